@@ -1,0 +1,100 @@
+// Package frame carries whole DevTools messages over Chromium's pipe or a WebSocket.
+package frame
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/coder/websocket"
+)
+
+// MaxMessage is the largest message that is read, in bytes.
+const MaxMessage = 256 << 20
+
+const pipeBuffer = 64 << 10
+
+var (
+	errTooLarge = errors.New("a DevTools message is larger than 256 MiB")
+	errNUL      = errors.New("a DevTools message holds a NUL byte")
+)
+
+// Conn takes one reader and one writer at a time. Close unblocks both.
+type Conn interface {
+	// Read returns the next message, which the caller may keep and change.
+	Read() ([]byte, error)
+	Write(message []byte) error
+	Close() error
+}
+
+// Pipe frames messages as --remote-debugging-pipe does: each ends with a NUL.
+func Pipe(r io.ReadCloser, w io.WriteCloser) Conn {
+	return &pipe{
+		in: bufio.NewReaderSize(r, pipeBuffer), out: bufio.NewWriterSize(w, pipeBuffer),
+		ends: [2]io.Closer{r, w},
+	}
+}
+
+type pipe struct {
+	in   *bufio.Reader
+	out  *bufio.Writer
+	ends [2]io.Closer
+}
+
+func (p *pipe) Read() ([]byte, error) {
+	// Pieces are joined once: growing one slice would copy a large message many times.
+	var pieces [][]byte
+	for size := 0; ; {
+		piece, err := p.in.ReadSlice(0)
+		if err == nil {
+			piece = piece[:len(piece)-1]
+		}
+		if size += len(piece); size > MaxMessage {
+			return nil, errTooLarge
+		}
+		if err == nil {
+			return bytes.Join(append(pieces, piece), nil), nil
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return nil, err
+		}
+		pieces = append(pieces, bytes.Clone(piece))
+	}
+}
+
+func (p *pipe) Write(message []byte) error {
+	// A NUL would end the message early and start one that nobody judged.
+	if bytes.IndexByte(message, 0) >= 0 {
+		return errNUL
+	}
+	_, _ = p.out.Write(message) // Flush reports a bufio.Writer's first error.
+	_ = p.out.WriteByte(0)
+	return p.out.Flush()
+}
+
+func (p *pipe) Close() error {
+	err := p.ends[0].Close()
+	_ = p.ends[1].Close() // Often the same object.
+	return err
+}
+
+// WebSocket frames each message as one text message.
+func WebSocket(c *websocket.Conn) Conn {
+	c.SetReadLimit(MaxMessage)
+	return socket{c}
+}
+
+type socket struct{ conn *websocket.Conn }
+
+func (s socket) Read() ([]byte, error) {
+	_, message, err := s.conn.Read(context.Background())
+	return message, err
+}
+
+func (s socket) Write(message []byte) error {
+	return s.conn.Write(context.Background(), websocket.MessageText, message)
+}
+
+func (s socket) Close() error { return s.conn.CloseNow() }
