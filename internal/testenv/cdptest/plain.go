@@ -1,0 +1,51 @@
+package cdptest
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+)
+
+// StartPlain runs a headless browser with a fresh profile and no guard until
+// the test ends. Pass Origin.ChromiumFlags to let it reach a test origin.
+func StartPlain(t testing.TB, binary string, flags ...string) *Client {
+	t.Helper()
+	// Not t.TempDir: a long name overflows the path of Chromium's singleton socket.
+	home, err := os.MkdirTemp("", "plain-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(home) })
+	args := []string{"--headless", "--remote-debugging-pipe", "--no-first-run", "--user-data-dir=" + home + "/profile"}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox")
+	}
+	browserReads, weWrite := pipe(t)
+	weRead, browserWrites := pipe(t)
+	cmd := exec.Command(binary, append(append(args, flags...), "about:blank")...)
+	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
+	cmd.ExtraFiles = []*os.File{browserReads, browserWrites}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	err = cmd.Start()
+	_, _ = browserReads.Close(), browserWrites.Close()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = cmd.Wait()
+	})
+	client := Pipe(t, weRead, weWrite)
+	client.Must(t, "Browser.getVersion", nil)
+	return client
+}
+
+func pipe(t testing.TB) (r, w *os.File) {
+	t.Helper()
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r, w
+}
