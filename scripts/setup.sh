@@ -1,0 +1,130 @@
+#!/usr/bin/env bash
+# Installs what a make target needs and does not yet have. System packages come
+# from apt; everything else stays inside the checkout, at pinned versions.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+readonly uv_version=0.13.15
+readonly golangci_version=2.12.2
+readonly clients=testdata/clients
+readonly venv=.tools/venv
+
+say() { printf 'setup: %s\n' "$*" >&2; }
+die() { say "$@"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# A stamp holds what was installed, so a changed pin installs again.
+stamped() { [ -f "$1" ] && [ "$(cat "$1")" = "$2" ]; }
+digest() { cat "$@" | sha256sum; }
+
+missing=()
+
+# need PACKAGE COMMAND... notes PACKAGE as missing when COMMAND fails.
+need() {
+	local package=$1
+	shift
+	"$@" >/dev/null 2>&1 || missing+=("$package")
+}
+
+need_python() { need python3-venv python3 -c 'import ensurepip, venv'; }
+need_node() { need nodejs have node; need npm have npm; }
+
+install_missing() {
+	[ ${#missing[@]} -gt 0 ] || return 0
+	have apt-get || die "install what Debian calls: ${missing[*]}; then run this again"
+	local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+	if [ "$(id -u)" -ne 0 ]; then
+		have sudo || die "as root, run: apt-get install ${missing[*]}; then run this again"
+		apt=(sudo "${apt[@]}")
+	fi
+	say "installing ${missing[*]}"
+	"${apt[@]}" update || say "could not refresh every package list; trying with those at hand"
+	"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+		die "could not install ${missing[*]}; install them by hand, then run this again"
+}
+
+install_node_packages() {
+	local stamp=$clients/node_modules/.installed want
+	want=$(digest $clients/package.json $clients/package-lock.json)
+	stamped $stamp "$want" && return
+	node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' ||
+		die "the clients need Node.js 20 or later, and this is $(node --version)"
+	say "installing Node packages in $clients"
+	# .npmrc turns install scripts off, so no package downloads a browser.
+	(cd $clients && npm ci --loglevel=error >/dev/null)
+	echo "$want" >$stamp
+}
+
+# install_python_packages NAME ARGUMENT... hands the arguments to uv, which is
+# many times quicker than pip on browser-use's hundred dependencies.
+install_python_packages() {
+	local stamp=$venv/.installed-$1 want
+	shift
+	want=$(digest $clients/requirements.txt)
+	stamped "$stamp" "$want" && return
+	python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+		die "the clients need Python 3.11 or later, and this is $(python3 --version)"
+	say "installing Python packages in $venv"
+	[ -x $venv/bin/pip ] || python3 -m venv $venv
+	$venv/bin/pip install --quiet --disable-pip-version-check uv==$uv_version
+	$venv/bin/uv pip install --quiet --python $venv/bin/python "$@"
+	echo "$want" >"$stamp"
+}
+
+install_golangci_lint() {
+	local stamp=.tools/bin/.installed-golangci-lint
+	stamped $stamp $golangci_version && return
+	say "installing golangci-lint $golangci_version in .tools/bin"
+	mkdir -p .tools/bin
+	# conda-forge's build saves minutes of compiling.
+	if have micromamba && micromamba create --quiet --yes --prefix "$PWD/.tools/conda" \
+		--override-channels --channel conda-forge golangci-lint=$golangci_version >/dev/null; then
+		cp .tools/conda/bin/golangci-lint .tools/bin/
+		rm -rf .tools/conda
+	else
+		GOBIN=$PWD/.tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version
+	fi
+	echo $golangci_version >$stamp
+}
+
+for_demo() {
+	need chromium eval 'have chromium || have chromium-headless-shell || have google-chrome'
+	need_python
+	install_missing
+	install_python_packages demo --constraint $clients/requirements.txt playwright
+}
+
+for_test() {
+	need chromium have chromium
+	need chromium-headless-shell have chromium-headless-shell
+	need chromium-driver have chromedriver
+	need gcc have gcc # the race detector links with it
+	need libc6-dev test -f /usr/include/stdlib.h
+	need_python
+	need_node
+	install_missing
+	install_node_packages
+	install_python_packages all --requirement $clients/requirements.txt
+}
+
+for_lint() {
+	need shellcheck have shellcheck
+	need_python
+	need_node
+	install_missing
+	install_node_packages
+	install_python_packages all --requirement $clients/requirements.txt
+	install_golangci_lint
+}
+
+have go || die "install Go $(sed -n 's/^go //p' go.mod) or later, then run this again"
+[ $# -gt 0 ] || set -- test lint
+for purpose in "$@"; do
+	missing=()
+	case $purpose in
+	demo) for_demo ;;
+	test) for_test ;;
+	lint) for_lint ;;
+	*) die "unknown purpose '$purpose'; usage: scripts/setup.sh [demo] [test] [lint]" ;;
+	esac
+done
