@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"fmt"
+	"net/url"
+)
+
+// allowance describes one of the host lists under allow.
+type allowance struct {
+	key, noun string
+	reason    Reason
+	needs     right
+}
+
+var (
+	popupAllowance      = allowance{"popups", "A popup to", ReasonPopup, readRight}
+	webSocketAllowance  = allowance{"websockets", "A WebSocket to", ReasonWebSocket, assetsRight}
+	downloadAllowance   = allowance{"downloads", "A download from", ReasonDownload, assetsRight}
+	permissionAllowance = allowance{"permissions", "A permission for", ReasonPermission, readRight}
+)
+
+// JudgeWebSocket allows wss:// (or https://) to a declared host in
+// allow.websockets, unless a rule stands against its path.
+func (p *Policy) JudgeWebSocket(u *url.URL) Decision {
+	if u != nil && u.Scheme == "wss" {
+		secure := *u
+		secure.Scheme = "https"
+		u = &secure
+	}
+	if d := p.judgeListed(webSocketAllowance, p.webSockets, u); d.Verdict != Allow {
+		return d
+	}
+	return p.JudgeRequest(Request{Method: "GET", URL: u})
+}
+
+// JudgePopup decides by the host that the popup goes to.
+func (p *Policy) JudgePopup(u *url.URL) Decision {
+	return p.judgeListed(popupAllowance, p.popups, withoutBlob(u))
+}
+
+// JudgeDownload decides by the host that the file comes from. A blob: URL
+// counts as the host that made it.
+func (p *Policy) JudgeDownload(u *url.URL) Decision {
+	return p.judgeListed(downloadAllowance, p.downloads, withoutBlob(u))
+}
+
+// JudgePermission decides whether an origin may be granted browser permissions.
+func (p *Policy) JudgePermission(origin *url.URL) Decision {
+	return p.judgeListed(permissionAllowance, p.permissions, origin)
+}
+
+func withoutBlob(u *url.URL) *url.URL {
+	if u == nil || u.Scheme != "blob" {
+		return u
+	}
+	inner, err := url.Parse(u.Opaque)
+	if err != nil {
+		return nil
+	}
+	return inner
+}
+
+func (p *Policy) judgeListed(a allowance, listed siteSet, u *url.URL) Decision {
+	advice := fmt.Sprintf("Use a secure address whose host is in allow.%s.", a.key)
+	if u == nil || u.Scheme != "https" {
+		return refusal(a.reason, advice, "%s an address that is not a secure host is never allowed.", a.noun)
+	}
+	s, err := siteOf(u)
+	if err != nil {
+		return refusal(a.reason, advice, "%s %s is refused: only host names can be allowed.", a.noun, shown(u.Host))
+	}
+	entry := fmt.Sprintf("allow: {%s: [%s]}", a.key, s.yaml())
+	if p.hosts.right(s) < a.needs {
+		fix := fmt.Sprintf("{%s, %s}", declaration(s, readRight), entry)
+		return refusal(a.reason, fix, "%s %s is refused: the host must be declared and in allow.%s.", a.noun, s, a.key)
+	}
+	if !listed.has(s) {
+		return refusal(a.reason, entry, "%s %s is refused: the host is not in allow.%s.", a.noun, s, a.key)
+	}
+	return Decision{Verdict: Allow}
+}

@@ -1,0 +1,45 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Overrides are the command line's additions to a policy.
+type Overrides struct {
+	Read, Write, Assets []string
+	DryRun              bool // as commits.mode refuse: allow rules still pass
+	ReadOnly            bool // refuses every write
+}
+
+// Build returns base with the overrides applied, and leaves base as it is.
+// A nil base is an empty policy named "default".
+func Build(base *Policy, o Overrides) (*Policy, error) {
+	if base == nil {
+		base = defaults()
+	}
+	p := *base
+	p.hosts = base.hosts.clone()
+	for r, hosts := range [][]string{assetsRight: o.Assets, readRight: o.Read, writeRight: o.Write} {
+		for _, host := range hosts {
+			s, err := parseSite(host)
+			if err == nil {
+				err = p.hosts.declare(s, right(r))
+			}
+			if err != nil {
+				return nil, fmt.Errorf("--%s: %w", right(r), err)
+			}
+		}
+	}
+	if p.hosts.count == 0 {
+		return nil, errors.New("no host is declared; name one with --read HOST or --write HOST, or give --policy FILE")
+	}
+	if i := p.hosts.overlap(p.Agent.Hosts); i >= 0 {
+		return nil, fmt.Errorf("a flag declares %s, which is in agent.hosts and so would be a tunnel around the gate; drop one of the two", p.Agent.Hosts[i])
+	}
+	p.ReadOnly = p.ReadOnly || o.ReadOnly
+	if o.DryRun || p.ReadOnly {
+		p.Commits.Mode = ModeRefuse
+	}
+	return &p, nil
+}

@@ -1,0 +1,190 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/idna"
+	"golang.org/x/net/publicsuffix"
+)
+
+const (
+	httpsPort     = 443
+	maxHostLength = 253
+	maxShown      = 80 // runes of a bad value that an error repeats
+)
+
+// browserIDNA maps names as the URL standard does, which admits "_" and "r3---sn".
+var browserIDNA = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.Transitional(false),
+	idna.StrictDomainName(false), idna.CheckHyphens(false))
+
+var (
+	hostSyntax = regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*$`)
+	// A browser reads any name whose last label is a number as an IPv4 address.
+	numericLabel = regexp.MustCompile(`^([0-9]+|0x[0-9a-f]*)$`)
+
+	errAddress = errors.New("is an IP address; use a host name, and map it to the address under upstream.resolve")
+	errNotHost = errors.New("is not a host name; write one such as docs.example.com")
+)
+
+// NormalHost returns the one form in which host names are compared: trimmed,
+// lower case, punycode, without a trailing dot. It refuses IP addresses in any
+// spelling, ports, wildcards and URLs.
+func NormalHost(host string) (string, error) {
+	name, err := normalName(host)
+	if err != nil {
+		return "", fmt.Errorf("%s %w", shown(host), err)
+	}
+	return name, nil
+}
+
+func normalName(host string) (string, error) {
+	host = strings.TrimSpace(host)
+	if len(host) > 4*maxHostLength || !utf8.ValidString(host) {
+		return "", errNotHost
+	}
+	if isAddress(host) {
+		return "", errAddress
+	}
+	name, err := browserIDNA.ToASCII(host)
+	name = strings.TrimSuffix(name, ".")
+	if err != nil || len(name) > maxHostLength || !hostSyntax.MatchString(name) {
+		return "", errNotHost
+	}
+	last := ""
+	for last = range strings.SplitSeq(name, ".") {
+		if len(last) > 63 {
+			return "", errNotHost
+		}
+	}
+	if numericLabel.MatchString(last) {
+		return "", errAddress
+	}
+	return name, nil
+}
+
+func isAddress(text string) bool {
+	_, err := netip.ParseAddr(strings.Trim(text, "[]"))
+	return err == nil
+}
+
+// site is a host as a policy writes it. The name may start with "*.", and the
+// port is 0 when none is written.
+type site struct {
+	name string
+	port int
+}
+
+func (s site) String() string {
+	if s.port == 0 || s.port == httpsPort {
+		return s.name
+	}
+	return s.name + ":" + strconv.Itoa(s.port)
+}
+
+// yaml spells the site so that YAML reads it back as a string.
+func (s site) yaml() string {
+	text := s.String()
+	if strings.ContainsAny(text, "*:") || !strings.Contains(text, ".") {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+func (s site) wildcard() bool { return strings.HasPrefix(s.name, "*.") }
+
+// parseSite reads "name", "*.name" or either with ":port".
+func parseSite(text string) (site, error) {
+	text = strings.TrimSpace(text)
+	s, err := splitSite(text)
+	if err != nil {
+		return site{}, fmt.Errorf("%s %w", shown(text), err)
+	}
+	return s, nil
+}
+
+func splitSite(text string) (s site, err error) {
+	switch _, cidrErr := netip.ParsePrefix(text); {
+	case cidrErr == nil, isAddress(text), strings.HasPrefix(text, "[") && strings.Contains(text, "]:"):
+		return s, errAddress
+	case strings.ContainsAny(text, "/?#@"):
+		return s, urlAsHost(text)
+	case strings.ContainsAny(text, ", \t"):
+		return s, errors.New("is not one host name; give each host an entry or a flag of its own")
+	}
+	name, port, hasPort := strings.Cut(text, ":")
+	if hasPort {
+		if s.port, err = parsePort(port); err != nil {
+			return s, err
+		}
+	}
+	base, wildcard := strings.CutPrefix(name, "*.")
+	if strings.Contains(base, "*") {
+		return s, errors.New(`has a misplaced wildcard; only a leading "*." before a domain is possible, as in "*.example.com"`)
+	}
+	if s.name, err = normalName(base); err != nil || !wildcard {
+		return s, err
+	}
+	if !underOneOwner("any."+s.name, s.name) {
+		return s, errors.New("is a wildcard over a public suffix, under which anyone can get a name; list the hosts themselves")
+	}
+	s.name = "*." + s.name
+	return s, nil
+}
+
+func parsePort(text string) (int, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return 0, errors.New("has no valid port; use a number from 1 to 65535")
+	}
+	return int(port), nil
+}
+
+func urlAsHost(text string) error {
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	if u, err := url.Parse(text); err == nil {
+		if s, err := siteOf(u); err == nil {
+			return fmt.Errorf("is a URL, not a host; write %s", s)
+		} else if errors.Is(err, errAddress) {
+			return err
+		}
+	}
+	return errors.New("is a URL, not a host; write the host name alone")
+}
+
+// siteOf returns the name and port that a URL leads to.
+func siteOf(u *url.URL) (s site, err error) {
+	s.port = httpsPort
+	if u.Port() != "" {
+		if s.port, err = parsePort(u.Port()); err != nil {
+			return s, err
+		}
+	}
+	s.name, err = normalName(u.Hostname())
+	return s, err
+}
+
+// underOneOwner reports whether no public suffix lies between name and its parent domain.
+func underOneOwner(name, domain string) bool {
+	suffix, _ := publicsuffix.PublicSuffix(name)
+	return len(suffix) < len(domain)
+}
+
+// shown quotes untrusted text for a message, without whatever may be a password.
+func shown(text string) string {
+	if at := strings.LastIndexByte(text, '@'); at >= 0 {
+		text = "..." + text[at:]
+	}
+	if utf8.RuneCountInString(text) > maxShown {
+		return fmt.Sprintf("%.*q...", maxShown, text)
+	}
+	return strconv.Quote(text)
+}

@@ -1,0 +1,125 @@
+package policy
+
+// pathIndex finds the entries whose host and path pattern could match a
+// request, at a cost that does not grow with the entries that cannot.
+type pathIndex[T any] map[site]*pathNode[T]
+
+// everyHost is the key of entries that hold for all declared hosts.
+var everyHost = site{}
+
+type pathNode[T any] struct {
+	next    map[string]*pathNode[T] // by folded segment, "*" or "**"
+	repeats bool                    // reached by "**"
+	entries []T
+}
+
+func (index pathIndex[T]) add(s site, p pattern, entry T) {
+	if index[s] == nil {
+		index[s] = &pathNode[T]{}
+	}
+	node := index[s]
+	for _, word := range foldAll(p) {
+		if node.next == nil {
+			node.next = map[string]*pathNode[T]{}
+		}
+		if node.next[word] == nil {
+			node.next[word] = &pathNode[T]{repeats: word == "**"}
+		}
+		node = node.next[word]
+	}
+	node.entries = append(node.entries, entry)
+}
+
+// find returns the entries that match under some reading of the path. Past the
+// path's fixed words a server may drop or join any, so a pattern matches when
+// its literal segments appear there in order.
+func (index pathIndex[T]) find(s site, path requestPath) []T {
+	if len(index) == 0 {
+		return nil
+	}
+	live := nodeSet[T]{}
+	live.enter(index[everyHost], false)
+	for _, name := range covering(s.name) {
+		live.enter(index[site{name, s.port}], false)
+		live.enter(index[site{name: name}], false)
+	}
+	if path.opaque {
+		return live.everything()
+	}
+	for _, word := range path.words[:path.fixed] {
+		live = live.step(word)
+	}
+	if !path.plain {
+		live = live.skim(path.words[path.fixed:])
+	}
+	var found []T
+	for node := range live {
+		found = append(found, node.entries...)
+	}
+	return found
+}
+
+// nodeSet holds the places in the index that a path may have reached.
+type nodeSet[T any] map[*pathNode[T]]bool
+
+// enter adds a node, and those behind it that need no word: "**", and "*" too when loose.
+func (set nodeSet[T]) enter(node *pathNode[T], loose bool) {
+	if node == nil || set[node] {
+		return
+	}
+	set[node] = true
+	set.enter(node.next["**"], loose)
+	if loose {
+		set.enter(node.next["*"], loose)
+	}
+}
+
+func (set nodeSet[T]) step(word string) nodeSet[T] {
+	if len(set) == 0 {
+		return set
+	}
+	after := nodeSet[T]{}
+	for node := range set {
+		if node.repeats {
+			after.enter(node, false)
+		}
+		after.enter(node.next[word], false)
+		after.enter(node.next["*"], false)
+	}
+	return after
+}
+
+// skim takes or skips each word.
+func (set nodeSet[T]) skim(words []string) nodeSet[T] {
+	after := nodeSet[T]{}
+	for node := range set {
+		after.enter(node, true)
+	}
+	for _, word := range words {
+		var reached []*pathNode[T]
+		for node := range after {
+			if next := node.next[word]; next != nil {
+				reached = append(reached, next)
+			}
+		}
+		for _, node := range reached {
+			after.enter(node, true)
+		}
+	}
+	return after
+}
+
+func (set nodeSet[T]) everything() []T {
+	var found []T
+	var collect func(*pathNode[T])
+	collect = func(node *pathNode[T]) {
+		found = append(found, node.entries...)
+		for _, next := range node.next {
+			collect(next)
+		}
+	}
+	for node := range set {
+		collect(node)
+	}
+	return found
+}

@@ -1,0 +1,138 @@
+// Package policy parses a Sallyport policy and judges requests by it: facts
+// in, verdict and reason out. It does no I/O and reads no clock.
+package policy
+
+import (
+	"net/netip"
+	"net/url"
+	"time"
+)
+
+// Limits on a policy file.
+const (
+	MaxFileSize = 4 << 20
+	MaxHosts    = 10_000
+)
+
+// Policy is a checked policy. Get one from Parse or Build and do not change it;
+// it is then safe for concurrent use. Hosts are in normal form, and file paths
+// are already joined to the policy file's folder.
+type Policy struct {
+	Name        string
+	Commits     Commits
+	Actions     []Action
+	Credentials []Credential
+	Allow       Allowances
+	Agent       Agent
+	Limits      Limits
+	Upstream    Upstream
+	Browser     Browser
+	// ReadOnly refuses every write, even one that a rule allows.
+	ReadOnly bool
+	// Warnings are remarks on valid lines that may surprise, as "file:line: remark".
+	Warnings []string
+
+	hosts                                      hostTable
+	queries                                    pathIndex[*query]
+	rules                                      pathIndex[*rule]
+	popups, webSockets, downloads, permissions siteSet
+}
+
+// Mode says what becomes of a write that no rule decides.
+type Mode string
+
+// The values of commits.mode.
+const (
+	ModeAsk    Mode = "ask"
+	ModeRefuse Mode = "refuse"
+	ModeAllow  Mode = "allow"
+)
+
+// Commits is the commits section.
+type Commits struct {
+	Mode    Mode
+	Timeout time.Duration
+	Hold    time.Duration
+}
+
+// Action is one rule of the actions section. It has a Press, a Request or both.
+type Action struct {
+	Name    string
+	Verdict Verdict // Refuse stands for deny
+	Press   *PressMatch
+	Request *RequestMatch
+	Facts   map[string]string // label to CSS selector
+}
+
+// PressMatch describes a control. Empty fields match anything.
+type PressMatch struct {
+	Host         string // empty in a policy without write hosts: every declared host
+	Role         string
+	Names        []string
+	Path         string
+	Near         []string
+	UnlessDialog []string
+	Require      []string // "valid", "uploaded"
+}
+
+// RequestMatch describes requests.
+type RequestMatch struct {
+	Host    string   // empty in a policy without write hosts: every declared host
+	Methods []string // upper case; empty means every write
+	Path    string
+}
+
+// Credential binds a stored secret to the host that may receive it.
+type Credential struct {
+	Secret string
+	Host   string
+}
+
+// Allowances is the allow section. Uploads holds folders, the others hosts.
+type Allowances struct {
+	Popups, WebSockets, Downloads, Uploads, Permissions []string
+}
+
+// Agent is the agent section.
+type Agent struct {
+	Hosts []string
+	// HostsSet tells "hosts: []" (no network) from no hosts key (the host's network).
+	HostsSet  bool
+	StopClock bool
+}
+
+// Limits is the limits section, with defaults filled in.
+type Limits struct {
+	Memory   int64 // bytes
+	CPUs     float64
+	PIDs     int
+	Duration time.Duration
+	Actions  int
+	Retries  int
+	// Set tells which limits the file states itself.
+	Set struct{ Memory, CPUs, PIDs, Duration, Actions, Retries bool }
+}
+
+// Upstream is the upstream section.
+type Upstream struct {
+	CAFile       string
+	AllowPrivate []netip.Prefix
+	Resolve      map[string]string // host name to "IP:port"
+	Proxy        *url.URL          // may hold a password: print it with Redacted
+}
+
+// Browser is the browser section.
+type Browser struct {
+	Path        string
+	KeepProfile bool
+}
+
+func defaults() *Policy {
+	return &Policy{
+		Name:    "default",
+		Commits: Commits{Mode: ModeAsk, Timeout: 5 * time.Minute, Hold: 2500 * time.Millisecond},
+		Agent:   Agent{StopClock: true},
+		Limits:  Limits{Memory: 2 << 30, CPUs: 2, PIDs: 1024, Duration: time.Hour, Actions: 2000, Retries: 50},
+		hosts:   hostTable{rights: map[string]map[int]right{}},
+	}
+}
