@@ -1,0 +1,56 @@
+package audit
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+)
+
+var errNoRecord = errors.New("the record is missing")
+
+// Read calls visit for each line of a run's record, in order, and stops at visit's first error or at a line
+// that cannot be read. It skips a torn last line. It does not check the chain: see [Verify].
+func Read(stateDir, run string, visit func(Entry) error) error {
+	if err := checkRunID(run); err != nil {
+		return err
+	}
+	file, err := openRegular(recordPath(stateDir, run))
+	if errors.Is(err, fs.ErrNotExist) {
+		return errNoRecord
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	_, err = scan(file, func(entry Entry, _ []byte) error { return visit(entry) })
+	return err
+}
+
+// scan holds one line in memory at a time. torn reports bytes after the last newline.
+func scan(record io.Reader, visit func(entry Entry, line []byte) error) (torn bool, err error) {
+	reader := bufio.NewReaderSize(record, maxLine)
+	for number := 1; ; number++ {
+		line, err := reader.ReadSlice('\n')
+		switch {
+		case errors.Is(err, io.EOF):
+			return len(line) > 0, nil
+		case errors.Is(err, bufio.ErrBufferFull):
+			return false, fmt.Errorf("line %d is longer than any that Sallyport writes", number)
+		case err != nil:
+			return false, fmt.Errorf("read line %d: %w", number, err)
+		}
+		line = line[:len(line)-1]
+		var entry Entry
+		if decodeJSON(line, &entry) != nil || entry.Version == 0 {
+			return false, fmt.Errorf("line %d is not an audit entry", number)
+		}
+		if entry.Version != formatVersion {
+			return false, fmt.Errorf("line %d %w", number, versionError(entry.Version))
+		}
+		if err := visit(entry, line); err != nil {
+			return false, err
+		}
+	}
+}

@@ -1,0 +1,121 @@
+// Package notice tells the person at the terminal what was blocked, and what would admit it.
+package notice
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+
+	"sallyport/audit"
+	"sallyport/internal/plaintext"
+	"sallyport/policy"
+)
+
+const (
+	prefix   = "sallyport: "
+	maxKinds = 100  // kinds of block that are printed
+	maxWhat  = 160  // runes of what was blocked
+	maxText  = 400  // runes of a reason or a fix
+	maxLine  = 2000 // runes of any line
+)
+
+var hostInURL = regexp.MustCompile(`://(?:[^/?#\s]*@)?([^/?#\s]*)`)
+
+// A kind of block is printed once. Its subject is a host, or else a method.
+type kind struct {
+	layer, subject string
+	reason         policy.Reason
+}
+
+// A Printer writes Sallyport's own messages, each line behind "sallyport: ". It is safe for concurrent use.
+type Printer struct {
+	out output
+
+	mu       sync.Mutex
+	seen     map[kind]bool
+	overflow bool // there were more than maxKinds
+	tally    tally
+}
+
+// New returns a Printer that writes to w, from one goroutine at a time.
+func New(w io.Writer) *Printer {
+	return &Printer{out: output{w: w}, seen: map[kind]bool{}}
+}
+
+// Blocked counts a refusal, and prints it if it is the first of its kind. what is a URL, a method and a
+// URL, or a CDP method. Blocked never waits for the writer, so a gate may call it.
+func (p *Printer) Blocked(layer, what string, d policy.Decision) {
+	what = audit.RedactText(what)
+	k := kind{layer: layer, reason: d.Reason, subject: subject(what)}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tally.add(d)
+	switch {
+	case p.seen[k] || p.overflow:
+	case len(p.seen) == maxKinds:
+		p.overflow = true
+		p.out.send(lines(fmt.Sprintf("more than %d kinds of block; the rest are only counted and recorded", maxKinds)))
+	default:
+		p.seen[k] = true
+		p.out.send(describe(what, d))
+	}
+}
+
+// Say prints a message, and waits a bounded time for it and all before it to be written. Each of its lines
+// gets the prefix and is made safe for a terminal; pass untrusted text through plaintext.Line first, so
+// that it cannot start a line.
+func (p *Printer) Say(format string, args ...any) {
+	text := strings.TrimRight(fmt.Sprintf(format, args...), "\n")
+	p.out.send(lines(strings.Split(text, "\n")...))
+	p.Flush()
+}
+
+// Summary prints the run's counts and what would admit its blocks, and waits as Say does.
+func (p *Printer) Summary(run string, allowed int) {
+	p.mu.Lock()
+	p.out.send(lines(p.tally.summary(run, allowed)...))
+	p.mu.Unlock()
+	p.Flush()
+}
+
+// Flush waits a bounded time for all messages to be written.
+func (p *Printer) Flush() { p.out.wait() }
+
+func subject(what string) string {
+	if match := hostInURL.FindStringSubmatch(what); match != nil {
+		what = strings.ToLower(match[1])
+	}
+	return plaintext.Line(what, maxText)
+}
+
+func describe(what string, d policy.Decision) string {
+	first := fmt.Sprintf("blocked %s (%s)", plaintext.Line(what, maxWhat), d.Reason)
+	if d.Message != "" {
+		first += ": " + plaintext.Line(audit.RedactText(d.Message), maxText)
+	}
+	fix := plaintext.Line(audit.RedactText(d.Fix), maxText)
+	if policyLine.MatchString(fix) {
+		fix = "in the policy, " + fix
+	}
+	if flag, ok := pasteableFlag(d.Flag); ok && fix != "" {
+		fix = flag + "  or, " + fix
+	} else if ok {
+		fix = flag
+	}
+	if fix == "" {
+		return lines(first)
+	}
+	return lines(first, "  fix: "+fix)
+}
+
+// lines builds one message, which is written whole so that the agent's output cannot land inside it.
+func lines(texts ...string) string {
+	var out strings.Builder
+	for _, text := range texts {
+		out.WriteString(prefix + plaintext.Line(text, maxLine) + "\n")
+	}
+	return out.String()
+}
