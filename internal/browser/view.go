@@ -1,0 +1,104 @@
+package browser
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"sallyport/sandbox"
+)
+
+// Paths as the browser sees them.
+const (
+	// BoxDownloads is the writable view of Options.Exchange's downloads folder.
+	BoxDownloads = "/exchange/downloads"
+	// BoxUploads is the read-only view of its uploads folder. Files put there
+	// must be readable by all (0644, in 0755 folders).
+	BoxUploads = "/exchange/uploads"
+
+	boxInstall      = "/browser"
+	boxKeptProfile  = "/profile"
+	boxFreshProfile = "/tmp/profile"
+)
+
+// systemPaths are shown read-only where the host has them.
+var systemPaths = []string{
+	"/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache",
+	"/etc/fonts", "/usr/share/fonts", "/usr/local/share/fonts", "/usr/share/fontconfig",
+	"/var/cache/fontconfig", // without it every start would scan every font
+	"/usr/share/zoneinfo",
+}
+
+var (
+	zoneName   = regexp.MustCompile(`^[A-Za-z][\w+-]{0,31}(/[\w+-]{1,32}){0,2}$`)
+	localeName = regexp.MustCompile(`^[A-Za-z][\w.@:-]{0,63}$`)
+)
+
+// mounts lists all of the host that the browser can see.
+func mounts(o Options) ([]sandbox.Mount, error) {
+	var list []sandbox.Mount
+	for _, path := range systemPaths {
+		if exists(path) {
+			list = append(list, sandbox.Mount{Source: path, Target: path})
+		}
+	}
+	install := filepath.Dir(o.Binary.Path)
+	if home, err := os.UserHomeDir(); install == "/" || install == os.TempDir() || (err == nil && contains(install, home)) {
+		return nil, fmt.Errorf("the browser would see all of %s, where it is installed; move it to a folder of its own", install)
+	}
+	list = append(list, sandbox.Mount{Source: install, Target: boxInstall})
+	if o.Profile != "" {
+		list = append(list, sandbox.Mount{Source: o.Profile, Target: boxKeptProfile, Writable: true})
+	}
+	if o.Exchange == "" {
+		return list, nil
+	}
+	downloads, uploads := filepath.Join(o.Exchange, "downloads"), filepath.Join(o.Exchange, "uploads")
+	for _, folder := range []string{downloads, uploads} {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	// A box that root starts has another uid, and reads uploads as anyone would.
+	if err := os.Chmod(uploads, 0o755); err != nil {
+		return nil, err
+	}
+	return append(list,
+		sandbox.Mount{Source: downloads, Target: BoxDownloads, Writable: true},
+		sandbox.Mount{Source: uploads, Target: BoxUploads},
+	), nil
+}
+
+func contains(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// environment is fixed but for the time zone and the language, which pages show.
+func environment() []string {
+	env := []string{"HOME=/tmp/home", "TZ=" + timeZone()}
+	if locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_MESSAGES"), os.Getenv("LANG")); localeName.MatchString(locale) {
+		env = append(env, "LANG="+locale)
+	}
+	if languages := os.Getenv("LANGUAGE"); localeName.MatchString(languages) {
+		env = append(env, "LANGUAGE="+languages)
+	}
+	return env
+}
+
+func timeZone() string {
+	zone := strings.TrimPrefix(cmp.Or(os.Getenv("TZ"), "/etc/localtime"), ":")
+	if zone == "/etc/localtime" {
+		zone, _ = os.Readlink(zone) // no link, no name: UTC
+	}
+	if _, name, isPath := strings.Cut(zone, "zoneinfo/"); isPath {
+		zone = name
+	}
+	if !zoneName.MatchString(zone) {
+		return "UTC"
+	}
+	return zone
+}

@@ -1,0 +1,89 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// ForbiddenError says that this system does not let the process build a box.
+type ForbiddenError struct {
+	Err    error  // what failed
+	Remedy string // what an administrator can do about it
+}
+
+func (e *ForbiddenError) Error() string {
+	return "this system forbids it (" + e.Err.Error() + "). " + e.Remedy
+}
+
+func (e *ForbiddenError) Unwrap() error { return e.Err }
+
+// reportedError is a failure inside init, with its errno kept.
+type reportedError report
+
+func (e reportedError) Error() string { return e.Message }
+func (e reportedError) Unwrap() error { return e.Errno }
+
+// explain adds the remedy to an error that comes from the system's rules.
+func explain(s step, err error) error {
+	var errno syscall.Errno
+	if !errors.As(err, &errno) {
+		return err
+	}
+	if advice := remedy(s, errno, readSysctl); advice != "" {
+		return &ForbiddenError{Err: err, Remedy: advice}
+	}
+	return err
+}
+
+func readSysctl(name string) string {
+	value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(name, ".", "/")) // absent reads as unset
+	return strings.TrimSpace(string(value))
+}
+
+func remedy(s step, errno syscall.Errno, sysctl func(name string) string) string {
+	denied := errno == syscall.EPERM || errno == syscall.EACCES
+	switch {
+	case s == stepProc && denied:
+		return "Parts of /proc are masked, so the box cannot have its own. " +
+			"With Docker add `--security-opt systempaths=unconfined`, with Podman `--security-opt unmask=ALL`, " +
+			"in Kubernetes set `procMount: Unmasked`; under systemd turn off ProtectKernelTunables, ProtectKernelLogs and ProtectHostname."
+	case s != stepNamespaces:
+		return ""
+	case errno == syscall.ENOSPC || errno == syscall.EUSERS:
+		return "The limit on namespaces is zero or used up. Raise it: `sudo sysctl -w " + exhaustedLimit(sysctl) + "=15000`."
+	case errno == syscall.ENOSYS || errno == syscall.EINVAL:
+		return "The box needs Linux 5.12 or later, built with user, network, pid, IPC and UTS namespaces."
+	case !denied:
+		return ""
+	case sysctl("kernel.unprivileged_userns_clone") == "0":
+		return "User namespaces are switched off. Allow them: `sudo sysctl -w kernel.unprivileged_userns_clone=1`."
+	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
+		return appArmorRemedy() + " " + containerRemedy
+	default:
+		return containerRemedy
+	}
+}
+
+const containerRemedy = "In a container, allow user namespaces: with Docker add " +
+	"`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`. " +
+	"Under systemd, turn off RestrictNamespaces."
+
+func appArmorRemedy() string {
+	binary, err := os.Executable()
+	if err != nil {
+		binary = "/path/to/sallyport"
+	}
+	return "AppArmor restricts user namespaces. Put `abi <abi/4.0>, profile sallyport \"" + binary +
+		"\" flags=(unconfined) { userns, }` in /etc/apparmor.d/sallyport and run `sudo apparmor_parser -r /etc/apparmor.d/sallyport`."
+}
+
+func exhaustedLimit(sysctl func(name string) string) string {
+	for _, kind := range []string{"user", "net", "mnt", "pid", "ipc", "uts"} {
+		if name := "user.max_" + kind + "_namespaces"; sysctl(name) == "0" {
+			return name
+		}
+	}
+	return "user.max_user_namespaces"
+}

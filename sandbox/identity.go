@@ -1,0 +1,60 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// innerID is the uid and gid in the box. Chromium keeps its sandbox only if it is not 0.
+	innerID = 1000
+	// nobodyID is the host's uid and gid for a box that root started.
+	nobodyID = 65534
+)
+
+// identity is who the box's processes are on the host.
+type identity struct {
+	uid, gid   int
+	leavesRoot bool
+}
+
+func hostIdentity() (identity, error) {
+	own := identity{uid: os.Geteuid(), gid: os.Getegid()}
+	if own.uid != 0 {
+		return own, nil
+	}
+	if isMapped("/proc/self/uid_map", nobodyID) && isMapped("/proc/self/gid_map", nobodyID) {
+		return identity{uid: nobodyID, gid: nobodyID, leavesRoot: true}, nil
+	}
+	// Under `unshare -r` uid 0 is an ordinary user's alias. /proc belongs to the
+	// machine's real root, so its owner tells which of the two we are.
+	var proc unix.Stat_t
+	if err := unix.Stat("/proc", &proc); err != nil {
+		return identity{}, fmt.Errorf("/proc must be mounted: %w", err)
+	}
+	if proc.Uid != 0 {
+		return own, nil
+	}
+	return identity{}, &ForbiddenError{
+		Err:    errors.New("this user namespace maps root but no unprivileged uid for the box"),
+		Remedy: fmt.Sprintf("Run as an ordinary user, or map uid and gid %d into the namespace.", nobodyID),
+	}
+}
+
+func isMapped(mapFile string, id int64) bool {
+	text, err := os.ReadFile(mapFile)
+	if err != nil {
+		return false
+	}
+	for line := range strings.Lines(string(text)) {
+		var inside, outside, count int64
+		if _, err := fmt.Sscan(line, &inside, &outside, &count); err == nil && inside <= id && id < inside+count {
+			return true
+		}
+	}
+	return false
+}

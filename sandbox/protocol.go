@@ -1,0 +1,61 @@
+package sandbox
+
+import "syscall"
+
+// The names under which the binary is executed again.
+const (
+	initRole   = "sallyport-box-init"
+	holderRole = "sallyport-id-map"
+)
+
+// Init's descriptors. Its standard input carries the plan and then stays open
+// as the lifeline: the kernel closes it however the supervisor ends. Pdeathsig
+// would not do, since it fires when the starting thread ends, and Go ends
+// threads at will.
+const (
+	reportFD    = 3
+	firstFileFD = 4 // Spec.Files, then the trees that the supervisor opened
+)
+
+// maxReport bounds init's one message to the supervisor.
+const maxReport = 64 << 10
+
+// plan is what the supervisor tells init.
+type plan struct {
+	Path       string
+	Args, Env  []string
+	Mounts     []plannedMount
+	Files      int
+	ListenPort int
+	LeaveRoot  bool // init still has root's ids on the host, and must give them up
+}
+
+type plannedMount struct {
+	Mount
+	TreeFD int // a detached copy of Source; zero when init must make it
+}
+
+// report is init's answer. An empty one means that the program runs, and comes
+// with the listener's descriptor.
+type report struct {
+	Step    step
+	Message string
+	Errno   syscall.Errno
+}
+
+// step tells apart the failures that have different remedies.
+type step string
+
+const (
+	stepNamespaces step = "namespaces"
+	stepProc       step = "proc"
+	stepOther      step = "other"
+)
+
+// stepError is a failure at a step that the system's rules may forbid.
+type stepError struct {
+	step step
+	error
+}
+
+func (e stepError) Unwrap() error { return e.error }
