@@ -1,0 +1,106 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"sync"
+	"sync/atomic"
+)
+
+// browserConn is a connection from the browser. It closes with the gate even once it is
+// hijacked, which http.Server does not see to.
+type browserConn struct {
+	net.Conn
+	forget func() bool
+
+	unread    []byte      // bytes that were read ahead
+	tunnel    *authority  // what CONNECT named; nil until then
+	unhandled atomic.Bool // bytes have arrived that have not yet made a request
+}
+
+func (c *browserConn) Read(p []byte) (int, error) {
+	if len(c.unread) == 0 {
+		return c.Conn.Read(p)
+	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
+
+func (c *browserConn) Close() error {
+	c.forget()
+	return c.Conn.Close()
+}
+
+// asBrowserConn accepts any connection that one of the gate's two kinds of listener gave out.
+func asBrowserConn(c net.Conn) *browserConn {
+	if secure, ok := c.(*tls.Conn); ok {
+		c = secure.NetConn()
+	}
+	return c.(*browserConn)
+}
+
+type browserConnKey struct{}
+
+func withBrowserConn(ctx context.Context, c net.Conn) context.Context {
+	return context.WithValue(ctx, browserConnKey{}, asBrowserConn(c))
+}
+
+type browserListener struct {
+	net.Listener
+	gate context.Context
+}
+
+func (l browserListener) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return &browserConn{Conn: c, forget: context.AfterFunc(l.gate, func() { _ = c.Close() })}, nil
+}
+
+// tunnelListener hands tunnels back to the HTTP server once their TLS is ended.
+type tunnelListener struct {
+	ready chan net.Conn
+	done  <-chan struct{}
+	stop  context.CancelFunc
+}
+
+func newTunnelListener(gate context.Context) *tunnelListener {
+	ctx, stop := context.WithCancel(gate)
+	return &tunnelListener{ready: make(chan net.Conn), done: ctx.Done(), stop: stop}
+}
+
+func (l *tunnelListener) offer(c net.Conn) bool {
+	select {
+	case l.ready <- c:
+		return true
+	case <-l.done:
+		return false
+	}
+}
+
+func (l *tunnelListener) Accept() (net.Conn, error) {
+	select {
+	case c := <-l.ready:
+		return c, nil
+	case <-l.done:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *tunnelListener) Close() error   { l.stop(); return nil }
+func (l *tunnelListener) Addr() net.Addr { return &net.UnixAddr{Name: "tunnels", Net: "memory"} }
+
+// originConn is a connection to an origin or the upstream proxy that says when it closes.
+type originConn struct {
+	net.Conn
+	once   sync.Once
+	closed func()
+}
+
+func (c *originConn) Close() error {
+	c.once.Do(c.closed)
+	return c.Conn.Close()
+}

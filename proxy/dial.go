@@ -1,0 +1,153 @@
+package proxy
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"sallyport/policy"
+)
+
+const (
+	connectTimeout = 30 * time.Second       // look-up, connection, upstream proxy and TLS together
+	nextAddress    = 250 * time.Millisecond // as RFC 8305 advises
+)
+
+// dialer holds the gate's only calls to DNS and to the network.
+type dialer struct {
+	gate   context.Context
+	policy *policy.Policy
+	roots  func() *x509.CertPool
+	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	dial   func(ctx context.Context, network, addr string) (net.Conn, error)
+}
+
+func newDialer(gate context.Context, p *policy.Policy, roots func() *x509.CertPool) *dialer {
+	return &dialer{gate: gate, policy: p, roots: roots, lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext}
+}
+
+// trustedRoots checks ca_file now, but leaves the system's roots until the first connection.
+func trustedRoots(caFile string) (func() *x509.CertPool, error) {
+	var extra []byte
+	if caFile != "" {
+		var err error
+		if extra, err = os.ReadFile(caFile); err != nil {
+			return nil, fmt.Errorf("upstream.ca_file: %w", err)
+		}
+		if !x509.NewCertPool().AppendCertsFromPEM(extra) {
+			return nil, fmt.Errorf("upstream.ca_file: %s holds no PEM certificate; convert a DER file with `openssl x509 -inform der`", caFile)
+		}
+	}
+	return sync.OnceValue(func() *x509.CertPool {
+		pool, err := x509.SystemCertPool()
+		if err != nil {
+			pool = x509.NewCertPool() // trusts less, never more
+		}
+		pool.AppendCertsFromPEM(extra)
+		return pool
+	}), nil
+}
+
+// open connects to a declared host. It dials the very addresses that it judged, so a second
+// DNS answer cannot change where the connection goes.
+func (d *dialer) open(ctx context.Context, to authority) (net.Conn, error) {
+	if !d.policy.Declares(to.host) {
+		return nil, &refusedError{notDeclared()}
+	}
+	if pinned, ok := d.policy.Upstream.Resolve[to.host]; ok {
+		if to, ok = parseAuthority(pinned, to.port); !ok {
+			return nil, fmt.Errorf("upstream.resolve: %q is not an address", pinned)
+		}
+	} else if d.policy.Upstream.Proxy != nil {
+		return d.throughProxy(ctx, to)
+	}
+	addrs, err := d.resolve(ctx, to.host)
+	if err != nil {
+		return nil, err
+	}
+	var allowed []string
+	var refusal policy.Decision
+	for _, addr := range alternateFamilies(addrs) {
+		if verdict := d.policy.JudgeAddress(addr); verdict.Verdict == policy.Allow {
+			allowed = append(allowed, net.JoinHostPort(addr.String(), to.port))
+		} else if refusal.Reason == "" {
+			refusal = verdict
+		}
+	}
+	if len(allowed) == 0 {
+		return nil, &refusedError{refusal}
+	}
+	return d.dialAny(ctx, allowed)
+}
+
+func (d *dialer) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{addr}, nil
+	}
+	if strings.Contains(host, ".") {
+		host += "." // a search domain would make it a name that nobody declared
+	}
+	addrs, err := d.lookup(ctx, "ip", host)
+	if err == nil && len(addrs) == 0 {
+		err = &net.DNSError{Err: "no address", Name: host, IsNotFound: true}
+	}
+	return addrs, err
+}
+
+// alternateFamilies mixes IPv4 and IPv6, so that one broken family costs one short wait.
+func alternateFamilies(addrs []netip.Addr) []netip.Addr {
+	var first, other []netip.Addr
+	for _, addr := range addrs {
+		if addr = addr.Unmap(); addr.Is4() == addrs[0].Unmap().Is4() {
+			first = append(first, addr)
+		} else {
+			other = append(other, addr)
+		}
+	}
+	for i, addr := range other {
+		first = slices.Insert(first, min(2*i+1, len(first)), addr)
+	}
+	return first
+}
+
+// dialAny tries the next address whenever one fails or is slow, and keeps the first that answers.
+func (d *dialer) dialAny(ctx context.Context, addrs []string) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type attempt struct {
+		conn net.Conn
+		err  error
+	}
+	attempts, settled := make(chan attempt), make(chan struct{})
+	defer close(settled)
+	for running := 0; ; {
+		var slow <-chan time.Time
+		if len(addrs) > 0 {
+			go func(addr string) {
+				conn, err := d.dial(ctx, "tcp", addr)
+				select {
+				case attempts <- attempt{conn, err}:
+				case <-settled:
+					if err == nil {
+						_ = conn.Close()
+					}
+				}
+			}(addrs[0])
+			addrs, running, slow = addrs[1:], running+1, time.After(nextAddress)
+		}
+		select {
+		case <-slow:
+		case a := <-attempts:
+			if running--; a.err == nil || running+len(addrs) == 0 {
+				return a.conn, a.err
+			}
+		}
+	}
+}

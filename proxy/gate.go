@@ -1,0 +1,156 @@
+// Package proxy is the network gate: the browser's only way out. It ends TLS, has every
+// request decided, and passes on what is allowed unchanged.
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/elazarl/goproxy"
+	"golang.org/x/net/netutil"
+
+	"sallyport/policy"
+)
+
+const (
+	maxConnections = 1024            // for each listener; more wait to be accepted
+	maxHeaderBytes = 2<<20 + 256<<10 // Chromium's longest URL, and headers
+	headerTimeout  = time.Minute
+	idleTimeout    = 5 * time.Minute
+	closeTimeout   = 5 * time.Second
+
+	// The connection's window exceeds those of all its streams together, so that held
+	// uploads cannot stall other requests.
+	maxStreams       = 250
+	streamWindow     = 128 << 10
+	connectionWindow = 32 << 20
+	maxFrame         = 64 << 10
+)
+
+// Config is what a Gate needs.
+type Config struct {
+	Policy  *policy.Policy
+	Arbiter Arbiter
+	// SpoolDir holds large request bodies, as unlinked files. "" is the system's temporary folder.
+	SpoolDir string
+}
+
+// Gate is the network gate of one run.
+type Gate struct {
+	policy   *policy.Policy
+	arbiter  Arbiter
+	identity *identity
+	upstream *upstream
+	spool    *spool
+	front    *goproxy.ProxyHttpServer
+	server   *http.Server // serves the browser's connections, and again the tunnels inside them
+	tunnels  *tunnelListener
+	lastID   atomic.Uint64
+
+	ctx    context.Context // ends at Close, and every request and connection with it
+	cancel context.CancelFunc
+	mu     sync.RWMutex // orders Close against busy.Add
+	busy   sync.WaitGroup
+}
+
+// New makes a gate with a fresh key. The caller must Close it.
+func New(c Config) (*Gate, error) {
+	if c.Policy == nil || c.Arbiter == nil {
+		return nil, errors.New("the network gate needs a policy and an arbiter")
+	}
+	id, err := newIdentity()
+	if err != nil {
+		return nil, fmt.Errorf("make the network gate's key: %w", err)
+	}
+	roots, err := trustedRoots(c.Policy.Upstream.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	g := &Gate{policy: c.Policy, arbiter: c.Arbiter, identity: id, spool: newSpool(c.SpoolDir)}
+	g.ctx, g.cancel = context.WithCancel(context.Background())
+	g.upstream = newUpstream(newDialer(g.ctx, c.Policy, roots))
+	g.front = newFront(g.openTunnel)
+	g.tunnels = newTunnelListener(g.ctx)
+	// No read or write timeout: either would cut held requests and streams.
+	g.server = &http.Server{
+		Handler:                      http.HandlerFunc(g.handle),
+		BaseContext:                  func(net.Listener) context.Context { return g.ctx },
+		ConnContext:                  withBrowserConn,
+		ConnState:                    g.watchForGarbage,
+		ReadHeaderTimeout:            headerTimeout,
+		IdleTimeout:                  idleTimeout,
+		MaxHeaderBytes:               maxHeaderBytes,
+		DisableGeneralOptionsHandler: true,
+		ErrorLog:                     quietLog,
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams:          maxStreams,
+			MaxReceiveBufferPerStream:     streamWindow,
+			MaxReceiveBufferPerConnection: connectionWindow,
+			MaxReadFrameSize:              maxFrame,
+		},
+	}
+	go func() { _ = g.server.Serve(g.tunnels) }() // fails only when the gate closes
+	return g, nil
+}
+
+// SPKI is the value for Chromium's --ignore-certificate-errors-spki-list.
+func (g *Gate) SPKI() string { return g.identity.spki }
+
+// Serve accepts the browser's proxy connections, and returns nil when l or the gate closes.
+// It may run on several listeners at once. It closes l.
+func (g *Gate) Serve(l net.Listener) error {
+	err := g.server.Serve(browserListener{netutil.LimitListener(l, maxConnections), g.ctx})
+	if errors.Is(err, http.ErrServerClosed) || errors.Is(err, net.ErrClosed) {
+		return nil
+	}
+	return err
+}
+
+// Close ends every request, tunnel and WebSocket, and waits until the Arbiter has heard of them.
+func (g *Gate) Close() error {
+	g.mu.Lock()
+	g.cancel()
+	g.mu.Unlock()
+	_ = g.server.Close() // a listener's owner may have closed it already
+
+	idle := make(chan struct{})
+	go func() { g.busy.Wait(); close(idle) }()
+	select {
+	case <-idle:
+		return nil
+	case <-time.After(closeTimeout):
+		return fmt.Errorf("the network gate closed, but a request was still being decided after %v", closeTimeout)
+	}
+}
+
+// enter reports whether the gate is open. If so, Close waits for a call of g.busy.Done.
+func (g *Gate) enter() bool {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	if g.ctx.Err() != nil {
+		return false
+	}
+	g.busy.Add(1)
+	return true
+}
+
+// quietLog keeps net/http's remarks, which quote peers, off the terminal. The Arbiter hears
+// of those failures anyway; only a panic would otherwise go unseen.
+var quietLog = log.New(panicsOnly{}, "", 0)
+
+type panicsOnly struct{}
+
+func (panicsOnly) Write(line []byte) (int, error) {
+	if bytes.HasPrefix(line, []byte("http: panic")) || bytes.HasPrefix(line, []byte("http2: panic")) {
+		log.Printf("sallyport: the network gate dropped a request: %q", line)
+	}
+	return len(line), nil
+}

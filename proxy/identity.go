@@ -1,0 +1,86 @@
+package proxy
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/base64"
+	"net"
+	"sync"
+	"time"
+)
+
+const (
+	maxCertificates = 512
+	certificateLife = 365 * 24 * time.Hour
+)
+
+// identity is the key with which the gate ends TLS. It lives only in memory. The browser
+// trusts the key itself, so certificates are self-signed and there is no CA to steal.
+type identity struct {
+	key    *ecdsa.PrivateKey
+	spki   string
+	config *tls.Config
+
+	mu     sync.Mutex
+	byHost map[string]*tls.Certificate
+}
+
+func newIdentity() (*identity, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	public, err := x509.MarshalPKIXPublicKey(key.Public())
+	if err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256(public)
+	id := &identity{key: key, spki: base64.StdEncoding.EncodeToString(sum[:]), byHost: map[string]*tls.Certificate{}}
+	id.config = &tls.Config{
+		NextProtos: []string{"h2", "http/1.1"},
+		// This leg never leaves the machine: skip the post-quantum exchange and the small
+		// first records, which suit a lossy network.
+		CurvePreferences:            []tls.CurveID{tls.X25519, tls.CurveP256},
+		DynamicRecordSizingDisabled: true,
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return id.certificate(asBrowserConn(hello.Conn).tunnel.host)
+		},
+	}
+	return id, nil
+}
+
+// certificate names one host only, so that the browser never shares a tunnel between hosts.
+func (id *identity) certificate(host string) (*tls.Certificate, error) {
+	id.mu.Lock()
+	defer id.mu.Unlock()
+	if cert := id.byHost[host]; cert != nil {
+		return cert, nil
+	}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "Sallyport network gate"},
+		NotBefore:   time.Now().Add(-time.Hour),
+		NotAfter:    time.Now().Add(certificateLife),
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	if ip := net.ParseIP(host); ip != nil {
+		template.IPAddresses = []net.IP{ip}
+	} else {
+		template.DNSNames = []string{host}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, id.key.Public(), id.key)
+	if err != nil {
+		return nil, err
+	}
+	if len(id.byHost) >= maxCertificates {
+		clear(id.byHost) // they are cheap to make again
+	}
+	cert := &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: id.key}
+	id.byHost[host] = cert
+	return cert, nil
+}

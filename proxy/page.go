@@ -1,0 +1,114 @@
+package proxy
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"html"
+	"io"
+	"net/http"
+	"strings"
+
+	"sallyport/policy"
+)
+
+const (
+	reasonHeader = "Sallyport-Reason"
+	maxShownPath = 300
+	pageStyle    = `body{font:16px/1.5 system-ui,sans-serif;max-width:44em;margin:3em auto;padding:0 1em}` +
+		`dt{font-weight:bold;margin-top:1em}dd{margin:0;overflow-wrap:anywhere}:root{color-scheme:light dark}`
+)
+
+var pageCSP = func() string {
+	sum := sha256.Sum256([]byte(pageStyle))
+	return "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src 'sha256-" +
+		base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}()
+
+// writeRefusal answers in the origin's place: a page for a navigation, a line for anything else.
+func writeRefusal(w http.ResponseWriter, req *Request, d policy.Decision) {
+	if d.Reason == "" {
+		d = badRequest("nothing allowed it")
+	}
+	h := w.Header()
+	clear(h)
+	h.Set(reasonHeader, string(d.Reason))
+	h.Set("Cache-Control", "no-store")
+	h.Set("Content-Security-Policy", pageCSP)
+	h.Set("X-Content-Type-Options", "nosniff")
+	kind, text := "text/plain", refusalLine(d)
+	if isNavigation(req.Header) {
+		kind, text = "text/html", blockPage(req, d)
+	}
+	h.Set("Content-Type", kind+"; charset=utf-8")
+	w.WriteHeader(refusalStatus(d))
+	_, _ = io.WriteString(w, text) // the browser may have left
+}
+
+// rawRefusal is a whole response, for a connection that net/http no longer serves.
+func rawRefusal(d policy.Decision) string {
+	text := refusalLine(d)
+	return fmt.Sprintf("HTTP/1.1 403 Forbidden\r\n%s: %s\r\nCache-Control: no-store\r\nConnection: close\r\n"+
+		"Content-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\n\r\n%s", reasonHeader, d.Reason, len(text), text)
+}
+
+func refusalStatus(d policy.Decision) int {
+	switch d.Reason {
+	case policy.ReasonUpstream:
+		return http.StatusBadGateway
+	case policy.ReasonHostMismatch:
+		return http.StatusMisdirectedRequest
+	}
+	return http.StatusForbidden
+}
+
+func headline(d policy.Decision) string {
+	if d.Reason == policy.ReasonUpstream {
+		return "Sallyport could not fetch this"
+	}
+	return "Sallyport refused this"
+}
+
+func refusalLine(d policy.Decision) string {
+	return strings.TrimSpace(fmt.Sprintf("%s (%s): %s %s", headline(d), d.Reason, d.Message, d.Fix)) + "\n"
+}
+
+// blockPage leaves out the query, which may hold a secret. Its empty icon spares the record
+// a second refusal, for /favicon.ico.
+func blockPage(req *Request, d policy.Decision) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<link rel="icon" href="data:,">
+<title>%[1]s (%[2]s)</title>
+<style>%[3]s</style>
+<h1>%[1]s</h1>
+<p>%[4]s</p>
+<dl>
+`, headline(d), html.EscapeString(string(d.Reason)), pageStyle, html.EscapeString(d.Message))
+
+	path := req.URL.EscapedPath()
+	if len(path) > maxShownPath {
+		path = path[:maxShownPath] + "…"
+	}
+	for _, row := range [][2]string{
+		{"Request", req.Method + " " + req.URL.Scheme + "://" + req.URL.Host + path},
+		{"Reason", string(d.Reason)},
+		{"Rule", d.Rule},
+		{"Fix", d.Fix},
+		{"Flag for sallyport run", d.Flag},
+	} {
+		if row[1] != "" {
+			fmt.Fprintf(&b, "<dt>%s</dt><dd><code>%s</code></dd>\n", row[0], html.EscapeString(row[1]))
+		}
+	}
+	b.WriteString("</dl>\n<p>This page comes from Sallyport, the gate around this browser, and not from the site.")
+	if d.Reason != policy.ReasonUpstream {
+		b.WriteString(" The request was not sent. Only the person who runs this browser can change its policy:" +
+			" if the task needs this request, tell them what this page says.")
+	}
+	b.WriteString("</p>\n</html>\n")
+	return b.String()
+}
