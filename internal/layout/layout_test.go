@@ -1,0 +1,134 @@
+// Package layout holds the tests that keep the checkout in its shape.
+package layout
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sallyport/internal/testenv"
+)
+
+const otherInternal = "internal"
+
+// A package may import its own parts and those of earlier tiers. The first
+// tier holds the leaves, which import nothing of ours.
+var tiers = [][]string{
+	{"internal/plaintext", "internal/testenv"},
+	{"policy"},
+	{"audit"},
+	{"sandbox"},
+	{"proxy", "cdpgate"},
+	{"internal/approval", "internal/arbiter"},
+	{"internal/browser", "internal/agent"},
+	{otherInternal},
+	{"internal/supervisor"},
+	{"cmd/sallyport"},
+}
+
+// place returns the longest entry of tiers that holds a package, and its tier.
+func place(pkg string) (entry string, tier int) {
+	for i, entries := range tiers {
+		for _, e := range entries {
+			if strings.HasPrefix(pkg+"/", e+"/") && len(e) > len(entry) {
+				entry, tier = e, i
+			}
+		}
+	}
+	return entry, tier
+}
+
+func mayImport(from, to string) bool {
+	fromEntry, fromTier := place(from)
+	toEntry, toTier := place(to)
+	switch {
+	case fromEntry == "" || toEntry == "":
+		return false
+	case fromEntry == toEntry:
+		return true
+	case toEntry == "internal/testenv":
+		return strings.HasPrefix(from, "internal/e2e/") // it must stay out of the binary
+	case fromTier == toTier:
+		return fromTier > 0 && strings.HasPrefix(from, "internal/") // neither gate imports the other
+	}
+	return toTier < fromTier
+}
+
+func TestTheRuleItself(t *testing.T) {
+	for _, c := range []struct {
+		from, to string
+		want     bool
+	}{
+		{"proxy", "policy", true},
+		{"policy", "internal/plaintext", true},
+		{"cdpgate", "cdpgate/frame", true},
+		{"internal/arbiter", "internal/approval", true},
+		{"internal/supervisor", "internal/metrics", true},
+		{"policy", "audit", false},
+		{"proxy", "cdpgate/frame", false},
+		{"cdpgate", "proxy", false},
+		{"internal/agent", "internal/metrics", false},
+		{"internal/metrics", "internal/supervisor", false},
+		{"internal/plaintext", "policy", false},
+		{"cmd/sallyport", "internal/testenv", false},
+		{"policyextra", "policy", false},
+	} {
+		if got := mayImport(c.from, c.to); got != c.want {
+			t.Errorf("mayImport(%s, %s) = %v", c.from, c.to, got)
+		}
+	}
+}
+
+func TestImportsKeepTheirOrder(t *testing.T) {
+	list := exec.Command("go", "list", "-json=ImportPath,Imports", "./...")
+	list.Dir, list.Stderr = testenv.Root(), os.Stderr
+	output, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	checked := 0
+	for packages := json.NewDecoder(bytes.NewReader(output)); packages.More(); {
+		var pkg struct {
+			ImportPath string
+			Imports    []string
+		}
+		if err := packages.Decode(&pkg); err != nil {
+			t.Fatal(err)
+		}
+		from := strings.TrimPrefix(pkg.ImportPath, "sallyport/")
+		for _, path := range pkg.Imports {
+			to, ours := strings.CutPrefix(path, "sallyport/")
+			if !ours {
+				continue
+			}
+			checked++
+			if !mayImport(from, to) {
+				t.Errorf("%s may not import %s: declare an interface where it is used, or move the code", from, to)
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("found no import to check")
+	}
+}
+
+func TestTopLevelStaysSmall(t *testing.T) {
+	allowed := strings.Fields("cmd proxy sandbox cdpgate policy audit scripts testdata internal docs deploy go.mod go.sum Makefile")
+	const buildOutput = "bin"
+	documentOrDotFile := regexp.MustCompile(`^(\..+|[A-Z_]+(\.md)?)$`)
+	entries, err := os.ReadDir(testenv.Root())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		if !slices.Contains(allowed, name) && name != buildOutput && !documentOrDotFile.MatchString(name) {
+			t.Errorf("%s does not belong at the top level: move it under internal, scripts, docs or testdata", name)
+		}
+	}
+}
