@@ -28,7 +28,7 @@ type hostTable struct {
 	rights         map[string]map[int]right // by name or "*.domain", then by port
 	count          int
 	allowWildcards bool
-	allowPorts     []int
+	allowPorts     map[int]bool
 }
 
 // covering lists the entries that could stand for name: itself, and a wildcard
@@ -66,7 +66,7 @@ func (t *hostTable) admits(s site) error {
 	if s.wildcard() && !t.allowWildcards {
 		return fmt.Errorf("%q is a wildcard; list the hosts themselves, or opt in with `hosts: {allow_wildcards: true}` in the policy", s)
 	}
-	if s.port != 0 && s.port != httpsPort && !slices.Contains(t.allowPorts, s.port) {
+	if s.port != 0 && s.port != httpsPort && !t.allowPorts[s.port] {
 		return fmt.Errorf("%q names a port other than 443; opt in with `hosts: {allow_ports: [%d]}` in the policy", s, s.port)
 	}
 	return nil

@@ -133,6 +133,6 @@ func defaults() *Policy {
 		Commits: Commits{Mode: ModeAsk, Timeout: 5 * time.Minute, Hold: 2500 * time.Millisecond},
 		Agent:   Agent{StopClock: true},
 		Limits:  Limits{Memory: 2 << 30, CPUs: 2, PIDs: 1024, Duration: time.Hour, Actions: 2000, Retries: 50},
-		hosts:   hostTable{rights: map[string]map[int]right{}},
+		hosts:   hostTable{rights: map[string]map[int]right{}, allowPorts: map[int]bool{}},
 	}
 }

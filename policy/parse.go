@@ -1,0 +1,144 @@
+package policy
+
+import (
+	"slices"
+	"time"
+)
+
+// Parse reads and checks a policy in YAML or JSON. The file name is used in
+// errors, which read "file:line: problem; fix", and to place relative paths.
+func Parse(filename string, data []byte) (*Policy, error) {
+	r := &reader{filename: filename, policy: defaults()}
+	if len(data) > MaxFileSize {
+		r.failAt(1, "the file is larger than %d MB; split the policy, or use wildcards", MaxFileSize>>20)
+	} else if root := r.document(r.decodeText(data)); r.err == nil {
+		r.readPolicy(field{node: root})
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return r.policy, nil
+}
+
+func (r *reader) readPolicy(root field) {
+	// The version comes first: a later one may have keys that this one lacks.
+	for key, value := range r.pairs(root, "version") {
+		if version := (field{"version", value}); key.Value == "version" && r.text(version) != "1" {
+			r.reject(version, "%s is not a version that this Sallyport reads; write `version: 1`", shown(value.Value))
+		}
+	}
+	top := r.section(root, "version", "name", "hosts", "queries", "commits", "actions",
+		"credentials", "allow", "agent", "limits", "upstream", "browser")
+	if !top["version"].present() {
+		r.reject(root, `"version" is missing; add the line "version: 1"`)
+	}
+	r.require(root, top, "name", "hosts")
+	r.policy.Name = r.name(top["name"])
+	r.readHosts(top["hosts"])
+	r.readCommits(top["commits"])
+	r.readActions(top["actions"])
+	r.readQueries(top["queries"])
+	r.readCredentials(top["credentials"])
+	r.readAllow(top["allow"])
+	r.readAgent(top["agent"])
+	r.readLimits(top["limits"])
+	r.readUpstream(top["upstream"])
+	browser := r.section(top["browser"], "path", "profile")
+	r.policy.Browser = Browser{
+		Path:        r.filePath(browser["path"]),
+		KeepProfile: r.choice(browser["profile"], "fresh", "keep") == "keep",
+	}
+}
+
+func (r *reader) readHosts(f field) {
+	fields := r.section(f, "read", "write", "assets", "allow_wildcards", "allow_ports")
+	table := &r.policy.hosts
+	r.boolean(fields["allow_wildcards"], &table.allowWildcards)
+	for item := range r.list(fields["allow_ports"]) {
+		text := r.text(item)
+		port, err := parsePort(text)
+		if err != nil {
+			r.reject(item, "%s %v", shown(text), err)
+		}
+		table.allowPorts[port] = true
+	}
+	for _, granted := range []right{readRight, writeRight, assetsRight} {
+		for item := range r.list(fields[granted.String()]) {
+			if err := table.declare(r.site(item), granted); err != nil {
+				r.reject(item, "%v", err)
+			}
+		}
+	}
+	if table.count == 0 {
+		r.reject(f, "no host is declared; add one, as in `hosts: {read: [docs.example.com]}`")
+	}
+}
+
+func (r *reader) readCommits(f field) {
+	fields := r.section(f, "mode", "timeout", "hold")
+	commits := &r.policy.Commits
+	commits.Mode = Mode(r.choice(fields["mode"], string(ModeAsk), string(ModeRefuse), string(ModeAllow)))
+	r.duration(fields["timeout"], time.Millisecond, &commits.Timeout)
+	r.duration(fields["hold"], 0, &commits.Hold)
+}
+
+func (r *reader) readCredentials(f field) {
+	for item := range r.list(f) {
+		fields := r.section(item, "secret", "host")
+		r.require(item, fields, "secret", "host")
+		secret, host := r.name(fields["secret"]), r.declaredSite(fields["host"], readRight)
+		if host.wildcard() {
+			r.reject(fields["host"], "a secret cannot go to a wildcard; name the host that signs in")
+		}
+		r.policy.Credentials = append(r.policy.Credentials, Credential{Secret: secret, Host: host.String()})
+	}
+}
+
+func (r *reader) readAllow(f field) {
+	fields := r.section(f, "popups", "websockets", "downloads", "uploads", "permissions")
+	hosts := func(a allowance) (names []string, set siteSet) {
+		set = siteSet{}
+		for item := range r.list(fields[a.key]) {
+			s := r.declaredSite(item, a.needs)
+			names, set[s] = append(names, s.String()), true
+		}
+		return names, set
+	}
+	p := r.policy
+	p.Allow.Popups, p.popups = hosts(popupAllowance)
+	p.Allow.WebSockets, p.webSockets = hosts(webSocketAllowance)
+	p.Allow.Downloads, p.downloads = hosts(downloadAllowance)
+	p.Allow.Permissions, p.permissions = hosts(permissionAllowance)
+	for item := range r.list(fields["uploads"]) {
+		p.Allow.Uploads = append(p.Allow.Uploads, r.filePath(item))
+	}
+}
+
+func (r *reader) readAgent(f field) {
+	fields := r.section(f, "hosts", "stop_clock")
+	agent := &r.policy.Agent
+	r.boolean(fields["stop_clock"], &agent.StopClock)
+	agent.HostsSet = fields["hosts"].present()
+	items := slices.Collect(r.list(fields["hosts"]))
+	if len(items) > MaxHosts {
+		r.reject(fields["hosts"], "more than %d hosts; list fewer, or use wildcards", MaxHosts)
+		return
+	}
+	for _, item := range items {
+		agent.Hosts = append(agent.Hosts, r.site(item).String())
+	}
+	if i := r.policy.hosts.overlap(agent.Hosts); i >= 0 {
+		r.reject(items[i], "%s is also under hosts, so it would be a tunnel around the gate; keep it in one of the two", agent.Hosts[i])
+	}
+}
+
+func (r *reader) readLimits(f field) {
+	fields := r.section(f, "memory", "cpus", "pids", "duration", "actions", "retries")
+	limits := &r.policy.Limits
+	limits.Set.Memory = r.memory(fields["memory"], &limits.Memory)
+	limits.Set.CPUs = r.cpus(fields["cpus"], &limits.CPUs)
+	limits.Set.PIDs = r.count(fields["pids"], 1, &limits.PIDs)
+	limits.Set.Duration = r.duration(fields["duration"], time.Millisecond, &limits.Duration)
+	limits.Set.Actions = r.count(fields["actions"], 1, &limits.Actions)
+	limits.Set.Retries = r.count(fields["retries"], 0, &limits.Retries)
+}

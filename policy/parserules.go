@@ -1,0 +1,184 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// maxRules bounds the entries of actions, and of queries.
+const maxRules = 10_000
+
+var ruleVerdicts = map[string]Verdict{"deny": Refuse, "ask": Ask, "allow": Allow}
+
+func (r *reader) ruleList(f field) []field {
+	items := slices.Collect(r.list(f))
+	if len(items) > maxRules {
+		r.reject(f, "more than %d entries; join some with * or **", maxRules)
+		return nil
+	}
+	return items
+}
+
+func (r *reader) readActions(f field) {
+	r.policy.rules = pathIndex[*rule]{}
+	writeNames := r.policy.hosts.writeNames()
+	nameLines := map[string]int{}
+	var rules []*rule
+	items := r.ruleList(f)
+	for i, item := range items {
+		next := r.readAction(item, writeNames)
+		if first, repeated := nameLines[next.Name]; repeated {
+			r.reject(item, "the name %q is repeated (first on line %d); give each rule its own", next.Name, first)
+		}
+		if r.err != nil {
+			return
+		}
+		nameLines[next.Name], next.order = item.node.Line, i
+		r.policy.Actions, rules = append(r.policy.Actions, next.Action), append(rules, next)
+		if next.Request != nil {
+			r.policy.rules.add(next.host, next.path, next)
+		}
+	}
+	for i, weaker := range rules {
+		if weaker.Request == nil || weaker.Verdict == Refuse {
+			continue
+		}
+		if stronger := r.overruling(weaker.host, weaker.path, weaker.outrankedBy); stronger != nil {
+			r.reject(items[i], "the rule %q could never apply, since %q outranks it on every request "+
+				"(deny, for any method, outranks ask, and ask outranks allow); narrow the path of %[2]q, or remove one", weaker.Name, stronger.Name)
+			return
+		}
+	}
+}
+
+func (r *reader) readAction(f field, writeNames []string) *rule {
+	fields := r.section(f, "name", "verdict", "press", "request", "facts")
+	r.require(f, fields, "name", "verdict")
+	result := &rule{Action: Action{
+		Name:    r.text(fields["name"]),
+		Verdict: ruleVerdicts[r.choice(fields["verdict"], "deny", "ask", "allow")],
+	}}
+	if !fields["press"].present() && !fields["request"].present() {
+		r.reject(f, "the rule %q could never apply; give it a press, a request or both", result.Name)
+	}
+	if fields["press"].present() {
+		result.Press = r.readPress(fields["press"], writeNames)
+	}
+	if fields["request"].present() {
+		r.readRequest(fields["request"], result, writeNames)
+	}
+	facts := fields["facts"]
+	for label, selector := range r.pairs(facts, "total") {
+		if result.Facts == nil {
+			result.Facts = map[string]string{}
+		}
+		result.Facts[r.text(field{facts.name, label})] = r.text(field{facts.name, selector})
+	}
+	return result
+}
+
+func (r *reader) readPress(f field, writeNames []string) *PressMatch {
+	fields := r.section(f, "name", "role", "host", "path", "near", "unless_dialog", "require")
+	press := &PressMatch{
+		Host:         r.ruleHost(f, fields["host"], readRight, writeNames).String(),
+		Role:         strings.ToLower(r.text(fields["role"])),
+		Names:        r.texts(fields["name"]),
+		Near:         r.texts(fields["near"]),
+		UnlessDialog: r.texts(fields["unless_dialog"]),
+	}
+	if fields["path"].present() {
+		press.Path, _ = r.pattern(fields["path"])
+	}
+	for item := range r.oneOrMore(fields["require"]) {
+		press.Require = append(press.Require, r.choice(item, "valid", "uploaded"))
+	}
+	if press.Role == "" && press.Path == "" && len(press.Names)+len(press.Near) == 0 {
+		r.reject(f, "this describes no control; give a name, a role, a path or near")
+	}
+	return press
+}
+
+func (r *reader) readRequest(f field, into *rule, writeNames []string) {
+	fields := r.section(f, "path", "method", "host")
+	r.require(f, fields, "path")
+	request := &RequestMatch{}
+	request.Path, into.path = r.pattern(fields["path"])
+	for item := range r.oneOrMore(fields["method"]) {
+		method := strings.ToUpper(r.text(item))
+		if !slices.Contains(knownMethods, method) {
+			r.reject(item, "unknown method %s; write one such as POST, or a list such as [PUT, PATCH], or leave it out for every write", shown(method))
+		}
+		request.Methods = append(request.Methods, method)
+	}
+	reads := slices.ContainsFunc(request.Methods, isReading)
+	writes := !reads || slices.ContainsFunc(request.Methods, func(method string) bool { return !isReading(method) })
+	needs := writeRight
+	switch {
+	case into.Verdict == Refuse && len(request.Methods) > 0:
+		r.warn(fields["method"], "the deny rule %q fires for every method, GET included; to hold back only some methods, use verdict ask", into.Name)
+		needs = assetsRight
+	case into.Verdict == Refuse, into.Verdict == Ask && reads, into.Press != nil && !writes:
+		needs = assetsRight
+	case !writes:
+		r.reject(fields["method"], "the rule %q could never apply, since reading a declared host needs no rule; remove it", into.Name)
+	}
+	into.host = r.ruleHost(f, fields["host"], needs, writeNames)
+	request.Host = into.host.String()
+	into.Request = request
+}
+
+// ruleHost reads the host of a press or a request, which defaults to the one write host.
+func (r *reader) ruleHost(parent, f field, needs right, writeNames []string) site {
+	switch {
+	case f.present():
+		return r.declaredSite(f, needs)
+	case len(writeNames) == 1:
+		return site{name: writeNames[0]}
+	case len(writeNames) > 1:
+		r.reject(parent, `"host" is required when there are several write hosts; add it, as in "host: %s"`, writeNames[0])
+	case needs == writeRight:
+		r.reject(parent, "there is no write host, so this could never apply; add one to hosts.write, or list a POST that only reads under queries")
+	}
+	return everyHost
+}
+
+func (r *reader) readQueries(f field) {
+	r.policy.queries = pathIndex[*query]{}
+	for _, item := range r.ruleList(f) {
+		fields := r.section(item, "host", "path", "graphql")
+		r.require(item, fields, "host", "path")
+		host, q := r.declaredSite(fields["host"], assetsRight), &query{}
+		_, q.path = r.pattern(fields["path"])
+		r.boolean(fields["graphql"], &q.graphQL)
+		if deny := r.overruling(host, q.path, func(other *rule) bool { return other.Verdict == Refuse }); deny != nil {
+			r.reject(item, "this query could never apply, since the rule %q denies its path; remove one of the two", deny.Name)
+		}
+		if r.err != nil {
+			return
+		}
+		r.policy.queries.add(host, q.path, q)
+	}
+}
+
+// overruling finds the first rule that outranks, and that matches all that a host and pattern do.
+func (r *reader) overruling(host site, p pattern, outranks func(*rule) bool) (first *rule) {
+	words := foldAll(p)
+	for _, other := range r.policy.rules.find(host, requestPath{plain: true, words: words, fixed: len(words)}) {
+		if (first == nil || other.order < first.order) && outranks(other) && other.path.covers(p) {
+			first = other
+		}
+	}
+	return first
+}
+
+func (r *rule) outrankedBy(other *rule) bool {
+	if other.Verdict == Refuse {
+		return true
+	}
+	if r.Verdict != Allow || other.Verdict != Ask || other.Press != nil {
+		return false
+	}
+	mine, theirs := r.Request.Methods, other.Request.Methods
+	spared := func(method string) bool { return !slices.Contains(theirs, method) }
+	return len(theirs) == 0 || len(mine) > 0 && !slices.ContainsFunc(mine, spared)
+}
