@@ -3,8 +3,20 @@ package main
 
 import (
 	"os"
+
+	"sallyport/internal/agent"
+	"sallyport/internal/shim"
+	"sallyport/sandbox"
 )
 
 func main() {
+	becomeHelper()
 	os.Exit(execute(os.Args[1:]))
+}
+
+// becomeHelper does not return in a process that Sallyport started for one of its own parts.
+func becomeHelper() {
+	sandbox.Init()
+	agent.Init()
+	shim.Init()
 }

@@ -11,6 +11,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	becomeHelper()
 	testscript.Main(m, map[string]func(){"sallyport": main})
 }
 

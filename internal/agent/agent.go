@@ -1,0 +1,150 @@
+// Package agent starts the agent's command so that whatever browser it launches is our shim.
+// This redirects a program that means no harm; it does not confine one that does.
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const namespaceRemedy = "`run` needs user and mount namespaces. On Ubuntu, give sallyport an AppArmor profile with `userns,`; " +
+	"in a container, use a seccomp profile that allows them"
+
+// Spec describes the command and the shim that its browsers become.
+type Spec struct {
+	Command []string
+	Env     []string // added to our own environment
+	Dir     string   // an empty private folder; the shim appears in it for the agent alone
+	Shim    string   // the shim's script
+	Browser string   // the real browser's path, to cover besides the usual ones
+}
+
+// Process is a running agent. It has our stdio and our process group, as if it had been started directly.
+type Process struct {
+	cmd  *exec.Cmd
+	done chan struct{}
+}
+
+// Start returns once the command is running, or with the reason why it is not.
+func Start(spec Spec) (*Process, error) {
+	path, err := exec.LookPath(spec.Command[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) { // As in a shell, "." in PATH counts.
+		return nil, fmt.Errorf("cannot start %q: %w; check its name and PATH", spec.Command[0], errors.Unwrap(err))
+	}
+	layout := plan{
+		Path: path, Dir: spec.Dir, Shim: spec.Shim,
+		Cover: installedBrowsers(spec.Browser), Keep: playwrightTools(), OwnUserNamespace: !canMount(),
+	}
+	encoded, err := json.Marshal(layout)
+	if err != nil {
+		return nil, err
+	}
+	failure, report, err := reportPipe()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = failure.Close() }()
+
+	cmd := &exec.Cmd{
+		Path:  "/proc/self/exe",
+		Args:  append([]string{setupName, strconv.Itoa(report), string(encoded)}, spec.Command...),
+		Env:   append(append(os.Environ(), redirections(spec.Dir)...), spec.Env...),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		SysProcAttr: namespaces(layout.OwnUserNamespace),
+	}
+	p := &Process{cmd: cmd, done: make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		// The parent-death signal follows the thread that forked, so keep that thread.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		started <- err
+		if err == nil {
+			_ = cmd.Wait() // Status reads the outcome.
+		}
+		close(p.done)
+	}()
+	err = <-started
+	_ = unix.Close(report)
+	if err != nil {
+		return nil, fmt.Errorf("cannot give the agent a mount namespace: %w. %s", err, namespaceRemedy)
+	}
+	if problem, _ := io.ReadAll(failure); len(problem) > 0 {
+		<-p.done
+		return nil, errors.New(string(problem))
+	}
+	return p, nil
+}
+
+// reportPipe returns a pipe whose writing end the child inherits under its own
+// number, so that descriptors which our caller left open for the agent keep theirs.
+func reportPipe() (*os.File, int, error) {
+	var ends [2]int
+	if err := unix.Pipe(ends[:]); err != nil {
+		return nil, 0, fmt.Errorf("cannot make a pipe: %w", err)
+	}
+	unix.CloseOnExec(ends[0])
+	return os.NewFile(uintptr(ends[0]), "setup"), ends[1], nil
+}
+
+func namespaces(ownUserNamespace bool) *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNS, Pdeathsig: unix.SIGKILL}
+	if ownUserNamespace {
+		attr.Cloneflags |= unix.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
+	}
+	return attr
+}
+
+func canMount() bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err == nil && os.Geteuid() == 0 && sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) != 0
+}
+
+// redirections are the variables by which clients choose a browser.
+func redirections(dir string) []string {
+	env := []string{
+		"PLAYWRIGHT_BROWSERS_PATH=" + filepath.Join(dir, playwrightFolder),
+		"PLAYWRIGHT_SKIP_BROWSER_GC=1", // `playwright install` would remove the revisions on offer
+		// browser-use would fetch extensions that the box never loads.
+		"BROWSER_USE_DISABLE_EXTENSIONS=1",
+	}
+	path := os.Getenv("PATH")
+	if path == "" {
+		path = "/usr/local/bin:/usr/bin:/bin"
+	}
+	env = append(env, "PATH="+filepath.Join(dir, binFolder)+":"+path)
+	for _, name := range []string{
+		"PLAYWRIGHT_MCP_EXECUTABLE_PATH", "PUPPETEER_EXECUTABLE_PATH", "AGENT_BROWSER_EXECUTABLE_PATH",
+		"CHROME_PATH", "CHROME_BIN", "SE_BROWSER_PATH",
+	} {
+		env = append(env, name+"="+shimPath(dir))
+	}
+	return env
+}
+
+// Done is closed when the command has exited.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Status waits, and gives the exit status as a shell would: 128+n after signal n.
+func (p *Process) Status() int {
+	<-p.done
+	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return p.cmd.ProcessState.ExitCode()
+}

@@ -1,0 +1,134 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	setupName        = "sallyport-agent-setup"
+	binFolder        = "bin"
+	playwrightFolder = "playwright"
+
+	// Playwright looks under a revision number that rises by about 45 a year (1260 in 1.66).
+	firstRevision = 1000
+	lastRevision  = 1999
+)
+
+// plan is what the set-up process does between the new namespace and the command.
+type plan struct {
+	Path, Dir, Shim  string
+	Cover            []string // installed browsers
+	Keep             []string // linked into the stand-in Playwright cache
+	OwnUserNamespace bool
+}
+
+func shimPath(dir string) string { return filepath.Join(dir, binFolder, "chrome") }
+
+// Init becomes one of this package's helper processes when Start or Signals
+// re-executed us, and returns otherwise.
+func Init() {
+	switch {
+	case len(os.Args) == 1 && os.Args[0] == witnessName:
+		witness()
+		os.Exit(0)
+	case len(os.Args) > 3 && os.Args[0] == setupName:
+		report, _ := strconv.Atoi(os.Args[1])
+		unix.CloseOnExec(report)
+		err := become(os.Args[2], os.Args[3:])
+		_, _ = unix.Write(report, []byte(err.Error()))
+		os.Exit(1)
+	}
+}
+
+// become returns only if it failed.
+func become(encoded string, command []string) error {
+	runtime.LockOSThread() // Capabilities and the parent-death signal belong to a thread.
+	var p plan
+	if err := json.Unmarshal([]byte(encoded), &p); err != nil {
+		return err
+	}
+	// The host's later mounts still arrive, and ours never leave.
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+		return fmt.Errorf("cannot mount in the agent's namespace: %w. %s", err, namespaceRemedy)
+	}
+	if err := p.writeShims(); err != nil {
+		return fmt.Errorf("cannot lay out the browser shim: %w", err)
+	}
+	if err := p.coverBrowsers(); err != nil {
+		return fmt.Errorf("cannot put the shim in the browser's place: %w", err)
+	}
+	if p.OwnUserNamespace {
+		if err := dropCapabilities(); err != nil {
+			return fmt.Errorf("cannot drop capabilities: %w", err)
+		}
+	}
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+		return fmt.Errorf("cannot tie the agent to the supervisor: %w", err)
+	}
+	err := unix.Exec(p.Path, command, os.Environ())
+	return fmt.Errorf("cannot start %q: %w; if it is a script, check its #! line", command[0], err)
+}
+
+// writeShims uses a tmpfs: nothing is left on the host, and a noexec /tmp does not matter.
+func (p plan) writeShims() error {
+	if err := unix.Mount("sallyport", p.Dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755"); err != nil {
+		return err
+	}
+	shim, cache := shimPath(p.Dir), filepath.Join(p.Dir, playwrightFolder)
+	release := filepath.Join(p.Dir, "release")
+	if err := errors.Join(os.Mkdir(filepath.Dir(shim), 0o755), os.Mkdir(cache, 0o755), os.Mkdir(release, 0o755),
+		os.WriteFile(shim, []byte(p.Shim), 0o555),
+		// With these, Playwright neither downloads a browser nor checks its libraries.
+		os.WriteFile(filepath.Join(release, "INSTALLATION_COMPLETE"), nil, 0o644),
+		os.WriteFile(filepath.Join(release, "DEPENDENCIES_VALIDATED"), nil, 0o644),
+	); err != nil {
+		return err
+	}
+	links := map[string]string{}
+	for _, name := range browserNames {
+		links[filepath.Join(p.Dir, binFolder, name)] = shim
+	}
+	delete(links, shim)
+	for _, platform := range []string{"linux", "linux64", "linux-arm64"} {
+		links[filepath.Join(release, "chrome-"+platform, "chrome")] = shim
+		links[filepath.Join(release, "chrome-"+platform, "headless_shell")] = shim
+		links[filepath.Join(release, "chrome-headless-shell-"+platform, "chrome-headless-shell")] = shim
+	}
+	for link, target := range links {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link)); err != nil {
+			return err
+		}
+	}
+	for revision := firstRevision; revision <= lastRevision; revision++ {
+		for _, product := range []string{"chromium-", "chromium_headless_shell-"} {
+			if err := os.Symlink("../release", filepath.Join(cache, product+strconv.Itoa(revision))); err != nil {
+				return err
+			}
+		}
+	}
+	for _, tool := range p.Keep {
+		if err := os.Symlink(tool, filepath.Join(cache, filepath.Base(tool))); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func dropCapabilities() error {
+	var none [2]unix.CapUserData
+	return errors.Join(
+		unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0),
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
+		// Or exec would give them back to uid 0, and to a file that has some.
+		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
+	)
+}

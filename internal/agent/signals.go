@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+const (
+	witnessName = "signal-witness"
+	// witnessWait is how far apart our copy of a signal and the witness's may arrive.
+	witnessWait = 250 * time.Millisecond
+)
+
+var passedSignals = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
+
+// Signals passes our signals to the agent exactly once.
+//
+// The agent shares our process group, so that pipelines and job control work. A signal
+// to the group, as from Ctrl+C, has then reached it already, while one to us alone has
+// not, and Go cannot ask which it was. A witness process in the group tells them apart.
+type Signals struct {
+	received  chan os.Signal
+	witnessed chan os.Signal
+	witness   *exec.Cmd
+}
+
+// CatchSignals starts catching. What arrives before PassTo is kept for the agent.
+func CatchSignals() (*Signals, error) {
+	s := &Signals{
+		received: make(chan os.Signal, 16), witnessed: make(chan os.Signal, 16),
+		witness: &exec.Cmd{Path: "/proc/self/exe", Args: []string{witnessName}, Env: []string{"GOMAXPROCS=1"}},
+	}
+	reports, err := s.witness.StdoutPipe()
+	if err == nil {
+		_, err = s.witness.StdinPipe() // It lives until this closes.
+	}
+	if err == nil {
+		err = s.witness.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the signal witness: %w", err)
+	}
+	report := make([]byte, 1)
+	if _, err := io.ReadFull(reports, report); err != nil {
+		_ = s.witness.Wait()
+		return nil, fmt.Errorf("the signal witness did not start: %w", err)
+	}
+	catch(s.received)
+	go func() {
+		for {
+			if _, err := io.ReadFull(reports, report); err != nil {
+				return
+			}
+			select {
+			case s.witnessed <- syscall.Signal(report[0]):
+			default:
+			}
+		}
+	}()
+	return s, nil
+}
+
+// PassTo passes signals on until p has exited.
+func (s *Signals) PassTo(p *Process) {
+	// These came before the agent could have had its own copy.
+	for len(s.witnessed) > 0 {
+		<-s.witnessed
+	}
+	seen := map[os.Signal]time.Time{}
+	for {
+		select {
+		case <-p.done:
+			return
+		case sig := <-s.witnessed:
+			seen[sig] = time.Now()
+		case sig := <-s.received:
+			if !s.reachedGroup(sig, seen) {
+				_ = p.cmd.Process.Signal(sig) // It may have just exited.
+			}
+		}
+	}
+}
+
+func (s *Signals) reachedGroup(sig os.Signal, seen map[os.Signal]time.Time) bool {
+	since, deadline := time.Now().Add(-witnessWait), time.After(witnessWait)
+	for seen[sig].Before(since) {
+		select {
+		case witnessed := <-s.witnessed:
+			seen[witnessed] = time.Now()
+		case <-deadline:
+			return false
+		}
+	}
+	return true
+}
+
+// Close ends the witness. Signals stay caught, so that none cuts the clean-up short.
+func (s *Signals) Close() {
+	_ = s.witness.Process.Kill()
+	_ = s.witness.Wait()
+}
+
+// catch leaves alone what our caller ignored, as nohup does: the agent inherits that.
+func catch(c chan os.Signal) {
+	for _, sig := range passedSignals {
+		if !signal.Ignored(sig) {
+			signal.Notify(c, sig)
+		}
+	}
+}
+
+// witness writes a zero when it is ready, then the number of each signal.
+func witness() {
+	received := make(chan os.Signal, 16)
+	catch(received)
+	go func() {
+		for number := byte(0); ; number = byte((<-received).(syscall.Signal)) {
+			_, _ = os.Stdout.Write([]byte{number})
+		}
+	}()
+	_, _ = io.Copy(io.Discard, os.Stdin)
+}
