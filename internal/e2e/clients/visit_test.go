@@ -1,0 +1,116 @@
+package clients
+
+import (
+	"bytes"
+	"encoding/json"
+	"image/png"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"sallyport/internal/testenv"
+	"sallyport/internal/testenv/cdptest"
+)
+
+const readingPolicy = "hosts: {read: [docs.test, frames.test]}"
+
+var playwrightStarts = []string{"launch", "headed", "persistent", "channel", "connect"}
+
+// checkVisit checks the tour that every visiting program makes: load a page,
+// type, follow a link, take a screenshot, go to an undeclared host and print
+// what that shows.
+func (d *desk) checkVisit(output string) {
+	d.Helper()
+	d.arrival("frames.test", "/from-frame")
+	d.arrival("docs.test", "/from-worker")
+	if query := d.arrival("docs.test", "/next").Query; query != "name=Ada" {
+		d.Errorf("the link carried %q, not what was typed", query)
+	}
+	if shot, err := png.Decode(bytes.NewReader(d.read("shot.png"))); err != nil {
+		d.Errorf("screenshot: %v", err)
+	} else if size := shot.Bounds().Size(); size.X < 300 || size.Y < 200 {
+		d.Errorf("the screenshot measures only %v", size)
+	}
+
+	d.wantText(output, "host_not_declared")
+	if got := d.arrivals("evil.test", "/"); len(got) > 0 || slices.Contains(d.origin.Handshakes(), "evil.test") {
+		d.Errorf("the undeclared host was reached: %+v", got)
+	}
+	refused := d.refusals()
+	if !slices.ContainsFunc(refused, func(line cdptest.Line) bool {
+		return line.URL == "https://evil.test/secret" && line.Reason == "host_not_declared"
+	}) {
+		d.Errorf("the record lacks the refusal: %+v", refused)
+	}
+}
+
+func visit(t *testing.T, command []string) {
+	t.Helper()
+	d := newDesk(t, readingPolicy)
+	d.checkVisit(d.run(d.guarded(command)))
+}
+
+// The pair to every refusal here: only the policy stands in the way.
+func TestOnceDeclaredTheHostIsReached(t *testing.T) {
+	d := newDesk(t, "hosts: {read: [docs.test, frames.test, evil.test]}")
+	d.wantText(d.run(d.guarded(node(t, "playwright-visit.js", "launch"))), "The secret")
+	d.arrival("evil.test", "/secret")
+	if refused := d.refusals(); len(refused) > 0 {
+		t.Errorf("a run that kept to its policy has refusals: %+v", refused)
+	}
+}
+
+func TestPlaywrightForNode(t *testing.T) {
+	for _, start := range playwrightStarts {
+		t.Run(start, func(t *testing.T) { visit(t, node(t, "playwright-visit.js", start)) })
+	}
+}
+
+func TestPlaywrightForPython(t *testing.T) {
+	for _, start := range playwrightStarts {
+		t.Run(start, func(t *testing.T) { visit(t, python(t, "playwright_visit.py", start)) })
+	}
+}
+
+func TestBrowserUseAgent(t *testing.T) {
+	visit(t, python(t, "browser_use_agent.py"))
+}
+
+func TestPuppeteer(t *testing.T) {
+	for name, options := range map[string]map[string]any{
+		"launch":         {},
+		"channel":        {"channel": "chrome"},
+		"pipe":           {"pipe": true},
+		"executablePath": {"executablePath": testenv.Chromium(t)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			encoded, err := json.Marshal(options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			visit(t, node(t, "puppeteer-visit.js", string(encoded)))
+		})
+	}
+}
+
+func TestSelenium(t *testing.T) {
+	driver, err := exec.LookPath("chromedriver")
+	if err != nil {
+		testenv.Missing(t, "chromedriver")
+	}
+	t.Run("default builder", func(t *testing.T) { visit(t, node(t, "selenium-visit.js")) })
+	t.Run("driver path", func(t *testing.T) { visit(t, node(t, "selenium-visit.js", driver)) })
+}
+
+func TestMCPServers(t *testing.T) {
+	for tour, program := range map[string]string{"playwright": "playwright-mcp", "devtools": "chrome-devtools-mcp"} {
+		host := node(t, "mcp-host.js", tour)
+		server := node(t, "node_modules/.bin/"+program)
+		// The host drops our variables before it starts the server.
+		t.Run(program+"/host guarded", func(t *testing.T) { visit(t, slices.Concat(host, server)) })
+		t.Run(program+"/server guarded", func(t *testing.T) {
+			d := newDesk(t, readingPolicy)
+			d.checkVisit(d.run(slices.Concat(host, d.guarded(server))))
+		})
+	}
+}
