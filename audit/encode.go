@@ -132,7 +132,12 @@ func (c *cleaner) value(in any, depth int) any {
 		return cutMarker
 	}
 	switch v := in.(type) {
-	case nil, bool, int, int64, uint64, json.Number:
+	case nil, bool, int, int64, uint64:
+		return v
+	case json.Number:
+		if len(v) > maxLabel {
+			return c.take(string(v), maxLabel)
+		}
 		return v
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {

@@ -42,8 +42,12 @@ func RedactURL(raw string) string {
 // RedactText applies [RedactURL] to every URL in a sentence, and removes bearer tokens.
 func RedactText(text string) string {
 	if len(text) > maxRedacted {
-		return RedactText(cutBeforeRedacting(text)) + cutMarker
+		return redactText(cutBeforeRedacting(text), 0) + cutMarker
 	}
+	return redactText(text, 0)
+}
+
+func redactText(text string, depth int) string {
 	if strings.Contains(text, "earer ") || strings.Contains(text, "EARER ") {
 		text = schemeInText.ReplaceAllString(text, "$1 "+redacted)
 	}
@@ -52,7 +56,7 @@ func RedactText(text string) string {
 	}
 	return urlInText.ReplaceAllStringFunc(text, func(match string) string {
 		address := strings.TrimRight(match, ".,;:)'`") // the sentence's own punctuation
-		return redactURL(address, 0) + match[len(address):]
+		return redactURL(address, depth) + match[len(address):]
 	})
 }
 
@@ -156,7 +160,7 @@ func redactValue(value string, depth int) string {
 	case isAddress(decoded):
 		inner = redactURL(decoded, depth+1)
 	case strings.HasPrefix(decoded, "{") || strings.HasPrefix(decoded, "["):
-		inner = redactIfSecret(RedactText(decoded), decoded)
+		inner = redactIfSecret(redactText(decoded, depth+1), decoded)
 	case unescape(decoded) != decoded && !strings.Contains(decoded, "="): // encoded twice
 		inner = redactValue(decoded, depth+1)
 	case strings.Contains(strings.TrimRight(decoded, "="), "="): // parameters of its own, or "a=1;b=2"

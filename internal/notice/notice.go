@@ -100,10 +100,10 @@ func describe(what string, d policy.Decision) string {
 	if policyLine.MatchString(fix) {
 		fix = "in the policy, " + fix
 	}
-	if flag, ok := pasteableFlag(d.Flag); ok && fix != "" {
-		fix = flag + "  or, " + fix
-	} else if ok {
-		fix = flag
+	if hasFlag := plainFlag.MatchString(d.Flag); hasFlag && fix != "" {
+		fix = d.Flag + "  or, " + fix
+	} else if hasFlag {
+		fix = d.Flag
 	}
 	if fix == "" {
 		return lines(first)

@@ -25,13 +25,6 @@ var (
 	inertText  = regexp.MustCompile(`^[\pL\pN _.,:/@%+=*~"{}\[\]-]{1,400}$`)
 )
 
-func pasteableFlag(flag string) (string, bool) {
-	if !plainFlag.MatchString(flag) {
-		return "", false
-	}
-	return flag, true
-}
-
 // A tally is what the summary needs to know of a run's blocks.
 type tally struct {
 	blocked                     int
@@ -42,8 +35,8 @@ type tally struct {
 func (t *tally) add(d policy.Decision) {
 	t.blocked++
 	t.reasons.add(string(d.Reason))
-	if flag, ok := pasteableFlag(d.Flag); ok {
-		t.flags.add(flag)
+	if plainFlag.MatchString(d.Flag) {
+		t.flags.add(d.Flag)
 		return
 	}
 	switch {

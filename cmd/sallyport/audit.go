@@ -1,0 +1,206 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sallyport/audit"
+	"sallyport/internal/plaintext"
+	"sallyport/internal/statedir"
+)
+
+const (
+	maxShownField = 300  // runes of one field in `audit show`; --json has it whole
+	maxShownError = 1000 // runes
+)
+
+func newAuditCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "audit",
+		Short: "Show and verify the records of runs",
+		Long:  `Show and verify the records of runs. RUN is a run's id, a unique prefix of one, or "last".`,
+		// Without these, cobra answers a misspelt "verify" with help and exit status 0.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newAuditShowCommand(), newAuditVerifyCommand())
+	return cmd
+}
+
+func newAuditShowCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "show RUN",
+		Short: "Print a run's record",
+		Long: `Print a run's record, one event a line, with times in UTC. RUN is a run's id, a unique
+prefix of one, or "last". If the record is not whole, it says so at the end and exits with 1.`,
+		Example: "  sallyport audit show last\n  sallyport audit show last --json | jq 'select(.reason)'",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			state, runs, err := chooseRuns(cmd, args)
+			if err == nil {
+				err = showRecord(cmd.OutOrStdout(), state, runs[0], asJSON)
+			}
+			if err != nil {
+				return exitError{code: exitFailure, err: err}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print every field, as one JSON object a line")
+	return cmd
+}
+
+func newAuditVerifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify [RUN]",
+		Short: "Check that records were not edited or cut",
+		Long: `Check a run's record, or every run's, against its hash chain and its signed head.
+Exits with 0 if all are whole and 1 if not. A run that is live or was killed counts as whole.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			state, runs, err := chooseRuns(cmd, args)
+			if err == nil {
+				err = verifyRecords(cmd.OutOrStdout(), state, runs)
+			}
+			if err != nil {
+				return exitError{code: exitFailure, err: err}
+			}
+			return nil
+		},
+	}
+}
+
+// chooseRuns returns the run that args names, or all of them. It makes no state folder, so that a
+// mistyped one cannot pass as empty and whole.
+func chooseRuns(cmd *cobra.Command, args []string) (state string, runs []string, err error) {
+	flag, err := cmd.Flags().GetString("state-dir")
+	if err != nil {
+		return "", nil, err
+	}
+	if state, err = statedir.Locate(flag); err != nil {
+		return "", nil, err
+	}
+	if _, err := os.Stat(state); err != nil {
+		return "", nil, fmt.Errorf("no runs to read: %w; pass --state-dir if they are kept elsewhere", err)
+	}
+	if len(args) == 0 {
+		runs, err = statedir.Runs(state)
+		return state, runs, err
+	}
+	run, err := statedir.FindRun(state, args[0])
+	return state, []string{run}, err
+}
+
+func showRecord(stdout io.Writer, state, run string, asJSON bool) error {
+	out := bufio.NewWriter(stdout)
+	err := audit.Read(state, run, func(entry audit.Entry) error {
+		var line string
+		if asJSON {
+			line = safeJSON(entry)
+		} else {
+			line = readableEntry(entry)
+		}
+		_, err := fmt.Fprintln(out, line)
+		return err
+	})
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	if err == nil {
+		_, err = audit.Verify(state, run)
+	}
+	if err != nil {
+		return fmt.Errorf("the record of run %s is not whole: %s", run, plaintext.Line(err.Error(), maxShownError))
+	}
+	return nil
+}
+
+func safeJSON(decoded any) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(decoded); err != nil {
+		return fmt.Sprintf(`{"unencodable":%q}`, err)
+	}
+	return string(plaintext.JSON([]byte(strings.TrimSpace(out.String()))))
+}
+
+func readableEntry(entry audit.Entry) string {
+	line := fmt.Sprintf("%5d %s %-13s", entry.Seq, entry.Time.UTC().Format("2006-01-02 15:04:05.000"), plaintext.Line(entry.Type, 40))
+	add := func(format, field string) {
+		if field != "" {
+			line += " " + fmt.Sprintf(format, plaintext.Line(field, maxShownField))
+		}
+	}
+	add("%s", entry.Verdict)
+	add("[%s]", strings.TrimSpace(entry.Layer+" "+entry.Reason))
+	if entry.Write {
+		line += " write"
+	}
+	if entry.Status != 0 {
+		line += fmt.Sprint(" ", entry.Status)
+	}
+	add("%s", entry.Method)
+	add("%s", entry.URL)
+	add("rule=%s", entry.Rule)
+	add("page=%s", entry.Page)
+	add("- %s", entry.Message)
+	if len(entry.Detail) > 0 {
+		add("%s", safeJSON(entry.Detail))
+	}
+	return strings.TrimRight(line, " ")
+}
+
+func verifyRecords(stdout io.Writer, state string, runs []string) error {
+	if len(runs) == 0 {
+		_, err := fmt.Fprintln(stdout, "no runs in", state)
+		return err
+	}
+	broken := 0
+	for _, run := range runs {
+		report, err := audit.Verify(state, run)
+		finding := describeWhole(report)
+		if err != nil {
+			broken++
+			finding = "BROKEN: " + plaintext.Line(err.Error(), maxShownError)
+		}
+		if _, err := fmt.Fprintf(stdout, "%s: %s\n", run, finding); err != nil {
+			return err
+		}
+	}
+	if broken > 0 {
+		return fmt.Errorf("%d of %d records failed; keep a copy of %s before anything else changes it", broken, len(runs), state)
+	}
+	return nil
+}
+
+func describeWhole(report audit.Report) string {
+	ending := "was killed, or could not close its record"
+	if report.Closed {
+		ending = "ended in order"
+	} else if report.Live {
+		ending = "is still running"
+	}
+	unit := "lines"
+	if report.Lines == 1 {
+		unit = "line"
+	}
+	text := fmt.Sprintf("whole, %d %s; the run %s", report.Lines, unit, ending)
+	if report.Lines > report.Signed {
+		text += fmt.Sprintf("; lines after %d are not signed", report.Signed)
+	}
+	if report.Torn && !report.Live {
+		text += "; a torn last line is ignored"
+	}
+	if report.Lost > 0 {
+		text += fmt.Sprintf("; %d events could not be recorded", report.Lost)
+	}
+	return text
+}
