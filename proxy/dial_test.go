@@ -1,0 +1,193 @@
+package proxy
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"sallyport/internal/testenv"
+	"sallyport/policy"
+)
+
+// standInNetwork answers every look-up with addrs, and connects every dial to the origin.
+// No address in these tests is ever dialled.
+func standInNetwork(r *rig, log *testenv.Journal[string], addrs ...string) func(*Gate) {
+	return func(g *Gate) {
+		g.upstream.dialer.lookup = func(_ context.Context, _, host string) (found []netip.Addr, _ error) {
+			log.Add("look up " + host)
+			for _, a := range addrs {
+				found = append(found, netip.MustParseAddr(a))
+			}
+			return found, nil
+		}
+		g.upstream.dialer.dial = func(ctx context.Context, _, addr string) (net.Conn, error) {
+			log.Add("dial " + addr)
+			switch {
+			case strings.HasPrefix(addr, "[2606:"): // a broken route
+				<-ctx.Done()
+				return nil, ctx.Err()
+			case strings.HasPrefix(addr, "93.184.216.1:"):
+				return nil, errors.New("connection refused")
+			}
+			return net.Dial("tcp", r.origin.Listener.Addr().String())
+		}
+	}
+}
+
+func TestOnlyJudgedAddressesAreDialled(t *testing.T) {
+	for _, c := range []struct{ answers, dialled string }{
+		{"127.0.0.2", ""}, {"10.0.0.1 192.168.0.1", ""}, {"169.254.1.1", ""}, {"::1", ""}, {"::ffff:10.0.0.1", ""},
+		{"fe80::1%eth0", ""}, {"fd00::1", ""}, {"0.0.0.0", ""},
+		{"10.20.0.1", "10.20.0.1:443"},
+		{"10.0.0.1 93.184.216.34", "93.184.216.34:443"},
+		{"93.184.216.1 10.0.0.1 93.184.216.34", "93.184.216.1:443 93.184.216.34:443"},
+		{"2606::1 2606::2 93.184.216.34", "[2606::1]:443 93.184.216.34:443"},
+	} {
+		t.Run(c.answers, func(t *testing.T) {
+			var log testenv.Journal[string]
+			r := &rig{prepare: func(p *policy.Policy) {
+				p.Upstream.AllowPrivate = []netip.Prefix{netip.MustParsePrefix("10.20.0.0/16")}
+			}}
+			r.wire = standInNetwork(r, &log, strings.Fields(c.answers)...)
+			res, _ := r.start(t, echo).fetch("GET", "https://dns.example.com", "", nil)
+			want := []string{"look up dns.example.com."}
+			for addr := range strings.FieldsSeq(c.dialled) {
+				want = append(want, "dial "+addr)
+			}
+			if !slices.Equal(log.All(), want) {
+				t.Errorf("did %q, want %q", log.All(), want)
+			}
+			if c.dialled != "" {
+				equal(t, "status", res.StatusCode, 200)
+				return
+			}
+			wantRefusal(t, res, 403, policy.ReasonPrivateAddress)
+			check(t, r.gate.Close())
+			equal(t, "reports", [2]int{len(r.refused.All()), len(r.finished.All())}, [2]int{1, 0})
+			r.nothingLeft()
+		})
+	}
+}
+
+func TestResolveGrantsNothing(t *testing.T) {
+	r := (&rig{prepare: func(p *policy.Policy) { p.Upstream.AllowPrivate = nil }}).start(t, echo)
+	res, page := r.fetch("GET", docs, "", navigation)
+	wantRefusal(t, res, 403, policy.ReasonPrivateAddress)
+	contains(t, page, "allow_private")
+	r.nothingLeft()
+}
+
+func TestUpstreamFailuresGiveAPageAndAnOutcome(t *testing.T) {
+	for name, c := range map[string]struct {
+		url, advice string
+		prepare     func(*policy.Policy)
+	}{
+		"dns":        {"https://dns.example.com", "could not be resolved", nil},
+		"unknown ca": {docs, "upstream.ca_file", func(p *policy.Policy) { p.Upstream.CAFile = "" }},
+		"wrong name": {"https://wrong-name.test", "not wrong-name.test", nil},
+		"reset":      {docs, "try again", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := (&rig{prepare: c.prepare}).start(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+			res, page := r.fetch("GET", c.url, "", navigation)
+			wantRefusal(t, res, 502, policy.ReasonUpstream)
+			contains(t, page, "<h1>", c.advice)
+			if o := r.await(&r.finished, anyReport); o.Err == nil || o.Status != 502 {
+				t.Errorf("outcome %+v", o.Outcome)
+			}
+			equal(t, "arrived", r.arrivals.Load() > 0, name == "reset")
+		})
+	}
+}
+
+func TestABadCAFileStopsTheGateFromStarting(t *testing.T) {
+	notPEM := filepath.Join(t.TempDir(), "ca.der")
+	check(t, os.WriteFile(notPEM, []byte("0\x82"), 0o600))
+	for _, file := range []string{notPEM, notPEM + ".missing"} {
+		_, err := New(Config{Policy: &policy.Policy{Upstream: policy.Upstream{CAFile: file}}, Arbiter: &rig{}})
+		if err == nil {
+			t.Fatalf("%s was accepted", file)
+		}
+		contains(t, err.Error(), "upstream.ca_file", file)
+	}
+}
+
+// corporateProxy admits one user, and echoes the credentials of anyone else.
+func corporateProxy(r *rig, asked *testenv.Journal[string]) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		asked.Add(req.Method + " " + req.RequestURI)
+		c, _, err := http.NewResponseController(w).Hijack()
+		if err != nil {
+			return
+		}
+		defer func() { _ = c.Close() }()
+		credentials, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(req.Header.Get("Proxy-Authorization"), "Basic "))
+		if string(credentials) != "me:p@ss word" {
+			_, _ = io.WriteString(c, "HTTP/1.1 407 "+string(credentials)+"\r\n\r\n")
+			return
+		}
+		origin, err := net.Dial("tcp", r.origin.Listener.Addr().String())
+		if err != nil {
+			return
+		}
+		_, _ = io.WriteString(c, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(origin, c); _ = origin.Close() }()
+		_, _ = io.Copy(c, origin)
+	}
+}
+
+func TestUpstreamProxy(t *testing.T) {
+	for scheme, serve := range map[string]func(http.Handler) *httptest.Server{"http": httptest.NewServer, "https": httptest.NewTLSServer} {
+		t.Run(scheme, func(t *testing.T) {
+			var asked testenv.Journal[string]
+			start := func(password string) *rig {
+				r := &rig{}
+				r.prepare = func(p *policy.Policy) {
+					server := serve(corporateProxy(r, &asked))
+					t.Cleanup(server.Close)
+					p.Upstream.Proxy = &url.URL{Scheme: scheme, Host: server.Listener.Addr().String(), User: url.UserPassword("me", password)}
+				}
+				return r.start(t, func(w http.ResponseWriter, req *http.Request) {
+					_, _ = io.WriteString(w, req.Proto+req.Header.Get("Proxy-Authorization"))
+				})
+			}
+			r := start("p@ss word")
+			r.fetch("GET", "https://unpinned.example.com", "", nil)
+			r.fetch("GET", docs, "", nil) // pinned by upstream.resolve, so dialled directly
+			_, body := r.fetch("GET", "https://dns.example.com", "", nil)
+			equal(t, "the origin saw", body, "HTTP/2.0")
+			equal(t, "the proxy saw", strings.Join(asked.All(), ","), "CONNECT dns.example.com:443")
+			equal(t, "look-ups", r.lookups.Load(), 0)
+
+			r = start("hunter2")
+			res, page := r.fetch("GET", "https://dns.example.com", "", navigation)
+			wantRefusal(t, res, 502, policy.ReasonUpstream)
+			contains(t, page, "407 Proxy Authentication Required", "upstream.proxy")
+			equal(t, "password shown", strings.Contains(page+r.await(&r.finished, anyReport).Err.Error(), "hunter2"), false)
+		})
+	}
+}
+
+func TestProxyVariablesAreIgnored(t *testing.T) {
+	var asked testenv.Journal[string]
+	r := &rig{}
+	server := httptest.NewServer(corporateProxy(r, &asked))
+	defer server.Close()
+	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "ALL_PROXY"} {
+		t.Setenv(name, server.URL)
+	}
+	res, _ := r.start(t, echo).fetch("GET", docs, "", nil)
+	equal(t, "status", res.StatusCode, 200)
+	equal(t, "requests to the proxy", len(asked.All()), 0)
+}
