@@ -2,6 +2,7 @@ package audit
 
 import (
 	"errors"
+	"flag"
 	"net/http"
 	"net/url"
 	"strings"
@@ -9,6 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+// A fixed seed keeps runs repeatable; -rapid.seed overrides it.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestRedactURLKeepsOrdinaryURLs(t *testing.T) {
 	for _, raw := range []string{

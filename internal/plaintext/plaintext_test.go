@@ -2,6 +2,7 @@ package plaintext
 
 import (
 	"encoding/json"
+	"flag"
 	"strings"
 	"testing"
 	"unicode"
@@ -9,6 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+// A fixed seed keeps runs repeatable; -rapid.seed overrides it.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestLine(t *testing.T) {
 	for _, c := range []struct {
