@@ -1,0 +1,161 @@
+package cdpgate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/internal/wire"
+	"sallyport/policy"
+)
+
+// Limits for one client.
+const (
+	stallTimeout   = 30 * time.Second // with a full outbox
+	flushTimeout   = 5 * time.Second  // for its last messages once the browser has gone
+	maxUnanswered  = 100_000
+	maxQueuedBytes = frame.MaxMessage // of commands that wait in the gate
+)
+
+// Client describes who is connecting.
+type Client struct {
+	// LocalFiles is true if it runs as our uid or root, so downloads may go where it says.
+	LocalFiles bool
+	// TargetID, if set, connects it to that target instead of the browser.
+	TargetID string
+}
+
+type client struct {
+	Client
+	gate   *Gate
+	ctx    context.Context // ends when the client leaves
+	outbox *wire.Outbox
+	root   atomic.Pointer[session] // what its commands with no sessionId go to
+
+	unanswered, queuedBytes atomic.Int64
+}
+
+// Serve relays between one client and the browser until either goes, and closes conn.
+func (g *Gate) Serve(ctx context.Context, conn frame.Conn, who Client) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	c := &client{Client: who, gate: g, ctx: ctx, outbox: wire.NewOutbox(conn, stallTimeout)}
+	stalled := make(chan bool, 1)
+	go func() { stalled <- c.outbox.Run() }()
+	go func() {
+		select {
+		case <-g.Done():
+			time.AfterFunc(flushTimeout, cancel)
+		case <-ctx.Done():
+		}
+		c.outbox.End()
+	}()
+
+	if err := c.connect(); err != nil {
+		return fmt.Errorf("attach the client: %w", err)
+	}
+	for {
+		raw, err := conn.Read()
+		if err != nil {
+			break
+		}
+		c.receive(raw)
+	}
+	cancel()
+	if <-stalled {
+		const message = "A client read nothing for 30 s with 8 MiB waiting, so it was disconnected."
+		g.config.Arbiter.Refuse(Attempt{What: "client"}, refusal(policy.ReasonLimit, message, "Keep reading the DevTools connection."))
+		return errors.New("the client stopped reading")
+	}
+	return nil
+}
+
+// connect gives the client a browser session of its own, which ends when it leaves.
+func (c *client) connect() error {
+	g := c.gate
+	var attached attachment
+	// Not c.ctx: a session that arrived after we gave up would never be detached.
+	ctx, cancel := context.WithTimeout(context.Background(), watchTimeout)
+	defer cancel()
+	if err := g.link.Call(ctx, "", "Target.attachToBrowserTarget", nil, &attached); err != nil {
+		return err
+	}
+	top := &session{id: attached.Session, client: c, secret: c.TargetID != ""}
+	g.mu.Lock()
+	g.sessions[top.id] = top
+	g.mu.Unlock()
+	context.AfterFunc(c.ctx, func() { c.disconnect(top) })
+	if c.TargetID == "" {
+		c.root.Store(top)
+		return nil
+	}
+	if g.hides(targetInfo{ID: c.TargetID}) {
+		return noSuchTarget
+	}
+	params := wire.Object{"targetId": c.TargetID, "flatten": true}
+	if err := g.link.Call(ctx, top.id, "Target.attachToTarget", params, &attached); err != nil {
+		return err
+	}
+	root := g.session(attached.Session)
+	if root == nil {
+		return noSuchTarget
+	}
+	c.root.Store(root)
+	return nil
+}
+
+func (c *client) disconnect(top *session) {
+	c.gate.link.Send("", "Target.detachFromTarget", wire.Object{"sessionId": top.id}, nil)
+	c.gate.dropWishes(c)
+}
+
+func (c *client) isRoot(s *session) bool { return c.root.Load() == s }
+
+func (c *client) rootID() string {
+	if root := c.root.Load(); root != nil {
+		return root.id
+	}
+	return ""
+}
+
+// receive takes one message from the client. It never waits for the browser.
+func (c *client) receive(raw []byte) {
+	g := c.gate
+	parsed, err := wire.ParseCommand(raw)
+	cmd := &command{Command: parsed, client: c}
+	if c.unanswered.Add(1) > maxUnanswered {
+		cmd.refuse(refusal(policy.ReasonLimit, "100,000 commands are already unanswered.", "Wait for their replies."))
+		return
+	}
+	if err != nil {
+		cmd.refuse(refusal(policy.ReasonCDPMethod, "A DevTools message was not forwarded: "+err.Error()+".",
+			"Send one JSON object with id, method, and optionally params and sessionId."))
+		return
+	}
+	s := c.root.Load()
+	if cmd.Session != "" {
+		if s = g.session(cmd.Session); s == nil || !c.knows(s) {
+			if s != nil {
+				cmd.note("It named a session that is not this client's.")
+			}
+			cmd.Session = ""
+			cmd.fail(wire.SessionGone)
+			return
+		}
+	}
+	cmd.session = s
+	g.mu.Lock()
+	ready := s.target == nil || closed(s.target.settled)
+	g.mu.Unlock()
+	if ready && s.commands.Idle() && !readsFiles(cmd.Method) {
+		cmd.run()
+	} else {
+		cmd.queue(&s.commands, cmd.run)
+	}
+}
+
+func (c *client) knows(s *session) bool { return s.client == c && !s.secret && !c.isRoot(s) }

@@ -1,0 +1,182 @@
+package cdpgate
+
+import (
+	"fmt"
+	"time"
+
+	"sallyport/cdpgate/internal/methods"
+	"sallyport/cdpgate/internal/wire"
+	"sallyport/policy"
+)
+
+// command is one command of a client. It is answered exactly once: by forward, succeed, fail or refuse.
+type command struct {
+	wire.Command
+	client  *client
+	session *session
+	pinned  bool // its context's number was swapped for the unique id
+}
+
+// handlers has an entry for each method of class Judge.
+var handlers = map[string]func(*command){
+	"Browser.grantPermissions":        handle(grantPermissions),
+	"Browser.setPermission":           handle(setPermission),
+	"Browser.setDownloadBehavior":     handle(setDownloadBehavior),
+	"Page.setDownloadBehavior":        handle(setDownloadBehavior),
+	"DOM.setFileInputFiles":           handle(setFileInputFiles),
+	"Input.dispatchDragEvent":         handle(dispatchDragEvent),
+	"Input.dispatchMouseEvent":        handle(dispatchMouseEvent),
+	"Input.insertText":                handle(insertText),
+	"Page.navigate":                   handle(navigate),
+	"Fetch.continueRequest":           handle(continueRequest),
+	"Target.createTarget":             handle(createTarget),
+	"Target.createBrowserContext":     handle(createBrowserContext),
+	"Target.setAutoAttach":            handle(setAutoAttach),
+	"Target.attachToTarget":           handle(attachToTarget),
+	"Target.getTargets":               getTargets,
+	"Runtime.runIfWaitingForDebugger": runIfWaiting,
+	"Runtime.disable":                 disableRuntime,
+	"Runtime.runScript":               handle(runScript),
+	"Debugger.setPauseOnExceptions":   handle(setPauseOnExceptions),
+}
+
+// handle decodes a command's parameters for its handler.
+func handle[P any](handler func(*command, P)) func(*command) {
+	return func(cmd *command) {
+		var params P
+		if wire.Decode(cmd.Params, &params) != nil {
+			cmd.refuse(unreadableParams)
+			return
+		}
+		handler(cmd, params)
+	}
+}
+
+var unreadableParams = refusal(policy.ReasonCDPMethod,
+	"The command's parameters do not have the types that the protocol gives them.", "Correct the parameters.")
+
+func refusal(reason policy.Reason, message, fix string) policy.Decision {
+	return policy.Decision{Reason: reason, Message: message, Fix: fix}
+}
+
+// queue runs job in a lane, unless too much already waits.
+func (cmd *command) queue(lane *wire.Lane, job func()) {
+	size := int64(len(cmd.Params))
+	if cmd.client.queuedBytes.Add(size) > maxQueuedBytes {
+		cmd.client.queuedBytes.Add(-size)
+		cmd.refuse(refusal(policy.ReasonLimit, "256 MiB of commands already wait in the gate.", "Wait for their replies."))
+		return
+	}
+	lane.Add(func() {
+		defer cmd.client.queuedBytes.Add(-size)
+		if cmd.client.ctx.Err() == nil {
+			job()
+		}
+	})
+}
+
+func (cmd *command) run() {
+	class := methods.Of(cmd.Method)
+	switch {
+	case class == methods.Unknown:
+		cmd.refuse(refusal(policy.ReasonCDPMethod, "The gate does not know this DevTools method.",
+			"Check its name; a method newer than this Sallyport needs an upgrade."))
+	case class == methods.Ignore:
+		cmd.note("Answered with an empty success, and not forwarded.")
+		cmd.succeed()
+	case class != methods.Pass && class != methods.Judge:
+		cmd.refuse(refusal(policy.ReasonCDPMethod, cmd.Method+" could go around the gate or reach the host.",
+			"No policy allows it; do without it."))
+	case !cmd.awaitTarget():
+		cmd.fail(&wire.Error{Code: wire.CodeServer, Message: "Target closed"})
+	default:
+		cmd.checkNames(func() {
+			if class == methods.Judge {
+				handlers[cmd.Method](cmd)
+			} else {
+				cmd.forward()
+			}
+		})
+	}
+}
+
+// awaitTarget waits until the gate has finished with the command's target, and says if it may run.
+func (cmd *command) awaitTarget() bool {
+	g, t := cmd.client.gate, cmd.session.target
+	if t == nil {
+		return true
+	}
+	g.mu.Lock()
+	settled := t.settled
+	g.mu.Unlock()
+	if !closed(settled) {
+		select {
+		case <-settled:
+		case <-cmd.client.ctx.Done():
+			return false
+		case <-time.After(watchTimeout):
+			return false
+		}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !t.failed
+}
+
+func (cmd *command) forward() { cmd.forwardThen(cmd.relay) }
+
+// forwardThen sends the command on. onReply runs on the link's goroutine and must answer the client.
+func (cmd *command) forwardThen(onReply func(wire.Message)) {
+	cmd.client.gate.link.Send(cmd.session.id, cmd.Method, cmd.Params, onReply)
+	cmd.Params = nil // It may be large, and the reply far off.
+}
+
+// edit changes the parameters. If it returns false, the command has been refused.
+func (cmd *command) edit(changes wire.Object) bool {
+	params, err := wire.Edit(cmd.Params, changes)
+	if err != nil {
+		cmd.refuse(unreadableParams)
+		return false
+	}
+	cmd.Params = params
+	return true
+}
+
+func (cmd *command) relay(m wire.Message) {
+	if cmd.pinned {
+		if failure := m.Failure(); failure != nil && failure.Message == "uniqueContextId not found" {
+			cmd.fail(noSuchWorld)
+			return
+		}
+	}
+	cmd.answer(m.Readdress(cmd.ID, cmd.client.rootID()))
+}
+
+func (cmd *command) succeed() { cmd.answer(wire.Reply(cmd.ID, cmd.Session, wire.Object{})) }
+
+func (cmd *command) fail(failure *wire.Error) { cmd.answer(wire.Failed(cmd.ID, cmd.Session, failure)) }
+
+func (cmd *command) answer(message []byte) {
+	cmd.client.unanswered.Add(-1)
+	cmd.client.outbox.Put(message)
+}
+
+func (cmd *command) refuse(d policy.Decision) { cmd.refuseAt("", d) }
+
+// refuseAt records the refusal of a command that led to url, and tells the client why.
+func (cmd *command) refuseAt(url string, d policy.Decision) {
+	cmd.client.gate.config.Arbiter.Refuse(cmd.attempt(url), d)
+	cmd.fail(&wire.Error{Code: wire.CodeServer, Message: explain(d)})
+}
+
+func explain(d policy.Decision) string {
+	return fmt.Sprintf("Sallyport refused this (%s): %s %s", d.Reason, d.Message, d.Fix)
+}
+
+func (cmd *command) note(message string) {
+	cmd.client.gate.config.Arbiter.Note(cmd.attempt(""), message)
+}
+
+func (cmd *command) attempt(url string) Attempt {
+	return Attempt{What: cmd.Method, URL: url, Page: cmd.client.gate.pageURL(cmd.session)}
+}

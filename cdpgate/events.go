@@ -1,0 +1,96 @@
+package cdpgate
+
+import (
+	"strings"
+
+	"sallyport/cdpgate/internal/page"
+	"sallyport/cdpgate/internal/wire"
+	"sallyport/policy"
+)
+
+type attachment struct {
+	Session string     `json:"sessionId"`
+	Info    targetInfo `json:"targetInfo"`
+	Waiting bool       `json:"waitingForDebugger"`
+}
+
+// onEvent runs on the link's goroutine, in the browser's order.
+func (g *Gate) onEvent(m wire.Message) {
+	s := g.session(m.Session)
+	switch {
+	case s == nil && m.Session != "":
+		// Its session has ended.
+	case s != nil && s.client != nil:
+		s.client.announce(s, m)
+	default:
+		g.onOwnEvent(s, m)
+	}
+}
+
+// onOwnEvent handles an event on one of the gate's sessions; s is nil for its root.
+func (g *Gate) onOwnEvent(s *session, m wire.Message) {
+	switch m.Method {
+	case "Target.attachedToTarget":
+		on(g, m, func(a attachment) { g.onAttached(s, a) })
+	case "Target.detachedFromTarget":
+		on(g, m, func(a attachment) { g.dropSession(a.Session) })
+	case "Target.targetInfoChanged":
+		on(g, m, func(a attachment) { g.onInfoChanged(a.Info) })
+	case "Browser.downloadWillBegin":
+		on(g, m, g.onDownloadBegins)
+	case "Browser.downloadProgress":
+		on(g, m, g.onDownloadProgress)
+	}
+	if s == nil {
+		return
+	}
+	switch m.Method {
+	case "Inspector.targetReloadedAfterCrash":
+		g.onRestarted(s)
+	case "Runtime.bindingCalled":
+		on(g, m, g.onReport)
+	case "Page.frameNavigated":
+		on(g, m, func(p frameNavigated) { g.onNavigated(s, p) })
+	case "Fetch.requestPaused":
+		on(g, m, func(p pausedRequest) { g.onPopupRequest(s, p) })
+	default:
+		if strings.HasPrefix(m.Method, "Runtime.executionContext") {
+			g.trackWorlds(s, m)
+		}
+	}
+}
+
+// on decodes an event for a handler. If the gate cannot read what it must watch, the browser ends.
+func on[P any](g *Gate, m wire.Message, handle func(P)) {
+	var params P
+	if m.Params(&params) != nil {
+		g.config.Arbiter.Refuse(Attempt{What: m.Method}, refusal(policy.ReasonCDPMethod,
+			"The browser sent an event that the gate cannot read, so it was closed.", "Use a supported Chromium."))
+		g.link.Close()
+		return
+	}
+	handle(params)
+}
+
+func (g *Gate) onInfoChanged(info targetInfo) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if t := g.targets[info.ID]; t != nil {
+		t.info.URL, t.info.Title = info.URL, info.Title
+	}
+}
+
+type bindingCall struct {
+	Name    string `json:"name"`
+	Payload string `json:"payload"`
+}
+
+func (g *Gate) onReport(call bindingCall) {
+	var report page.Report
+	if call.Name != g.names.Binding || wire.Decode([]byte(call.Payload), &report) != nil {
+		return
+	}
+	if report.Kind == "websocket" {
+		g.config.Arbiter.Admit(Attempt{Kind: policy.ReasonWebSocket, What: "websocket", URL: report.URL, Page: report.Page})
+	}
+}

@@ -1,0 +1,162 @@
+// Package cdpgate sits on a browser's DevTools connection. It gives each client a root session
+// of its own, watches every frame and worker from sessions that clients never see, and forwards
+// only the commands that it has judged.
+//
+// A command goes: client.go (parse, order), names.go (nothing of the gate's is named),
+// commands.go (class and handler), the browser. An event goes: events.go, then watch.go
+// for the gate's own sessions or announce.go for a client's.
+package cdpgate
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"sync"
+
+	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/internal/files"
+	"sallyport/cdpgate/internal/page"
+	"sallyport/cdpgate/internal/wire"
+	"sallyport/policy"
+)
+
+// Attempt is something that the agent or a page tried. It never holds typed text.
+type Attempt struct {
+	Kind   policy.Reason // for Admit: popup, download, permission or websocket
+	What   string        // the CDP method, or a word for what the page did
+	URL    string        // where it led
+	Page   string        // the page that it came from
+	Detail map[string]any
+}
+
+// Arbiter decides and records for the gate. Its methods must return promptly.
+type Arbiter interface {
+	// Admit judges an attempt by the policy's allow lists.
+	Admit(Attempt) policy.Decision
+	// Refuse records a refusal that no policy could lift.
+	Refuse(Attempt, policy.Decision)
+	// Note records what was done, or quietly left undone.
+	Note(a Attempt, message string)
+}
+
+// Folder is one folder as the supervisor and as the boxed browser see it.
+type Folder struct{ Host, Box string }
+
+// Config is what a gate needs.
+type Config struct {
+	Policy             *policy.Policy
+	Arbiter            Arbiter
+	Downloads, Uploads Folder
+	// Unclaimed is where allowed downloads land when no client named a folder.
+	Unclaimed string
+	// Protected lists folders that no client may download to or upload from.
+	Protected []string
+}
+
+// Version describes the browser.
+type Version struct {
+	Product         string `json:"product"`
+	ProtocolVersion string `json:"protocolVersion"`
+	Revision        string `json:"revision"`
+	UserAgent       string `json:"userAgent"`
+	JSVersion       string `json:"jsVersion"`
+}
+
+// Target is a page, frame or worker that clients may see.
+type Target struct{ ID, Type, Title, URL string }
+
+// Gate guards one browser.
+type Gate struct {
+	config  Config
+	link    *wire.Link
+	version Version
+	names   page.Names
+	scripts struct{ sockets, watcher string }
+	uploads *files.Uploads
+	saved   files.Downloads
+
+	// mu also guards the changing fields of every target and session.
+	// It is never held while writing to the browser or to a client.
+	mu        sync.Mutex
+	sessions  map[string]*session
+	targets   map[string]*target
+	ended     endedTargets
+	opening   map[chan struct{}]bool // Target.createTarget calls not yet answered
+	wishes    map[string]downloadWish
+	downloads map[string]*download
+}
+
+// Start takes over a browser's DevTools pipe. ctx bounds only the start.
+func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
+	g := &Gate{
+		config: c, link: wire.NewLink(browser),
+		names: page.Names{World: randomName(), Binding: randomName(), Event: randomName()},
+		uploads: &files.Uploads{
+			Allowed: c.Policy.Allow.Uploads, Protected: c.Protected, Host: c.Uploads.Host, Box: c.Uploads.Box,
+		},
+		saved:    files.Downloads{Host: c.Downloads.Host, Protected: c.Protected},
+		sessions: map[string]*session{}, targets: map[string]*target{}, opening: map[chan struct{}]bool{},
+		wishes: map[string]downloadWish{}, downloads: map[string]*download{},
+	}
+	g.scripts.sockets, g.scripts.watcher = g.names.Sockets(c.Policy.Allow.WebSockets), g.names.Watcher()
+	go g.link.Run(g.onEvent)
+
+	for _, step := range []wire.Pending{
+		g.link.Begin("", "Browser.setDownloadBehavior", g.downloadBehavior("")),
+		g.link.Begin("", "Target.setDiscoverTargets", wire.Object{"discover": true}),
+		g.link.Begin("", "Target.setAutoAttach", autoAttach(nil)),
+	} {
+		if err := step.Wait(ctx, nil); err != nil {
+			g.link.Close()
+			return nil, fmt.Errorf("take charge of the browser: %w", err)
+		}
+	}
+	if err := g.link.Call(ctx, "", "Browser.getVersion", nil, &g.version); err != nil {
+		g.link.Close()
+		return nil, fmt.Errorf("ask the browser's version: %w", err)
+	}
+	return g, nil
+}
+
+func randomName() string { return "_" + strings.ToLower(rand.Text()) }
+
+// Version describes the browser.
+func (g *Gate) Version() Version { return g.version }
+
+// Targets lists what clients may attach to.
+func (g *Gate) Targets(ctx context.Context) ([]Target, error) {
+	var all struct {
+		Infos []targetInfo `json:"targetInfos"`
+	}
+	if err := g.link.Call(ctx, "", "Target.getTargets", nil, &all); err != nil {
+		return nil, err
+	}
+	var visible []Target
+	for _, info := range all.Infos {
+		if !g.hides(info) {
+			visible = append(visible, Target{info.ID, info.Type, info.Title, info.URL})
+		}
+	}
+	return visible, nil
+}
+
+// Shutdown asks the browser to close, so that it saves its profile, and waits until it has.
+func (g *Gate) Shutdown(ctx context.Context) error {
+	g.link.Send("", "Browser.close", nil, nil)
+	select {
+	case <-g.Done():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Close drops the browser's pipe and every client.
+func (g *Gate) Close() error {
+	g.link.Close()
+	return nil
+}
+
+// Done is closed once the browser's pipe has ended.
+func (g *Gate) Done() <-chan struct{} { return g.link.Done() }

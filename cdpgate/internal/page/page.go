@@ -1,0 +1,43 @@
+// Package page holds the scripts that the gate runs in pages and workers.
+package page
+
+import (
+	_ "embed"
+	"encoding/json"
+	"strings"
+)
+
+var (
+	//go:embed sockets.js
+	sockets string
+	//go:embed relay.js
+	relay string
+)
+
+// Names are random for each browser, so that nothing in a page collides with them.
+type Names struct {
+	World   string // the gate's isolated world
+	Binding string // the function that reports to the gate
+	Event   string // carries a report from the page's world to the gate's
+}
+
+// Report is what a script hands to the binding.
+type Report struct {
+	Kind string `json:"kind"`
+	URL  string `json:"url"`
+	Page string `json:"page"`
+}
+
+// Sockets returns the script, for a page's own world or a worker, that refuses
+// WebSockets to any host but the allowed ones.
+func (n Names) Sockets(allowed []string) string {
+	return call(sockets, "guardSockets", append([]string{}, allowed...), n.Binding, n.Event)
+}
+
+// Watcher returns the script for the gate's isolated world.
+func (n Names) Watcher() string { return call(relay, "relaySockets", n.Binding, n.Event) }
+
+func call(source, function string, arguments ...any) string {
+	list, _ := json.Marshal(arguments) // Strings and lists of them always encode.
+	return strings.Join([]string{"(() => {", source, "return " + function + "(..." + string(list) + "); })()"}, "\n")
+}

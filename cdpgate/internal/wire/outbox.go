@@ -1,0 +1,99 @@
+package wire
+
+import (
+	"sync"
+	"time"
+
+	"sallyport/cdpgate/frame"
+)
+
+// outboxBytes is how much may wait for one client, besides the message that crosses the mark.
+const outboxBytes = 8 << 20
+
+// Outbox queues messages for one client. When it is full, Put waits, which stops the reading
+// of the browser's pipe: the backlog then stays in the browser, not in our memory.
+type Outbox struct {
+	conn  frame.Conn
+	stall time.Duration
+
+	mu      sync.Mutex
+	changed sync.Cond
+	queue   [][]byte
+	bytes   int // queued or being written
+	ending  bool
+	stalled bool
+}
+
+// NewOutbox makes an outbox that drops its client after it has been full for stall.
+func NewOutbox(conn frame.Conn, stall time.Duration) *Outbox {
+	o := &Outbox{conn: conn, stall: stall}
+	o.changed.L = &o.mu
+	return o
+}
+
+// Put queues a message, or discards it if the client is gone.
+func (o *Outbox) Put(message []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.bytes > outboxBytes {
+		timer := time.AfterFunc(o.stall, o.drop)
+		for o.bytes > outboxBytes && !o.ending {
+			o.changed.Wait()
+		}
+		timer.Stop()
+	}
+	if !o.ending {
+		o.queue = append(o.queue, message)
+		o.bytes += len(message)
+		o.changed.Broadcast()
+	}
+}
+
+// End lets Run return once the queue is written.
+func (o *Outbox) End() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.ending = true
+	o.changed.Broadcast()
+}
+
+// Run writes until End or a failure, closes the connection, and reports whether the client stalled.
+func (o *Outbox) Run() (stalled bool) {
+	for written := 0; ; {
+		message := o.next(written)
+		if message == nil || o.conn.Write(message) != nil {
+			break
+		}
+		written = len(message)
+	}
+	o.End()
+	_ = o.conn.Close()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.queue = nil
+	return o.stalled
+}
+
+func (o *Outbox) next(written int) []byte {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.bytes -= written
+	o.changed.Broadcast()
+	for len(o.queue) == 0 {
+		if o.ending {
+			return nil
+		}
+		o.changed.Wait()
+	}
+	message := o.queue[0]
+	o.queue[0], o.queue = nil, o.queue[1:]
+	return message
+}
+
+func (o *Outbox) drop() {
+	o.mu.Lock()
+	o.stalled = true
+	o.mu.Unlock()
+	o.End()
+	_ = o.conn.Close()
+}

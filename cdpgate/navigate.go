@@ -1,0 +1,80 @@
+package cdpgate
+
+import (
+	"strings"
+
+	"sallyport/cdpgate/internal/wire"
+	"sallyport/policy"
+)
+
+type addressed struct {
+	URL string `json:"url"`
+}
+
+var schemeRefusal = refusal(policy.ReasonScheme,
+	"Only https addresses and about:blank can be opened.", "Open an https address on a declared host.")
+
+// isWeb includes http: the network gate redirects that to https, or shows a page that says why not.
+// It tests the raw prefix, since URL parsers disagree about odd spellings.
+func isWeb(url string) bool {
+	start := strings.ToLower(url[:min(len(url), len("https://"))])
+	return start == "https://" || strings.HasPrefix(start, "http://")
+}
+
+func isBlank(url string) bool {
+	rest, ok := strings.CutPrefix(url, "about:blank")
+	return ok && (rest == "" || rest[0] == '#' || rest[0] == '?')
+}
+
+// mayOpen refuses the command unless url is one that a page may be sent to.
+func (cmd *command) mayOpen(url string) bool {
+	if url = strings.Trim(url, " \t\r\n"); !isWeb(url) && !isBlank(url) {
+		cmd.refuseAt(url, schemeRefusal)
+		return false
+	}
+	cmd.client.gate.config.Arbiter.Note(cmd.attempt(url), "")
+	return true
+}
+
+func navigate(cmd *command, p addressed) {
+	if cmd.mayOpen(p.URL) {
+		cmd.forward()
+	}
+}
+
+func createTarget(cmd *command, p addressed) {
+	if p.URL == "" {
+		p.URL = "about:blank"
+	}
+	// With forTab the answer would name the tab, and its page would be taken for a popup.
+	if !cmd.mayOpen(p.URL) || !cmd.edit(wire.Object{"url": p.URL, "forTab": nil}) {
+		return
+	}
+	g, answered := cmd.client.gate, make(chan struct{})
+	g.mu.Lock()
+	g.opening[answered] = true
+	g.mu.Unlock()
+	cmd.forwardThen(func(m wire.Message) {
+		var created targetInfo
+		_ = m.Result(&created) // On an error no page was made.
+		g.mu.Lock()
+		if t := g.targets[created.ID]; t != nil {
+			t.requested = true
+		}
+		delete(g.opening, answered)
+		g.mu.Unlock()
+		close(answered)
+		cmd.relay(m)
+	})
+}
+
+func continueRequest(cmd *command, p struct {
+	URL *string `json:"url"`
+},
+) {
+	if p.URL != nil && !isWeb(*p.URL) {
+		cmd.refuseAt(*p.URL, schemeRefusal)
+		return
+	}
+	cmd.forward()
+}

@@ -1,0 +1,68 @@
+package cdpgate
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"sallyport/cdpgate/internal/files"
+	"sallyport/cdpgate/internal/wire"
+	"sallyport/policy"
+)
+
+type fileList struct {
+	Files []string `json:"files"`
+}
+
+// readsFiles is true for the commands that may copy an upload, and so take a while.
+func readsFiles(method string) bool {
+	return method == "DOM.setFileInputFiles" || method == "Input.dispatchDragEvent"
+}
+
+func setFileInputFiles(cmd *command, p fileList) {
+	if staged, ok := cmd.stage(p.Files); ok && cmd.edit(wire.Object{"files": staged}) {
+		cmd.forward()
+	}
+}
+
+func dispatchDragEvent(cmd *command, p struct {
+	Data wire.Value `json:"data"`
+},
+) {
+	var dragged fileList
+	if wire.Decode(p.Data, &dragged) != nil {
+		cmd.refuse(unreadableParams)
+		return
+	}
+	if len(dragged.Files) == 0 {
+		cmd.forward()
+		return
+	}
+	staged, ok := cmd.stage(dragged.Files)
+	if !ok {
+		return
+	}
+	if data, err := wire.Edit(p.Data, wire.Object{"files": staged}); err != nil {
+		cmd.refuse(unreadableParams)
+	} else if cmd.edit(wire.Object{"data": data}) {
+		cmd.forward()
+	}
+}
+
+// stage returns the browser's paths for a client's files. If it returns false, the command has been refused.
+func (cmd *command) stage(paths []string) ([]string, bool) {
+	staged := make([]string, len(paths))
+	for i, path := range paths {
+		var err error
+		if staged[i], err = cmd.client.gate.uploads.Stage(path); err != nil {
+			fix := "Attach a file that can be read."
+			if errors.Is(err, files.ErrOutside) {
+				fix = fmt.Sprintf("allow: {uploads: [%q]}", filepath.Dir(path))
+			}
+			cmd.refuse(refusal(policy.ReasonUpload, fmt.Sprintf("%q was not attached: %v.", path, err), fix))
+			return nil, false
+		}
+	}
+	cmd.noteInput(map[string]any{"files": paths})
+	return staged, true
+}
