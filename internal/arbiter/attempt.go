@@ -1,0 +1,58 @@
+package arbiter
+
+import (
+	"net/url"
+	"strings"
+
+	"sallyport/audit"
+	"sallyport/cdpgate"
+	"sallyport/policy"
+)
+
+// Admit judges a popup, download, permission or WebSocket by the policy's allow lists.
+func (a *Arbiter) Admit(attempt cdpgate.Attempt) policy.Decision {
+	u, err := url.Parse(attempt.URL)
+	if err != nil {
+		u = &url.URL{}
+	}
+	d := policy.Decision{Reason: policy.ReasonCDPMethod, Message: "Nothing allows this.", Fix: "Do without it."}
+	switch attempt.Kind {
+	case policy.ReasonPopup:
+		d = a.Policy.JudgePopup(u)
+	case policy.ReasonDownload:
+		d = a.Policy.JudgeDownload(u)
+	case policy.ReasonPermission:
+		d = a.Policy.JudgePermission(u)
+	case policy.ReasonWebSocket:
+		d = a.Policy.JudgeWebSocket(u)
+	}
+	if d.Verdict == policy.Allow {
+		e := attemptEvent(attempt)
+		e.Verdict = "allowed"
+		if _, err := a.Record.Record(e); err == nil {
+			return d
+		}
+		d = notRecorded
+	}
+	d.Verdict = policy.Refuse
+	a.Refuse(attempt, d)
+	return d
+}
+
+// Refuse records a refusal of the CDP gate.
+func (a *Arbiter) Refuse(attempt cdpgate.Attempt, d policy.Decision) {
+	a.block(attemptEvent(attempt), strings.TrimSpace(attempt.What+" "+attempt.URL), d)
+}
+
+// Note records what the agent did, or what was quietly left undone.
+func (a *Arbiter) Note(attempt cdpgate.Attempt, message string) {
+	e := attemptEvent(attempt)
+	e.Message = message
+	a.record(e)
+}
+
+func attemptEvent(attempt cdpgate.Attempt) audit.Event {
+	return audit.Event{
+		Type: "cdp", Layer: layerCDP, Method: attempt.What, URL: attempt.URL, Page: attempt.Page, Detail: attempt.Detail,
+	}
+}
