@@ -38,7 +38,9 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, req *Request, wri
 		if refused != nil {
 			return
 		}
-		if (!returned || x.outcome.Err != nil) && r.Context().Err() != nil || !returned && x.outcome.Err == nil {
+		failed := !returned || x.outcome.Err != nil
+		originsFault := x.outcome.Err != nil && r.Context().Err() == nil
+		if failed && !originsFault {
 			x.outcome.Err = context.Canceled
 		}
 		x.outcome.Duration = time.Since(start)
