@@ -20,6 +20,8 @@ reaches a host that you did not declare, and the agent's code does not change.`,
 	}
 	root.PersistentFlags().String("state-dir", "", "`folder` for records (default $SALLYPORT_STATE_DIR, else systemd's or XDG's)")
 	root.AddCommand(
+		newRunCommand(),
+		newServeCommand(),
 		newCheckCommand(),
 		newInitCommand(),
 		newAuditCommand(),

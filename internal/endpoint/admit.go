@@ -1,0 +1,96 @@
+package endpoint
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"sallyport/policy"
+)
+
+// Admission says who may use an endpoint besides our own user and root on loopback.
+type Admission struct {
+	Token   string   // "" admits nobody by token
+	Groups  []string // numeric ids of groups whose members are admitted on loopback
+	Fix     string   // what a refused user should do
+	Refused func(policy.Decision)
+}
+
+// visit is an admitted request.
+type visit struct {
+	path      []string // segments, without the token
+	tokenPath string   // "/TOKEN" if the path held it: addresses in the answer then need it too
+	ownUser   bool
+}
+
+func (a Admission) admit(r *http.Request) (visit, *policy.Decision) {
+	v := visit{path: strings.FieldsFunc(r.URL.Path, func(c rune) bool { return c == '/' })}
+	if at := slices.IndexFunc(v.path, a.isToken); at >= 0 {
+		v.path, v.tokenPath = slices.Delete(v.path, at, at+1), "/"+a.Token
+	}
+	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	hasToken := v.tokenPath != "" || strings.EqualFold(scheme, "Bearer") && a.isToken(strings.TrimSpace(bearer))
+
+	if fromPage(r.Header) {
+		return v, notAdmitted("A web page may not use this endpoint.", "Connect from a program, and send no Origin header.")
+	}
+	// A name can be rebound to our address by a page, but a page does not know the token.
+	if !hasToken && !literalHost(r.Host) {
+		return v, notAdmitted("The Host header is neither an IP address nor localhost.", "Connect to the IP address, or send the token.")
+	}
+	uid, known := loopbackUID(r)
+	v.ownUser = known && (uid == 0 || int(uid) == os.Geteuid())
+	switch {
+	case v.ownUser, hasToken, known && inGroup(uid, a.Groups):
+		return v, nil
+	case known:
+		return v, notAdmitted(fmt.Sprintf("User %d is not admitted, and sent no valid token.", uid), a.Fix)
+	default:
+		return v, notAdmitted("The peer is not a known local user, and sent no valid token.", a.Fix)
+	}
+}
+
+// isToken compares digests, so that the time taken tells nothing, not even the length.
+func (a Admission) isToken(offered string) bool {
+	got, want := sha256.Sum256([]byte(offered)), sha256.Sum256([]byte(a.Token))
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && a.Token != ""
+}
+
+func fromPage(h http.Header) bool {
+	site := h.Get("Sec-Fetch-Site") // an image's request has no Origin
+	return len(h.Values("Origin")) > 0 || site != "" && site != "none"
+}
+
+func literalHost(header string) bool {
+	host, _, err := net.SplitHostPort(header)
+	if err != nil {
+		host = strings.Trim(header, "[]")
+	}
+	_, err = netip.ParseAddr(host)
+	return err == nil || strings.EqualFold(host, "localhost")
+}
+
+func loopbackUID(r *http.Request) (uid uint32, known bool) {
+	peer, err := netip.ParseAddrPort(r.RemoteAddr)
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if err != nil || !ok || !peer.Addr().IsLoopback() {
+		return 0, false
+	}
+	uid, err = peerUID(peer, local.AddrPort())
+	return uid, err == nil
+}
+
+func notAdmitted(message, fix string) *policy.Decision {
+	return &policy.Decision{Reason: policy.ReasonNotAdmitted, Message: message, Fix: fix}
+}
+
+func refuse(w http.ResponseWriter, status int, d policy.Decision) {
+	w.Header().Set("Sallyport-Reason", string(d.Reason))
+	http.Error(w, fmt.Sprintf("Sallyport refused this (%s): %s %s", d.Reason, d.Message, d.Fix), status)
+}

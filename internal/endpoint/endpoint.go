@@ -1,0 +1,205 @@
+// Package endpoint is the HTTP and WebSocket front that CDP clients connect to.
+// It decides who may connect, and answers discovery requests as Chromium does.
+package endpoint
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+	"golang.org/x/net/netutil"
+
+	"sallyport/cdpgate"
+	"sallyport/cdpgate/frame"
+	"sallyport/policy"
+)
+
+const (
+	maxConnections = 1024
+	maxHeaderBytes = 64 << 10
+	requestTimeout = 10 * time.Second
+)
+
+var (
+	// ErrUnknown is a Source's answer to an address that it does not have.
+	ErrUnknown = errors.New("no browser has this address")
+	// ErrFull is a Source's answer when it may start no more browsers.
+	ErrFull = errors.New("too many browsers are open")
+)
+
+// Browser is a gated browser.
+type Browser interface {
+	Serve(ctx context.Context, conn frame.Conn, c cdpgate.Client) error
+}
+
+// Source stands for the browsers behind one base address.
+type Source interface {
+	// Offer returns the version, and the ID for /devtools/browser/ID.
+	Offer(ctx context.Context) (cdpgate.Version, string, error)
+	Targets(ctx context.Context) ([]cdpgate.Target, error)
+	// Join returns the browser with that ID, or for "" the one whose Targets are listed.
+	// The caller calls leave when its connection has ended.
+	Join(ctx context.Context, id string) (b Browser, leave func(), err error)
+}
+
+// Endpoint serves Default at the root, and each of Named under /p/NAME/.
+type Endpoint struct {
+	Admission Admission
+	Default   Source // may be nil
+	Named     map[string]Source
+}
+
+// Listen serves on l until stop is called. WebSockets end with their browser.
+func (e *Endpoint) Listen(l net.Listener) (stop func()) {
+	return Listen(l, e)
+}
+
+// Listen serves h on l, with bounded connections and waits, until stop is called.
+func Listen(l net.Listener, h http.Handler) (stop func()) {
+	server := &http.Server{
+		Handler:           h,
+		ReadHeaderTimeout: requestTimeout,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          log.New(io.Discard, "", 0),
+	}
+	go func() { _ = server.Serve(netutil.LimitListener(l, maxConnections)) }()
+	return func() {
+		_ = server.Close()
+		_ = l.Close() // Serve may not have begun.
+	}
+}
+
+func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 { // No request has a body, so wait for none.
+		w.Header().Set("Connection", "close")
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(requestTimeout))
+	}
+	v, refusal := e.Admission.admit(r)
+	if refusal != nil {
+		if e.Admission.Refused != nil {
+			e.Admission.Refused(*refusal)
+		}
+		w.Header().Set("Connection", "close")
+		refuse(w, http.StatusForbidden, *refusal)
+		return
+	}
+	source, path, base := e.Default, v.path, "ws://"+r.Host+v.tokenPath
+	if len(path) >= 2 && path[0] == "p" {
+		source, base, path = e.Named[path[1]], base+"/p/"+path[1], path[2:]
+	}
+	route := strings.Join(path, "/")
+	switch {
+	case source == nil:
+		notFound(w, "No policy is served at this path.", "Use "+e.policyPaths()+".")
+	case r.Method != http.MethodGet:
+		notFound(w, "This endpoint answers only GET.", "Open, close and activate pages over CDP.")
+	case route == "json/version":
+		serveVersion(w, r, source, base)
+	case route == "json" || route == "json/list":
+		serveTargets(w, r, source, base)
+	case len(path) == 3 && path[0] == "devtools" && path[1] == "browser":
+		serveSocket(w, r, source, path[2], cdpgate.Client{LocalFiles: v.ownUser})
+	case len(path) == 3 && path[0] == "devtools" && path[1] == "page":
+		serveSocket(w, r, source, "", cdpgate.Client{LocalFiles: v.ownUser, TargetID: path[2]})
+	default:
+		notFound(w, "This endpoint has no such path.", "Ask /json/version for the browser's address.")
+	}
+}
+
+func (e *Endpoint) policyPaths() string {
+	var paths []string
+	if e.Default != nil {
+		paths = append(paths, "/")
+	}
+	for name := range e.Named {
+		paths = append(paths, "/p/"+name+"/")
+	}
+	slices.Sort(paths)
+	return strings.Join(paths, " or ")
+}
+
+func serveVersion(w http.ResponseWriter, r *http.Request, source Source, base string) {
+	version, id, err := source.Offer(r.Context())
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	writeJSON(w, map[string]string{
+		"Browser":              version.Product,
+		"Protocol-Version":     version.ProtocolVersion,
+		"User-Agent":           version.UserAgent,
+		"V8-Version":           version.JSVersion,
+		"WebKit-Version":       "537.36 (" + version.Revision + ")",
+		"webSocketDebuggerUrl": base + "/devtools/browser/" + id,
+	})
+}
+
+func serveTargets(w http.ResponseWriter, r *http.Request, source Source, base string) {
+	targets, err := source.Targets(r.Context())
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	list := []map[string]string{}
+	for _, t := range targets {
+		list = append(list, map[string]string{
+			"id": t.ID, "type": t.Type, "title": t.Title, "url": t.URL, "description": "",
+			"webSocketDebuggerUrl": base + "/devtools/page/" + t.ID,
+		})
+	}
+	writeJSON(w, list)
+}
+
+func serveSocket(w http.ResponseWriter, r *http.Request, source Source, id string, client cdpgate.Client) {
+	// Checked first, so that a plain GET starts no browser.
+	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		refuse(w, http.StatusUpgradeRequired, policy.Decision{
+			Reason: policy.ReasonBadRequest, Message: "This address is a WebSocket.", Fix: "Connect with a CDP client.",
+		})
+		return
+	}
+	browser, leave, err := source.Join(r.Context(), id)
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	defer leave()
+	socket, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return // Accept has answered.
+	}
+	_ = browser.Serve(r.Context(), frame.WebSocket(socket), client) // It ends when either side goes.
+}
+
+func writeJSON(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json; charset=UTF-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	_ = json.NewEncoder(w).Encode(value) // The client has gone.
+}
+
+func notFound(w http.ResponseWriter, message, fix string) {
+	refuse(w, http.StatusNotFound, policy.Decision{Reason: policy.ReasonBadRequest, Message: message, Fix: fix})
+}
+
+func fail(w http.ResponseWriter, err error) {
+	switch {
+	case errors.Is(err, ErrUnknown):
+		notFound(w, "No browser has this address, or it has ended.", "Ask /json/version for a new one.")
+	case errors.Is(err, ErrFull):
+		refuse(w, http.StatusServiceUnavailable, policy.Decision{
+			Reason: policy.ReasonLimit, Message: "Too many browsers are open.", Fix: "Close one, then try again.",
+		})
+	default:
+		http.Error(w, "Sallyport could not start the browser: "+err.Error(), http.StatusInternalServerError)
+	}
+}

@@ -1,0 +1,50 @@
+package endpoint
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const (
+	minTokenLength = 16
+	maxTokenLength = 512
+)
+
+// A token has to survive as one segment of a URL's path.
+var tokenPattern = regexp.MustCompile(`^[A-Za-z0-9._~+=-]+$`)
+
+// ReadToken reads the token in a file. No error quotes it.
+func ReadToken(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the token: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, 2*maxTokenLength))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the token: %w", err)
+	}
+	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if len(token) < minTokenLength || len(token) > maxTokenLength || !tokenPattern.MatchString(token) {
+		return "", fmt.Errorf("%s: a token is %d to %d letters, digits and ._~+=- on one line; make one with `openssl rand -hex 32`",
+			path, minTokenLength, maxTokenLength)
+	}
+	return token, nil
+}
+
+// GroupID turns a group's name or number into the form that Admission.Groups holds.
+func GroupID(group string) (string, error) {
+	if gid, err := strconv.ParseUint(group, 10, 32); err == nil {
+		return strconv.FormatUint(gid, 10), nil
+	}
+	found, err := user.LookupGroup(group)
+	if err != nil {
+		return "", fmt.Errorf("no group %q in /etc/group; create it, or give a group's number", group)
+	}
+	return found.Gid, nil
+}

@@ -1,0 +1,102 @@
+package supervisor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"sallyport/audit"
+	"sallyport/internal/agent"
+	"sallyport/internal/endpoint"
+	"sallyport/internal/shim"
+	"sallyport/policy"
+)
+
+// stopGrace is the agent's time between SIGTERM and SIGKILL when a limit stops it.
+const stopGrace = 5 * time.Second
+
+// Outcome is how the agent's command ended.
+type Outcome struct {
+	Status  int
+	Limited bool // a limit stopped it
+}
+
+// RunCommand runs the agent's command as one run, and returns when all of it has ended.
+func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
+	s, err := prepare(context.Background(), c, p)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer keepMemoryLow()()
+	signals, err := agent.CatchSignals()
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer signals.Close()
+	// Only the program's name: arguments often hold keys.
+	r, err := s.startRun(map[string]any{"mode": "run", "command": filepath.Base(command[0])})
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome, err := r.superviseAgent(command, signals)
+	last := audit.Event{Detail: map[string]any{"exit_status": outcome.Status}}
+	if err != nil {
+		last = audit.Event{Message: err.Error()}
+	} else if outcome.Limited {
+		last.Reason = string(policy.ReasonLimit)
+	}
+	return outcome, errors.Join(err, r.end(last))
+}
+
+func (r *run) superviseAgent(command []string, signals *agent.Signals) (Outcome, error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return Outcome{}, fmt.Errorf("cannot find our own executable: %w", err)
+	}
+	dir, err := privateFolder()
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	socket, view := filepath.Join(dir, "socket"), filepath.Join(dir, "shim")
+	if err := os.Mkdir(view, 0o700); err != nil {
+		return Outcome{}, err
+	}
+	launches := &launcher{run: r, said: map[string]bool{}}
+	shims, err := shim.Listen(socket, launches)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer shims.Close()
+
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		return Outcome{}, fmt.Errorf("cannot open a port for SALLYPORT_CDP_URL: %w; is the loopback interface up?", err)
+	}
+	token, source := rand.Text(), r.onDemand(launches.Failed)
+	front := &endpoint.Endpoint{Admission: r.admission(token), Default: source}
+	defer front.Listen(listener)()
+
+	r.notices.Say("run %s, policy %q: the browser is confined; the agent's own traffic is not", r.id, r.policy.Name)
+	process, err := agent.Start(agent.Spec{
+		Command: command, Dir: view, Shim: shim.Script(executable, socket), Browser: r.binary.Path,
+		Env: []string{fmt.Sprintf("SALLYPORT_CDP_URL=ws://%s/%s/devtools/browser/%s", listener.Addr(), token, source.id)},
+	})
+	if err != nil {
+		return Outcome{}, err
+	}
+	go signals.PassTo(process)
+	select {
+	case <-process.Done():
+		return Outcome{Status: process.Status()}, nil
+	case <-time.After(r.policy.Limits.Duration):
+		r.overtime()
+		process.Stop(stopGrace)
+		return Outcome{Status: process.Status(), Limited: true}, nil
+	}
+}

@@ -1,0 +1,148 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"sallyport/audit"
+	"sallyport/cdpgate"
+	"sallyport/cdpgate/frame"
+	"sallyport/internal/browser"
+	"sallyport/internal/endpoint"
+)
+
+const (
+	maxBrowsers = 32 // open at once in a run
+	// closeTimeout is a browser's time to save its profile. Clients wait 3 s or more after SIGTERM.
+	closeTimeout = 2500 * time.Millisecond
+)
+
+var errRunEnded = errors.New("the run has ended")
+
+// instance is a browser in its box, behind its CDP gate.
+type instance struct {
+	*cdpgate.Gate
+	cancel context.CancelFunc
+	ended  chan struct{}
+	err    error // why it failed; set before ended closes
+}
+
+// stop closes the browser and returns when it is gone.
+func (b *instance) stop() {
+	b.cancel()
+	<-b.ended
+}
+
+// startBrowser fills in the options that the run decides. ctx bounds only the start.
+func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []string) (*instance, error) {
+	number, err := r.reserve()
+	if err != nil {
+		return nil, err
+	}
+	o.Binary, o.SPKI, o.Exchange = r.binary, r.network.SPKI(), filepath.Join(r.exchange, strconv.Itoa(number))
+	r.note(audit.Event{Type: "browser_start", Detail: map[string]any{"browser": number, "dropped_flags": dropped, "profile": o.Profile}})
+	release := func(err error) {
+		event := audit.Event{Type: "browser_end", Detail: map[string]any{"browser": number}}
+		if err != nil {
+			event.Message = err.Error()
+		}
+		r.note(event)
+		_ = os.RemoveAll(o.Exchange) // The run's end tries again, and reports.
+		r.mu.Lock()
+		r.open--
+		r.mu.Unlock()
+		r.browsers.Done()
+	}
+	box, gate, err := r.boot(ctx, o)
+	if err != nil {
+		release(err)
+		return nil, err
+	}
+	life, cancel := context.WithCancel(r.ctx)
+	b := &instance{Gate: gate, cancel: cancel, ended: make(chan struct{})}
+	go func() {
+		defer close(b.ended)
+		defer cancel()
+		b.err = oversee(life, box, gate)
+		release(b.err)
+	}()
+	return b, nil
+}
+
+func (r *run) reserve() (number int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return 0, errRunEnded
+	}
+	if r.open == maxBrowsers {
+		return 0, fmt.Errorf("%w (limit): a run has at most %d at once; close one first", endpoint.ErrFull, maxBrowsers)
+	}
+	r.open++
+	r.started++
+	r.browsers.Add(1)
+	return r.started, nil
+}
+
+func (r *run) boot(ctx context.Context, o browser.Options) (*browser.Browser, *cdpgate.Gate, error) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	defer context.AfterFunc(r.ctx, cancel)()
+	if err := os.Mkdir(o.Exchange, 0o700); err != nil {
+		return nil, nil, err
+	}
+	box, err := browser.Start(ctx, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	go func() { _ = r.network.Serve(box.Listener()) }() // It returns when the box ends.
+	gate, err := cdpgate.Start(ctx, frame.Pipe(box.Pipe(), box.Pipe()), cdpgate.Config{
+		Policy: r.policy, Arbiter: r.arbiter, Protected: []string{r.StateDir},
+		Downloads: cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
+		Uploads:   cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
+	})
+	if err != nil {
+		return nil, nil, startFailure(ctx, box, err)
+	}
+	return box, gate, nil
+}
+
+// startFailure ends a browser that did not answer, and prefers its own account of why.
+func startFailure(ctx context.Context, box *browser.Browser, err error) error {
+	_ = box.Pipe().Close()
+	select {
+	case <-box.Done():
+	case <-ctx.Done():
+	case <-time.After(closeTimeout):
+	}
+	box.Kill()
+	if box.Err() != nil {
+		return box.Err()
+	}
+	return fmt.Errorf("the browser did not start: %w", err)
+}
+
+// oversee returns when the browser is gone. It never lets one outlive its CDP gate by more than closeTimeout.
+func oversee(life context.Context, box *browser.Browser, gate *cdpgate.Gate) error {
+	select {
+	case <-life.Done():
+	case <-gate.Done():
+	case <-box.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	go func() { _ = gate.Shutdown(ctx) }() // Kill follows whatever the answer.
+	select {
+	case <-box.Done():
+	case <-ctx.Done():
+	}
+	box.Kill()
+	_ = gate.Close()
+	_ = box.Pipe().Close()
+	return box.Err()
+}

@@ -1,0 +1,70 @@
+package supervisor
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"sallyport/cdpgate"
+	"sallyport/cdpgate/frame"
+	"sallyport/internal/browser"
+)
+
+// probe shows that a box can be made, with a browser that no client and no proxy ever
+// meets. Unless version is nil, it also waits for the browser to state its version,
+// with which /json/version can answer at once and without a run.
+func probe(ctx context.Context, binary browser.Binary, version *cdpgate.Version) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	exchange, err := privateFolder()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(exchange) }()
+	noKey := sha256.Sum256([]byte(rand.Text()))
+	box, err := browser.Start(ctx, browser.Options{Binary: binary, SPKI: base64.StdEncoding.EncodeToString(noKey[:]), Exchange: exchange})
+	if err != nil {
+		return err
+	}
+	conn := frame.Pipe(box.Pipe(), box.Pipe())
+	defer func() {
+		box.Kill()
+		_ = conn.Close()
+	}()
+	if version == nil {
+		return nil
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	answer := struct {
+		ID     int
+		Result *cdpgate.Version
+	}{Result: version}
+	err = conn.Write([]byte(`{"id":1,"method":"Browser.getVersion"}`))
+	for err == nil && answer.ID != 1 {
+		var message []byte
+		if message, err = conn.Read(); err == nil {
+			err = json.Unmarshal(message, &answer)
+		}
+	}
+	if err != nil {
+		return startFailure(ctx, box, err)
+	}
+	return nil
+}
+
+// privateFolder is absolute, because the agent may change its directory.
+func privateFolder() (string, error) {
+	parent, err := filepath.Abs(os.TempDir())
+	if err == nil {
+		var dir string
+		if dir, err = os.MkdirTemp(parent, "sallyport-"); err == nil {
+			return dir, nil
+		}
+	}
+	return "", fmt.Errorf("cannot make a temporary folder: %w; set TMPDIR to a writable one", err)
+}

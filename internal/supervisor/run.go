@@ -1,0 +1,107 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"sallyport/audit"
+	"sallyport/internal/arbiter"
+	"sallyport/internal/browser"
+	"sallyport/internal/notice"
+	"sallyport/internal/statedir"
+	"sallyport/policy"
+	"sallyport/proxy"
+)
+
+// run is one record, one arbiter and one network gate, with the browsers behind them.
+type run struct {
+	*setup
+	id       string
+	exchange string // holds a folder for each browser; removed at the end
+	record   *audit.Writer
+	notices  *notice.Printer
+	arbiter  *arbiter.Arbiter
+	network  *proxy.Gate
+
+	ctx      context.Context // ends when the browsers are to stop
+	cancel   context.CancelFunc
+	browsers sync.WaitGroup
+
+	mu      sync.Mutex
+	open    int
+	started int
+}
+
+func (s *setup) startRun(detail map[string]any) (*run, error) {
+	r := &run{setup: s, id: statedir.NewRunID(), notices: notice.New(s.Stderr)}
+	var err error
+	if r.record, err = audit.Create(s.StateDir, r.id); err != nil {
+		return nil, fmt.Errorf("cannot start the run's record: %w; choose another --state-dir", err)
+	}
+	r.exchange = filepath.Join(statedir.RunDir(s.StateDir, r.id), "exchange")
+	r.arbiter = arbiter.New(arbiter.Config{
+		Policy: s.policy, Record: r.record, Counters: s.counters, Notices: r.notices, OwnTraffic: browser.OwnTraffic,
+	})
+	detail["policy"], detail["browser"] = s.policy.Name, s.version
+	detail["commits"], detail["read_only"] = fmt.Sprint(s.policy.Commits.Mode), s.policy.ReadOnly
+	if _, err = r.record.Commit(audit.Event{Type: "run_start", Detail: detail}); err == nil {
+		err = os.Mkdir(r.exchange, 0o700)
+	}
+	if err == nil {
+		r.network, err = proxy.New(proxy.Config{Policy: s.policy, Arbiter: r.arbiter, SpoolDir: r.exchange})
+	}
+	if err != nil {
+		r.note(audit.Event{Type: "run_end", Message: err.Error()})
+		return nil, errors.Join(err, os.RemoveAll(r.exchange), r.record.Close())
+	}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	s.counters.RunStarted()
+	return r, nil
+}
+
+// note records an event that lets nothing out. If the disk is failing, the gates
+// refuse and end reports it.
+func (r *run) note(e audit.Event) { _, _ = r.record.Record(e) }
+
+// refused records, counts and prints a refusal of the supervisor's own.
+func (r *run) refused(layer, what string, d policy.Decision) {
+	r.note(audit.Event{Type: "blocked", Layer: layer, Verdict: "refused", Reason: string(d.Reason), Message: d.Message})
+	r.counters.Blocked(layer, d.Reason)
+	r.notices.Blocked(layer, what, d)
+}
+
+// overtime stops the browsers because limits.duration has passed.
+func (r *run) overtime() {
+	r.cancel()
+	r.refused("sandbox", "the rest of the run", policy.Decision{
+		Reason:  policy.ReasonLimit,
+		Message: fmt.Sprintf("The run has lasted %s, which is its limit.", r.policy.Limits.Duration),
+		Fix:     fmt.Sprintf("limits: {duration: %s}", 2*r.policy.Limits.Duration),
+	})
+}
+
+// end stops the browsers, then the network gate, and closes the record last, so that
+// whatever a closing page sends is still judged and recorded.
+func (r *run) end(last audit.Event) error {
+	r.mu.Lock()
+	r.cancel() // Under the lock, so that no browser is counted after the wait begins.
+	r.mu.Unlock()
+	r.browsers.Wait()
+	_ = r.network.Close() // Its listeners have closed with their browsers.
+	if err := os.RemoveAll(r.exchange); err != nil {
+		r.notices.Say("cannot remove the run's downloads and uploads: %v", err)
+	}
+	last.Type = "run_end"
+	r.note(last)
+	err := r.record.Close()
+	r.counters.RunEnded()
+	r.notices.Summary(r.id, r.arbiter.Allowed())
+	if err != nil {
+		return fmt.Errorf("the record of run %s may lack lines: %w", r.id, err)
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+// Package supervisor wires a run together, and starts and stops its parts in order.
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"sallyport/internal/browser"
+	"sallyport/internal/metrics"
+	"sallyport/internal/notice"
+	"sallyport/policy"
+)
+
+const startTimeout = time.Minute
+
+// Config is what all runs of one process share.
+type Config struct {
+	StateDir string
+	Metrics  *metrics.Registry
+	Stderr   io.Writer
+}
+
+// setup is a policy that this version can enforce on this machine.
+type setup struct {
+	Config
+	policy   *policy.Policy
+	counters *metrics.Counters
+	notices  *notice.Printer
+	binary   browser.Binary
+	version  string // as the browser prints it
+}
+
+func prepare(ctx context.Context, c Config, p *policy.Policy) (*setup, error) {
+	if keys := unenforced(p); len(keys) > 0 {
+		return nil, fmt.Errorf("policy %q sets %s, which this version does not enforce; remove that from the policy to run without it",
+			p.Name, strings.Join(keys, ", "))
+	}
+	binary, err := browser.Find(p.Browser.Path)
+	if err != nil {
+		return nil, err
+	}
+	version, err := binary.Version(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check that it is a Chromium, or set browser.path", err)
+	}
+	if err := probe(ctx, binary, nil); err != nil {
+		return nil, err
+	}
+	s := &setup{Config: c, policy: p, counters: c.Metrics.Policy(p.Name), notices: notice.New(c.Stderr), binary: binary, version: version}
+	for _, warning := range p.Warnings {
+		s.notices.Say("%s", warning)
+	}
+	return s, nil
+}
+
+// unenforced lists the keys whose promise would be silently broken.
+func unenforced(p *policy.Policy) []string {
+	var keys []string
+	for _, key := range []struct {
+		name string
+		set  bool
+	}{
+		{"agent.hosts", p.Agent.HostsSet},
+		{"credentials", len(p.Credentials) > 0},
+		{"limits.memory", p.Limits.Set.Memory},
+		{"limits.cpus", p.Limits.Set.CPUs},
+		{"limits.pids", p.Limits.Set.PIDs},
+		{"limits.actions", p.Limits.Set.Actions},
+		{"limits.retries", p.Limits.Set.Retries},
+	} {
+		if key.set {
+			keys = append(keys, key.name)
+		}
+	}
+	return keys
+}
