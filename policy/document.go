@@ -20,6 +20,17 @@ var (
 	grammarError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 )
 
+// commonSlips explain a syntax error better than the YAML reader does.
+var commonSlips = []struct {
+	pattern *regexp.Regexp
+	fix     string
+}{
+	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile("(?m)^ *```"), "remove the Markdown fence (```)"},
+	{regexp.MustCompile(`(?m)^[ \t]*/[/*]`), "start a comment with #"},
+	{regexp.MustCompile(`:[\x{a0}\x{202f}\x{3000}]`), "the colon is followed by a special space; use an ordinary one"},
+}
+
 // document returns the root of the file's one YAML document.
 func (r *reader) document(text string) *yaml.Node {
 	var root *yaml.Node
@@ -58,6 +69,13 @@ func (r *reader) failSyntax(err error, text string) {
 		}
 	}
 	fix := "check the indentation (spaces, not tabs), brackets and quotes from this line on"
+	for _, slip := range commonSlips {
+		if at := slip.pattern.FindStringIndex(text); at != nil {
+			if slipLine := 1 + strings.Count(text[:at[0]], "\n"); slipLine <= line {
+				line, fix = slipLine, slip.fix
+			}
+		}
+	}
 	if alias := unknownAlias.FindStringSubmatch(problem); alias != nil {
 		before, _, _ := strings.Cut(text, "*"+alias[1])
 		line, problem = 1+strings.Count(before, "\n"), "an alias without an anchor"

@@ -23,7 +23,7 @@ func Parse(filename string, data []byte) (*Policy, error) {
 func (r *reader) readPolicy(root field) {
 	// The version comes first: a later one may have keys that this one lacks.
 	for key, value := range r.pairs(root, "version") {
-		if version := (field{"version", value}); key.Value == "version" && r.text(version) != "1" {
+		if version := (field{"version", value}); key.Value == "version" && r.wholeNumber(version) != "1" {
 			r.reject(version, "%s is not a version that this Sallyport reads; write `version: 1`", shown(value.Value))
 		}
 	}
@@ -55,7 +55,7 @@ func (r *reader) readHosts(f field) {
 	table := &r.policy.hosts
 	r.boolean(fields["allow_wildcards"], &table.allowWildcards)
 	for item := range r.list(fields["allow_ports"]) {
-		text := r.text(item)
+		text := r.wholeNumber(item)
 		port, err := parsePort(text)
 		if err != nil {
 			r.reject(item, "%s %v", shown(text), err)

@@ -52,6 +52,9 @@ func (r *reader) text(f field) string {
 	return ""
 }
 
+// wholeNumber drops the ".0" that some JSON writers add.
+func (r *reader) wholeNumber(f field) string { return strings.TrimSuffix(r.text(f), ".0") }
+
 func (r *reader) texts(f field) []string {
 	var texts []string
 	for item := range r.oneOrMore(f) {
@@ -73,7 +76,7 @@ func (r *reader) choice(f field, choices ...string) string {
 	if !f.present() {
 		return choices[0]
 	}
-	word := r.text(f)
+	word := strings.ToLower(r.text(f))
 	if !slices.Contains(choices, word) {
 		r.reject(f, "unknown value %s; %s", shown(word), suggest(word, choices))
 	}
@@ -98,7 +101,7 @@ func (r *reader) count(f field, least int, into *int) bool {
 	if !f.present() {
 		return false
 	}
-	text := r.text(f)
+	text := r.wholeNumber(f)
 	n, err := strconv.Atoi(text)
 	if err != nil || n < least || n > maxCount || strconv.Itoa(n) != text {
 		r.reject(f, "%s is not usable; write a whole number from %d to %d", shown(text), least, maxCount)
