@@ -80,7 +80,7 @@ func start(ctx context.Context, spec Spec) (*Box, error) {
 	defer cancel()
 	stopWatching := context.AfterFunc(ctx, box.Kill)
 	box.listener, err = handshake(lifeline, reports, plan{
-		Path: spec.Path, Args: spec.Args, Env: spec.Env, Mounts: sources.mounts,
+		Path: spec.Path, Args: spec.Args, Env: spec.Env, Mounts: sources.mounts, Texts: spec.Texts,
 		Files: len(spec.Files), ListenPort: spec.ListenPort, LeaveRoot: id.leavesRoot,
 	})
 	if !stopWatching() {

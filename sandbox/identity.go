@@ -24,19 +24,16 @@ type identity struct {
 
 func hostIdentity() (identity, error) {
 	own := identity{uid: os.Geteuid(), gid: os.Getegid()}
-	if own.uid != 0 {
-		return own, nil
-	}
-	if isMapped("/proc/self/uid_map", nobodyID) && isMapped("/proc/self/gid_map", nobodyID) {
+	if own.uid == 0 && isMapped("/proc/self/uid_map", nobodyID) && isMapped("/proc/self/gid_map", nobodyID) {
 		return identity{uid: nobodyID, gid: nobodyID, leavesRoot: true}, nil
 	}
-	// Under `unshare -r` uid 0 is an ordinary user's alias. /proc belongs to the
-	// machine's real root, so its owner tells which of the two we are.
+	// In a user namespace any uid can be an alias of any other. /proc belongs to
+	// the machine's real root, and shows as nobody's where root is not mapped.
 	var proc unix.Stat_t
 	if err := unix.Stat("/proc", &proc); err != nil {
 		return identity{}, fmt.Errorf("/proc must be mounted: %w", err)
 	}
-	if proc.Uid != 0 {
+	if int(proc.Uid) != own.uid || own.uid == nobodyID {
 		return own, nil
 	}
 	return identity{}, &ForbiddenError{

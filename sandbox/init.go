@@ -81,7 +81,7 @@ func buildBox(p plan) (listener int, err error) {
 			return -1, err
 		}
 	}
-	if err := enterNewRoot(trees); err != nil {
+	if err := enterNewRoot(trees, p.Texts); err != nil {
 		return -1, err
 	}
 	if listener, err = setUpNetwork(p.ListenPort); err != nil {

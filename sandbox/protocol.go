@@ -25,6 +25,7 @@ type plan struct {
 	Path       string
 	Args, Env  []string
 	Mounts     []plannedMount
+	Texts      map[string]string
 	Files      int
 	ListenPort int
 	LeaveRoot  bool // init still has root's ids on the host, and must give them up

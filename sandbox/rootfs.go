@@ -56,8 +56,8 @@ func openTrees(mounts []plannedMount) ([]tree, error) {
 	return trees, nil
 }
 
-// enterNewRoot leaves the host's file system for a read-only one made of trees.
-func enterNewRoot(trees []tree) error {
+// enterNewRoot leaves the host's file system for a read-only one made of trees and texts.
+func enterNewRoot(trees []tree, texts map[string]string) error {
 	if err := unix.Mount("tmpfs", staging, "tmpfs", inert, "mode=755,size=1m"); err != nil {
 		return stepError{stepNamespaces, fmt.Errorf("mount the new root: %w", err)}
 	}
@@ -72,6 +72,11 @@ func enterNewRoot(trees []tree) error {
 	}
 	if err := pivot(); err != nil {
 		return stepError{stepNamespaces, err}
+	}
+	for path, text := range texts {
+		if err := makeFile(path, text); err != nil {
+			return err
+		}
 	}
 	// After the pivot, no symbolic link in a target can lead to the host.
 	for _, t := range trees {
@@ -130,8 +135,12 @@ func (t tree) makeMountPoint() error {
 	if source.Mode&unix.S_IFMT == unix.S_IFDIR {
 		return os.MkdirAll(t.target, 0o755)
 	}
-	if err := os.MkdirAll(filepath.Dir(t.target), 0o755); err != nil {
+	return makeFile(t.target, "")
+}
+
+func makeFile(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(t.target, nil, 0o644)
+	return os.WriteFile(path, []byte(text), 0o644)
 }

@@ -30,10 +30,12 @@ type Mount struct {
 // Spec describes a box and the program in it. Besides Mounts, the box has its
 // own /proc, a few harmless devices, and an empty /tmp and /dev/shm.
 type Spec struct {
-	Path   string     // the program, as the box sees it
-	Args   []string   // its arguments, without the program's name
-	Env    []string   // its whole environment; nothing is inherited
-	Mounts []Mount    // applied in order
+	Path   string   // the program, as the box sees it
+	Args   []string // its arguments, without the program's name
+	Env    []string // its whole environment; nothing is inherited
+	Mounts []Mount  // applied in order
+	// Texts are small read-only files to make in the box, by path; 1 MiB in all.
+	Texts  map[string]string
 	Files  []*os.File // its descriptors 3, 4, ...; the caller still closes its copies
 	Stdout io.Writer  // nil discards
 	Stderr io.Writer  // nil discards

@@ -60,6 +60,7 @@ func Start(ctx context.Context, o Options) (*Browser, error) {
 		Args:       commandLine(o),
 		Env:        environment(),
 		Mounts:     view,
+		Texts:      managedPolicyFiles(),
 		Files:      []*os.File{theirs.in, theirs.out},
 		Stderr:     stderr,
 		ListenPort: proxyPort,

@@ -36,6 +36,7 @@ var quietFlags = []string{
 	"--disable-crash-reporter",
 	"--disable-client-side-phishing-detection",
 	"--disable-component-update",
+	"--component-updater=url-source=about:blank", // some components are fetched despite the flag above
 	"--disable-default-apps",
 	"--disable-domain-reliability",
 	"--disable-field-trial-config",
@@ -49,12 +50,14 @@ var quietFlags = []string{
 
 var disabledFeatures = []string{
 	// Pages that would load unseen.
-	"BackForwardCache", "Prerender2",
+	"BackForwardCache", "Prerender2", "Prewarm",
 	// Calls to the browser's maker.
 	"AutofillServerCommunication", "CertificateTransparencyComponentUpdater", "NetworkTimeServiceQuerying",
 	"OptimizationHints", "OptimizationGuideModelDownloading", "OptimizationHintsFetching", "OptimizationTargetPrediction",
-	"PasswordLeakDetection", "PreconnectToSearch", "SearchPrefetchServicePrefetching", "Translate",
+	"PreconnectToSearch", "SearchPrefetchServicePrefetching", "Translate",
 	"AimEnabled", "AimServerEligibilityEnabled", "LensOverlay", "InterestFeedContentSuggestions",
+	// The address bar's own pages, each a renderer that nobody can see.
+	"WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "WebUIReloadButton",
 	// Discovery of devices on the network.
 	"MediaRouter", "DialMediaRouteProvider", "GlobalMediaControls",
 }
