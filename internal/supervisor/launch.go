@@ -39,12 +39,11 @@ func (l *launcher) Launch(ctx context.Context, launch shim.Launch) error {
 	_, noWindow := shim.Flag(launch.Args, "no-startup-window")
 	options := browser.Options{Flags: kept, StartPage: !noWindow}
 	if l.run.policy.Browser.KeepProfile && launch.Profile != "" {
-		profile, err := claimProfile(launch.Profile, l.run.StateDir)
+		profile, err := placeProfile(launch.Profile, l.run.StateDir)
 		if err != nil {
 			return err
 		}
-		defer func() { _ = profile.Close() }()
-		options.Profile = profile.Name()
+		options.Profile = profile
 	}
 	b, err := l.run.startBrowser(ctx, options, dropped)
 	if err != nil {
