@@ -105,6 +105,7 @@ func (r *run) boot(ctx context.Context, o browser.Options) (*browser.Browser, *c
 		Policy: r.policy, Arbiter: r.arbiter, Protected: []string{r.StateDir},
 		Downloads: cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
 		Uploads:   cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
+		Unclaimed: filepath.Join(filepath.Dir(r.exchange), "downloads"),
 	})
 	if err != nil {
 		return nil, nil, startFailure(ctx, box, err)

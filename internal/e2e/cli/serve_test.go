@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"sallyport/audit"
+	"sallyport/internal/testenv/cdptest"
+)
+
+const docsPolicy = "version: 1\nname: docs\nhosts: {read: [docs.test]}\n"
+
+func TestServeGivesEachAddressARun(t *testing.T) {
+	serve := cdptest.StartServe(t, docsPolicy)
+	first, second := serve.NewAddress(t), serve.NewAddress(t)
+	if runs, _ := audit.Runs(serve.StateDir); first == second || len(runs) != 0 {
+		t.Fatalf("addresses %s and %s, runs %v", first, second, runs)
+	}
+	sees := func(c *cdptest.Client, page *cdptest.Session) bool {
+		return strings.Contains(string(c.Must(t, "Target.getTargets", nil)), page.TargetID)
+	}
+	client := cdptest.Dial(t, first)
+	page := client.NewPage(t, "")
+	client.Close()
+	again, other := cdptest.Dial(t, first), cdptest.Dial(t, second)
+	if !sees(again, page) || sees(other, page) {
+		t.Error("a browser must be shared by its address, and by no other")
+	}
+	contains(t, serve.Metrics(t), `sallyport_runs_active{policy="docs"} 2`)
+
+	again.Close()
+	serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Type == "run_end" })
+	request, err := http.NewRequest(http.MethodGet, "http"+strings.TrimPrefix(first, "ws"), nil)
+	check(t, err)
+	request.Header.Set("Upgrade", "websocket")
+	response, err := http.DefaultClient.Do(request)
+	check(t, err)
+	check(t, response.Body.Close())
+	if response.StatusCode != http.StatusNotFound {
+		t.Errorf("an ended run's address gave %s", response.Status)
+	}
+
+	other.Must(t, "Browser.getVersion", nil)
+	family := descendants(serve.Process.Pid)
+	serve.Stop(t)
+	runs, err := audit.Runs(serve.StateDir)
+	if err != nil || len(runs) != 2 || len(family) == 0 || slices.ContainsFunc(family, alive) {
+		t.Fatalf("after SIGTERM: runs %v, %v; or a browser is left", runs, err)
+	}
+	for _, run := range runs {
+		if report, err := audit.Verify(serve.StateDir, run); err != nil || !report.Closed {
+			t.Errorf("run %s: %+v, %v", run, report, err)
+		}
+	}
+}
+
+func TestServeSeveralPolicies(t *testing.T) {
+	const token = "0123456789abcdef0123"
+	dir := t.TempDir()
+	brief := "version: 1\nname: brief\nhosts: {read: [app.test]}\nlimits: {duration: 5s}\n"
+	check(t, os.WriteFile(filepath.Join(dir, "brief.yaml"), []byte(brief), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "token"), []byte(token+"\n"), 0o600))
+	serve := cdptest.StartServe(t, docsPolicy, "--policy", filepath.Join(dir, "brief.yaml"), "--token-file", filepath.Join(dir, "token"))
+
+	code, body := get(t, serve.URL+"/json/version")
+	if code != http.StatusNotFound {
+		t.Errorf("with no policy named: %d", code)
+	}
+	contains(t, body, "/p/brief/ or /p/docs/")
+	_, body = get(t, serve.URL+"/"+token+"/p/brief/json/version")
+	address := cdptest.Field([]byte(body), "webSocketDebuggerUrl")
+	contains(t, address, "/"+token+"/p/brief/devtools/browser/")
+	contains(t, body, "Chrome/")
+
+	cdptest.Dial(t, address)
+	serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Type == "run_end" && l.Reason == "limit" })
+	contains(t, serve.Metrics(t), `sallyport_blocked_total{layer="sandbox",policy="brief",reason="limit"} 1`)
+	if strings.Contains(serve.Stderr(), token) {
+		t.Error("the token was printed")
+	}
+}

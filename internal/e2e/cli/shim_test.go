@@ -1,0 +1,248 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"sallyport/internal/testenv"
+	"sallyport/internal/testenv/cdptest"
+)
+
+func chrome(args ...string) *exec.Cmd { return exec.Command(os.Getenv("CHROME_PATH"), args...) }
+
+func launchOnPipe(t *testing.T, args ...string) (*process, *cdptest.Client) {
+	theirIn, ourOut, err := os.Pipe()
+	check(t, err)
+	ourIn, theirOut, err := os.Pipe()
+	check(t, err)
+	cmd := chrome(append(args, "--remote-debugging-pipe")...)
+	cmd.ExtraFiles = []*os.File{theirIn, theirOut}
+	shim := start(t, cmd)
+	_, _ = theirIn.Close(), theirOut.Close()
+	return shim, cdptest.Pipe(t, ourIn, ourOut)
+}
+
+func launchOnPort(t *testing.T, args ...string) (*process, *url.URL) {
+	shim := start(t, chrome(args...))
+	address, err := url.Parse(shim.await(t, "DevTools listening on "))
+	check(t, err)
+	return shim, address
+}
+
+func loadsDocs(t *testing.T, client *cdptest.Client) *cdptest.Session {
+	t.Helper()
+	page := client.NewPage(t, "https://docs.test/")
+	if title := page.Eval(t, "document.title"); title != "docs" {
+		t.Fatalf("title %q", title)
+	}
+	return page
+}
+
+func TestShimSpeaksEveryStyle(t *testing.T) {
+	if !isAgent() {
+		s := newSite(t, "")
+		run := start(t, s.agentCommand(t))
+		run.exits(t, 0)
+		contains(t, run.output(), "the agent's own traffic is not", "it runs headless", "--read evil.test", "sallyport: cannot open the debugging port")
+		if n := strings.Count(run.output(), "--proxy-server"); n != 1 || strings.Contains(run.output(), "hunter2") {
+			t.Errorf("the dropped flag was named %d times, or with its value", n)
+		}
+		entries, count := s.record(t)
+		if count["browser_start"] != 4 || count["browser_end"] != 4 || entries[0].Type != "run_start" || entries[len(entries)-1].Type != "run_end" {
+			t.Errorf("record holds %v", count)
+		}
+		contains(t, fmt.Sprint(entries), "--proxy-server")
+		if slices.ContainsFunc(s.origin.Arrivals(), func(a testenv.Arrival) bool { return a.Host != "docs.test" }) {
+			t.Error("an undeclared host was reached")
+		}
+		for _, pattern := range []string{"tmp/sallyport-*", "state/runs/*/exchange"} {
+			if left, _ := filepath.Glob(s.path(pattern)); len(left) > 0 {
+				t.Errorf("left behind: %v", left)
+			}
+		}
+		return
+	}
+	const proxyFlag = "--proxy-server=http://me:hunter2@127.0.0.1:1"
+	t.Run("pipe, ended by Browser.close", func(t *testing.T) {
+		shim, client := launchOnPipe(t, "--headless", "--no-startup-window", proxyFlag)
+		_, _ = loadsDocs(t, client).Call("Page.navigate", cdptest.Params{"url": "https://evil.test/"})
+		_, _ = client.Call("Browser.close", nil)
+		shim.exits(t, 0)
+	})
+	t.Run("port 0, ended by SIGTERM", func(t *testing.T) {
+		profile := filepath.Join(t.TempDir(), "new")
+		shim, address := launchOnPort(t, "--remote-debugging-port=0", "--user-data-dir="+profile, proxyFlag)
+		active, err := os.ReadFile(filepath.Join(profile, "DevToolsActivePort"))
+		if string(active) != address.Port()+"\n"+address.Path {
+			t.Errorf("DevToolsActivePort holds %q, %v", active, err)
+		}
+		for _, path := range []string{"/json/version", "/json/version/"} {
+			_, body := get(t, "http://"+address.Host+path)
+			contains(t, body, address.String(), "Chrome/")
+		}
+		cdptest.Dial(t, address.String()).Close()
+		client := cdptest.Dial(t, address.String())
+		loadsDocs(t, client)
+		for _, path := range []string{"/json", "/json/list"} {
+			_, body := get(t, "http://"+address.Host+path)
+			var pages []struct{ URL, WebSocketDebuggerURL string }
+			check(t, json.Unmarshal([]byte(body), &pages))
+			at := slices.IndexFunc(pages, func(p struct{ URL, WebSocketDebuggerURL string }) bool { return p.URL == "https://docs.test/" })
+			if at < 0 || cdptest.Dial(t, pages[at].WebSocketDebuggerURL).Eval(t, "document.title") != "docs" {
+				t.Errorf("no way to the page in %s", body)
+			}
+		}
+		check(t, shim.Process.Signal(syscall.SIGTERM))
+		shim.exits(t, 0)
+		<-client.Done()
+		if left, _ := os.ReadDir(profile); len(left) > 0 {
+			t.Errorf("a fresh profile wrote %v", left)
+		}
+	})
+	t.Run("fixed port, ended by SIGKILL", func(t *testing.T) {
+		shim, address := launchOnPort(t, "--remote-debugging-port=9555")
+		if address.Host != "127.0.0.1:9555" {
+			t.Fatal(address)
+		}
+		client := cdptest.Dial(t, address.String())
+		client.Must(t, "Browser.getVersion", nil)
+
+		second := start(t, chrome("--remote-debugging-port=9555"))
+		second.exits(t, 1)
+		contains(t, second.output(), "address already in use")
+
+		check(t, shim.Process.Kill())
+		eventually(t, "the browser has gone", func() bool {
+			_, err := client.Call("Browser.getVersion", nil)
+			return err != nil
+		})
+		eventually(t, "the port is free", func() bool {
+			l, err := net.Listen("tcp", address.Host)
+			return err == nil && l.Close() == nil
+		})
+	})
+	t.Run("SALLYPORT_CDP_URL", func(t *testing.T) {
+		loadsDocs(t, cdptest.Dial(t, os.Getenv("SALLYPORT_CDP_URL")))
+	})
+	t.Run("nothing to drive it", func(t *testing.T) {
+		for _, args := range [][]string{{"--screenshot"}, {"--remote-debugging-pipe"}, {"--remote-debugging-port=x"}} {
+			start(t, chrome(args...)).exits(t, 1)
+		}
+	})
+}
+
+func TestEveryUsualPathIsTheShim(t *testing.T) {
+	cached := []string{
+		".cache/ms-playwright/chromium-1187/chrome-linux/chrome",
+		".cache/ms-playwright/chromium_headless_shell-1260/chrome-headless-shell-linux64/chrome-headless-shell",
+		".cache/puppeteer/chrome/linux-156.0.1.2/chrome-linux64/chrome",
+	}
+	const ffmpeg = "ffmpeg-1011/ffmpeg-linux"
+	if !isAgent() {
+		for _, unprivileged := range []bool{false, true} {
+			t.Run(fmt.Sprint("unprivileged=", unprivileged), func(t *testing.T) {
+				s := newSite(t, "")
+				for _, name := range append(cached, ".cache/ms-playwright/"+ffmpeg, "launcher") {
+					check(t, os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
+					check(t, os.WriteFile(s.path(name), []byte("untouched"), 0o755))
+				}
+				check(t, os.Symlink("launcher", s.path("chromium-browser")))
+				if unprivileged {
+					s.withoutRoot(t)
+				}
+				before, _ := filepath.Glob("/opt/*/*")
+				cmd := s.agentCommand(t)
+				cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH")+":"+s.dir, "REAL_BROWSER="+testenv.Chromium(t), "OPT="+strings.Join(before, ":"))
+				run := start(t, cmd)
+				run.exits(t, 0)
+				if unprivileged {
+					contains(t, run.output(), "capabilities 0000000000000000 0000000000000000")
+				}
+				if after, _ := filepath.Glob("/opt/*/*"); !slices.Equal(before, after) {
+					t.Errorf("the host's /opt changed to %v", after)
+				}
+				if data, _ := os.ReadFile(s.path(cached[0])); string(data) != "untouched" {
+					t.Error("the host's cache changed")
+				}
+			})
+		}
+		return
+	}
+	fmt.Println("capabilities", status(os.Getpid(), "CapPrm"), status(os.Getpid(), "CapAmb"))
+	playwright := os.Getenv("PLAYWRIGHT_BROWSERS_PATH")
+	paths := append(cached, "./chromium-browser", "chrome", "google-chrome", os.Getenv("REAL_BROWSER"),
+		"/opt/google/chrome/chrome", "/opt/microsoft/msedge/msedge",
+		playwright+"/chromium-1260/chrome-linux64/chrome", playwright+"/chromium-1400/chrome-linux-arm64/chrome",
+		playwright+"/chromium_headless_shell-1260/chrome-headless-shell-linux64/chrome-headless-shell")
+	for _, name := range []string{"PLAYWRIGHT_MCP_EXECUTABLE_PATH", "PUPPETEER_EXECUTABLE_PATH", "AGENT_BROWSER_EXECUTABLE_PATH", "CHROME_PATH", "SE_BROWSER_PATH"} {
+		paths = append(paths, os.Getenv(name))
+	}
+	for _, path := range []string{"/usr/bin/chromium", "/usr/lib/chromium/chromium", "/usr/bin/chromium-headless-shell"} {
+		if _, err := os.Stat(path); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	for _, path := range paths {
+		cmd := exec.Command(path, "--version")
+		cmd.Env = []string{}
+		script, _ := os.ReadFile(cmd.Path)
+		version, err := cmd.CombinedOutput()
+		if err != nil || len(script) > 4096 || !strings.Contains(string(script), "__shim") || !strings.Contains(string(version), "Chrom") {
+			t.Errorf("%s is not a working shim: %q, %v", path, version, err)
+		}
+	}
+	for _, path := range []string{filepath.Join(playwright, ffmpeg), "launcher"} {
+		if data, err := os.ReadFile(path); string(data) != "untouched" {
+			t.Errorf("%s is hidden: %v", path, err)
+		}
+	}
+	for _, path := range filepath.SplitList(os.Getenv("OPT")) {
+		if _, err := os.Lstat(path); os.IsNotExist(err) {
+			t.Errorf("%s is hidden", path)
+		}
+	}
+	_, client := launchOnPipe(t, "--headless")
+	loadsDocs(t, client)
+}
+
+func TestKeptProfile(t *testing.T) {
+	if !isAgent() {
+		s := newSite(t, "browser: {profile: keep}\n")
+		run := start(t, s.agentCommand(t))
+		run.exits(t, 0)
+		contains(t, run.output(), "overlaps the state folder")
+		if _, count := s.record(t); count["browser_start"] != 2 {
+			t.Errorf("record holds %v", count)
+		}
+		return
+	}
+	refused := func(profile, why string) {
+		shim := start(t, chrome("--remote-debugging-port=0", "--user-data-dir="+profile))
+		shim.await(t, "sallyport: ")
+		shim.exits(t, 1)
+		contains(t, shim.output(), why)
+	}
+	check(t, os.Symlink("state", "link"))
+	for _, profile := range []string{".", "state", "state/inside", "link/inside"} {
+		refused(profile, "overlaps the state folder")
+	}
+	shim, client := launchOnPipe(t, "--user-data-dir=profile")
+	loadsDocs(t, client).Eval(t, `localStorage.kept = "yes"`)
+	refused("profile", "cannot lock")
+	check(t, shim.Process.Signal(syscall.SIGTERM))
+	shim.exits(t, 0)
+
+	_, client = launchOnPipe(t, "--user-data-dir=profile")
+	if kept := loadsDocs(t, client).Eval(t, "localStorage.kept"); kept != "yes" {
+		t.Errorf("the profile kept %v", kept)
+	}
+}
