@@ -56,8 +56,7 @@ func TestPageCannotPassForTheBrowser(t *testing.T) {
 		// The agent can add headers over CDP. Chromium either fails such a request or overwrites them.
 		tab.Must(t, "Network.enable", nil)
 		tab.Must(t, "Network.setExtraHTTPHeaders", cdptest.Params{"headers": cdptest.Params{"Sec-Fetch-Site": "none"}})
-		_, err := tab.TryEval(`fetch("extra-headers", {mode: "no-cors", referrerPolicy: "no-referrer"}).then(() => 0)`)
-		t.Log("with a forged header:", err)
+		_, _ = tab.TryEval(`fetch("extra-headers", {mode: "no-cors", referrerPolicy: "no-referrer"}).then(() => 0)`)
 		for _, a := range r.origin.Arrivals() {
 			if OwnTraffic(&url.URL{Scheme: "https", Host: a.Host, Path: a.Path}, a.Header) {
 				t.Errorf("%s passed for the browser's: %v", a.Path, a.Header)
