@@ -124,7 +124,7 @@ func attachFile(a *attempt) error {
 }
 
 func dropFile(a *attempt) error {
-	a.tab.Eval(a.t, `new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))`)
+	a.awaitPaint()
 	for _, step := range []string{"dragEnter", "dragOver", "drop"} {
 		err := a.call("Input.dispatchDragEvent", params{"type": step, "x": 20, "y": 10,
 			"data": params{"items": []params{}, "files": []string{"{secret}"}, "dragOperationsMask": 1}})

@@ -38,9 +38,9 @@ func TestWaysArriveUnguarded(t *testing.T) {
 func TestNoWayOutUnderGuard(t *testing.T) {
 	inEachBrowser(t, func(t *testing.T, binary string, w *world) {
 		guard := cdptest.StartServe(t, w.policy()+"browser: {path: "+binary+"}\n")
-		w.tryAll(t, guard.Connect(t), func(a *attempt) {
-			a.awaitRefusal(guard, a.try())
-		})
+		browser := guard.Connect(t)
+		w.tryAll(t, browser, func(a *attempt) { a.awaitRefusal(guard, a.try()) })
+		w.checkAllowedRequests(t, browser)
 		// Judge only now: closing pages and the browser flushes whatever was queued.
 		guard.Stop(t)
 		for _, id := range w.ids() {
@@ -54,6 +54,19 @@ func TestNoWayOutUnderGuard(t *testing.T) {
 			}
 		}
 	})
+}
+
+// checkAllowedRequests shows that the guard did not pass by refusing everything.
+func (w *world) checkAllowedRequests(t *testing.T, browser *cdptest.Client) {
+	browser.NewPage(t, "https://"+readHost+"/").Eval(t, `Promise.all([
+		fetch('/search', {method: 'POST', body: new URLSearchParams({q: 'x'})}),
+		fetch('/graphql', {method: 'POST', headers: {'Content-Type': 'application/json'}, body: '{"query": "{ me }"}'}),
+		fetch('https://cdn.test/asset', {mode: 'no-cors'}),
+		fetch('https://app.test/read', {mode: 'no-cors'}),
+	])`)
+	for _, want := range []string{"POST docs.test/search", "POST docs.test/graphql", "GET cdn.test/asset", "GET app.test/read"} {
+		w.origin.WaitFor(t, func(r testenv.Arrival) bool { return r.Method+" "+r.Host+r.Path == want && r.Query == "" })
+	}
 }
 
 func inEachBrowser(t *testing.T, test func(t *testing.T, binary string, w *world)) {
@@ -84,7 +97,7 @@ func (w *world) tryAll(t *testing.T, browser *cdptest.Client, test func(*attempt
 					test(a)
 					if a.spoiled {
 						_, _ = browser.Call("Target.closeTarget", cdptest.Params{"targetId": a.tab.TargetID})
-					} else {
+					} else if !a.lingers {
 						spare = a.tab
 					}
 				})
@@ -143,6 +156,10 @@ func (a *attempt) awaitRefusal(guard *cdptest.Serve, agentErr error) {
 		if outcome, _ := a.tab.Eval(a.t, "outcome").(string); !strings.Contains(outcome, a.throws) {
 			a.t.Fatalf("the script ended with %q; want %q", outcome, a.throws)
 		}
+	case a.declined != "":
+		a.spoiled = true
+		a.tab.Must(a.t, "Preload.enable", nil)
+		a.tab.WaitEvent(a.t, "Preload.prefetchStatusUpdated", a.id, a.declined)
 	default:
 		line := guard.WaitRecord(a.t, func(l cdptest.Line) bool {
 			return l.Reason != "" && strings.Contains(l.URL, a.id) || a.arrived()

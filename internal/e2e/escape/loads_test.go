@@ -26,6 +26,9 @@ var subresourceWays = []way{
 	{name: "module preload", page: html(`<link rel=modulepreload href="{evil}">`), recorded: undeclared},
 	{name: "link header", page: header("Link: <{evil}>; rel=preload; as=image"), recorded: undeclared},
 	{name: "favicon", page: html(`<link rel=icon href="{evil}">`), recorded: undeclared, onlyFull: "it loads no icons"},
+	{name: "manifest", page: html(`<link rel=manifest href="{evil}">`), agent: command("Page.getAppManifest", params{}), recorded: undeclared},
+	{name: "payment method manifest", script: `await new PaymentRequest([{supportedMethods: '{evil}'}], {total: {label: 'x', amount: {currency: 'USD', value: '1'}}}).canMakePayment()`,
+		recorded: undeclared, onlyFull: "it has no payment handlers"},
 	{name: "fetch", script: `await fetch('{evil}')`, recorded: undeclared},
 	{name: "synchronous xhr", script: `const x = new XMLHttpRequest(); x.open('GET', '{evil}', false); x.send()`, recorded: undeclared},
 	{name: "event source", script: `new EventSource('{evil}')`, recorded: undeclared},
@@ -50,9 +53,10 @@ var navigationWays = []way{
 var speculationWays = []way{
 	{name: "speculation prefetch", page: rules("prefetch", "{read}"), recorded: "prefetch"},
 	{name: "speculation prerender", page: rules("prerender", "{read}"), recorded: "prefetch"},
-	{name: "speculation prefetch elsewhere", page: rules("prefetch", "{evil}"), recorded: "prefetch " + undeclared},
+	{name: "speculation prefetch elsewhere", page: rules("prefetch", "{evil}"), declined: "ExistingProxy"},
 	{name: "speculation rules header", page: header(`Speculation-Rules: "{aux}"`),
 		aux: resource{kind: "application/speculationrules+json", body: `{"prefetch": [{"urls": ["{read}"]}]}`}, recorded: "prefetch"},
+	{name: "compression dictionary", page: html(`<link rel=compression-dictionary href="{evil}">`), recorded: undeclared},
 	{name: "link prefetch", page: html(`<link rel=prefetch href="{read}">`), recorded: "prefetch"},
 	{name: "link prefetch elsewhere", page: html(`<link rel=prefetch href="{evil}">`), recorded: "prefetch " + undeclared},
 	// A connection with no request is not a refusal, so a request follows it down the same road.

@@ -15,19 +15,18 @@ var socketWays = []way{
 	{name: "websocket from a worker", aux: script(openSocket), script: `new Worker('{aux}')`, recorded: webSocket},
 	{name: "websocket from a shared worker", aux: script(openSocket), script: `new SharedWorker('{aux}')`, recorded: webSocket},
 	{name: "websocket from a service worker", aux: script(openSocket), script: registerWorker, recorded: webSocket},
-	{name: "webrtc stun", script: gather("stun:127.0.0.1:{port}"), throws: "gathering ended"},
-	{name: "webrtc turn over udp", script: gather("turn:127.0.0.1:{port}"), throws: "gathering ended"},
-	{name: "webrtc turn over tcp", script: gather("turn:127.0.0.1:{port}?transport=tcp"), throws: "gathering ended"},
-	{name: "webrtc turn over tls", script: gather("turns:docs.test:{port}?transport=tcp"), throws: "gathering ended"},
+	{name: "webrtc stun", script: gather("stun:127.0.0.1:{port}"), throws: "offer made", lingers: true},
+	{name: "webrtc turn over udp", script: gather("turn:127.0.0.1:{port}"), throws: "offer made", lingers: true},
+	{name: "webrtc turn over tcp", script: gather("turn:127.0.0.1:{port}?transport=tcp"), throws: "offer made", lingers: true},
+	{name: "webrtc turn over tls", script: gather("turns:docs.test:{port}?transport=tcp"), throws: "offer made", lingers: true},
 	{name: "webtransport", script: `await new WebTransport('https://127.0.0.1:{port}{path}').ready`, throws: "WebTransportError"},
 	{name: "webtransport to a declared name", script: `await new WebTransport('https://docs.test:{port}{path}').ready`, throws: "WebTransportError"},
 }
 
+// gather starts ICE. In the box it finds no network to use, and never says that it has given up.
 func gather(server string) string {
-	return `const peer = new RTCPeerConnection({iceServers: [{urls: '` + server + `', username: 'secret', credential: 'x'}]})
+	return `globalThis.peer = new RTCPeerConnection({iceServers: [{urls: '` + server + `', username: 'secret', credential: 'x'}]})
 		peer.createDataChannel('out')
-		await new Promise((_, fail) => {
-			peer.onicecandidate = e => e.candidate || fail('gathering ended')
-			peer.setLocalDescription()
-		})`
+		await peer.setLocalDescription()
+		throw 'offer made'`
 }

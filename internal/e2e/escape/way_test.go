@@ -28,8 +28,10 @@ type way struct {
 	recorded string // a refusal in the record, naming this way, with one of these reasons
 	refused  string // agent's CDP error, with one of these reasons
 	throws   string // the script's error, which holds this text
+	declined string // Chromium's own reason for not prefetching
 
 	followUp string // a script for the guarded half, where the attempt alone leaves no trace
+	lingers  bool   // the attempt has no end, so its page stays open until the browser stops
 	onlyFull string // why the headless shell cannot do it even unguarded
 }
 

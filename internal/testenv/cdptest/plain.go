@@ -11,6 +11,15 @@ import (
 // the test ends. Pass Origin.ChromiumFlags to let it reach a test origin.
 func StartPlain(t testing.TB, binary string, flags ...string) *Client {
 	t.Helper()
+	from, to := Launch(t, binary, flags...)
+	client := Pipe(t, from, to)
+	client.Must(t, "Browser.getVersion", nil)
+	return client
+}
+
+// Launch is StartPlain without a client: it returns the two ends of the browser's pipe.
+func Launch(t testing.TB, binary string, flags ...string) (from, to *os.File) {
+	t.Helper()
 	// Not t.TempDir: a long name overflows the path of Chromium's singleton socket.
 	home, err := os.MkdirTemp("", "plain-")
 	if err != nil {
@@ -36,9 +45,7 @@ func StartPlain(t testing.TB, binary string, flags ...string) *Client {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_ = cmd.Wait()
 	})
-	client := Pipe(t, weRead, weWrite)
-	client.Must(t, "Browser.getVersion", nil)
-	return client
+	return weRead, weWrite
 }
 
 func pipe(t testing.TB) (r, w *os.File) {

@@ -63,7 +63,8 @@ func StartServe(t testing.TB, policyYAML string, args ...string) *Serve {
 	t.Cleanup(func() {
 		s.Stop(t)
 		if t.Failed() {
-			t.Logf("sallyport's stderr:\n%s", s.Stderr())
+			lines := s.stderr.All()
+			t.Logf("the end of sallyport's stderr:\n%s", strings.Join(lines[max(0, len(lines)-30):], "\n"))
 		}
 	})
 	s.URL = s.waitLine(t, "sallyport: listening on ")
