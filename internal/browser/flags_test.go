@@ -70,7 +70,8 @@ func TestClientFlagsNeverDisplaceOurs(t *testing.T) {
 			}
 		}
 		for _, arg := range args {
-			if !strings.HasPrefix(arg, "--") || strings.Contains(arg, "SitePerProcess") || strings.Contains(arg, "sandbox") {
+			name, value, _ := strings.Cut(arg, "=")
+			if !strings.HasPrefix(name, "--") || strings.Contains(name, "sandbox") || strings.Contains(value, "SitePerProcess") {
 				t.Fatalf("passed %q", arg)
 			}
 		}

@@ -52,8 +52,8 @@ func launch(t testing.TB, o Options, site http.Handler) running {
 			t.Log(err)
 		}
 	})
-	go func() { _ = http.Serve(r.browser.Listener(), http.HandlerFunc(r.tunnel)) }()
 	r.Client = cdptest.Pipe(t, r.browser.Pipe(), r.browser.Pipe())
+	go func() { _ = http.Serve(r.browser.Listener(), http.HandlerFunc(r.tunnel)) }()
 	return r
 }
 
