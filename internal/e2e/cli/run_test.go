@@ -37,6 +37,23 @@ func TestExitStatusAndStdio(t *testing.T) {
 	}
 }
 
+func TestNoBoxNoAgent(t *testing.T) {
+	s := newSite(t, "")
+	cmd := s.command(t, "touch", "started")
+	// A namespace in which only root exists has no user to run a browser as.
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+	}
+	run := start(t, cmd)
+	run.exits(t, 125)
+	contains(t, run.output(), "cannot start the box", "Run as an ordinary user")
+	if _, err := os.Stat(s.path("started")); err == nil {
+		t.Error("the agent ran")
+	}
+}
+
 func TestDurationLimit(t *testing.T) {
 	s := newSite(t, "limits: {duration: 1s}\n")
 	run := start(t, s.command(t, "sh", "-c", "sleep 600 & echo child $!; wait"))
@@ -130,8 +147,8 @@ func TestKilledSupervisorLeavesNothing(t *testing.T) {
 	}
 }
 
-// BenchmarkSupervisorMemory reports resident memory with one browser, and after a huge message.
-func BenchmarkSupervisorMemory(b *testing.B) {
+// BenchmarkMemoryIsReturned reports resident memory with one browser, and after a huge message.
+func BenchmarkMemoryIsReturned(b *testing.B) {
 	serve := cdptest.StartServe(b, "version: 1\nname: memory\nhosts: {read: [docs.test]}\n")
 	page := serve.Connect(b).NewPage(b, "")
 	resident := func() float64 {

@@ -220,7 +220,7 @@ func TestKeptProfile(t *testing.T) {
 		run := start(t, s.agentCommand(t))
 		run.exits(t, 0)
 		contains(t, run.output(), "overlaps the state folder")
-		if _, count := s.record(t); count["browser_start"] != 2 {
+		if _, count := s.record(t); count["browser_error"] != 5 {
 			t.Errorf("record holds %v", count)
 		}
 		return
@@ -237,7 +237,7 @@ func TestKeptProfile(t *testing.T) {
 	}
 	shim, client := launchOnPipe(t, "--user-data-dir=profile")
 	loadsDocs(t, client).Eval(t, `localStorage.kept = "yes"`)
-	refused("profile", "cannot lock")
+	refused("profile", "another browser is using it")
 	check(t, shim.Process.Signal(syscall.SIGTERM))
 	shim.exits(t, 0)
 
