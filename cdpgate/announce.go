@@ -1,6 +1,8 @@
 package cdpgate
 
 import (
+	"bytes"
+
 	"sallyport/cdpgate/internal/wire"
 )
 
@@ -26,7 +28,8 @@ func (c *client) announce(s *session, m wire.Message) {
 	case "Runtime.executionContextCreated", "Runtime.executionContextDestroyed", "Runtime.executionContextsCleared":
 		show = !g.trackWorlds(s, m) && show
 	case "Debugger.scriptParsed", "Debugger.scriptFailedToParse", "Runtime.exceptionThrown":
-		on(g, m, func(p scriptEvent) { show = show && !g.isOwnWorld(s, max(p.World, p.Thrown.World)) })
+		// The gate's scripts carry its world's name as their address.
+		show = show && !bytes.Contains(m.Raw, []byte(g.names.World))
 	case "Page.downloadProgress":
 		on(g, m, func(p downloadProgress) { show = show && !g.deferDownloadEnd(s, p) })
 	}
@@ -35,32 +38,33 @@ func (c *client) announce(s *session, m wire.Message) {
 	}
 }
 
-type scriptEvent struct {
-	World  int64 `json:"executionContextId"`
-	Thrown struct {
-		World int64 `json:"executionContextId"`
-	} `json:"exceptionDetails"`
-}
-
 // adopt registers a client's new session, and says whether the client may know of it.
 func (c *client) adopt(parent *session, a attachment) bool {
 	g := c.gate
 	s := &session{id: a.Session, parent: parent, client: c}
 	g.mu.Lock()
 	s.secret = g.hidesLocked(a.Info)
-	if !s.secret && a.Info.Type != "browser" && a.Info.Type != "tab" {
+	if a.Info.Type != "browser" && a.Info.Type != "tab" {
 		s.target = g.targetFor(a.Info)
-		if s.holding = a.Waiting; s.holding {
+		if s.holding = a.Waiting && !s.secret; s.holding {
 			s.target.holders++
 		}
 	}
 	g.sessions[s.id] = s
 	g.mu.Unlock()
 	if s.secret {
-		// Detaching ends this session's hold. Ours keeps the target paused for as long as it must.
-		g.link.Send(parent.id, "Target.detachFromTarget", wire.Object{"sessionId": s.id}, nil)
+		go g.retire(s)
 	}
 	return !s.secret
+}
+
+// retire ends a client's session on a hidden target. Detaching alone would leave that
+// session's hold on the target's navigation in place for ever.
+func (g *Gate) retire(s *session) {
+	if g.mayRun(s.client.ctx, s.target) {
+		g.link.Send(s.id, "Runtime.runIfWaitingForDebugger", nil, nil)
+	}
+	g.link.Send(s.parent.id, "Target.detachFromTarget", wire.Object{"sessionId": s.id}, nil)
 }
 
 // tell sends the client an event that the gate made.

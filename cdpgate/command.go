@@ -2,7 +2,6 @@ package cdpgate
 
 import (
 	"fmt"
-	"time"
 
 	"sallyport/cdpgate/internal/methods"
 	"sallyport/cdpgate/internal/wire"
@@ -87,7 +86,7 @@ func (cmd *command) run() {
 	case class != methods.Pass && class != methods.Judge:
 		cmd.refuse(refusal(policy.ReasonCDPMethod, cmd.Method+" could go around the gate or reach the host.",
 			"No policy allows it; do without it."))
-	case !cmd.awaitTarget():
+	case !cmd.client.gate.mayRun(cmd.client.ctx, cmd.session.target):
 		cmd.fail(&wire.Error{Code: wire.CodeServer, Message: "Target closed"})
 	default:
 		cmd.checkNames(func() {
@@ -98,29 +97,6 @@ func (cmd *command) run() {
 			}
 		})
 	}
-}
-
-// awaitTarget waits until the gate has finished with the command's target, and says if it may run.
-func (cmd *command) awaitTarget() bool {
-	g, t := cmd.client.gate, cmd.session.target
-	if t == nil {
-		return true
-	}
-	g.mu.Lock()
-	settled := t.settled
-	g.mu.Unlock()
-	if !closed(settled) {
-		select {
-		case <-settled:
-		case <-cmd.client.ctx.Done():
-			return false
-		case <-time.After(watchTimeout):
-			return false
-		}
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return !t.failed
 }
 
 func (cmd *command) forward() { cmd.forwardThen(cmd.relay) }

@@ -74,9 +74,13 @@ func on[P any](g *Gate, m wire.Message, handle func(P)) {
 
 func (g *Gate) onInfoChanged(info targetInfo) {
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	if t := g.targets[info.ID]; t != nil {
+	t := g.targets[info.ID]
+	if t != nil {
 		t.info.URL, t.info.Title = info.URL, info.Title
+	}
+	g.mu.Unlock()
+	if t != nil {
+		g.judgeByAddress(t)
 	}
 }
 
@@ -90,7 +94,7 @@ func (g *Gate) onReport(call bindingCall) {
 	if call.Name != g.names.Binding || wire.Decode([]byte(call.Payload), &report) != nil {
 		return
 	}
-	if report.Kind == "websocket" {
-		g.config.Arbiter.Admit(Attempt{Kind: policy.ReasonWebSocket, What: "websocket", URL: report.URL, Page: report.Page})
+	if kind := policy.Reason(report.Kind); kind == policy.ReasonWebSocket || kind == policy.ReasonPopup {
+		g.config.Arbiter.Admit(Attempt{Kind: kind, What: report.Kind, URL: report.URL, Page: report.Page})
 	}
 }

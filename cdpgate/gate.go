@@ -76,6 +76,8 @@ type Gate struct {
 	uploads *files.Uploads
 	saved   files.Downloads
 
+	judging sync.Mutex // held while a popup is decided, so that nobody reads half a verdict
+
 	// mu also guards the changing fields of every target and session.
 	// It is never held while writing to the browser or to a client.
 	mu        sync.Mutex
@@ -99,7 +101,7 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 		sessions: map[string]*session{}, targets: map[string]*target{}, opening: map[chan struct{}]bool{},
 		wishes: map[string]downloadWish{}, downloads: map[string]*download{},
 	}
-	g.scripts.sockets, g.scripts.watcher = g.names.Sockets(c.Policy.Allow.WebSockets), g.names.Watcher()
+	g.scripts.sockets, g.scripts.watcher = g.names.Sockets(c.Policy.Allow.WebSockets), g.names.Watcher(c.Policy.Allow.Popups)
 	go g.link.Run(g.onEvent)
 
 	for _, step := range []wire.Pending{

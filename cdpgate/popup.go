@@ -17,7 +17,6 @@ type pausedRequest struct {
 	ID      string    `json:"requestId"`
 	Request addressed `json:"request"`
 	Frame   string    `json:"frameId"`
-	Type    string    `json:"resourceType"`
 }
 
 type frameNavigated struct {
@@ -48,25 +47,34 @@ func (g *Gate) isPopup(ctx context.Context, t *target, a attachment, opening []c
 	return t.popup
 }
 
-// onPopupRequest sees a popup's requests until its first navigation has been judged.
+// onPopupRequest sees a popup's navigations until the first has been judged.
 func (g *Gate) onPopupRequest(s *session, p pausedRequest) {
 	s.intercepts = true
-	navigation := p.Type == "Document" && p.Frame == s.target.id
-	if navigation && g.judgePopup(s, p.Request.URL) || !navigation && len(g.config.Policy.Allow.Popups) > 0 {
+	if p.Frame != s.target.id || g.judgePopup(s.target, p.Request.URL) {
 		g.link.Send(s.id, "Fetch.continueRequest", wire.Object{"requestId": p.ID}, nil)
 		return
 	}
 	// The request fails first: closing the page would let a paused one go on.
 	g.link.Send(s.id, "Fetch.failRequest", wire.Object{"requestId": p.ID, "errorReason": "Aborted"}, nil)
-	if navigation {
-		g.closeTarget(s.target)
+	g.closeTarget(s.target)
+}
+
+// judgeByAddress catches a popup whose first request we did not see: one that a service
+// worker or a blob fills, or a tab that Chromium did not pause.
+func (g *Gate) judgeByAddress(t *target) {
+	g.mu.Lock()
+	undecided, url := t.popup, t.info.URL
+	g.mu.Unlock()
+	if undecided && url != "" && !isBlank(url) && !g.judgePopup(t, url) {
+		g.closeTarget(t)
 	}
 }
 
 // judgePopup decides a popup once, by the first address that it goes to.
-func (g *Gate) judgePopup(s *session, url string) bool {
+func (g *Gate) judgePopup(t *target, url string) bool {
+	g.judging.Lock()
+	defer g.judging.Unlock()
 	g.mu.Lock()
-	t := s.target
 	undecided, refused := t.popup, t.failed
 	t.popup = false
 	attempt := Attempt{Kind: policy.ReasonPopup, What: "popup", URL: url}
@@ -84,29 +92,26 @@ func (g *Gate) judgePopup(s *session, url string) bool {
 	return allowed
 }
 
-func (g *Gate) expireBlankPopup(s *session) {
+func (g *Gate) expireBlankPopup(t *target) {
 	if len(g.config.Policy.Allow.Popups) == 0 {
 		time.AfterFunc(blankPopupGrace, func() {
-			g.judgePopup(s, "about:blank")
-			g.closeTarget(s.target)
+			g.judgePopup(t, "about:blank")
+			g.closeTarget(t)
 		})
 	}
 }
 
-// onNavigated catches what loads with no request: a popup that a service worker or a blob
-// fills, and a page that reached one of the browser's own schemes by a way that we missed.
+// onNavigated ends an allowed popup's interception, and closes a page that
+// reached one of the browser's own schemes by a way that the gate missed.
 func (g *Gate) onNavigated(s *session, p frameNavigated) {
 	url := p.Frame.URL
 	if p.Frame.Parent != "" || p.Frame.ID != s.target.id || isBlank(url) || strings.HasPrefix(url, "chrome-error:") {
 		return
 	}
-	switch {
-	case !g.judgePopup(s, url):
-		g.closeTarget(s.target)
-	case !isWeb(url) && !strings.HasPrefix(url, "blob:"):
+	if !isWeb(url) && !strings.HasPrefix(url, "blob:") {
 		g.config.Arbiter.Refuse(Attempt{What: "navigation", URL: url}, schemeRefusal)
 		g.closeTarget(s.target)
-	case s.intercepts:
+	} else if s.intercepts {
 		s.intercepts = false
 		g.link.Send(s.id, "Fetch.disable", nil, nil)
 	}

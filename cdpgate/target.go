@@ -1,6 +1,7 @@
 package cdpgate
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -49,6 +50,28 @@ func (t *target) settle() {
 	if !closed(t.settled) {
 		close(t.settled)
 	}
+}
+
+// mayRun waits until the gate has finished with a target, and says if it may run.
+func (g *Gate) mayRun(ctx context.Context, t *target) bool {
+	if t == nil {
+		return true
+	}
+	g.mu.Lock()
+	settled := t.settled
+	g.mu.Unlock()
+	if !closed(settled) {
+		select {
+		case <-settled:
+		case <-ctx.Done():
+			return false
+		case <-time.After(watchTimeout):
+			return false
+		}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !t.failed
 }
 
 // endTarget forgets a target that the gate no longer watches. The caller holds g.mu.

@@ -64,7 +64,7 @@ func (g *Gate) watch(s *session, a attachment, opening []chan struct{}) {
 	inBrowser, inRenderer := g.setUp(a.Info)
 	popup := g.isPopup(ctx, s.target, a, opening)
 	if popup {
-		inBrowser = append(inBrowser, step{"Fetch.enable", nil})
+		inBrowser = append(inBrowser, step{"Fetch.enable", wire.Object{"patterns": []wire.Object{{"resourceType": "Document"}}}})
 	}
 	later := g.begin(s, inRenderer)
 	first := g.begin(s, inBrowser)
@@ -82,7 +82,8 @@ func (g *Gate) watch(s *session, a attachment, opening []chan struct{}) {
 	g.mu.Unlock()
 	g.release(s.target)
 	if popup {
-		g.expireBlankPopup(s)
+		g.judgeByAddress(s.target)
+		g.expireBlankPopup(s.target)
 	}
 	// This wait ends with the target, which does not run meanwhile.
 	if err := awaitSteps(context.Background(), later); err != nil {

@@ -10,8 +10,10 @@ import (
 var (
 	//go:embed sockets.js
 	sockets string
-	//go:embed relay.js
-	relay string
+	//go:embed watcher.js
+	watcher string
+	//go:embed hosts.js
+	hosts string
 )
 
 // Names are random for each browser, so that nothing in a page collides with them.
@@ -31,11 +33,13 @@ type Report struct {
 // Sockets returns the script, for a page's own world or a worker, that refuses
 // WebSockets to any host but the allowed ones.
 func (n Names) Sockets(allowed []string) string {
-	return call(sockets, "guardSockets", append([]string{}, allowed...), n.Binding, n.Event)
+	return call(hosts+sockets, "guardSockets", append([]string{}, allowed...), n.Binding, n.Event)
 }
 
 // Watcher returns the script for the gate's isolated world.
-func (n Names) Watcher() string { return call(relay, "relaySockets", n.Binding, n.Event) }
+func (n Names) Watcher(popupHosts []string) string {
+	return call(hosts+watcher, "watch", append([]string{}, popupHosts...), n.Binding, n.Event) + "\n//# sourceURL=" + n.World
+}
 
 func call(source, function string, arguments ...any) string {
 	list, _ := json.Marshal(arguments) // Strings and lists of them always encode.

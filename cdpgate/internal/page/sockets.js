@@ -1,4 +1,5 @@
 /* exported guardSockets */
+/* global listed */
 
 /**
  * Makes a WebSocket to a host that is not allowed fail as a closed port would, and reports it.
@@ -24,12 +25,6 @@ function guardSockets(allowed, binding, eventName) {
       ? reportDirectly(JSON.stringify({ kind: "websocket", url, page: location.href }))
       : dispatch(new CustomEvent(eventName, { detail: url }));
 
-  /** @param {URL} url */
-  const mayPass = (url) =>
-    allowed.some((host) =>
-      host.startsWith("*.") ? url.host.endsWith(host.slice(1)) : url.host.replace(/\.$/, "") === host,
-    );
-
   for (const name of ["WebSocket", "WebSocketStream"]) {
     const native = scope[name];
     if (!native) continue;
@@ -41,7 +36,7 @@ function guardSockets(allowed, binding, eventName) {
         } catch {
           return Reflect.construct(target, args, newTarget); // It throws its own error.
         }
-        if (mayPass(url)) return Reflect.construct(target, args, newTarget);
+        if (listed(allowed, url)) return Reflect.construct(target, args, newTarget);
         url.protocol = url.protocol.replace("http", "ws");
         report(url.href);
         const socket = Reflect.construct(target, [nowhere, ...args.slice(1)], newTarget);

@@ -1,0 +1,87 @@
+package wire
+
+import (
+	"encoding/json"
+	"io"
+	"net"
+	"reflect"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"sallyport/cdpgate/frame"
+)
+
+func TestParseCommandRefusesWhatChromiumCouldReadDifferently(t *testing.T) {
+	for raw, ok := range map[string]bool{
+		`{"id":0,"method":"A.b"}`:                                true,
+		`{"id":-1,"method":"A.b","params":null,"sessionId":""}`:  true,
+		`{"id":1,"method":"A.b","params":{"text":"\ud83d"}}`:     true,
+		`{"id":1,"method":"A.b","params":{"a":{"b":1,"b":2}}}`:   false,
+		`{"id":1,"method":"A.b","Method":"C.d"}`:                 false,
+		`{"id":4294967297,"method":"A.b"}`:                       false,
+		`{"id":1.5,"method":"A.b"}`:                              false,
+		`{"method":"A.b"}`:                                       false,
+		`{"id":1}`:                                               false,
+		`{"id":1,"method":"A.b"/**/}`:                            false,
+		`{"id":1,"method":"A.b"}{"id":2,"method":"C.d"}`:         false,
+		"{\"id\":1,\"method\":\"A.b\",\"params\":{\"\xc1\":1}}":  false,
+		"{\"id\":1,\"method\":\"A.b\",\"params\":{\"a\x00\":1}}": false,
+	} {
+		if _, err := ParseCommand([]byte(raw)); (err == nil) != ok {
+			t.Errorf("%q: %v", raw, err)
+		}
+	}
+}
+
+func TestPageTextCannotChangeAMessagesAddress(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.String().Draw(t, "text") + rapid.SampledFrom([]string{"", `","sessionId":"B`, `"}`, `\`}).Draw(t, "tail")
+		session := rapid.SampledFrom([]string{"", "ROOT", "CHILD"}).Draw(t, "session")
+		id := int64(rapid.Int32().Draw(t, "id"))
+		m, err := Peek(Reply(firstID, session, Object{"sessionId": text}))
+		if err != nil || m.ID != firstID || m.Session != session {
+			t.Fatalf("read %+v, %v", m, err)
+		}
+		want := map[string]any{"id": float64(id), "result": map[string]any{"sessionId": text}}
+		if session == "CHILD" {
+			want["sessionId"] = session
+		}
+		var got map[string]any
+		if err := json.Unmarshal(m.Readdress(id, "ROOT"), &got); err != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %v, %v; want %v", got, err, want)
+		}
+	})
+}
+
+func TestAStalledClientStopsTheQueueAndIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ours, theirs := net.Pipe()
+		outbox := NewOutbox(frame.Pipe(ours, ours), time.Minute)
+		stalled, accepted := make(chan bool), make(chan int, 1000)
+		go func() { stalled <- outbox.Run() }()
+		go func() {
+			for i := range cap(accepted) {
+				outbox.Put(Encode(make([]byte, 750_000))) // 1 MB of base64
+				accepted <- i
+			}
+		}()
+		synctest.Wait()
+		if len(accepted) != 9 {
+			t.Errorf("%d MB were queued for a client that reads nothing", len(accepted))
+		}
+		time.Sleep(59 * time.Second)
+		if _, err := io.CopyN(io.Discard, theirs, 2_500_000); err != nil {
+			t.Fatalf("a slow client was dropped: %v", err)
+		}
+		synctest.Wait()
+		if len(accepted) != 11 {
+			t.Errorf("after 2 MB were read, %d MB had been queued", len(accepted))
+		}
+		if !<-stalled {
+			t.Error("the stall was not reported")
+		}
+	})
+}
