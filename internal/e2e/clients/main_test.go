@@ -127,7 +127,7 @@ func (d *desk) refusals() []cdptest.Line {
 			if err := json.Unmarshal(raw, &line); err != nil {
 				d.Fatalf("record line %q: %v", raw, err)
 			}
-			if line.Type == "blocked" {
+			if line.Verdict == "refused" {
 				refused = append(refused, line)
 			}
 		}

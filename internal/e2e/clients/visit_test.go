@@ -18,8 +18,8 @@ var playwrightStarts = []string{"launch", "headed", "persistent", "channel", "co
 
 // checkVisit checks the tour that every visiting program makes: load a page,
 // type, follow a link, take a screenshot, go to an undeclared host and print
-// what that shows.
-func (d *desk) checkVisit(output string) {
+// what that shows. habits are the addresses and commands that the client tries unasked.
+func (d *desk) checkVisit(output string, habits ...string) {
 	d.Helper()
 	d.arrival("frames.test", "/from-frame")
 	d.arrival("docs.test", "/from-worker")
@@ -36,18 +36,19 @@ func (d *desk) checkVisit(output string) {
 	if got := d.arrivals("evil.test", "/"); len(got) > 0 || slices.Contains(d.origin.Handshakes(), "evil.test") {
 		d.Errorf("the undeclared host was reached: %+v", got)
 	}
-	refused := d.refusals()
-	if !slices.ContainsFunc(refused, func(line cdptest.Line) bool {
-		return line.URL == "https://evil.test/secret" && line.Reason == "host_not_declared"
-	}) {
-		d.Errorf("the record lacks the refusal: %+v", refused)
+	// A person reads these, so a client's ordinary set-up must add none of its own.
+	refused := slices.DeleteFunc(d.refusals(), func(line cdptest.Line) bool {
+		return slices.Contains(habits, line.URL) || slices.Contains(habits, line.Method)
+	})
+	if len(refused) != 1 || refused[0].URL != "https://evil.test/secret" || refused[0].Reason != "host_not_declared" {
+		d.Errorf("want the undeclared page as the record's one refusal, got %+v", refused)
 	}
 }
 
-func visit(t *testing.T, command []string) {
+func visit(t *testing.T, command []string, habits ...string) {
 	t.Helper()
 	d := newDesk(t, readingPolicy)
-	d.checkVisit(d.run(d.guarded(command)))
+	d.checkVisit(d.run(d.guarded(command)), habits...)
 }
 
 // The pair to every refusal here: only the policy stands in the way.
@@ -73,7 +74,7 @@ func TestPlaywrightForPython(t *testing.T) {
 }
 
 func TestBrowserUseAgent(t *testing.T) {
-	visit(t, python(t, "browser_use_agent.py"))
+	visit(t, python(t, "browser_use_agent.py"), "https://cf.browser-use.com/logo.svg", "Browser.grantPermissions")
 }
 
 func TestPuppeteer(t *testing.T) {
@@ -111,6 +112,19 @@ func TestMCPServers(t *testing.T) {
 		t.Run(program+"/server guarded", func(t *testing.T) {
 			d := newDesk(t, readingPolicy)
 			d.checkVisit(d.run(slices.Concat(host, d.guarded(server))))
+		})
+	}
+}
+
+// The other tests get the full browser, which comes first on PATH.
+func TestHeadlessShellServesBothTransports(t *testing.T) {
+	for name, command := range map[string][]string{
+		"pipe": node(t, "playwright-visit.js", "launch"),
+		"port": node(t, "puppeteer-visit.js", "{}"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t, readingPolicy+"\nbrowser: {path: "+testenv.HeadlessShell(t)+"}")
+			d.checkVisit(d.run(d.guarded(command)))
 		})
 	}
 }
