@@ -10,4 +10,6 @@ export default [
     languageOptions: { globals: { ...globals.node, ...globals.browser, ...globals.serviceworker } },
     rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" },
   },
+  // The gate joins its page scripts into one, so they share names.
+  { files: ["cdpgate/**/*.js"], languageOptions: { sourceType: "script" } },
 ];
