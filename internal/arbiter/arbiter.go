@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"sallyport/audit"
-	"sallyport/internal/metrics"
 	"sallyport/policy"
 )
 
@@ -21,11 +20,17 @@ type Notices interface {
 	Blocked(layer, what string, d policy.Decision)
 }
 
+// Counters are the metrics of the run's policy.
+type Counters interface {
+	Blocked(layer string, reason policy.Reason)
+	Request(allowed bool)
+}
+
 // Config is what an Arbiter needs.
 type Config struct {
 	Policy   *policy.Policy
 	Record   *audit.Writer
-	Counters *metrics.Counters
+	Counters Counters
 	Notices  Notices
 	// OwnTraffic recognises what Chromium requests for itself. That is refused and recorded,
 	// and kept out of the agent's counters.
