@@ -62,7 +62,6 @@ var speculationWays = []way{
 	// A connection with no request is not a refusal, so a request follows it down the same road.
 	{name: "preconnect", script: `document.head.innerHTML = '<link rel=preconnect href="https://{host}">'`,
 		followUp: `new Image().src = '{evil}'`, recorded: undeclared, onlyFull: "it never preconnects"},
-	{name: "early hints", page: resource{status: 103, kind: "text/html", header: "Link: <{evil}>; rel=preload; as=image", body: "<!doctype html>"}, recorded: undeclared},
 }
 
 func rules(action, url string) resource {

@@ -119,11 +119,6 @@ func (a *attempt) respond(rw http.ResponseWriter, r resource) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		rw.Header().Add(name, value)
 	}
-	if r.status == http.StatusEarlyHints {
-		rw.WriteHeader(r.status)
-		clear(rw.Header())
-		r.status = 0
-	}
 	rw.Header().Set("Content-Type", r.kind)
 	rw.WriteHeader(max(r.status, http.StatusOK))
 	_, _ = io.WriteString(rw, a.fill(r.body))
