@@ -1,8 +1,6 @@
 package cdpgate
 
 import (
-	"bytes"
-
 	"sallyport/cdpgate/internal/wire"
 )
 
@@ -28,8 +26,7 @@ func (c *client) announce(s *session, m wire.Message) {
 	case "Runtime.executionContextCreated", "Runtime.executionContextDestroyed", "Runtime.executionContextsCleared":
 		show = !g.trackWorlds(s, m) && show
 	case "Debugger.scriptParsed", "Debugger.scriptFailedToParse", "Runtime.exceptionThrown":
-		// The gate's scripts carry its world's name as their address.
-		show = show && !bytes.Contains(m.Raw, []byte(g.names.World))
+		show = show && !g.namesOwnScript(m.Raw)
 	case "Page.downloadProgress":
 		on(g, m, func(p downloadProgress) { show = show && !g.deferDownloadEnd(s, p) })
 	}

@@ -82,7 +82,9 @@ func createBrowserContext(cmd *command, p contextParams) {
 				return
 			}
 			g.mu.Lock()
-			g.wishes[created.Context] = downloadWish{creator: cmd.client}
+			if g.contexts[created.Context] = nil; p.Dispose {
+				g.contexts[created.Context] = cmd.client
+			}
 			g.mu.Unlock()
 			cmd.relay(m)
 		})

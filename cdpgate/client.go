@@ -110,7 +110,7 @@ func (c *client) connect() error {
 
 func (c *client) disconnect(top *session) {
 	c.gate.link.Send("", "Target.detachFromTarget", wire.Object{"sessionId": top.id}, nil)
-	c.gate.dropWishes(c)
+	c.gate.forgetContexts(func(_ string, endsWith *client) bool { return endsWith == c })
 }
 
 func (c *client) isRoot(s *session) bool { return c.root.Load() == s }

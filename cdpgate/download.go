@@ -2,7 +2,6 @@ package cdpgate
 
 import (
 	"cmp"
-	"maps"
 	"strings"
 
 	"sallyport/cdpgate/internal/wire"
@@ -14,20 +13,12 @@ const (
 	maxDownloads     = 1000 // at once
 )
 
-// downloadWish is what a client asked for, for one browser context. The browser itself always
-// follows the gate's setting, and the gate then does what the client wished.
-type downloadWish struct {
-	creator  *client  // of the context
-	from     *session // nil if nobody has asked
-	behavior string
-	folder   string
-	events   bool
-}
-
 type download struct {
 	attempt Attempt
 	name    string
-	wish    downloadWish
+	context string
+	wishes  []wish
+	wish    wish       // the newest, which decides where the file goes
 	pages   []*session // clients' page sessions that await its end
 	refused bool
 	ending  bool // like refused, used only on the link's goroutine
@@ -48,61 +39,23 @@ type downloadProgress struct {
 	Path     string  `json:"filePath,omitzero"`
 }
 
-// downloadBehavior is the gate's own setting for a browser context; "" is the default one.
-func (g *Gate) downloadBehavior(context string) wire.Object {
-	params := wire.Object{"behavior": "deny", "eventsEnabled": true}
-	if len(g.config.Policy.Allow.Downloads) > 0 {
-		params["behavior"], params["downloadPath"] = "allowAndName", g.config.Downloads.Box
-	}
-	if context != "" {
-		params["browserContextId"] = context
-	}
-	return params
-}
-
-type downloadParams struct {
-	Behavior string `json:"behavior"`
-	Context  string `json:"browserContextId"`
-	Folder   string `json:"downloadPath"`
-	Events   bool   `json:"eventsEnabled"`
-}
-
-func setDownloadBehavior(cmd *command, p downloadParams) {
-	g := cmd.client.gate
-	g.mu.Lock()
-	if t := cmd.session.target; t != nil && cmd.Method == "Page.setDownloadBehavior" {
-		p.Context = t.info.Context
-	}
-	context := g.wishKey(p.Context)
-	g.wishes[context] = downloadWish{g.wishes[context].creator, cmd.session, p.Behavior, p.Folder, p.Events}
-	g.mu.Unlock()
-	cmd.note("Answered with an empty success: allow.downloads decides each download.")
-	cmd.succeed()
-}
-
-// wishKey is "" for the default context, whose id clients may or may not give. The caller holds g.mu.
-func (g *Gate) wishKey(context string) string {
-	if _, created := g.wishes[context]; created {
-		return context
-	}
-	return ""
-}
-
-func (g *Gate) dropWishes(c *client) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	maps.DeleteFunc(g.wishes, func(_ string, w downloadWish) bool {
-		return w.creator == c || w.creator == nil && w.from.client == c
-	})
-}
-
 func (g *Gate) onDownloadBegins(p downloadBegins) {
 	d := &download{name: p.Name}
 	d.attempt = Attempt{Kind: policy.ReasonDownload, What: "download", URL: p.URL, Detail: map[string]any{"name": p.Name}}
+	var tab *target
 	g.mu.Lock()
-	d.wish = g.wishes[""]
 	if t := g.targetOfFrame(p.Frame); t != nil {
-		d.attempt.Page, d.wish = t.info.URL, g.wishes[g.wishKey(t.info.Context)]
+		d.context, _ = g.contextKey(t.info.Context)
+		if opener := g.targets[t.info.Opener]; opener != nil && t.popup {
+			if g.hidesLocked(t.info) {
+				p.Frame = opener.id // Clients do not know the tab that was opened for it.
+			}
+			tab, t = t, opener
+		}
+		d.attempt.Page = t.info.URL
+	}
+	if d.wishes = g.wishesFor(d.context); len(d.wishes) > 0 {
+		d.wish = d.wishes[len(d.wishes)-1]
 	}
 	crowded := len(g.downloads) >= maxDownloads
 	g.downloads[p.ID] = d
@@ -111,9 +64,12 @@ func (g *Gate) onDownloadBegins(p downloadBegins) {
 		d.attempt.URL = d.attempt.Page
 	}
 	d.tell("Browser.downloadWillBegin", p)
+	if tab != nil { // It was never judged as a popup, so it must not stay.
+		g.closeTarget(tab)
+	}
 
 	switch err := g.checkWish(d.wish); {
-	case g.config.Arbiter.Admit(d.attempt).Verdict != policy.Allow || d.wish.behavior == "deny":
+	case g.config.Arbiter.Admit(d.attempt).Verdict != policy.Allow || d.wish.Behavior == "deny":
 		g.cancelDownload(p.ID, d)
 	case crowded:
 		g.refuseDownload(p.ID, d, policy.ReasonLimit, "1,000 downloads are already under way", "Wait for them.")
@@ -123,14 +79,14 @@ func (g *Gate) onDownloadBegins(p downloadBegins) {
 }
 
 // checkWish says why a download cannot go where the client asked, or "".
-func (g *Gate) checkWish(w downloadWish) string {
-	if w.folder == "" {
+func (g *Gate) checkWish(w wish) string {
+	if w.Folder == "" {
 		return ""
 	}
 	if !w.from.client.LocalFiles {
 		return "this client may not write files as Sallyport's user"
 	}
-	if err := g.saved.Check(w.folder); err != nil {
+	if err := g.saved.Check(w.Folder); err != nil {
 		return err.Error()
 	}
 	return ""
@@ -143,16 +99,11 @@ func (g *Gate) refuseDownload(id string, d *download, reason policy.Reason, why,
 
 func (g *Gate) cancelDownload(id string, d *download) {
 	d.refused = true
-	g.mu.Lock()
-	contexts := maps.Clone(g.wishes)
-	g.mu.Unlock()
-	// The frame may be gone, and its context unknown; ids are unique, so each is told.
-	g.link.Send("", "Browser.cancelDownload", wire.Object{"guid": id}, nil)
-	for context := range contexts {
-		if context != "" {
-			g.link.Send("", "Browser.cancelDownload", wire.Object{"guid": id, "browserContextId": context}, nil)
-		}
+	params := wire.Object{"guid": id}
+	if d.context != "" {
+		params["browserContextId"] = d.context
 	}
+	g.link.Send("", "Browser.cancelDownload", params, nil) // If this misses, the file is still discarded.
 }
 
 func (g *Gate) onDownloadProgress(p downloadProgress) {
@@ -178,10 +129,10 @@ func (g *Gate) onDownloadProgress(p downloadProgress) {
 func (g *Gate) endDownload(d *download, outcome downloadProgress, complete bool) {
 	if complete {
 		name := d.name
-		if d.wish.behavior == "allowAndName" {
+		if d.wish.Behavior == "allowAndName" {
 			name = outcome.ID
 		}
-		path, err := g.saved.Deliver(outcome.ID, cmp.Or(d.wish.folder, g.config.Unclaimed), name)
+		path, err := g.saved.Deliver(outcome.ID, cmp.Or(d.wish.Folder, g.config.Unclaimed), name)
 		if err == nil {
 			outcome.State, outcome.Path = "completed", path
 			g.config.Arbiter.Note(d.attempt, "Saved as "+path)
@@ -202,8 +153,10 @@ func (g *Gate) endDownload(d *download, outcome downloadProgress, complete bool)
 }
 
 func (d *download) tell(method string, params any) {
-	if d.wish.events {
-		d.wish.from.tell(method, params)
+	for _, w := range d.wishes {
+		if w.Events {
+			w.from.tell(method, params)
+		}
 	}
 }
 

@@ -124,6 +124,28 @@ func TestDownloadsStayOutOfFoldersThatAreNotTheClients(t *testing.T) {
 	wantFiles(t, r.unclaimed, 1)
 }
 
+func TestADownloadMayOpenANewTabAndSurvivesASecondClient(t *testing.T) {
+	bothBrowsers(t, func(t *testing.T, binary string) {
+		r := newRig(t, binary, "downloads: [app.test]")
+		folder := t.TempDir()
+		r.Must(t, "Browser.setDownloadBehavior", params{"behavior": "allow", "downloadPath": folder, "eventsEnabled": true})
+		second := r.connect(t, cdpgate.Client{LocalFiles: true})
+		second.Must(t, "Browser.setDownloadBehavior", params{"behavior": "allow", "downloadPath": folder, "eventsEnabled": true})
+		wantError(t, &second.Session, "Browser.setDownloadBehavior", params{"behavior": "deny", "browserContextId": "NOPE"}, "context")
+		page := r.NewPage(t, "https://app.test/")
+		page.Eval(t, `void open("/file")`)
+		for _, c := range []*cdptest.Client{r.Client, second} {
+			c.WaitEvent(t, "Browser.downloadWillBegin", page.TargetID)
+			c.WaitEvent(t, "Browser.downloadProgress", "completed")
+		}
+		wantFiles(t, folder, 1)
+
+		page.Eval(t, `void open("/page?html=<img src=/no>")`)
+		r.refused(t, policy.ReasonPopup, "/page")
+		r.neverArrived(t, "/no")
+	})
+}
+
 func TestWithNoAllowedDownloadNoneIsSaved(t *testing.T) {
 	r := newRig(t, testenv.HeadlessShell(t), "")
 	folder := t.TempDir()

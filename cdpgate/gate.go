@@ -85,7 +85,8 @@ type Gate struct {
 	targets   map[string]*target
 	ended     endedTargets
 	opening   map[chan struct{}]bool // Target.createTarget calls not yet answered
-	wishes    map[string]downloadWish
+	contexts  map[string]*client     // browser contexts, each with the client that it ends with, if any
+	wishes    []wish
 	downloads map[string]*download
 }
 
@@ -93,13 +94,13 @@ type Gate struct {
 func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 	g := &Gate{
 		config: c, link: wire.NewLink(browser),
-		names: page.Names{World: randomName(), Binding: randomName(), Event: randomName()},
+		names: page.Names{World: randomName(), Binding: randomName(), Event: randomName(), Script: randomName()},
 		uploads: &files.Uploads{
 			Allowed: c.Policy.Allow.Uploads, Protected: c.Protected, Host: c.Uploads.Host, Box: c.Uploads.Box,
 		},
 		saved:    files.Downloads{Host: c.Downloads.Host, Protected: c.Protected},
 		sessions: map[string]*session{}, targets: map[string]*target{}, opening: map[chan struct{}]bool{},
-		wishes: map[string]downloadWish{}, downloads: map[string]*download{},
+		contexts: map[string]*client{}, downloads: map[string]*download{},
 	}
 	g.scripts.sockets, g.scripts.watcher = g.names.Sockets(c.Policy.Allow.WebSockets), g.names.Watcher(c.Policy.Allow.Popups)
 	go g.link.Run(g.onEvent)

@@ -44,7 +44,8 @@ func grant(cmd *command, p permissionParams) {
 		}
 	}
 	if len(origins) == 0 {
-		cmd.admitsPermission("")
+		g.config.Arbiter.Refuse(cmd.attempt(""), refusal(policy.ReasonPermission,
+			"A permission for every site was not granted, since allow.permissions names no host.", "allow: {permissions: [HOST]}"))
 	}
 	var grants []wire.Value
 	for _, origin := range origins {

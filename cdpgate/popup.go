@@ -2,6 +2,8 @@ package cdpgate
 
 import (
 	"context"
+	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +19,12 @@ type pausedRequest struct {
 	ID      string    `json:"requestId"`
 	Request addressed `json:"request"`
 	Frame   string    `json:"frameId"`
+	Type    string    `json:"resourceType"`
+	Status  int       `json:"responseStatusCode"`
+	Headers []struct {
+		Name  string `json:"name"`
+		Value string `json:"value"`
+	} `json:"responseHeaders"`
 }
 
 type frameNavigated struct {
@@ -50,6 +58,10 @@ func (g *Gate) isPopup(ctx context.Context, t *target, a attachment, opening []c
 // onPopupRequest sees a popup's navigations until the first has been judged.
 func (g *Gate) onPopupRequest(s *session, p pausedRequest) {
 	s.intercepts = true
+	if p.Frame == s.target.id && g.mayBeDownload(s.target, p) {
+		g.link.Send(s.id, "Fetch.continueRequest", wire.Object{"requestId": p.ID, "interceptResponse": true}, nil)
+		return
+	}
 	if p.Frame != s.target.id || g.judgePopup(s.target, p.Request.URL) {
 		g.link.Send(s.id, "Fetch.continueRequest", wire.Object{"requestId": p.ID}, nil)
 		return
@@ -58,6 +70,30 @@ func (g *Gate) onPopupRequest(s *session, p pausedRequest) {
 	g.link.Send(s.id, "Fetch.failRequest", wire.Object{"requestId": p.ID, "errorReason": "Aborted"}, nil)
 	g.closeTarget(s.target)
 }
+
+// mayBeDownload lets a link to an allowed download work even if it opens a new tab.
+// The tab is judged as a popup once the response turns out to be a page.
+func (g *Gate) mayBeDownload(t *target, p pausedRequest) bool {
+	u, err := url.Parse(p.Request.URL)
+	if err != nil || g.config.Policy.JudgeDownload(u).Verdict != policy.Allow {
+		return false
+	}
+	file := p.Status == 0 || p.Status/100 == 3
+	for _, h := range p.Headers {
+		switch value := strings.ToLower(h.Value); strings.ToLower(h.Name) {
+		case "content-disposition":
+			file = file || strings.HasPrefix(value, "attachment")
+		case "content-type":
+			file = file || !shownType.MatchString(value)
+		}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t.downloading = file && t.popup
+	return t.downloading
+}
+
+var shownType = regexp.MustCompile(`^(text/(html|plain|xml|css|javascript)|image/|audio/|video/|application/(pdf|json|xml|xhtml))`)
 
 // judgeByAddress catches a popup whose first request we did not see: one that a service
 // worker or a blob fills, or a tab that Chromium did not pause.
@@ -95,8 +131,13 @@ func (g *Gate) judgePopup(t *target, url string) bool {
 func (g *Gate) expireBlankPopup(t *target) {
 	if len(g.config.Policy.Allow.Popups) == 0 {
 		time.AfterFunc(blankPopupGrace, func() {
-			g.judgePopup(t, "about:blank")
-			g.closeTarget(t)
+			g.mu.Lock()
+			downloading := t.downloading && !t.failed
+			g.mu.Unlock()
+			if !downloading {
+				g.judgePopup(t, "about:blank")
+				g.closeTarget(t)
+			}
 		})
 	}
 }

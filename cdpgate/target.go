@@ -31,8 +31,9 @@ type target struct {
 	paused  bool          // the gate has not released it
 	holders int           // client sessions that have not released it
 
-	requested bool // a client opened it, so it is no popup
-	popup     bool // a popup that has not reached an allowed host yet
+	requested   bool // a client opened it, so it is no popup
+	downloading bool // a popup whose request may yet turn out to be a download
+	popup       bool // a popup that has not reached an allowed host yet
 }
 
 // targetFor returns the entry for a target, whichever session saw it first. The caller holds g.mu.

@@ -1,6 +1,11 @@
 package cdpgate
 
-import "sallyport/cdpgate/internal/wire"
+import (
+	"bytes"
+	"slices"
+
+	"sallyport/cdpgate/internal/wire"
+)
 
 // world is a JavaScript execution context.
 type world struct {
@@ -113,5 +118,25 @@ func disableRuntime(cmd *command) {
 		cmd.session.worlds = nil
 		g.mu.Unlock()
 		cmd.relay(m)
+	})
+}
+
+func (g *Gate) namesOwnScript(message []byte) bool {
+	return bytes.Contains(message, []byte(g.names.Script))
+}
+
+// takeCoverage leaves the gate's scripts out of a coverage report.
+func takeCoverage(cmd *command) {
+	cmd.forwardThen(func(m wire.Message) {
+		var report struct {
+			Scripts   []wire.Value `json:"result"`
+			Timestamp float64      `json:"timestamp,omitzero"`
+		}
+		if m.Result(&report) != nil {
+			cmd.relay(m)
+			return
+		}
+		report.Scripts = slices.DeleteFunc(report.Scripts, func(s wire.Value) bool { return cmd.client.gate.namesOwnScript(s) })
+		cmd.answer(wire.Reply(cmd.ID, cmd.Session, report))
 	})
 }

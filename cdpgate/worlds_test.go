@@ -34,9 +34,20 @@ func TestTheGatesWorldIsNeitherAnnouncedNorReachable(t *testing.T) {
 				page.Must(t, "Runtime.enable", nil)
 			}
 			page.Must(t, "Debugger.enable", nil)
+			page.Must(t, "Profiler.enable", nil)
+			page.Must(t, "Profiler.startPreciseCoverage", nil)
 			page.Navigate(t, "https://other.test/")
 			page.Navigate(t, "https://app.test/")
 			session, world, binding := r.ownNames(t)
+
+			if coverage := page.Must(t, "Profiler.takePreciseCoverage", nil); strings.Contains(string(coverage), "functionName") {
+				t.Errorf("a page with no script has this coverage: %.300s", coverage)
+			}
+			for _, m := range r.Events() {
+				if m.Method == "Debugger.scriptParsed" {
+					t.Errorf("a page with no script parsed %.300s", m.Params)
+				}
+			}
 
 			var made struct{ ExecutionContextID int }
 			if err := json.Unmarshal(page.Must(t, "Page.createIsolatedWorld", params{"frameId": page.TargetID, "worldName": "mine"}), &made); err != nil {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/cdpgate"
 	"sallyport/internal/metrics"
 	"sallyport/policy"
 	"sallyport/proxy"
@@ -50,7 +51,7 @@ func request(method, address string) *proxy.Request {
 }
 
 func TestAWriteLeavesOnlyOnceItIsOnDisk(t *testing.T) {
-	r := newRig(t, "commits: {mode: allow}")
+	r := newRig(t, "commits: {mode: allow}\nallow: {popups: [app.test]}")
 	d := r.Decide(t.Context(), request("POST", "https://app.test/first"))
 	if stored, _ := os.ReadFile(r.record); d.Verdict != policy.Allow || !strings.Contains(string(stored), "/first") || strings.Contains(string(stored), "secret") {
 		t.Errorf("verdict %v, with this on disk: %s", d.Verdict, stored)
@@ -60,6 +61,9 @@ func TestAWriteLeavesOnlyOnceItIsOnDisk(t *testing.T) {
 	}
 	if d := r.Decide(t.Context(), request("POST", "https://app.test/second")); d.Verdict != policy.Refuse || d.Reason != policy.ReasonNotRecorded {
 		t.Errorf("with no record, got %+v", d)
+	}
+	if d := r.Admit(cdpgate.Attempt{Kind: policy.ReasonPopup, URL: "https://app.test/"}); d.Reason != policy.ReasonNotRecorded {
+		t.Errorf("with no record, an allowed popup got %+v", d)
 	}
 }
 

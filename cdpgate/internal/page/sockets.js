@@ -10,7 +10,7 @@
  */
 function guardSockets(allowed, binding, eventName) {
   // Chromium refuses port 1 by itself, before any connection is tried.
-  const nowhere = "wss://refused.invalid:1/";
+  const nowhere = "wss://refused-by-sallyport.invalid:1/";
   const scope = /** @type {Record<string, any>} */ (globalThis);
   const { URL, CustomEvent } = globalThis;
   const dispatch = globalThis.dispatchEvent.bind(globalThis);
@@ -39,7 +39,7 @@ function guardSockets(allowed, binding, eventName) {
         if (listed(allowed, url)) return Reflect.construct(target, args, newTarget);
         url.protocol = url.protocol.replace("http", "ws");
         report(url.href);
-        const socket = Reflect.construct(target, [nowhere, ...args.slice(1)], newTarget);
+        const socket = Reflect.construct(target, [nowhere + url.host, ...args.slice(1)], newTarget);
         return Object.defineProperty(socket, "url", { value: url.href });
       },
     });
