@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
@@ -23,7 +24,7 @@ const (
 
 var (
 	// Names turn up in URLs, folder names and metric labels.
-	nameSyntax   = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]{0,63}$`)
+	nameSyntax   = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]*$`)
 	memorySyntax = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?) ?([a-z]*)$`)
 	memoryUnits  = map[string]float64{
 		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
@@ -65,7 +66,8 @@ func (r *reader) texts(f field) []string {
 
 func (r *reader) name(f field) string {
 	name := r.text(f)
-	if !nameSyntax.MatchString(name) {
+	// Not a counted repeat in the pattern: with Unicode classes that compiles to megabytes.
+	if !nameSyntax.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		r.reject(f, `%s is not a usable name; use up to 64 letters, digits, "_", "-" and ".", starting with a letter or digit`, shown(name))
 	}
 	return name

@@ -4,17 +4,14 @@ package frame
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"io"
-
-	"github.com/coder/websocket"
 )
 
 // MaxMessage is the largest message that is read, in bytes.
 const MaxMessage = 256 << 20
 
-const pipeBuffer = 64 << 10
+const bufferSize = 64 << 10
 
 var (
 	errTooLarge = errors.New("a DevTools message is larger than 256 MiB")
@@ -25,14 +22,15 @@ var (
 type Conn interface {
 	// Read returns the next message, which the caller may keep and change.
 	Read() ([]byte, error)
-	Write(message []byte) error
+	// Write sends messages in order, in as few system calls as it can.
+	Write(messages ...[]byte) error
 	Close() error
 }
 
 // Pipe frames messages as --remote-debugging-pipe does: each ends with a NUL.
 func Pipe(r io.ReadCloser, w io.WriteCloser) Conn {
 	return &pipe{
-		in: bufio.NewReaderSize(r, pipeBuffer), out: bufio.NewWriterSize(w, pipeBuffer),
+		in: bufio.NewReaderSize(r, bufferSize), out: bufio.NewWriterSize(w, bufferSize),
 		ends: [2]io.Closer{r, w},
 	}
 }
@@ -64,37 +62,23 @@ func (p *pipe) Read() ([]byte, error) {
 	}
 }
 
-func (p *pipe) Write(message []byte) error {
-	// A NUL would end the message early and start one that nobody judged.
-	if bytes.IndexByte(message, 0) >= 0 {
-		return errNUL
+func (p *pipe) Write(messages ...[]byte) error {
+	for _, message := range messages {
+		// A NUL would end the message early and start one that nobody judged.
+		if bytes.IndexByte(message, 0) >= 0 {
+			return errNUL
+		}
+		_, _ = p.out.Write(message) // Flush reports a bufio.Writer's first error.
+		_ = p.out.WriteByte(0)
 	}
-	_, _ = p.out.Write(message) // Flush reports a bufio.Writer's first error.
-	_ = p.out.WriteByte(0)
 	return p.out.Flush()
 }
+
+// Buffered is the number of bytes that have arrived and are not yet read.
+func (p *pipe) Buffered() int { return p.in.Buffered() }
 
 func (p *pipe) Close() error {
 	err := p.ends[0].Close()
 	_ = p.ends[1].Close() // Often the same object.
 	return err
 }
-
-// WebSocket frames each message as one text message.
-func WebSocket(c *websocket.Conn) Conn {
-	c.SetReadLimit(MaxMessage)
-	return socket{c}
-}
-
-type socket struct{ conn *websocket.Conn }
-
-func (s socket) Read() ([]byte, error) {
-	_, message, err := s.conn.Read(context.Background())
-	return message, err
-}
-
-func (s socket) Write(message []byte) error {
-	return s.conn.Write(context.Background(), websocket.MessageText, message)
-}
-
-func (s socket) Close() error { return s.conn.CloseNow() }

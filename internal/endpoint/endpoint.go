@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coder/websocket"
 	"golang.org/x/net/netutil"
 
 	"sallyport/cdpgate"
@@ -173,11 +172,11 @@ func serveSocket(w http.ResponseWriter, r *http.Request, source Source, id strin
 		return
 	}
 	defer leave()
-	socket, err := websocket.Accept(w, r, nil)
+	conn, err := frame.Accept(w, r)
 	if err != nil {
 		return // Accept has answered.
 	}
-	_ = browser.Serve(r.Context(), frame.WebSocket(socket), client) // It ends when either side goes.
+	_ = browser.Serve(r.Context(), conn, client) // It ends when either side goes.
 }
 
 func writeJSON(w http.ResponseWriter, value any) {

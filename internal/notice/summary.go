@@ -22,7 +22,7 @@ var (
 	// text in which a shell finds nothing to run or redirect.
 	plainFlag  = regexp.MustCompile(`^--[a-z][a-z-]*( [a-z0-9_][a-z0-9_.:-]{0,260})?$`)
 	policyLine = regexp.MustCompile(`^[a-z_]+: [{\[]`)
-	inertText  = regexp.MustCompile(`^[\pL\pN _.,:/@%+=*~"{}\[\]-]{1,400}$`)
+	inertText  = regexp.MustCompile(`^[\pL\pN _.,:/@%+=*~"{}\[\]-]+$`)
 )
 
 // A tally is what the summary needs to know of a run's blocks.
@@ -41,7 +41,7 @@ func (t *tally) add(d policy.Decision) {
 	}
 	switch {
 	case !policyLine.MatchString(d.Fix): // advice, printed with the block
-	case inertText.MatchString(d.Fix):
+	case len(d.Fix) <= 400 && inertText.MatchString(d.Fix):
 		t.policyLines.add(audit.RedactText(d.Fix))
 	default:
 		t.withheld = true

@@ -5,13 +5,19 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"strings"
 	"sync"
+	"time"
 
 	"sallyport/cdpgate/frame"
 )
 
 // Ids start with ten digits so that a client's id fits over one without moving the payload.
 const firstID = 1_000_000_000
+
+// A loading page sends a trickle of small Network events. Waking for each one costs more
+// than relaying it, so after one the link lets the next few gather.
+const gatherEvents = 3 * time.Millisecond
 
 // ErrClosed ends every call once the browser is gone.
 var ErrClosed = errors.New("the browser has closed")
@@ -46,6 +52,7 @@ func NewLink(conn frame.Conn) *Link {
 func (l *Link) Run(onEvent func(Message)) {
 	defer close(l.done)
 	defer l.Close()
+	buffered, _ := l.conn.(interface{ Buffered() int })
 	for {
 		raw, err := l.conn.Read()
 		if err != nil {
@@ -59,6 +66,9 @@ func (l *Link) Run(onEvent func(Message)) {
 			onEvent(m)
 		} else if w, ok := l.take(m.ID); ok {
 			w.onReply(m)
+		}
+		if buffered != nil && buffered.Buffered() == 0 && strings.HasPrefix(m.Method, "Network.") {
+			time.Sleep(gatherEvents)
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 // outboxBytes is how much may wait for one client, besides the message that crosses the mark.
 const outboxBytes = 8 << 20
 
+const batchBytes = 64 << 10
+
 // Outbox queues messages for one client. When it is full, Put waits, which stops the reading
 // of the browser's pipe: the backlog then stays in the browser, not in our memory.
 type Outbox struct {
@@ -60,11 +62,10 @@ func (o *Outbox) End() {
 // Run writes until End or a failure, closes the connection, and reports whether the client stalled.
 func (o *Outbox) Run() (stalled bool) {
 	for written := 0; ; {
-		message := o.next(written)
-		if message == nil || o.conn.Write(message) != nil {
+		var batch [][]byte
+		if batch, written = o.next(written); batch == nil || o.conn.Write(batch...) != nil {
 			break
 		}
-		written = len(message)
 	}
 	o.End()
 	_ = o.conn.Close()
@@ -74,20 +75,23 @@ func (o *Outbox) Run() (stalled bool) {
 	return o.stalled
 }
 
-func (o *Outbox) next(written int) []byte {
+// next takes the next batch, once the last one's bytes are written.
+func (o *Outbox) next(written int) (batch [][]byte, size int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.bytes -= written
 	o.changed.Broadcast()
 	for len(o.queue) == 0 {
 		if o.ending {
-			return nil
+			return nil, 0
 		}
 		o.changed.Wait()
 	}
-	message := o.queue[0]
-	o.queue[0], o.queue = nil, o.queue[1:]
-	return message
+	for len(o.queue) > 0 && size < batchBytes {
+		batch, size = append(batch, o.queue[0]), size+len(o.queue[0])
+		o.queue[0], o.queue = nil, o.queue[1:]
+	}
+	return batch, size
 }
 
 func (o *Outbox) drop() {

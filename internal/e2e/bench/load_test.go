@@ -17,8 +17,14 @@ type params = cdptest.Params
 
 // BenchmarkPageLoad reports the median and quartiles of guarded time over plain time.
 func BenchmarkPageLoad(b *testing.B) {
+	for _, delay := range []time.Duration{0, 30 * time.Millisecond} {
+		b.Run("delay="+delay.String(), func(b *testing.B) { pageLoad(b, delay) })
+	}
+}
+
+func pageLoad(b *testing.B, delay time.Duration) {
 	inEachBrowser(b, func(b *testing.B, binary string) {
-		site, hosts := newSite(b), hostNames(warmUpRounds+rounds)
+		site, hosts := newSite(b, delay), hostNames(warmUpRounds+rounds)
 		guard := startGuard(b, binary, site, hosts)
 		guarded := guard.Connect(b)
 		guarded.Must(b, "Browser.getVersion", nil)

@@ -17,7 +17,7 @@ const memoryLoads = 20
 func BenchmarkSupervisorMemory(b *testing.B) {
 	inEachBrowser(b, func(b *testing.B, binary string) {
 		hosts := hostNames(memoryLoads)
-		guard := startGuard(b, binary, newSite(b), hosts)
+		guard := startGuard(b, binary, newSite(b, 0), hosts)
 		browser := guard.Connect(b)
 		for _, host := range hosts {
 			load(b, browser, host)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
@@ -19,7 +20,7 @@ const (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 // newSite serves a page of scripts, each of which counts itself in `loaded`.
-func newSite(b *testing.B) *testenv.Origin {
+func newSite(b *testing.B, delay time.Duration) *testenv.Origin {
 	var page, code strings.Builder
 	page.WriteString(`<!doctype html><link rel=icon href="data:,"><script>loaded = 0</script><h1>Scripts</h1>`)
 	for i := range scripts {
@@ -30,6 +31,7 @@ func newSite(b *testing.B) *testenv.Origin {
 	}
 	code.WriteString("loaded++\n")
 	return testenv.NewOrigin(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(delay)
 		kind, body := "text/html", page.String()
 		if strings.HasSuffix(r.URL.Path, ".js") {
 			kind, body = "text/javascript", code.String()

@@ -27,15 +27,19 @@ func Launch(t testing.TB, binary string, flags ...string) (from, to *os.File) {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	args := []string{"--headless", "--remote-debugging-pipe", "--no-first-run", "--user-data-dir=" + home + "/profile"}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
-	}
 	browserReads, weWrite := pipe(t)
 	weRead, browserWrites := pipe(t)
 	cmd := exec.Command(binary, append(append(args, flags...), "about:blank")...)
 	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
 	cmd.ExtraFiles = []*os.File{browserReads, browserWrites}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if os.Geteuid() == 0 { // As root, Chromium starts only without its sandbox.
+		const nobody = 65534
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		if err := os.Chown(home, nobody, nobody); err != nil {
+			t.Fatal(err)
+		}
+	}
 	err = cmd.Start()
 	_, _ = browserReads.Close(), browserWrites.Close()
 	if err != nil {

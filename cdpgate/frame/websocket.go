@@ -1,0 +1,84 @@
+package frame
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"net/http"
+	"sync"
+
+	"github.com/coder/websocket"
+)
+
+// Accept upgrades a request to a WebSocket that carries each message as one text message.
+// With an error, it has answered the request.
+func Accept(w http.ResponseWriter, r *http.Request) (Conn, error) {
+	s := &socket{}
+	var err error
+	if s.conn, err = websocket.Accept(corking{w, &s.cork}, r, nil); err != nil {
+		return nil, err
+	}
+	s.conn.SetReadLimit(MaxMessage)
+	return s, nil
+}
+
+type socket struct {
+	conn *websocket.Conn
+	cork cork
+}
+
+func (s *socket) Read() ([]byte, error) {
+	_, message, err := s.conn.Read(context.Background())
+	return message, err
+}
+
+func (s *socket) Write(messages ...[]byte) error {
+	_ = s.cork.set(true) // Only opening can fail.
+	for _, message := range messages {
+		if err := s.conn.Write(context.Background(), websocket.MessageText, message); err != nil {
+			return err
+		}
+	}
+	return s.cork.set(false)
+}
+
+func (s *socket) Close() error { return s.conn.CloseNow() }
+
+// cork gathers a batch of frames, since the library flushes after each one.
+type cork struct {
+	mu     sync.Mutex
+	out    *bufio.Writer
+	closed bool
+}
+
+func (c *cork) set(closed bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = closed
+	return c.out.Flush()
+}
+
+func (c *cork) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n, err := c.out.Write(p)
+	if err == nil && !c.closed {
+		err = c.out.Flush()
+	}
+	return n, err
+}
+
+// corking puts a cork between the library and the connection that it takes over.
+type corking struct {
+	http.ResponseWriter
+	cork *cork
+}
+
+func (w corking) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	w.cork.out = bufio.NewWriterSize(conn, bufferSize)
+	return conn, bufio.NewReadWriter(buffers.Reader, bufio.NewWriter(w.cork)), buffers.Flush()
+}
