@@ -109,7 +109,7 @@ func newRig(t *testing.T, binary, allow string) *rig {
 	}
 	r := &rig{origin: testenv.NewOrigin(t, http.HandlerFunc(site)), record: &recorder{policy: p}}
 	r.protected, r.unclaimed = t.TempDir(), t.TempDir()
-	downloads, uploads := openFolder(t), openFolder(t)
+	downloads, uploads := t.TempDir(), t.TempDir()
 	from, to := cdptest.Launch(t, binary, append(r.origin.ChromiumFlags(), "--disable-popup-blocking", "--site-per-process")...)
 	r.tap = &tap{Conn: frame.Pipe(from, to)}
 	r.gate, err = cdpgate.Start(patience(t), r.tap, cdpgate.Config{
@@ -187,18 +187,4 @@ func writeFile(t *testing.T, folder, name, content string) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-// openFolder is one that the browser can use, though it may run as another user.
-func openFolder(t *testing.T) string {
-	t.Helper()
-	folder, err := os.MkdirTemp("", "exchange-")
-	if err == nil {
-		err = os.Chmod(folder, 0o777)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(folder) })
-	return folder
 }

@@ -33,12 +33,10 @@ func Launch(t testing.TB, binary string, flags ...string) (from, to *os.File) {
 	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
 	cmd.ExtraFiles = []*os.File{browserReads, browserWrites}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if os.Geteuid() == 0 { // As root, Chromium starts only without its sandbox.
-		const nobody = 65534
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-		if err := os.Chown(home, nobody, nobody); err != nil {
-			t.Fatal(err)
-		}
+	if os.Geteuid() == 0 { // Chromium keeps its sandbox only if it does not see itself as root.
+		disguise := []syscall.SysProcIDMap{{ContainerID: 1000, HostID: 0, Size: 1}}
+		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
+		cmd.SysProcAttr.UidMappings, cmd.SysProcAttr.GidMappings = disguise, disguise
 	}
 	err = cmd.Start()
 	_, _ = browserReads.Close(), browserWrites.Close()
