@@ -21,6 +21,7 @@ const otherInternal = "internal"
 var tiers = [][]string{
 	{"internal/plaintext", "internal/testenv"},
 	{"policy"},
+	{"internal/scene", "internal/payload"},
 	{"audit"},
 	{"sandbox"},
 	{"proxy", "cdpgate"},

@@ -1,0 +1,126 @@
+package approval
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxOpen  = 256
+	maxNotes = 16
+)
+
+// Errors of Answer.
+var (
+	ErrNoQuestion = errors.New("no such question is open")
+	ErrNotRequest = errors.New("only a question about a request can be answered for its endpoint")
+)
+
+// Witness hears of each question. An error from Opened or Closed means that nothing is let out.
+type Witness interface {
+	// Holding is true while any question is being prepared, open or rechecked. It must not wait.
+	Holding(bool)
+	Opened(Question) error
+	Closed(Question, Outcome, Answer) error
+}
+
+// Board holds one run's questions.
+type Board struct {
+	run     string
+	timeout time.Duration
+	witness Witness
+	closing chan struct{}
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	matters  map[string]*matter // by fingerprint
+	standing map[string]standing
+	changed  chan struct{}
+	closed   bool
+}
+
+// NewBoard returns a board whose questions expire after timeout.
+func NewBoard(run string, timeout time.Duration, w Witness) *Board {
+	return &Board{
+		run: run, timeout: timeout, witness: w, closing: make(chan struct{}), changed: make(chan struct{}),
+		matters: map[string]*matter{}, standing: map[string]standing{},
+	}
+}
+
+// Questions returns those that are open, oldest first, and a channel that closes at the next change.
+func (b *Board) Questions() ([]Question, <-chan struct{}) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	open := []Question{}
+	for _, m := range b.matters {
+		if m.open {
+			open = append(open, m.question)
+		}
+	}
+	slices.SortFunc(open, func(x, y Question) int { return x.Opened.Compare(y.Opened) })
+	return open, b.changed
+}
+
+// Answer decides an open question, and returns its outcome once that is recorded:
+// an approval is voided if the page has changed.
+func (b *Board) Answer(id string, a Answer) (Outcome, error) {
+	b.mu.Lock()
+	m := b.find(id)
+	switch {
+	case m == nil:
+		b.mu.Unlock()
+		return "", ErrNoQuestion
+	case a.Endpoint && m.question.Kind != KindRequest:
+		b.mu.Unlock()
+		return "", ErrNotRequest
+	}
+	m.open, m.answer = false, &a
+	close(m.answered)
+	b.announce()
+	b.mu.Unlock()
+	<-m.settled
+	return m.outcome, nil
+}
+
+// Note adds a reviewer's remark to an open question.
+func (b *Board) Note(id, text string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	m := b.find(id)
+	if m == nil {
+		return ErrNoQuestion
+	}
+	if len(m.question.Notes) < maxNotes {
+		m.question.Notes = append(slices.Clip(m.question.Notes), text)
+		b.announce()
+	}
+	return nil
+}
+
+// Close withdraws every question, and returns when that is recorded.
+func (b *Board) Close() {
+	b.mu.Lock()
+	if !b.closed {
+		b.closed = true
+		clear(b.standing)
+		close(b.closing)
+	}
+	b.mu.Unlock()
+	b.running.Wait()
+}
+
+func (b *Board) find(id string) *matter {
+	for _, m := range b.matters {
+		if m.open && m.question.ID == id {
+			return m
+		}
+	}
+	return nil
+}
+
+func (b *Board) announce() {
+	close(b.changed)
+	b.changed = make(chan struct{})
+}

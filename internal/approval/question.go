@@ -1,0 +1,99 @@
+// Package approval keeps a run's open questions, and sees that one approval lets out one commit.
+package approval
+
+import (
+	"time"
+
+	"sallyport/internal/scene"
+)
+
+// Kinds of Question.
+const (
+	KindPress   = "press"
+	KindRequest = "request"
+	KindDialog  = "dialog"
+	KindSignIn  = "sign_in"
+)
+
+// Question is what a person decides from. It never holds a password.
+// Every text but ID, Run, Kind and Rule may come from a page.
+type Question struct {
+	ID      string    `json:"id"`
+	Run     string    `json:"run"`
+	Kind    string    `json:"kind"`
+	Summary string    `json:"summary"`
+	Opened  time.Time `json:"opened"`
+	Expires time.Time `json:"expires"`
+
+	Site     string   `json:"site"`
+	Page     string   `json:"page"`
+	Title    string   `json:"title,omitempty"`
+	Supplied bool     `json:"agent_supplied"` // the agent made the document, not the site
+	Control  *Control `json:"control,omitempty"`
+	Request  *Request `json:"request,omitempty"` // the held request, or the one that a form would make
+	Rule     string   `json:"rule,omitempty"`
+
+	Fields      []Field            `json:"fields"`
+	Attachments []scene.Attachment `json:"attachments,omitempty"`
+	Facts       []Fact             `json:"facts,omitempty"`
+	Warnings    []string           `json:"warnings,omitempty"` // validation errors, failed uploads, open dialogs
+	Notes       []string           `json:"notes,omitempty"`    // from commits.reviewer
+	Picture     string             `json:"picture,omitempty"`  // the path of a PNG, while the question is open
+}
+
+// Control is what would be pressed.
+type Control struct {
+	Role    string `json:"role"`
+	Name    string `json:"name"`
+	Context string `json:"context,omitempty"`
+}
+
+// Request is what would be sent.
+type Request struct {
+	Method string `json:"method"`
+	URL    string `json:"url"`
+}
+
+// Field is one value that would be sent.
+type Field struct {
+	Label  string `json:"label"`
+	Name   string `json:"name,omitempty"`
+	Value  string `json:"value"`
+	Hidden bool   `json:"hidden,omitempty"` // the page does not show it
+}
+
+// Fact is a text that a rule asks to see, with where it was read.
+type Fact struct {
+	Label  string `json:"label"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+// Answer is a decision on one question. The zero value declines.
+type Answer struct {
+	Approve bool `json:"approve"`
+	// Endpoint extends the answer to the request's method, host and path for the rest of the run.
+	Endpoint bool   `json:"endpoint,omitempty"`
+	By       string `json:"by"`
+	Note     string `json:"note,omitempty"`
+}
+
+// Outcome is how a question ended, or how a wait for it did.
+type Outcome string
+
+// How a question ends.
+const (
+	Approved   Outcome = "approved"
+	Declined   Outcome = "declined"
+	Unanswered Outcome = "unanswered"
+	Voided     Outcome = "voided"
+	Withdrawn  Outcome = "withdrawn"
+)
+
+// How else a wait ends.
+const (
+	Joined    Outcome = "joined"     // approved, and spent by a twin
+	StillOpen Outcome = "still_open" // the waiter's patience ran out
+	Full      Outcome = "full"       // too many questions are open
+	Unwritten Outcome = "unwritten"  // the question or its answer could not be recorded
+)
