@@ -1,0 +1,136 @@
+/* exported fieldsIn, fieldScope, readFields, filesOf, readForms, bounded */
+/* global attr, tagOf, fits, ancestry, within, elementsIn, isShown, ownerOf, formProperty, fieldSelector, labelOf, shownText, namesOf, isSecretField */
+
+const maxFields = 10000;
+const maxValues = 16 << 20; // characters in all
+
+/**
+ * Returns what was read, unless it is past the limits: a part of a form must not pass for all of it.
+ * @template {{value: string}} T
+ * @param {T[]} items
+ */
+function bounded(items) {
+  if (items.length > maxFields) throw new Error(`the form has more than ${maxFields} fields`);
+  if (items.reduce((size, { value }) => size + value.length, 0) > maxValues) throw new Error("the form holds more than 16 MB of text");
+  return items;
+}
+
+/**
+ * The fields in an element, and for a form those that name it from outside.
+ * @param {Element} scope
+ */
+function fieldsIn(scope) {
+  const inside = elementsIn(scope, fieldSelector);
+  if (!(scope instanceof HTMLFormElement)) return inside;
+  const named = [...formProperty(scope, "elements")].filter((e) => fits(e, fieldSelector));
+  return [...new Set([...inside.filter((e) => ownerOf(e) === scope), ...named])];
+}
+
+/**
+ * The element whose fields a control hands in: its form, else the nearest part of the page that has any.
+ * @param {Control} control
+ */
+function fieldScope({ element, form, owner }) {
+  if (form) return form;
+  for (const box of ancestry(element)) {
+    // A dialog is about itself, even with nothing to fill in.
+    if (fits(box, "dialog,[role$=dialog]")) return box;
+    if (fits(box, "form,tr,li,section,article,main,[role=row],[role=form],[role=region],[role=tabpanel]") && fieldsIn(box).some(isShown)) return box;
+  }
+  return owner ?? document.documentElement;
+}
+
+/** @param {Element} field */
+function filesOf(field) {
+  const files = field instanceof HTMLInputElement && !field.disabled ? [...(field.files ?? [])] : [];
+  return files.map((file) => ({ file, attachment: { field: attr(field, "name") || attr(field, "id"), name: file.name, size: file.size, sha256: "" } }));
+}
+
+/** @param {Element} field */
+function isTicked(field) {
+  return fits(field, "input:checked,[aria-checked=true]:not(input)");
+}
+
+/**
+ * @param {Element} element
+ * @returns {Field}
+ */
+function readField(element) {
+  const name = attr(element, "name") || attr(element, "id");
+  const field = { name, label: labelOf(element) || name, type: attr(element, "role") || tagOf(element), secret: isSecretField(element) };
+  if (element instanceof HTMLSelectElement) {
+    const chosen = [...element.selectedOptions];
+    return { ...field, type: "select", value: chosen.map((option) => option.label).join(", "), values: chosen.map((option) => option.value) };
+  }
+  const native = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
+  if (native) field.type = element.type;
+  if (/^(checkbox|switch|radio)$/.test(field.type)) {
+    const ticked = isTicked(element);
+    const values = ticked ? [native ? element.value : "true"] : [];
+    if (field.type !== "radio") return { ...field, value: ticked ? "checked" : "unchecked", values };
+    const group = within(element, "fieldset,[role=radiogroup]");
+    const title = group && (fits(group, "fieldset") ? group.querySelector("legend") : null);
+    const label = title ? shownText(title) : group && fits(group, "[aria-label],[aria-labelledby]") ? namesOf(group)[0] : name;
+    return { ...field, label: label ?? name, value: ticked ? field.label : "", values };
+  }
+  if (field.type === "file") return { ...field, value: filesOf(element).map(({ file }) => file.name).join(", "), values: [] };
+  if (fits(element, "[contenteditable]")) field.type = "contenteditable";
+  const value = native ? element.value : attr(element, "aria-valuenow") || (element instanceof HTMLElement ? element.innerText.trim() : "");
+  return { ...field, value, values: [value] };
+}
+
+/**
+ * Reads fields as a person sees them: a group of radio buttons is one, and what is hidden and empty is none.
+ * @param {Element[]} elements
+ */
+function readFields(elements) {
+  if (elements.length > maxFields) throw new Error(`the form has more than ${maxFields} fields`);
+  /** @type {Map<unknown, Field>} */
+  const fields = new Map();
+  for (const element of elements) {
+    if (fits(element, ":not(input,select,textarea):has(input:not([type=hidden]),select)")) continue;
+    const field = readField(element);
+    if (!isShown(element) && !field.values.some(Boolean) && !(field.type === "file" && field.value)) continue;
+    const key = field.type === "radio" ? field.name || field.label : element;
+    if (!fields.has(key) || field.values.length > 0) fields.set(key, field);
+  }
+  return bounded([...fields.values()]);
+}
+
+/** @param {Element} field */
+function isTouched(field) {
+  if (field instanceof HTMLSelectElement) {
+    const options = [...field.options];
+    const preset = field.multiple || options.some((option) => option.defaultSelected);
+    return preset ? options.some((option) => option.selected !== option.defaultSelected) : field.selectedIndex > 0;
+  }
+  if (field instanceof HTMLInputElement && /^(checkbox|radio)$/.test(field.type)) return field.checked !== field.defaultChecked;
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) return field.value !== field.defaultValue && !fits(field, ":is([type=range],[type=color]):not([value])");
+  return fits(field, "[contenteditable]") && shownText(field) !== "";
+}
+
+/** The state of each form of this document, without secrets. Fields outside any form make one more. */
+function readForms() {
+  /** @type {Map<HTMLFormElement | null, Element[]>} */
+  const groups = new Map();
+  for (const field of elementsIn(document, fieldSelector)) {
+    const form = ownerOf(field);
+    if (!groups.get(form)?.push(field)) groups.set(form, [field]);
+  }
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  return [...groups].map(([form, elements]) => {
+    const known = form ? attr(form, "id") || attr(form, "name") || attr(form, "action").split("?")[0] : "";
+    const stem = form ? `form ${known}` : "page";
+    counts.set(stem, (counts.get(stem) ?? 0) + 1);
+    const heading = form && Element.prototype.querySelector.call(form, "h1,h2,h3,legend");
+    return {
+      url: location.href,
+      key: `${stem} ${counts.get(stem)}`,
+      name: (form && attr(form, "aria-label")) || (heading && shownText(heading)) || known || document.title,
+      touched: elements.some(isTouched),
+      fields: readFields(elements).map((field) => (field.secret ? { ...field, value: "", values: [] } : field)),
+      attachments: elements.flatMap(filesOf).map(({ attachment }) => attachment),
+    };
+  });
+}

@@ -1,0 +1,38 @@
+// Types that the page scripts share. All but Control mirror internal/scene.
+
+/** What a click, a key, a submission or a change activates. */
+interface Control {
+  element: Element;
+  role: string;
+  name: string;
+  commit: boolean;
+  why: string;
+  signIn: boolean;
+  /** The form that it submits. */
+  form: HTMLFormElement | null;
+  /** The form that it sits in. */
+  owner: HTMLFormElement | null;
+}
+
+interface Rule {
+  name: string;
+  role: string;
+  names: string[] | null;
+  near: string[] | null;
+  facts: Record<string, string> | null;
+}
+
+interface Field {
+  name: string;
+  label: string;
+  value: string;
+  values: string[];
+  type: string;
+  secret: boolean;
+}
+
+interface Problem {
+  kind: "invalid" | "upload";
+  field: string;
+  text: string;
+}
