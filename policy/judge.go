@@ -19,12 +19,13 @@ type query struct {
 	graphQL bool
 }
 
-// rule is the request half of an action.
+// rule is an action, ready for matching. Its host and path are those of its request.
 type rule struct {
 	Action
 	order int
 	host  site
 	path  pattern
+	press pressPattern
 }
 
 // matched is a request with the queries and rules that bear on it.
@@ -193,7 +194,7 @@ func (p *Policy) judgeWrite(m matched, methods []string, ask string) Decision {
 		return refusal(ReasonDryRun, "Run without --read-only.", "%s is a write, and this run is read-only.", what)
 	}
 	if ask == "" {
-		allow := m.firstRule(Allow, func(r *rule) bool { return r.allows(methods, m.path) })
+		allow := m.firstRule(Allow, func(r *rule) bool { return r.Press == nil && r.names(methods, m.path) })
 		if allow != "" || p.Commits.Mode == ModeAllow {
 			return Decision{Verdict: Allow, Rule: allow}
 		}
@@ -239,10 +240,10 @@ func (r *rule) asksAbout(methods []string, write bool) bool {
 	})
 }
 
-// allows holds only when the rule names every method that the request may be taken for.
-func (r *rule) allows(methods []string, path requestPath) bool {
+// names holds only when the rule names every method that the request may be taken for.
+func (r *rule) names(methods []string, path requestPath) bool {
 	unnamed := func(method string) bool { return !slices.Contains(r.Request.Methods, method) }
-	return r.Press == nil && r.path.matchesExactly(path) &&
+	return r.path.matchesExactly(path) &&
 		(len(r.Request.Methods) == 0 || !slices.ContainsFunc(methods, unnamed))
 }
 

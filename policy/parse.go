@@ -75,11 +75,13 @@ func (r *reader) readHosts(f field) {
 }
 
 func (r *reader) readCommits(f field) {
-	fields := r.section(f, "mode", "timeout", "hold")
+	fields := r.section(f, "mode", "timeout", "hold", "reviewer", "pass_steps")
 	commits := &r.policy.Commits
 	commits.Mode = Mode(r.choice(fields["mode"], string(ModeAsk), string(ModeRefuse), string(ModeAllow)))
 	r.duration(fields["timeout"], time.Millisecond, &commits.Timeout)
 	r.duration(fields["hold"], 0, &commits.Hold)
+	commits.Reviewer = r.command(fields["reviewer"])
+	r.boolean(fields["pass_steps"], &commits.PassSteps)
 }
 
 func (r *reader) readCredentials(f field) {

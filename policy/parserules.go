@@ -21,6 +21,7 @@ func (r *reader) ruleList(f field) []field {
 
 func (r *reader) readActions(f field) {
 	r.policy.rules = pathIndex[*rule]{}
+	r.policy.presses, r.policy.rulesByName = pressIndex{}, map[string]*rule{}
 	writeNames := r.policy.hosts.writeNames()
 	nameLines := map[string]int{}
 	var rules []*rule
@@ -35,6 +36,10 @@ func (r *reader) readActions(f field) {
 		}
 		nameLines[next.Name], next.order = item.node.Line, i
 		r.policy.Actions, rules = append(r.policy.Actions, next.Action), append(rules, next)
+		r.policy.rulesByName[next.Name] = next
+		if next.Press != nil {
+			r.policy.presses.add(next)
+		}
 		if next.Request != nil {
 			r.policy.rules.add(next.host, next.path, next)
 		}
@@ -62,7 +67,7 @@ func (r *reader) readAction(f field, writeNames []string) *rule {
 		r.reject(f, "the rule %q could never apply; give it a press, a request or both", result.Name)
 	}
 	if fields["press"].present() {
-		result.Press = r.readPress(fields["press"], writeNames)
+		r.readPress(fields["press"], result, writeNames)
 	}
 	if fields["request"].present() {
 		r.readRequest(fields["request"], result, writeNames)
@@ -77,17 +82,18 @@ func (r *reader) readAction(f field, writeNames []string) *rule {
 	return result
 }
 
-func (r *reader) readPress(f field, writeNames []string) *PressMatch {
+func (r *reader) readPress(f field, into *rule, writeNames []string) {
 	fields := r.section(f, "name", "role", "host", "path", "near", "unless_dialog", "require")
+	into.press.host = r.ruleHost(f, fields["host"], readRight, writeNames)
 	press := &PressMatch{
-		Host:         r.ruleHost(f, fields["host"], readRight, writeNames).String(),
+		Host:         into.press.host.String(),
 		Role:         strings.ToLower(r.text(fields["role"])),
-		Names:        r.texts(fields["name"]),
-		Near:         r.texts(fields["near"]),
-		UnlessDialog: r.texts(fields["unless_dialog"]),
+		Names:        r.visibleTexts(fields["name"]),
+		Near:         r.visibleTexts(fields["near"]),
+		UnlessDialog: r.visibleTexts(fields["unless_dialog"]),
 	}
 	if fields["path"].present() {
-		press.Path, _ = r.pattern(fields["path"])
+		press.Path, into.press.path = r.pattern(fields["path"])
 	}
 	for item := range r.oneOrMore(fields["require"]) {
 		press.Require = append(press.Require, r.choice(item, "valid", "uploaded"))
@@ -95,7 +101,10 @@ func (r *reader) readPress(f field, writeNames []string) *PressMatch {
 	if press.Role == "" && press.Path == "" && len(press.Names)+len(press.Near) == 0 {
 		r.reject(f, "this describes no control; give a name, a role, a path or near")
 	}
-	return press
+	for _, name := range press.Names {
+		into.press.names = append(into.press.names, foldText(name))
+	}
+	into.Press = press
 }
 
 func (r *reader) readRequest(f field, into *rule, writeNames []string) {

@@ -35,6 +35,8 @@ type Policy struct {
 	hosts                                      hostTable
 	queries                                    pathIndex[*query]
 	rules                                      pathIndex[*rule]
+	presses                                    pressIndex
+	rulesByName                                map[string]*rule
 	popups, webSockets, downloads, permissions siteSet
 }
 
@@ -53,6 +55,10 @@ type Commits struct {
 	Mode    Mode
 	Timeout time.Duration
 	Hold    time.Duration
+	// Reviewer is a command and its arguments, or nil.
+	Reviewer []string
+	// PassSteps lets a dry run go on from a step that the page marks as not final.
+	PassSteps bool
 }
 
 // Action is one rule of the actions section. It has a Press, a Request or both.

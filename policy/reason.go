@@ -28,6 +28,8 @@ const (
 	ReasonPageChanged      Reason = "page_changed"
 	ReasonDeniedAction     Reason = "denied_action"
 	ReasonAmbiguousElement Reason = "ambiguous_element"
+	ReasonUnmetRequirement Reason = "unmet_requirement"
+	ReasonDuplicateWrite   Reason = "duplicate_write"
 	ReasonExfiltration     Reason = "exfiltration"
 	ReasonLimit            Reason = "limit"
 	ReasonHostMismatch     Reason = "host_mismatch"
@@ -45,6 +47,7 @@ func Reasons() []Reason {
 		ReasonPrefetch, ReasonScheme, ReasonPermission, ReasonUpload, ReasonCDPMethod,
 		ReasonUnapprovedWrite, ReasonBackgroundWrite, ReasonDryRun, ReasonDeclined,
 		ReasonUnanswered, ReasonPageChanged, ReasonDeniedAction, ReasonAmbiguousElement,
+		ReasonUnmetRequirement, ReasonDuplicateWrite,
 		ReasonExfiltration, ReasonLimit, ReasonHostMismatch, ReasonBadRequest,
 		ReasonNotRecorded, ReasonUpstream, ReasonNotAdmitted,
 	}

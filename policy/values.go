@@ -56,10 +56,15 @@ func (r *reader) text(f field) string {
 // wholeNumber drops the ".0" that some JSON writers add.
 func (r *reader) wholeNumber(f field) string { return strings.TrimSuffix(r.text(f), ".0") }
 
-func (r *reader) texts(f field) []string {
+// visibleTexts reads texts that are looked for in a page.
+func (r *reader) visibleTexts(f field) []string {
 	var texts []string
 	for item := range r.oneOrMore(f) {
-		texts = append(texts, r.text(item))
+		text := r.text(item)
+		if foldText(text) == "" {
+			r.reject(item, "the value holds only invisible characters; write the text as the page shows it")
+		}
+		texts = append(texts, text)
 	}
 	return texts
 }
