@@ -17,6 +17,8 @@ type Judge interface {
 	Loaded(tab Tab)
 	// FormsRead gives the latest state of a document's forms.
 	FormsRead(forms []FormState)
+	// SecretsRead gives what a document's password fields hold, so that it is never shown.
+	SecretsRead(document string, values []string)
 	// Pressed says that a button was pressed which was not taken for a commit.
 	Pressed()
 	// Confirmed says that a dry run's page shows a text like "Your order has been placed".
@@ -51,6 +53,8 @@ type Tab interface {
 	URL() string
 	// Document differs for each load.
 	Document() string
+	// Supplied reports whether the agent made that document.
+	Supplied() bool
 	// Shows reports whether one of its frames has this origin.
 	Shows(origin string) bool
 	Closed() <-chan struct{}

@@ -42,6 +42,8 @@ type Form struct {
 	NamesAction bool    `json:"namesAction"`
 	Entries     []Entry `json:"entries"`   // its data without files, the submitter's included
 	Submitter   string  `json:"submitter"` // the submitter's name attribute
+	// FileInputs names its file inputs, which a form that is not multipart sends as text.
+	FileInputs []string `json:"fileInputs"`
 }
 
 // Entry is one name and value of a form's data.
