@@ -16,6 +16,7 @@ const (
 var (
 	ErrNoQuestion = errors.New("no such question is open")
 	ErrNotRequest = errors.New("only a question about a request can be answered for its endpoint")
+	ErrReviewing  = errors.New("commits.reviewer has not finished with the question")
 )
 
 // Witness hears of each question. An error from Opened or Closed means that nothing is let out.
@@ -39,6 +40,7 @@ type Board struct {
 	standing map[string]standing
 	changed  chan struct{}
 	closed   bool
+	reviewed bool // every question starts as Reviewing
 }
 
 // NewBoard returns a board whose questions expire after timeout.
@@ -75,6 +77,9 @@ func (b *Board) Answer(id string, a Answer) (Outcome, error) {
 	case a.Endpoint && m.question.Kind != KindRequest:
 		b.mu.Unlock()
 		return "", ErrNotRequest
+	case a.Approve && m.question.Reviewing:
+		b.mu.Unlock()
+		return "", ErrReviewing
 	}
 	m.open, m.answer = false, &a
 	close(m.answered)

@@ -36,9 +36,10 @@ type Question struct {
 	Fields      []Field            `json:"fields"`
 	Attachments []scene.Attachment `json:"attachments,omitempty"`
 	Facts       []Fact             `json:"facts,omitempty"`
-	Warnings    []string           `json:"warnings,omitempty"` // validation errors, failed uploads, open dialogs
-	Notes       []string           `json:"notes,omitempty"`    // from commits.reviewer
-	Picture     string             `json:"picture,omitempty"`  // the path of a PNG, while the question is open
+	Warnings    []string           `json:"warnings,omitempty"`  // validation errors, failed uploads, open dialogs
+	Notes       []string           `json:"notes,omitempty"`     // from commits.reviewer
+	Picture     string             `json:"picture,omitempty"`   // the path of a PNG, while the question is open
+	Reviewing   bool               `json:"reviewing,omitempty"` // commits.reviewer has not finished, so it cannot be approved yet
 }
 
 // Control is what would be pressed.
@@ -59,6 +60,7 @@ type Field struct {
 	Label  string `json:"label"`
 	Name   string `json:"name,omitempty"`
 	Value  string `json:"value"`
+	Sent   string `json:"sent,omitempty"`   // an option's value, where that is not its text
 	Hidden bool   `json:"hidden,omitempty"` // the page does not show it
 }
 

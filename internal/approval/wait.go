@@ -130,6 +130,7 @@ func (b *Board) pursue(m *matter) Outcome {
 		return Unwritten
 	}
 	b.mu.Lock()
+	q.Reviewing = b.reviewed
 	m.question, m.open = q, true
 	b.announce()
 	b.mu.Unlock()

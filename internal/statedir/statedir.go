@@ -19,6 +19,11 @@ func Locate(flag string) (string, error) {
 			return filepath.Abs(dir)
 		}
 	}
+	return Usual()
+}
+
+// Usual returns the state folder of a person who has set none.
+func Usual() (string, error) {
 	// The XDG specification says to ignore a relative path.
 	if xdg := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(xdg) {
 		return filepath.Join(xdg, "sallyport"), nil

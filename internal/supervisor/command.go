@@ -32,6 +32,12 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	s.terminal = true
+	closeControl, err := s.openControl()
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer closeControl()
 	defer keepMemoryLow()()
 	signals, err := agent.CatchSignals()
 	if err != nil {
@@ -67,6 +73,11 @@ func (r *run) superviseAgent(command []string, signals *agent.Signals) (Outcome,
 	if err := os.Mkdir(view, 0o700); err != nil {
 		return Outcome{}, err
 	}
+	env, err := r.openClock(dir)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer r.clock.Close()
 	launches := &launcher{run: r, said: map[string]bool{}}
 	shims, err := shim.Listen(socket, launches)
 	if err != nil {
@@ -79,13 +90,13 @@ func (r *run) superviseAgent(command []string, signals *agent.Signals) (Outcome,
 		return Outcome{}, fmt.Errorf("cannot open a port for SALLYPORT_CDP_URL: %w; is the loopback interface up?", err)
 	}
 	token, source := rand.Text(), r.onDemand(launches.Failed)
-	front := &endpoint.Endpoint{Admission: r.admission(token), Default: source}
+	front := &endpoint.Endpoint{Admission: r.admission(token), Default: source, Patient: r.clock.PatientOnSocket}
 	defer front.Listen(listener)()
 
 	r.notices.Say("run %s, policy %q: the browser is confined; the agent's own traffic is not", r.id, r.policy.Name)
 	process, err := agent.Start(agent.Spec{
-		Command: command, Dir: view, Shim: shim.Script(executable, socket), Browser: r.binary.Path,
-		Env: []string{fmt.Sprintf("SALLYPORT_CDP_URL=ws://%s/%s/devtools/browser/%s", listener.Addr(), token, source.id)},
+		Command: command, Dir: view, Shim: shim.Script(executable, socket), Browser: r.binary.Path, Clock: &r.clock,
+		Env: append(env, fmt.Sprintf("SALLYPORT_CDP_URL=ws://%s/%s/devtools/browser/%s", listener.Addr(), token, source.id)),
 	})
 	if err != nil {
 		return Outcome{}, err

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"sallyport/audit"
+	"sallyport/internal/agent"
 	"sallyport/internal/arbiter"
 	"sallyport/internal/browser"
 	"sallyport/internal/notice"
@@ -26,10 +27,13 @@ type run struct {
 	notices  *notice.Printer
 	arbiter  *arbiter.Arbiter
 	network  *proxy.Gate
+	clock    agent.Clock // open only under `run`
 
 	ctx      context.Context // ends when the browsers are to stop
 	cancel   context.CancelFunc
 	browsers sync.WaitGroup
+
+	stopAnswering func()
 
 	mu      sync.Mutex
 	open    int
@@ -44,6 +48,7 @@ func (s *setup) startRun(detail map[string]any) (*run, error) {
 	}
 	r.exchange = filepath.Join(statedir.RunDir(s.StateDir, r.id), "exchange")
 	r.arbiter = arbiter.New(arbiter.Config{
+		Run: r.id, Pictures: r.exchange, Hold: r.clock.Hold,
 		Policy: s.policy, Record: r.record, Counters: s.counters, Notices: r.notices, OwnTraffic: browser.OwnTraffic,
 	})
 	detail["policy"], detail["browser"] = s.policy.Name, s.version
@@ -59,6 +64,7 @@ func (s *setup) startRun(detail map[string]any) (*run, error) {
 		return nil, errors.Join(err, os.RemoveAll(r.exchange), r.record.Close())
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
+	r.stopAnswering = r.startAnswering()
 	s.counters.RunStarted()
 	return r, nil
 }
@@ -90,6 +96,8 @@ func (r *run) end(last audit.Event) error {
 	r.mu.Lock()
 	r.cancel() // Under the lock, so that no browser is counted after the wait begins.
 	r.mu.Unlock()
+	r.arbiter.Board.Close()
+	r.stopAnswering()
 	r.browsers.Wait()
 	_ = r.network.Close() // Its listeners have closed with their browsers.
 	if err := os.RemoveAll(r.exchange); err != nil {

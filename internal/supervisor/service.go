@@ -38,6 +38,11 @@ type service struct {
 // address once a browser is known to start.
 func Serve(ctx context.Context, c Config, policies []*policy.Policy, l net.Listener, admission endpoint.Admission) error {
 	defer keepMemoryLow()()
+	closeControl, err := c.openControl()
+	if err != nil {
+		return err
+	}
+	defer closeControl()
 	s := &service{ctx: ctx, slots: make(chan struct{}, maxRuns)}
 	front := &endpoint.Endpoint{Named: map[string]endpoint.Source{}}
 	var pools []*pool

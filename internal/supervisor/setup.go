@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"sallyport/internal/browser"
+	"sallyport/internal/control"
 	"sallyport/internal/metrics"
 	"sallyport/internal/notice"
+	"sallyport/internal/reviewer"
 	"sallyport/policy"
 )
 
@@ -21,6 +23,9 @@ type Config struct {
 	StateDir string
 	Metrics  *metrics.Registry
 	Stderr   io.Writer
+
+	control  *control.Server
+	terminal bool // questions are asked at the controlling terminal
 }
 
 // setup is a policy that this version can enforce on this machine.
@@ -37,6 +42,9 @@ func prepare(ctx context.Context, c Config, p *policy.Policy) (*setup, error) {
 	if keys := unenforced(p); len(keys) > 0 {
 		return nil, fmt.Errorf("policy %q sets %s, which this version does not enforce; remove that from the policy to run without it",
 			p.Name, strings.Join(keys, ", "))
+	}
+	if err := reviewer.Check(p.Commits.Reviewer); err != nil {
+		return nil, err
 	}
 	binary, err := browser.Find(p.Browser.Path)
 	if err != nil {

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sallyport/internal/approval"
+	"sallyport/internal/control"
+	"sallyport/internal/plaintext"
+	"sallyport/internal/prompt"
+	"sallyport/internal/statedir"
+)
+
+func newQuestionsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "questions",
+		Short: "List the commits that wait for an answer",
+		Long: `List the open questions of every live run, oldest first. Text to the right of a bar
+may come from the page or the agent.`,
+		Example: "  sallyport questions\n  sallyport questions --json | jq -r '.[].id'",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			open, err := openQuestions(cmd)
+			if err == nil {
+				err = printQuestions(cmd, open, asJSON)
+			}
+			return operatorFailure(err)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	return cmd
+}
+
+func newApproveCommand() *cobra.Command {
+	return newAnswerCommand(true, "allow", &cobra.Command{
+		Use:   "approve ID",
+		Short: "Let one held commit through",
+		Long: `Approve a question that "sallyport questions" lists. If the page has changed since it was
+asked, the approval is voided and nothing is let through.
+
+It exits with 0 if the answer was taken, voided or not, and with 1 if no such question is open.`,
+	})
+}
+
+func newDeclineCommand() *cobra.Command {
+	return newAnswerCommand(false, "refuse", &cobra.Command{
+		Use:   "decline ID",
+		Short: "Refuse one held commit",
+		Long: `Decline a question that "sallyport questions" lists.
+
+It exits with 0 if the answer was taken, and with 1 if no such question is open.`,
+	})
+}
+
+func newAnswerCommand(approve bool, verb string, cmd *cobra.Command) *cobra.Command {
+	answer := control.Answer{Approve: approve}
+	cmd.Args = cobra.ExactArgs(1)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return operatorFailure(answerQuestion(cmd, args[0], answer))
+	}
+	cmd.Flags().BoolVar(&answer.Endpoint, "endpoint", false, "for a request: "+verb+" its method, host and path for the rest of the run")
+	cmd.Flags().StringVar(&answer.Note, "note", "", "`text` to record with the answer")
+	return cmd
+}
+
+// operatorFailure makes safe what another process may have said.
+func operatorFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{code: exitFailure, err: fmt.Errorf("%s", plaintext.Line(err.Error(), maxShownError))}
+}
+
+// liveProcesses makes no state folder. With none named, it includes the system service.
+func liveProcesses(cmd *cobra.Command) (control.Client, error) {
+	c := control.Client{Warn: func(err error) {
+		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "sallyport:", plaintext.Line(err.Error(), maxShownError))
+	}}
+	flag, err := cmd.Flags().GetString("state-dir")
+	if err != nil {
+		return c, err
+	}
+	if c.State, err = statedir.Locate(flag); flag == "" && os.Getenv("SALLYPORT_STATE_DIR") == "" {
+		c.System, err = control.SystemState, nil // It can be reached without a HOME.
+	}
+	return c, err
+}
+
+func openQuestions(cmd *cobra.Command) ([]control.Open, error) {
+	c, err := liveProcesses(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return c.Questions(cmd.Context())
+}
+
+func printQuestions(cmd *cobra.Command, open []control.Open, asJSON bool) error {
+	if asJSON {
+		compact, err := json.Marshal(open)
+		if err == nil {
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", plaintext.JSON(compact))
+		}
+		return err
+	}
+	state, err := cmd.Flags().GetString("state-dir")
+	if err != nil {
+		return err
+	}
+	text := "No question is open.\n"
+	if len(open) > 0 {
+		var sheets []string
+		for _, q := range open {
+			sheets = append(sheets, prompt.Text(q.Question, prompt.Width(os.Stdout))+"Answer with: "+prompt.Commands(q.ID, state)+"\n")
+		}
+		text = strings.Join(sheets, "\n")
+	}
+	_, err = io.WriteString(cmd.OutOrStdout(), text)
+	return err
+}
+
+func answerQuestion(cmd *cobra.Command, id string, answer control.Answer) error {
+	open, err := openQuestions(cmd)
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(open, func(q control.Open) bool { return q.ID == id })
+	if at < 0 {
+		return fmt.Errorf("no question %q is open; it may have been answered or have expired. `sallyport questions` lists those that are", plaintext.Line(id, 80))
+	}
+	q := open[at]
+	if answer.Endpoint && q.Kind != approval.KindRequest {
+		return fmt.Errorf("question %s is a %s, and only a request has an endpoint; answer it without --endpoint", id, q.Kind)
+	}
+	if answer.Approve && q.Reviewing {
+		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "sallyport: waiting for commits.reviewer; Ctrl+C takes the approval back")
+	}
+	receipt, err := q.Answer(cmd.Context(), answer)
+	if err != nil {
+		return err
+	}
+	text := prompt.Ending(id, receipt.Outcome, receipt.By)
+	if !receipt.Taken {
+		return fmt.Errorf("your answer was not taken: %s", text)
+	}
+	if answer.Endpoint && (receipt.Outcome == approval.Approved || receipt.Outcome == approval.Declined) {
+		text += ", and so is its endpoint for the rest of the run"
+	}
+	for _, note := range receipt.Notes {
+		text += "\nreviewer: " + plaintext.Line(note, maxShownError)
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
+	return err
+}

@@ -1,0 +1,130 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"sallyport/internal/approval"
+)
+
+const (
+	maxNote    = 2000            // characters
+	answerTime = 5 * time.Minute // an approval may wait for the reviewer's queue
+)
+
+// Answer is a person's decision. Who they are comes from the kernel, not from here.
+type Answer struct {
+	Approve  bool   `json:"approve"`
+	Endpoint bool   `json:"endpoint,omitempty"`
+	Note     string `json:"note,omitempty"`
+}
+
+// Receipt says how a question ended.
+type Receipt struct {
+	Taken   bool             `json:"taken"` // false if it ended otherwise while the approval waited for the reviewer
+	Outcome approval.Outcome `json:"outcome"`
+	By      string           `json:"by,omitempty"`
+	Notes   []string         `json:"notes,omitempty"` // the reviewer's
+}
+
+// Open is a question, and the process that holds it.
+type Open struct {
+	approval.Question
+	process process
+}
+
+// Questions returns every open question, oldest first.
+func (c Client) Questions(ctx context.Context) ([]Open, error) {
+	var mu sync.Mutex
+	all := []Open{}
+	err := c.ask(func(p process) error {
+		var questions []approval.Question
+		if err := p.call(ctx, replyTime, http.MethodGet, "/questions", nil, &questions); err != nil {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for _, q := range questions {
+			if q.Fields == nil {
+				q.Fields = []approval.Field{}
+			}
+			all = append(all, Open{q, p})
+		}
+		return nil
+	})
+	slices.SortFunc(all, func(x, y Open) int { return x.Opened.Compare(y.Opened) })
+	return all, err
+}
+
+// Answer goes only to a process that has just replied, so none lies in wait for a stopped one.
+func (q Open) Answer(ctx context.Context, a Answer) (receipt Receipt, err error) {
+	if utf8.RuneCountInString(a.Note) > maxNote {
+		return receipt, fmt.Errorf("the note is longer than %d characters; shorten it and answer again", maxNote)
+	}
+	err = q.process.call(ctx, answerTime, http.MethodPost, "/questions/"+url.PathEscape(q.ID)+"/answer", a, &receipt)
+	return receipt, err
+}
+
+func (s *Server) questions(w http.ResponseWriter, _ *http.Request) {
+	all := []approval.Question{}
+	for _, run := range s.live() {
+		open, _ := run.Board.Questions()
+		all = append(all, open...)
+	}
+	reply(w, all)
+}
+
+func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
+	var a Answer
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&a); err != nil {
+		http.Error(w, "cannot read the answer: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	means := "with sallyport decline"
+	if a.Approve {
+		means = "with sallyport approve"
+	}
+	answer := approval.Answer{Approve: a.Approve, Endpoint: a.Endpoint, Note: a.Note, By: Who(r.Context().Value(peerKey{}).(int), means)}
+	for _, run := range s.live() {
+		if ending := run.Board.Follow(r.PathValue("id")); ending != nil {
+			receipt, err := decide(r.Context(), run.Board, r.PathValue("id"), answer, ending)
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusConflict)
+				return
+			}
+			reply(w, receipt)
+			return
+		}
+	}
+	http.Error(w, approval.ErrNoQuestion.Error(), http.StatusNotFound)
+}
+
+// decide drops an approval whose sender leaves while it waits for the reviewer.
+func decide(ctx context.Context, board *approval.Board, id string, a approval.Answer, ending func() approval.Result) (Receipt, error) {
+	var (
+		q       approval.Question
+		outcome approval.Outcome
+		err     error
+	)
+	if a.Approve {
+		q, err = board.AwaitReview(ctx, id)
+	}
+	if err == nil {
+		outcome, err = board.Answer(id, a)
+	}
+	if errors.Is(err, approval.ErrNoQuestion) {
+		other := ending()
+		return Receipt{Outcome: other.Outcome, By: other.Answer.By}, nil
+	}
+	return Receipt{Taken: true, Outcome: outcome, By: a.By, Notes: q.Notes}, err
+}
