@@ -26,6 +26,8 @@ type Client struct {
 	LocalFiles bool
 	// TargetID, if set, connects it to that target instead of the browser.
 	TargetID string
+	// Patient, if set, says whether its clock can be stopped, so that it can wait for a person.
+	Patient func() bool
 }
 
 type client struct {
@@ -36,6 +38,8 @@ type client struct {
 	root   atomic.Pointer[session] // what its commands with no sessionId go to
 
 	unanswered, queuedBytes atomic.Int64
+
+	habits habits
 }
 
 // Serve relays between one client and the browser until either goes, and closes conn.
@@ -109,9 +113,12 @@ func (c *client) connect() error {
 }
 
 func (c *client) disconnect(top *session) {
+	c.gate.readForms() // Its contexts may end with it.
 	c.gate.link.Send("", "Target.detachFromTarget", wire.Object{"sessionId": top.id}, nil)
 	c.gate.forgetContexts(func(_ string, endsWith *client) bool { return endsWith == c })
 }
+
+func (c *client) patient() bool { return c.Patient != nil && c.Patient() }
 
 func (c *client) isRoot(s *session) bool { return c.root.Load() == s }
 
@@ -122,11 +129,15 @@ func (c *client) rootID() string {
 	return ""
 }
 
+// takesAWhile holds the commands whose handlers copy files or read forms.
+var takesAWhile = wordSet(`DOM.setFileInputFiles Input.dispatchDragEvent
+	Browser.close Page.close Target.closeTarget Target.disposeBrowserContext`)
+
 // receive takes one message from the client. It never waits for the browser.
 func (c *client) receive(raw []byte) {
 	g := c.gate
 	parsed, err := wire.ParseCommand(raw)
-	cmd := &command{Command: parsed, client: c}
+	cmd := &command{Command: parsed, client: c, arrived: time.Now()}
 	if c.unanswered.Add(1) > maxUnanswered {
 		cmd.refuse(refusal(policy.ReasonLimit, "100,000 commands are already unanswered.", "Wait for their replies."))
 		return
@@ -151,7 +162,7 @@ func (c *client) receive(raw []byte) {
 	g.mu.Lock()
 	ready := s.target == nil || closed(s.target.settled)
 	g.mu.Unlock()
-	if ready && s.commands.Idle() && !readsFiles(cmd.Method) {
+	if ready && s.commands.Idle() && !takesAWhile[cmd.Method] {
 		cmd.run()
 	} else {
 		cmd.queue(&s.commands, cmd.run)

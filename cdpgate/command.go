@@ -2,6 +2,7 @@ package cdpgate
 
 import (
 	"fmt"
+	"time"
 
 	"sallyport/cdpgate/internal/methods"
 	"sallyport/cdpgate/internal/wire"
@@ -11,35 +12,60 @@ import (
 // command is one command of a client. It is answered exactly once: by forward, succeed, fail or refuse.
 type command struct {
 	wire.Command
-	client  *client
-	session *session
-	pinned  bool // its context's number was swapped for the unique id
+	client   *client
+	session  *session
+	arrived  time.Time
+	isolated bool // it runs script in an isolated world
+	pinned   bool // its context's number was swapped for the unique id
+	throws   bool // its client hears a script's exception, and no error
+
+	overhear func(wire.Message) // if set, sees the browser's reply
 }
 
 // handlers has an entry for each method of class Judge.
 var handlers = map[string]func(*command){
-	"Browser.grantPermissions":        handle(grantPermissions),
-	"Browser.setPermission":           handle(setPermission),
-	"Browser.setDownloadBehavior":     handle(setDownloadBehavior),
-	"Page.setDownloadBehavior":        handle(setDownloadBehavior),
-	"DOM.setFileInputFiles":           handle(setFileInputFiles),
-	"Input.dispatchDragEvent":         handle(dispatchDragEvent),
-	"Input.dispatchMouseEvent":        handle(dispatchMouseEvent),
-	"Input.insertText":                handle(insertText),
-	"Page.navigate":                   handle(navigate),
-	"Fetch.continueRequest":           handle(continueRequest),
-	"Target.createTarget":             handle(createTarget),
-	"Target.createBrowserContext":     handle(createBrowserContext),
-	"Target.setAutoAttach":            handle(setAutoAttach),
-	"Target.attachToTarget":           handle(attachToTarget),
-	"Target.disposeBrowserContext":    handle(disposeBrowserContext),
-	"Target.getTargets":               getTargets,
-	"Profiler.takePreciseCoverage":    takeCoverage,
-	"Profiler.getBestEffortCoverage":  takeCoverage,
-	"Runtime.runIfWaitingForDebugger": runIfWaiting,
-	"Runtime.disable":                 disableRuntime,
-	"Runtime.runScript":               handle(runScript),
-	"Debugger.setPauseOnExceptions":   handle(setPauseOnExceptions),
+	"Browser.close":                    closePage,
+	"Browser.grantPermissions":         handle(grantPermissions),
+	"Browser.setDownloadBehavior":      handle(setDownloadBehavior),
+	"Browser.setPermission":            handle(setPermission),
+	"DOM.resolveNode":                  handle(resolveNode),
+	"DOM.setFileInputFiles":            handle(setFileInputFiles),
+	"Debugger.setPauseOnExceptions":    handle(setPauseOnExceptions),
+	"Fetch.continueRequest":            handle(answerIntercepted),
+	"Fetch.continueResponse":           handle(answerIntercepted),
+	"Fetch.failRequest":                handle(answerIntercepted),
+	"Fetch.fulfillRequest":             handle(answerIntercepted),
+	"Input.dispatchDragEvent":          handle(dispatchDragEvent),
+	"Input.dispatchKeyEvent":           handle(dispatchKeyEvent),
+	"Input.dispatchMouseEvent":         handle(dispatchMouseEvent),
+	"Input.dispatchTouchEvent":         handle(dispatchTouchEvent),
+	"Input.emulateTouchFromMouseEvent": handle(dispatchMouseEvent),
+	"Input.imeSetComposition":          actInput,
+	"Input.insertText":                 handle(insertText),
+	"Input.synthesizePinchGesture":     passInput,
+	"Input.synthesizeScrollGesture":    passInput,
+	"Input.synthesizeTapGesture":       handle(synthesizeTapGesture),
+	"Page.close":                       closePage,
+	"Page.handleJavaScriptDialog":      handle(handleDialog),
+	"Page.navigate":                    handle(navigate),
+	"Page.setDocumentContent":          handle(setDocumentContent),
+	"Page.setDownloadBehavior":         handle(setDownloadBehavior),
+	"Profiler.getBestEffortCoverage":   takeCoverage,
+	"Profiler.takePreciseCoverage":     takeCoverage,
+	"Runtime.addBinding":               handle(addBinding),
+	"Runtime.callFunctionOn":           callScript,
+	"Runtime.disable":                  disableRuntime,
+	"Runtime.evaluate":                 callScript,
+	"Runtime.runIfWaitingForDebugger":  runIfWaiting,
+	"Runtime.runScript":                handle(runScript),
+	"Target.attachToTarget":            handle(attachToTarget),
+	"Target.closeTarget":               closePage,
+	"Target.createBrowserContext":      handle(createBrowserContext),
+	"Target.createTarget":              handle(createTarget),
+	"Target.disposeBrowserContext":     handle(disposeBrowserContext),
+	"Target.getTargets":                getTargets,
+	"Target.setAutoAttach":             handle(setAutoAttach),
+	"WebMCP.invokeTool":                actInput,
 }
 
 // handle decodes a command's parameters for its handler.
@@ -80,6 +106,7 @@ func (cmd *command) queue(lane *wire.Lane, job func()) {
 func (cmd *command) run() {
 	class := methods.Of(cmd.Method)
 	switch {
+	case cmd.client.observe(cmd):
 	case class == methods.Unknown:
 		cmd.refuse(refusal(policy.ReasonCDPMethod, "The gate does not know this DevTools method.",
 			"Check its name; a method newer than this Sallyport needs an upgrade."))
@@ -90,7 +117,7 @@ func (cmd *command) run() {
 		cmd.refuse(refusal(policy.ReasonCDPMethod, cmd.Method+" could go around the gate or reach the host.",
 			"No policy allows it; do without it."))
 	case !cmd.client.gate.mayRun(cmd.client.ctx, cmd.session.target):
-		cmd.fail(&wire.Error{Code: wire.CodeServer, Message: "Target closed"})
+		cmd.fail(targetClosed)
 	default:
 		cmd.checkNames(func() {
 			if class == methods.Judge {
@@ -122,6 +149,9 @@ func (cmd *command) edit(changes wire.Object) bool {
 }
 
 func (cmd *command) relay(m wire.Message) {
+	if cmd.overhear != nil {
+		cmd.overhear(m)
+	}
 	if cmd.pinned {
 		if failure := m.Failure(); failure != nil && failure.Message == "uniqueContextId not found" {
 			cmd.fail(noSuchWorld)

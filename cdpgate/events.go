@@ -48,9 +48,21 @@ func (g *Gate) onOwnEvent(s *session, m wire.Message) {
 	case "Inspector.targetReloadedAfterCrash":
 		g.onRestarted(s)
 	case "Runtime.bindingCalled":
-		on(g, m, g.onReport)
+		on(g, m, func(call bindingCall) { g.onReport(s, call) })
 	case "Page.frameNavigated":
-		on(g, m, func(p frameNavigated) { g.onNavigated(s, p) })
+		on(g, m, func(p frameNavigated) { g.onDocument(s, p); g.onNavigated(s, p) })
+	case "Page.documentOpened":
+		on(g, m, g.onDocumentOpened)
+	case "Page.frameDetached":
+		on(g, m, g.onFrameDetached)
+	case "Page.javascriptDialogOpening":
+		on(g, m, func(d dialog) { g.onDialogOpened(s, d) })
+	case "Page.javascriptDialogClosed":
+		g.onDialogClosed(s)
+	case "Page.frameRequestedNavigation":
+		on(g, m, func(p requestedNavigation) { g.onFormToNewTab(s, p) })
+	case "Network.requestWillBeSent":
+		on(g, m, func(p requestEvent) { g.onRequest(s, p) })
 	case "Fetch.requestPaused":
 		on(g, m, func(p pausedRequest) { g.onPopupRequest(s, p) })
 	default:
@@ -87,14 +99,27 @@ func (g *Gate) onInfoChanged(info targetInfo) {
 type bindingCall struct {
 	Name    string `json:"name"`
 	Payload string `json:"payload"`
+	World   int64  `json:"executionContextId"`
 }
 
-func (g *Gate) onReport(call bindingCall) {
+func (g *Gate) onReport(s *session, call bindingCall) {
 	var report page.Report
 	if call.Name != g.names.Binding || wire.Decode([]byte(call.Payload), &report) != nil {
 		return
 	}
-	if kind := policy.Reason(report.Kind); kind == policy.ReasonWebSocket || kind == policy.ReasonPopup {
+	// A worker's binding is in its only world, where its own script could reach it.
+	w, _, _ := g.world(s, call.World)
+	switch kind := policy.Reason(report.Kind); {
+	case kind == policy.ReasonWebSocket || kind == policy.ReasonPopup:
 		g.config.Arbiter.Admit(Attempt{Kind: kind, What: report.Kind, URL: report.URL, Page: report.Page})
+	case !w.own || g.config.Commits == nil:
+	case kind == "activation":
+		g.onActivation(s, w, report.Element)
+	case kind == "forms":
+		g.config.Commits.FormsRead(report.Forms)
+	case kind == "secrets":
+		g.config.Commits.SecretsRead(w.unique, report.Secrets)
+	case kind == "confirmation":
+		g.config.Commits.Confirmed(report.Page, report.Text)
 	}
 }

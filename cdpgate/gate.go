@@ -3,7 +3,9 @@
 // only the commands that it has judged.
 //
 // A command goes: client.go (parse, order), names.go (nothing of the gate's is named),
-// commands.go (class and handler), the browser. An event goes: events.go, then watch.go
+// command.go (class and handler), the browser. A press goes on through input.go, stroke.go,
+// aim.go and weigh.go; an activation by script through act.go.
+// An event goes: events.go, then watch.go
 // for the gate's own sessions or announce.go for a client's.
 package cdpgate
 
@@ -18,6 +20,7 @@ import (
 	"sallyport/cdpgate/internal/files"
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/scene"
 	"sallyport/policy"
 )
 
@@ -45,8 +48,10 @@ type Folder struct{ Host, Box string }
 
 // Config is what a gate needs.
 type Config struct {
-	Policy             *policy.Policy
-	Arbiter            Arbiter
+	Policy  *policy.Policy
+	Arbiter Arbiter
+	// Commits decides presses. Without it the gate holds none, and writes meet only the network gate.
+	Commits            scene.Judge
 	Downloads, Uploads Folder
 	// Unclaimed is where allowed downloads land when no client named a folder.
 	Unclaimed string
@@ -88,22 +93,35 @@ type Gate struct {
 	contexts  map[string]*client     // browser contexts, each with the client that it ends with, if any
 	wishes    []wish
 	downloads map[string]*download
+	supplied  suppliedFrames
+	caught    int // activations being decided
 }
 
 // Start takes over a browser's DevTools pipe. ctx bounds only the start.
 func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 	g := &Gate{
 		config: c, link: wire.NewLink(browser),
-		names: page.Names{World: randomName(), Binding: randomName(), Event: randomName(), Script: randomName()},
+		names: page.Names{World: randomName(), Binding: randomName(), Event: randomName(), API: randomName(), Script: randomName()},
 		uploads: &files.Uploads{
 			Allowed: c.Policy.Allow.Uploads, Protected: c.Protected, Host: c.Uploads.Host, Box: c.Uploads.Box,
 		},
 		saved:    files.Downloads{Host: c.Downloads.Host, Protected: c.Protected},
 		sessions: map[string]*session{}, targets: map[string]*target{}, opening: map[chan struct{}]bool{},
-		contexts: map[string]*client{}, downloads: map[string]*download{},
+		contexts: map[string]*client{}, downloads: map[string]*download{}, supplied: suppliedFrames{},
 	}
-	g.scripts.sockets, g.scripts.watcher = g.names.Sockets(c.Policy.Allow.WebSockets), g.names.Watcher(c.Policy.Allow.Popups)
-	go g.link.Run(g.onEvent)
+	g.scripts.sockets = g.names.Sockets(c.Policy.Allow.WebSockets)
+	g.scripts.watcher = g.names.Watcher(page.Settings{
+		Popups: c.Policy.Allow.Popups, Rules: pressRules(c.Policy), Commits: c.Commits != nil,
+		DryRun: c.Commits != nil && (c.Policy.ReadOnly || c.Policy.Commits.Mode == policy.ModeRefuse),
+	})
+	go func() {
+		g.link.Run(g.onEvent)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		for _, t := range g.targets {
+			g.endTarget(t)
+		}
+	}()
 
 	for _, step := range []wire.Pending{
 		g.link.Begin("", "Browser.setDownloadBehavior", g.downloadBehavior("")),
@@ -146,6 +164,7 @@ func (g *Gate) Targets(ctx context.Context) ([]Target, error) {
 
 // Shutdown asks the browser to close, so that it saves its profile, and waits until it has.
 func (g *Gate) Shutdown(ctx context.Context) error {
+	g.readForms()
 	g.link.Send("", "Browser.close", nil, nil)
 	select {
 	case <-g.Done():

@@ -1,18 +1,128 @@
 package cdpgate
 
-import "unicode/utf8"
+import (
+	"cmp"
+	"strings"
+	"time"
+	"unicode/utf8"
 
-type mouseParams struct {
-	Type string  `json:"type"`
-	X    float64 `json:"x"`
-	Y    float64 `json:"y"`
+	"sallyport/cdpgate/internal/wire"
+)
+
+// inOrder runs an input command after all earlier input to its tab. One that cannot
+// wait for a person runs at once if nothing is ahead of it.
+func (cmd *command) inOrder(mayWait bool, job func(*tab)) {
+	g := cmd.client.gate
+	t := g.tabOf(cmd.session)
+	switch {
+	case g.config.Commits == nil || cmd.session.target == nil: // Chromium takes no input on such a session.
+		cmd.forward()
+	case t == nil:
+		cmd.fail(targetClosed)
+	case !mayWait && t.input.Idle():
+		job(t)
+	default:
+		cmd.queue(&t.input, func() { job(t) })
+	}
 }
 
+func passInput(cmd *command) { cmd.inOrder(false, func(*tab) { cmd.forward() }) }
+
+// actInput is for input that is no press, and may still make the page write.
+func actInput(cmd *command) { cmd.inOrder(false, func(t *tab) { t.forwardAct(cmd, actWindow, nil) }) }
+
+type mouseParams struct {
+	point
+	Type   string `json:"type"`
+	Button string `json:"button"`
+	Clicks int    `json:"clickCount"`
+}
+
+// dispatchMouseEvent also serves Input.emulateTouchFromMouseEvent.
 func dispatchMouseEvent(cmd *command, p mouseParams) {
 	if p.Type == "mousePressed" {
 		cmd.noteInput(map[string]any{"x": p.X, "y": p.Y})
 	}
-	cmd.forward()
+	activates := p.Button == "left" || p.Button == "middle"
+	switch {
+	case p.Type == "mousePressed" && activates:
+		cmd.inOrder(true, func(t *tab) { t.pointer = t.down(cmd, gesture{at: p.point, repeat: p.Clicks > 1}) })
+	case p.Type == "mouseReleased" && activates:
+		cancel := wire.Object{"type": p.Type, "button": p.Button, "x": -1, "y": -1, "clickCount": 0}
+		cmd.inOrder(true, func(t *tab) { t.up(cmd, &p.point, cancel) })
+	default:
+		passInput(cmd)
+	}
+}
+
+func dispatchTouchEvent(cmd *command, p struct {
+	Type   string  `json:"type"`
+	Points []point `json:"touchPoints"`
+},
+) {
+	cmd.inOrder(true, func(t *tab) {
+		switch s := t.pointer; {
+		case p.Type == "touchStart" && len(p.Points) > 0:
+			cmd.noteInput(map[string]any{"x": p.Points[0].X, "y": p.Points[0].Y})
+			t.pointer = t.down(cmd, gesture{at: p.Points[0]})
+		case p.Type == "touchEnd":
+			t.up(cmd, nil, wire.Object{"type": "touchCancel", "touchPoints": []point{}})
+		case s != nil && !s.delivered():
+			s.withhold(cmd)
+		default:
+			cmd.forward()
+		}
+	})
+}
+
+// synthesizeTapGesture is a press and its release in one, so only the page's guard checks it again.
+func synthesizeTapGesture(cmd *command, p point) {
+	cmd.noteInput(map[string]any{"x": p.X, "y": p.Y})
+	cmd.inOrder(true, func(t *tab) { t.down(cmd, gesture{at: p}) })
+}
+
+type keyParams struct {
+	Type   string `json:"type"`
+	Key    string `json:"key"`
+	Code   string `json:"code"`
+	Text   string `json:"text"`
+	Number int    `json:"windowsVirtualKeyCode"`
+	Repeat bool   `json:"autoRepeat"`
+}
+
+// activatingKey is "Enter" or " " if any part of the event could be taken for that key.
+func (p keyParams) activatingKey() string {
+	switch {
+	case p.Key == "Enter" || strings.HasSuffix(p.Code, "Enter") || p.Number == '\r' || strings.ContainsAny(p.Text, "\r\n"):
+		return "Enter"
+	case cmp.Or(p.Text, p.Key) == " " || p.Code == "Space" || p.Number == ' ':
+		return " "
+	}
+	return ""
+}
+
+func dispatchKeyEvent(cmd *command, p keyParams) {
+	key := p.activatingKey()
+	if key == "" {
+		actInput(cmd)
+		return
+	}
+	cmd.inOrder(true, func(t *tab) {
+		s := t.keys[key]
+		switch {
+		case p.Type == "keyDown" || p.Type == "rawKeyDown":
+			t.keys[key] = t.down(cmd, gesture{key: key, repeat: p.Repeat})
+		case s == nil && p.Type == "char":
+			t.down(cmd, gesture{key: key})
+		case s != nil && !s.delivered():
+			s.withhold(cmd)
+		default:
+			t.forwardAct(cmd, actWindow, nil)
+		}
+		if p.Type == "keyUp" {
+			delete(t.keys, key)
+		}
+	})
 }
 
 func insertText(cmd *command, p struct {
@@ -20,7 +130,7 @@ func insertText(cmd *command, p struct {
 },
 ) {
 	cmd.noteInput(map[string]any{"characters": utf8.RuneCountInString(p.Text)})
-	cmd.forward()
+	actInput(cmd)
 }
 
 func (cmd *command) noteInput(detail map[string]any) {
@@ -28,3 +138,6 @@ func (cmd *command) noteInput(detail map[string]any) {
 	attempt.Detail = detail
 	cmd.client.gate.config.Arbiter.Note(attempt, "")
 }
+
+// actWindow is how long after input, or a script that sends, a write counts as the agent's.
+const actWindow = 2 * time.Second

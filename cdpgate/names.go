@@ -34,6 +34,7 @@ type names struct {
 // when a stale id happens to equal one of ours; and they do not betray that ours exists.
 var (
 	noSuchWorld  = &wire.Error{Code: wire.CodeServer, Message: "Cannot find context with specified id"}
+	targetClosed = &wire.Error{Code: wire.CodeServer, Message: "Target closed"}
 	noSuchTarget = &wire.Error{Code: wire.CodeServer, Message: "No target with given id found"}
 )
 
@@ -76,17 +77,25 @@ func (n names) objects() []string {
 	return objects
 }
 
-// isOwnObject reads V8's object ids, which are "isolate.context.number". Any other form counts as ours.
+// worldOfObject reads V8's object ids, which are "isolate.context.number".
+func worldOfObject(object string) (id int64, ok bool) {
+	parts := strings.Split(object, ".")
+	if len(parts) != 3 {
+		return 0, false
+	}
+	id, err := strconv.ParseInt(parts[1], 10, 32)
+	return id, err == nil
+}
+
+// isOwnObject counts an id of any other form as ours.
 func (cmd *command) isOwnObject(object string) bool {
 	if object == "" {
 		return false
 	}
-	parts := strings.Split(object, ".")
-	if len(parts) != 3 {
-		return true
-	}
-	id, err := strconv.ParseInt(parts[1], 10, 32)
-	return err != nil || cmd.client.gate.isOwnWorld(cmd.session, id)
+	id, ok := worldOfObject(object)
+	w, _, _ := cmd.client.gate.world(cmd.session, id)
+	cmd.isolated = w.isolated
+	return !ok || w.own
 }
 
 func (cmd *command) refuseWorld() {
@@ -129,7 +138,7 @@ func (cmd *command) pinWorld(id int64, next func()) {
 	case cmd.Method != "Runtime.evaluate" && cmd.Method != "Runtime.callFunctionOn":
 		next()
 	case cmd.edit(wire.Object{"contextId": nil, "executionContextId": nil, "uniqueContextId": w.unique}):
-		cmd.pinned = true
+		cmd.pinned, cmd.isolated = true, w.isolated
 		next()
 	}
 }

@@ -67,14 +67,3 @@ func createTarget(cmd *command, p addressed) {
 		cmd.relay(m)
 	})
 }
-
-func continueRequest(cmd *command, p struct {
-	URL *string `json:"url"`
-},
-) {
-	if p.URL != nil && !isWeb(*p.URL) {
-		cmd.refuseAt(*p.URL, schemeRefusal)
-		return
-	}
-	cmd.forward()
-}

@@ -32,6 +32,7 @@ type frameNavigated struct {
 		ID     string `json:"id"`
 		Parent string `json:"parentId"`
 		URL    string `json:"url"`
+		Loader string `json:"loaderId"`
 	} `json:"frame"`
 }
 

@@ -1,6 +1,10 @@
 package cdpgate
 
-import "sallyport/cdpgate/internal/wire"
+import (
+	"sync/atomic"
+
+	"sallyport/cdpgate/internal/wire"
+)
 
 // session is one attachment to a target: the gate's own, or a client's.
 type session struct {
@@ -12,9 +16,11 @@ type session struct {
 	commands wire.Lane // those that wait for the target, or for the disk
 	lookups  wire.Lane // those that wait for the renderer, and must not hold up a dialog's answer
 
-	holding bool // it attached while the target was paused, and has not released it
-	secret  bool // its client was never told of it
-	worlds  worlds
+	holding     bool // it attached while the target was paused, and has not released it
+	secret      bool // its client was never told of it
+	worlds      worlds
+	intercepted map[string]*pausedRequest // a client's paused document requests
+	looks       atomic.Int64
 
 	intercepts bool // it pauses a popup's requests; only the link's goroutine uses this
 }

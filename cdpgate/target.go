@@ -26,6 +26,8 @@ type target struct {
 	info targetInfo
 	own  *session // the gate's session; nil until that has attached
 
+	tab     *tab // of a page, once it is needed
+	ended   chan struct{}
 	settled chan struct{} // closed once the target is watched, has failed or has ended
 	failed  bool          // it could not be watched, so it never runs
 	paused  bool          // the gate has not released it
@@ -40,7 +42,7 @@ type target struct {
 func (g *Gate) targetFor(info targetInfo) *target {
 	t := g.targets[info.ID]
 	if t == nil {
-		t = &target{id: info.ID, info: info, settled: make(chan struct{})}
+		t = &target{id: info.ID, info: info, settled: make(chan struct{}), ended: make(chan struct{})}
 		g.targets[info.ID] = t
 	}
 	return t
@@ -77,6 +79,13 @@ func (g *Gate) mayRun(ctx context.Context, t *target) bool {
 
 // endTarget forgets a target that the gate no longer watches. The caller holds g.mu.
 func (g *Gate) endTarget(t *target) {
+	if closed(t.ended) {
+		return
+	}
+	close(t.ended)
+	if t.tab != nil {
+		delete(g.supplied, t.id)
+	}
 	g.ended.add(t.id, t.failed || g.hidesLocked(t.info))
 	t.failed = true
 	t.settle()

@@ -14,14 +14,9 @@ type fileList struct {
 	Files []string `json:"files"`
 }
 
-// readsFiles is true for the commands that may copy an upload, and so take a while.
-func readsFiles(method string) bool {
-	return method == "DOM.setFileInputFiles" || method == "Input.dispatchDragEvent"
-}
-
 func setFileInputFiles(cmd *command, p fileList) {
 	if staged, ok := cmd.stage(p.Files); ok && cmd.edit(wire.Object{"files": staged}) {
-		cmd.forward()
+		actInput(cmd)
 	}
 }
 
@@ -35,7 +30,7 @@ func dispatchDragEvent(cmd *command, p struct {
 		return
 	}
 	if len(dragged.Files) == 0 {
-		cmd.forward()
+		actInput(cmd)
 		return
 	}
 	staged, ok := cmd.stage(dragged.Files)
@@ -45,7 +40,7 @@ func dispatchDragEvent(cmd *command, p struct {
 	if data, err := wire.Edit(p.Data, wire.Object{"files": staged}); err != nil {
 		cmd.refuse(unreadableParams)
 	} else if cmd.edit(wire.Object{"data": data}) {
-		cmd.forward()
+		actInput(cmd)
 	}
 }
 

@@ -70,6 +70,7 @@ func (g *Gate) wishesFor(context string) []wish {
 }
 
 func disposeBrowserContext(cmd *command, p wish) {
+	cmd.client.gate.readForms()
 	cmd.forwardThen(func(m wire.Message) {
 		if m.Failure() == nil {
 			cmd.client.gate.forgetContexts(func(id string, _ *client) bool { return id == p.Context })

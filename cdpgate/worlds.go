@@ -9,9 +9,11 @@ import (
 
 // world is a JavaScript execution context.
 type world struct {
-	unique string // unlike the numeric id, this is never reused by another process
-	frame  string
-	own    bool // the gate's isolated world
+	unique   string // unlike the numeric id, this is never reused by another process
+	frame    string
+	origin   string
+	isolated bool
+	own      bool // the gate's isolated world
 }
 
 // worlds is what Chromium has told one session, by numeric id.
@@ -22,8 +24,10 @@ type worldEvent struct {
 		ID     int64  `json:"id"`
 		Unique string `json:"uniqueId"`
 		Name   string `json:"name"`
+		Origin string `json:"origin"`
 		Aux    struct {
 			Frame string `json:"frameId"`
+			Type  string `json:"type"`
 		} `json:"auxData"`
 	} `json:"context"`
 	Destroyed       int64  `json:"executionContextId"`
@@ -41,7 +45,7 @@ func (g *Gate) trackWorlds(s *session, m wire.Message) (own bool) {
 				s.worlds = worlds{}
 			}
 			own = p.Created.Name == g.names.World
-			s.worlds[p.Created.ID] = world{p.Created.Unique, p.Created.Aux.Frame, own}
+			s.worlds[p.Created.ID] = world{p.Created.Unique, p.Created.Aux.Frame, p.Created.Origin, p.Created.Aux.Type == "isolated", own}
 		case "Runtime.executionContextDestroyed":
 			if w := s.worlds[p.Destroyed]; w.unique == p.DestroyedUnique {
 				own = w.own
@@ -72,11 +76,6 @@ func (g *Gate) world(s *session, id int64) (w world, told, found bool) {
 	}
 	w, found = s.watchedWorlds()[id]
 	return w, false, found
-}
-
-func (g *Gate) isOwnWorld(s *session, id int64) bool {
-	w, _, _ := g.world(s, id)
-	return w.own
 }
 
 // isClientWorld is true for a live context that is not the gate's.

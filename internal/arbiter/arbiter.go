@@ -1,12 +1,17 @@
 // Package arbiter is the one place where a run's requests and attempts are decided, recorded and counted.
+// It asks a person about commits, and issues the permits that let their writes out.
 package arbiter
 
 import (
 	"net/http"
 	"net/url"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"sallyport/audit"
+	"sallyport/internal/approval"
+	"sallyport/internal/scene"
 	"sallyport/policy"
 )
 
@@ -24,10 +29,13 @@ type Notices interface {
 type Counters interface {
 	Blocked(layer string, reason policy.Reason)
 	Request(allowed bool)
+	QuestionOpened()
+	QuestionClosed(kind, outcome string)
 }
 
 // Config is what an Arbiter needs.
 type Config struct {
+	Run      string
 	Policy   *policy.Policy
 	Record   *audit.Writer
 	Counters Counters
@@ -35,16 +43,37 @@ type Config struct {
 	// OwnTraffic recognises what Chromium requests for itself. That is refused and recorded,
 	// and kept out of the agent's counters.
 	OwnTraffic func(*url.URL, http.Header) bool
+	// Pictures is a private folder for the pictures of open questions.
+	Pictures string
+	// Hold, if set, is told when the agent's clock must stop and go on. It must not wait.
+	Hold func(bool)
 }
 
 // Arbiter serves both gates of one run.
 type Arbiter struct {
 	Config
-	allowed atomic.Int64
+	Board *approval.Board
+
+	allowed  atomic.Int64
+	flagged  atomic.Bool
+	activity activity
+	secrets  secrets
+
+	mu        sync.Mutex
+	permits   []*permit
+	asking    map[string]string          // the endpoint of each open question about a request
+	endpoints map[string]approval.Result // answers that hold for the rest of the run
+	forms     []scene.FormState
+	lastPress time.Time
 }
 
-// New returns the arbiter of one run.
-func New(c Config) *Arbiter { return &Arbiter{Config: c} }
+// New returns the arbiter of one run. Close its Board before its record.
+func New(c Config) *Arbiter {
+	a := &Arbiter{Config: c, asking: map[string]string{}, endpoints: map[string]approval.Result{}}
+	a.activity.acts, a.activity.recurring = map[scene.Tab]lastAct{}, map[string]time.Time{}
+	a.Board = approval.NewBoard(c.Run, c.Policy.Commits.Timeout, witness{a})
+	return a
+}
 
 // Allowed is the number of requests let out so far.
 func (a *Arbiter) Allowed() int { return int(a.allowed.Load()) }

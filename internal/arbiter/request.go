@@ -10,10 +10,14 @@ import (
 )
 
 // Decide judges one request of the browser. Nothing is allowed that is not in the record.
-func (a *Arbiter) Decide(_ context.Context, r *proxy.Request) policy.Decision {
+func (a *Arbiter) Decide(ctx context.Context, r *proxy.Request) policy.Decision {
 	d := a.Policy.JudgeRequest(r.Request)
+	var question string
+	if d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun {
+		d, question = a.decideWrite(ctx, r, d)
+	}
 	if d.Verdict == policy.Allow {
-		d = a.letOut(r, d)
+		d = a.letOut(r, d, question)
 	}
 	if d.Verdict != policy.Allow {
 		d.Verdict = policy.Refuse
@@ -22,9 +26,12 @@ func (a *Arbiter) Decide(_ context.Context, r *proxy.Request) policy.Decision {
 	return d
 }
 
-func (a *Arbiter) letOut(r *proxy.Request, d policy.Decision) policy.Decision {
-	e := requestEvent("request", r)
+func (a *Arbiter) letOut(r *proxy.Request, d policy.Decision, question string) policy.Decision {
+	e := a.requestEvent("request", r)
 	e.Verdict, e.Rule, e.Write = "allowed", d.Rule, d.Write
+	if question != "" {
+		e.Detail["question"] = question
+	}
 	store := a.Record.Record
 	if d.Write {
 		store, e.Header = a.Record.Commit, r.Header
@@ -40,18 +47,18 @@ func (a *Arbiter) letOut(r *proxy.Request, d policy.Decision) policy.Decision {
 // Refused records a request that did not leave.
 func (a *Arbiter) Refused(r *proxy.Request, d policy.Decision) {
 	if a.OwnTraffic != nil && a.OwnTraffic(r.URL, r.Header) {
-		e := requestEvent("browser_request", r)
+		e := a.requestEvent("browser_request", r)
 		e.Verdict, e.Reason = "refused", string(d.Reason)
 		a.record(e)
 		return
 	}
 	a.Counters.Request(false)
-	a.block(requestEvent("request", r), r.Method+" "+r.URL.String(), d)
+	a.block(a.requestEvent("request", r), r.Method+" "+a.secrets.scrub(r.URL.String()), d)
 }
 
 // Redirected records an http navigation that was sent to https.
 func (a *Arbiter) Redirected(r *proxy.Request, to string) {
-	e := requestEvent("redirect", r)
+	e := a.requestEvent("redirect", r)
 	e.Message = "Redirected to " + to
 	a.record(e)
 }
@@ -73,9 +80,10 @@ func (a *Arbiter) Finished(r *proxy.Request, o proxy.Outcome) {
 	a.record(e)
 }
 
-func requestEvent(kind string, r *proxy.Request) audit.Event {
+func (a *Arbiter) requestEvent(kind string, r *proxy.Request) audit.Event {
 	return audit.Event{
-		Type: kind, Layer: layerNetwork, Method: r.Method, URL: r.URL.String(), Page: r.Header.Get("Referer"),
+		Type: kind, Layer: layerNetwork, Method: r.Method,
+		URL: a.secrets.scrub(r.URL.String()), Page: a.secrets.scrub(r.Header.Get("Referer")),
 		Detail: map[string]any{"request": r.ID},
 	}
 }

@@ -2,47 +2,106 @@
 package page
 
 import (
-	_ "embed"
+	"embed"
 	"encoding/json"
+	"io/fs"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
+
+	"sallyport/internal/scene"
 )
 
-var (
-	//go:embed sockets.js
-	sockets string
-	//go:embed watcher.js
-	watcher string
-	//go:embed hosts.js
-	hosts string
-)
+//go:embed *.js
+var files embed.FS
+
+func source(names ...string) string {
+	var all strings.Builder
+	for _, name := range names {
+		text, _ := files.ReadFile(name) // The names are our own.
+		all.Write(append(text, '\n'))
+	}
+	return all.String()
+}
+
+// Library is every script of the gate's world, as declarations for one function scope.
+var Library = sync.OnceValue(func() string {
+	names, _ := fs.Glob(files, "*.js")
+	return source(slices.DeleteFunc(names, func(name string) bool { return name == "sockets.js" })...)
+})
 
 // Names are random for each browser, so that nothing in a page collides with them.
 type Names struct {
 	World   string // the gate's isolated world
 	Binding string // the function that reports to the gate
 	Event   string // carries a report from the page's world to the gate's
+	API     string // the object that the gate calls
 	Script  string // the address of the gate's scripts, by which they are kept from clients
+}
+
+// Settings are what the gate's world needs of the policy.
+type Settings struct {
+	Popups  []string     `json:"popups"`
+	Rules   []scene.Rule `json:"rules"`
+	Commits bool         `json:"commits"`
+	DryRun  bool         `json:"dryRun"`
 }
 
 // Report is what a script hands to the binding.
 type Report struct {
-	Kind string `json:"kind"`
-	URL  string `json:"url"`
-	Page string `json:"page"`
+	Kind    string            `json:"kind"`
+	Page    string            `json:"page"`
+	URL     string            `json:"url"`
+	Text    string            `json:"text"`
+	Element int               `json:"element"`
+	Secrets []string          `json:"secrets"`
+	Forms   []scene.FormState `json:"forms"`
 }
 
 // Sockets returns the script, for a page's own world or a worker, that refuses
 // WebSockets to any host but the allowed ones.
 func (n Names) Sockets(allowed []string) string {
-	return n.call(hosts+sockets, "guardSockets", append([]string{}, allowed...), n.Binding, n.Event)
+	return n.wrap(source("hosts.js", "sockets.js"), "guardSockets", append([]string{}, allowed...), n.Binding, n.Event)
 }
 
 // Watcher returns the script for the gate's isolated world.
-func (n Names) Watcher(popupHosts []string) string {
-	return n.call(hosts+watcher, "watch", append([]string{}, popupHosts...), n.Binding, n.Event)
+func (n Names) Watcher(s Settings) string {
+	s.Popups, s.Rules = append([]string{}, s.Popups...), append([]scene.Rule{}, s.Rules...)
+	return n.wrap(Library(), "watch", struct {
+		Settings
+		Binding string `json:"binding"`
+		Event   string `json:"event"`
+		API     string `json:"api"`
+	}{s, n.Binding, n.Event, n.API})
 }
 
-func (n Names) call(source, function string, arguments ...any) string {
-	list, _ := json.Marshal(arguments) // Strings and lists of them always encode.
-	return strings.Join([]string{"(() => {", source, "return " + function + "(..." + string(list) + "); })()", "//# sourceURL=" + n.Script}, "\n")
+// Call returns the expression that calls one of the watcher's functions.
+func (n Names) Call(function string, arguments ...any) string {
+	return n.label(invocation(n.API+"."+function, arguments))
+}
+
+// Adopt returns the function that, called on a node, hands its shadow roots to the watcher.
+func (n Names) Adopt() string { return n.label("function () { "+n.API+".adopt(this) }") + "\n" }
+
+func (n Names) wrap(source, function string, arguments ...any) string {
+	return n.label("(() => {\n" + source + "\nreturn " + invocation(function, arguments) + "; })()")
+}
+
+func (n Names) label(script string) string { return script + "\n//# sourceURL=" + n.Script }
+
+func invocation(function string, arguments []any) string {
+	list, _ := json.Marshal(append([]any{}, arguments...)) // Our own plain values always encode.
+	return function + "(..." + string(list) + ")"
+}
+
+var lowerCaseGlobals = strings.Fields(`addEventListener clearTimeout crypto customElements decodeURIComponent document
+	getComputedStyle globalThis innerHeight innerWidth isNaN location navigation parseFloat parseInt performance setTimeout visualViewport`)
+
+// UsesGlobal reports whether the gate's scripts could be relying on a global of this name.
+// A client's binding is put into every world, where it would replace that global.
+func UsesGlobal(name string) bool {
+	capitalised := name != "" && name[0] >= 'A' && name[0] <= 'Z'
+	return slices.Contains(lowerCaseGlobals, name) ||
+		capitalised && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b[.(]|(new|instanceof) `+regexp.QuoteMeta(name)+`\b`).MatchString(Library())
 }

@@ -1,0 +1,144 @@
+package cdpgate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/scene"
+	"sallyport/policy"
+)
+
+const (
+	// causeWithin is how long an unanswered script that names no action may still be taken for a cause.
+	causeWithin = time.Second
+	maxCaught   = 64 // activations of one browser that are being decided
+)
+
+// act is a client's input or script call. If it activates a commit control, its answer waits for the decision.
+type act struct {
+	cmd      *command
+	forceful bool // input, or a script that names an action
+	holds    int
+	reply    *wire.Message
+	answered bool
+}
+
+// forwardAct forwards a command that may make the page commit. What the tab writes within
+// window counts as the agent's. seen, if set, is closed when the browser has answered.
+func (t *tab) forwardAct(cmd *command, window time.Duration, seen chan struct{}) {
+	g, a := t.gate, &act{cmd: cmd, forceful: window == actWindow}
+	g.mu.Lock()
+	t.touched, t.acts = true, append(t.acts, a)
+	if until := time.Now().Add(window); until.After(t.actUntil) {
+		t.actUntil = until
+	}
+	g.mu.Unlock()
+	if window > 0 {
+		g.config.Commits.Acted(t, window)
+	}
+	cmd.forwardThen(func(m wire.Message) {
+		if seen != nil {
+			close(seen)
+		}
+		g.mu.Lock()
+		t.acts = slices.DeleteFunc(t.acts, func(other *act) bool { return other == a })
+		a.reply = &m
+		g.mu.Unlock()
+		a.conclude(0, nil)
+	})
+}
+
+// conclude ends some of an act's holds, and answers the client if a commit was refused or nothing is left to wait for.
+func (a *act) conclude(holds int, refused *policy.Decision) {
+	g := a.cmd.client.gate
+	g.mu.Lock()
+	a.holds -= holds
+	now := !a.answered && (refused != nil || a.holds == 0 && a.reply != nil)
+	a.answered = a.answered || now
+	g.mu.Unlock()
+	if now && refused != nil {
+		a.cmd.refuseCommit(*refused)
+	} else if now {
+		a.cmd.relay(*a.reply)
+	}
+}
+
+// cause picks the unanswered act that is most likely to have activated a control. The caller holds g.mu.
+func (t *tab) cause() (likeliest *act) {
+	for _, a := range t.acts {
+		if !a.answered && (a.forceful || time.Since(a.cmd.arrived) < causeWithin && (likeliest == nil || !likeliest.forceful)) {
+			likeliest = a
+		}
+	}
+	return likeliest
+}
+
+// onActivation takes over a click, submission or change that the page's guard has stopped.
+// The page reports it before it answers the script that caused it.
+func (g *Gate) onActivation(s *session, w world, element int) {
+	t := g.tabOf(s)
+	if t == nil {
+		return
+	}
+	g.mu.Lock()
+	at := spot{own: s, frame: w.frame, world: w.unique, element: element}
+	crowded := g.caught >= maxCaught
+	cause := t.cause()
+	press := scene.Press{
+		Unprompted:  cause == nil && time.Now().After(t.actUntil),
+		AfterDialog: t.leave.dialog && time.Now().Before(t.leave.until),
+	}
+	if !crowded {
+		g.caught++
+		t.leave.dialog = false
+		if cause != nil {
+			cause.holds++
+		}
+	}
+	g.mu.Unlock()
+	if crowded {
+		g.order(at, "release", element, "undo")
+		g.config.Arbiter.Refuse(Attempt{What: "press", Page: t.URL()},
+			refusal(policy.ReasonLimit, "64 controls activated by script are already waiting.", "Wait for their answers."))
+		return
+	}
+	go func() {
+		refused := t.decideActivation(at, press, cause)
+		g.mu.Lock()
+		g.caught--
+		g.mu.Unlock()
+		if cause != nil {
+			cause.conclude(1, refused)
+		}
+	}()
+}
+
+func (t *tab) decideActivation(at spot, press scene.Press, cause *act) (refused *policy.Decision) {
+	// With no command to answer, nobody is kept waiting, and nobody will retry.
+	g, ctx := t.gate, context.Background()
+	if press.Patient = true; cause != nil {
+		ctx, press.Patient = cause.cmd.client.ctx, cause.cmd.client.patient()
+	}
+	_, ruling := t.weigh(ctx, at, press, nil)
+	switch {
+	case ruling.Joined:
+		g.order(at, "release", at.element, "drop")
+		return nil
+	case ruling.Verdict != policy.Allow:
+		g.order(at, "release", at.element, "undo")
+		return &ruling.Decision
+	}
+	t.giveLeave(leave{armed: &at, revoke: ruling.Revoke})
+	g.config.Commits.Acted(t, actWindow)
+	// The replay may open a dialog, which the agent can answer only once it hears from us.
+	soon, cancel := context.WithTimeout(ctx, glanceTimeout)
+	defer cancel()
+	replay := wire.Object{"expression": g.names.Call("release", at.element, "replay"), "userGesture": true}
+	if err := g.evaluate(soon, at, replay, nil); err != nil && soon.Err() == nil {
+		revoke(ruling)
+		return new(t.unreadable(err).Decision)
+	}
+	return nil
+}

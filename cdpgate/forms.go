@@ -1,0 +1,50 @@
+package cdpgate
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"sallyport/internal/scene"
+)
+
+// formsTimeout is how long a closing page has to tell its forms' last state.
+const formsTimeout = 500 * time.Millisecond
+
+// readForms reads the forms of every tab that the agent has acted in. The page
+// reports them by itself after input, but a client may close it sooner.
+func (g *Gate) readForms() {
+	var frames []spot
+	g.mu.Lock()
+	for _, t := range g.targets {
+		if t.tab == nil || !t.tab.touched || t.tab.dialog != nil {
+			continue
+		}
+		for _, s := range t.tab.sessions() {
+			for _, w := range s.worlds {
+				if w.own {
+					frames = append(frames, spot{own: s, world: w.unique})
+				}
+			}
+		}
+	}
+	g.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), formsTimeout)
+	defer cancel()
+	var reads sync.WaitGroup
+	for _, at := range frames {
+		reads.Go(func() {
+			var forms []scene.FormState
+			if g.ask(ctx, at, &forms, "forms") == nil {
+				g.config.Commits.FormsRead(forms)
+			}
+		})
+	}
+	reads.Wait()
+}
+
+// closePage serves the commands that close a page or the browser.
+func closePage(cmd *command) {
+	cmd.client.gate.readForms()
+	cmd.forward()
+}

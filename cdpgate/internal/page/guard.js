@@ -1,0 +1,182 @@
+/* exported makeGuard */
+/* global controlAt, controlForSubmit, controlForChange, flatParent */
+
+/**
+ * Checks each activation at the moment that it happens, ahead of the page's own listeners. The gate
+ * reads a press before it is sent; this catches what changed since, and what script does with no press.
+ * @param {(control: Control) => boolean} weighs whether a control needs the gate's leave
+ * @param {(control: Control, derive: () => Control | null) => void} caught
+ */
+function makeGuard(weighs, caught) {
+  const armedFor = 15000; // ms, as long as a permit
+
+  /** @type {{control: Control, until: number, used: boolean} | null} */
+  let armed = null;
+  let swallowing = false;
+  /**
+   * How to carry out, or take back, what was caught.
+   * @type {WeakMap<Element, {replay: () => void, undo?: () => void}>}
+   */
+  const held = new WeakMap();
+  /**
+   * Each choice's selection when the page last heard of it.
+   * @type {WeakMap<Element, boolean[]>}
+   */
+  const selections = new WeakMap();
+
+  const live = () => (armed && performance.now() < armed.until ? armed : null);
+
+  /** @param {Event} event */
+  const targetOf = (event) => event.composedPath().find((node) => node instanceof Element) ?? null;
+
+  /** @param {Event} event */
+  function stop(event) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+
+  /**
+   * Whether an event is the one that the gate let through, or the page's own follow-up to it.
+   * @param {Control} control
+   * @param {Event} event
+   */
+  function isArmed(control, event) {
+    const leave = live();
+    if (!leave) return false;
+    const { element, name, owner } = leave.control;
+    if (control.element === element) return leave.used || control.name === name;
+    // Seen from outside a closed root, the target is its host. The root's listener sees the rest.
+    for (let e = flatParent(element); e; e = flatParent(e)) {
+      if (e === control.element && e.getRootNode() !== element.getRootNode()) return true;
+    }
+    const sameForm = owner !== null && control.owner === owner;
+    if (event.type === "submit" || event.type === "navigate") return sameForm || (leave.used && owner === null);
+    return leave.used && !event.isTrusted && (sameForm || !control.element.checkVisibility());
+  }
+
+  /**
+   * Stops an event, and tells the gate, unless its control is harmless or has leave.
+   * @param {Event} event
+   * @param {() => Control | null} derive
+   * @param {(control: Control) => {replay: () => void, undo?: () => void}} hold
+   */
+  function check(event, derive, hold) {
+    const control = derive();
+    if (!control || !weighs(control)) return true;
+    if (isArmed(control, event)) {
+      if (armed && control.element === armed.control.element) armed.used = true;
+      return true;
+    }
+    stop(event);
+    if (!held.has(control.element)) {
+      held.set(control.element, hold(control));
+      caught(control, derive);
+    }
+    return false;
+  }
+
+  /** @param {Event} event */
+  function onPointer(event) {
+    if (!event.isTrusted) return;
+    const target = targetOf(event);
+    if (event.type === "pointerdown") swallowing = false;
+    if (event instanceof PointerEvent && event.button < 2 && target && !swallowing) {
+      const control = controlAt(target);
+      swallowing = control !== null && weighs(control) && !isArmed(control, event);
+    }
+    if (swallowing) event.stopImmediatePropagation();
+  }
+
+  /** @param {Event} event */
+  function onClick(event) {
+    const target = targetOf(event);
+    if (!target || (event instanceof MouseEvent && event.button === 2)) return;
+    const click = () => target.dispatchEvent(new PointerEvent("click", { bubbles: true, cancelable: true, composed: true, view: window }));
+    check(event, () => controlAt(target), () => ({ replay: click }));
+  }
+
+  /** @param {Event} event */
+  function onSubmit(event) {
+    const form = event.target;
+    if (!(form instanceof HTMLFormElement) || !(event instanceof SubmitEvent)) return;
+    const { submitter } = event;
+    const replay = () => HTMLFormElement.prototype.requestSubmit.call(form, submitter);
+    check(event, () => controlForSubmit(form, submitter), () => ({ replay }));
+  }
+
+  /**
+   * form.submit() fires no event on the form. A POST is held by the network gate; a GET only shows here.
+   * @param {Event} event
+   */
+  function onNavigate(event) {
+    const { sourceElement: form, formData } = /** @type {Event & {sourceElement?: Element, formData?: FormData}} */ (event);
+    if (!(form instanceof HTMLFormElement) || formData) return;
+    const replay = () => HTMLFormElement.prototype.submit.call(form);
+    check(event, () => controlForSubmit(form, null), () => ({ replay }));
+  }
+
+  /** @param {Event} event */
+  function onChange(event) {
+    const choice = targetOf(event);
+    if (!choice) return;
+    const options = choice instanceof HTMLSelectElement ? [...choice.options] : [];
+    const replay = () => {
+      for (const type of ["input", "change"]) choice.dispatchEvent(new Event(type, { bubbles: true, composed: type === "input" }));
+    };
+    const undo = () => options.forEach((option, i) => (option.selected = selections.get(choice)?.[i] ?? option.defaultSelected));
+    if (check(event, () => controlForChange(choice), () => ({ replay, undo })) && options.length > 0) {
+      selections.set(choice, options.map((option) => option.selected));
+    }
+  }
+
+  /** @type {[string[], (event: Event) => void][]} */
+  const checks = [
+    [["pointerdown", "mousedown", "touchstart", "pointerup", "mouseup", "touchend"], onPointer],
+    [["click", "auxclick"], onClick],
+    [["submit"], onSubmit],
+    [["input", "change"], onChange],
+  ];
+  const listeners = checks.map(([types, listener]) => ({ types, listener: failClosed(listener) }));
+  const navigateListener = failClosed(onNavigate);
+
+  /** @param {(event: Event) => void} listener */
+  function failClosed(listener) {
+    return (/** @type {Event} */ event) => {
+      try {
+        listener(event);
+      } catch {
+        stop(event);
+      }
+    };
+  }
+
+  return {
+    /** @param {Window | ShadowRoot} scope */
+    listen(scope) {
+      for (const { types, listener } of listeners) {
+        // A touch listener that is not passive would make every scroll wait for script.
+        for (const type of types) scope.addEventListener(type, listener, { capture: true, passive: type.startsWith("touch") });
+      }
+      /** @type {{navigation?: EventTarget}} */ (window).navigation?.addEventListener("navigate", navigateListener);
+    },
+    /** @param {Control | null} control the one that may now be activated, if any */
+    arm(control) {
+      armed = control && { control, until: performance.now() + armedFor, used: false };
+    },
+    /** Hides the rest of the current press from the page. */
+    swallow() {
+      armed = null;
+      swallowing = true;
+    },
+    /**
+     * Ends a hold.
+     * @param {Element} element
+     * @param {"replay" | "undo" | "drop"} how
+     */
+    release(element, how) {
+      const hold = held.get(element);
+      held.delete(element);
+      if (how !== "drop") hold?.[how]?.();
+    },
+  };
+}

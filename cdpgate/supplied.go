@@ -1,0 +1,103 @@
+package cdpgate
+
+import "sallyport/cdpgate/internal/wire"
+
+// maxIntercepted bounds the document requests that clients hold paused.
+const maxIntercepted = 4096
+
+// suppliedFrames holds, by frame id, whether the agent made a frame's document. The gate's mu guards it.
+type suppliedFrames map[string]struct{ current, next bool }
+
+func (f suppliedFrames) mark(frame string, next bool) {
+	state := f[frame]
+	if next {
+		state.next = true
+	} else {
+		state.current = true
+	}
+	f[frame] = state
+}
+
+func (f suppliedFrames) commit(frame string) {
+	next := f[frame].next
+	if delete(f, frame); next {
+		f.mark(frame, false)
+	}
+}
+
+type frameEvent struct {
+	ID     string `json:"frameId"`
+	Reason string `json:"reason"`
+}
+
+// onIntercepted notes which frame a client's paused document request is for.
+func (g *Gate) onIntercepted(s *session, p pausedRequest) {
+	if p.Type != "Document" {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(s.intercepted) >= maxIntercepted { // We cannot follow this one, so assume the worst.
+		g.supplied.mark(p.Frame, true)
+		return
+	}
+	if s.intercepted == nil {
+		s.intercepted = map[string]*pausedRequest{}
+	}
+	s.intercepted[p.ID] = &p
+}
+
+type interceptParams struct {
+	ID  string  `json:"requestId"`
+	URL *string `json:"url"`
+}
+
+// answerIntercepted serves every Fetch command that lets a paused request go on.
+func answerIntercepted(cmd *command, p interceptParams) {
+	if p.URL != nil && !isWeb(*p.URL) {
+		cmd.refuseAt(*p.URL, schemeRefusal)
+		return
+	}
+	g, s := cmd.client.gate, cmd.session
+	g.mu.Lock()
+	pause := s.intercepted[p.ID]
+	// With another url, the frame shows one address and the content of another.
+	if pause != nil && (cmd.Method == "Fetch.fulfillRequest" || p.URL != nil && *p.URL != pause.Request.URL) {
+		g.supplied.mark(pause.Frame, true)
+	}
+	g.mu.Unlock()
+	cmd.forwardThen(func(m wire.Message) {
+		// After an error the request is still paused; at its response it may be paused anew, under the same id.
+		g.mu.Lock()
+		if m.Failure() == nil && s.intercepted[p.ID] == pause {
+			delete(s.intercepted, p.ID)
+		}
+		g.mu.Unlock()
+		cmd.relay(m)
+	})
+}
+
+// onDocumentOpened covers Page.setDocumentContent and document.write, by which clients set a page's content.
+func (g *Gate) onDocumentOpened(p frameNavigated) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.supplied.mark(p.Frame.ID, false)
+}
+
+func setDocumentContent(cmd *command, p frameEvent) {
+	g := cmd.client.gate
+	g.mu.Lock()
+	if g.targetOfFrame(p.ID) != nil {
+		g.supplied.mark(p.ID, false)
+	}
+	g.mu.Unlock()
+	cmd.forward()
+}
+
+func (g *Gate) onFrameDetached(p frameEvent) {
+	if p.Reason != "swap" { // A swap only moves it to another process.
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.supplied, p.ID)
+	}
+}

@@ -1,0 +1,118 @@
+package cdpgate
+
+import (
+	"context"
+	"time"
+
+	"sallyport/cdpgate/internal/wire"
+)
+
+// tab is a page with all its frames: what input goes to, and what a permit belongs to.
+// It implements scene.Tab.
+type tab struct {
+	gate   *Gate
+	page   *target
+	closed chan struct{}
+
+	// input keeps the tab's input in order. Only its jobs use pointer, keys and spent.
+	input   wire.Lane
+	pointer *stroke
+	keys    map[string]*stroke
+	spent   spentStroke
+
+	dialogs wire.Lane
+
+	// The gate's mu guards the rest.
+	document string
+	touched  bool   // the agent has acted in it
+	acts     []*act // not yet answered
+	actUntil time.Time
+	leave    leave
+	dialog   *dialog
+	trace    trace
+}
+
+// tabOf returns the tab that a session's target is part of, or nil.
+func (g *Gate) tabOf(s *session) *tab {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if s.target == nil {
+		return nil
+	}
+	top := s.target.own
+	for top != nil && top.parent != nil {
+		top = top.parent
+	}
+	if top == nil {
+		return nil
+	}
+	t := top.target
+	if t.tab == nil && t.info.Type != "service_worker" && t.info.Type != "shared_worker" {
+		t.tab = &tab{gate: g, page: t, closed: t.ended, keys: map[string]*stroke{}}
+	}
+	return t.tab
+}
+
+// sessions returns the gate's sessions on the tab's page, frames and workers. The caller holds g.mu.
+func (t *tab) sessions() []*session {
+	var all []*session
+	for _, s := range t.gate.sessions {
+		if s.beneath(t.page.own) {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+func (t *tab) URL() string { return t.gate.pageURL(t.page.own) }
+
+func (t *tab) Document() string {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	return t.page.id + t.document
+}
+
+func (t *tab) Supplied() bool {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	return t.gate.supplied[t.page.id].current
+}
+
+func (t *tab) Closed() <-chan struct{} { return t.closed }
+
+func (t *tab) Shows(origin string) bool {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	for _, s := range t.sessions() {
+		for _, w := range s.worlds {
+			if w.origin == origin {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Banner waits a moment, so that the agent finds the banner when it hears of the refusal.
+func (t *tab) Banner(text string) {
+	ctx, cancel := context.WithTimeout(context.Background(), glanceTimeout)
+	defer cancel()
+	if top, err := t.gate.enter(ctx, t.page.own, t.page.id); err == nil {
+		_ = t.gate.ask(ctx, top, nil, "banner", text) // The refusal stands without it.
+	}
+}
+
+// onDocument follows a frame to its next document.
+func (g *Gate) onDocument(s *session, p frameNavigated) {
+	t := g.tabOf(s)
+	top := t != nil && p.Frame.ID == t.page.id
+	g.mu.Lock()
+	g.supplied.commit(p.Frame.ID)
+	if top {
+		t.document, t.actUntil, t.leave = p.Frame.Loader, time.Time{}, leave{}
+	}
+	g.mu.Unlock()
+	if top && g.config.Commits != nil {
+		g.config.Commits.Loaded(t)
+	}
+}

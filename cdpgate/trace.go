@@ -1,0 +1,145 @@
+package cdpgate
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"time"
+
+	"sallyport/cdpgate/internal/wire"
+)
+
+const (
+	maxTraced   = 1024
+	sentTimeout = 2 * time.Second // for the browser to mention a request that the network gate already has
+)
+
+// trace is the requests that a tab has made while it had a permit. Network events cost
+// too much to have on all the time. The gate's mu guards it.
+type trace struct {
+	requests []traced
+	changed  chan struct{}
+	end      *time.Timer // nil while it is off
+}
+
+type traced struct {
+	method, url string
+	byAgent     bool
+}
+
+type requestEvent struct {
+	Request struct {
+		Method string `json:"method"`
+		URL    string `json:"url"`
+	} `json:"request"`
+	Initiator struct {
+		Stack struct {
+			Frames []addressed `json:"callFrames"`
+		} `json:"stack"`
+	} `json:"initiator"`
+}
+
+func (t *tab) Trace(ctx context.Context, d time.Duration) {
+	g := t.gate
+	g.mu.Lock()
+	if t.trace.end != nil {
+		t.trace.end.Stop()
+	} else {
+		t.trace.changed = make(chan struct{})
+	}
+	var end *time.Timer
+	end = time.AfterFunc(d, func() { t.endTrace(&end) })
+	t.trace.end = end
+	sessions := t.sessions()
+	g.mu.Unlock()
+	var pending []wire.Pending
+	for _, s := range sessions {
+		pending = append(pending, g.link.Begin(s.id, "Network.enable", wire.Object{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}))
+	}
+	// A frame that is busy, or shows a dialog, takes the command before it runs anything else.
+	ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	for _, p := range pending {
+		_ = p.Wait(ctx, nil)
+	}
+}
+
+func (t *tab) endTrace(timer **time.Timer) {
+	g := t.gate
+	var sessions []*session
+	g.mu.Lock()
+	if t.trace.end == *timer {
+		t.trace.end, t.trace.requests, sessions = nil, nil, t.sessions()
+	}
+	g.mu.Unlock()
+	for _, s := range sessions {
+		g.link.Send(s.id, "Network.disable", nil, nil)
+	}
+}
+
+// onRequest notes a request. It is the agent's own if only script with no web address was running:
+// a client's script can claim one, so this narrows a permit and proves nothing.
+func (g *Gate) onRequest(s *session, p requestEvent) {
+	frames := slices.DeleteFunc(p.Initiator.Stack.Frames, func(f addressed) bool { return f.URL == g.names.Script })
+	byAgent := len(frames) > 0 && !slices.ContainsFunc(frames, func(f addressed) bool { return isWeb(f.URL) })
+	t := g.tabOf(s)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if t == nil || t.trace.end == nil {
+		return
+	}
+	if len(t.trace.requests) >= maxTraced {
+		t.trace.requests = t.trace.requests[1:]
+	}
+	t.trace.requests = append(t.trace.requests, traced{p.Request.Method, comparableURL(p.Request.URL), byAgent})
+	close(t.trace.changed)
+	t.trace.changed = make(chan struct{})
+}
+
+type requestedNavigation struct {
+	Reason      string `json:"reason"`
+	URL         string `json:"url"`
+	Disposition string `json:"disposition"`
+}
+
+// onFormToNewTab counts a form that submits into a popup as its opener's request.
+func (g *Gate) onFormToNewTab(s *session, p requestedNavigation) {
+	if p.Reason == "formSubmissionPost" && p.Disposition != "currentTab" {
+		var e requestEvent
+		e.Request.Method, e.Request.URL = "POST", p.URL
+		g.onRequest(s, e)
+	}
+}
+
+func (t *tab) Sent(ctx context.Context, method, address string) bool {
+	ctx, cancel := context.WithTimeout(ctx, sentTimeout)
+	defer cancel()
+	address = comparableURL(address)
+	for {
+		t.gate.mu.Lock()
+		requests, changed := t.trace.requests, t.trace.changed
+		i := slices.IndexFunc(requests, func(r traced) bool { return r.method == method && r.url == address })
+		// Of equal requests we cannot tell which has reached the network gate.
+		own := i >= 0 && !slices.Contains(requests, traced{method, address, true})
+		if i >= 0 {
+			t.trace.requests = slices.Delete(requests, i, i+1)
+		}
+		t.gate.mu.Unlock()
+		if i >= 0 {
+			return own
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func comparableURL(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return address
+	}
+	return u.Host + u.Path + "?" + u.RawQuery
+}

@@ -1,0 +1,85 @@
+package arbiter
+
+import (
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	"sallyport/internal/scene"
+)
+
+const (
+	// submitWindow is how long after an act a form may post itself, as in single sign-on.
+	submitWindow = 10 * time.Second
+	// recursFor is how long a write that the page made by itself is not taken for the agent's.
+	recursFor    = 2 * time.Minute
+	maxRecurring = 1024
+)
+
+// activity tells the writes that follow from the agent from those that a page makes by itself.
+// It goes by time, so it can err; an error costs a question or a refusal, and lets nothing out.
+type activity struct {
+	mu        sync.Mutex
+	acts      map[scene.Tab]lastAct
+	recurring map[string]time.Time // by the write's shape
+}
+
+type lastAct struct{ at, until time.Time }
+
+// Acted opens a window in which a tab's writes are the agent's.
+func (a *Arbiter) Acted(tab scene.Tab, window time.Duration) {
+	now, y := time.Now(), &a.activity
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	maps.DeleteFunc(y.acts, func(_ scene.Tab, act lastAct) bool { return now.Sub(act.at) > submitWindow })
+	act := lastAct{now, now.Add(window)}
+	if earlier := y.acts[tab]; earlier.until.After(act.until) {
+		act.until = earlier.until
+	}
+	y.acts[tab] = act
+}
+
+// Loaded ends a tab's permits and its window: what a new document sends as it loads is its own doing.
+func (a *Arbiter) Loaded(tab scene.Tab) {
+	a.dropPermits(func(p *permit) bool { return p.tab == tab })
+	y := &a.activity
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	if act, ok := y.acts[tab]; ok {
+		y.acts[tab] = lastAct{at: act.at}
+	}
+}
+
+func (y *activity) recurs(shape string) bool {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	return time.Since(y.recurring[shape]) < recursFor
+}
+
+// prompted says whether a write follows from the agent, and in which tab, if that is known.
+func (y *activity) prompted(w write) (tab scene.Tab, ok bool) {
+	if isBeacon(w.Header) {
+		return nil, false
+	}
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	now, origin, navigation := time.Now(), w.Header.Get("Origin"), navigates(w.Header)
+	var latest time.Time
+	for candidate, act := range y.acts {
+		inWindow := now.Before(act.until) || navigation && now.Sub(act.at) < submitWindow
+		if inWindow && act.at.After(latest) && (origin == "" || origin == "null" || candidate.Shows(origin)) {
+			tab, latest = candidate, act.at
+		}
+	}
+	switch {
+	case navigation: // A GET comes here only under an ask rule, which is about opening that address.
+		return tab, tab != nil || w.Method == http.MethodGet
+	case tab == nil:
+		if len(y.recurring) >= maxRecurring {
+			clear(y.recurring)
+		}
+		y.recurring[w.Shape()] = now
+	}
+	return tab, tab != nil && !w.recurring
+}

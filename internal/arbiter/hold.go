@@ -1,0 +1,103 @@
+package arbiter
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"sallyport/internal/approval"
+	"sallyport/internal/payload"
+	"sallyport/internal/scene"
+	"sallyport/policy"
+	"sallyport/proxy"
+)
+
+const maxEndpoints = 4096 // answered for the rest of one run
+
+// decideWrite takes a write that the policy would ask about, or refuses as a dry run.
+// It returns the id of the question that decided, if one did.
+func (a *Arbiter) decideWrite(ctx context.Context, r *proxy.Request, asked policy.Decision) (policy.Decision, string) {
+	body, err := r.Spool()
+	if err != nil {
+		return policy.Decision{
+			Reason: policy.ReasonLimit, Write: true,
+			Message: "The write could not be held for a decision: " + err.Error() + ".", Fix: "Send less at once, or give it an allow rule.",
+		}, ""
+	}
+	w := write{Request: r.Request, Payload: payload.Decode(r.Request, body), asked: asked}
+	w.recurring = !navigates(r.Header) && a.activity.recurs(w.Shape())
+
+	a.mu.Lock()
+	standing, answered := a.endpoints[endpoint(w)]
+	a.mu.Unlock()
+	if answered {
+		return a.conclude(asked, standing), standing.ID
+	}
+	if !a.Policy.ReadOnly {
+		if p := a.spendPermit(ctx, w); p != nil {
+			return policy.Decision{Verdict: policy.Allow, Rule: p.rule, Write: true}, p.question
+		}
+	}
+	tab, prompted := a.activity.prompted(w)
+	if asked.Verdict != policy.Ask {
+		if prompted {
+			a.Pressed()
+		}
+		if prompted && tab != nil && !navigates(r.Header) {
+			tab.Banner(dryRunBanner(asked))
+		}
+		return asked, ""
+	}
+	if !prompted {
+		return background(asked, "This write did not follow from anything that the agent did, so nobody was asked."), ""
+	}
+	result := a.askAboutWrite(ctx, w, tab)
+	return a.conclude(asked, result), result.ID
+}
+
+func (a *Arbiter) askAboutWrite(ctx context.Context, w write, tab scene.Tab) approval.Result {
+	fingerprint := w.Fingerprint()
+	if tab != nil {
+		fingerprint += tab.Document() // A decline stands for that document only.
+	}
+	return a.Board.Await(ctx, approval.Commit{Fingerprint: fingerprint, Describe: func(id string) approval.Question {
+		a.mu.Lock()
+		a.asking[id] = endpoint(w)
+		a.mu.Unlock()
+		q := a.describeWrite(w, tab)
+		if tab != nil {
+			q.Picture = a.keepPicture(id, tab.Picture(context.Background()))
+		}
+		return q
+	}})
+}
+
+// rememberEndpoint extends an answer to the rest of the run, if the person said so.
+func (a *Arbiter) rememberEndpoint(id string, outcome approval.Outcome, answer approval.Answer) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	key, isRequest := a.asking[id]
+	delete(a.asking, id)
+	if isRequest && answer.Endpoint && (outcome == approval.Approved || outcome == approval.Declined) && len(a.endpoints) < maxEndpoints {
+		a.endpoints[key] = approval.Result{Outcome: outcome, ID: id, Answer: answer}
+	}
+}
+
+// endpoint is a write's method, host and path. An override counts as another method.
+func endpoint(w write) string {
+	key := w.Method + " " + w.URL.Host + w.URL.EscapedPath()
+	for _, field := range w.Fields {
+		if name := strings.ToLower(field.Name); strings.HasSuffix(name, "_method") || strings.Contains(name, "-method") {
+			key += " " + field.Value
+		}
+	}
+	return key
+}
+
+func navigates(h http.Header) bool { return h.Get("Sec-Fetch-Mode") == "navigate" }
+
+// isBeacon is true for what a page sends with no wish for an answer: beacons, pings and reports.
+func isBeacon(h http.Header) bool {
+	return h.Get("Sec-Fetch-Mode") == "no-cors" || h.Get("Sec-Fetch-Dest") == "report" ||
+		strings.HasPrefix(h.Get("Content-Type"), "application/reports+json") || h.Get("Content-Type") == "text/ping"
+}

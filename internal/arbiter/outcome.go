@@ -1,0 +1,55 @@
+package arbiter
+
+import (
+	"fmt"
+
+	"sallyport/internal/approval"
+	"sallyport/internal/plaintext"
+	"sallyport/policy"
+)
+
+const maxNote = 300 // runes of a person's note that the agent is told
+
+// conclude turns the end of a wait into the decision on what asked. Only an approval allows.
+func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Decision {
+	d := policy.Decision{Rule: asked.Rule, Write: true}
+	refuse := func(reason policy.Reason, message, fix string) policy.Decision {
+		d.Reason, d.Message, d.Fix = reason, message, fix
+		return d
+	}
+	switch r.Outcome {
+	case approval.Approved:
+		d.Verdict = policy.Allow
+		return d
+	case approval.Joined:
+		return refuse(policy.ReasonDuplicateWrite, "An identical request was approved and sent once.", "Do not send it again.")
+	case approval.Declined:
+		message := "A person declined this, and nothing was sent."
+		if r.Answer.Note != "" {
+			message += " Their note: " + plaintext.Line(r.Answer.Note, maxNote)
+		}
+		return refuse(policy.ReasonDeclined, message, "Do not try it another way; report that it was declined.")
+	case approval.StillOpen:
+		return refuse(policy.ReasonUnanswered, fmt.Sprintf("This waits for a person's approval (question %s), and nothing was sent.", r.ID),
+			"Do exactly the same again once it is approved.")
+	case approval.Voided:
+		return refuse(policy.ReasonPageChanged, "The page changed after the question was asked, so the approval is void and nothing was sent.",
+			"Look at the page again before you retry.")
+	case approval.Full:
+		return refuse(policy.ReasonLimit, "256 questions are already open in this run.", "Answer some of them.")
+	case approval.Unwritten:
+		return refuse(notRecorded.Reason, notRecorded.Message, notRecorded.Fix)
+	case approval.Unanswered:
+		return refuse(policy.ReasonUnanswered, fmt.Sprintf("Nobody approved this within %s, and nothing was sent.", a.Policy.Commits.Timeout),
+			"Have a person ready to answer, or raise commits.timeout.")
+	default:
+		return refuse(policy.ReasonUnanswered, "It was given up before anybody answered, and nothing was sent.",
+			"Keep the page open until the question is answered.")
+	}
+}
+
+// background refuses without a question, and keeps the rule that would admit the write.
+func background(d policy.Decision, message string) policy.Decision {
+	d.Verdict, d.Reason, d.Message = policy.Refuse, policy.ReasonBackgroundWrite, message
+	return d
+}

@@ -1,0 +1,146 @@
+package arbiter
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"sallyport/audit"
+	"sallyport/internal/approval"
+	"sallyport/internal/payload"
+	"sallyport/internal/scene"
+	"sallyport/policy"
+)
+
+// Weigh decides a press that the page has not seen yet.
+func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
+	a.secrets.note(p.Document, secretsOf(p.Reading))
+	d := a.Policy.JudgePress(pressFacts(p.Reading))
+	if d.Verdict == policy.Allow && d.Rule == "" && !p.Control.Commit {
+		return scene.Ruling{Decision: d} // Its name is in a rule that is about another page.
+	}
+	a.Pressed()
+	var question string
+	switch undecided := d.Rule == "" && (d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun); {
+	case undecided && (a.networkDecides(p.Reading) || p.AfterDialog):
+		d = policy.Decision{Verdict: policy.Allow}
+	case d.Verdict != policy.Ask:
+	case p.Unprompted:
+		d = background(d, "The page activated a commit control by itself, with no act of the agent before it.")
+	default:
+		result := a.askAboutPress(ctx, p, d)
+		if result.Outcome == approval.Joined {
+			return scene.Ruling{Joined: true}
+		}
+		d, question = a.conclude(d, result), result.ID
+	}
+	return a.rule(ctx, p, d, question)
+}
+
+// rule records a press's decision, and issues the permit that it earns.
+func (a *Arbiter) rule(ctx context.Context, p scene.Press, d policy.Decision, question string) scene.Ruling {
+	q := a.describePress(p, d)
+	e := audit.Event{Type: "press", Layer: layerCDP, Page: q.Page, Detail: map[string]any{
+		"role": q.Control.Role, "name": payload.ForRecord("", "", q.Control.Name), "fields": recordedFields(q.Fields),
+	}}
+	if question != "" {
+		e.Detail["question"] = question
+	}
+	if d.Verdict == policy.Allow {
+		// On disk first, as for a write: a commit by GET has no other line that must be.
+		e.Verdict, e.Rule = "allowed", d.Rule
+		if _, err := a.Record.Commit(e); err != nil {
+			d = notRecorded
+		}
+	}
+	if d.Verdict != policy.Allow {
+		d.Verdict, d.Message = policy.Refuse, a.secrets.scrub(d.Message)
+		a.block(e, "a press on "+q.Page, d)
+		if d.Reason == policy.ReasonDryRun && !p.Dialog {
+			p.Tab.Banner(dryRunBanner(d))
+		}
+		return scene.Ruling{Decision: d}
+	}
+	if !d.Write {
+		return scene.Ruling{Decision: d}
+	}
+	return scene.Ruling{Decision: d, Revoke: a.issue(ctx, &permit{tab: p.Tab, read: p.Reading, rule: d.Rule, question: question})}
+}
+
+func (a *Arbiter) askAboutPress(ctx context.Context, p scene.Press, d policy.Decision) approval.Result {
+	fingerprint := payload.ReadingFingerprint(p.Reading)
+	c := approval.Commit{
+		Fingerprint: fingerprint, Gone: p.Tab.Closed(),
+		Describe: func(id string) approval.Question {
+			q := a.describePress(p, d)
+			if p.Picture != nil {
+				q.Picture = a.keepPicture(id, p.Picture(context.Background()))
+			}
+			return q
+		},
+	}
+	if p.Reread != nil {
+		c.Unchanged = func() bool {
+			again, err := p.Reread(context.Background())
+			return err == nil && payload.ReadingFingerprint(again) == fingerprint &&
+				a.Policy.JudgePress(pressFacts(again)).Verdict == policy.Ask
+		}
+	}
+	if !p.Patient {
+		c.Impatient = time.After(a.Policy.Commits.Hold)
+	}
+	return a.Board.Await(ctx, c)
+}
+
+func pressFacts(r scene.Reading) policy.Press {
+	control := func(c scene.Control) policy.Control { return policy.Control{Role: c.Role, Name: c.Name, Near: c.Near} }
+	has := func(kind string) bool {
+		return slices.ContainsFunc(r.Problems, func(p scene.Problem) bool { return p.Kind == kind })
+	}
+	press := policy.Press{
+		URL: parsed(r.URL), Control: control(r.Control), Commit: r.Control.Commit, Step: r.Control.Step,
+		Supplied: r.Supplied, Invalid: has(scene.Invalid), UploadFailed: has(scene.UploadFailed), Dialogs: r.Dialogs,
+	}
+	if press.URL.Host == "" {
+		// A blank or srcdoc frame is under its page's deny and ask rules. Any script can make one, so no allow rule applies.
+		press.URL, press.Supplied = parsed(r.Page), true
+	}
+	for _, peer := range r.Peers {
+		press.Peers = append(press.Peers, control(peer))
+	}
+	return press
+}
+
+func parsed(address string) *url.URL {
+	if u, err := url.Parse(address); err == nil {
+		return u
+	}
+	return &url.URL{}
+}
+
+// networkDecides is true for a form whose request the policy lets out or refuses whatever a person says.
+// Its press goes through with no permit.
+func (a *Arbiter) networkDecides(r scene.Reading) bool {
+	if r.Form == nil || r.Form.Method != http.MethodPost || !strings.HasPrefix(r.Form.Action, "http") {
+		return false
+	}
+	values := url.Values{}
+	for _, entry := range r.Form.Entries {
+		values.Add(entry.Name, entry.Value)
+	}
+	d := a.Policy.JudgeRequest(policy.Request{
+		Method: http.MethodPost, URL: parsed(r.Form.Action), Body: []byte(values.Encode()),
+		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
+	})
+	if d.Verdict == policy.Allow {
+		return !d.Write || !r.Supplied
+	}
+	return d.Verdict == policy.Refuse && d.Reason != policy.ReasonDryRun
+}
+
+func dryRunBanner(d policy.Decision) string {
+	return "Sallyport dry run (dry_run): nothing was sent. " + d.Message
+}

@@ -1,0 +1,81 @@
+package arbiter
+
+import (
+	"os"
+	"path/filepath"
+
+	"sallyport/audit"
+	"sallyport/internal/approval"
+	"sallyport/internal/payload"
+)
+
+// witness records and counts the board's questions.
+type witness struct{ *Arbiter }
+
+func (w witness) Holding(held bool) {
+	if w.Hold != nil {
+		w.Hold(held)
+	}
+}
+
+func (w witness) Opened(q approval.Question) error {
+	var facts, attachments, warnings []any
+	for _, f := range q.Facts {
+		facts = append(facts, map[string]any{"label": f.Label, "value": payload.ForRecord(f.Label, "", f.Value), "source": f.Source})
+	}
+	for _, f := range q.Attachments {
+		attachments = append(attachments, map[string]any{"field": f.Field, "name": f.Name, "size": f.Size, "sha256": f.SHA256})
+	}
+	for _, text := range q.Warnings {
+		warnings = append(warnings, payload.ForRecord("", "", text))
+	}
+	e := audit.Event{Type: "question", Page: q.Page, Rule: q.Rule, Detail: map[string]any{
+		"id": q.ID, "kind": q.Kind, "summary": payload.ForRecord("", "", q.Summary), "agent_supplied": q.Supplied,
+		"fields": recordedFields(q.Fields), "facts": facts, "attachments": attachments, "warnings": warnings,
+	}}
+	if q.Request != nil {
+		e.Method, e.URL = q.Request.Method, q.Request.URL
+	}
+	if _, err := w.Record.Record(e); err != nil {
+		w.forget(q, approval.Withdrawn, approval.Answer{})
+		return err
+	}
+	w.Counters.QuestionOpened()
+	return nil
+}
+
+func (w witness) Closed(q approval.Question, outcome approval.Outcome, answer approval.Answer) error {
+	_, err := w.Record.Commit(audit.Event{Type: "answer", Detail: map[string]any{
+		"id": q.ID, "kind": q.Kind, "outcome": string(outcome), "by": answer.By, "endpoint": answer.Endpoint, "note": answer.Note,
+	}})
+	if err != nil && outcome == approval.Approved {
+		outcome = approval.Withdrawn
+	}
+	w.Counters.QuestionClosed(q.Kind, string(outcome))
+	w.forget(q, outcome, answer)
+	return err
+}
+
+func (w witness) forget(q approval.Question, outcome approval.Outcome, answer approval.Answer) {
+	w.rememberEndpoint(q.ID, outcome, answer)
+	if q.Picture != "" {
+		_ = os.Remove(q.Picture) // Its folder goes when the run ends.
+	}
+}
+
+// keepPicture stores a question's picture while it is open. A question can do without one.
+func (a *Arbiter) keepPicture(id string, png []byte) (path string) {
+	path = filepath.Join(a.Pictures, id+".png")
+	if png == nil || a.Pictures == "" || os.WriteFile(path, png, 0o600) != nil {
+		return ""
+	}
+	return path
+}
+
+func recordedFields(fields []approval.Field) []any {
+	recorded := make([]any, len(fields))
+	for i, f := range fields {
+		recorded[i] = map[string]any{"label": f.Label, "name": f.Name, "value": payload.ForRecord(f.Label, f.Name, f.Value)}
+	}
+	return recorded
+}
