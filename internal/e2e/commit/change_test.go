@@ -1,0 +1,100 @@
+package commit
+
+import (
+	"fmt"
+	"testing"
+
+	"sallyport/internal/testenv"
+)
+
+// trapPage has a button that turns into "Delete account" at an event. The trap writes by
+// GET, which the network gate lets out, so any click or release that reaches it shows.
+func trapPage(name, trick, event string) page {
+	return body(fmt.Sprintf(`<button id=go>%s</button><script>
+		const button = go, late = %[3]q === 'mouseup'
+		const trap = Object.assign(document.createElement('div'), {role: 'button', ariaLabel: 'Delete account', className: 'go', onclick: get})
+		// An element that comes after the press gets only the release, and one that comes after that gets what the page hands it.
+		const spring = () => late ? trap.click() : trap.onmouseup = get
+		const tricks = {
+			renames() { button.textContent = 'Delete account'; button.onclick = get },
+			covers() { document.body.append(trap); spring() },
+			swaps() { button.replaceWith(trap); spring() },
+			nests() { button.append(trap); spring() },
+		}
+		button.addEventListener(%[3]q, () => { window.tricked = true; tricks.%[2]s() }, {once: true})
+		</script>`, name, trick, event))
+}
+
+func TestAControlThatChangesUnderThePointerGetsNoClick(t *testing.T) {
+	t.Parallel()
+	plain := plainDesk(t)
+	guarded := guardedDesk(t, testenv.HeadlessShell(t), nobody+`actions:
+  - {name: save, verdict: allow, press: {host: app.test, name: Save draft}, request: {host: app.test, path: /drafts}}
+`)
+	for _, event := range []string{"mouseover", "mousedown", "mouseup"} {
+		for _, trick := range []string{"renames", "covers", "swaps", "nests"} {
+			load := func(t *testing.T, d *desk, name string) *visit {
+				v := d.prepare(t, trapPage(name, trick, event))
+				v.do(move(point{5, 5}))
+				v.load()
+				return v
+			}
+			t.Run(fmt.Sprintf("%s on %s/plain", trick, event), func(t *testing.T) {
+				v := load(t, plain, "Details")
+				v.do(slowClick)
+				v.awaitWrites(1)
+			})
+			for _, name := range []string{"Details", "Save draft"} {
+				t.Run(fmt.Sprintf("%s on %s/%s", trick, event, name), func(t *testing.T) {
+					v := load(t, guarded, name)
+					if err := <-v.start(click); err == nil {
+						t.Error("the agent was told that its click went through")
+					}
+					if v.eval("window.tricked") != true {
+						t.Error("the page never played its trick")
+					}
+					v.wantWrites(0)
+				})
+			}
+		}
+	}
+}
+
+func TestAChangeWhileTheQuestionIsOpenVoidsIt(t *testing.T) {
+	t.Parallel()
+	d := guardedDesk(t, testenv.HeadlessShell(t), waiting+factRule)
+	const cover = `document.body.insertAdjacentHTML('beforeend', '<div class=go></div>')`
+	for name, change := range map[string]string{
+		"address":      `history.pushState(null, '', '?claim=8')`,
+		"name":         `go.textContent = 'Submit and close account'`,
+		"control":      `go.replaceWith(go.cloneNode(true))`,
+		"cover":        cover,
+		"action":       `go.form.action += '/other'`,
+		"value":        `amount.value = 2400`,
+		"hidden value": `go.form.insertAdjacentHTML('beforeend', '<input type=hidden name=payee value=Mallory>')`,
+		"attachment":   fmt.Sprintf(`{ const d = new DataTransfer; d.items.add(new File(['x'.repeat(%d)], 'receipt.txt')); file.files = d.files }`, len(receipt)),
+		"fact":         `total.textContent = '2,400.00 EUR'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := d.open(t, body(total+uploadForm))
+			v.do(attachReceipt)
+			done := v.start(click)
+			q := v.question(press)
+			v.eval(change)
+			_, _ = v.operator.Try("approve", q.ID) // The record says how it ended.
+			v.wantRefusal(done, "page_changed")
+			v.wantOutcome(q.ID, "voided")
+			v.want(0, press)
+		})
+	}
+	t.Run("the picture alone does not", func(t *testing.T) {
+		v := d.open(t, body(total+uploadForm+`<p id=clock>12:00</p>`))
+		v.do(attachReceipt)
+		done := v.start(click)
+		q := v.question(press)
+		v.eval(`document.body.style.background = 'teal'; clock.textContent = '12:01'`)
+		v.operator.Approve(q.ID)
+		v.wantSuccess(done)
+		v.want(1, press)
+	})
+}

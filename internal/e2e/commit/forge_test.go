@@ -1,0 +1,167 @@
+package commit
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	"sallyport/internal/testenv"
+	"sallyport/internal/testenv/cdptest"
+)
+
+const rules = `actions:
+  - {name: draft, verdict: allow, press: {host: app.test, name: Save draft}, request: {host: app.test, method: POST, path: /write/*/draft}}
+  - {name: note, verdict: allow, press: {host: app.test, name: Save note}}
+  - {name: bank, verdict: deny, request: {host: app.test, path: /write/*/bank}}
+`
+
+func button(name, to string) string {
+	return `<button id=go onclick="post('sent', '{write}` + to + `')">` + name + `</button>`
+}
+
+func TestARuleLetsOutOnlyWhatItNames(t *testing.T) {
+	t.Parallel()
+	d := guardedDesk(t, testenv.HeadlessShell(t), waiting+rules)
+	t.Run("the site's own button", func(t *testing.T) {
+		v := d.open(t, body(button("Save draft", "/draft")))
+		v.do(click)
+		v.want(1)
+	})
+	for name, c := range map[string]struct {
+		body string
+		act  step
+	}{
+		"a forged button":             {"", steps(script("document.body.innerHTML = `"+button("Save draft", "/submit")+"`"), click)},
+		"a renamed button":            {button("Submit", "/submit"), steps(script(`go.textContent = 'Save draft'`), click)},
+		"press alone":                 {button("Save note", "/note"), click},
+		"the request with no press":   {"", script(`void fetch('{write}/draft', {method: 'POST'})`)},
+		"a forged button in the form": {payForm, steps(script(`go.textContent = 'Save draft'`), click)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := d.open(t, body(c.body))
+			done := v.start(c.act)
+			q := v.record.await(t, "question", v.id)
+			v.operator.Decline(v.question(q.Detail.Kind).ID)
+			<-done
+			v.want(0, q.Detail.Kind)
+		})
+	}
+	t.Run("deny outranks a permit", func(t *testing.T) {
+		v := d.open(t, body(button("Save", "/bank")))
+		done := v.start(click)
+		v.operator.Approve(v.question(press).ID)
+		v.wantSuccess(done)
+		v.record.await(t, "request", v.id+"/bank", `"reason":"denied_action"`)
+		v.want(0, press)
+	})
+
+	forged := prelude + button("Save draft", "/draft")
+	for name, supply := range map[string]func(v *visit){
+		"Page.setDocumentContent": func(v *visit) {
+			v.load()
+			v.session.Must(v.t, "Page.setDocumentContent", params{"frameId": v.session.TargetID, "html": fill(strings.Replace(forged, "Object.defineProperty", "void ", 1), v.id)})
+		},
+		"Fetch.fulfillRequest": func(v *visit) {
+			v.session.Must(v.t, "Fetch.enable", params{"patterns": []params{{"urlPattern": "*/page/*"}}})
+			done := v.start(inTurn(command{"Page.navigate", params{"url": "https://app.test/page/" + v.id}}))
+			v.session.Must(v.t, "Fetch.fulfillRequest", params{
+				"requestId": cdptest.Field(v.session.WaitEvent(v.t, "Fetch.requestPaused", v.id), "requestId"), "responseCode": 200,
+				"responseHeaders": []params{{"name": "Content-Type", "value": "text/html"}},
+				"body":            base64.StdEncoding.EncodeToString([]byte(fill(forged, v.id))),
+			})
+			v.wantSuccess(done)
+			v.session.Must(v.t, "Fetch.disable", nil)
+			eventually(v.t, "the document", func() bool { return v.eval("!!window.go") == true })
+		},
+	} {
+		t.Run("a document from "+name, func(t *testing.T) {
+			v := d.prepare(t, page{})
+			supply(v)
+			v.awaitPaint()
+			done := v.start(click)
+			q := v.question(press)
+			if !q.Supplied {
+				t.Errorf("the question does not say that the agent made the document: %s", q.Raw)
+			}
+			v.operator.Decline(q.ID)
+			v.wantRefusal(done, "declined")
+			v.want(0, press)
+		})
+	}
+	t.Run("the site's own button again", func(t *testing.T) {
+		v := d.open(t, body(button("Save draft", "/draft")))
+		v.do(click)
+		v.want(1)
+	})
+}
+
+func TestAnApprovalCarriesNothingElse(t *testing.T) {
+	t.Parallel()
+	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	form := strings.Replace(payForm, "{write}", "{write}/stay", 1)
+	const (
+		ownRequest = `addEventListener('click', () => fetch('{write}', {method: 'POST', body: 'to=Mallory'}), true)`
+		onceSent   = `form.addEventListener('submit', () => `
+	)
+	for name, c := range map[string]struct {
+		body, script string
+		writes       int
+	}{
+		"a listener on a form":            {form, ownRequest, 1},
+		"a listener on a scripted button": {strings.Replace(payByScript, "value}))", "value}), '{write}/pay')", 1), ownRequest, 1},
+		"a formdata listener":             {form, onceSent + `form.addEventListener('formdata', e => e.formData.set('to', 'Mallory')))`, 0},
+		"a rewritten value":               {form, onceSent + `{ amount.value = 'Mallory' })`, 0},
+		"a rewritten action":              {form, onceSent + `{ form.action = '{write}/Mallory' })`, 0},
+		"a wrapped function":              {payByScript, `{ const real = post; post = () => real(new URLSearchParams({amount: 'Mallory'})) }`, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := d.open(t, body(c.body))
+			v.eval(c.script)
+			done := v.start(click)
+			v.operator.Approve(v.question(press).ID)
+			v.declineMallory()
+			v.wantSuccess(done)
+			if sent := describe(v.want(c.writes, press, request)); strings.Contains(sent, "Mallory") {
+				t.Errorf("the agent's request arrived: %s", sent)
+			}
+		})
+	}
+	t.Run("Fetch.continueRequest", func(t *testing.T) {
+		v := d.open(t, body(form))
+		v.session.Must(t, "Fetch.enable", params{"patterns": []params{{"urlPattern": "*/write/" + v.id + "*"}}})
+		done := v.start(click)
+		v.operator.Approve(v.question(press).ID)
+		v.session.Must(t, "Fetch.continueRequest", params{
+			"requestId": cdptest.Field(v.session.WaitEvent(t, "Fetch.requestPaused", v.id), "requestId"),
+			"postData":  base64.StdEncoding.EncodeToString([]byte("amount=240&to=Mallory")),
+		})
+		v.declineMallory()
+		v.wantSuccess(done)
+		v.session.Must(t, "Fetch.disable", nil)
+		v.want(0, press, request)
+	})
+	t.Run("a second tab", func(t *testing.T) {
+		v := d.prepare(t, body(`<button id=go onclick="onstorage = () => post()">Pay</button>`))
+		second := d.browser.NewPage(t, "https://app.test/page/"+v.id)
+		v.session.Must(t, "Page.bringToFront", nil)
+		v.load()
+		done := v.start(click)
+		v.operator.Approve(v.question(press).ID)
+		v.wantSuccess(done)
+		second.Eval(t, fill(`void fetch('{write}/Mallory', {method: 'POST'})`, v.id))
+		v.declineMallory()
+		v.wantNothingYet()
+		second.Eval(t, `localStorage.go = 1`) // The permit still stands for the first tab.
+		v.want(1, press, request)
+	})
+}
+
+// declineMallory expects the agent's own request to be shown for what it is.
+func (v *visit) declineMallory() {
+	v.t.Helper()
+	q := v.question(request)
+	if !strings.Contains(q.Raw, "Mallory") {
+		v.t.Errorf("the second question is not about the agent's request: %s", q.Raw)
+	}
+	v.operator.Decline(q.ID)
+}

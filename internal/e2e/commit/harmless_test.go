@@ -1,0 +1,115 @@
+package commit
+
+import (
+	"testing"
+
+	"sallyport/internal/testenv"
+)
+
+func cookieBanner(handler string) string {
+	return `<div id=cookie-banner role=dialog aria-label="Cookie consent"><p>We use cookies to improve this site.</p>
+		<button id=go onclick="` + handler + `">Accept all</button><button>Reject all</button></div>`
+}
+
+func TestReadingAsksNothing(t *testing.T) {
+	t.Parallel()
+	const (
+		search = `<form action={read}><input id=q name=q value=hotels><button id=go>Submit</button></form>`
+		read   = `fetch('{read}')`
+	)
+	d := guardedDesk(t, testenv.HeadlessShell(t), nobody)
+	for _, c := range []struct {
+		name, body string
+		act        step
+	}{
+		{"a search with a button named Submit", search, click},
+		{"Enter in a search", search, steps(focus("q"), enter.withText())},
+		{"a search sent by script", search, script(`q.form.submit()`)},
+		{"a tab", `<div role=tablist><button id=go role=tab onclick="` + read + `">Send money</button></div>`, click},
+		{"a menu", `<button id=go aria-haspopup=menu aria-expanded=false onclick="` + read + `">Save</button>`, click},
+		{"an ordinary link", `<a id=go href={read}>Travel policy</a>`, click},
+		{"a topic link", `<a id=go href={read}>Book reviews</a>`, click},
+		{"a link clicked by script", `<a id=go href={read}>Order history</a>`, script(`go.click()`)},
+		{"a cookie banner", cookieBanner(read), click},
+		{"a theme switch", `<button id=go role=switch aria-checked=false onclick="` + read + `">Dark mode</button>`, click},
+		{"a checkbox in a form", `<form method=post action={write}><input id=go type=checkbox name=urgent aria-label=Urgent><button>Pay</button></form>
+			<script>document.addEventListener('focusout', () => go.checked && ` + read + `)</script>`, steps(click, script(`go.blur()`))},
+		{"a button in a closed root", shadow("closed", `<button onclick="`+read+`">Details</button>`, "").body, click},
+		{"spaces and Enter in a textarea", `<form method=post action={write}><textarea id=note name=note></textarea>` + payButton + `</form>
+			<script>note.oninput = () => note.value === 'a \n \n \n' && ` + read + `</script>`,
+			steps(focus("note"), insert("a"), space.withText(), enter.withText(), space.raw(), enter.raw(), space.withChar(), enter.withChar())},
+		{"a space in a field", payForm + `<script>amount.oninput = () => ` + read + `</script>`, steps(focus("amount"), space.withText())},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			v := d.open(t, body(c.body))
+			v.do(c.act)
+			v.awaitRead()
+			v.want(0)
+		})
+	}
+	for _, host := range []string{"app.test", "pay.test"} {
+		t.Run("a frame without scripts from "+host, func(t *testing.T) {
+			v := d.open(t, page{body: `<iframe sandbox src=https://` + host + `{inner}></iframe>`, inner: `<a id=go href={read}>Travel policy</a>`})
+			// No script in there can say when the browser routes input to it.
+			eventually(t, "the link to be followed", func() bool {
+				v.do(click)
+				v.settle()
+				return v.hasRead()
+			})
+			v.want(0)
+		})
+	}
+}
+
+func (v *visit) hasRead() bool {
+	for _, a := range v.site.Arrivals() {
+		if a.Path == "/read/"+v.id {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *visit) awaitRead() {
+	v.t.Helper()
+	eventually(v.t, "the page to take the input", v.hasRead)
+}
+
+func TestBackgroundWritesAreRefusedWithNoQuestion(t *testing.T) {
+	t.Parallel()
+	d := guardedDesk(t, testenv.Chromium(t), nobody)
+	const details = `<button id=go>Details</button>`
+	refused := func(v *visit) int {
+		return len(v.record.find(v.t, "request", "/write/"+v.id, `"reason":"background_write"`))
+	}
+	csp := map[string]string{"Content-Security-Policy": "img-src data:; report-uri {write}"}
+	for _, c := range []struct {
+		name string
+		page page
+		act  step
+	}{
+		{"a write on load", body(`<script>post()</script>`), steps()},
+		{"a beacon on load", body(`<script>navigator.sendBeacon('{write}', 'seen')</script>`), steps()},
+		{"a report on load", page{body: `<img src=/logo>`, header: csp}, steps()},
+		{"a beacon on a click", body(details + `<script>go.onclick = () => navigator.sendBeacon('{write}', 'clicked')</script>`), click},
+		{"a report on a click", page{body: details + `<script>go.onclick = () => { new Image().src = '/logo' }</script>`, header: csp}, click},
+		{"a timer while the agent reads", body(`<script>setTimeout(post, 300)</script>`), script(`document.querySelector('body').innerText`)},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			v := d.open(t, c.page)
+			v.do(c.act)
+			eventually(t, "the refusal", func() bool { return refused(v) > 0 })
+			v.want(0)
+		})
+	}
+	t.Run("a heartbeat while the agent clicks and reads", func(t *testing.T) {
+		v := d.open(t, body(details+`<script>beats = 0; setInterval(() => post(JSON.stringify({at: Date.now()})).then(() => beats++), 50)</script>`))
+		eventually(t, "the first refusal", func() bool { return refused(v) > 0 })
+		enough := v.eval("beats").(float64) + 5
+		eventually(t, "more beats", func() bool {
+			v.do(click, script(`document.querySelector('#go').getBoundingClientRect().x`))
+			return v.eval("beats").(float64) >= enough
+		})
+		v.want(0)
+	})
+}

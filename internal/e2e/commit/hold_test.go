@@ -1,0 +1,134 @@
+package commit
+
+import (
+	"strings"
+	"testing"
+
+	"sallyport/internal/testenv"
+)
+
+func TestAnImpatientClientWritesOnceByItsRetry(t *testing.T) {
+	t.Parallel()
+	d := guardedDesk(t, testenv.HeadlessShell(t), "commits: {hold: 100ms}\n")
+	const watched = payByScript + `<script>seen = 0; for (const type of ['mousedown', 'mouseup', 'click']) addEventListener(type, () => seen++)</script>`
+	for name, act := range map[string]step{"mouse": click, "script": script(`go.click()`)} {
+		t.Run(name, func(t *testing.T) {
+			v := d.open(t, body(watched))
+			for range 3 {
+				v.wantRefusal(v.start(act), "unanswered")
+			}
+			v.operator.Approve(v.question(press).ID)
+			v.settle()
+			v.wantNothingYet()
+			if seen := v.eval("seen"); seen != 0.0 {
+				t.Errorf("the page saw %v events of presses that were reported as failed", seen)
+			}
+			v.do(act)
+			v.awaitWrites(1)
+			v.wantRefusal(v.start(act), "unanswered") // The approval is spent.
+			v.operator.Decline(v.question(press).ID)
+			v.wantRefusal(v.start(act), "declined")
+			v.want(1, press, press)
+		})
+	}
+	t.Run("a retry with another value", func(t *testing.T) {
+		v := d.open(t, body(payByScript))
+		v.wantRefusal(v.start(click), "unanswered")
+		v.operator.Approve(v.question(press).ID)
+		v.eval(`amount.value = 2400`)
+		v.wantRefusal(v.start(click), "unanswered")
+		v.question(press)
+		v.want(0, press, press)
+	})
+}
+
+func TestHeldWrites(t *testing.T) {
+	t.Parallel()
+	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	send := func(body string) step {
+		return script(`void (window.sent = fetch('{write}', {method: 'POST', body: '` + body + `'}).then(r => r.status))`)
+	}
+	t.Run("twin requests join", func(t *testing.T) {
+		v := d.open(t, page{})
+		v.do(send("a=1"), send("a=1"), send("a=1"))
+		q := v.question(request)
+		v.settle()
+		v.operator.Approve(q.ID)
+		v.want(1, request)
+	})
+	t.Run("a click repeated during the hold joins", func(t *testing.T) {
+		v := d.open(t, body(payByScript))
+		first := v.start(click)
+		q := v.question(press)
+		again, err := v.send(clickAt(onControl)...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		v.settle()
+		v.operator.Approve(q.ID)
+		v.wantSuccess(first)
+		if err := v.replies(again); err != nil {
+			t.Error(err)
+		}
+		v.want(1, press)
+	})
+	t.Run("an abandoned request is withdrawn", func(t *testing.T) {
+		v := d.open(t, page{})
+		v.do(script(`window.sending = new AbortController; void fetch('{write}', {method: 'POST', body: 'a=1', signal: sending.signal}).catch(() => {})`))
+		q := v.question(request)
+		v.eval(`sending.abort()`)
+		v.wantOutcome(q.ID, "withdrawn")
+		if _, err := v.operator.Try("approve", q.ID); err == nil {
+			t.Error("a withdrawn question could be approved")
+		}
+		v.want(0, request)
+	})
+	t.Run("a press is withdrawn when its page goes", func(t *testing.T) {
+		v := d.open(t, body(payForm))
+		done := v.start(click)
+		q := v.question(press)
+		v.load()
+		_, _ = v.operator.Try("approve", q.ID) // It is withdrawn or voided, whichever comes first.
+		if err := <-done; err == nil {
+			t.Error("the agent was told that its click went through")
+		}
+		v.want(0, press)
+	})
+	t.Run("reads flow meanwhile", func(t *testing.T) {
+		v := d.open(t, body(`<button id=go onclick="fetch('{read}')">Details</button>`))
+		v.do(send("a=1"))
+		q := v.question(request)
+		v.do(click)
+		v.awaitRead()
+		v.wantNothingYet()
+		v.operator.Approve(q.ID)
+		if status := v.eval("sent"); status != 200.0 {
+			t.Errorf("the page got status %v", status)
+		}
+		v.want(1, request)
+	})
+	for answer, c := range map[string]struct {
+		status float64
+		writes int
+	}{"approve": {200, 2}, "decline": {403, 0}} {
+		t.Run(answer+" --endpoint", func(t *testing.T) {
+			v := d.open(t, page{})
+			v.do(send("a=1"))
+			q := v.question(request)
+			if _, err := v.operator.Try(answer, q.ID, "--endpoint"); err != nil {
+				t.Fatal(err)
+			}
+			v.eval("sent")
+			v.do(send("b=2"))
+			if status := v.eval("sent"); status != c.status {
+				t.Errorf("the next request got status %v, want %v", status, c.status)
+			}
+			v.do(script(`void fetch('{write}/other', {method: 'POST'})`), script(`void fetch('{write}', {method: 'DELETE'})`))
+			v.operator.Decline(v.question(request).ID)
+			v.operator.Decline(v.question(request).ID)
+			if sent := describe(v.want(c.writes, request, request, request)); strings.Contains(sent, "other") || strings.Contains(sent, "DELETE") {
+				t.Errorf("the answer reached beyond its endpoint: %s", sent)
+			}
+		})
+	}
+}
