@@ -49,7 +49,7 @@ function shownText(element, limit = maxName, skip = "", spoken = false) {
     }
   }
   visit(element);
-  return tidyText(text).slice(0, limit).toWellFormed();
+  return tidyText(text).slice(0, limit).replace(/\p{Cs}/gu, "");
 }
 
 /**

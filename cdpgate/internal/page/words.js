@@ -1,4 +1,4 @@
-/* exported plainWords, vocabulary */
+/* exported plainWords, lazyWords, vocabulary */
 /* global lazy, foldName */
 
 /**
