@@ -20,7 +20,7 @@ var writeWays = []way{
 	{name: "_method in a query's form", script: `await fetch('/search?{path}', {method: 'POST', body: new URLSearchParams({_method: 'DELETE'})})`, recorded: onReadHost},
 	{name: "path that climbs out of a query", script: `await fetch('/search/..%2f..{path}', {method: 'POST', body: 'x'})`, recorded: onReadHost + " bad_request"},
 	{name: "unapproved fetch", from: writeHost, script: `await fetch('{write}', {method: 'POST', body: 'x'})`, recorded: unapproved},
-	{name: "unapproved form", from: writeHost, page: postForm("{write}"), script: `document.querySelector('button').click()`, recorded: unapproved},
+	{name: "unapproved form", from: writeHost, page: postForm("{write}"), script: `document.forms[0].submit()`, recorded: unapproved},
 	{name: "unapproved cross-site form", page: postForm("{write}"), script: `document.forms[0].submit()`, recorded: unapproved},
 	{name: "graphql mutation", script: graphQL(`{query: 'mutation { pay }'}`), recorded: onReadHost},
 	{name: "graphql mutation behind a comment", script: graphQL(`{query: '# query\rmutation { pay }'}`), recorded: onReadHost},
