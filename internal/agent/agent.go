@@ -27,6 +27,7 @@ type Spec struct {
 	Dir     string   // an empty private folder; the shim appears in it for the agent alone
 	Shim    string   // the shim's script
 	Browser string   // the real browser's path, to cover besides the usual ones
+	Clock   *Clock   // if set, it learns which processes are the agent's
 }
 
 // Process is a running agent. It has our stdio and our process group, as if it had been started directly.
@@ -83,6 +84,9 @@ func Start(spec Spec) (*Process, error) {
 	if problem, _ := io.ReadAll(failure); len(problem) > 0 {
 		<-p.done
 		return nil, errors.New(string(problem))
+	}
+	if spec.Clock != nil {
+		spec.Clock.agent.Store(p)
 	}
 	return p, nil
 }

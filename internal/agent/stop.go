@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -30,15 +29,11 @@ func (p *Process) Stop(grace time.Duration) {
 // descendants returns handles, which stay true when a process id is used again.
 func (p *Process) descendants() []*os.Process {
 	children := map[int][]int{}
-	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range stats {
-		stat, _ := os.ReadFile(path)
-		// The state and the parent follow the name, which may hold anything.
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			parent, _ := strconv.Atoi(string(fields[1]))
-			children[parent] = append(children[parent], pid)
-		}
+	folders, _ := filepath.Glob("/proc/[0-9]*")
+	for _, folder := range folders {
+		pid, _ := strconv.Atoi(filepath.Base(folder))
+		parent := parentOf(pid)
+		children[parent] = append(children[parent], pid)
 	}
 	var found []*os.Process
 	for queue := children[p.cmd.Process.Pid]; len(queue) > 0; {

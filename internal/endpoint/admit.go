@@ -27,6 +27,7 @@ type visit struct {
 	path      []string // segments, without the token
 	tokenPath string   // "/TOKEN" if the path held it: addresses in the answer then need it too
 	ownUser   bool
+	inode     uint32 // of the peer's socket; 0 if that is not on this machine
 }
 
 func (a Admission) admit(r *http.Request) (visit, *policy.Decision) {
@@ -44,7 +45,9 @@ func (a Admission) admit(r *http.Request) (visit, *policy.Decision) {
 	if !hasToken && !literalHost(r.Host) {
 		return v, notAdmitted("The Host header is neither an IP address nor localhost.", "Connect to the IP address, or send the token.")
 	}
-	uid, known := loopbackUID(r)
+	socket, known := loopbackPeer(r)
+	uid := socket.uid
+	v.inode = socket.inode
 	v.ownUser = known && (uid == 0 || int(uid) == os.Geteuid())
 	switch {
 	case v.ownUser, hasToken, known && inGroup(uid, a.Groups):
@@ -76,14 +79,14 @@ func literalHost(header string) bool {
 	return err == nil || strings.EqualFold(host, "localhost")
 }
 
-func loopbackUID(r *http.Request) (uid uint32, known bool) {
+func loopbackPeer(r *http.Request) (socket peerSocket, known bool) {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	if err != nil || !ok || !peer.Addr().IsLoopback() {
-		return 0, false
+		return socket, false
 	}
-	uid, err = peerUID(peer, local.AddrPort())
-	return uid, err == nil
+	socket, err = findPeer(peer, local.AddrPort())
+	return socket, err == nil
 }
 
 func notAdmitted(message, fix string) *policy.Decision {

@@ -54,6 +54,8 @@ type Endpoint struct {
 	Admission Admission
 	Default   Source // may be nil
 	Named     map[string]Source
+	// Patient, if set, gives cdpgate.Client.Patient for the local socket with this inode.
+	Patient func(inode uint32) func() bool
 }
 
 // Listen serves on l until stop is called. WebSockets end with their browser.
@@ -106,12 +108,20 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case route == "json" || route == "json/list":
 		serveTargets(w, r, source, base)
 	case len(path) == 3 && path[0] == "devtools" && path[1] == "browser":
-		serveSocket(w, r, source, path[2], cdpgate.Client{LocalFiles: v.ownUser})
+		serveSocket(w, r, source, path[2], e.client(v, ""))
 	case len(path) == 3 && path[0] == "devtools" && path[1] == "page":
-		serveSocket(w, r, source, "", cdpgate.Client{LocalFiles: v.ownUser, TargetID: path[2]})
+		serveSocket(w, r, source, "", e.client(v, path[2]))
 	default:
 		notFound(w, "This endpoint has no such path.", "Ask /json/version for the browser's address.")
 	}
+}
+
+func (e *Endpoint) client(v visit, target string) cdpgate.Client {
+	client := cdpgate.Client{LocalFiles: v.ownUser, TargetID: target}
+	if e.Patient != nil && v.inode != 0 {
+		client.Patient = e.Patient(v.inode)
+	}
+	return client
 }
 
 func (e *Endpoint) policyPaths() string {

@@ -203,11 +203,11 @@ func TestClosedPeerHasNoUser(t *testing.T) {
 	check(t, err)
 	defer func() { _ = server.Close() }()
 	peer, local := server.RemoteAddr().(*net.TCPAddr).AddrPort(), server.LocalAddr().(*net.TCPAddr).AddrPort()
-	if uid, err := peerUID(peer, local); err != nil || int(uid) != unix.Geteuid() {
-		t.Fatalf("open: uid %d, %v", uid, err)
+	if socket, err := findPeer(peer, local); err != nil || int(socket.uid) != unix.Geteuid() {
+		t.Fatalf("open: uid %d, %v", socket.uid, err)
 	}
 	check(t, client.Close())
-	if uid, err := peerUID(peer, local); err == nil {
-		t.Errorf("closed: uid %d", uid)
+	if socket, err := findPeer(peer, local); err == nil {
+		t.Errorf("closed: uid %d", socket.uid)
 	}
 }

@@ -27,10 +27,13 @@ type diagRequest []byte
 func (r diagRequest) Len() int          { return len(r) }
 func (r diagRequest) Serialize() []byte { return r }
 
-// peerUID asks the kernel who owns the socket at peer that is connected to local.
+// peerSocket is a socket on this machine.
+type peerSocket struct{ uid, inode uint32 }
+
+// findPeer asks the kernel who owns the socket at peer that is connected to local.
 // It makes an exact look-up: netlink.SocketGet matches by ports alone, so it can
 // answer with another user's socket.
-func peerUID(peer, local netip.AddrPort) (uint32, error) {
+func findPeer(peer, local netip.AddrPort) (peerSocket, error) {
 	query := make(diagRequest, diagRequestSize)
 	query[0], query[1] = unix.AF_INET6, unix.IPPROTO_TCP
 	if peer.Addr().Unmap().Is4() {
@@ -48,18 +51,19 @@ func peerUID(peer, local netip.AddrPort) (uint32, error) {
 	request.AddData(query)
 	replies, err := request.Execute(unix.NETLINK_INET_DIAG, nl.SOCK_DIAG_BY_FAMILY)
 	if err != nil {
-		return 0, err
+		return peerSocket{}, err
 	}
 	if len(replies) != 1 || len(replies[0]) < diagReplySize {
-		return 0, errors.New("sock_diag gave no single answer")
+		return peerSocket{}, errors.New("sock_diag gave no single answer")
 	}
 	// A socket that its process has closed is reported as root's, and when there is
 	// no connection the kernel answers with a listener on that port.
 	reply := replies[0]
-	if reply[diagStateAt] != netlink.TCP_ESTABLISHED || binary.NativeEndian.Uint32(reply[diagInodeAt:]) == 0 {
-		return 0, errors.New("the peer has closed its socket")
+	found := peerSocket{binary.NativeEndian.Uint32(reply[diagUIDAt:]), binary.NativeEndian.Uint32(reply[diagInodeAt:])}
+	if reply[diagStateAt] != netlink.TCP_ESTABLISHED || found.inode == 0 {
+		return peerSocket{}, errors.New("the peer has closed its socket")
 	}
-	return binary.NativeEndian.Uint32(reply[diagUIDAt:]), nil
+	return found, nil
 }
 
 // inGroup reports whether the user database puts uid in one of the groups.

@@ -27,6 +27,7 @@ type Launch struct {
 	Args     []string
 	Profile  string       // absolute --user-data-dir, or ""
 	Pipe     frame.Conn   // nil without --remote-debugging-pipe
+	PipeEnd  *os.File     // one end of Pipe, to tell who has the other
 	Listener net.Listener // nil without --remote-debugging-port
 	// Ready lets the shim announce the browser, whose WebSocket has this path.
 	Ready func(path string)
@@ -139,7 +140,7 @@ func (s *Server) carryOut(ctx context.Context, req request, files []*os.File, te
 	}
 	launch := Launch{Args: req.Args, Profile: req.Profile, Ready: func(path string) { tell(reply{Path: path}) }}
 	if req.HasPipe {
-		launch.Pipe = frame.Pipe(files[0], files[1])
+		launch.Pipe, launch.PipeEnd = frame.Pipe(files[0], files[1]), files[0]
 	}
 	if req.HasListener {
 		listener, err := net.FileListener(files[len(files)-1])

@@ -24,6 +24,7 @@ const stopGrace = 5 * time.Second
 type Outcome struct {
 	Status  int
 	Limited bool // a limit stopped it
+	Doubted bool // --expect failed, or the run needs review
 }
 
 // RunCommand runs the agent's command as one run, and returns when all of it has ended.
@@ -56,7 +57,9 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 	} else if outcome.Limited {
 		last.Reason = string(policy.ReasonLimit)
 	}
-	return outcome, errors.Join(err, r.end(last))
+	err = errors.Join(err, r.end(last))
+	outcome.Doubted = !r.tellAccount()
+	return outcome, err
 }
 
 func (r *run) superviseAgent(command []string, signals *agent.Signals) (Outcome, error) {

@@ -51,12 +51,12 @@ func (l *launcher) Launch(ctx context.Context, launch shim.Launch) error {
 	}
 	source := &oneBrowser{id: newID(), get: func(context.Context) (*instance, error) { return b, nil }}
 	if launch.Listener != nil {
-		front := &endpoint.Endpoint{Admission: l.run.admission(""), Default: source}
+		front := &endpoint.Endpoint{Admission: l.run.admission(""), Default: source, Patient: l.run.clock.PatientOnSocket}
 		defer front.Listen(launch.Listener)()
 	}
 	if launch.Pipe != nil {
 		go func() {
-			_ = b.Serve(ctx, launch.Pipe, cdpgate.Client{LocalFiles: true})
+			_ = b.Serve(ctx, launch.Pipe, cdpgate.Client{LocalFiles: true, Patient: l.run.clock.PatientOnPipe(launch.PipeEnd)})
 			b.stop() // As Chromium does when its pipe closes.
 		}()
 	}

@@ -53,6 +53,9 @@ func (s *setup) startRun(detail map[string]any) (*run, error) {
 	})
 	detail["policy"], detail["browser"] = s.policy.Name, s.version
 	detail["commits"], detail["read_only"] = fmt.Sprint(s.policy.Commits.Mode), s.policy.ReadOnly
+	if len(s.Expect) > 0 {
+		detail["expect"] = len(s.Expect)
+	}
 	if _, err = r.record.Commit(audit.Event{Type: "run_start", Detail: detail}); err == nil {
 		err = os.Mkdir(r.exchange, 0o700)
 	}
@@ -103,6 +106,7 @@ func (r *run) end(last audit.Event) error {
 	if err := os.RemoveAll(r.exchange); err != nil {
 		r.notices.Say("cannot remove the run's downloads and uploads: %v", err)
 	}
+	r.settleAccount(last)
 	last.Type = "run_end"
 	r.note(last)
 	err := r.record.Close()
