@@ -33,14 +33,7 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 	if ending == nil {
 		return nil
 	}
-	defer tty.release()
-	if err := tty.take(); err != nil {
-		return err
-	}
 	answer, err := c.converse(ctx, tty, q)
-	if err != nil && !errors.Is(err, errClosed) {
-		return err
-	}
 	if err == nil {
 		_, err = c.Board.Answer(q.ID, answer)
 	}
@@ -48,13 +41,12 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 		return err
 	}
 	result := ending()
-	line := "sallyport: " + Ending(q.ID, result.Outcome, result.Answer.By) + "\n"
+	line := "sallyport: " + Ending(q.ID, result.Outcome, result.Answer.By) + "\r\n" // The agent's mode may be raw.
 	if err == nil {
 		_ = tty.write(line) // The record has it.
 		return nil
 	}
-	_ = tty.write("\n" + line)
-	tty.release()
+	_ = tty.write("\r\n" + line)
 	select {
 	case <-time.After(changeover):
 	case <-ctx.Done():
@@ -62,7 +54,12 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 	return nil
 }
 
+// converse has the keyboard for as long as it runs.
 func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question) (approval.Answer, error) {
+	defer tty.release()
+	if err := tty.take(); err != nil {
+		return approval.Answer{}, err
+	}
 	resumed := make(chan os.Signal, 1)
 	signal.Notify(resumed, syscall.SIGCONT)
 	defer signal.Stop(resumed)

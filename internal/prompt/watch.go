@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"sallyport/internal/approval"
@@ -35,8 +36,10 @@ func Watch(ctx context.Context, c Config) {
 	for ctx.Err() == nil {
 		open, changed := c.Board.Questions()
 		if tty != nil && len(open) > 0 && tty.foreground() {
-			if q, ok := firstReviewed(open); ok && c.ask(ctx, tty, q) == nil {
-				continue
+			if q, ok := firstReviewed(open); ok {
+				if err := c.ask(ctx, tty, q); err == nil || errors.Is(err, errResumed) || ctx.Err() != nil {
+					continue
+				}
 			}
 		}
 		announced = c.announce(open, announced)
