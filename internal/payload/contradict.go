@@ -123,7 +123,8 @@ func (c claims) denies(e scene.Entry) bool {
 		return false
 	}
 	if known {
-		return !slices.ContainsFunc(values, func(v claim) bool { return agrees(v.text, e.Value) || v.fact && states(v.text, e.Value) })
+		return !slices.Contains(values, claim{text: e.Value}) && // spares a long table the lenient comparison
+			!slices.ContainsFunc(values, func(v claim) bool { return agrees(v.text, e.Value) || v.fact && states(v.text, e.Value) })
 	}
 	if len(c.byName) == 0 || !isJSON(e.Value) {
 		return false

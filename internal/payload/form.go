@@ -75,7 +75,7 @@ func (c comparison) key(name string) string {
 
 // byName keeps the order of one name's values, since servers take the first or the last.
 func (c comparison) byName(entries []scene.Entry) map[string][]string {
-	own, typed := map[string]bool{}, map[string]bool{}
+	own, typed := map[string]bool{"_method": true}, map[string]bool{}
 	for _, e := range c.read.Form.Entries {
 		own[e.Name] = true
 	}
@@ -84,13 +84,21 @@ func (c comparison) byName(entries []scene.Entry) map[string][]string {
 	}
 	values := map[string][]string{}
 	for _, e := range entries {
-		// A server may let amount[nonce] replace amount.
-		parent := e.Name[:max(0, strings.LastIndexAny(e.Name, "[."))]
-		if !IsToken(e.Name) || typed[e.Name] || parent != "" && (own[parent] || parent == "_method") {
+		if !IsToken(e.Name) || typed[e.Name] || liesUnder(e.Name, own) {
 			values[c.key(e.Name)] = append(values[c.key(e.Name)], lineEnds.Replace(e.Value))
 		}
 	}
 	return values
+}
+
+// liesUnder holds for amount[nonce], with which a server may replace amount.
+func liesUnder(name string, names map[string]bool) bool {
+	for i, r := range name {
+		if (r == '[' || r == '.') && names[name[:i]] {
+			return true
+		}
+	}
+	return false
 }
 
 func (c comparison) sameEntries(sent []scene.Entry) bool {

@@ -81,6 +81,8 @@ func (p *Payload) readGraphQL() {
 		case "query", WholeBody:
 			if calls++; calls <= maxGraphQLCalls {
 				operations = append(operations, p.readDocument(f.Value)...)
+			} else if strings.Contains(f.Value, "{") {
+				p.Partial = true
 			}
 		}
 	}
