@@ -46,16 +46,24 @@ function filesOf(field) {
   return files.map((file) => ({ file, attachment: { field: attr(field, "name") || attr(field, "id"), name: file.name, size: file.size, sha256: "" } }));
 }
 
-/** @param {Element} field */
-function isTicked(field) {
-  return fits(field, "input:checked,[aria-checked=true]:not(input)");
+/**
+ * @param {Element} field
+ * @param {Element} [pressed] gives the state that a click on this element would leave
+ */
+function isTicked(field, pressed) {
+  const ticked = fits(field, "input:checked,[aria-checked=true]:not(input)");
+  const radio = "input[type=radio],[role=radio]";
+  if (!pressed) return ticked;
+  if (!fits(field, radio)) return ticked !== (field === pressed || (fits(pressed, "[role=switch],[role=checkbox]") && pressed.contains(field)));
+  return fits(pressed, radio) && attr(pressed, "name") === attr(field, "name") ? field === pressed : ticked;
 }
 
 /**
  * @param {Element} element
+ * @param {Element} [pressed]
  * @returns {Field}
  */
-function readField(element) {
+function readField(element, pressed) {
   const name = attr(element, "name") || attr(element, "id");
   const field = { name, label: labelOf(element) || name, type: attr(element, "role") || tagOf(element), secret: isSecretField(element) };
   if (element instanceof HTMLSelectElement) {
@@ -65,7 +73,7 @@ function readField(element) {
   const native = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
   if (native) field.type = element.type;
   if (/^(checkbox|switch|radio)$/.test(field.type)) {
-    const ticked = isTicked(element);
+    const ticked = isTicked(element, pressed);
     const values = ticked ? [native ? element.value : "true"] : [];
     if (field.type !== "radio") return { ...field, value: ticked ? "checked" : "unchecked", values };
     const group = within(element, "fieldset,[role=radiogroup]");
@@ -82,14 +90,15 @@ function readField(element) {
 /**
  * Reads fields as a person sees them: a group of radio buttons is one, and what is hidden and empty is none.
  * @param {Element[]} elements
+ * @param {Element} [pressed] a switch, checkbox or radio button reads as it will be once this is clicked
  */
-function readFields(elements) {
+function readFields(elements, pressed) {
   if (elements.length > maxFields) throw new Error(`the form has more than ${maxFields} fields`);
   /** @type {Map<unknown, Field>} */
   const fields = new Map();
   for (const element of elements) {
     if (fits(element, ":not(input,select,textarea):has(input:not([type=hidden]),select)")) continue;
-    const field = readField(element);
+    const field = readField(element, pressed);
     if (!isShown(element) && !field.values.some(Boolean) && !(field.type === "file" && field.value)) continue;
     const key = field.type === "radio" ? field.name || field.label : element;
     if (!fields.has(key) || field.values.length > 0) fields.set(key, field);

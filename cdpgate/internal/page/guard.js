@@ -92,7 +92,20 @@ function makeGuard(weighs, caught) {
     const target = targetOf(event);
     if (!target || (event instanceof MouseEvent && event.button === 2)) return;
     const click = () => target.dispatchEvent(new PointerEvent("click", { bubbles: true, cancelable: true, composed: true, view: window }));
-    check(event, () => controlAt(target), () => ({ replay: click }));
+    if (!check(event, () => controlAt(target), () => ({ replay: click })) && !event.cancelable) unlink(event);
+  }
+
+  /**
+   * A click that script made uncancellable would still follow its link, so the link has no address until that script ends.
+   * @param {Event} event
+   */
+  function unlink(event) {
+    for (const node of event.composedPath()) {
+      const address = (node instanceof HTMLAnchorElement || node instanceof HTMLAreaElement) && node.getAttributeNode("href");
+      if (!address) continue;
+      node.removeAttributeNode(address);
+      queueMicrotask(() => node.setAttributeNode(address));
+    }
   }
 
   /** @param {Event} event */
@@ -124,7 +137,11 @@ function makeGuard(weighs, caught) {
       for (const type of ["input", "change"]) choice.dispatchEvent(new Event(type, { bubbles: true, composed: type === "input" }));
     };
     const undo = () => options.forEach((option, i) => (option.selected = selections.get(choice)?.[i] ?? option.defaultSelected));
-    if (check(event, () => controlForChange(choice), () => ({ replay, undo })) && options.length > 0) {
+    const derive = () => {
+      const control = controlForChange(choice);
+      return control && { ...control, changed: true };
+    };
+    if (check(event, derive, () => ({ replay, undo })) && options.length > 0) {
       selections.set(choice, options.map((option) => option.selected));
     }
   }

@@ -12,13 +12,15 @@ const maxPassage = 20000; // characters of a dialog, a fact, or the text near a 
 function readRequest(form, element) {
   const submitter = isSubmitter(element) && element.form === form ? element : null;
   const own = submitter?.hasAttribute("formaction") ? submitter : null;
-  const entries = [...new FormData(form, submitter)].flatMap(([name, value]) => (typeof value === "string" ? { name, value } : []));
+  const data = [...new FormData(form, submitter)];
+  const entries = data.flatMap(([name, value]) => (typeof value === "string" ? { name, value } : []));
   return {
     action: own ? own.formAction : formProperty(form, "action"),
     method: methodOf(form, element),
     namesAction: (own ? attr(own, "formaction") : attr(form, "action")) !== "",
     entries: bounded(entries),
     submitter: submitter?.name ?? "",
+    fileInputs: [...new Set(data.flatMap(([name, value]) => (typeof value === "string" ? [] : name)))],
   };
 }
 
@@ -115,7 +117,7 @@ async function readControl(control, rules) {
     title: document.title.slice(0, 300),
     control: { ...describeControl(control, rules), step: isEarlyStep(control) },
     form: control.form && readRequest(control.form, control.element),
-    fields: readFields(fields),
+    fields: readFields(fields, control.changed ? undefined : control.element),
     facts: naming.flatMap(readFacts),
     problems: bare ? [] : readProblems(scope, fields),
     dialogs: [...new Set(dialogs.map((dialog) => `${attr(dialog, "aria-label")} ${wholeText(dialog, "a dialog", 10 * maxPassage)}`.trim()))].filter(Boolean),

@@ -12,6 +12,8 @@ interface Control {
   form: HTMLFormElement | null;
   /** The form that it sits in. */
   owner: HTMLFormElement | null;
+  /** A choice that already has its new value. */
+  changed?: boolean;
 }
 
 interface Rule {
