@@ -57,14 +57,14 @@ func (y *activity) recurs(shape string) bool {
 	return time.Since(y.recurring[shape]) < recursFor
 }
 
-// prompted says whether a write follows from the agent, and in which tab, if that is known.
-func (y *activity) prompted(w write) (tab scene.Tab, ok bool) {
+// prompted says whether a write that arrived at now follows from the agent, and in which tab, if that is known.
+func (y *activity) prompted(w write, now time.Time) (tab scene.Tab, ok bool) {
 	if isBeacon(w.Header) {
 		return nil, false
 	}
 	y.mu.Lock()
 	defer y.mu.Unlock()
-	now, origin, navigation := time.Now(), w.Header.Get("Origin"), navigates(w.Header)
+	origin, navigation := w.Header.Get("Origin"), navigates(w.Header)
 	var latest time.Time
 	for candidate, act := range y.acts {
 		inWindow := now.Before(act.until) || navigation && now.Sub(act.at) < submitWindow

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	"sallyport/internal/approval"
 	"sallyport/internal/payload"
@@ -17,6 +18,7 @@ const maxEndpoints = 4096 // answered for the rest of one run
 // decideWrite takes a write that the policy would ask about, or refuses as a dry run.
 // It returns the id of the question that decided, if one did.
 func (a *Arbiter) decideWrite(ctx context.Context, r *proxy.Request, asked policy.Decision) (policy.Decision, string) {
+	arrived := time.Now() // A long body, or another tab's permit, may outlast the agent's window.
 	body, err := r.Spool()
 	if err != nil {
 		return policy.Decision{
@@ -38,7 +40,7 @@ func (a *Arbiter) decideWrite(ctx context.Context, r *proxy.Request, asked polic
 			return policy.Decision{Verdict: policy.Allow, Rule: p.rule, Write: true}, p.question
 		}
 	}
-	tab, prompted := a.activity.prompted(w)
+	tab, prompted := a.activity.prompted(w, arrived)
 	if asked.Verdict != policy.Ask {
 		if prompted {
 			a.Pressed()
