@@ -55,7 +55,7 @@ func (g *Gate) boundsOf(ctx context.Context, at spot) bounds {
 	if g.evaluate(ctx, at, wire.Object{"expression": g.names.Call("element", at.element), "objectGroup": objectGroup}, &element) != nil {
 		return bounds{}
 	}
-	box, _ := g.boxModel(ctx, at.own, element)
+	box := around(g.boxModel(ctx, at.own, element).Border)
 	for s := at.own; s.parent != nil && box != (bounds{}); s = s.parent {
 		var owner struct {
 			ID int64 `json:"backendNodeId"`
@@ -63,24 +63,32 @@ func (g *Gate) boundsOf(ctx context.Context, at spot) bounds {
 		if g.link.Call(ctx, s.parent.id, "DOM.getFrameOwner", wire.Object{"frameId": s.target.id}, &owner) != nil {
 			return bounds{}
 		}
-		_, frame := g.boxModel(ctx, s.parent, owner)
-		box = bounds{box.left + frame.left, box.top + frame.top, box.right + frame.left, box.bottom + frame.top}
+		frame := g.boxModel(ctx, s.parent, owner)
+		border, content := around(frame.Border), around(frame.Content)
+		scaleX, scaleY := (border.right-border.left)/max(frame.Width, 1), (border.bottom-border.top)/max(frame.Height, 1)
+		box = bounds{content.left + box.left*scaleX, content.top + box.top*scaleY, content.left + box.right*scaleX, content.top + box.bottom*scaleY}
 	}
 	return box
 }
 
-func (g *Gate) boxModel(ctx context.Context, s *session, node any) (border, content bounds) {
+// boxModel has its quads as they are drawn, and its size before any transform.
+type boxModel struct {
+	Border  [8]float64 `json:"border"`
+	Content [8]float64 `json:"content"`
+	Width   float64    `json:"width"`
+	Height  float64    `json:"height"`
+}
+
+func (g *Gate) boxModel(ctx context.Context, s *session, node any) boxModel {
 	var result struct {
-		Model struct {
-			Border  [8]float64 `json:"border"`
-			Content [8]float64 `json:"content"`
-		} `json:"model"`
+		Model boxModel `json:"model"`
 	}
 	_ = g.link.Call(ctx, s.id, "DOM.getBoxModel", node, &result) // It fails for what is not drawn.
-	around := func(q [8]float64) bounds {
-		return bounds{min(q[0], q[2], q[4], q[6]), min(q[1], q[3], q[5], q[7]), max(q[0], q[2], q[4], q[6]), max(q[1], q[3], q[5], q[7])}
-	}
-	return around(result.Model.Border), around(result.Model.Content)
+	return result.Model
+}
+
+func around(q [8]float64) bounds {
+	return bounds{min(q[0], q[2], q[4], q[6]), min(q[1], q[3], q[5], q[7]), max(q[0], q[2], q[4], q[6]), max(q[1], q[3], q[5], q[7])}
 }
 
 func outline(picture []byte, box bounds, viewportWidth float64) []byte {
