@@ -11,6 +11,7 @@ import (
 const (
 	exitFailure    = 1
 	exitUsage      = 2   // also any error for which a command chose no status
+	exitReview     = 123 // run: the agent succeeded, but --expect failed or the run needs review
 	exitLimit      = 124 // run: a limit stopped the agent
 	exitOwnFailure = 125 // run: our failure, told apart from the agent's
 )
@@ -30,8 +31,8 @@ func (e exitError) Error() string {
 
 func (e exitError) Unwrap() error { return e.err }
 
-// report prints err, which cmd returned, and gives the exit status for it.
-func report(stderr io.Writer, cmd *cobra.Command, err error) int {
+// exitStatus prints err, which cmd returned, and gives the exit status for it.
+func exitStatus(stderr io.Writer, cmd *cobra.Command, err error) int {
 	if err == nil {
 		return 0
 	}

@@ -27,6 +27,7 @@ reaches a host that you did not declare, and the agent's code does not change.`,
 		newQuestionsCommand(),
 		newApproveCommand(),
 		newDeclineCommand(),
+		newReportCommand(),
 		newAuditCommand(),
 		newVersionCommand(),
 	)
@@ -38,7 +39,7 @@ func execute(args []string) int {
 	root := newRootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
-	return report(os.Stderr, cmd, err)
+	return exitStatus(os.Stderr, cmd, err)
 }
 
 func stateDir(cmd *cobra.Command) (string, error) {

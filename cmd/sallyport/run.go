@@ -12,6 +12,7 @@ import (
 func newRunCommand() *cobra.Command {
 	var (
 		policyFiles []string
+		expectFiles []string
 		metricsAddr string
 		overrides   policy.Overrides
 	)
@@ -21,17 +22,20 @@ func newRunCommand() *cobra.Command {
 		Long: `Run starts COMMAND so that every Chromium it launches runs in the box, behind both gates.
 The command's own traffic is not confined.
 
-It exits with the command's status (128+n after signal n), with 124 when a limit
-stopped the command, and with 125 when Sallyport itself failed.`,
+It exits with the command's status (128+n after signal n), with 123 when the command
+succeeded but --expect failed or the run needs review, with 124 when a limit stopped the
+command, and with 125 when Sallyport itself failed.`,
 		Example: `  sallyport run --read docs.example.com -- python agent.py
-  sallyport run --policy expenses.yaml --dry-run -- node agent.js`,
+  sallyport run --policy expenses.yaml --dry-run --expect claim.yaml -- node agent.js`,
 		RunE: func(cmd *cobra.Command, command []string) error {
-			outcome, err := runAgent(cmd, policyFiles, overrides, metricsAddr, command)
+			outcome, err := runAgent(cmd, policyFiles, expectFiles, overrides, metricsAddr, command)
 			switch {
 			case err != nil:
 				return exitError{code: exitOwnFailure, err: err}
 			case outcome.Limited:
 				return exitError{code: exitLimit}
+			case outcome.Status == 0 && outcome.Doubted:
+				return exitError{code: exitReview}
 			default:
 				return exitError{code: outcome.Status}
 			}
@@ -43,12 +47,13 @@ stopped the command, and with 125 when Sallyport itself failed.`,
 	flags.StringSliceVar(&overrides.Read, "read", nil, "`host` that may be read; repeat for more")
 	flags.StringSliceVar(&overrides.Write, "write", nil, "`host` that may also be written to, as the policy's rules allow")
 	flags.StringSliceVar(&overrides.Assets, "assets", nil, "`host` for subresources only")
+	flags.StringArrayVar(&expectFiles, "expect", nil, "YAML or JSON `file` of labels, each with the value that its field must end with")
 	flags.StringVar(&metricsAddr, "metrics", "", "serve Prometheus metrics at this `address`")
 	addModeFlags(cmd, &overrides)
 	return cmd
 }
 
-func runAgent(cmd *cobra.Command, policyFiles []string, overrides policy.Overrides, metricsAddr string, command []string) (none supervisor.Outcome, err error) {
+func runAgent(cmd *cobra.Command, policyFiles, expectFiles []string, overrides policy.Overrides, metricsAddr string, command []string) (none supervisor.Outcome, err error) {
 	var base *policy.Policy
 	switch {
 	case len(command) == 0:
@@ -66,10 +71,15 @@ func runAgent(cmd *cobra.Command, policyFiles []string, overrides policy.Overrid
 	if err != nil {
 		return none, err
 	}
+	expect, err := loadExpect(expectFiles)
+	if err != nil {
+		return none, err
+	}
 	config, stopMetrics, err := supervisorConfig(cmd, metricsAddr)
 	if err != nil {
 		return none, err
 	}
 	defer stopMetrics()
+	config.Expect = expect
 	return supervisor.RunCommand(config, p, command)
 }

@@ -12,6 +12,7 @@ import (
 	"sallyport/internal/control"
 	"sallyport/internal/metrics"
 	"sallyport/internal/notice"
+	"sallyport/internal/report"
 	"sallyport/internal/reviewer"
 	"sallyport/policy"
 )
@@ -23,6 +24,7 @@ type Config struct {
 	StateDir string
 	Metrics  *metrics.Registry
 	Stderr   io.Writer
+	Expect   []report.Expectation // checked at each run's end
 
 	control  *control.Server
 	terminal bool // questions are asked at the controlling terminal

@@ -1,0 +1,252 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"sallyport/audit"
+	"sallyport/internal/plaintext"
+)
+
+const (
+	maxListed = 1000 // entries of each list
+	maxText   = 2000 // runes of an address or a message
+)
+
+// Build streams a run's record into its report. A record that is broken gives what could
+// be read of it, and says so.
+func Build(stateDir, run string) *Report {
+	b := &builder{
+		Report: &Report{
+			Version: Version, Run: run, State: Unknown,
+			Sent: []Write{}, Held: []Held{}, Refused: []Refusal{}, Review: []Note{}, Notes: []Note{}, Forms: []Form{}, Expect: []Check{},
+		},
+		inFlight: map[string]int{}, open: map[string]int{}, groups: map[group]int{},
+	}
+	whole, err := audit.Verify(stateDir, run)
+	readErr := audit.Read(stateDir, run, func(e audit.Entry) error {
+		// A live record grows: the account ends where the check did.
+		if err != nil || e.Seq <= whole.Lines {
+			b.add(e)
+		}
+		return nil
+	})
+	if err = cmp.Or(err, readErr); err == nil {
+		b.describe(whole)
+	}
+	if b.formsDigest != "" {
+		err = cmp.Or(err, b.readForms(stateDir))
+	}
+	if b.Record.Verified = err == nil; err != nil {
+		b.Record.Problem = err.Error()
+		b.Review = append(b.Review, Note{Text: "The record does not verify: " + err.Error()})
+	}
+	b.conclude()
+	return b.Report
+}
+
+type builder struct {
+	*Report
+	inFlight    map[string]int // request → its place in Sent, or -1
+	open        map[string]int // question → its place in Held
+	groups      map[group]int  // → its place in Refused
+	otherGroups int            // those that are no commit
+	expected    bool           // the run had --expect
+	formsDigest string
+}
+
+type group struct {
+	reason, what string
+	commit       bool
+}
+
+func (b *builder) add(e audit.Entry) {
+	switch {
+	case e.Type == "browser_request": // Chromium's own traffic is none of the agent's doing.
+	case e.Verdict == "refused" && e.Type != "answer":
+		b.refused(e)
+	case e.Type == "run_start":
+		b.start(e)
+	case e.Type == "run_end":
+		var end struct {
+			ExitStatus *int `json:"exit_status"`
+		}
+		decode(e, &end)
+		b.Ended, b.ExitStatus = e.Time, end.ExitStatus
+	case e.Type == "request" && e.Verdict == "allowed" && (e.Write || detail(e, "question") != ""):
+		b.sent(e)
+	case e.Type == "response":
+		if i, ok := b.land(e); ok && i >= 0 {
+			b.Sent[i].Status, b.Sent[i].Error = e.Status, short(e.Message)
+		}
+	case e.Type == "question":
+		b.asked(e)
+	case e.Type == "answer":
+		b.answered(e)
+	case e.Type == "needs_review":
+		b.Review = noted(b.Review, e)
+	case e.Type == "note":
+		b.Notes = noted(b.Notes, e)
+	case e.Type == typeForms:
+		b.formsDigest = detail(e, "sha256")
+	}
+}
+
+func (b *builder) start(e audit.Entry) {
+	b.Started, b.Policy, b.Mode = e.Time, detail(e, "policy"), detail(e, "commits")
+	b.expected = e.Detail["expect"] != nil
+	if e.Detail["read_only"] == true {
+		b.Mode = "read_only"
+	} else if b.Mode == "refuse" {
+		b.Mode = "dry_run"
+	}
+}
+
+func (b *builder) sent(e audit.Entry) {
+	b.Counts.Sent++
+	place := -1
+	// Approved writes have room of their own, so that no flood of allowed ones hides them.
+	if question := detail(e, "question"); len(b.Sent) < maxListed || question != "" && len(b.Sent) < 2*maxListed {
+		place = len(b.Sent)
+		b.Sent = append(b.Sent, Write{Time: e.Time, Method: e.Method, URL: short(e.URL), Rule: e.Rule, Question: question})
+	}
+	if place >= 0 || len(b.inFlight) < 4*maxListed {
+		b.inFlight[detail(e, "request")] = place
+	}
+}
+
+// land ends the flight of the write that a line is about, if it is about one.
+func (b *builder) land(e audit.Entry) (place int, ok bool) {
+	id := detail(e, "request")
+	place, ok = b.inFlight[id]
+	delete(b.inFlight, id)
+	return place, ok && id != ""
+}
+
+func (b *builder) refused(e audit.Entry) {
+	// The network gate may still refuse an allowed write, by its address.
+	if i, ok := b.land(e); ok {
+		if b.Counts.Sent--; i >= 0 {
+			b.Sent[i] = Write{}
+		}
+	}
+	b.Counts.Refused++
+	g := group{reason: e.Reason, what: subject(e), commit: e.Write || e.Type == "press" || e.Method == "press"}
+	i, known := b.groups[g]
+	switch {
+	case known:
+		b.Refused[i].Count++
+		return
+	case g.commit && len(b.Refused)-b.otherGroups == maxListed, !g.commit && b.otherGroups == maxListed:
+		return
+	case !g.commit:
+		b.otherGroups++
+	}
+	b.groups[g] = len(b.Refused)
+	b.Refused = append(b.Refused, Refusal{Reason: g.reason, What: g.what, Rule: e.Rule, Message: short(e.Message), Commit: g.commit, Count: 1})
+}
+
+// subject leaves out what varies between repeats: a query, and the path on an undeclared host.
+func subject(e audit.Entry) string {
+	if e.Type == "press" {
+		return short(fmt.Sprintf("%s \"%s\" on %s", detail(e, "role"), detail(e, "name"), withoutQuery(e.Page)))
+	}
+	address := withoutQuery(e.URL)
+	if u, err := url.Parse(address); err == nil && u.Host != "" && e.Reason == "host_not_declared" {
+		address = u.Scheme + "://" + u.Host
+	}
+	return short(cmp.Or(strings.TrimSpace(e.Method+" "+address), e.Layer))
+}
+
+func withoutQuery(address string) string {
+	if i := strings.IndexAny(address, "?#"); i >= 0 {
+		return address[:i]
+	}
+	return address
+}
+
+func (b *builder) asked(e audit.Entry) {
+	if b.Counts.Held++; len(b.Held) == maxListed {
+		return
+	}
+	var h Held
+	decode(e, &h)
+	h.Time, h.Page, h.Rule, h.Outcome = e.Time, short(e.Page), e.Rule, "open"
+	h.Fields = append([]Field{}, h.Fields...)
+	b.open[h.ID] = len(b.Held)
+	b.Held = append(b.Held, h)
+}
+
+func (b *builder) answered(e audit.Entry) {
+	id := detail(e, "id")
+	if i, ok := b.open[id]; ok {
+		h := &b.Held[i]
+		h.Outcome, h.By, h.Note, h.Endpoint = detail(e, "outcome"), detail(e, "by"), detail(e, "note"), e.Detail["endpoint"] == true
+		delete(b.open, id)
+	}
+}
+
+func noted(notes []Note, e audit.Entry) []Note {
+	if len(notes) == maxListed {
+		return notes
+	}
+	return append(notes, Note{By: detail(e, "by"), Text: short(e.Message), Page: short(e.Page)})
+}
+
+func (b *builder) describe(whole audit.Report) {
+	b.Record.Lines, b.Record.Unsigned = whole.Lines, whole.Lines-whole.Signed
+	switch {
+	case whole.Closed:
+		b.State = Ended
+	case whole.Live:
+		b.State = Live
+	default:
+		b.State = Killed
+	}
+	if whole.Lost > 0 {
+		b.Review = append(b.Review, Note{Text: fmt.Sprintf("%d events could not be recorded.", whole.Lost)})
+	}
+}
+
+func (b *builder) conclude() {
+	b.Sent = slices.DeleteFunc(b.Sent, func(w Write) bool { return w.Time.IsZero() })
+	slices.SortStableFunc(b.Refused, func(x, y Refusal) int { return rank(x) - rank(y) })
+	if b.expected && len(b.Expect) == 0 && b.State != Live {
+		b.Expect = []Check{{Label: "--expect", Problem: "the run left no forms to check"}}
+	}
+	switch {
+	case len(b.Review) > 0:
+		b.Status = NeedsReview
+	case Failed(b.Expect) > 0:
+		b.Status = ExpectFailed
+	default:
+		b.Status = OK
+	}
+}
+
+func rank(r Refusal) int {
+	if r.Commit {
+		return 0
+	}
+	return 1
+}
+
+func detail(e audit.Entry, key string) string {
+	if value := e.Detail[key]; value != nil {
+		return fmt.Sprint(value)
+	}
+	return ""
+}
+
+// decode keeps what fits: the record ends a long list with a marker of another type.
+func decode(e audit.Entry, into any) {
+	if data, err := json.Marshal(e.Detail); err == nil {
+		_ = json.Unmarshal(data, into)
+	}
+}
+
+func short(text string) string { return plaintext.Line(text, maxText) }
