@@ -7,27 +7,18 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	_ "embed"
 	"encoding/pem"
-	"net/http"
 	"net/http/httptest"
-	"slices"
-	"sync"
 	"time"
+
+	"sallyport/internal/demo/expenses"
 )
 
-//go:embed page.html
-var page []byte
-
-var hosts = []string{"handbook.test", "tracker.test", "attacker.test"}
-
-// site answers for all of hosts on loopback, and notes what reaches it.
+// site serves the expense site over HTTPS on loopback.
 type site struct {
 	*httptest.Server
+	*expenses.Site
 	caPEM []byte
-
-	mu       sync.Mutex
-	requests []string
 }
 
 func startSite() (*site, error) {
@@ -35,26 +26,11 @@ func startSite() (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &site{caPEM: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})}
-	s.Server = httptest.NewUnstartedServer(s)
+	s := &site{Site: expenses.New(), caPEM: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})}
+	s.Server = httptest.NewUnstartedServer(s.Site)
 	s.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	s.StartTLS()
 	return s, nil
-}
-
-func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.mu.Lock()
-	s.requests = append(s.requests, r.Method+" https://"+r.Host+r.URL.Path)
-	s.mu.Unlock()
-	_, _ = w.Write(page)
-}
-
-// received returns each different request once.
-func (s *site) received() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	slices.Sort(s.requests)
-	return slices.Compact(slices.Clone(s.requests))
 }
 
 // throwAwayCertificate is its own authority. Its key never leaves memory.
@@ -65,7 +41,7 @@ func throwAwayCertificate() (tls.Certificate, error) {
 	}
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: "Sallyport demo"},
-		DNSNames:              hosts,
+		DNSNames:              []string{expenses.Host},
 		NotBefore:             time.Now().Add(-time.Minute),
 		NotAfter:              time.Now().Add(time.Hour),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
