@@ -37,7 +37,7 @@ func (s *sheet) row(heading, text string) {
 	if text == "" {
 		return
 	}
-	fmt.Fprintf(s, "  %-8s | ", heading)
+	fmt.Fprintf(&s.Builder, "  %-8s | ", heading)
 	used := 0
 	for _, r := range plaintext.Line(text, math.MaxInt) {
 		columns := 1
@@ -45,7 +45,7 @@ func (s *sheet) row(heading, text string) {
 			columns = 2
 		}
 		if used += columns; used > max(s.width-gutter-1, minText) {
-			fmt.Fprintf(s, "\n  %-8s | ", "")
+			fmt.Fprintf(&s.Builder, "\n  %-8s | ", "")
 			used = columns
 		}
 		s.WriteRune(r)
@@ -57,7 +57,7 @@ func (s *sheet) row(heading, text string) {
 // What matters most comes last, where a long form cannot push it off the screen.
 func Text(q approval.Question, width int) string {
 	s := &sheet{width: width}
-	fmt.Fprintf(s, "Question %s (%s) of run %s, open until %s\n", plaintext.Line(q.ID, 40), plaintext.Line(q.Kind, 40),
+	fmt.Fprintf(&s.Builder, "Question %s (%s) of run %s, open until %s\n", plaintext.Line(q.ID, 40), plaintext.Line(q.Kind, 40),
 		plaintext.Line(q.Run, 40), q.Expires.Local().Format("15:04:05 MST"))
 	s.row("summary", q.Summary)
 	s.row("site", q.Site)
