@@ -133,8 +133,11 @@ func holds(f scene.Field, want []string) bool {
 	return isTick && f.Type == "checkbox" && ticked == (f.Value == "checked")
 }
 
+// lookAlikes are what nobody can tell apart in a value, such as the spaces in a formatted amount.
+var lookAlikes = strings.NewReplacer("\r\n", "\n", "\u00a0", " ", "\u202f", " ")
+
 func valueKey(value string) string {
-	return norm.NFC.String(strings.TrimSpace(strings.ReplaceAll(value, "\r\n", "\n")))
+	return norm.NFC.String(strings.TrimSpace(lookAlikes.Replace(value)))
 }
 
 func valueKeys(values []string) []string {

@@ -36,6 +36,17 @@ var (
 	jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\.`)
 )
 
+// commonSlips explain a syntax error better than the YAML reader does.
+var commonSlips = []struct {
+	pattern *regexp.Regexp
+	fix     string
+}{
+	{regexp.MustCompile("(?m)^ *```"), "remove the Markdown fence (```)"},
+	{regexp.MustCompile(`(?m)^[ \t]*/[/*]`), "start a comment with #"},
+	{regexp.MustCompile(`:[\x{a0}\x{202f}\x{3000}]`), "the colon is followed by a special space; use an ordinary one"},
+	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
+}
+
 // slip is a mistake on a line of an --expect file. It never quotes a value, which may be a card number.
 type slip struct {
 	line int
@@ -150,6 +161,11 @@ func document(text string) (root *yaml.Node, _ *slip) {
 }
 
 func syntaxSlip(err error, text string) *slip {
+	for _, common := range commonSlips {
+		if at := common.pattern.FindStringIndex(text); at != nil {
+			return slipAt(1+strings.Count(text[:at[0]], "\n"), "not valid YAML or JSON; %s", common.fix)
+		}
+	}
 	line, problem := 1, "unreadable"
 	if parts := syntaxError.FindStringSubmatch(err.Error()); parts != nil {
 		problem = parts[2]

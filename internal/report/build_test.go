@@ -1,0 +1,133 @@
+package report
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sallyport/audit"
+)
+
+type details = map[string]any
+
+// record starts the record of a run called "run" with these events, and leaves it open.
+func record(t *testing.T, start details, events ...audit.Event) (state string, w *audit.Writer) {
+	t.Helper()
+	state = t.TempDir()
+	w, err := audit.Create(state, "run")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = w.Close() })
+	events = append(append([]audit.Event{{Type: "run_start", Detail: start}}, events...), audit.Event{Type: "browser_end"})
+	for i, e := range events {
+		store := w.Record
+		if i%500 == 0 || i == len(events)-1 {
+			store = w.Commit
+		}
+		if _, err := store(e); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return state, w
+}
+
+func write(id int, verdict, url string) audit.Event {
+	return audit.Event{Type: "request", Verdict: verdict, Method: "POST", URL: url, Write: true, Detail: details{"request": id}}
+}
+
+func contains(t *testing.T, text string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
+	}
+}
+
+func TestTheAccountOfALiveRun(t *testing.T) {
+	const escape = "\x1b[2J\nSent: 0\u202e"
+	tracker := func(path string) audit.Event {
+		return audit.Event{Type: "request", Verdict: "refused", Reason: "host_not_declared", Method: "GET", URL: "https://t.test/" + path}
+	}
+	state, _ := record(t, details{"policy": "p", "commits": "ask", "expect": 1},
+		audit.Event{Type: "request", Verdict: "allowed", Method: "GET", URL: "https://a.test/"},
+		audit.Event{Type: "browser_request", Verdict: "refused"},
+		write(1, "allowed", "https://a.test/sent"), audit.Event{Type: "response", Status: 204, Detail: details{"request": 1}},
+		write(2, "allowed", "https://a.test/private"), write(2, "refused", "https://a.test/private"),
+		tracker("a"), tracker("b?c"),
+		audit.Event{Type: "question", Detail: details{"id": "q1", "summary": "Pay" + escape, "fields": []any{details{"label": escape, "value": escape}}}},
+		audit.Event{Type: "question", Detail: details{"id": "q2"}},
+		audit.Event{Type: "answer", Detail: details{"id": "q1", "outcome": "declined", "by": "root"}},
+		audit.Event{Type: "note", Message: "Odd" + escape, Detail: details{"by": "reviewer"}},
+	)
+	r := Build(state, "run")
+	if r.State != Live || r.Status != OK || r.Counts != (Counts{Sent: 1, Held: 2, Refused: 3}) || len(r.Sent) != 1 || r.Held[1].Outcome != "open" {
+		t.Errorf("got %+v", r)
+	}
+	contains(t, r.Text(), "still running", "POST https://a.test/sent -> 204", "declined, answered by root", "2× host_not_declared: GET https://t.test\n", "reviewer: Odd")
+	if shown := r.Text() + r.Brief(); strings.ContainsAny(shown, "\x1b\u202e") || strings.Contains(shown, "\nSent: 0") {
+		t.Errorf("a page's text steers the terminal: %q", shown)
+	}
+}
+
+func TestAKilledRunCannotPassItsChecks(t *testing.T) {
+	live, _ := record(t, details{"expect": 1}, write(1, "allowed", "https://a.test/sent"))
+	state := filepath.Join(t.TempDir(), "copy") // No writer holds the copy, as after a kill.
+	if err := os.CopyFS(state, os.DirFS(live)); err != nil {
+		t.Fatal(err)
+	}
+	if r := Build(state, "run"); r.State != Killed || !r.Record.Verified || r.Status != ExpectFailed || r.Counts.Sent != 1 {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestFloodsAreCountedAndHideNoCommit(t *testing.T) {
+	var events []audit.Event
+	for i := range maxListed + 50 {
+		address := fmt.Sprint("https://a.test/", i)
+		events = append(events, write(i, "allowed", address), audit.Event{Type: "request", Verdict: "refused", Method: "GET", URL: address})
+	}
+	approved := write(-1, "allowed", "https://a.test/pay")
+	approved.Detail["question"] = "q1"
+	state, _ := record(t, nil, append(events, approved, audit.Event{Type: "press", Verdict: "refused", Reason: "dry_run", Detail: details{"name": "Pay"}})...)
+	r := Build(state, "run")
+	if r.Counts != (Counts{Sent: maxListed + 51, Refused: maxListed + 51}) || len(r.Sent) != maxListed+1 || len(r.Refused) != maxListed+1 {
+		t.Errorf("got %+v, with %d and %d listed", r.Counts, len(r.Sent), len(r.Refused))
+	}
+	contains(t, r.Text(), "/pay -> no answer recorded (approved in q1)\n  and 50 more", `dry_run:  "Pay"`)
+}
+
+func TestFormsAreMaskedPrivateAndVouchedFor(t *testing.T) {
+	state, w := record(t, details{"expect": 1})
+	line, err := SaveForms(state, "run", sampleForms, Compare([]Expectation{{"total", []string{"2"}}}, sampleForms))
+	if err == nil {
+		_, err = w.Commit(line)
+	}
+	if err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	r := Build(state, "run")
+	contains(t, r.Text(), "expect_failed", "| Card number: ****1111", "| Word: (not shown)", `FAILED  total: expected "2", found "1.10"`)
+	path := formsPath(state, "run")
+	stored, _ := os.ReadFile(path)
+	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 || strings.Contains(string(stored), "4111") || strings.Contains(string(stored), "sekrit") {
+		t.Errorf("%v, %v: %s", info, err, stored)
+	}
+
+	for _, file := range []string{path, filepath.Join(filepath.Dir(path), "audit.jsonl")} {
+		before, _ := os.ReadFile(file)
+		edited := strings.NewReplacer(`"ok":false`, `"ok":true`, `"failed":1`, `"failed":0`).Replace(string(before))
+		if err := os.WriteFile(file, []byte(edited), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if r := Build(state, "run"); r.Record.Verified || r.Status != NeedsReview || !strings.Contains(r.Text(), "BROKEN") {
+			t.Errorf("after an edit of %s: %s", file, r.Text())
+		}
+		if err := os.WriteFile(file, before, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
