@@ -109,6 +109,7 @@ function declaredControl(element) {
   const enabled = () => !fits(element, ":disabled");
   if (submits && enabled()) return controlForSubmit(submits, element);
   if (!role) return null;
+  if (fits(element, "[type=password]")) isSecretField(element); // Notes it, for when it is revealed.
   if (/^(switch|checkbox|radio|menuitemcheckbox|menuitemradio)$/.test(role)) {
     const control = harmlessControl(element, role, labelOf(element) || shownText(element));
     return enabled() ? because(control, whyChoiceCommits(control)) : control;

@@ -17,7 +17,7 @@ function tidyText(text) {
  * @param {string} text
  */
 function foldName(text) {
-  return tidyText(text.replace(/\p{Cf}/gu, "").normalize("NFKC").toLowerCase().toUpperCase().toLowerCase());
+  return tidyText(text.replace(/\p{Cf}/gu, "").normalize("NFKC").toLowerCase().toUpperCase().toLowerCase().normalize("NFKC"));
 }
 
 /**

@@ -54,7 +54,7 @@ function readProblems(scope, fields) {
   const holders = `${fieldSelector},button,a,label,option`;
   for (const message of elementsIn(scope, "[class],[id],[role],[aria-live],[data-state],[data-status],output")) {
     const marked = marksError(message);
-    const mayTell = marked || fits(message, "[role=alert],[role=status],[aria-live],output") || /upload|attach|status/i.test(markupOf(message));
+    const mayTell = marked || fits(message, "[role=alert],[role=status],[aria-live],output") || /^(?!.*(hint|help)).*(upload|attach|status)/i.test(markupOf(message));
     if (!mayTell || fits(message, holders) || Element.prototype.querySelector.call(message, fieldSelector) || !isShown(message)) continue;
     const text = shownText(message);
     if (!/\p{L}/u.test(text) || (!marked && !failure.test(text)) || ancestry(message).some((e) => told.has(e))) continue;

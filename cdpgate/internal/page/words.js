@@ -25,7 +25,7 @@ function wordList(list) {
   const unspaced = /[\u3040-\u9fff\uac00-\ud7af\u0e00-\u0e7f]/;
   const words = plainWords(list.replace(/[,\n]/g, " 0 ").replaceAll("*", "1")).split(/ ?0 ?/).filter(Boolean);
   words.sort((a, b) => b.length - a.length);
-  const spaced = words.filter((word) => !unspaced.test(word)).join("|").replaceAll("1", "[^ ]*");
+  const spaced = words.filter((word) => !unspaced.test(word)).join("|").replaceAll("$", "\\$").replaceAll("1", "[^ ]*");
   const pattern = new RegExp([`(?<![^ ])(?:${spaced})(?![^ ])`, ...words.filter((word) => unspaced.test(word))].join("|"), "g");
   return {
     /** @param {string} text */
@@ -35,10 +35,10 @@ function wordList(list) {
     /** @param {string} text */
     is: (text) => text !== "" && text.replace(pattern, "").trim() === "",
     /**
-     * What stands before and after each of its words in a text.
+     * Each of its words in a text, as [what stands before, what stands after, the word].
      * @param {string} text
      */
-    around: (text) => [...text.matchAll(pattern)].map((m) => [text.slice(0, m.index).trim(), text.slice(m.index + m[0].length).trim()]),
+    around: (text) => [...text.matchAll(pattern)].map((m) => [text.slice(0, m.index).trim(), text.slice(m.index + m[0].length).trim(), m[0]]),
   };
 }
 
@@ -81,9 +81,14 @@ const vocabulary = {
   // Harmless alone, an order with something at stake.
   cancel: lazyWords(`cancel,end,cancelar,anular,annuler,annulla,annuleren,annuleer,anuluj,отменить,iptal,batalkan,hủy,لغو,إلغاء,キャンセル,取り消,取消,취소`),
   stake: lazyWords(`order,booking,reservation,subscription,membership,plan,account,payment,transfer,appointment,trip,flight,ticket,invitation,request,pedido,reserva,suscripción,assinatura,inscrição,commande,réservation,abonnement,ordine,prenotazione,abbonamento,iscrizione,bestelling,boeking,zamówienie,rezerwację,subskrypcję,заказ,бронирование,подписку,sipariş*,abonel*,rezervasyon*,pesanan,langganan,đơn,đăng ký,سفارش,اشتراک,الطلب,الحجز,الاشتراك,注文,予約,订单,訂單,预订,订阅,주문,예약,구독`),
-  // After a verb, these make it a subject to read about, or a matter of the view.
-  topic: lazyWords(`history,reviews,details,status,summary,methods,options,policy,guide,guides,help,faq,tips,information,info,list,tracking,number,by,club,store,office,limits,rates,fees,calculator,instructions,overview,filter,filters,sorting,search terms
-    filtro,filtros,filtre,filtres,filtri,filtr,filtry,фильтр*,per,履歴,方法,一覧,詳細,状況,について,ガイド,内容,済み,记录,記錄,历史,方式,详情,指南,须知,列表,筛选,내역,방법,목록,안내,조회,필터`),
+  // After any verb, these make it a subject to read about, or a matter of the view.
+  reading: lazyWords(`guide,guides,help,faq,tips,instructions,calculator,filter,filters,sorting,search terms,filtro,filtros,filtre,filtres,filtri,filtr,filtry,фильтр*
+    履歴,方法,一覧,について,ガイド,済み,方式,指南,须知,筛选,내역,방법,안내,필터`),
+  // Verbs that are nouns as well.
+  noun: lazyWords(`order,book,purchase,reserve,transfer,post,archive,refund,bid,vote,charge,deposit,commit,grant,merge,ordina,checkout,خرید,پرداخت,注文,予約,購入,支払,決済,振込,投稿,申請,购买,購買,支付,付款,预订,预约,转账,订阅,구매,결제,예약,주문,신청`),
+  // After one of those, these make a topic.
+  topic: lazyWords(`history,reviews,details,status,summary,methods,options,policy,information,info,list,tracking,number,by,per,club,store,office,limits,rates,fees,overview
+    詳細,状況,内容,记录,記錄,历史,详情,列表,목록,조회`),
   // Before a verb, these do the same.
   telling: lazyWords(`how,why,what,when,where,who,can,about,learn,read,show,view,see,hide,open,preview,back,search,find,sort,filter,don't,do not,never,cómo,ver,comment,voir,come,wie,nicht,hoe,jak,как,не,nasıl,cara,riwayat,cách,lịch sử,hướng dẫn,phương thức,xem,راهنمای,نحوه,سبد,تاریخچه,روش,طرق,طريقة,سجل,كيفية,如何,怎么,查看,我的,已,不`),
   // What may stand before a verb at the head of a name.
