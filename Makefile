@@ -1,4 +1,4 @@
-.PHONY: build test lint bench demo clean
+.PHONY: build test test-apps lint bench demo clean
 .NOTPARALLEL:
 
 # Narrow a run with: make test PACKAGES=./proxy TESTFLAGS='-v -run Redirect'
@@ -19,6 +19,13 @@ test:
 	@scripts/setup.sh test
 	go build -race -o bin/race/sallyport ./cmd/sallyport
 	go test -race -p 1 -count=1 -timeout 10m $(TESTFLAGS) $(PACKAGES)
+
+test-apps: export SALLYPORT_TEST_APPS = 1
+test-apps: export SALLYPORT_TEST_BINARY = $(CURDIR)/bin/sallyport
+test-apps: export SALLYPORT_TEST_STRICT = 1
+test-apps: build
+	@scripts/setup.sh apps
+	go test -count=1 -timeout 15m $(TESTFLAGS) ./internal/e2e/apps
 
 lint:
 	@scripts/setup.sh lint

@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 
 readonly uv_version=0.13.15
 readonly golangci_version=2.12.2
+readonly gitea_version=1.25.5
 readonly clients=testdata/clients
 readonly venv=.tools/venv
 
@@ -87,6 +88,26 @@ install_golangci_lint() {
 	echo $golangci_version >$stamp
 }
 
+install_gitea() {
+	local stamp=.tools/gitea/.installed
+	stamped $stamp $gitea_version && return
+	have micromamba || die "Gitea comes from conda-forge: put micromamba on PATH, then run this again"
+	say "installing Gitea $gitea_version in .tools/gitea"
+	micromamba create --quiet --yes --prefix "$PWD/.tools/gitea" \
+		--override-channels --channel conda-forge gitea=$gitea_version >/dev/null ||
+		die "could not install gitea=$gitea_version from conda-forge; mend what micromamba reports, then run this again"
+	echo $gitea_version >$stamp
+}
+
+# Debian's package would otherwise publish the wiki through any web server that it finds.
+keep_dokuwiki_unpublished() {
+	have debconf-set-selections || return 0
+	local preseed=(debconf-set-selections)
+	[ "$(id -u)" -eq 0 ] || preseed=(sudo "${preseed[@]}")
+	echo 'dokuwiki dokuwiki/system/configure-webserver multiselect' | "${preseed[@]}" ||
+		die "as root, run: apt-get install --no-install-recommends php-cgi dokuwiki; then run this again"
+}
+
 for_demo() {
 	need chromium eval 'have chromium || have chromium-headless-shell || have google-chrome'
 	need_python
@@ -107,6 +128,19 @@ for_test() {
 	install_python_packages all --requirement $clients/requirements.txt
 }
 
+for_apps() {
+	need chromium have chromium
+	need php-cli have php
+	need php-cgi have php-cgi # satisfies dokuwiki's need for PHP, which would else bring Apache
+	need dokuwiki test -f /usr/share/dokuwiki/doku.php
+	need python3-django /usr/bin/python3 -c 'import django'
+	need_python
+	[ -f /usr/share/dokuwiki/doku.php ] || keep_dokuwiki_unpublished
+	install_missing
+	install_python_packages demo --constraint $clients/requirements.txt playwright
+	install_gitea
+}
+
 for_lint() {
 	need shellcheck have shellcheck
 	need_python
@@ -124,7 +158,8 @@ for purpose in "$@"; do
 	case $purpose in
 	demo) for_demo ;;
 	test) for_test ;;
+	apps) for_apps ;;
 	lint) for_lint ;;
-	*) die "unknown purpose '$purpose'; usage: scripts/setup.sh [demo] [test] [lint]" ;;
+	*) die "unknown purpose '$purpose'; usage: scripts/setup.sh [demo] [test] [apps] [lint]" ;;
 	esac
 done

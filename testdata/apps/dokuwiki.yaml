@@ -1,0 +1,11 @@
+version: 1
+name: dokuwiki
+hosts:
+  write: [wiki.test]
+queries:
+  - {host: wiki.test, path: /lib/exe/ajax.php}
+actions:
+  - name: edit_and_preview
+    verdict: allow
+    press: {role: button, name: [Edit, Preview]}
+    request: {method: POST, path: /doku.php}

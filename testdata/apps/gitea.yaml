@@ -1,0 +1,11 @@
+version: 1
+name: gitea
+hosts:
+  write: [git.test]
+queries:
+  - {host: git.test, path: /*/*/markup}
+  - {host: git.test, path: /-/fetch-redirect}
+actions:
+  - name: open_confirmation
+    verdict: allow
+    press: {role: button, name: [Delete], path: /*/*/issues/*}
