@@ -13,7 +13,8 @@ import (
 const (
 	// causeWithin is how long an unanswered script that names no action may still be taken for a cause.
 	causeWithin = time.Second
-	maxCaught   = 64 // activations of one browser that are being decided
+	maxLinger   = 200 * time.Millisecond // a page that navigates, or shows a dialog, runs no next task
+	maxCaught   = 64                     // activations of one browser that are being decided
 )
 
 // act is a client's input or script call. If it activates a commit control, its answer waits for the decision.
@@ -42,12 +43,32 @@ func (t *tab) forwardAct(cmd *command, window time.Duration, seen chan struct{})
 		if seen != nil {
 			close(seen)
 		}
-		g.mu.Lock()
-		t.acts = slices.DeleteFunc(t.acts, func(other *act) bool { return other == a })
-		a.reply = &m
-		g.mu.Unlock()
-		a.conclude(0, nil)
+		finish := func() {
+			g.mu.Lock()
+			t.acts = slices.DeleteFunc(t.acts, func(other *act) bool { return other == a })
+			a.reply = &m
+			g.mu.Unlock()
+			a.conclude(0, nil)
+		}
+		if !cmd.lingers {
+			finish()
+			return
+		}
+		go func() {
+			defer finish()
+			cmd.awaitNextTask()
+		}()
 	})
+}
+
+// awaitNextTask gives the page's guard the time to report what a command has set off.
+func (cmd *command) awaitNextTask() {
+	ctx, cancel := context.WithTimeout(cmd.client.ctx, maxLinger)
+	defer cancel()
+	g, target := cmd.client.gate, cmd.session.target
+	if at, err := g.enter(ctx, target.own, target.id); err == nil {
+		_ = g.evaluate(ctx, at, wire.Object{"expression": "new Promise(next => setTimeout(next))", "awaitPromise": true}, nil)
+	}
 }
 
 // conclude ends some of an act's holds, and answers the client if a commit was refused or nothing is left to wait for.

@@ -20,6 +20,7 @@ type command struct {
 	throws   bool // its client hears a script's exception, and no error
 
 	overhear func(wire.Message) // if set, sees the browser's reply
+	lingers  bool               // it may activate a control just after the browser answers it
 }
 
 // handlers has an entry for each method of class Judge.

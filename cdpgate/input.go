@@ -88,7 +88,11 @@ type keyParams struct {
 	Text   string `json:"text"`
 	Number int    `json:"windowsVirtualKeyCode"`
 	Repeat bool   `json:"autoRepeat"`
+
+	Modifiers int `json:"modifiers"`
 }
+
+const altKey = 1
 
 // activatingKey is "Enter" or " " if any part of the event could be taken for that key.
 func (p keyParams) activatingKey() string {
@@ -104,6 +108,8 @@ func (p keyParams) activatingKey() string {
 func dispatchKeyEvent(cmd *command, p keyParams) {
 	key := p.activatingKey()
 	if key == "" {
+		// An access key or an arrow may activate a control, and the browser may answer before the guard's report arrives.
+		cmd.lingers = p.Type != "keyUp" && (p.Modifiers&altKey != 0 || p.Text == "")
 		actInput(cmd)
 		return
 	}

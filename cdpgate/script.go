@@ -75,6 +75,7 @@ func callScript(cmd *command) {
 	window := scriptWindow(cmd.Params, cmd.isolated)
 	if window == actWindow {
 		t.endLeave()
+		cmd.lingers = bytes.Contains(cmd.Params, []byte("submit")) // form.submit() starts its navigation in a later task.
 	}
 	t.forwardAct(cmd, window, nil)
 }
