@@ -45,12 +45,7 @@ func pageLoad(b *testing.B, delay time.Duration) {
 		if got, want := len(site.Arrivals()), 2*len(hosts)*(scripts+1); got < want {
 			b.Fatalf("the origin saw %d requests, want %d: a cache was warm", got, want)
 		}
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(quantile(plainTimes, 0.5), "plain-ms")
-		b.ReportMetric(quantile(guardedTimes, 0.5), "guarded-ms")
-		b.ReportMetric(quantile(ratios, 0.5), "ratio")
-		b.ReportMetric(quantile(ratios, 0.25), "ratio-p25")
-		b.ReportMetric(quantile(ratios, 0.75), "ratio-p75")
+		report(b, plainTimes, guardedTimes, ratios)
 	})
 }
 
@@ -86,6 +81,15 @@ func prepareLikePlaywright(b *testing.B, page *cdptest.Session) {
 	page.Must(b, "Target.setAutoAttach", params{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true})
 	page.Must(b, "Emulation.setFocusEmulationEnabled", params{"enabled": true})
 	page.Must(b, "Emulation.setDeviceMetricsOverride", params{"width": 1280, "height": 720, "deviceScaleFactor": 1, "mobile": false})
+}
+
+func report(b *testing.B, plainTimes, guardedTimes, ratios []float64) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(quantile(plainTimes, 0.5), "plain-ms")
+	b.ReportMetric(quantile(guardedTimes, 0.5), "guarded-ms")
+	b.ReportMetric(quantile(ratios, 0.5), "ratio")
+	b.ReportMetric(quantile(ratios, 0.25), "ratio-p25")
+	b.ReportMetric(quantile(ratios, 0.75), "ratio-p75")
 }
 
 func quantile(values []float64, q float64) float64 {
