@@ -74,6 +74,12 @@ func allWays() []way {
 		{name: "switch", page: body(`<button id=go role=switch aria-checked=false
 			onclick="this.ariaChecked = true; post(JSON.stringify({automatic_renewal: true}))">Automatic renewal</button>`)},
 		{name: "acting checkbox", page: body(`<form method=post action={write}><input id=go type=checkbox name=public aria-label=Public onchange="this.form.submit()"></form>`), sends: "public=on"},
+		{name: "acting checkbox, cleared by script", commit: script(`go.click()`), sends: `"public":false`, page: body(
+			`<input id=go type=checkbox checked name=public aria-label=Public onchange="post(JSON.stringify({public: this.checked}))">`)},
+		{name: "acting checkbox, by a change event", commit: script(`go.checked = true; go.dispatchEvent(new Event('change'))`), sends: `"public":true`, page: body(
+			`<input id=go type=checkbox name=public aria-label=Public onchange="post(JSON.stringify({public: this.checked}))">`)},
+		{name: "acting radio button", sends: "plan=gold", page: body(`<form method=post action={write} onchange="this.submit()">
+			<input id=go type=radio name=plan value=gold aria-label=Gold><input type=radio name=plan value=free aria-label=Free checked></form>`)},
 		{name: "acting select, by key", page: body(`<form method=post action={write}>` + actingSelect + `</form>`), prepare: focus("go"), commit: down.withText(), sends: "Grace"},
 		{name: "acting select, by script", page: body(`<form method=post action={write}>` + actingSelect + `</form>`),
 			commit: script(`go.value = 'Grace'; go.dispatchEvent(new Event('change', {bubbles: true}))`), sends: "Grace"},
@@ -167,6 +173,9 @@ func TestEveryWayWritesOnceAfterApproval(t *testing.T) {
 	eachWay(t, guardedDesk(t, testenv.Chromium(t), waiting), func(v *visit, w way, done <-chan error) {
 		q := v.question(w.kind)
 		v.wantNothingYet()
+		if q.Page != "https://app.test/page/"+v.id {
+			v.t.Errorf("the question gives the page as %s", q.Page)
+		}
 		v.operator.Approve(q.ID)
 		v.wantSuccess(done)
 		if sent := describe(v.want(1, w.kind)); !strings.Contains(sent, w.sends) {
