@@ -2,6 +2,7 @@ package cdpgate
 
 import (
 	"bytes"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,7 +37,7 @@ var (
 	playwrightScript  = []byte(`utilityScript.evaluate(`)
 	playwrightLookup  = []byte(`success: !!element`) // begins each try of a locator's action
 	playwrightResult  = []byte(`success: r.success`) // reads that look-up's result
-	playwrightElement = []byte(`"(r) => r.element"`) // takes its element, which is released when the try ends
+	playwrightElement = []byte(`(r) => r.element`)   // takes its element, which is released when the try ends
 	browserUseTargets = []byte(`"filter": [{"type": "page"}, {"type": "iframe"}]`)
 	browserUseClick   = []byte(`"function() { this.click(); }"`)
 	devtoolsMCPSource = []byte(`chrome-devtools-mcp%2F`) // in the source address of its scripts
@@ -100,7 +101,7 @@ func (cmd *command) refuseCommit(d policy.Decision) {
 			cmd.throw(text)
 			return
 		}
-		if h.acting(t) {
+		if strings.HasPrefix(cmd.Method, "Input.") && h.acting(t) { // A click whose dialog is refused is not retried.
 			h.expectRetry(t, text)
 		}
 	case browserUse:
@@ -109,11 +110,7 @@ func (cmd *command) refuseCommit(d policy.Decision) {
 		}
 		h.raiseAlert(cmd.session, text)
 	case devtoolsMCP:
-		if cmd.Method == "Page.handleJavaScriptDialog" {
-			defer h.raiseAlert(cmd.session, text) // On the answer it forgets whatever dialog is open.
-		} else {
-			h.raiseAlert(cmd.session, text)
-		}
+		h.raiseAlert(cmd.session, text)
 	}
 	cmd.fail(&wire.Error{Code: wire.CodeServer, Message: text})
 }
@@ -243,11 +240,8 @@ func (h *habits) refuseScriptedClick(cmd *command) (answered bool) {
 // raiseAlert tells the client of an alert that the page never showed. Both clients give its text to their model.
 func (h *habits) raiseAlert(s *session, text string) {
 	h.mu.Lock()
-	// browser-use repeats every alert in all later prompts.
-	repeated := h.alerted == text && (h.alert == s || h.kind.Load() == browserUse)
-	if !repeated {
-		h.alert, h.alerted = s, text
-	}
+	repeated := h.alert == s && h.alerted == text // A press and its release are both refused.
+	h.alert, h.alerted = s, text
 	h.mu.Unlock()
 	if !repeated {
 		s.tell("Page.javascriptDialogOpening", wire.Object{
