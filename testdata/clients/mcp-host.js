@@ -1,4 +1,4 @@
-// A small MCP host: mcp-host.js playwright|devtools COMMAND...
+// A small MCP host: mcp-host.js TOUR COMMAND...
 // It starts COMMAND as a stdio server and calls its tools as a model would.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -47,7 +47,37 @@ function find(pattern, text) {
   return match[1];
 }
 
+// Prints what the model would be told of a call, which may fail.
+async function report(label, name, toolArguments) {
+  const text = await call(name, toolArguments).catch((error) => error.message);
+  console.log(`${label}: ${text.replaceAll("\n", " ")}`);
+}
+
 const tours = {
+  // An order is tried by its button, through a confirm(), and by its button on a fresh page.
+  async "playwright-order"() {
+    await call("browser_navigate", { url: "https://shop.test/" });
+    await report("first", "browser_click", { target: "#pay" });
+    await call("browser_click", { target: "#more" });
+    await report("confirm", "browser_handle_dialog", { accept: true });
+    await call("browser_navigate", { url: "https://shop.test/" });
+    await report("second", "browser_click", { target: "#pay" });
+    return call("browser_wait_for", { text: "Thank you" });
+  },
+  // This server dismisses a confirm() by itself.
+  async "devtools-order"() {
+    const pages = await call("new_page", { url: "https://shop.test/" });
+    const pageId = Number(find(/^(\d+): .*shop\.test/m, pages));
+    const pay = async (label) => {
+      const outline = await call("take_snapshot", { pageId });
+      await report(label, "click", { pageId, uid: find(/uid=(\S+) button "Pay/, outline) });
+    };
+    await pay("first");
+    await call("handle_dialog", { pageId, action: "accept" });
+    await call("navigate_page", { pageId, url: "https://shop.test/" });
+    await pay("second");
+    return call("wait_for", { pageId, text: ["Thank you"] });
+  },
   async playwright() {
     await call("browser_navigate", { url: "https://docs.test/" });
     await call("browser_wait_for", { text: "Continue" });

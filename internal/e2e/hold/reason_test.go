@@ -1,0 +1,134 @@
+package hold
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"sallyport/internal/testenv"
+)
+
+var declined = refused("declined")
+
+func (v *visit) decline(kind string) {
+	v.Helper()
+	v.Decline(v.question(kind).ID)
+}
+
+func TestPlaywrightLearnsOfADecline(t *testing.T) {
+	t.Parallel()
+	// The decline stands for every later way of pressing the same button.
+	v := run(t, "", node(t, "playwright-order.js",
+		"click", "fill", "enter", "mouse", "fill", "handle", "fill", "script", "fill", "confirm", "submit"))
+	v.decline("press")
+	v.wantLine("script", declined)
+	v.decline("dialog")
+	v.wantLine("confirm", declined)
+	v.decline("request")
+	v.wantLine("", "declined") // The block page.
+	v.finish(0)
+	for _, step := range []string{"click", "enter", "mouse", "handle"} {
+		v.wantLine(step, declined)
+	}
+	if fills := strings.Count(strings.Join(v.lines.All(), "\n"), "fill: done"); fills != 4 {
+		t.Errorf("a refusal failed an unrelated call: %d of 4 fills were done", fills)
+	}
+}
+
+// A resend after page_changed would open a new question, and wait on it.
+func TestAVoidedApprovalIsNotRetried(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		command []string
+		step    string
+	}{
+		"Playwright":  {node(t, "playwright-order.js", "click"), "click"},
+		"browser-use": {python(t, "browser_use_order.py", "{}", "pay"), "pay"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v := newVisit(t, "")
+			v.restless.Store(true)
+			v.start(v.guarded(c.command))
+			_, _ = v.Try("approve", v.question("press").ID) // It fails, since the page has changed.
+			v.wantLine(c.step, refused("page_changed"))
+			v.finish(0)
+		})
+	}
+}
+
+func TestPlaywrightForPythonLearnsOfADecline(t *testing.T) {
+	t.Parallel()
+	v := run(t, "", python(t, "playwright_order.py", "click"))
+	v.decline("press")
+	v.wantLine("click", declined)
+	v.finish(0)
+}
+
+func TestPuppeteerLearnsOfADecline(t *testing.T) {
+	t.Parallel()
+	v := run(t, noGrace, node(t, "puppeteer-order.js", `{"pipe": true}`, "click", "script", "locator", "confirm"))
+	v.decline("press")
+	v.wantLine("click", declined)
+	v.wantLine("script", declined)
+	v.wantLine("locator", "Timed out") // It fails, but cannot carry a reason.
+	v.decline("dialog")
+	v.wantLine("confirm", declined)
+	v.finish(0)
+}
+
+func TestBrowserUseShowsItsModelTheDecline(t *testing.T) {
+	t.Parallel()
+	v := run(t, "", python(t, "browser_use_order.py", "{}", "more", "pay", "also"))
+	v.decline("dialog")
+	v.wantLine("more", declined)
+	v.decline("press")
+	v.wantLine("pay", declined)
+	v.approveLate(v.question("dialog"))
+	v.wantLine("errors", "Failed to click")
+	v.finish(1)
+	shown := v.lines.All()[slices.IndexFunc(v.lines.All(), func(line string) bool { return strings.HasPrefix(line, "pay") })]
+	if alerts := strings.Count(shown, declined); alerts != 2 {
+		t.Errorf("want one alert for each decline, got %d", alerts)
+	}
+}
+
+func TestSeleniumWaitsAndLearnsOfADecline(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("chromedriver"); err != nil {
+		testenv.Missing(t, "chromedriver")
+	}
+	v := run(t, noGrace, node(t, "selenium-order.js", "click", "reload", "click", "thanks"))
+	v.decline("press")
+	v.wantLine("click", declined)
+	v.approveLate(v.question("press"))
+	v.wantLine("thanks", "done")
+	v.finish(1)
+}
+
+func TestMCPServersWaitAndLearnOfADecline(t *testing.T) {
+	t.Parallel()
+	for tour, program := range map[string]string{"playwright-order": "playwright-mcp", "devtools-order": "chrome-devtools-mcp"} {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			v := newVisit(t, noGrace)
+			v.start(slices.Concat(node(t, "mcp-host.js", tour), v.guarded(node(t, "node_modules/.bin/"+program))))
+			v.decline("press")
+			v.wantLine("first", declined)
+			if program == "playwright-mcp" {
+				v.decline("dialog")
+				v.wantLine("confirm", declined)
+			}
+			v.approveLate(v.question("press"))
+			v.finish(1)
+		})
+	}
+}
+
+func TestAServerStartedWithABareEnvironmentIsImpatient(t *testing.T) {
+	t.Parallel()
+	v := run(t, noGrace, slices.Concat(node(t, "mcp-host.js", "playwright-order"), node(t, "node_modules/.bin/playwright-mcp")))
+	v.wantLine("first", refused("unanswered"))
+	v.wantWrites(0)
+}

@@ -1,0 +1,128 @@
+package hold
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"testing"
+	"time"
+
+	"sallyport/internal/testenv/cdptest"
+	"sallyport/internal/testenv/operator"
+)
+
+// The longest timeouts that the clients set by default are 180 s. A shorter hold lowers just those.
+const longestDefault = 180 * time.Second
+
+var longHold = flag.Duration("hold", 35*time.Second, "how long the clients are kept waiting")
+
+// A client that is taken for impatient is refused at once.
+const noGrace = "commits: {hold: 100ms}"
+
+func TestClientsSitThroughAHoldLongerThanTheirTimeouts(t *testing.T) {
+	puppeteer, agent, env := "{}", "{}", []string{"env"}
+	if *longHold < longestDefault {
+		puppeteer, agent = `{"protocolTimeout": 25000}`, `{"step_timeout": 30}`
+		env = append(env, "BROWSER_USE_CDP_TIMEOUT_S=25", "BROWSER_USE_ACTION_TIMEOUT_S=25")
+	}
+	clients := []struct {
+		command []string
+		kind    string
+		says    [][2]string
+	}{
+		{python(t, "browser_use_order.py", agent, "pay"), "press",
+			[][2]string{{"pay", "Thank you"}, {"errors", "[]"}, {"missing", "timed out"}}},
+		{node(t, "playwright-order.js", "click", "thanks", "missing"), "press",
+			[][2]string{{"click", "done"}, {"thanks", "done"}, {"missing", "Timeout 500ms"}}},
+		{python(t, "playwright_order.py", "click", "thanks", "missing"), "press",
+			[][2]string{{"click", "done"}, {"thanks", "done"}, {"missing", "Timeout 500ms"}}},
+		{node(t, "puppeteer-order.js", puppeteer, "navigate", "thanks", "missing"), "press",
+			[][2]string{{"navigate", "done"}, {"thanks", "done"}, {"missing", "failed"}}},
+		{node(t, "playwright-order.js", "submit"), "request",
+			[][2]string{{"submit", "done"}, {"Thank you", ""}}},
+	}
+	var (
+		visits    []*visit
+		questions []operator.Question
+	)
+	for _, client := range clients {
+		visits = append(visits, run(t, noGrace, slices.Concat(env, client.command)))
+	}
+	for i, v := range slices.Backward(visits) {
+		questions = slices.Insert(questions, 0, v.question(clients[i].kind))
+	}
+	passed := time.After(*longHold) // The time that passes is what is tested.
+	t.Parallel()                    // The other tests run meanwhile.
+	<-passed
+	for i, v := range visits {
+		v.wantWrites(0)
+		v.Approve(questions[i].ID)
+	}
+	for i, v := range visits {
+		for _, said := range clients[i].says {
+			v.wantLine(said[0], said[1])
+		}
+		v.finish(1)
+	}
+}
+
+// The pair to the test above, with a timeout of 3 s.
+func TestOnlyAStoppedClockMakesAClientWait(t *testing.T) {
+	t.Parallel()
+	v := run(t, "agent: {stop_clock: false}\ncommits: {hold: 1m}", node(t, "playwright-order.js", "hurry", "click"))
+	v.wantLine("click", "Timeout 3000ms")
+	v.finish(0)
+}
+
+func TestPatienceFollowsTheProcessOnTheConnection(t *testing.T) {
+	t.Parallel()
+	const connect = `exec "$1" "$2" "$SALLYPORT_CDP_URL" click`
+	program := node(t, "playwright-order.js")
+	for name, c := range map[string]struct {
+		script  string
+		patient bool
+	}{
+		"socket":                {connect, true},
+		"socket and no preload": {"unset NODE_OPTIONS; " + connect, false},
+		"child with no preload": {`exec "$1" -e 'child_process.spawnSync(process.execPath, [process.argv[1], "click"],
+			{stdio: "inherit", env: {...process.env, NODE_OPTIONS: ""}})' "$2"`, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v := run(t, noGrace, append([]string{"sh", "-c", c.script, "sh"}, program...))
+			if !c.patient {
+				v.wantLine("click", refused("unanswered"))
+				v.finish(0)
+				return
+			}
+			v.approveLate(v.question("press"))
+			v.wantLine("click", "done")
+			v.finish(1)
+		})
+	}
+}
+
+// approveLate approves well after noGrace has run out.
+func (v *visit) approveLate(q operator.Question) {
+	v.Helper()
+	time.Sleep(time.Second)
+	v.wantWrites(0)
+	v.Approve(q.ID)
+}
+
+func TestUnderServeTheRetrySpendsTheApproval(t *testing.T) {
+	t.Parallel()
+	v := newVisit(t, noGrace)
+	service := cdptest.StartServe(t, v.policy)
+	v.Operator = operator.At(t, service.StateDir)
+	v.start(node(t, "playwright-order.js", service.URL, "click", "pause", "click", "thanks"))
+	v.wantLine("click", refused("unanswered"))
+	v.Approve(v.question("press").ID)
+	v.wantWrites(0)
+	_, _ = io.WriteString(v.stdin, "\n")
+	v.wantLine("thanks", "done")
+	v.finish(1)
+}
+
+func refused(reason string) string { return fmt.Sprintf("Sallyport refused this (%s)", reason) }
