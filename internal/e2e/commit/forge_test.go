@@ -126,6 +126,16 @@ func TestAnApprovalCarriesNothingElse(t *testing.T) {
 			}
 		})
 	}
+	// The gate cannot tell this script from the site's, so either request may spend the permit.
+	t.Run("a listener that claims the site's address gets no second write", func(t *testing.T) {
+		v := d.open(t, body(payByScript))
+		v.eval(ownRequest + "\n//# sourceURL=https://app.test/app.js")
+		done := v.start(click)
+		v.operator.Approve(v.question(press).ID)
+		v.operator.Decline(v.question(request).ID)
+		v.wantSuccess(done)
+		t.Logf("arrived: %s", describe(v.want(1, press, request)))
+	})
 	t.Run("Fetch.continueRequest", func(t *testing.T) {
 		v := d.open(t, body(form))
 		v.session.Must(t, "Fetch.enable", params{"patterns": []params{{"urlPattern": "*/write/" + v.id + "*"}}})
