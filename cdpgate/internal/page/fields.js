@@ -1,4 +1,4 @@
-/* exported fieldsIn, fieldScope, readFields, filesOf, readForms, bounded */
+/* exported isChosenList, fieldsIn, fieldScope, readFields, filesOf, readForms, bounded */
 /* global attr, tagOf, fits, ancestry, within, elementsIn, isShown, ownerOf, formProperty, fieldSelector, labelOf, shownText, namesOf, isSecretField */
 
 const maxFields = 10000;
@@ -59,6 +59,23 @@ function isTicked(field, pressed) {
 }
 
 /**
+ * Whether a list is the second of a pair with buttons between them that move options across. Its value is all that
+ * it lists, which the page selects only as it submits. If that is a wrong guess, the request differs and is asked about.
+ * @param {Element} list
+ * @returns {list is HTMLSelectElement}
+ */
+function isChosenList(list) {
+  if (!(list instanceof HTMLSelectElement) || !list.multiple || list.disabled) return false;
+  const box = ancestry(list, 5).find((e) => elementsIn(e, "select").length > 1);
+  const parts = box ? elementsIn(box, "select,a,button,input[type=button]") : [];
+  const lists = parts.filter((e) => e instanceof HTMLSelectElement);
+  const [source, chosen] = lists;
+  if (lists.length !== 2 || chosen !== list || !source.multiple || parts.indexOf(list) - parts.indexOf(source) < 3) return false;
+  const offered = new Set([...source.options].map((option) => option.value));
+  return ![...list.options].some((option) => offered.has(option.value));
+}
+
+/**
  * @param {Element} element
  * @param {Element} [pressed]
  * @returns {Field}
@@ -67,7 +84,8 @@ function readField(element, pressed) {
   const name = attr(element, "name") || attr(element, "id");
   const field = { name, label: labelOf(element) || name, type: attr(element, "role") || tagOf(element), secret: isSecretField(element) };
   if (element instanceof HTMLSelectElement) {
-    const chosen = [...element.selectedOptions];
+    const { options, selectedOptions } = element;
+    const chosen = [...(isChosenList(element) ? options : selectedOptions)];
     return { ...field, type: "select", value: chosen.map((option) => option.label).join(", "), values: chosen.map((option) => option.value) };
   }
   const native = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;

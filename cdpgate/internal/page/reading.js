@@ -1,6 +1,6 @@
 /* exported readControl */
 /* global attr, fits, ancestry, within, elementsIn, isShown, formProperty, shownText, foldName, controlSelector, controlAt, ruleNames, isSubmitter,
-   methodOf, fieldsIn, fieldScope, readFields, filesOf, bounded, readProblems, isEarlyStep, isSecretField */
+   methodOf, isChosenList, fieldsIn, fieldScope, readFields, filesOf, bounded, readProblems, isEarlyStep, isSecretField */
 
 const dialogSelector = "dialog[open],[role=dialog],[role=alertdialog],[aria-modal=true],.modal";
 const maxPassage = 20000; // characters of a dialog, a fact, or the text near a control
@@ -12,7 +12,12 @@ const maxPassage = 20000; // characters of a dialog, a fact, or the text near a 
 function readRequest(form, element) {
   const submitter = isSubmitter(element) && element.form === form ? element : null;
   const own = submitter?.hasAttribute("formaction") ? submitter : null;
-  const data = [...new FormData(form, submitter)];
+  const formData = new FormData(form, submitter);
+  for (const list of [...formProperty(form, "elements")].filter(isChosenList)) {
+    formData.delete(list.name);
+    for (const { value } of list.name ? list.options : []) formData.append(list.name, value);
+  }
+  const data = [...formData];
   const entries = data.flatMap(([name, value]) => (typeof value === "string" ? { name, value } : []));
   return {
     action: own ? own.formAction : formProperty(form, "action"),

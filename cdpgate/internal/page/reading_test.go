@@ -191,3 +191,17 @@ func TestReadsEveryForm(t *testing.T) {
 	}
 	equal(t, got, []string{"form claim 1|Claim|true|Sum=12; receipt=receipt.txt|1", "form /a 1|/a|false|id=1|0", "form /a 2|/a|false|s=A|0", "page 1|Shop|false|Note=|0"})
 }
+
+func TestReadsTheChosenSideOfAPairOfLists(t *testing.T) {
+	b := openTab(t)
+	const movers = `<a href=#>Choose</a><a href=#>Remove</a>`
+	for between, want := range map[string]string{
+		movers:                   "From=; To=Read, Write [{to 2} {to 3}]",
+		`<a href=/help>Help</a>`: "From=; To=Write [{to 3}]",
+		movers + `<select aria-label=Third></select>`: "From=; Third=; To=Write [{to 3}]",
+	} {
+		r := b.read(t, `<form method=post><div><select multiple name=from aria-label=From><option value=1>Admin</select>`+between+
+			`<select multiple name=to aria-label=To><option value=2>Read<option value=3 selected>Write</select></div><button x>Save</button></form>`, "")
+		equal(t, fmt.Sprint(shown(r.Fields), " ", r.Form.Entries), want)
+	}
+}
