@@ -3,6 +3,7 @@ package cdpgate
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
@@ -22,6 +23,9 @@ type act struct {
 	cmd      *command
 	forceful bool // input, or a script that names an action
 	holds    int
+	// ctx ends its other activations once one is refused, since the client is then told that it failed.
+	ctx      context.Context
+	cancel   func()
 	reply    *wire.Message
 	answered bool
 }
@@ -39,9 +43,14 @@ func (t *tab) forwardAct(cmd *command, window time.Duration, seen chan struct{})
 	if window > 0 {
 		g.config.Commits.Acted(t, window)
 	}
+	sent := time.Now()
 	cmd.forwardThen(func(m wire.Message) {
 		if seen != nil {
 			close(seen)
+		}
+		// A busy page writes late, and answers input only then.
+		if strings.HasPrefix(cmd.Method, "Input.") && time.Since(sent) > window/2 {
+			g.config.Commits.Acted(t, window/2)
 		}
 		finish := func() {
 			g.mu.Lock()
@@ -78,6 +87,9 @@ func (a *act) conclude(holds int, refused *policy.Decision) {
 	a.holds -= holds
 	now := !a.answered && (refused != nil || a.holds == 0 && a.reply != nil)
 	a.answered = a.answered || now
+	if holds > 0 && (refused != nil || a.holds == 0) {
+		a.cancel()
+	}
 	g.mu.Unlock()
 	if now && refused != nil {
 		a.cmd.refuseCommit(*refused)
@@ -115,7 +127,9 @@ func (g *Gate) onActivation(s *session, w world, element int) {
 		g.caught++
 		t.leave.dialog = false
 		if cause != nil {
-			cause.holds++
+			if cause.holds++; cause.holds == 1 {
+				cause.ctx, cause.cancel = context.WithCancel(cause.cmd.client.ctx)
+			}
 		}
 	}
 	g.mu.Unlock()
@@ -140,14 +154,15 @@ func (t *tab) decideActivation(at spot, press scene.Press, cause *act) (refused 
 	// With no command to answer, nobody is kept waiting, and nobody will retry.
 	g, ctx := t.gate, context.Background()
 	if press.Patient = true; cause != nil {
-		ctx, press.Patient = cause.cmd.client.ctx, cause.cmd.client.patient()
+		ctx, press.Patient = cause.ctx, cause.cmd.client.patient()
 	}
 	_, ruling := t.weigh(ctx, at, press, nil)
 	switch {
 	case ruling.Joined:
 		g.order(at, "release", at.element, "drop")
 		return nil
-	case ruling.Verdict != policy.Allow:
+	case ruling.Verdict != policy.Allow || ctx.Err() != nil:
+		revoke(ruling)
 		g.order(at, "release", at.element, "undo")
 		return &ruling.Decision
 	}

@@ -59,6 +59,23 @@ func (g *Gate) enter(ctx context.Context, s *session, frame string) (spot, error
 	return at, g.evaluate(ctx, at, wire.Object{"expression": g.scripts.watcher}, nil)
 }
 
+// shows reports whether a spot's document is still there.
+func (g *Gate) shows(at spot) bool {
+	_, found := g.numberOf(at)
+	return found
+}
+
+func (g *Gate) numberOf(at spot) (world int64, found bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for number, w := range at.own.worlds {
+		if w.unique == at.world {
+			return number, g.sessions[at.own.id] != nil
+		}
+	}
+	return 0, false
+}
+
 // evaluate runs script in the gate's world. result receives the RemoteObject.
 func (g *Gate) evaluate(ctx context.Context, at spot, params wire.Object, result any) error {
 	params["uniqueContextId"], params["silent"] = at.world, true
@@ -204,14 +221,7 @@ type handleOf struct {
 
 // adopt hands the gate's world the shadow roots that a node is, or lies in.
 func (g *Gate) adopt(ctx context.Context, at spot, node int64) error {
-	var id int64
-	g.mu.Lock()
-	for number, w := range at.own.worlds {
-		if w.unique == at.world {
-			id = number
-		}
-	}
-	g.mu.Unlock()
+	id, _ := g.numberOf(at)
 	var resolved struct {
 		Object handleOf `json:"object"`
 	}

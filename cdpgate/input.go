@@ -46,7 +46,7 @@ func dispatchMouseEvent(cmd *command, p mouseParams) {
 	activates := p.Button == "left" || p.Button == "middle"
 	switch {
 	case p.Type == "mousePressed" && activates:
-		cmd.inOrder(true, func(t *tab) { t.pointer = t.down(cmd, gesture{at: p.point, repeat: p.Clicks > 1}) })
+		cmd.inOrder(true, func(t *tab) { t.pointer = t.down(cmd, gesture{at: p.point, mouse: true, repeat: p.Clicks > 1}) })
 	case p.Type == "mouseReleased" && activates:
 		cancel := wire.Object{"type": p.Type, "button": p.Button, "x": -1, "y": -1, "clickCount": 0}
 		cmd.inOrder(true, func(t *tab) { t.up(cmd, &p.point, cancel) })

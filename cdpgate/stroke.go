@@ -20,6 +20,7 @@ const (
 type gesture struct {
 	at     point
 	key    string
+	mouse  bool
 	repeat bool // the second half of a double click, or a key held down
 }
 
@@ -29,6 +30,7 @@ type stroke struct {
 	spot    spot
 	reading scene.Reading // if it was weighed
 	ruling  scene.Ruling
+	blurs   bool          // its going down takes the focus from a field
 	seen    chan struct{} // closed when the page has handled the press
 }
 
@@ -109,9 +111,12 @@ func (t *tab) commit(cmd *command, s *stroke, aim func(context.Context) (spot, e
 	}
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, readTimeout)
 	defer cancel()
-	if err := t.gate.ask(ctx, s.spot, nil, "arm", s.spot.element); err != nil {
+	if err := t.gate.ask(ctx, s.spot, &s.blurs, "arm", s.spot.element); err != nil {
 		revoke(ruling)
 		return t.unreadable(err)
+	}
+	if s.blurs = s.blurs && s.mouse && ruling.Revoke != nil; s.blurs {
+		t.setAside(true)
 	}
 	at := s.spot
 	t.giveLeave(leave{armed: &at, revoke: ruling.Revoke})
@@ -142,12 +147,14 @@ func (t *tab) up(cmd *command, at *point, abort wire.Object) {
 	if dragged {
 		s.at = *at
 	}
-	pressed := s.spot
 	if s.ruling = t.recheck(cmd, s, dragged); s.delivered() {
+		if s.blurs {
+			t.setAside(false)
+		}
 		t.forwardAct(cmd, actWindow, nil)
 		return
 	}
-	t.gate.order(pressed, "swallow")
+	t.gate.order(s.spot, "swallow")
 	t.endLeave()
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, glanceTimeout)
 	defer cancel()
@@ -162,24 +169,23 @@ func (t *tab) recheck(cmd *command, s *stroke, dragged bool) scene.Ruling {
 	case <-s.seen:
 	case <-ctx.Done():
 	}
-	aim := t.aimer(cmd, s.gesture)
-	now, err := aim(ctx)
+	now, err := t.aimer(cmd, s.gesture)(ctx)
 	switch weighed := s.spot.element != 0; {
-	case err != nil && ctx.Err() == nil: // The press alone has led to another page.
-		return scene.Ruling{Joined: true}
 	case err != nil:
-		revoke(s.ruling)
-		return t.unreadable(err)
-	case !weighed && now.element == 0:
+	case !weighed && (now.element == 0 || dragged): // A drag clicks nothing, and the guard hides its end from a commit control.
 		return harmless
-	case !weighed && dragged:
-		s.spot = now
-		return t.commit(cmd, s, aim)
 	case weighed && now == s.spot:
 		if again, err := t.read(ctx, now); err == nil && payload.SameValues(s.reading, again) {
 			return s.ruling
 		}
 	}
+	// The page may act on the button going down. To report a failure then would invite a second write.
+	if s.ruling.Revoke != nil && t.pressWrote() || err != nil && !t.gate.shows(s.spot) {
+		return scene.Ruling{Joined: true}
+	}
 	revoke(s.ruling)
+	if err != nil {
+		return t.unreadable(err)
+	}
 	return t.changed("With the button down, the control under the pointer was renamed, covered, replaced or given other values.")
 }

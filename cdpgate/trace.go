@@ -19,12 +19,14 @@ const (
 type trace struct {
 	requests []traced
 	changed  chan struct{}
+	aside    bool        // what the tab sends now is not the permitted press's doing
+	wrote    bool        // that press has made a write
 	end      *time.Timer // nil while it is off
 }
 
 type traced struct {
-	method, url string
-	byAgent     bool
+	method, url    string
+	byAgent, aside bool
 }
 
 type requestEvent struct {
@@ -49,7 +51,7 @@ func (t *tab) Trace(ctx context.Context, d time.Duration) {
 	}
 	var end *time.Timer
 	end = time.AfterFunc(d, func() { t.endTrace(&end) })
-	t.trace.end = end
+	t.trace.end, t.trace.aside, t.trace.wrote = end, false, false
 	sessions := t.sessions()
 	g.mu.Unlock()
 	var pending []wire.Pending
@@ -62,6 +64,18 @@ func (t *tab) Trace(ctx context.Context, d time.Duration) {
 	for _, p := range pending {
 		_ = p.Wait(ctx, nil)
 	}
+}
+
+func (t *tab) setAside(aside bool) {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	t.trace.aside = aside
+}
+
+func (t *tab) pressWrote() bool {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	return t.trace.wrote
 }
 
 func (t *tab) endTrace(timer **time.Timer) {
@@ -91,7 +105,8 @@ func (g *Gate) onRequest(s *session, p requestEvent) {
 	if len(t.trace.requests) >= maxTraced {
 		t.trace.requests = t.trace.requests[1:]
 	}
-	t.trace.requests = append(t.trace.requests, traced{p.Request.Method, comparableURL(p.Request.URL), byAgent})
+	t.trace.requests = append(t.trace.requests, traced{p.Request.Method, comparableURL(p.Request.URL), byAgent, t.trace.aside})
+	t.trace.wrote = t.trace.wrote || p.Request.Method != "GET" && !byAgent && !t.trace.aside
 	close(t.trace.changed)
 	t.trace.changed = make(chan struct{})
 }
@@ -111,27 +126,31 @@ func (g *Gate) onFormToNewTab(s *session, p requestedNavigation) {
 	}
 }
 
-func (t *tab) Sent(ctx context.Context, method, address string) bool {
+func (t *tab) Sent(ctx context.Context, method, address string) (own, aside bool) {
 	ctx, cancel := context.WithTimeout(ctx, sentTimeout)
 	defer cancel()
 	address = comparableURL(address)
 	for {
 		t.gate.mu.Lock()
 		requests, changed := t.trace.requests, t.trace.changed
-		i := slices.IndexFunc(requests, func(r traced) bool { return r.method == method && r.url == address })
-		// Of equal requests we cannot tell which has reached the network gate.
-		own := i >= 0 && !slices.Contains(requests, traced{method, address, true})
+		equal := func(r traced) bool { return r.method == method && r.url == address }
+		i := slices.IndexFunc(requests, equal)
 		if i >= 0 {
+			// Of equal requests we cannot tell which has reached the network gate, so the worst counts.
+			own = !slices.ContainsFunc(requests, func(r traced) bool { return equal(r) && r.byAgent })
+			aside = slices.ContainsFunc(requests, func(r traced) bool { return equal(r) && r.aside })
 			t.trace.requests = slices.Delete(requests, i, i+1)
 		}
 		t.gate.mu.Unlock()
 		if i >= 0 {
-			return own
+			return own, aside
 		}
 		select {
 		case <-changed:
+		case <-t.closed:
+			return false, false
 		case <-ctx.Done():
-			return false
+			return false, false
 		}
 	}
 }

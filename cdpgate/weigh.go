@@ -26,7 +26,7 @@ type leave struct {
 func (t *tab) endLeave() {
 	t.gate.mu.Lock()
 	armed := t.leave.armed
-	t.leave = leave{}
+	t.leave, t.trace.aside = leave{}, true
 	t.gate.mu.Unlock()
 	if armed != nil {
 		t.gate.order(*armed, "disarm")

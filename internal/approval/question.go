@@ -71,6 +71,9 @@ type Fact struct {
 	Source string `json:"source"`
 }
 
+// Reviewer is who answers when commits.reviewer declines.
+const Reviewer = "commits.reviewer"
+
 // Answer is a decision on one question. The zero value declines.
 type Answer struct {
 	Approve bool `json:"approve"`

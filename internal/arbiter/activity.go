@@ -22,7 +22,12 @@ const (
 type activity struct {
 	mu        sync.Mutex
 	acts      map[scene.Tab]lastAct
-	recurring map[string]time.Time // by the write's shape
+	recurring map[string]sighting // by the write's shape
+}
+
+type sighting struct {
+	at   time.Time
+	sure bool
 }
 
 type lastAct struct{ at, until time.Time }
@@ -54,7 +59,8 @@ func (a *Arbiter) Loaded(tab scene.Tab) {
 func (y *activity) recurs(shape string) bool {
 	y.mu.Lock()
 	defer y.mu.Unlock()
-	return time.Since(y.recurring[shape]) < recursFor
+	seen := y.recurring[shape]
+	return seen.sure && time.Since(seen.at) < recursFor
 }
 
 // prompted says whether a write that arrived at now follows from the agent, and in which tab, if that is known.
@@ -79,7 +85,12 @@ func (y *activity) prompted(w write, now time.Time) (tab scene.Tab, ok bool) {
 		if len(y.recurring) >= maxRecurring {
 			clear(y.recurring)
 		}
-		y.recurring[w.Shape()] = now
+		// A single write soon after an act may only have been slow, and its retry must be asked about.
+		again, idle := now.Sub(y.recurring[w.Shape()].at) < recursFor, true
+		for _, act := range y.acts {
+			idle = idle && (act.until.IsZero() || now.Sub(act.at) > submitWindow)
+		}
+		y.recurring[w.Shape()] = sighting{now, again || idle}
 	}
 	return tab, tab != nil && !w.recurring
 }

@@ -70,7 +70,7 @@ type Arbiter struct {
 // New returns the arbiter of one run. Close its Board before its record.
 func New(c Config) *Arbiter {
 	a := &Arbiter{Config: c, asking: map[string]string{}, endpoints: map[string]approval.Result{}}
-	a.activity.acts, a.activity.recurring = map[scene.Tab]lastAct{}, map[string]time.Time{}
+	a.activity.acts, a.activity.recurring = map[scene.Tab]lastAct{}, map[string]sighting{}
 	a.Board = approval.NewBoard(c.Run, c.Policy.Commits.Timeout, witness{a})
 	return a
 }
@@ -89,8 +89,8 @@ func (a *Arbiter) block(e audit.Event, what string, d policy.Decision) {
 	e.Verdict, e.Reason, e.Rule, e.Message, e.Write = "refused", string(d.Reason), d.Rule, d.Message, d.Write
 	a.record(e)
 	a.Counters.Blocked(e.Layer, d.Reason)
-	a.Notices.Blocked(e.Layer, what, d)
+	a.Notices.Blocked(e.Layer, a.secrets.scrub(what), d)
 }
 
 // record is for lines on which nothing depends. The writer itself accounts for any that it must turn away.
-func (a *Arbiter) record(e audit.Event) { _, _ = a.Record.Record(e) }
+func (a *Arbiter) record(e audit.Event) { _, _ = a.Record.Record(a.secrets.scrubbed(e)) }

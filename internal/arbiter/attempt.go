@@ -29,7 +29,7 @@ func (a *Arbiter) Admit(attempt cdpgate.Attempt) policy.Decision {
 	if d.Verdict == policy.Allow {
 		e := attemptEvent(attempt)
 		e.Verdict = "allowed"
-		if _, err := a.Record.Record(e); err == nil {
+		if _, err := a.Record.Record(a.secrets.scrubbed(e)); err == nil {
 			return d
 		}
 		d = notRecorded

@@ -2,6 +2,7 @@ package arbiter
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -54,7 +55,12 @@ func (a *Arbiter) decideWrite(ctx context.Context, r *proxy.Request, asked polic
 		return background(asked, "This write did not follow from anything that the agent did, so nobody was asked."), ""
 	}
 	result := a.askAboutWrite(ctx, w, tab)
-	return a.conclude(asked, result), result.ID
+	d := a.conclude(asked, result)
+	// The agent's click was answered long ago, and a page may swallow the error.
+	if (result.Outcome == approval.Declined || result.Outcome == approval.Unanswered) && tab != nil && !navigates(r.Header) {
+		tab.Banner(fmt.Sprintf("Sallyport refused a write (%s): %s", d.Reason, d.Message))
+	}
+	return d, result.ID
 }
 
 func (a *Arbiter) askAboutWrite(ctx context.Context, w write, tab scene.Tab) approval.Result {

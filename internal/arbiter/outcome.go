@@ -25,6 +25,9 @@ func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Deci
 		return refuse(policy.ReasonDuplicateWrite, "An identical request was approved and sent once.", "Do not send it again.")
 	case approval.Declined:
 		message := "A person declined this, and nothing was sent."
+		if r.Answer.By == approval.Reviewer {
+			message = "The policy's reviewer declined this, and nothing was sent."
+		}
 		if r.Answer.Note != "" {
 			message += " Their note: " + plaintext.Line(r.Answer.Note, maxNote)
 		}

@@ -27,6 +27,7 @@ type permit struct {
 	read     scene.Reading
 	rule     string // the rule that allowed it, or asked about it
 	question string // "" unless a person approved it
+	dialog   bool   // it is for a confirm(), which shows no fields
 	issued   time.Time
 	sent     map[string]bool // fingerprints
 }
@@ -43,7 +44,9 @@ type write struct {
 func (a *Arbiter) issue(ctx context.Context, p *permit) (revoke func()) {
 	p.tab.Trace(ctx, permitLasts+time.Second)
 	p.issued, p.sent = time.Now(), map[string]bool{}
-	a.dropPermits(func(old *permit) bool { return time.Since(old.issued) > permitLasts })
+	a.dropPermits(func(old *permit) bool {
+		return time.Since(old.issued) > permitLasts || old.tab == p.tab && old.question != ""
+	})
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.permits = append(a.permits[max(0, len(a.permits)+1-maxPermits):], p)
@@ -61,16 +64,20 @@ func (a *Arbiter) spendPermit(ctx context.Context, w write) *permit {
 	a.mu.Lock()
 	permits := slices.Clone(a.permits)
 	a.mu.Unlock()
-	own := map[scene.Tab]bool{} // Sent answers once for each request.
+	type origin struct{ own, aside bool }
+	origins := map[scene.Tab]origin{} // Sent answers once for each request.
 	for _, p := range slices.Backward(permits) {
-		covered, last := a.covers(p, w)
-		if !covered {
+		c := a.covers(p, w)
+		if c == uncovered {
 			continue
 		}
-		if _, asked := own[p.tab]; !asked {
-			own[p.tab] = p.tab.Sent(ctx, w.Method, w.URL.String())
+		from, asked := origins[p.tab]
+		if !asked {
+			from.own, from.aside = p.tab.Sent(ctx, w.Method, w.URL.String())
+			origins[p.tab] = from
 		}
-		if own[p.tab] && a.spend(p, w, last) {
+		// Only a guess from the moment of its sending needs that moment to be the press's.
+		if from.own && (c != byTiming || !from.aside) && a.spend(p, w, c != byRule) {
 			return p
 		}
 	}
@@ -93,31 +100,57 @@ func (a *Arbiter) spend(p *permit, w write, last bool) bool {
 	return true
 }
 
-// covers says whether a write is one that the press stood for, and whether it is the last such.
-func (a *Arbiter) covers(p *permit, w write) (covered, last bool) {
+// cover is the ground on which a permit lets a write out.
+type cover int
+
+const (
+	uncovered cover = iota
+	byRule          // the rule's request names it; more may follow
+	byForm          // it is the form that was shown
+	byTiming        // it is the first write after a scripted control's press
+)
+
+func coverIf(holds bool, c cover) cover {
+	if holds {
+		return c
+	}
+	return uncovered
+}
+
+func (a *Arbiter) covers(p *permit, w write) cover {
 	named, hasRequest := a.Policy.RuleNames(p.rule, w.Request)
 	age, form := time.Since(p.issued), p.read.Form
 	switch {
 	case age > permitLasts:
-		return false, false
+		return uncovered
 	case p.question == "" && w.asked.Rule != "": // An ask rule gives way only to a person.
-		return false, false
+		return uncovered
 	case p.question == "" && p.rule != "":
-		return named, false
+		return coverIf(named, byRule)
 	case form != nil && payload.MatchesForm(p.read, w.Request, w.Payload):
-		return true, true
+		return byForm
 	case form != nil && (navigates(w.Header) || form.Method == http.MethodPost && sameEndpoint(form.Action, w.Request)):
-		return false, false // It is that form, with other content.
+		return uncovered // It is that form, with other content.
 	case payload.Contradicts(p.read, w.Payload):
-		return false, false
+		return uncovered
 	case hasRequest:
-		return named, false
-	case form != nil && form.NamesAction:
-		return false, false
+		return coverIf(named, byRule)
+	case form != nil && form.NamesAction, isBeacon(w.Header), w.recurring && age > promptly:
+		return uncovered
+	case navigates(w.Header) && !p.dialog && !postsWhatWasShown(p.read, w):
+		return uncovered
 	default:
-		incidental := isBeacon(w.Header) || w.recurring && age > promptly
-		return !incidental && site(w.URL.Hostname()) == site(pressFacts(p.read).URL.Hostname()), true
+		return coverIf(site(w.URL.Hostname()) == site(pressFacts(p.read).URL.Hostname()), byTiming)
 	}
+}
+
+// postsWhatWasShown tells a form that a scripted control submits from one that the agent slipped in,
+// for which the browser names no script. It must hold a field that was shown, or no data at all.
+func postsWhatWasShown(read scene.Reading, w write) bool {
+	data := slices.DeleteFunc(slices.Clone(w.Fields), func(e scene.Entry) bool { return payload.IsToken(e.Name) || e.Name == "_method" })
+	return len(data) == 0 || read.Control.Href == w.URL.String() && read.Control.Href != read.URL || slices.ContainsFunc(data, func(e scene.Entry) bool {
+		return slices.ContainsFunc(read.Fields, func(f scene.Field) bool { return f.Name == e.Name })
+	})
 }
 
 func sameEndpoint(action string, r policy.Request) bool {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"sallyport/cdpgate"
 	"sallyport/internal/approval"
 	"sallyport/internal/scene"
 	"sallyport/policy"
@@ -15,12 +16,13 @@ import (
 type fakeTab struct {
 	scene.Tab
 	foreign bool // requests come from another tab, or from the agent's own script
+	aside   bool
 }
 
-func (*fakeTab) Closed() <-chan struct{}                     { return nil }
-func (*fakeTab) Trace(context.Context, time.Duration)        {}
-func (*fakeTab) Banner(string)                               {}
-func (f *fakeTab) Sent(context.Context, string, string) bool { return !f.foreign }
+func (*fakeTab) Closed() <-chan struct{}                             { return nil }
+func (*fakeTab) Trace(context.Context, time.Duration)                {}
+func (*fakeTab) Banner(string)                                       {}
+func (f *fakeTab) Sent(context.Context, string, string) (bool, bool) { return !f.foreign, f.aside }
 
 func button(name string, form *scene.Form) scene.Reading {
 	return scene.Reading{
@@ -107,7 +109,7 @@ func TestAPermitCoversWhatWasShownAndNoMore(t *testing.T) {
 					t.Errorf("%s %s passed before the press", s.path, s.body)
 				}
 			}
-			r.activity.recurring = map[string]time.Time{}
+			clear(r.activity.recurring)
 			if q := r.press(t, &fakeTab{}, c.read); (q.ID != "") != c.asks {
 				t.Errorf("the question is %+v", q)
 			}
@@ -136,6 +138,24 @@ func TestAPermitEndsWithItsDocumentAndItsTime(t *testing.T) {
 	}
 }
 
+func TestAScriptedPermitIsForThePressAlone(t *testing.T) {
+	r, tab := newRig(t, ""), &fakeTab{aside: true}
+	r.press(t, tab, button("Pay", nil))
+	if r.passes(t, "/autosave", "") {
+		t.Error("a write from before the click, or after the next act, passed")
+	}
+	tab.aside = false
+	for body, want := range []bool{false, true} {
+		form := request("POST", "https://app.test/pay")
+		form.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		form.Header.Set("Sec-Fetch-Mode", "navigate")
+		form.Body = []byte([]string{"to=evil", "id=7&amount=5"}[body])
+		if got := r.Decide(t.Context(), form).Verdict == policy.Allow; got != want {
+			t.Errorf("the form %s passed: %v", form.Body, got)
+		}
+	}
+}
+
 func TestAQuestionHidesPasswordsAndTheRecordCutsCards(t *testing.T) {
 	r := newRig(t, "")
 	read := button("Pay", payForm)
@@ -144,8 +164,15 @@ func TestAQuestionHidesPasswordsAndTheRecordCutsCards(t *testing.T) {
 	if len(q.Fields) != 3 || q.Fields[1].Value != withheld || q.Fields[2].Value != "4111 1111 1111 1111" || strings.Contains(q.Title, "hunter22") {
 		t.Errorf("the question is %+v", q)
 	}
+	r.SecretsRead("page", []string{"open sésame!@"})
+	leak := request("GET", "https://app.test/in?a=open+s%C3%A9same%21%40&b=open%20s%c3%a9same!%40")
+	leak.Header.Set("Referer", leak.URL.String())
+	r.Decide(t.Context(), leak)
+	r.Note(cdpgate.Attempt{What: "click", Page: leak.URL.String()}, "")
+	r.Policy.Commits.Mode, leak.Method = policy.ModeAllow, "POST"
+	r.Decide(t.Context(), leak)
 	stored, _ := os.ReadFile(r.record)
-	if text := string(stored); strings.Contains(text, "hunter22") || strings.Contains(text, "4111 1111") || !strings.Contains(text, `1111"`) {
+	if text := string(stored); strings.Contains(text, "hunter22") || strings.Contains(text, "same") || strings.Contains(text, "4111 1111") || !strings.Contains(text, `1111"`) {
 		t.Errorf("the record is %s", text)
 	}
 }

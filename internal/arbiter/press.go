@@ -67,7 +67,7 @@ func (a *Arbiter) rule(ctx context.Context, p scene.Press, d policy.Decision, qu
 	if !d.Write {
 		return scene.Ruling{Decision: d}
 	}
-	return scene.Ruling{Decision: d, Revoke: a.issue(ctx, &permit{tab: p.Tab, read: p.Reading, rule: d.Rule, question: question})}
+	return scene.Ruling{Decision: d, Revoke: a.issue(ctx, &permit{tab: p.Tab, read: p.Reading, rule: d.Rule, question: question, dialog: p.Dialog})}
 }
 
 func (a *Arbiter) askAboutPress(ctx context.Context, p scene.Press, d policy.Decision) approval.Result {

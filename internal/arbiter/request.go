@@ -27,7 +27,7 @@ func (a *Arbiter) Decide(ctx context.Context, r *proxy.Request) policy.Decision 
 }
 
 func (a *Arbiter) letOut(r *proxy.Request, d policy.Decision, question string) policy.Decision {
-	e := a.requestEvent("request", r)
+	e := requestEvent("request", r)
 	e.Verdict, e.Rule, e.Write = "allowed", d.Rule, d.Write
 	if question != "" {
 		e.Detail["question"] = question
@@ -36,7 +36,7 @@ func (a *Arbiter) letOut(r *proxy.Request, d policy.Decision, question string) p
 	if d.Write {
 		store, e.Header = a.Record.Commit, r.Header
 	}
-	if _, err := store(e); err != nil {
+	if _, err := store(a.secrets.scrubbed(e)); err != nil {
 		refused := notRecorded
 		refused.Write = d.Write
 		return refused
@@ -47,18 +47,18 @@ func (a *Arbiter) letOut(r *proxy.Request, d policy.Decision, question string) p
 // Refused records a request that did not leave.
 func (a *Arbiter) Refused(r *proxy.Request, d policy.Decision) {
 	if a.OwnTraffic != nil && a.OwnTraffic(r.URL, r.Header) {
-		e := a.requestEvent("browser_request", r)
+		e := requestEvent("browser_request", r)
 		e.Verdict, e.Reason = "refused", string(d.Reason)
 		a.record(e)
 		return
 	}
 	a.Counters.Request(false)
-	a.block(a.requestEvent("request", r), r.Method+" "+a.secrets.scrub(r.URL.String()), d)
+	a.block(requestEvent("request", r), r.Method+" "+r.URL.String(), d)
 }
 
 // Redirected records an http navigation that was sent to https.
 func (a *Arbiter) Redirected(r *proxy.Request, to string) {
-	e := a.requestEvent("redirect", r)
+	e := requestEvent("redirect", r)
 	e.Message = "Redirected to " + to
 	a.record(e)
 }
@@ -80,10 +80,10 @@ func (a *Arbiter) Finished(r *proxy.Request, o proxy.Outcome) {
 	a.record(e)
 }
 
-func (a *Arbiter) requestEvent(kind string, r *proxy.Request) audit.Event {
+func requestEvent(kind string, r *proxy.Request) audit.Event {
 	return audit.Event{
 		Type: kind, Layer: layerNetwork, Method: r.Method,
-		URL: a.secrets.scrub(r.URL.String()), Page: a.secrets.scrub(r.Header.Get("Referer")),
+		URL: r.URL.String(), Page: r.Header.Get("Referer"),
 		Detail: map[string]any{"request": r.ID},
 	}
 }

@@ -1,10 +1,13 @@
 package arbiter
 
 import (
-	"net/url"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"sallyport/audit"
 )
 
 const (
@@ -12,6 +15,7 @@ const (
 	// A shorter password is removed only where it is a whole value: it would be found in ordinary text.
 	minScrubbed        = 6
 	maxSecretDocuments = 64
+	maxSpelled         = 256 // bytes of one password that are looked for
 	maxSecretsEach     = 32
 )
 
@@ -23,8 +27,9 @@ type secrets struct {
 }
 
 type secretDocument struct {
-	id     string
-	values []string
+	id        string
+	values    []string
+	spellings func() *regexp.Regexp
 }
 
 // SecretsRead replaces what is known of a document's password fields.
@@ -35,24 +40,62 @@ func (s *secrets) note(document string, values []string) {
 	if len(values) == 0 { // A page may empty the field before it sends the password.
 		return
 	}
+	values = values[:min(len(values), maxSecretsEach)]
+	spellings := sync.OnceValue(func() *regexp.Regexp { return spell(values) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	others := slices.DeleteFunc(s.documents, func(d secretDocument) bool { return d.id == document })
-	s.documents = append(others[max(0, len(others)+1-maxSecretDocuments):], secretDocument{document, values[:min(len(values), maxSecretsEach)]})
+	s.documents = append(others[max(0, len(others)+1-maxSecretDocuments):], secretDocument{document, values, spellings})
+}
+
+// spell matches values in text and in addresses, where any character may be escaped, even twice.
+func spell(values []string) *regexp.Regexp {
+	var patterns []string
+	for _, value := range values {
+		if len(value) < minScrubbed {
+			continue
+		}
+		var pattern strings.Builder
+		for _, r := range strings.ToValidUTF8(value[:min(len(value), maxSpelled)], "") {
+			pattern.WriteString("(?:" + regexp.QuoteMeta(string(r)) + "|(?i:")
+			for _, b := range []byte(string(r)) {
+				fmt.Fprintf(&pattern, "%%(?:25)?%02x", b)
+			}
+			if pattern.WriteString(")"); r == ' ' {
+				pattern.WriteString(`|\+|%2[bB]`)
+			}
+			pattern.WriteString(")")
+		}
+		patterns = append(patterns, pattern.String())
+	}
+	if patterns == nil {
+		return nil
+	}
+	return regexp.MustCompile(strings.Join(patterns, "|"))
 }
 
 func (s *secrets) scrub(text string) string {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, document := range s.documents {
-		for _, value := range document.values {
-			if text == value {
-				return withheld
-			}
-			if len(value) >= minScrubbed {
-				text = strings.ReplaceAll(strings.ReplaceAll(text, value, withheld), url.QueryEscape(value), "REDACTED")
-			}
+	documents := slices.Clone(s.documents)
+	s.mu.Unlock()
+	for _, document := range documents {
+		if slices.Contains(document.values, text) {
+			return withheld
+		}
+		if spellings := document.spellings(); spellings != nil {
+			text = spellings.ReplaceAllLiteralString(text, "REDACTED")
 		}
 	}
 	return text
+}
+
+// scrubbed is an event without passwords in its addresses, message or headers.
+func (s *secrets) scrubbed(e audit.Event) audit.Event {
+	e.URL, e.Page, e.Message, e.Header = s.scrub(e.URL), s.scrub(e.Page), s.scrub(e.Message), e.Header.Clone()
+	for _, values := range e.Header {
+		for i, value := range values {
+			values[i] = s.scrub(value)
+		}
+	}
+	return e
 }

@@ -12,7 +12,7 @@ import (
 
 const (
 	// By is the reviewer's name in the record.
-	By = "commits.reviewer"
+	By = approval.Reviewer
 	// lastWord is the time left to a review that is under way when its run ends.
 	lastWord = 5 * time.Second
 )

@@ -63,8 +63,9 @@ type Tab interface {
 	// Trace makes the tab note its requests for a while, for Sent.
 	Trace(ctx context.Context, d time.Duration)
 	// Sent reports, once for each request, whether the tab made it since Trace, other than
-	// by the agent's own script. It waits a moment for the browser to say so.
-	Sent(ctx context.Context, method, url string) bool
+	// by the agent's own script. It waits a moment for the browser to say so. A request is aside
+	// if it came before the click, as a field lost its focus, or after the agent's next act.
+	Sent(ctx context.Context, method, url string) (own, aside bool)
 	// Banner shows a line that takes no input and moves nothing.
 	Banner(text string)
 }

@@ -157,8 +157,14 @@ function watch(settings) {
     read: (id) => readControl(recall(id), settings.rules),
     /** @param {number} id */
     element: (id) => recall(id).element,
-    /** @param {number} id */
-    arm: (id) => guard.arm(recall(id)),
+    /**
+     * Says whether a press there would take the focus from a field, which pages save on.
+     * @param {number} id
+     */
+    arm(id) {
+      guard.arm(recall(id));
+      return focusedElement()?.matches(":read-write") ?? false;
+    },
     disarm: () => guard.arm(null),
     swallow: guard.swallow,
     /** @type {(id: number, how: "replay" | "undo" | "drop") => void} */
