@@ -49,7 +49,7 @@ func (t *tab) forwardAct(cmd *command, window time.Duration, seen chan struct{})
 			close(seen)
 		}
 		// A busy page writes late, and answers input only then.
-		if strings.HasPrefix(cmd.Method, "Input.") && time.Since(sent) > window/2 {
+		if a.isInput() && time.Since(sent) > window/2 {
 			g.config.Commits.Acted(t, window/2)
 		}
 		finish := func() {
@@ -68,6 +68,14 @@ func (t *tab) forwardAct(cmd *command, window time.Duration, seen chan struct{})
 			cmd.awaitNextTask()
 		}()
 	})
+}
+
+func (a *act) isInput() bool { return strings.HasPrefix(a.cmd.Method, "Input.") }
+
+func (t *tab) Busy() bool {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	return slices.ContainsFunc(t.acts, (*act).isInput)
 }
 
 // awaitNextTask gives the page's guard the time to report what a command has set off.

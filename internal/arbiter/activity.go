@@ -73,7 +73,7 @@ func (y *activity) prompted(w write, now time.Time) (tab scene.Tab, ok bool) {
 	origin, navigation := w.Header.Get("Origin"), navigates(w.Header)
 	var latest time.Time
 	for candidate, act := range y.acts {
-		inWindow := now.Before(act.until) || navigation && now.Sub(act.at) < submitWindow
+		inWindow := now.Before(act.until) || !act.until.IsZero() && candidate.Busy() || navigation && now.Sub(act.at) < submitWindow
 		if inWindow && act.at.After(latest) && (origin == "" || origin == "null" || candidate.Shows(origin)) {
 			tab, latest = candidate, act.at
 		}

@@ -57,6 +57,8 @@ type Tab interface {
 	Supplied() bool
 	// Shows reports whether one of its frames has this origin.
 	Shows(origin string) bool
+	// Busy reports whether it is still handling input.
+	Busy() bool
 	Closed() <-chan struct{}
 	// Picture returns a PNG, or nil.
 	Picture(context.Context) []byte
