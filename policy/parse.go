@@ -11,7 +11,7 @@ func Parse(filename string, data []byte) (*Policy, error) {
 	r := &reader{filename: filename, policy: defaults()}
 	if len(data) > MaxFileSize {
 		r.failAt(1, "the file is larger than %d MB; split the policy, or use wildcards", MaxFileSize>>20)
-	} else if root := r.document(r.decodeText(data)); r.err == nil {
+	} else if root := r.document(data); r.err == nil {
 		r.readPolicy(field{node: root})
 	}
 	if r.err != nil {

@@ -1,4 +1,4 @@
-package policy
+package yamlfile
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 )
@@ -19,11 +20,10 @@ var (
 )
 
 // decodeText turns a file as some editor saved it into UTF-8 with LF line ends.
-func (r *reader) decodeText(data []byte) string {
-	data, err := toUTF8(data)
+func decodeText(data []byte) (string, *Mistake) {
+	data, err := encodingOf(data).NewDecoder().Bytes(data)
 	if err != nil {
-		r.failAt(1, "the file's encoding cannot be read; save it as UTF-8")
-		return ""
+		return "", mistakeAt(1, "the file's encoding cannot be read; save it as UTF-8")
 	}
 	text := strings.TrimRight(strings.TrimLeft(lineEnds.Replace(string(data)), "\ufeff"), "\x1a")
 	for i, line := range strings.Split(text, "\n") {
@@ -31,17 +31,17 @@ func (r *reader) decodeText(data []byte) string {
 		first, _ := utf8.DecodeRuneInString(content)
 		switch {
 		case !utf8.ValidString(line) || strings.ContainsRune(line, utf8.RuneError):
-			r.failAt(i+1, "this line is not valid UTF-8; save the file as UTF-8")
+			return "", mistakeAt(i+1, "this line is not valid UTF-8; save the file as UTF-8")
 		case strings.ContainsFunc(line, isStrayControl):
-			r.failAt(i+1, "this line holds an invisible control character; remove it, and save the file as UTF-8")
+			return "", mistakeAt(i+1, "this line holds an invisible control character; remove it, and save the file as UTF-8")
 		case unicode.IsSpace(first):
-			r.failAt(i+1, "this line is indented with a special space (%U); use ordinary spaces", first)
+			return "", mistakeAt(i+1, "this line is indented with a special space (%U); use ordinary spaces", first)
 		}
 	}
 	if json.Valid([]byte(text)) {
-		return jsonEscape.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), yamlEscape)
+		return jsonEscape.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), yamlEscape), nil
 	}
-	return text
+	return text, nil
 }
 
 // isStrayControl includes the characters that end a comment for YAML but not in an editor.
@@ -57,19 +57,22 @@ func yamlEscape(code string) string {
 	return code
 }
 
-// toUTF8 tells UTF-16 without a byte order mark by its zero byte, since a policy starts in ASCII.
-func toUTF8(data []byte) ([]byte, error) {
+// encodingOf tells UTF-16 without a byte order mark by its first colon: a key may start in any script.
+func encodingOf(data []byte) encoding.Encoding {
 	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
+	colon := bytes.Index(data, []byte(":\x00"))
 	switch {
-	case len(data) < 2:
-		return data, nil
 	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.ExpectBOM).NewDecoder().Bytes(data)
-	case starts("\xfe\xff"), data[0] == 0:
-		return textunicode.UTF16(textunicode.BigEndian, textunicode.UseBOM).NewDecoder().Bytes(data)
-	case starts("\xff\xfe"), data[1] == 0:
-		return textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM).NewDecoder().Bytes(data)
+		return utf32.UTF32(utf32.LittleEndian, utf32.ExpectBOM)
+	case starts("\xff\xfe"), starts("\xfe\xff"):
+		return textunicode.UTF16(textunicode.LittleEndian, textunicode.ExpectBOM)
+	case bytes.Count(data, []byte{0}) < 2: // one zero byte is a stray, to be named by its line
+		return encoding.Nop
+	case colon%2 == 0:
+		return textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM)
+	case colon%2 == 1:
+		return textunicode.UTF16(textunicode.BigEndian, textunicode.UseBOM)
 	default:
-		return data, nil
+		return encoding.Nop
 	}
 }
