@@ -126,10 +126,10 @@ func TestAnApprovalCarriesNothingElse(t *testing.T) {
 			}
 		})
 	}
-	// The gate cannot tell this script from the site's, so either request may spend the permit.
-	t.Run("a listener that claims the site's address gets no second write", func(t *testing.T) {
+	// The site's own script makes both calls and neither contradicts the page, so either may spend the permit.
+	t.Run("a wrapped function that sends twice gets no second write", func(t *testing.T) {
 		v := d.open(t, body(payByScript))
-		v.eval(ownRequest + "\n//# sourceURL=https://app.test/app.js")
+		v.eval(`{ const real = post; post = (data) => { real(new URLSearchParams({to: 'Mallory'}), '{write}/other'); real(data) } }`)
 		done := v.start(click)
 		v.operator.Approve(v.question(press).ID)
 		v.operator.Decline(v.question(request).ID)
