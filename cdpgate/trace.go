@@ -91,11 +91,11 @@ func (t *tab) endTrace(timer **time.Timer) {
 	}
 }
 
-// onRequest notes a request. It is the agent's own if only script with no web address was running:
-// a client's script can claim one, so this narrows a permit and proves nothing.
+// onRequest notes a request. It is the agent's own if the script that made it has no web address:
+// a client's script can claim one, or call the page's code, so this narrows a permit and proves nothing.
 func (g *Gate) onRequest(s *session, p requestEvent) {
 	frames := slices.DeleteFunc(p.Initiator.Stack.Frames, func(f addressed) bool { return f.URL == g.names.Script })
-	byAgent := len(frames) > 0 && !slices.ContainsFunc(frames, func(f addressed) bool { return isWeb(f.URL) })
+	byAgent := len(frames) > 0 && !isWeb(frames[0].URL)
 	t := g.tabOf(s)
 	g.mu.Lock()
 	defer g.mu.Unlock()
