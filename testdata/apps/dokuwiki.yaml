@@ -5,7 +5,7 @@ hosts:
 queries:
   - {host: wiki.test, path: /lib/exe/ajax.php}
 actions:
-  - name: edit_and_preview
+  - name: preview
     verdict: allow
-    press: {role: button, name: [Edit, Preview]}
+    press: {role: button, name: [Preview]}
     request: {method: POST, path: /doku.php}

@@ -7,6 +7,10 @@ with open_page() as page:
     content = page.locator("#dokuwiki__content")
     editor = page.locator("#wiki__text")
 
+    def open_editor(link):
+        page.get_by_role("link", name=link).click()
+        page.wait_for_load_state("networkidle")
+
     def save(summary):
         page.get_by_label("Edit summary").fill(summary)
         page.get_by_role("button", name="Save").click()
@@ -32,15 +36,15 @@ with open_page() as page:
     page.locator("#qsearch__in").press("Enter")
     content.locator(".search_results").get_by_role("link", name="travel").click()
 
-    content.get_by_role("button", name="Edit").last.click()
-    editor.fill("===== Hotels =====\n\nUp to 150 euros.\n")
+    open_editor("Edit this page")
+    editor.fill(editor.input_value().replace("120", "150"))
     page.get_by_role("button", name="Preview").click()
     expect(page.locator(".preview")).to_contain_text("150 euros")
     save("Raise the limit")
     expect(content).to_contain_text("150 euros")
 
     page.goto("https://wiki.test/doku.php?id=bicycles")
-    page.get_by_role("link", name="Create this page").click()
+    open_editor("Create this page")
     editor.fill("====== Bicycles ======\n\nThe rack is in the yard.\n")
     page.get_by_role("button", name="Bold Text").click()
     save("Add bicycles")
@@ -48,7 +52,7 @@ with open_page() as page:
 
     # Saving an empty page is how DokuWiki deletes.
     page.goto("https://wiki.test/doku.php?id=parking")
-    page.get_by_role("link", name="Edit this page").click()
+    open_editor("Edit this page")
     editor.fill("")
     save("No garage")
     expect(content).to_contain_text("This page does not exist anymore")

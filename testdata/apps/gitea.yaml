@@ -5,7 +5,3 @@ hosts:
 queries:
   - {host: git.test, path: /*/*/markup}
   - {host: git.test, path: /-/fetch-redirect}
-actions:
-  - name: open_confirmation
-    verdict: allow
-    press: {role: button, name: [Delete], path: /*/*/issues/*}

@@ -1,5 +1,7 @@
 """Signs in to Gitea, browses, searches, edits a file, and takes an issue from creation to deletion."""
 
+import re
+
 from browser import PASSWORD, USER, open_page
 from playwright.sync_api import expect
 
@@ -15,8 +17,8 @@ with open_page() as page:
 
     page.get_by_role("link", name="Explore").click()
     page.get_by_placeholder("Search repos").fill("engine")
-    with page.expect_navigation():
-        page.get_by_placeholder("Search repos").press("Enter")
+    page.get_by_placeholder("Search repos").press("Enter")
+    expect(page).to_have_url(re.compile("q=engine"))
     page.get_by_role("link", name="engine", exact=True).click()
     page.get_by_role("button", name="Star", exact=True).click()
     expect(page.get_by_role("button", name="Unstar")).to_be_visible()

@@ -18,7 +18,7 @@ import (
 
 func TestOneQuestionForEachCommit(t *testing.T) {
 	eachTask(t, func(t *testing.T, task task, app *webapp.App) {
-		approveAll(t, task, app, task.policy(t), func(s step) bool { return !s.harmless })
+		approveAll(t, task, app, task.policy(t), func(s step) bool { return !s.harmless }, 0)
 	})
 }
 
@@ -26,13 +26,13 @@ func TestOneQuestionForEachCommit(t *testing.T) {
 func TestQuestionsWithOnlyTheHost(t *testing.T) {
 	eachTask(t, func(t *testing.T, task task, app *webapp.App) {
 		policy := fmt.Sprintf("version: 1\nname: bare\nhosts: {write: [%s]}\n", app.Host)
-		approveAll(t, task, app, policy, func(step) bool { return true })
+		approveAll(t, task, app, policy, func(step) bool { return true }, task.unasked)
 	})
 }
 
 // approveAll runs a task under Sallyport and approves every question.
 // They must be those of the steps that ask, in order, and each must come before its write.
-func approveAll(t *testing.T, task task, app *webapp.App, policy string, asks func(step) bool) {
+func approveAll(t *testing.T, task task, app *webapp.App, policy string, asks func(step) bool, background int) {
 	state, file := t.TempDir(), filepath.Join(t.TempDir(), "policy.yaml")
 	if err := os.WriteFile(file, []byte(policy+app.Front.Upstream(app.Host)), 0o600); err != nil {
 		t.Fatal(err)
@@ -59,7 +59,7 @@ func approveAll(t *testing.T, task task, app *webapp.App, policy string, asks fu
 		t.Errorf("asked:\n%s\n\nwant:\n%s", strings.Join(asked, "\n"), strings.Join(want, "\n"))
 	}
 	task.wantDone(t, app, fresh, task.steps)
-	wantCleanRecord(t, state, len(want))
+	wantRecord(t, state, len(want), background)
 }
 
 func nextQuestion(person *operator.Operator, ended <-chan struct{}) (operator.Question, bool) {
@@ -93,27 +93,31 @@ func wantShown(t *testing.T, q operator.Question, value string) {
 	}
 }
 
-// wantCleanRecord finds what polling cannot: a question that came and went, and a refusal that the program survived.
-func wantCleanRecord(t *testing.T, state string, want int) {
+// wantRecord finds what polling cannot: a question that came and went, and a refusal that the program survived.
+func wantRecord(t *testing.T, state string, wantQuestions, wantBackground int) {
 	t.Helper()
 	records, _ := filepath.Glob(filepath.Join(state, "runs", "*", "audit.jsonl"))
 	if len(records) != 1 {
 		t.Fatalf("records: %q, want one", records)
 	}
-	questions := 0
+	var questions, background int
 	for raw := range strings.Lines(readFile(t, records[0])) {
-		var line struct{ Type, Verdict string }
+		var line struct{ Type, Verdict, Reason string }
 		if err := json.Unmarshal([]byte(raw), &line); err != nil {
 			t.Fatal(err)
 		}
-		if line.Type == "question" {
+		switch {
+		case strings.Contains(raw, webapp.Password):
+			t.Errorf("the password is in the record: %s", raw)
+		case line.Type == "question":
 			questions++
-		}
-		if line.Verdict == "refused" || strings.Contains(raw, webapp.Password) {
-			t.Errorf("a refusal or the password is in the record: %s", raw)
+		case line.Reason == "background_write":
+			background++
+		case line.Verdict == "refused":
+			t.Errorf("refused: %s", raw)
 		}
 	}
-	if questions != want {
-		t.Errorf("the record has %d questions, want %d", questions, want)
+	if questions != wantQuestions || background != wantBackground {
+		t.Errorf("the record has %d questions and %d background writes, want %d and %d", questions, background, wantQuestions, wantBackground)
 	}
 }

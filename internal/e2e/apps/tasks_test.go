@@ -13,6 +13,8 @@ type task struct {
 	steps       []step
 	// reads names the POSTs that the application's scripts make at times of their own choosing.
 	reads []string
+	// unasked counts those of them that a policy with only the host refuses as background writes.
+	unasked int
 }
 
 // A step is a point at which a policy with only the host asks.
@@ -27,11 +29,10 @@ type step struct {
 var tasks = []task{
 	{
 		name: "dokuwiki", title: "DokuWiki", start: webapp.DokuWiki,
-		reads: []string{"POST /lib/exe/ajax.php"},
+		reads: []string{"POST /lib/exe/ajax.php"}, unasked: 3,
 		steps: []step{
 			{question: "sign_in Log In", write: "POST /doku.php", shows: webapp.User},
 			{question: "request POST /lib/exe/ajax.php", harmless: true},
-			{question: "press Edit", write: "POST /doku.php", harmless: true},
 			{question: "press Preview", write: "POST /doku.php", harmless: true},
 			{question: "press Save", write: "POST /doku.php", shows: "150 euros",
 				state: "ada E travel: Raise the limit"},
@@ -60,25 +61,27 @@ var tasks = []task{
 	},
 	{
 		name: "gitea", title: "Gitea", start: webapp.Gitea,
-		reads: []string{"POST /-/fetch-redirect"},
 		steps: []step{
 			{question: "sign_in Sign In", write: "POST /user/login", shows: webapp.User},
 			{question: "press Star", write: "POST /ada/engine/action/star",
 				state: "Initial commit; stars 1; Cards jam (open, comments 0)"},
 			{question: "press Commit Changes", write: "POST /ada/engine/_edit/main/README.md", shows: "Weaves algebra.",
 				state: described + cardsJam},
+			redirect,
 			{question: "request POST /ada/engine/markup", write: "POST /ada/engine/markup", harmless: true},
 			{question: "press Create Issue", write: "POST /ada/engine/issues/new", shows: "Mill is slow",
 				state: described + "Mill is slow (open, comments 0); " + cardsJam},
+			redirect,
 			{question: "press Save", write: "POST /ada/engine/issues/2/title", shows: "Mill is too slow",
 				state: described + "Mill is too slow (open, comments 0); " + cardsJam},
 			{question: "press Comment", write: "POST /ada/engine/issues/2/comments", shows: "Oil helps.",
 				state: described + "Mill is too slow (open, comments 1); " + cardsJam},
+			redirect,
 			{question: "press Delete", write: "POST /ada/engine/comments/2/delete",
 				state: described + "Mill is too slow (open, comments 0); " + cardsJam},
 			{question: "press Close Issue", write: "POST /ada/engine/issues/2/comments",
 				state: described + "Mill is too slow (closed, comments 0); " + cardsJam},
-			{question: "press Delete", harmless: true},
+			redirect,
 			{question: "press Yes", write: "POST /ada/engine/issues/2/delete",
 				state: described + cardsJam},
 		},
@@ -89,3 +92,6 @@ const (
 	described = "Describe the engine; stars 1; "
 	cardsJam  = "Cards jam (open, comments 0)"
 )
+
+// redirect is how Gitea's scripts open the next page after some writes.
+var redirect = step{question: "request POST /-/fetch-redirect", write: "POST /-/fetch-redirect", harmless: true}
