@@ -99,6 +99,11 @@ func (t *tab) acceptDialog(cmd *command) {
 	default:
 		if ruling.Revoke != nil {
 			t.giveLeave(leave{dialog: true})
+			if t.Busy() { // Input opened it, and not a script of the agent's.
+				g.mu.Lock()
+				t.trace.blindUntil = time.Now().Add(blindFor)
+				g.mu.Unlock()
+			}
 		}
 		t.forwardAct(cmd, actWindow, nil)
 	}

@@ -12,6 +12,8 @@ import (
 const (
 	maxTraced   = 1024
 	sentTimeout = 2 * time.Second // for the browser to mention a request that the network gate already has
+	blindFor    = time.Second
+	blindWait   = 100 * time.Millisecond
 )
 
 // trace is the requests that a tab has made while it had a permit. Network events cost
@@ -19,9 +21,12 @@ const (
 type trace struct {
 	requests []traced
 	changed  chan struct{}
-	aside    bool        // what the tab sends now is not the permitted press's doing
-	wrote    bool        // that press has made a write
-	end      *time.Timer // nil while it is off
+	// blindUntil follows an approved dialog. The page ran nothing while that showed, not even our
+	// Network.enable, so the browser may never mention the write that comes right after it.
+	blindUntil time.Time
+	aside      bool        // what the tab sends now is not the permitted press's doing
+	wrote      bool        // that press has made a write
+	end        *time.Timer // nil while it is off
 }
 
 type traced struct {
@@ -127,7 +132,11 @@ func (g *Gate) onFormToNewTab(s *session, p requestedNavigation) {
 }
 
 func (t *tab) Sent(ctx context.Context, method, address string) (own, aside bool) {
-	ctx, cancel := context.WithTimeout(ctx, sentTimeout)
+	wait, blind := sentTimeout, t.takeBlindness()
+	if blind {
+		wait = blindWait
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	address = comparableURL(address)
 	for {
@@ -150,9 +159,18 @@ func (t *tab) Sent(ctx context.Context, method, address string) (own, aside bool
 		case <-t.closed:
 			return false, false
 		case <-ctx.Done():
-			return false, false
+			return blind, false
 		}
 	}
+}
+
+// takeBlindness is true for one request at most.
+func (t *tab) takeBlindness() bool {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	blind := time.Now().Before(t.trace.blindUntil) && !t.trace.aside
+	t.trace.blindUntil = time.Time{}
+	return blind
 }
 
 func comparableURL(address string) string {

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 const shopPage = `<!doctype html><title>Shop</title>
 <form method=post action=/order><label>Item <input id=item name=item value=tea></label> <button id=pay>Pay now</button></form>
 <button id=more onclick="if (confirm('Order the same again?')) fetch('/again', {method: 'POST'})">More</button>
-<button id=also onclick="if (confirm('With biscuits?')) setTimeout(fetch, 200, '/biscuits', {method: 'POST'})">Also</button>`
+<button id=also onclick="if (confirm('With biscuits?')) fetch('/biscuits', {method: 'POST'})">Also</button>`
 
 const restlessScript = `<script>setInterval(() => item.value = Date.now(), 10)</script>`
 
