@@ -32,10 +32,11 @@ type Client struct {
 
 type client struct {
 	Client
-	gate   *Gate
-	ctx    context.Context // ends when the client leaves
-	outbox *wire.Outbox
-	root   atomic.Pointer[session] // what its commands with no sessionId go to
+	gate     *Gate
+	ctx      context.Context // ends when the client leaves
+	outbox   *wire.Outbox
+	openings wire.Lane               // navigations that may wait for a person
+	root     atomic.Pointer[session] // what its commands with no sessionId go to
 
 	unanswered, queuedBytes atomic.Int64
 

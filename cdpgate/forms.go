@@ -15,17 +15,11 @@ const formsTimeout = 500 * time.Millisecond
 // reports them by itself after input, but a client may close it sooner.
 func (g *Gate) readForms() {
 	var frames []spot
+	tabs := g.tabs()
 	g.mu.Lock()
-	for _, t := range g.targets {
-		if t.tab == nil || !t.tab.touched || t.tab.dialog != nil {
-			continue
-		}
-		for _, s := range t.tab.sessions() {
-			for _, w := range s.worlds {
-				if w.own {
-					frames = append(frames, spot{own: s, world: w.unique})
-				}
-			}
+	for _, t := range tabs {
+		if t.touched && t.dialog == nil {
+			frames = append(frames, t.frames()...)
 		}
 	}
 	g.mu.Unlock()

@@ -93,6 +93,7 @@ type Gate struct {
 	contexts  map[string]*client     // browser contexts, each with the client that it ends with, if any
 	wishes    []wish
 	downloads map[string]*download
+	causes    causes
 	supplied  suppliedFrames
 	caught    int // activations being decided
 }

@@ -2,8 +2,10 @@ package cdpgate
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"sallyport/cdpgate/internal/wire"
@@ -89,10 +91,21 @@ type keyParams struct {
 	Number int    `json:"windowsVirtualKeyCode"`
 	Repeat bool   `json:"autoRepeat"`
 
-	Modifiers int `json:"modifiers"`
+	Modifiers int      `json:"modifiers"`
+	Commands  []string `json:"commands"`
 }
 
-const altKey = 1
+const (
+	altKey      = 1
+	controlKeys = 2 | 4 // Ctrl and Meta
+)
+
+// types is true for a key that puts a character, or the clipboard, into the page.
+func (p keyParams) types() bool {
+	pastes := slices.ContainsFunc(p.Commands, func(c string) bool { return strings.HasPrefix(strings.ToLower(c), "paste") })
+	character := utf8.RuneCountInString(p.Key) == 1 && (p.Modifiers&controlKeys == 0 || strings.EqualFold(p.Key, "v"))
+	return p.Type != "keyUp" && (pastes || character || strings.ContainsFunc(p.Text, unicode.IsGraphic))
+}
 
 // activatingKey is "Enter" or " " if any part of the event could be taken for that key.
 func (p keyParams) activatingKey() string {
@@ -110,7 +123,11 @@ func dispatchKeyEvent(cmd *command, p keyParams) {
 	if key == "" {
 		// An access key or an arrow may activate a control, and the browser may answer before the guard's report arrives.
 		cmd.lingers = p.Type != "keyUp" && (p.Modifiers&altKey != 0 || p.Text == "")
-		actInput(cmd)
+		if p.types() {
+			typeInput(cmd, cmp.Or(p.Text, p.Key))
+		} else {
+			actInput(cmd)
+		}
 		return
 	}
 	cmd.inOrder(true, func(t *tab) {
@@ -136,7 +153,7 @@ func insertText(cmd *command, p struct {
 },
 ) {
 	cmd.noteInput(map[string]any{"characters": utf8.RuneCountInString(p.Text)})
-	actInput(cmd)
+	typeInput(cmd, p.Text)
 }
 
 func (cmd *command) noteInput(detail map[string]any) {

@@ -26,9 +26,11 @@ func isBlank(url string) bool {
 	return ok && (rest == "" || rest[0] == '#' || rest[0] == '?')
 }
 
+func trimAddress(url string) string { return strings.Trim(url, " \t\r\n") }
+
 // mayOpen refuses the command unless url is one that a page may be sent to.
 func (cmd *command) mayOpen(url string) bool {
-	if url = strings.Trim(url, " \t\r\n"); !isWeb(url) && !isBlank(url) {
+	if url = trimAddress(url); !isWeb(url) && !isBlank(url) {
 		cmd.refuseAt(url, schemeRefusal)
 		return false
 	}
@@ -38,7 +40,7 @@ func (cmd *command) mayOpen(url string) bool {
 
 func navigate(cmd *command, p addressed) {
 	if cmd.mayOpen(p.URL) {
-		cmd.forward()
+		cmd.open(trimAddress(p.URL), cmd.forward)
 	}
 }
 
@@ -50,6 +52,11 @@ func createTarget(cmd *command, p addressed) {
 	if !cmd.mayOpen(p.URL) || !cmd.edit(wire.Object{"url": p.URL, "forTab": nil}) {
 		return
 	}
+	cmd.open(trimAddress(p.URL), cmd.forwardCreation)
+}
+
+// forwardCreation marks the new page as one that a client asked for.
+func (cmd *command) forwardCreation() {
 	g, answered := cmd.client.gate, make(chan struct{})
 	g.mu.Lock()
 	g.opening[answered] = true

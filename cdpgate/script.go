@@ -73,6 +73,7 @@ func callScript(cmd *command) {
 		return
 	}
 	window := scriptWindow(cmd.Params, cmd.isolated)
+	t.beforeScript(cmd.Params, window == actWindow)
 	if window == actWindow {
 		t.endLeave()
 		cmd.lingers = bytes.Contains(cmd.Params, []byte("submit")) // form.submit() starts its navigation in a later task.

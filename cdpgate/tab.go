@@ -30,6 +30,7 @@ type tab struct {
 	leave    leave
 	dialog   *dialog
 	trace    trace
+	outlets  outlets
 }
 
 // tabOf returns the tab that a session's target is part of, or nil.
@@ -59,6 +60,31 @@ func (t *tab) sessions() []*session {
 	for _, s := range t.gate.sessions {
 		if s.beneath(t.page.own) {
 			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// frames returns the gate's world in each of the tab's frames. The caller holds g.mu.
+func (t *tab) frames() []spot {
+	var all []spot
+	for _, s := range t.sessions() {
+		for _, w := range s.worlds {
+			if w.own {
+				all = append(all, spot{own: s, frame: w.frame, world: w.unique})
+			}
+		}
+	}
+	return all
+}
+
+func (g *Gate) tabs() []*tab {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var all []*tab
+	for _, t := range g.targets {
+		if t.tab != nil {
+			all = append(all, t.tab)
 		}
 	}
 	return all
@@ -109,10 +135,10 @@ func (g *Gate) onDocument(s *session, p frameNavigated) {
 	g.mu.Lock()
 	g.supplied.commit(p.Frame.ID)
 	if top {
-		t.document, t.actUntil, t.leave = p.Frame.Loader, time.Time{}, leave{}
+		t.document, t.actUntil, t.leave, t.outlets = p.Frame.Loader, time.Time{}, leave{}, outlets{}
 	}
 	g.mu.Unlock()
 	if top && g.config.Commits != nil {
-		g.config.Commits.Loaded(t)
+		g.config.Commits.Loaded(t, p.Frame.URL)
 	}
 }

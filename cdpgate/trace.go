@@ -2,11 +2,11 @@ package cdpgate
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/scene"
 )
 
 const (
@@ -15,6 +15,8 @@ const (
 	blindFor    = time.Second
 	blindWait   = 100 * time.Millisecond
 )
+
+var networkEventsOnly = wire.Object{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
 
 // trace is the requests that a tab has made while it had a permit. Network events cost
 // too much to have on all the time. The gate's mu guards it.
@@ -39,7 +41,10 @@ type requestEvent struct {
 		Method string `json:"method"`
 		URL    string `json:"url"`
 	} `json:"request"`
+	Type      string     `json:"type"`
+	Redirect  wire.Value `json:"redirectResponse"`
 	Initiator struct {
+		Type  string `json:"type"`
 		Stack struct {
 			Frames []addressed `json:"callFrames"`
 		} `json:"stack"`
@@ -61,7 +66,7 @@ func (t *tab) Trace(ctx context.Context, d time.Duration) {
 	g.mu.Unlock()
 	var pending []wire.Pending
 	for _, s := range sessions {
-		pending = append(pending, g.link.Begin(s.id, "Network.enable", wire.Object{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}))
+		pending = append(pending, g.link.Begin(s.id, "Network.enable", networkEventsOnly))
 	}
 	// A frame that is busy, or shows a dialog, takes the command before it runs anything else.
 	ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
@@ -90,6 +95,9 @@ func (t *tab) endTrace(timer **time.Timer) {
 	if t.trace.end == *timer {
 		t.trace.end, t.trace.requests, sessions = nil, nil, t.sessions()
 	}
+	if g.causes.on {
+		sessions = nil
+	}
 	g.mu.Unlock()
 	for _, s := range sessions {
 		g.link.Send(s.id, "Network.disable", nil, nil)
@@ -104,13 +112,14 @@ func (g *Gate) onRequest(s *session, p requestEvent) {
 	t := g.tabOf(s)
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.noteCause(t, p, byAgent, len(frames) > 0 && !byAgent)
 	if t == nil || t.trace.end == nil {
 		return
 	}
 	if len(t.trace.requests) >= maxTraced {
 		t.trace.requests = t.trace.requests[1:]
 	}
-	t.trace.requests = append(t.trace.requests, traced{p.Request.Method, comparableURL(p.Request.URL), byAgent, t.trace.aside})
+	t.trace.requests = append(t.trace.requests, traced{p.Request.Method, scene.RequestKey(p.Request.URL), byAgent, t.trace.aside})
 	t.trace.wrote = t.trace.wrote || p.Request.Method != "GET" && !byAgent && !t.trace.aside
 	close(t.trace.changed)
 	t.trace.changed = make(chan struct{})
@@ -138,7 +147,7 @@ func (t *tab) Sent(ctx context.Context, method, address string) (own, aside bool
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	address = comparableURL(address)
+	address = scene.RequestKey(address)
 	for {
 		t.gate.mu.Lock()
 		requests, changed := t.trace.requests, t.trace.changed
@@ -171,12 +180,4 @@ func (t *tab) takeBlindness() bool {
 	blind := time.Now().Before(t.trace.blindUntil) && !t.trace.aside
 	t.trace.blindUntil = time.Time{}
 	return blind
-}
-
-func comparableURL(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return address
-	}
-	return u.Host + u.Path + "?" + u.RawQuery
 }

@@ -66,6 +66,11 @@ func (g *Gate) watch(s *session, a attachment, opening []chan struct{}) {
 	if popup {
 		inBrowser = append(inBrowser, step{"Fetch.enable", wire.Object{"patterns": []wire.Object{{"resourceType": "Document"}}}})
 	}
+	g.mu.Lock()
+	if g.causes.on && len(inRenderer) > 1 {
+		inRenderer = append(inRenderer, step{"Network.enable", networkEventsOnly})
+	}
+	g.mu.Unlock()
 	later := g.begin(s, inRenderer)
 	first := g.begin(s, inBrowser)
 	// Service workers and pages with no opener may have no renderer until they are released.

@@ -149,3 +149,12 @@ func (p *Policy) Declares(host string) bool {
 	name, err := normalName(host)
 	return err == nil && p.hosts.right(site{name: name}) != noRight
 }
+
+// Private reports whether hosts.private covers a host name, on any port.
+func (p *Policy) Private(host string) bool {
+	if len(p.private) == 0 {
+		return false
+	}
+	name, err := normalName(host)
+	return err == nil && p.private.has(site{name: name})
+}

@@ -43,15 +43,16 @@ func (r *reader) readPolicy(root field) {
 	r.readAgent(top["agent"])
 	r.readLimits(top["limits"])
 	r.readUpstream(top["upstream"])
-	browser := r.section(top["browser"], "path", "profile")
+	browser := r.section(top["browser"], "path", "profile", "expose_cookies")
 	r.policy.Browser = Browser{
 		Path:        r.filePath(browser["path"]),
 		KeepProfile: r.choice(browser["profile"], "fresh", "keep") == "keep",
 	}
+	r.boolean(browser["expose_cookies"], &r.policy.Browser.ExposeCookies)
 }
 
 func (r *reader) readHosts(f field) {
-	fields := r.section(f, "read", "write", "assets", "allow_wildcards", "allow_ports")
+	fields := r.section(f, "read", "write", "assets", "private", "allow_wildcards", "allow_ports")
 	table := &r.policy.hosts
 	r.boolean(fields["allow_wildcards"], &table.allowWildcards)
 	for item := range r.list(fields["allow_ports"]) {
@@ -68,6 +69,10 @@ func (r *reader) readHosts(f field) {
 				r.reject(item, "%v", err)
 			}
 		}
+	}
+	r.policy.private = siteSet{}
+	for item := range r.list(fields["private"]) {
+		r.policy.private[site{name: r.declaredSite(item, assetsRight).name}] = true
 	}
 	if table.count == 0 {
 		r.reject(f, "no host is declared; add one, as in `hosts: {read: [docs.example.com]}`")
@@ -86,13 +91,15 @@ func (r *reader) readCommits(f field) {
 
 func (r *reader) readCredentials(f field) {
 	for item := range r.list(f) {
-		fields := r.section(item, "secret", "host")
+		fields := r.section(item, "secret", "host", "fill")
 		r.require(item, fields, "secret", "host")
 		secret, host := r.name(fields["secret"]), r.declaredSite(fields["host"], readRight)
 		if host.wildcard() {
 			r.reject(fields["host"], "a secret cannot go to a wildcard; name the host that signs in")
 		}
-		r.policy.Credentials = append(r.policy.Credentials, Credential{Secret: secret, Host: host.String()})
+		credential := Credential{Secret: secret, Host: host.String()}
+		r.boolean(fields["fill"], &credential.Fill)
+		r.policy.Credentials = append(r.policy.Credentials, credential)
 	}
 }
 
@@ -117,10 +124,20 @@ func (r *reader) readAllow(f field) {
 }
 
 func (r *reader) readAgent(f field) {
-	fields := r.section(f, "hosts", "stop_clock")
+	fields := r.section(f, "hosts", "ports", "stop_clock")
 	agent := &r.policy.Agent
 	r.boolean(fields["stop_clock"], &agent.StopClock)
 	agent.HostsSet = fields["hosts"].present()
+	for item := range r.list(fields["ports"]) {
+		text := r.wholeNumber(item)
+		port, err := parsePort(text)
+		if err != nil {
+			r.reject(item, "%s %v", shown(text), err)
+		} else if !agent.HostsSet {
+			r.reject(item, "ports has no effect while the agent keeps the host's network; add `hosts: []` beside it")
+		}
+		agent.Ports = append(agent.Ports, port)
+	}
 	items := slices.Collect(r.list(fields["hosts"]))
 	if len(items) > MaxHosts {
 		r.reject(fields["hosts"], "more than %d hosts; list fewer, or use wildcards", MaxHosts)

@@ -38,6 +38,7 @@ type Policy struct {
 	presses                                    pressIndex
 	rulesByName                                map[string]*rule
 	popups, webSockets, downloads, permissions siteSet
+	private                                    siteSet
 }
 
 // Mode says what becomes of a write that no rule decides.
@@ -92,6 +93,8 @@ type RequestMatch struct {
 type Credential struct {
 	Secret string
 	Host   string
+	// Fill puts the secret into the page, for a site that hashes the password there.
+	Fill bool
 }
 
 // Allowances is the allow section. Uploads holds folders, the others hosts.
@@ -104,6 +107,7 @@ type Agent struct {
 	Hosts []string
 	// HostsSet tells "hosts: []" (no network) from no hosts key (the host's network).
 	HostsSet  bool
+	Ports     []int // of the host's loopback, for a local model
 	StopClock bool
 }
 
@@ -131,6 +135,8 @@ type Upstream struct {
 type Browser struct {
 	Path        string
 	KeepProfile bool
+	// ExposeCookies lets clients read the values of HttpOnly cookies.
+	ExposeCookies bool
 }
 
 func defaults() *Policy {

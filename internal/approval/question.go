@@ -9,10 +9,11 @@ import (
 
 // Kinds of Question.
 const (
-	KindPress   = "press"
-	KindRequest = "request"
-	KindDialog  = "dialog"
-	KindSignIn  = "sign_in"
+	KindPress        = "press"
+	KindRequest      = "request"
+	KindDialog       = "dialog"
+	KindExfiltration = "exfiltration"
+	KindSignIn       = "sign_in"
 )
 
 // Question is what a person decides from. It never holds a password.

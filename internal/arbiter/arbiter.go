@@ -3,6 +3,7 @@
 package arbiter
 
 import (
+	"crypto/sha256"
 	"net/http"
 	"net/url"
 	"sync"
@@ -58,6 +59,7 @@ type Arbiter struct {
 	flagged  atomic.Bool
 	activity activity
 	secrets  secrets
+	breaker  breaker
 
 	mu        sync.Mutex
 	permits   []*permit
@@ -71,6 +73,7 @@ type Arbiter struct {
 func New(c Config) *Arbiter {
 	a := &Arbiter{Config: c, asking: map[string]string{}, endpoints: map[string]approval.Result{}}
 	a.activity.acts, a.activity.recurring = map[scene.Tab]lastAct{}, map[string]sighting{}
+	a.breaker.read, a.breaker.joined, a.breaker.opened = map[string]bool{}, map[string]string{}, map[[sha256.Size]byte]bool{}
 	a.Board = approval.NewBoard(c.Run, c.Policy.Commits.Timeout, witness{a})
 	return a
 }

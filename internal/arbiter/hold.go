@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,10 +23,7 @@ func (a *Arbiter) decideWrite(ctx context.Context, r *proxy.Request, asked polic
 	arrived := time.Now() // A long body, or another tab's permit, may outlast the agent's window.
 	body, err := r.Spool()
 	if err != nil {
-		return policy.Decision{
-			Reason: policy.ReasonLimit, Write: true,
-			Message: "The write could not be held for a decision: " + err.Error() + ".", Fix: "Send less at once, or give it an allow rule.",
-		}, ""
+		return tooLargeToHold(err), ""
 	}
 	w := write{Request: r.Request, Payload: payload.Decode(r.Request, body), asked: asked}
 	w.recurring = !navigates(r.Header) && a.activity.recurs(w.Shape())
@@ -56,11 +54,21 @@ func (a *Arbiter) decideWrite(ctx context.Context, r *proxy.Request, asked polic
 	}
 	result := a.askAboutWrite(ctx, w, tab)
 	d := a.conclude(asked, result)
+	if d.Verdict == policy.Allow && a.carriesPassword(w) {
+		a.signedIn(tab, w.URL.Hostname())
+	}
 	// The agent's click was answered long ago, and a page may swallow the error.
 	if (result.Outcome == approval.Declined || result.Outcome == approval.Unanswered) && tab != nil && !navigates(r.Header) {
 		tab.Banner(fmt.Sprintf("Sallyport refused a write (%s): %s", d.Reason, d.Message))
 	}
 	return d, result.ID
+}
+
+func tooLargeToHold(err error) policy.Decision {
+	return policy.Decision{
+		Reason: policy.ReasonLimit, Write: true,
+		Message: "The request could not be held for a decision: " + err.Error() + ".", Fix: "Send less at once, or give it an allow rule.",
+	}
 }
 
 func (a *Arbiter) askAboutWrite(ctx context.Context, w write, tab scene.Tab) approval.Result {
@@ -108,4 +116,8 @@ func navigates(h http.Header) bool { return h.Get("Sec-Fetch-Mode") == "navigate
 func isBeacon(h http.Header) bool {
 	return h.Get("Sec-Fetch-Mode") == "no-cors" || h.Get("Sec-Fetch-Dest") == "report" ||
 		strings.HasPrefix(h.Get("Content-Type"), "application/reports+json") || h.Get("Content-Type") == "text/ping"
+}
+
+func (a *Arbiter) carriesPassword(w write) bool {
+	return slices.ContainsFunc(w.Fields, func(e scene.Entry) bool { return payload.IsSecret(e.Name) || a.secrets.scrub(e.Value) != e.Value })
 }

@@ -126,7 +126,7 @@ func TestAPermitEndsWithItsDocumentAndItsTime(t *testing.T) {
 	for name, end := range map[string]func(rig, *fakeTab){
 		"":            func(rig, *fakeTab) {},
 		"another tab": func(_ rig, tab *fakeTab) { tab.foreign = true },
-		"navigation":  func(r rig, tab *fakeTab) { r.Loaded(tab) },
+		"navigation":  func(r rig, tab *fakeTab) { r.Loaded(tab, "") },
 		"time":        func(r rig, _ *fakeTab) { r.permits[0].issued = time.Now().Add(-permitLasts) },
 	} {
 		r, tab := newRig(t, ""), &fakeTab{}

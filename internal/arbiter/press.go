@@ -64,6 +64,9 @@ func (a *Arbiter) rule(ctx context.Context, p scene.Press, d policy.Decision, qu
 		}
 		return scene.Ruling{Decision: d}
 	}
+	if p.Control.SignIn {
+		a.signedIn(p.Tab, pressFacts(p.Reading).URL.Hostname())
+	}
 	if !d.Write {
 		return scene.Ruling{Decision: d}
 	}
@@ -74,13 +77,7 @@ func (a *Arbiter) askAboutPress(ctx context.Context, p scene.Press, d policy.Dec
 	fingerprint := payload.ReadingFingerprint(p.Reading)
 	c := approval.Commit{
 		Fingerprint: fingerprint, Gone: p.Tab.Closed(),
-		Describe: func(id string) approval.Question {
-			q := a.describePress(p, d)
-			if p.Picture != nil {
-				q.Picture = a.keepPicture(id, p.Picture(context.Background()))
-			}
-			return q
-		},
+		Describe: func(id string) approval.Question { return a.withPicture(a.describePress(p, d), id, p.Picture) },
 	}
 	if p.Reread != nil {
 		c.Unchanged = func() bool {

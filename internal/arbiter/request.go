@@ -15,6 +15,8 @@ func (a *Arbiter) Decide(ctx context.Context, r *proxy.Request) policy.Decision 
 	var question string
 	if d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun {
 		d, question = a.decideWrite(ctx, r, d)
+	} else if d.Verdict == policy.Allow {
+		d, question = a.screen(ctx, r, d)
 	}
 	if d.Verdict == policy.Allow {
 		d = a.letOut(r, d, question)

@@ -9,12 +9,13 @@ import (
 
 // Judge decides the commits that the CDP gate catches. Only Weigh may wait.
 type Judge interface {
+	Breaker
 	// Weigh decides a press, and asks a person if it must. ctx ends when the client leaves.
 	Weigh(ctx context.Context, p Press) Ruling
 	// Acted says that what the tab writes within the window follows from the agent.
 	Acted(tab Tab, window time.Duration)
 	// Loaded says that the tab shows a new document.
-	Loaded(tab Tab)
+	Loaded(tab Tab, url string)
 	// FormsRead gives the latest state of a document's forms.
 	FormsRead(forms []FormState)
 	// SecretsRead gives what a document's password fields hold, so that it is never shown.

@@ -44,6 +44,9 @@ func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []str
 	if err != nil {
 		return nil, err
 	}
+	if o.Profile != "" {
+		r.arbiter.Confide("")
+	}
 	o.Binary, o.SPKI, o.Exchange = r.binary, r.network.SPKI(), filepath.Join(r.exchange, strconv.Itoa(number))
 	r.note(audit.Event{Type: "browser_start", Detail: map[string]any{"browser": number, "dropped_flags": dropped, "profile": o.Profile}})
 	release := func(err error) {

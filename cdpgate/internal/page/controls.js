@@ -1,4 +1,4 @@
-/* exported controlAt, controlForKey, controlForSubmit, controlForChange, namedByRule, ruleNames, isSubmitter, methodOf */
+/* exported harmlessControl, controlAt, controlForKey, controlForSubmit, controlForChange, namedByRule, ruleNames, isSubmitter, methodOf */
 /* global attr, tagOf, fits, ancestry, ownerOf, rootOf, formProperty, shadowOf, roleOf, namesOf, labelOf, markupOf, foldName, shownText,
    controlSelector, plainWords, vocabulary, namesAnOrder, linkGivesOrder, isSearchForm, whyChoiceCommits, declaresWrite, inCookieBanner,
    isSecretField, formSignsIn, signsIn */

@@ -1,6 +1,6 @@
 /* exported watch */
 /* global listed, closedRoots, elementAt, focusedElement, possibleHosts, intoFrame, isFrame, makeGuard, showBanner,
-   controlAt, controlForKey, namedByRule, readControl, readForms, confirmationText */
+   controlAt, controlForKey, namedByRule, readControl, readForms, confirmationText, harmlessControl, labelOf, isSecretField, elementsIn */
 
 /**
  * Runs in the gate's isolated world, before any script of the page. It leaves the functions
@@ -146,6 +146,18 @@ function watch(settings) {
     },
     /** @param {"Enter" | " "} key */
     focused: (key) => aim(focusedElement(), (element) => controlForKey(element, key), () => ({})),
+    // Whatever has the focus gets typed text, so it always has an id.
+    field: () => aim(focusedElement(), (element) => ({ ...harmlessControl(element, "textbox", ""), commit: true }), () => ({})),
+    /** @param {number} id */
+    describeField(id) {
+      const { element } = recall(id);
+      return { url: location.href, label: element === document.body ? "the page" : labelOf(element), secret: isSecretField(element) };
+    },
+    // Any script can make a blank frame, so its links are not the site's.
+    links: () =>
+      location.protocol === "https:"
+        ? elementsIn(document, "a[href],area[href]").flatMap((e) => ("href" in e && typeof e.href === "string" ? e.href : [])).slice(0, 50000)
+        : [],
     /** @param {Node} node a closed shadow root, or anything in one */
     adopt(node) {
       for (let root = node.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) {

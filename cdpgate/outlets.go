@@ -1,0 +1,208 @@
+package cdpgate
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"time"
+
+	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/scene"
+)
+
+const (
+	causeTimeout = 500 * time.Millisecond // for the browser to mention a request that the network gate already has
+	maxCauses    = 4096
+)
+
+// outlets is what the breaker needs to know of a tab's document. The gate's mu guards it.
+type outlets struct {
+	links   map[string]bool // as the site made them; the keys are addresses and their RequestKeys
+	edited  bool            // the agent's script may have changed the page, so links are read no more
+	reached time.Time       // when its script last did something that could make a request
+	fields  map[spot]bool   // that a person let it type into
+}
+
+// causes is the browser's latest requests, from the agent's first script with the breaker armed. The gate's mu guards it.
+type causes struct {
+	on      bool
+	seen    []causedRequest
+	changed chan struct{}
+}
+
+type causedRequest struct {
+	key   string
+	cause scene.Cause
+}
+
+// Like scriptWindow, this reads a script's text, and one that hides its words passes.
+var editsPage = regexp.MustCompile(`\b(href|src|srcset|action|location|value|innerHTML|outerHTML|search|hash|pathname|background\w*|cssText)\W{0,3}\s*\+?=[^=]|` +
+	`\b(setAttribute|insertAdjacentHTML|createElement|write|assign|open|location\.replace|Image|import|sendBeacon)\(`)
+
+// beforeScript runs ahead of each script call, and of each edit through the DOM domain.
+func (t *tab) beforeScript(script []byte, acts bool) {
+	g := t.gate
+	if !g.config.Commits.Private() {
+		return
+	}
+	edits := script == nil || len(script) <= maxSortedScript && editsPage.Match(script)
+	if g.config.Commits.Armed() {
+		g.followCauses()
+	}
+	if !edits && !acts {
+		return
+	}
+	t.readLinks()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t.outlets.edited, t.outlets.reached = t.outlets.edited || edits, time.Now()
+}
+
+func editPage(cmd *command) {
+	g := cmd.client.gate
+	if t := g.tabOf(cmd.session); t != nil && g.config.Commits != nil {
+		t.beforeScript(nil, true)
+	}
+	cmd.forward()
+}
+
+// readLinks asks each frame for its links, ahead of whatever is sent to it next. Each channel closes on an answer.
+func (t *tab) readLinks() (answers []chan struct{}) {
+	g := t.gate
+	var frames []spot
+	g.mu.Lock()
+	if t.outlets.links == nil {
+		t.outlets.links = map[string]bool{}
+	}
+	links := t.outlets.links
+	if !t.outlets.edited && !g.supplied[t.page.id].current {
+		frames = slices.DeleteFunc(t.frames(), func(at spot) bool { return g.supplied[at.frame].current })
+	}
+	g.mu.Unlock()
+	for _, at := range frames {
+		answered := make(chan struct{})
+		answers = append(answers, answered)
+		params := wire.Object{"expression": g.names.Call("links"), "uniqueContextId": at.world, "returnByValue": true, "silent": true}
+		g.link.Send(at.own.id, "Runtime.evaluate", params, func(m wire.Message) {
+			defer close(answered)
+			var reply struct {
+				Result struct {
+					Links []string `json:"value"`
+				} `json:"result"`
+			}
+			_ = m.Result(&reply) // A link that is not known only costs a question.
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			for _, link := range reply.Result.Links {
+				if len(links) < maxLinks {
+					links[link], links[scene.RequestKey(link)] = true, true
+				}
+			}
+		})
+	}
+	return answers
+}
+
+const maxLinks = 100_000 // keys of one tab
+
+// linked reports whether an open page has a link to exactly this address.
+func (g *Gate) linked(ctx context.Context, address string) bool {
+	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
+	defer cancel()
+	tabs := g.tabs()
+	var answers []chan struct{}
+	for _, t := range tabs {
+		answers = append(answers, t.readLinks()...)
+	}
+	for _, answered := range answers {
+		select {
+		case <-answered:
+		case <-ctx.Done():
+		}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.ContainsFunc(tabs, func(t *tab) bool { return t.outlets.links[address] })
+}
+
+// followCauses turns Network events on, for the rest of the browser's life.
+func (g *Gate) followCauses() {
+	var own []*session
+	g.mu.Lock()
+	first := !g.causes.on
+	if first {
+		g.causes.on, g.causes.changed = true, make(chan struct{})
+		for _, s := range g.sessions {
+			if s.client == nil {
+				own = append(own, s)
+			}
+		}
+	}
+	g.mu.Unlock()
+	for _, s := range own {
+		g.link.Send(s.id, "Network.enable", networkEventsOnly, nil)
+	}
+	if first {
+		g.config.Commits.Scripted(causeKeeper{g})
+	}
+}
+
+// noteCause decides whether a request is the agent's. The caller holds g.mu.
+func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
+	if !g.causes.on {
+		return
+	}
+	key, c := scene.RequestKey(p.Request.URL), scene.Cause{Known: true, Agent: byAgent}
+	if t != nil {
+		o, navigation := t.outlets, p.Type == "Document"
+		// The browser names no script for much of what one sets off: an image, a form, a click on a link that it made.
+		unexplained := !byPage && p.Initiator.Type != "parser" &&
+			(time.Since(o.reached) < actWindow || navigation && o.edited && len(o.fields) == 0)
+		c.Tab, c.Agent = t, (byAgent || unexplained) && !o.links[key]
+	}
+	c.Agent = c.Agent && len(p.Redirect) == 0
+	g.causes.seen = append(g.causes.seen[max(0, len(g.causes.seen)+1-maxCauses):], causedRequest{key, c})
+	close(g.causes.changed)
+	g.causes.changed = make(chan struct{})
+}
+
+// causeKeeper implements scene.Browser.
+type causeKeeper struct{ gate *Gate }
+
+func (k causeKeeper) Ended() bool { return closed(k.gate.Done()) }
+
+func (k causeKeeper) Cause(ctx context.Context, address string) scene.Cause {
+	g, key := k.gate, scene.RequestKey(address)
+	ctx, cancel := context.WithTimeout(ctx, causeTimeout)
+	defer cancel()
+	for {
+		g.mu.Lock()
+		changed, found := g.causes.changed, scene.Cause{}
+		for _, r := range g.causes.seen {
+			// An address that the page has asked for by itself carries nothing of the agent's.
+			if r.key == key && (!found.Known || !r.cause.Agent) {
+				found = r.cause
+			}
+		}
+		g.mu.Unlock()
+		if found.Known {
+			return found
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return scene.Cause{Agent: g.scriptIsAbout()}
+		}
+	}
+}
+
+// scriptIsAbout is true while a script of the agent's runs, which keeps the browser
+// from mentioning its requests, or has just run.
+func (g *Gate) scriptIsAbout() bool {
+	tabs := g.tabs()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.ContainsFunc(tabs, func(t *tab) bool {
+		return time.Since(t.outlets.reached) < actWindow || slices.ContainsFunc(t.acts, func(a *act) bool { return a.forceful && !a.isInput() })
+	})
+}

@@ -1,0 +1,2 @@
+// Package breaker tests the exfiltration breaker in real Chromium.
+package breaker
