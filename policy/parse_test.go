@@ -56,7 +56,7 @@ func TestEveryKeyIsKept(t *testing.T) {
 	equal(t, p.Actions[2], Action{Name: "submit_expense", Verdict: Ask,
 		Press: &PressMatch{"app.test", "button", []string{"Submit"}, "", []string{"Approver"}, []string{"Change account"}, []string{"valid", "uploaded"}},
 		Facts: map[string]string{"total": "#total", "approver": "[data-testid=approver]"}})
-	equal(t, p.Credentials, []Credential{{"expense", "app.test"}})
+	equal(t, p.Credentials, []Credential{{Secret: "expense", Host: "app.test"}})
 	equal(t, p.Allow, Allowances{[]string{"docs.test"}, []string{"app.test"}, []string{"cdn.test"}, []string{"conf/receipts"}, []string{"app.test"}})
 	equal(t, p.Agent, Agent{Hosts: []string{"model.test"}, HostsSet: true})
 	equal(t, fmt.Sprint(p.Limits), "{1610612736 0.5 512 30m0s 100 0 {true true true true true true}}")
@@ -64,7 +64,7 @@ func TestEveryKeyIsKept(t *testing.T) {
 		[]netip.Prefix{netip.MustParsePrefix("10.20.0.0/16"), netip.MustParsePrefix("127.0.0.1/32")},
 		map[string]string{"app.test": "127.0.0.1:8443", "evil.test": "127.0.0.1:8443"},
 		&url.URL{Scheme: "http", User: url.UserPassword("user", "hunter2"), Host: "proxy.test:3128"}})
-	equal(t, p.Browser, Browser{"/usr/bin/chromium", true})
+	equal(t, p.Browser, Browser{Path: "/usr/bin/chromium", KeepProfile: true})
 }
 
 func TestDefaults(t *testing.T) {

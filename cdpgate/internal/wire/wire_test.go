@@ -60,7 +60,7 @@ func TestAStalledClientStopsTheQueueAndIsDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ours, theirs := net.Pipe()
 		outbox := NewOutbox(frame.Pipe(ours, ours), time.Minute)
-		stalled, accepted := make(chan bool), make(chan int, 1000)
+		stalled, accepted := make(chan bool), make(chan int, 20)
 		go func() { stalled <- outbox.Run() }()
 		go func() {
 			for i := range cap(accepted) {
