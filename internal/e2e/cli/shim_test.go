@@ -193,7 +193,7 @@ func TestEveryUsualPathIsTheShim(t *testing.T) {
 	}
 	for _, path := range paths {
 		cmd := exec.Command(path, "--version")
-		cmd.Env = []string{}
+		cmd.Env = []string{"GORACE=atexit_sleep_ms=0"} // Nothing of ours; the race detector would idle for a second.
 		script, _ := os.ReadFile(cmd.Path)
 		version, err := cmd.CombinedOutput()
 		if err != nil || len(script) > 4096 || !strings.Contains(string(script), "__shim") || !strings.Contains(string(version), "Chrom") {
