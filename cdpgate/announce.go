@@ -32,8 +32,11 @@ func (c *client) announce(s *session, m wire.Message) {
 	case "Page.downloadProgress":
 		on(g, m, func(p downloadProgress) { show = show && !g.deferDownloadEnd(s, p) })
 	}
-	if show {
-		c.outbox.Put(m.Readdress(0, c.rootID()))
+	if !show {
+		return
+	}
+	if event := g.veilEvent(m.Method, m.Readdress(0, c.rootID())); event != nil {
+		c.outbox.Put(event)
 	}
 }
 

@@ -29,6 +29,7 @@ var handlers = map[string]func(*command){
 	"Browser.grantPermissions":         handle(grantPermissions),
 	"Browser.setDownloadBehavior":      handle(setDownloadBehavior),
 	"Browser.setPermission":            handle(setPermission),
+	"CacheStorage.requestEntries":      getCookies,
 	"DOM.resolveNode":                  handle(resolveNode),
 	"DOM.setAttributeValue":            editPage,
 	"DOM.setAttributesAsText":          editPage,
@@ -49,6 +50,8 @@ var handlers = map[string]func(*command){
 	"Input.synthesizePinchGesture":     passInput,
 	"Input.synthesizeScrollGesture":    passInput,
 	"Input.synthesizeTapGesture":       handle(synthesizeTapGesture),
+	"Network.getAllCookies":            getCookies,
+	"Network.getCookies":               getCookies,
 	"Network.setCookie":                handle(setCookies),
 	"Network.setCookies":               handle(setCookies),
 	"Page.close":                       closePage,
@@ -64,6 +67,7 @@ var handlers = map[string]func(*command){
 	"Runtime.evaluate":                 callScript,
 	"Runtime.runIfWaitingForDebugger":  runIfWaiting,
 	"Runtime.runScript":                handle(runScript),
+	"Storage.getCookies":               getCookies,
 	"Storage.setCookies":               handle(setCookies),
 	"Target.attachToTarget":            handle(attachToTarget),
 	"Target.closeTarget":               closePage,
@@ -72,6 +76,7 @@ var handlers = map[string]func(*command){
 	"Target.disposeBrowserContext":     handle(disposeBrowserContext),
 	"Target.getTargets":                getTargets,
 	"Target.setAutoAttach":             handle(setAutoAttach),
+	"Tracing.start":                    handle(startTracing),
 	"WebMCP.invokeTool":                actInput,
 }
 

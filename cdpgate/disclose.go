@@ -104,15 +104,10 @@ type cookiePlace struct {
 	URL    string `json:"url"`
 }
 
-type importedCookies struct {
-	cookiePlace
-	Cookies []cookiePlace `json:"cookies"`
-}
-
 // noteImport tells the breaker of cookies that the agent brings into the browser.
-func (cmd *command) noteImport(p importedCookies) {
+func (cmd *command) noteImport(places []cookiePlace) {
 	commits := cmd.client.gate.config.Commits
-	for _, c := range append(p.Cookies, p.cookiePlace) {
+	for _, c := range places {
 		if u, err := url.Parse(c.URL); c.Domain == "" && err == nil {
 			c.Domain = u.Hostname()
 		}
@@ -120,9 +115,4 @@ func (cmd *command) noteImport(p importedCookies) {
 			commits.Confide(strings.ToLower(c.Domain))
 		}
 	}
-}
-
-func setCookies(cmd *command, p importedCookies) {
-	cmd.noteImport(p)
-	cmd.forward()
 }

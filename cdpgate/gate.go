@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/internal/cookies"
 	"sallyport/cdpgate/internal/files"
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/internal/wire"
@@ -41,6 +42,8 @@ type Arbiter interface {
 	Refuse(Attempt, policy.Decision)
 	// Note records what was done, or quietly left undone.
 	Note(a Attempt, message string)
+	// Advise is Note for what the person should also be told.
+	Advise(a Attempt, message string)
 }
 
 // Folder is one folder as the supervisor and as the boxed browser see it.
@@ -81,6 +84,9 @@ type Gate struct {
 	uploads *files.Uploads
 	saved   files.Downloads
 
+	veil             *cookies.Veil
+	advisedOnCookies sync.Once
+
 	judging sync.Mutex // held while a popup is decided, so that nobody reads half a verdict
 
 	// mu also guards the changing fields of every target and session.
@@ -101,7 +107,7 @@ type Gate struct {
 // Start takes over a browser's DevTools pipe. ctx bounds only the start.
 func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 	g := &Gate{
-		config: c, link: wire.NewLink(browser),
+		config: c, link: wire.NewLink(browser), veil: cookies.New(),
 		names: page.Names{World: randomName(), Binding: randomName(), Event: randomName(), API: randomName(), Script: randomName()},
 		uploads: &files.Uploads{
 			Allowed: c.Policy.Allow.Uploads, Protected: c.Protected, Host: c.Uploads.Host, Box: c.Uploads.Box,

@@ -49,6 +49,8 @@ func (r *recorder) Admit(a cdpgate.Attempt) policy.Decision {
 func (r *recorder) Refuse(a cdpgate.Attempt, d policy.Decision) {
 	r.Add(verdict{Attempt: a, Decision: d})
 }
+func (r *recorder) Advise(a cdpgate.Attempt, note string) { r.Note(a, note) }
+
 func (r *recorder) Note(a cdpgate.Attempt, note string) { r.Add(verdict{Attempt: a, note: note}) }
 
 // tap lets a test read, and damage, what the gate sends to the browser.

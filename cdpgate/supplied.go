@@ -1,6 +1,9 @@
 package cdpgate
 
-import "sallyport/cdpgate/internal/wire"
+import (
+	"sallyport/cdpgate/internal/cookies"
+	"sallyport/cdpgate/internal/wire"
+)
 
 // maxIntercepted bounds the document requests that clients hold paused.
 const maxIntercepted = 4096
@@ -48,6 +51,7 @@ func (g *Gate) onIntercepted(s *session, p pausedRequest) {
 }
 
 type interceptParams struct {
+	cookies.Headers
 	ID  string  `json:"requestId"`
 	URL *string `json:"url"`
 }
@@ -56,6 +60,9 @@ type interceptParams struct {
 func answerIntercepted(cmd *command, p interceptParams) {
 	if p.URL != nil && !isWeb(*p.URL) {
 		cmd.refuseAt(*p.URL, schemeRefusal)
+		return
+	}
+	if !cmd.dropStandIns(p.Headers) {
 		return
 	}
 	g, s := cmd.client.gate, cmd.session

@@ -24,6 +24,8 @@ const (
 // Notices tells the person about refusals. It must not wait.
 type Notices interface {
 	Blocked(layer, what string, d policy.Decision)
+	// Say alone may wait, for a moment.
+	Say(format string, args ...any)
 }
 
 // Counters are the metrics of the run's policy.

@@ -51,6 +51,12 @@ func (a *Arbiter) Note(attempt cdpgate.Attempt, message string) {
 	a.record(e)
 }
 
+// Advise records a note, and tells the person.
+func (a *Arbiter) Advise(attempt cdpgate.Attempt, message string) {
+	a.Note(attempt, message)
+	go a.Notices.Say("%s", message)
+}
+
 func attemptEvent(attempt cdpgate.Attempt) audit.Event {
 	return audit.Event{
 		Type: "cdp", Layer: layerCDP, Method: attempt.What, URL: attempt.URL, Page: attempt.Page, Detail: attempt.Detail,

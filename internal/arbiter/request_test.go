@@ -24,6 +24,7 @@ type rig struct {
 
 type silence struct{}
 
+func (silence) Say(string, ...any)                      {}
 func (silence) Blocked(string, string, policy.Decision) {}
 
 func newRig(t *testing.T, more string) rig {

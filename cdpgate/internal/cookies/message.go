@@ -1,0 +1,169 @@
+package cookies
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"sallyport/cdpgate/internal/wire"
+)
+
+// Hide returns a message of the browser with stand-ins for its HttpOnly values.
+// It goes by shapes and member names, not by method, so an event that is new to us is covered too.
+func (v *Veil) Hide(message []byte) ([]byte, error) {
+	if !mentions(message) {
+		return message, nil
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.value("", message)
+}
+
+// mentions is the cheap test. It passes over the empty lists of cookies that most events have.
+func mentions(data []byte) bool {
+	for _, k := range []byte("kK") {
+		for rest, at := data, 0; ; rest = data[at:] {
+			i := bytes.IndexByte(rest, k)
+			if i < 0 {
+				break
+			}
+			if at += i + 1; at < 4 || at+3 > len(data) || !bytes.EqualFold(data[at-4:at+2], []byte("cookie")) {
+				continue
+			}
+			if next := data[at+2:]; strings.IndexByte(`": L`, next[0]) >= 0 || bytes.HasPrefix(next, []byte(`s":[{`)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var errShape = errors.New("a cookie has a shape that the protocol does not give it")
+
+// value hides what one JSON value holds. name is that of its member, or of its list's.
+func (v *Veil) value(name string, data []byte) ([]byte, error) {
+	isCookie := name == "cookie" || name == "cookies"
+	switch data[0] {
+	case '"':
+		return v.text(name, data)
+	case '{':
+		if isCookie || mentions(data) {
+			return v.object(data, isCookie)
+		}
+	case '[':
+		if isCookie || isCookieHeader(name) || mentions(data) {
+			return v.list(name, data)
+		}
+	}
+	return data, nil
+}
+
+func (v *Veil) text(name string, data []byte) ([]byte, error) {
+	switch {
+	case isCookieHeader(name):
+		return rewrite(data, func(text string) string { return v.header(name, text) })
+	case name == "cookieLine" || name == "rawCookieLine":
+		return rewrite(data, v.responseLine)
+	case name == "headersText" || name == "requestHeadersText":
+		return rewrite(data, v.headersText)
+	}
+	return data, nil
+}
+
+func rewrite(data []byte, change func(string) string) ([]byte, error) {
+	var text string
+	if json.Unmarshal(data, &text) != nil {
+		return nil, errShape
+	}
+	if changed := change(text); changed != text {
+		return wire.Encode(changed), nil
+	}
+	return data, nil
+}
+
+func (v *Veil) list(name string, data []byte) ([]byte, error) {
+	var raw []json.RawMessage
+	err := json.Unmarshal(data, &raw)
+	items := make([][]byte, len(raw))
+	for i := 0; err == nil && i < len(raw); i++ {
+		items[i], err = v.value(name, raw[i])
+	}
+	return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]")), err
+}
+
+type member struct {
+	name  string
+	value json.RawMessage
+}
+
+// membersOf keeps the order, in which a request's cookies come before its headers.
+func membersOf(object []byte) ([]member, error) {
+	var members []member
+	d := json.NewDecoder(bytes.NewReader(object))
+	_, err := d.Token()
+	for err == nil && d.More() {
+		var key json.Token
+		var m member
+		if key, err = d.Token(); err == nil {
+			m.name, _ = key.(string)
+			err = d.Decode(&m.value)
+		}
+		members = append(members, m)
+	}
+	if err == nil {
+		_, err = d.Token()
+	}
+	return members, err
+}
+
+func (v *Veil) object(data []byte, isCookie bool) ([]byte, error) {
+	members, err := membersOf(data)
+	if err != nil {
+		return nil, err
+	}
+	var header string // if the object is one header
+	for _, m := range members {
+		if m.name == "name" || m.name == "headerName" {
+			_ = json.Unmarshal(m.value, &header) // What is no text names no header.
+		}
+	}
+	out := []byte("{")
+	for i, m := range members {
+		var value []byte
+		switch {
+		case isCookie && m.name == "value":
+			value, err = v.cookieValue(data, m.value)
+		case isCookieHeader(header) && (m.name == "value" || m.name == "initialValue" || m.name == "activationValue"):
+			value, err = v.text(header, m.value)
+		default:
+			value, err = v.value(m.name, m.value)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(append(out, wire.Encode(m.name)...), ':'), value...)
+	}
+	return append(out, '}'), nil
+}
+
+// cookieValue returns what a client sees as the value of a Network.Cookie.
+func (v *Veil) cookieValue(object, value []byte) ([]byte, error) {
+	var c cookie
+	if wire.Decode(object, &c) != nil {
+		return nil, errShape
+	}
+	standIn := v.standIn(c.Name, c.Value)
+	if c.HTTPOnly != nil && !*c.HTTPOnly {
+		v.ordinary.put(standIn, true)
+		return value, nil
+	}
+	if c.Value = standIn; !c.OpaquePartition {
+		v.hidden.put(c.place(), bytes.Clone(object))
+	}
+	return wire.Encode(standIn), nil
+}
