@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"sallyport/internal/seal"
 	"sallyport/policy"
 )
 
@@ -23,13 +24,15 @@ type Arbiter interface {
 	Finished(r *Request, o Outcome)
 }
 
-// Request is one request from the browser. An Arbiter must not change it.
+// Request is one request from the browser. An Arbiter must not change it, but by Seal.
 type Request struct {
 	policy.Request
 	// ID is unique within a Gate.
 	ID uint64
 
-	body *body
+	body     *body
+	replies  *seal.Replies
+	unsealed []byte
 }
 
 // Outcome is how an allowed request ended.

@@ -59,6 +59,7 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, req *Request, wri
 		BufferPool:     buffers,
 		ErrorLog:       quietLog,
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
+			err = req.replies.Error(err)
 			x.outcome.Err = err
 			switch {
 			case errors.As(err, &refused):
@@ -100,6 +101,7 @@ func (x *exchange) rewrite(p *httputil.ProxyRequest) {
 			out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(body.reader()), nil }
 		}
 	}
+	x.req.applySeal(out)
 	if x.write {
 		p.Out = sendOnce(out)
 	} else if _, ok := out.Header["Idempotency-Key"]; !ok && out.Method == http.MethodPost {
@@ -117,7 +119,11 @@ func (x *exchange) inspect(res *http.Response) error {
 			return errors.New("the site switched to a protocol that was not asked for")
 		}
 		x.outcome.Status = res.StatusCode
+		x.req.replies.Header(res.Header)
 		return nil
+	}
+	if err := x.req.replies.Body(res); err != nil {
+		return err
 	}
 	// ReverseProxy flushes after every write when the length is unknown, as it is for most
 	// compressed files. It reads this field for nothing else, and still flushes events at once.
@@ -128,6 +134,7 @@ func (x *exchange) inspect(res *http.Response) error {
 
 func (x *exchange) WriteHeader(status int) {
 	h := x.Header()
+	x.req.replies.Header(h)
 	if status < http.StatusOK {
 		for _, name := range gateOnlyHeaders {
 			delete(h, name)

@@ -48,6 +48,7 @@ func (a *Arbiter) Acted(tab scene.Tab, window time.Duration) {
 // Loaded ends a tab's permits and its window: what a new document sends as it loads is its own doing.
 func (a *Arbiter) Loaded(tab scene.Tab, url string) {
 	a.visited(tab, url)
+	a.sealing.leave(tab)
 	a.dropPermits(func(p *permit) bool { return p.tab == tab })
 	y := &a.activity
 	y.mu.Lock()

@@ -13,6 +13,7 @@ import (
 	"sallyport/audit"
 	"sallyport/internal/approval"
 	"sallyport/internal/scene"
+	"sallyport/internal/seal"
 	"sallyport/policy"
 )
 
@@ -48,6 +49,8 @@ type Config struct {
 	OwnTraffic func(*url.URL, http.Header) bool
 	// Pictures is a private folder for the pictures of open questions.
 	Pictures string
+	// Credentials are the policy's secrets, from the vault.
+	Credentials []seal.Credential
 	// Hold, if set, is told when the agent's clock must stop and go on. It must not wait.
 	Hold func(bool)
 }
@@ -61,6 +64,7 @@ type Arbiter struct {
 	flagged  atomic.Bool
 	activity activity
 	secrets  secrets
+	sealing  sealing
 	breaker  breaker
 
 	mu        sync.Mutex

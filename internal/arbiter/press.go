@@ -19,6 +19,9 @@ import (
 func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 	a.secrets.note(p.Document, secretsOf(p.Reading))
 	d := a.Policy.JudgePress(pressFacts(p.Reading))
+	if ruling, taken := a.weighSealed(ctx, p, d); taken {
+		return ruling
+	}
 	if d.Verdict == policy.Allow && d.Rule == "" && !p.Control.Commit {
 		return scene.Ruling{Decision: d} // Its name is in a rule that is about another page.
 	}

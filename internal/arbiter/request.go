@@ -11,11 +11,12 @@ import (
 
 // Decide judges one request of the browser. Nothing is allowed that is not in the record.
 func (a *Arbiter) Decide(ctx context.Context, r *proxy.Request) policy.Decision {
-	d := a.Policy.JudgeRequest(r.Request)
-	var question string
-	if d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun {
+	d, question, sealed := a.decideSealed(ctx, r, a.Policy.JudgeRequest(r.Request))
+	switch {
+	case sealed:
+	case d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun:
 		d, question = a.decideWrite(ctx, r, d)
-	} else if d.Verdict == policy.Allow {
+	case d.Verdict == policy.Allow:
 		d, question = a.screen(ctx, r, d)
 	}
 	if d.Verdict == policy.Allow {

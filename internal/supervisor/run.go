@@ -48,7 +48,7 @@ func (s *setup) startRun(detail map[string]any) (*run, error) {
 	}
 	r.exchange = filepath.Join(statedir.RunDir(s.StateDir, r.id), "exchange")
 	r.arbiter = arbiter.New(arbiter.Config{
-		Run: r.id, Pictures: r.exchange, Hold: r.clock.Hold,
+		Run: r.id, Pictures: r.exchange, Hold: r.clock.Hold, Credentials: s.credentials,
 		Policy: s.policy, Record: r.record, Counters: s.counters, Notices: r.notices, OwnTraffic: browser.OwnTraffic,
 	})
 	detail["policy"], detail["browser"] = s.policy.Name, s.version

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"sallyport/internal/notice"
 	"sallyport/internal/report"
 	"sallyport/internal/reviewer"
+	"sallyport/internal/seal"
 	"sallyport/policy"
 )
 
@@ -38,6 +40,8 @@ type setup struct {
 	notices  *notice.Printer
 	binary   browser.Binary
 	version  string // as the browser prints it
+
+	credentials []seal.Credential
 }
 
 func prepare(ctx context.Context, c Config, p *policy.Policy) (*setup, error) {
@@ -46,6 +50,10 @@ func prepare(ctx context.Context, c Config, p *policy.Policy) (*setup, error) {
 			p.Name, strings.Join(keys, ", "))
 	}
 	if err := reviewer.Check(p.Commits.Reviewer); err != nil {
+		return nil, err
+	}
+	credentials, err := loadCredentials(c.StateDir, p)
+	if err != nil {
 		return nil, err
 	}
 	binary, err := browser.Find(p.Browser.Path)
@@ -60,6 +68,7 @@ func prepare(ctx context.Context, c Config, p *policy.Policy) (*setup, error) {
 		return nil, err
 	}
 	s := &setup{Config: c, policy: p, counters: c.Metrics.Policy(p.Name), notices: notice.New(c.Stderr), binary: binary, version: version}
+	s.credentials = credentials
 	for _, warning := range p.Warnings {
 		s.notices.Say("%s", warning)
 	}
@@ -74,7 +83,7 @@ func unenforced(p *policy.Policy) []string {
 		set  bool
 	}{
 		{"agent.hosts", p.Agent.HostsSet},
-		{"credentials", len(p.Credentials) > 0},
+		{"credentials[].fill", slices.ContainsFunc(p.Credentials, func(c policy.Credential) bool { return c.Fill })},
 		{"limits.memory", p.Limits.Set.Memory},
 		{"limits.cpus", p.Limits.Set.CPUs},
 		{"limits.pids", p.Limits.Set.PIDs},

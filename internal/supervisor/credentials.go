@@ -1,0 +1,28 @@
+package supervisor
+
+import (
+	"sallyport/internal/seal"
+	"sallyport/internal/vault"
+	"sallyport/policy"
+)
+
+// loadCredentials reads the policy's secrets from the vault, once, before anything starts.
+func loadCredentials(stateDir string, p *policy.Policy) ([]seal.Credential, error) {
+	if len(p.Credentials) == 0 {
+		return nil, nil
+	}
+	var names []string
+	for _, c := range p.Credentials {
+		names = append(names, c.Secret)
+	}
+	secrets, err := vault.Load(stateDir, names)
+	if err != nil {
+		return nil, err
+	}
+	var credentials []seal.Credential
+	for _, c := range p.Credentials {
+		secret := secrets[c.Secret]
+		credentials = append(credentials, seal.Credential{Name: c.Secret, Host: c.Host, User: secret.User, Password: secret.Password, Fill: c.Fill})
+	}
+	return credentials, nil
+}
