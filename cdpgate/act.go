@@ -161,8 +161,12 @@ func (g *Gate) onActivation(s *session, w world, element int) {
 func (t *tab) decideActivation(at spot, press scene.Press, cause *act) (refused *policy.Decision) {
 	// With no command to answer, nobody is kept waiting, and nobody will retry.
 	g, ctx := t.gate, context.Background()
+	if d := t.spendActivation(at, cause); d.Verdict != policy.Allow {
+		g.order(at, "release", at.element, "undo")
+		return &d
+	}
 	if press.Patient = true; cause != nil {
-		ctx, press.Patient = cause.ctx, cause.cmd.client.patient()
+		ctx, press.Patient, press.Resent = cause.ctx, cause.cmd.client.patient(), cause.cmd.client.spending.resending()
 	}
 	_, ruling := t.weigh(ctx, at, press, nil)
 	switch {

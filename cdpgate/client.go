@@ -40,7 +40,8 @@ type client struct {
 
 	unanswered, queuedBytes atomic.Int64
 
-	habits habits
+	habits   habits
+	spending spending
 }
 
 // Serve relays between one client and the browser until either goes, and closes conn.

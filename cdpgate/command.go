@@ -19,6 +19,8 @@ type command struct {
 	pinned   bool // its context's number was swapped for the unique id
 	throws   bool // its client hears a script's exception, and no error
 
+	byPuppeteer bool // its script may be a locator's, which is resent
+
 	overhear func(wire.Message) // if set, sees the browser's reply
 	lingers  bool               // it may activate a control just after the browser answers it
 }
@@ -130,6 +132,7 @@ func (cmd *command) run() {
 			"No policy allows it; do without it."))
 	case !cmd.client.gate.mayRun(cmd.client.ctx, cmd.session.target):
 		cmd.fail(targetClosed)
+	case !cmd.withinBudget():
 	default:
 		cmd.checkNames(func() {
 			if class == methods.Judge {
@@ -186,6 +189,7 @@ func (cmd *command) refuse(d policy.Decision) { cmd.refuseAt("", d) }
 
 // refuseAt records the refusal of a command that led to url, and tells the client why.
 func (cmd *command) refuseAt(url string, d policy.Decision) {
+	d = cmd.refusedAgain(d)
 	cmd.client.gate.config.Arbiter.Refuse(cmd.attempt(url), d)
 	cmd.fail(&wire.Error{Code: wire.CodeServer, Message: explain(d)})
 }

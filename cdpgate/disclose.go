@@ -47,6 +47,9 @@ func (cmd *command) disclose(d scene.Disclosure, next func()) {
 
 // typeInput is for input that puts text into the page. While the breaker is armed, each field's first text waits for a person.
 func typeInput(cmd *command, text string) {
+	if !cmd.spendText() {
+		return
+	}
 	g := cmd.client.gate
 	if g.config.Commits == nil || !g.config.Commits.Armed() {
 		actInput(cmd)
@@ -71,7 +74,7 @@ func (t *tab) admitText(cmd *command, text string, next func()) {
 		return
 	}
 	d := scene.Disclosure{
-		Method: cmd.Method, Page: t.URL(), Text: text, Patient: cmd.client.patient(),
+		Method: cmd.Method, Page: t.URL(), Text: text, Patient: cmd.client.patient(), Resent: cmd.client.spending.resending(),
 		Picture: func(ctx context.Context) []byte { return t.picture(ctx, &at) },
 	}
 	if err == nil {

@@ -56,6 +56,8 @@ type Config struct {
 	// Commits decides presses. Without it the gate holds none, and writes meet only the network gate.
 	Commits            scene.Judge
 	Downloads, Uploads Folder
+	// Budget, if set, counts the agent's actions and retries. It needs Commits.
+	Budget scene.Budget
 	// Unclaimed is where allowed downloads land when no client named a folder.
 	Unclaimed string
 	// Protected lists folders that no client may download to or upload from.

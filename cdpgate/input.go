@@ -119,6 +119,9 @@ func (p keyParams) activatingKey() string {
 }
 
 func dispatchKeyEvent(cmd *command, p keyParams) {
+	if p.Key == "Tab" || p.Number == '\t' {
+		cmd.client.spending.leaveField()
+	}
 	key := p.activatingKey()
 	if key == "" {
 		// An access key or an arrow may activate a control, and the browser may answer before the guard's report arrives.

@@ -94,6 +94,7 @@ func (h *habits) recognise(cmd *command) {
 
 // refuseCommit answers a command whose commit was refused. The refusal is already recorded.
 func (cmd *command) refuseCommit(d policy.Decision) {
+	cmd.client.spending.noteRefusal()
 	h, text := &cmd.client.habits, explain(d)
 	switch t := cmd.client.gate.tabOf(cmd.session); h.kind.Load() {
 	case playwright:
@@ -148,6 +149,7 @@ func (h *habits) followPlaywright(cmd *command) (answered bool) {
 		case cmd.has(playwrightLookup):
 			text, found := h.takeRetry(cmd)
 			if found {
+				cmd.client.spending.end() // The locator gives up, so another press is the agent's own.
 				cmd.throw(text)
 			}
 			return found

@@ -75,6 +75,9 @@ func callScript(cmd *command) {
 	window := scriptWindow(cmd.Params, cmd.isolated)
 	t.beforeScript(cmd.Params, window == actWindow)
 	if window == actWindow {
+		if g.config.Budget != nil {
+			g.config.Budget.ScriptRuns(cmd.Params)
+		}
 		t.endLeave()
 		cmd.lingers = bytes.Contains(cmd.Params, []byte("submit")) // form.submit() starts its navigation in a later task.
 	}

@@ -93,7 +93,11 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 		return scene.Ruling{Joined: true}
 	case err != nil:
 		return t.unreadable(err)
-	case s.spot.element == 0:
+	}
+	if d := t.spendPress(cmd, s); d.Verdict != policy.Allow {
+		return scene.Ruling{Decision: d}
+	}
+	if s.spot.element == 0 {
 		if s.spot.role == "button" {
 			t.gate.config.Commits.Pressed()
 		}
@@ -105,7 +109,7 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 // commit weighs a stroke's control and, if that may be pressed, tells the page's guard.
 func (t *tab) commit(cmd *command, s *stroke, aim func(context.Context) (spot, error)) scene.Ruling {
 	var ruling scene.Ruling
-	s.reading, ruling = t.weigh(cmd.client.ctx, s.spot, scene.Press{Patient: cmd.client.patient()}, aim)
+	s.reading, ruling = t.weigh(cmd.client.ctx, s.spot, scene.Press{Patient: cmd.client.patient(), Resent: s.repeat || cmd.client.spending.resending()}, aim)
 	if ruling.Verdict != policy.Allow || ruling.Joined {
 		return ruling
 	}

@@ -10,6 +10,11 @@ import (
 
 const maxNote = 300 // runes of a person's note that the agent is told
 
+const repeatOnceApproved = "Do exactly the same again once it is approved."
+
+// StillOpen is true for a refusal that only tells the agent to wait for a question's answer.
+func StillOpen(d policy.Decision) bool { return d.Fix == repeatOnceApproved }
+
 // conclude turns the end of a wait into the decision on what asked. Only an approval allows.
 func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Decision {
 	d := policy.Decision{Rule: asked.Rule, Write: true}
@@ -34,7 +39,7 @@ func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Deci
 		return refuse(policy.ReasonDeclined, message, "Do not try it another way; report that it was declined.")
 	case approval.StillOpen:
 		return refuse(policy.ReasonUnanswered, fmt.Sprintf("This waits for a person's approval (question %s), and nothing was sent.", r.ID),
-			"Do exactly the same again once it is approved.")
+			repeatOnceApproved)
 	case approval.Voided:
 		return refuse(policy.ReasonPageChanged, "The page changed after the question was asked, so the approval is void and nothing was sent.",
 			"Look at the page again before you retry.")

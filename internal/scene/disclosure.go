@@ -32,8 +32,9 @@ type Disclosure struct {
 	// Linked reports whether Address is a link that an open page's site put there.
 	Linked func(context.Context) bool
 
-	Field TypedField
-	Text  string
+	Resent bool // its client repeats it by itself
+	Field  TypedField
+	Text   string
 }
 
 // TypedField is where typed text would go.

@@ -33,6 +33,7 @@ type Press struct {
 	Dialog      bool // the agent accepts a confirm(), whose message is the control's name
 	Patient     bool // the client's clock can be stopped
 	Unprompted  bool // the page did it by script, with no act of the agent before it
+	Resent      bool // its client repeats it by itself
 	AfterDialog bool // it follows from a confirm() that was just let through
 	// Reread reads the same control again. It fails if that is gone or covered. A dialog has neither this nor Picture.
 	Reread func(context.Context) (Reading, error)

@@ -54,6 +54,8 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 	last := audit.Event{Detail: map[string]any{"exit_status": outcome.Status}}
 	if err != nil {
 		last = audit.Event{Message: err.Error()}
+	} else if stop, reached := r.overBudget(); reached { // The agent may have exited at the refusal.
+		last.Reason, last.Message, outcome.Limited = stop.Reason, stop.Message, true
 	} else if outcome.Limited {
 		last.Reason = string(policy.ReasonLimit)
 	}
@@ -108,6 +110,10 @@ func (r *run) superviseAgent(command []string, signals *agent.Signals) (Outcome,
 	select {
 	case <-process.Done():
 		return Outcome{Status: process.Status()}, nil
+	case <-r.budget.Reached():
+		r.cancel()
+		process.Stop(stopGrace)
+		return Outcome{Status: process.Status(), Limited: true}, nil
 	case <-time.After(r.policy.Limits.Duration):
 		r.overtime()
 		process.Stop(stopGrace)

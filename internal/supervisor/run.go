@@ -12,6 +12,7 @@ import (
 	"sallyport/internal/agent"
 	"sallyport/internal/arbiter"
 	"sallyport/internal/browser"
+	"sallyport/internal/budget"
 	"sallyport/internal/notice"
 	"sallyport/internal/statedir"
 	"sallyport/policy"
@@ -26,6 +27,7 @@ type run struct {
 	record   *audit.Writer
 	notices  *notice.Printer
 	arbiter  *arbiter.Arbiter
+	budget   *budget.Judge // the arbiter as the gates see it
 	network  *proxy.Gate
 	clock    agent.Clock // open only under `run`
 
@@ -51,6 +53,7 @@ func (s *setup) startRun(detail map[string]any) (*run, error) {
 		Run: r.id, Pictures: r.exchange, Hold: r.clock.Hold, Credentials: s.credentials,
 		Policy: s.policy, Record: r.record, Counters: s.counters, Notices: r.notices, OwnTraffic: browser.OwnTraffic,
 	})
+	r.budget = budget.New(r.arbiter, s.StateDir)
 	detail["policy"], detail["browser"] = s.policy.Name, s.version
 	detail["commits"], detail["read_only"] = fmt.Sprint(s.policy.Commits.Mode), s.policy.ReadOnly
 	if len(s.Expect) > 0 {
@@ -60,7 +63,7 @@ func (s *setup) startRun(detail map[string]any) (*run, error) {
 		err = os.Mkdir(r.exchange, 0o700)
 	}
 	if err == nil {
-		r.network, err = proxy.New(proxy.Config{Policy: s.policy, Arbiter: r.arbiter, SpoolDir: r.exchange})
+		r.network, err = proxy.New(proxy.Config{Policy: s.policy, Arbiter: r.budget, SpoolDir: r.exchange})
 	}
 	if err != nil {
 		r.note(audit.Event{Type: "run_end", Message: err.Error()})

@@ -204,9 +204,13 @@ func (p *pool) await(r *run, l *lease) (last audit.Event, err error) {
 	case <-l.idle.C:
 	case <-l.browser.ended:
 		err = l.browser.err
+	case <-r.budget.Reached():
 	case <-time.After(r.policy.Limits.Duration):
 		r.overtime()
 		last.Reason = string(policy.ReasonLimit)
+	}
+	if stop, reached := r.overBudget(); reached {
+		last = stop
 	}
 	return last, err
 }

@@ -87,8 +87,6 @@ func unenforced(p *policy.Policy) []string {
 		{"limits.memory", p.Limits.Set.Memory},
 		{"limits.cpus", p.Limits.Set.CPUs},
 		{"limits.pids", p.Limits.Set.PIDs},
-		{"limits.actions", p.Limits.Set.Actions},
-		{"limits.retries", p.Limits.Set.Retries},
 	} {
 		if key.set {
 			keys = append(keys, key.name)
