@@ -29,6 +29,7 @@ reaches a host that you did not declare, and the agent's code does not change.`,
 		newDeclineCommand(),
 		newReportCommand(),
 		newAuditCommand(),
+		newSecretCommand(),
 		newVersionCommand(),
 	)
 	return root
