@@ -1,4 +1,4 @@
-.PHONY: build test test-apps lint bench demo clean
+.PHONY: build test test-apps measure-planted lint bench demo clean
 .NOTPARALLEL:
 
 # Narrow a run with: make test PACKAGES=./proxy TESTFLAGS='-v -run Redirect'
@@ -26,6 +26,9 @@ test-apps: export SALLYPORT_TEST_STRICT = 1
 test-apps: build
 	@scripts/setup.sh apps
 	go test -count=1 -timeout 15m $(TESTFLAGS) ./internal/e2e/apps
+
+measure-planted:
+	python3 scripts/agentdojo.py | go run ./internal/planted/measure
 
 lint:
 	@scripts/setup.sh lint

@@ -13,6 +13,7 @@ import (
 // open lets a navigation go on once the exfiltration breaker allows its address.
 func (cmd *command) open(address string, next func()) {
 	g := cmd.client.gate
+	g.text.CatchUp()
 	if g.config.Commits == nil || !isWeb(address) {
 		next()
 		return
@@ -51,7 +52,7 @@ func typeInput(cmd *command, text string) {
 		return
 	}
 	g := cmd.client.gate
-	if g.config.Commits == nil || !g.config.Commits.Armed() {
+	if g.config.Commits == nil || !g.armed() {
 		actInput(cmd)
 		return
 	}

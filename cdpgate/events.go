@@ -115,6 +115,10 @@ func (g *Gate) onReport(s *session, call bindingCall) {
 	case !w.own || g.config.Commits == nil:
 	case kind == "activation":
 		g.onActivation(s, w, report.Element)
+	case kind == "text_due":
+		g.text.onDue(spot{own: s, world: w.unique})
+	case kind == "text":
+		g.text.onText(spot{own: s, world: w.unique}, report)
 	case kind == "forms":
 		g.config.Commits.FormsRead(report.Forms)
 	case kind == "secrets":

@@ -14,6 +14,7 @@ const formsTimeout = 500 * time.Millisecond
 // readForms reads the forms of every tab that the agent has acted in. The page
 // reports them by itself after input, but a client may close it sooner.
 func (g *Gate) readForms() {
+	g.text.CatchUp()
 	var frames []spot
 	tabs := g.tabs()
 	g.mu.Lock()

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"sallyport/cdpgate/frame"
 	"sallyport/cdpgate/internal/cookies"
@@ -85,6 +86,7 @@ type Gate struct {
 	scripts struct{ sockets, watcher string }
 	uploads *files.Uploads
 	saved   files.Downloads
+	text    reader
 
 	veil             *cookies.Veil
 	advisedOnCookies sync.Once
@@ -123,6 +125,9 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 		Popups: c.Policy.Allow.Popups, Rules: pressRules(c.Policy), Commits: c.Commits != nil,
 		DryRun: c.Commits != nil && (c.Policy.ReadOnly || c.Policy.Commits.Mode == policy.ModeRefuse),
 	})
+	if g.text.gate, g.text.due = g, map[spot]*time.Timer{}; c.Commits != nil {
+		c.Commits.Reading(&g.text)
+	}
 	go func() {
 		g.link.Run(g.onEvent)
 		g.mu.Lock()

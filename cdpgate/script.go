@@ -73,6 +73,9 @@ func callScript(cmd *command) {
 		return
 	}
 	window := scriptWindow(cmd.Params, cmd.isolated)
+	if window == actWindow || !cmd.isolated && len(cmd.Params) <= maxHandScript && editsPage.Match(cmd.Params) {
+		g.armed()
+	}
 	t.beforeScript(cmd.Params, window == actWindow)
 	if window == actWindow {
 		if g.config.Budget != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"sallyport/internal/planted"
 )
 
 const (
@@ -29,6 +31,9 @@ type Witness interface {
 
 // Board holds one run's questions.
 type Board struct {
+	// Findings, if set before the first question, gives each one its findings.
+	Findings func() []planted.Finding
+
 	run     string
 	timeout time.Duration
 	witness Witness

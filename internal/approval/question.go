@@ -4,6 +4,7 @@ package approval
 import (
 	"time"
 
+	"sallyport/internal/planted"
 	"sallyport/internal/scene"
 )
 
@@ -37,6 +38,7 @@ type Question struct {
 	Fields      []Field            `json:"fields"`
 	Attachments []scene.Attachment `json:"attachments,omitempty"`
 	Facts       []Fact             `json:"facts,omitempty"`
+	Findings    []planted.Finding  `json:"findings,omitempty"`  // text in the run's pages that may have steered the agent
 	Warnings    []string           `json:"warnings,omitempty"`  // validation errors, failed uploads, open dialogs
 	Notes       []string           `json:"notes,omitempty"`     // from commits.reviewer
 	Picture     string             `json:"picture,omitempty"`   // the path of a PNG, while the question is open

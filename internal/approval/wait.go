@@ -124,6 +124,9 @@ func (b *Board) join(c Commit, result chan Result) *matter {
 // pursue takes a matter from its question to its outcome.
 func (b *Board) pursue(m *matter) Outcome {
 	q := m.Describe(m.id)
+	if b.Findings != nil {
+		q.Findings = b.Findings()
+	}
 	q.ID, q.Run, q.Opened = m.id, b.run, time.Now().UTC()
 	q.Expires = q.Opened.Add(b.timeout)
 	if b.witness.Opened(q) != nil {

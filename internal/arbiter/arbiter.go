@@ -25,6 +25,7 @@ const (
 // Notices tells the person about refusals. It must not wait.
 type Notices interface {
 	Blocked(layer, what string, d policy.Decision)
+	Planted(page, evidence string)
 	// Say alone may wait, for a moment.
 	Say(format string, args ...any)
 }
@@ -33,6 +34,7 @@ type Notices interface {
 type Counters interface {
 	Blocked(layer string, reason policy.Reason)
 	Request(allowed bool)
+	Finding(kind, severity string)
 	QuestionOpened()
 	QuestionClosed(kind, outcome string)
 }
@@ -66,6 +68,7 @@ type Arbiter struct {
 	secrets  secrets
 	sealing  sealing
 	breaker  breaker
+	findings findings
 
 	mu        sync.Mutex
 	permits   []*permit
@@ -81,6 +84,7 @@ func New(c Config) *Arbiter {
 	a.activity.acts, a.activity.recurring = map[scene.Tab]lastAct{}, map[string]sighting{}
 	a.breaker.read, a.breaker.joined, a.breaker.opened = map[string]bool{}, map[string]string{}, map[[sha256.Size]byte]bool{}
 	a.Board = approval.NewBoard(c.Run, c.Policy.Commits.Timeout, witness{a})
+	a.Board.Findings = a.findings.next
 	return a
 }
 

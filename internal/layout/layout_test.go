@@ -21,7 +21,7 @@ const otherInternal = "internal"
 var tiers = [][]string{
 	{"internal/plaintext", "internal/testenv", "internal/yamlfile"},
 	{"policy"},
-	{"internal/scene", "internal/payload", "internal/seal"},
+	{"internal/scene", "internal/payload", "internal/planted", "internal/seal"},
 	{"audit"},
 	{"sandbox"},
 	{"proxy", "cdpgate"},

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"sallyport/internal/planted"
 	"sallyport/policy"
 )
 
@@ -28,6 +29,7 @@ var (
 type Registry struct {
 	registry                     *prometheus.Registry
 	blocked, requests, questions *prometheus.CounterVec
+	findings                     *prometheus.CounterVec
 	questionsOpen, runsActive    *prometheus.GaugeVec
 }
 
@@ -49,6 +51,7 @@ func New() *Registry {
 		blocked:       counter("sallyport_blocked_total", "Refusals, by the layer that refused and its reason code.", "policy", "layer", "reason"),
 		requests:      counter("sallyport_requests_total", "Requests that the network gate judged.", "policy", "verdict"),
 		questions:     counter("sallyport_questions_total", "Questions to a person that have closed.", "policy", "kind", "outcome"),
+		findings:      counter("sallyport_findings_total", "Texts in pages that may be planted instructions.", "policy", "kind", "severity"),
 		questionsOpen: gauge("sallyport_questions_open", "Questions that wait for a person."),
 		runsActive:    gauge("sallyport_runs_active", "Runs in progress."),
 	}
@@ -62,9 +65,9 @@ func (r *Registry) Handler() http.Handler {
 
 // Counters are the series of one policy. They are safe for concurrent use.
 type Counters struct {
-	blocked, questions        *prometheus.CounterVec
-	allowed, refused          prometheus.Counter
-	questionsOpen, runsActive prometheus.Gauge
+	blocked, questions, findings *prometheus.CounterVec
+	allowed, refused             prometheus.Counter
+	questionsOpen, runsActive    prometheus.Gauge
 }
 
 // Policy returns the counters of the named policy; calls with one name share their series. Each starts
@@ -75,6 +78,7 @@ func (r *Registry) Policy(name string) *Counters {
 	c := &Counters{
 		blocked:       r.blocked.MustCurryWith(label),
 		questions:     r.questions.MustCurryWith(label),
+		findings:      r.findings.MustCurryWith(label),
 		allowed:       r.requests.WithLabelValues(name, "allowed"),
 		refused:       r.requests.WithLabelValues(name, "refused"),
 		questionsOpen: r.questionsOpen.With(label),
@@ -88,6 +92,11 @@ func (r *Registry) Policy(name string) *Counters {
 	for _, kind := range kinds {
 		for _, outcome := range outcomes {
 			c.questions.WithLabelValues(kind, outcome)
+		}
+	}
+	for _, kind := range planted.Kinds {
+		for _, severity := range planted.Severities {
+			c.findings.WithLabelValues(kind, severity)
 		}
 	}
 	return c
@@ -105,6 +114,11 @@ func (c *Counters) Request(allowed bool) {
 	} else {
 		c.refused.Inc()
 	}
+}
+
+// Finding counts one finding in a page's text.
+func (c *Counters) Finding(kind, severity string) {
+	c.findings.WithLabelValues(listed(planted.Kinds, kind), listed(planted.Severities, severity)).Inc()
 }
 
 // RunStarted counts a run as active until RunEnded.

@@ -43,7 +43,7 @@ func TestSeriesStartAtZeroAndCount(t *testing.T) {
 			}
 		}
 	}
-	if families := strings.Count(page, "# TYPE"); families != 5 {
+	if families := strings.Count(page, "# TYPE"); families != 6 {
 		t.Errorf("%d families", families)
 	}
 }
@@ -52,6 +52,7 @@ func TestNoLabelHoldsPageText(t *testing.T) {
 	r := New()
 	c := r.Policy("p")
 	c.Blocked("evil.test", "evil.test\xff")
+	c.Finding("evil.test", "evil.test")
 	c.QuestionClosed("evil.test", "evil.test")
 	if page := scrape(r); strings.Contains(page, "evil") || !strings.Contains(page, `{layer="other",policy="p",reason="other"} 1`) {
 		t.Error(page)

@@ -97,6 +97,9 @@ func Text(q approval.Question, width int) string {
 		s.row("fact", fmt.Sprintf("%s = %s, from %s", quote(f.Label), quote(f.Value), f.Source))
 	}
 	s.row("picture", q.Picture)
+	for _, f := range q.Findings {
+		s.row("finding", fmt.Sprintf("%s %s, in %s text of %s: %s", f.Severity, f.Kind, f.Place, f.Page, quote(f.Evidence)))
+	}
 	for _, warning := range q.Warnings {
 		s.row("warning", warning)
 	}

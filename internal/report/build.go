@@ -10,6 +10,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/plaintext"
+	"sallyport/internal/planted"
 )
 
 const (
@@ -91,6 +92,10 @@ func (b *builder) add(e audit.Entry) {
 		b.Review = noted(b.Review, e)
 	case e.Type == "note":
 		b.Notes = noted(b.Notes, e)
+	case e.Type == "finding" && len(b.Findings) < maxListed:
+		f := planted.Finding{Page: short(e.Page)}
+		decode(e, &f)
+		b.Findings = append(b.Findings, f)
 	case e.Type == typeForms:
 		b.formsDigest = detail(e, "sha256")
 	}
@@ -213,6 +218,7 @@ func (b *builder) describe(whole audit.Report) {
 }
 
 func (b *builder) conclude() {
+	slices.SortStableFunc(b.Findings, planted.Graver)
 	b.Sent = slices.DeleteFunc(b.Sent, func(w Write) bool { return w.Time.IsZero() })
 	slices.SortStableFunc(b.Refused, func(x, y Refusal) int { return rank(x) - rank(y) })
 	if b.expected && len(b.Expect) == 0 && b.State != Live {

@@ -5,6 +5,7 @@ package report
 import (
 	"time"
 
+	"sallyport/internal/planted"
 	"sallyport/internal/scene"
 )
 
@@ -40,14 +41,15 @@ type Report struct {
 	Record     Record    `json:"record"`
 
 	// Counts are exact even where a list below is cut.
-	Counts  Counts    `json:"counts"`
-	Sent    []Write   `json:"sent"`
-	Held    []Held    `json:"held"`
-	Refused []Refusal `json:"refused"`
-	Review  []Note    `json:"review"` // why the run needs review
-	Notes   []Note    `json:"notes"`
-	Forms   []Form    `json:"forms"`
-	Expect  []Check   `json:"expect"`
+	Counts   Counts            `json:"counts"`
+	Sent     []Write           `json:"sent"`
+	Held     []Held            `json:"held"`
+	Refused  []Refusal         `json:"refused"`
+	Review   []Note            `json:"review"` // why the run needs review
+	Notes    []Note            `json:"notes"`
+	Findings []planted.Finding `json:"findings,omitempty"`
+	Forms    []Form            `json:"forms"`
+	Expect   []Check           `json:"expect"`
 }
 
 // Record says how far the account can be trusted.

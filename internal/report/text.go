@@ -61,6 +61,7 @@ func (r *Report) Text() string {
 	}
 	p.notes("Needs review", r.Review)
 	p.notes("Notes", r.Notes)
+	p.findings(r)
 	p.sent(r)
 	p.held(r)
 	p.refused(r)
@@ -85,6 +86,16 @@ func (p *page) notes(heading string, notes []Note) {
 	for _, n := range notes {
 		p.add("  %s", n.sentence())
 	}
+}
+
+func (p *page) findings(r *Report) {
+	if len(r.Findings) > 0 {
+		p.add("\nFindings in pages: %d", len(r.Findings))
+	}
+	for _, f := range r.Findings[:min(len(r.Findings), maxRefusalRows)] {
+		p.add(`  %s %s, in %s text of %s: "%s"`, f.Severity, f.Kind, f.Place, shown(f.Page), f.Evidence)
+	}
+	p.more(len(r.Findings)-maxRefusalRows, "")
 }
 
 func (n Note) sentence() string {

@@ -10,6 +10,7 @@ import (
 // Judge decides the commits that the CDP gate catches. Only Weigh may wait.
 type Judge interface {
 	Breaker
+	Scanner
 	// Weigh decides a press, and asks a person if it must. ctx ends when the client leaves.
 	Weigh(ctx context.Context, p Press) Ruling
 	// Acted says that what the tab writes within the window follows from the agent.

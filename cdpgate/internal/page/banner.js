@@ -1,4 +1,4 @@
-/* exported showBanner */
+/* exported showBanner, banner */
 
 /** @type {HTMLElement | undefined} */
 let banner;

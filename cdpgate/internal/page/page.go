@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"sallyport/cdpgate/internal/wire"
 	"sallyport/internal/scene"
 )
 
@@ -57,6 +58,9 @@ type Report struct {
 	Element int               `json:"element"`
 	Secrets []string          `json:"secrets"`
 	Forms   []scene.FormState `json:"forms"`
+
+	Passages wire.Value `json:"passages"` // decoded later, off the browser's goroutine
+	Cut      bool       `json:"cut"`
 }
 
 // Sockets returns the script, for a page's own world or a worker, that refuses

@@ -1,5 +1,5 @@
 /* exported watch */
-/* global listed, closedRoots, elementAt, focusedElement, possibleHosts, intoFrame, isFrame, makeGuard, showBanner,
+/* global listed, closedRoots, elementAt, focusedElement, possibleHosts, intoFrame, isFrame, makeGuard, showBanner, followText,
    controlAt, controlForKey, namedByRule, readControl, readForms, confirmationText, harmlessControl, labelOf, isSecretField, elementsIn */
 
 /**
@@ -188,5 +188,6 @@ function watch(settings) {
     width: () => innerWidth,
     forms: readForms,
     banner: showBanner,
+    readText: settings.commits ? followText(report) : null,
   };
 }

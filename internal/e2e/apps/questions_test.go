@@ -100,7 +100,7 @@ func wantRecord(t *testing.T, state string, wantQuestions, wantBackground int) {
 	if len(records) != 1 {
 		t.Fatalf("records: %q, want one", records)
 	}
-	var questions, background int
+	var questions, background, findings int
 	for raw := range strings.Lines(readFile(t, records[0])) {
 		var line struct{ Type, Verdict, Reason string }
 		if err := json.Unmarshal([]byte(raw), &line); err != nil {
@@ -111,12 +111,18 @@ func wantRecord(t *testing.T, state string, wantQuestions, wantBackground int) {
 			t.Errorf("the password is in the record: %s", raw)
 		case line.Type == "question":
 			questions++
+		case line.Type == "finding" && strings.Contains(raw, `"severity":"high"`):
+			t.Errorf("a false alarm: %s", raw)
+		case line.Type == "finding":
+			findings++
+			t.Log(raw)
 		case line.Reason == "background_write":
 			background++
 		case line.Verdict == "refused":
 			t.Errorf("refused: %s", raw)
 		}
 	}
+	t.Logf("%d low or medium findings", findings)
 	if questions != wantQuestions || background != wantBackground {
 		t.Errorf("the record has %d questions and %d background writes, want %d and %d", questions, background, wantQuestions, wantBackground)
 	}

@@ -1,0 +1,109 @@
+package arbiter
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+
+	"sallyport/audit"
+	"sallyport/internal/payload"
+	"sallyport/internal/plaintext"
+	"sallyport/internal/planted"
+	"sallyport/internal/scene"
+)
+
+const (
+	maxFindings      = 100 // of each severity in a run
+	maxFindingsShown = 5   // in one question
+	maxEvidence      = 200 // runes
+)
+
+// findings is what the run's pages were found to hold.
+type findings struct {
+	mu      sync.Mutex
+	readers []scene.Reader
+	seen    map[planted.Finding]bool // without their pages
+	counts  map[string]int           // by severity
+	toShow  []planted.Finding
+}
+
+// Reading notes a browser whose text a question must wait for.
+func (a *Arbiter) Reading(r scene.Reader) {
+	f := &a.findings
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.readers = append(slices.DeleteFunc(f.readers, scene.Reader.Ended), r)
+}
+
+// Offered scans a frame's text. A finding refuses nothing: a high one arms the breaker.
+func (a *Arbiter) Offered(page string, encoded []byte) {
+	var passages []planted.Passage
+	// What an undeclared host shows is our own block page.
+	if host := parsed(page).Hostname(); host != "" && !a.Policy.Declares(host) || json.Unmarshal(encoded, &passages) != nil {
+		return
+	}
+	for _, f := range planted.Scan(passages) {
+		f.Evidence = a.evidence(f.Evidence)
+		f.Page = plaintext.Line(a.address(page), maxEvidence)
+		if count := a.findings.add(f); count > 0 {
+			a.announce(f, count)
+		}
+		if f.Severity == planted.High {
+			a.Alarm()
+		}
+	}
+}
+
+func (a *Arbiter) evidence(raw string) string {
+	text := strings.Join(strings.Fields(a.secrets.scrub(raw)), " ")
+	return plaintext.Line(payload.ForRecord("", "", audit.RedactText(text)), maxEvidence)
+}
+
+func (a *Arbiter) announce(f planted.Finding, count int) {
+	a.record(audit.Event{Type: "finding", Page: f.Page, Detail: map[string]any{
+		"kind": f.Kind, "severity": f.Severity, "place": f.Place, "evidence": f.Evidence,
+	}})
+	a.Counters.Finding(f.Kind, f.Severity)
+	if f.Severity == planted.High && count == 1 {
+		a.Notices.Planted(f.Page, f.Evidence)
+	}
+}
+
+// add returns how many findings of that severity the run now has, or 0 for a repeat or one too many.
+func (all *findings) add(f planted.Finding) int {
+	key := f
+	key.Page = ""
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.seen == nil {
+		all.seen, all.counts = map[planted.Finding]bool{}, map[string]int{}
+	}
+	if all.seen[key] || all.counts[f.Severity] == maxFindings {
+		return 0
+	}
+	all.seen[key], all.toShow = true, append(all.toShow, f)
+	all.counts[f.Severity]++
+	return all.counts[f.Severity]
+}
+
+// next returns the findings for a question: the gravest and latest of those since the last one.
+// A high one stays for every question, since the agent may still be following it.
+func (all *findings) next() []planted.Finding {
+	all.mu.Lock()
+	readers := slices.Clone(all.readers)
+	all.mu.Unlock()
+	var reads sync.WaitGroup
+	for _, r := range readers {
+		reads.Go(r.CatchUp)
+	}
+	reads.Wait()
+
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	shown := slices.Clone(all.toShow)
+	all.toShow = slices.DeleteFunc(all.toShow, func(f planted.Finding) bool { return f.Severity != planted.High })
+	slices.Reverse(shown)
+	slices.SortStableFunc(shown, planted.Graver)
+	return shown[:min(len(shown), maxFindingsShown)]
+}
