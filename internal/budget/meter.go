@@ -52,7 +52,7 @@ func (m *meter) act() policy.Decision {
 	if m.actions++; m.actions <= limit && m.stop == nil {
 		return allowed
 	}
-	return m.reach(fmt.Sprintf("The run is stopped: the agent has used its %d presses, navigations and filled fields. Raise limits.actions to allow more.", limit),
+	return m.reach(fmt.Sprintf("The run is stopped: its presses, navigations and filled fields have reached their limit of %d. Raise limits.actions to allow more.", limit),
 		fmt.Sprintf("limits: {actions: %d}", 2*limit))
 }
 
@@ -69,7 +69,7 @@ func (m *meter) try(k key) policy.Decision {
 	limit := m.policy.Limits.Retries
 	raise := fmt.Sprintf("limits: {retries: %d}", max(2*limit, 1))
 	if m.retries++; m.retries > limit {
-		return m.reach(fmt.Sprintf("The run is stopped: the agent has used its %d repeats of refused actions. Raise limits.retries to allow more.", limit), raise)
+		return m.reach(fmt.Sprintf("The run is stopped: its repeats of refused actions have reached their limit of %d. Raise limits.retries to allow more.", limit), raise)
 	}
 	switch room, err := chargeHour(m.stateDir, m.policy.Name, limit, time.Now()); {
 	case err != nil:

@@ -41,7 +41,7 @@ func BenchmarkHarmlessClick(b *testing.B) {
 func harmlessClick(b *testing.B, click clicker) {
 	inEachBrowser(b, func(b *testing.B, binary string) {
 		site := newClickSite(b)
-		guard := cdptest.StartServe(b, fmt.Sprintf("version: 1\nname: bench\nhosts: {write: [%s]}\nbrowser: {path: %q}\n%s",
+		guard := cdptest.StartServe(b, fmt.Sprintf("version: 1\nname: bench\nlimits: {actions: 100000000}\nhosts: {write: [%s]}\nbrowser: {path: %q}\n%s",
 			clickHost, binary, site.Upstream(clickHost)))
 		address := guard.NewAddress(b)
 		cdptest.Dial(b, address).Must(b, "Browser.getVersion", nil)

@@ -54,7 +54,7 @@ func hostNames(n int) []string {
 }
 
 func startGuard(b *testing.B, binary string, site *testenv.Origin, hosts []string) *cdptest.Serve {
-	return cdptest.StartServe(b, fmt.Sprintf("version: 1\nname: bench\nhosts: {read: [%s]}\nbrowser: {path: %q}\n%s",
+	return cdptest.StartServe(b, fmt.Sprintf("version: 1\nname: bench\nlimits: {actions: 100000000}\nhosts: {read: [%s]}\nbrowser: {path: %q}\n%s",
 		strings.Join(hosts, ", "), binary, site.Upstream(hosts...)))
 }
 

@@ -50,7 +50,8 @@ func plainDesk(t *testing.T) *desk {
 func guardedDesk(t *testing.T, binary, policy string) *desk {
 	d := newDesk(t)
 	d.serve = cdptest.StartServe(t, fmt.Sprintf(
-		"version: 1\nname: commit\nhosts: {write: [app.test, pay.test]}\nbrowser: {path: %q}\nallow: {uploads: [%q], popups: [app.test]}\n%s%s",
+		"version: 1\nname: commit\nhosts: {write: [app.test, pay.test]}\nbrowser: {path: %q}\nallow: {uploads: [%q], popups: [app.test]}\n"+
+			"limits: {actions: 100000, retries: 10000}\n%s%s", // Many cases share the run.
 		binary, filepath.Dir(d.receipt), policy, d.site.Upstream("app.test", "pay.test")))
 	d.browser = d.serve.Connect(t)
 	d.record = &record{stateDir: d.serve.StateDir}

@@ -158,5 +158,6 @@ queries:
   - {host: %[1]s, path: /graphql, graphql: true}
   - {host: %[1]s, path: /search}
 commits: {mode: refuse}
+limits: {actions: 100000, retries: 10000} # Many cases share the run.
 `, readHost, writeHost, assetHost) + w.origin.Upstream(hosts...)
 }
