@@ -28,12 +28,16 @@ type Spec struct {
 	Shim    string   // the shim's script
 	Browser string   // the real browser's path, to cover besides the usual ones
 	Clock   *Clock   // if set, it learns which processes are the agent's
+
+	Terminal *Terminal // if set, it takes the real terminal's place
 }
 
-// Process is a running agent. It has our stdio and our process group, as if it had been started directly.
+// Process is a running agent. It has our stdio and our process group, unless it has a Terminal: then it leads that one's session.
 type Process struct {
 	cmd  *exec.Cmd
 	done chan struct{}
+
+	terminal *Terminal
 }
 
 // Start returns once the command is running, or with the reason why it is not.
@@ -45,6 +49,9 @@ func Start(spec Spec) (*Process, error) {
 	layout := plan{
 		Path: path, Dir: spec.Dir, Shim: spec.Shim,
 		Cover: installedBrowsers(spec.Browser), Keep: playwrightTools(), OwnUserNamespace: !canMount(),
+	}
+	if spec.Terminal != nil {
+		layout.Terminal = &spec.Terminal.plan
 	}
 	encoded, err := json.Marshal(layout)
 	if err != nil {
@@ -84,6 +91,9 @@ func Start(spec Spec) (*Process, error) {
 	if problem, _ := io.ReadAll(failure); len(problem) > 0 {
 		<-p.done
 		return nil, errors.New(string(problem))
+	}
+	if p.terminal = spec.Terminal; p.terminal != nil {
+		p.terminal.attach(p)
 	}
 	if spec.Clock != nil {
 		spec.Clock.agent.Store(p)

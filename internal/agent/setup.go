@@ -29,6 +29,7 @@ type plan struct {
 	Cover            []string // installed browsers
 	Keep             []string // linked into the stand-in Playwright cache
 	OwnUserNamespace bool
+	Terminal         *terminalPlan
 }
 
 func shimPath(dir string) string { return filepath.Join(dir, binFolder, "chrome") }
@@ -39,6 +40,9 @@ func Init() {
 	switch {
 	case len(os.Args) == 1 && os.Args[0] == witnessName:
 		witness()
+		os.Exit(0)
+	case len(os.Args) == 2 && os.Args[0] == anchorName:
+		_ = anchor(os.Args[1]) // Its starter sees a failure as silence.
 		os.Exit(0)
 	case len(os.Args) > 3 && os.Args[0] == setupName:
 		report, _ := strconv.Atoi(os.Args[1])
@@ -60,6 +64,11 @@ func become(encoded string, command []string) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return fmt.Errorf("cannot mount in the agent's namespace: %w. %s", err, namespaceRemedy)
 	}
+	if p.Terminal != nil {
+		if err := p.Terminal.enter(); err != nil {
+			return fmt.Errorf("cannot give the agent its own terminal: %w", err)
+		}
+	}
 	if err := p.writeShims(); err != nil {
 		return fmt.Errorf("cannot lay out the browser shim: %w", err)
 	}
@@ -69,6 +78,11 @@ func become(encoded string, command []string) error {
 	if p.OwnUserNamespace {
 		if err := dropCapabilities(); err != nil {
 			return fmt.Errorf("cannot drop capabilities: %w", err)
+		}
+	}
+	if p.Terminal != nil {
+		if err := startAnchor(); err != nil {
+			return fmt.Errorf("cannot set up job control for the agent: %w", err)
 		}
 	}
 	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {

@@ -23,6 +23,7 @@ var passedSignals = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT,
 // The agent shares our process group, so that pipelines and job control work. A signal
 // to the group, as from Ctrl+C, has then reached it already, while one to us alone has
 // not, and Go cannot ask which it was. A witness process in the group tells them apart.
+// An agent with its own terminal has its own group, to which we pass what reached ours.
 type Signals struct {
 	received  chan os.Signal
 	witnessed chan os.Signal
@@ -81,6 +82,8 @@ func (s *Signals) PassTo(p *Process) {
 		case sig := <-s.received:
 			if !s.reachedGroup(sig, seen) {
 				_ = p.cmd.Process.Signal(sig) // It may have just exited.
+			} else if p.terminal != nil {
+				p.terminal.signal(sig.(syscall.Signal))
 			}
 		}
 	}
@@ -118,6 +121,7 @@ func catch(c chan os.Signal) {
 func witness() {
 	received := make(chan os.Signal, 16)
 	catch(received)
+	signal.Ignore(syscall.SIGTSTP) // The agent may ignore it too, and run on.
 	go func() {
 		for number := byte(0); ; number = byte((<-received).(syscall.Signal)) {
 			_, _ = os.Stdout.Write([]byte{number})

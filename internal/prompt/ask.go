@@ -1,13 +1,12 @@
 package prompt
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,6 +19,11 @@ const (
 	slowWrite = 250 * time.Millisecond
 	// changeover keeps an answer that was meant for a question just taken down from landing on the next.
 	changeover = time.Second
+	// quietTime is the pause in input that must come before a question is drawn.
+	quietTime = 200 * time.Millisecond
+
+	ctrlD, ctrlU, del = 0x04, 0x15, 0x7f
+	notAnAnswer       = "?"
 )
 
 var (
@@ -33,7 +37,10 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 	if ending == nil {
 		return nil
 	}
-	answer, err := c.converse(ctx, tty, q)
+	reset, resume := c.Suspend()
+	resume = sync.OnceFunc(resume)
+	defer resume()
+	answer, err := c.converse(ctx, tty, q, reset)
 	if err == nil {
 		_, err = c.Board.Answer(q.ID, answer)
 	}
@@ -41,12 +48,13 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 		return err
 	}
 	result := ending()
-	line := "sallyport: " + Ending(q.ID, result.Outcome, result.Answer.By) + "\r\n" // The agent's mode may be raw.
+	line := "sallyport: " + Ending(q.ID, result.Outcome, result.Answer.By) + "\r\n" // The terminal's own mode may be raw.
 	if err == nil {
 		_ = tty.write(line) // The record has it.
 		return nil
 	}
 	_ = tty.write("\r\n" + line)
+	resume()
 	select {
 	case <-time.After(changeover):
 	case <-ctx.Done():
@@ -55,25 +63,38 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 }
 
 // converse has the keyboard for as long as it runs.
-func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question) (approval.Answer, error) {
+func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question, reset string) (approval.Answer, error) {
 	defer tty.release()
-	if err := tty.take(); err != nil {
-		return approval.Answer{}, err
-	}
 	resumed := make(chan os.Signal, 1)
 	signal.Notify(resumed, syscall.SIGCONT)
 	defer signal.Stop(resumed)
+	if err := errors.Join(tty.take(), tty.write(reset)); err != nil {
+		return approval.Answer{}, err
+	}
+	next := func(wait time.Duration) ([]byte, error) {
+		if _, open, _ := c.Board.Question(q.ID); !open || ctx.Err() != nil {
+			return nil, errClosed
+		}
+		typed, err := tty.read(wait)
+		if len(resumed) > 0 { // The shell has had the screen and the keys, so show it anew.
+			return nil, errResumed
+		}
+		return typed, err
+	}
 	text := "\n" + Text(q, columns(tty.fd)) + "From another terminal: " + Commands(q.ID, c.State) + "\n"
 	for {
+		if err := settle(next); err != nil {
+			return approval.Answer{}, err
+		}
 		start := time.Now()
 		err := tty.write(text + choices(q))
 		if err == nil && time.Since(start) > slowWrite {
-			err = tty.discard() // What was typed meanwhile was typed blind.
+			err = settle(next)
 		}
 		if err != nil {
 			return approval.Answer{}, err
 		}
-		line, err := c.readLine(ctx, tty, q.ID, resumed)
+		line, err := readLine(tty, next)
 		if err != nil {
 			return approval.Answer{}, err
 		}
@@ -85,26 +106,50 @@ func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question
 	}
 }
 
-func (c Config) readLine(ctx context.Context, tty *terminal, id string, resumed <-chan os.Signal) (string, error) {
+// settle drops input until there is a pause in it. What comes before a question is not its answer:
+// it was typed blind, or it is the terminal's reply to something that the agent wrote.
+func settle(next func(time.Duration) ([]byte, error)) error {
+	for last := time.Now(); time.Since(last) < quietTime; {
+		typed, err := next(keyWait)
+		if err != nil {
+			return err
+		}
+		if len(typed) > 0 {
+			last = time.Now()
+		}
+	}
+	return nil
+}
+
+// readLine edits the line itself. In the kernel's line mode, a reply from the terminal could erase its own opening.
+func readLine(tty *terminal, next func(time.Duration) ([]byte, error)) (string, error) {
 	var line []byte
 	for {
-		if _, open, _ := c.Board.Question(id); !open || ctx.Err() != nil {
-			return "", errClosed
-		}
-		typed, err := tty.read(keyWait)
-		switch {
-		case len(resumed) > 0: // The shell has had the screen and the keys, so show it anew.
-			return "", errResumed
-		case errors.Is(err, io.EOF): // Ctrl+D declines.
-			return "", tty.write("\n")
-		case err != nil:
+		typed, err := next(keyWait)
+		if err != nil {
 			return "", err
 		}
-		line = append(line, typed...)
-		if end := bytes.IndexAny(line, "\r\n"); end >= 0 {
-			return string(line[:end]), nil
+		echo := ""
+		for _, key := range typed {
+			switch {
+			case key == '\r', key == '\n', key == ctrlD && len(line) == 0:
+				return string(line), tty.write(echo + "\n")
+			case key == '\b', key == del, key == ctrlU:
+				keep := max(len(line)-1, 0)
+				if key == ctrlU {
+					keep = 0
+				}
+				echo += strings.Repeat("\b \b", len(line)-keep)
+				line = line[:keep]
+			case key < ' ', key > del: // Every reply opens with one of these.
+				return notAnAnswer, tty.write(echo + "\n")
+			case len(line) < maxTyped:
+				line, echo = append(line, key), echo+string(key)
+			}
 		}
-		line = line[:min(len(line), maxTyped)]
+		if err := tty.write(echo); err != nil {
+			return "", err
+		}
 	}
 }
 

@@ -12,13 +12,11 @@ import (
 const (
 	writeTime  = 2 * time.Second // for a terminal that takes nothing
 	writeChunk = 512             // bytes
-	// ourMark goes in a setting that line mode ignores, to tell our mode from an equal one of the agent's.
-	ourMark = 83
 )
 
 var errBackground = errors.New("another job has the terminal")
 
-// terminal is our own opening of the controlling terminal, so its O_NONBLOCK does not reach the agent's stdin.
+// terminal is our own opening of the controlling terminal, so its O_NONBLOCK does not reach other programs.
 // Each use checks that we are in the foreground: otherwise the kernel would stop us, and the agent too.
 type terminal struct {
 	fd    int
@@ -40,7 +38,7 @@ func (t *terminal) foreground() bool {
 	return err == nil && int(group) == unix.Getpgrp()
 }
 
-// take puts the terminal in line mode, and discards what was typed ahead.
+// take puts the terminal in a mode that gives us each key.
 func (t *terminal) take() error {
 	if !t.foreground() {
 		return errBackground
@@ -50,17 +48,15 @@ func (t *terminal) take() error {
 		return err
 	}
 	mode := *saved
-	mode.Lflag |= unix.ICANON | unix.ECHO | unix.ISIG
-	mode.Iflag = mode.Iflag&^(unix.IGNCR|unix.INLCR) | unix.ICRNL
+	mode.Lflag = mode.Lflag&^(unix.ICANON|unix.ECHO|unix.IEXTEN) | unix.ISIG
+	mode.Iflag &^= unix.IGNCR | unix.ISTRIP
 	mode.Oflag |= unix.OPOST | unix.ONLCR
-	if mode != *saved {
-		mode.Cc[unix.VTIME] = ourMark
-		if err := unix.IoctlSetTermios(t.fd, unix.TCSETS, &mode); err != nil {
-			return err
-		}
-		t.saved = saved
+	mode.Cc[unix.VMIN], mode.Cc[unix.VTIME] = 1, 0
+	if err := unix.IoctlSetTermios(t.fd, unix.TCSETS, &mode); err != nil {
+		return err
 	}
-	return t.discard()
+	t.saved = saved
+	return nil
 }
 
 func (t *terminal) discard() error {
@@ -70,12 +66,9 @@ func (t *terminal) discard() error {
 	return unix.IoctlSetInt(t.fd, unix.TCFLSH, unix.TCIFLUSH)
 }
 
-// release keeps a half-typed answer from the agent, and restores the mode unless the agent has set another since.
+// release keeps a half-typed answer from the agent, and restores the mode.
 func (t *terminal) release() {
-	if t.discard() != nil || t.saved == nil {
-		return
-	}
-	if mode, err := unix.IoctlGetTermios(t.fd, unix.TCGETS); err == nil && mode.Cc[unix.VTIME] == ourMark {
+	if t.discard() == nil && t.saved != nil {
 		_ = unix.IoctlSetTermios(t.fd, unix.TCSETS, t.saved) // It fails only once the terminal is gone.
 	}
 	t.saved = nil

@@ -17,17 +17,20 @@ const (
 
 // Config says where one run's questions are shown.
 type Config struct {
-	Board    *approval.Board
-	Say      func(format string, args ...any) // prints on stderr
-	State    string                           // for --state-dir, or "" if the commands need none
-	Terminal bool                             // ask at the controlling terminal, if there is one
-	By       string                           // who answers there
+	Board *approval.Board
+	Say   func(format string, args ...any) // prints on stderr
+	State string                           // for --state-dir, or "" if the commands need none
+	By    string                           // who answers at the terminal
+
+	// Suspend keeps the agent from the controlling terminal until resume; reset undoes what it did to the screen.
+	// Without it, nothing is asked there.
+	Suspend func() (reset string, resume func())
 }
 
 // Watch shows each question until ctx ends. It then leaves the terminal as it found it.
 func Watch(ctx context.Context, c Config) {
 	var tty *terminal
-	if c.Terminal {
+	if c.Suspend != nil {
 		if tty = openTerminal(); tty != nil {
 			defer func() { _ = tty.file.Close() }()
 		}

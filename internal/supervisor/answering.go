@@ -26,7 +26,10 @@ func (r *run) startAnswering() (stop func()) {
 	remove := r.control.Add(control.Run{ID: r.id, Board: board})
 	shown := prompt.Config{
 		Board: board, Say: r.notices.Say, State: r.StateDir,
-		Terminal: r.terminal, By: control.Who(os.Getuid(), "at the terminal"),
+		By: control.Who(os.Getuid(), "at the terminal"),
+	}
+	if r.terminal != nil {
+		shown.Suspend = r.terminal.Suspend
 	}
 	if usual, _ := statedir.Usual(); r.StateDir == usual || r.StateDir == control.SystemState {
 		shown.State = ""
@@ -38,6 +41,7 @@ func (r *run) startAnswering() (stop func()) {
 		remove()
 		cancel()
 		watching.Wait()
+		r.terminal.Close() // The agent's last output comes before our summary.
 		stopReviewer()
 	}
 }

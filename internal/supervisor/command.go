@@ -29,11 +29,18 @@ type Outcome struct {
 
 // RunCommand runs the agent's command as one run, and returns when all of it has ended.
 func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
+	terminal, err := agent.OpenTerminal(c.Stderr)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if terminal != nil {
+		defer terminal.Close()
+		c.terminal, c.Stderr = terminal, terminal
+	}
 	s, err := prepare(context.Background(), c, p)
 	if err != nil {
 		return Outcome{}, err
 	}
-	s.terminal = true
 	closeControl, err := s.openControl()
 	if err != nil {
 		return Outcome{}, err
@@ -100,7 +107,7 @@ func (r *run) superviseAgent(command []string, signals *agent.Signals) (Outcome,
 
 	r.notices.Say("run %s, policy %q: the browser is confined; the agent's own traffic is not", r.id, r.policy.Name)
 	process, err := agent.Start(agent.Spec{
-		Command: command, Dir: view, Shim: shim.Script(executable, socket), Browser: r.binary.Path, Clock: &r.clock,
+		Command: command, Dir: view, Shim: shim.Script(executable, socket), Browser: r.binary.Path, Clock: &r.clock, Terminal: r.terminal,
 		Env: append(env, fmt.Sprintf("SALLYPORT_CDP_URL=ws://%s/%s/devtools/browser/%s", listener.Addr(), token, source.id)),
 	})
 	if err != nil {

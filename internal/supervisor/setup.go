@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"sallyport/internal/agent"
 	"sallyport/internal/browser"
 	"sallyport/internal/control"
 	"sallyport/internal/metrics"
@@ -29,7 +30,7 @@ type Config struct {
 	Expect   []report.Expectation // checked at each run's end
 
 	control  *control.Server
-	terminal bool // questions are asked at the controlling terminal
+	terminal *agent.Terminal // set where `run` has a controlling terminal, at which questions are then asked
 }
 
 // setup is a policy that this version can enforce on this machine.

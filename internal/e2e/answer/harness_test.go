@@ -55,9 +55,14 @@ func playsAgent(t *testing.T) bool {
 				status, err := page.TryEval(fmt.Sprintf(`fetch(%q, {method: "POST", body: new URLSearchParams({amount: "120", memo: "x\n\x1b[2J"})}).then(r => r.status)`, rest))
 				fmt.Println("posted", rest, status, err)
 			}()
+		case "meddle":
+			meddle(rest)
+		case "draw":
+			draw(t, rest)
 		case "listen":
 			tty, err := os.Open("/dev/tty")
 			check(t, err)
+			tty.Fd() // It now waits in a read, as getpass does.
 			key := make([]byte, 16)
 			n, err := tty.Read(key)
 			fmt.Printf("heard %q %v\n", key[:n], err)

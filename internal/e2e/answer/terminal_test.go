@@ -75,8 +75,8 @@ func TestAnsweringAtTheTerminal(t *testing.T) {
 		t.Errorf("mode %+v, want %+v", s.mode(t), raw)
 	}
 	s.tell(t, "listen")
-	s.press(t, "k")
-	s.stdout.await(t, `heard "k"`)
+	s.press(t, "k\r")
+	s.stdout.await(t, `heard "k\\n"`)
 
 	t.Log("the run's end takes a question down too")
 	s.tell(t, "post /four")
