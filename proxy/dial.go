@@ -61,6 +61,11 @@ func (d *dialer) open(ctx context.Context, to authority) (net.Conn, error) {
 	if !d.policy.Declares(to.host) {
 		return nil, &refusedError{notDeclared()}
 	}
+	return d.reach(ctx, to)
+}
+
+// reach is open for a name that the caller has judged.
+func (d *dialer) reach(ctx context.Context, to authority) (net.Conn, error) {
 	if pinned, ok := d.policy.Upstream.Resolve[to.host]; ok {
 		if to, ok = parseAuthority(pinned, to.port); !ok {
 			return nil, fmt.Errorf("upstream.resolve: %q is not an address", pinned)

@@ -20,7 +20,7 @@ func newRunCommand() *cobra.Command {
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run an agent, unchanged, with its browser in the box",
 		Long: `Run starts COMMAND so that every Chromium it launches runs in the box, behind both gates.
-The command's own traffic is not confined.
+The command's own traffic is confined only if the policy sets agent.hosts.
 
 It exits with the command's status (128+n after signal n), with 123 when the command
 succeeded but --expect failed or the run needs review, with 124 when a limit stopped the
@@ -80,6 +80,6 @@ func runAgent(cmd *cobra.Command, policyFiles, expectFiles []string, overrides p
 		return none, err
 	}
 	defer stopMetrics()
-	config.Expect = expect
+	config.Expect, config.Inputs = expect, append(policyFiles, expectFiles...)
 	return supervisor.RunCommand(config, p, command)
 }

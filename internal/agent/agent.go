@@ -1,5 +1,5 @@
 // Package agent starts the agent's command so that whatever browser it launches is our shim.
-// This redirects a program that means no harm; it does not confine one that does.
+// It keeps Sallyport's own files and sockets from the agent, and can take its network away.
 package agent
 
 import (
@@ -29,6 +29,9 @@ type Spec struct {
 	Browser string   // the real browser's path, to cover besides the usual ones
 	Clock   *Clock   // if set, it learns which processes are the agent's
 
+	Protect Protection
+	Network *Network // nil shares ours
+
 	Terminal *Terminal // if set, it takes the real terminal's place
 }
 
@@ -46,9 +49,19 @@ func Start(spec Spec) (*Process, error) {
 	if err != nil && !errors.Is(err, exec.ErrDot) { // As in a shell, "." in PATH counts.
 		return nil, fmt.Errorf("cannot start %q: %w; check its name and PATH", spec.Command[0], errors.Unwrap(err))
 	}
+	spec.Protect.Hidden = append(serviceSockets(spec.Network != nil), spec.Protect.Hidden...)
+	protected, err := spec.Protect.resolve(spec.Dir)
+	if err != nil {
+		return nil, err
+	}
+	network, err := spec.Network.newHandover()
+	if err != nil {
+		return nil, err
+	}
 	layout := plan{
 		Path: path, Dir: spec.Dir, Shim: spec.Shim,
-		Cover: installedBrowsers(spec.Browser), Keep: playwrightTools(), OwnUserNamespace: !canMount(),
+		Cover: installedBrowsers(spec.Browser), Keep: playwrightTools(),
+		Guard: protected, Network: network, Root: isRoot(),
 	}
 	if spec.Terminal != nil {
 		layout.Terminal = &spec.Terminal.plan
@@ -68,7 +81,7 @@ func Start(spec Spec) (*Process, error) {
 		Args:  append([]string{setupName, strconv.Itoa(report), string(encoded)}, spec.Command...),
 		Env:   append(append(os.Environ(), redirections(spec.Dir)...), spec.Env...),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		SysProcAttr: namespaces(layout.OwnUserNamespace),
+		SysProcAttr: layout.isolate(&syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}),
 	}
 	p := &Process{cmd: cmd, done: make(chan struct{})}
 	started := make(chan error)
@@ -85,8 +98,9 @@ func Start(spec Spec) (*Process, error) {
 	}()
 	err = <-started
 	_ = unix.Close(report)
+	network.receive()
 	if err != nil {
-		return nil, fmt.Errorf("cannot give the agent a mount namespace: %w. %s", err, namespaceRemedy)
+		return nil, fmt.Errorf("cannot give the agent its namespaces: %w. %s", err, namespaceRemedy)
 	}
 	if problem, _ := io.ReadAll(failure); len(problem) > 0 {
 		<-p.done
@@ -110,23 +124,6 @@ func reportPipe() (*os.File, int, error) {
 	}
 	unix.CloseOnExec(ends[0])
 	return os.NewFile(uintptr(ends[0]), "setup"), ends[1], nil
-}
-
-func namespaces(ownUserNamespace bool) *syscall.SysProcAttr {
-	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNS, Pdeathsig: unix.SIGKILL}
-	if ownUserNamespace {
-		attr.Cloneflags |= unix.CLONE_NEWUSER
-		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
-	}
-	return attr
-}
-
-func canMount() bool {
-	var sets [2]unix.CapUserData
-	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
-	return err == nil && os.Geteuid() == 0 && sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) != 0
 }
 
 // redirections are the variables by which clients choose a browser.

@@ -25,11 +25,13 @@ const (
 
 // plan is what the set-up process does between the new namespace and the command.
 type plan struct {
-	Path, Dir, Shim  string
-	Cover            []string // installed browsers
-	Keep             []string // linked into the stand-in Playwright cache
-	OwnUserNamespace bool
-	Terminal         *terminalPlan
+	Path, Dir, Shim string
+	Cover           []string // installed browsers
+	Keep            []string // linked into the stand-in Playwright cache
+	Guard           guard
+	Network         *handover // nil shares the host's
+	Root            bool
+	Terminal        *terminalPlan
 }
 
 func shimPath(dir string) string { return filepath.Join(dir, binFolder, "chrome") }
@@ -72,13 +74,23 @@ func become(encoded string, command []string) error {
 	if err := p.writeShims(); err != nil {
 		return fmt.Errorf("cannot lay out the browser shim: %w", err)
 	}
+	if err := p.Guard.withholdDescriptors(); err != nil {
+		return err
+	}
+	if err := p.Network.send(p.Dir); err != nil {
+		return fmt.Errorf("cannot set up the agent's network: %w", err)
+	}
+	if err := p.Guard.apply(p.Dir); err != nil {
+		return fmt.Errorf("cannot keep Sallyport's files from the agent: %w", err)
+	}
 	if err := p.coverBrowsers(); err != nil {
 		return fmt.Errorf("cannot put the shim in the browser's place: %w", err)
 	}
-	if p.OwnUserNamespace {
-		if err := dropCapabilities(); err != nil {
-			return fmt.Errorf("cannot drop capabilities: %w", err)
-		}
+	if err := p.giveUpPrivileges(); err != nil {
+		return err
+	}
+	for _, name := range withheldVariables {
+		_ = os.Unsetenv(name) // It cannot fail.
 	}
 	if p.Terminal != nil {
 		if err := startAnchor(); err != nil {

@@ -20,6 +20,7 @@ type Admission struct {
 	Groups  []string // numeric ids of groups whose members are admitted on loopback
 	Fix     string   // what a refused user should do
 	Refused func(policy.Decision)
+	Peers   *Namespace // the listener's, if that is not ours
 }
 
 // visit is an admitted request.
@@ -45,7 +46,7 @@ func (a Admission) admit(r *http.Request) (visit, *policy.Decision) {
 	if !hasToken && !literalHost(r.Host) {
 		return v, notAdmitted("The Host header is neither an IP address nor localhost.", "Connect to the IP address, or send the token.")
 	}
-	socket, known := loopbackPeer(r)
+	socket, known := a.Peers.loopbackPeer(r)
 	uid := socket.uid
 	v.inode = socket.inode
 	v.ownUser = known && (uid == 0 || int(uid) == os.Geteuid())
@@ -79,13 +80,13 @@ func literalHost(header string) bool {
 	return err == nil || strings.EqualFold(host, "localhost")
 }
 
-func loopbackPeer(r *http.Request) (socket peerSocket, known bool) {
+func (n *Namespace) loopbackPeer(r *http.Request) (socket peerSocket, known bool) {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	if err != nil || !ok || !peer.Addr().IsLoopback() {
 		return socket, false
 	}
-	socket, err = findPeer(peer, local.AddrPort())
+	socket, err = n.findPeer(peer, local.AddrPort())
 	return socket, err == nil
 }
 

@@ -203,11 +203,11 @@ func TestClosedPeerHasNoUser(t *testing.T) {
 	check(t, err)
 	defer func() { _ = server.Close() }()
 	peer, local := server.RemoteAddr().(*net.TCPAddr).AddrPort(), server.LocalAddr().(*net.TCPAddr).AddrPort()
-	if socket, err := findPeer(peer, local); err != nil || int(socket.uid) != unix.Geteuid() {
+	if socket, err := (*Namespace)(nil).findPeer(peer, local); err != nil || int(socket.uid) != unix.Geteuid() {
 		t.Fatalf("open: uid %d, %v", socket.uid, err)
 	}
 	check(t, client.Close())
-	if socket, err := findPeer(peer, local); err == nil {
+	if socket, err := (*Namespace)(nil).findPeer(peer, local); err == nil {
 		t.Errorf("closed: uid %d", socket.uid)
 	}
 }

@@ -33,7 +33,7 @@ type peerSocket struct{ uid, inode uint32 }
 // findPeer asks the kernel who owns the socket at peer that is connected to local.
 // It makes an exact look-up: netlink.SocketGet matches by ports alone, so it can
 // answer with another user's socket.
-func findPeer(peer, local netip.AddrPort) (peerSocket, error) {
+func (n *Namespace) findPeer(peer, local netip.AddrPort) (peerSocket, error) {
 	query := make(diagRequest, diagRequestSize)
 	query[0], query[1] = unix.AF_INET6, unix.IPPROTO_TCP
 	if peer.Addr().Unmap().Is4() {
@@ -49,7 +49,7 @@ func findPeer(peer, local netip.AddrPort) (peerSocket, error) {
 
 	request := nl.NewNetlinkRequest(nl.SOCK_DIAG_BY_FAMILY, 0)
 	request.AddData(query)
-	replies, err := request.Execute(unix.NETLINK_INET_DIAG, nl.SOCK_DIAG_BY_FAMILY)
+	replies, err := n.ask(request)
 	if err != nil {
 		return peerSocket{}, err
 	}

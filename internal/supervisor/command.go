@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"time"
@@ -97,18 +96,20 @@ func (r *run) superviseAgent(command []string, signals *agent.Signals) (Outcome,
 	}
 	defer shims.Close()
 
-	listener, err := net.Listen("tcp4", "127.0.0.1:0")
-	if err != nil {
-		return Outcome{}, fmt.Errorf("cannot open a port for SALLYPORT_CDP_URL: %w; is the loopback interface up?", err)
-	}
 	token, source := rand.Text(), r.onDemand(launches.Failed)
 	front := &endpoint.Endpoint{Admission: r.admission(token), Default: source, Patient: r.clock.PatientOnSocket}
-	defer front.Listen(listener)()
+	network, err := r.openAgentNetwork(front)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer func() { network.close() }()
+	env = append(env, network.env...)
 
-	r.notices.Say("run %s, policy %q: the browser is confined; the agent's own traffic is not", r.id, r.policy.Name)
+	r.notices.Say("run %s, policy %q: %s", r.id, r.policy.Name, confinement(r.policy.Agent))
 	process, err := agent.Start(agent.Spec{
 		Command: command, Dir: view, Shim: shim.Script(executable, socket), Browser: r.binary.Path, Clock: &r.clock, Terminal: r.terminal,
-		Env: append(env, fmt.Sprintf("SALLYPORT_CDP_URL=ws://%s/%s/devtools/browser/%s", listener.Addr(), token, source.id)),
+		Env:     append(env, fmt.Sprintf("SALLYPORT_CDP_URL=ws://%s/%s/devtools/browser/%s", network.address, token, source.id)),
+		Protect: r.protection(), Network: network.own,
 	})
 	if err != nil {
 		return Outcome{}, err

@@ -105,7 +105,7 @@ func (r *run) boot(ctx context.Context, o browser.Options) (*browser.Browser, *c
 	}
 	go func() { _ = r.network.Serve(box.Listener()) }() // It returns when the box ends.
 	gate, err := cdpgate.Start(ctx, frame.Pipe(box.Pipe(), box.Pipe()), cdpgate.Config{
-		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Protected: []string{r.StateDir},
+		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Protected: r.secretFolders(),
 		Downloads: cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
 		Uploads:   cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
 		Unclaimed: filepath.Join(filepath.Dir(r.exchange), "downloads"),

@@ -43,6 +43,9 @@ func (l *launcher) Launch(ctx context.Context, launch shim.Launch) error {
 		if err != nil {
 			return err
 		}
+		if err := l.run.checkProfile(profile); err != nil {
+			return err
+		}
 		options.Profile = profile
 	}
 	b, err := l.run.startBrowser(ctx, options, dropped)
@@ -98,6 +101,7 @@ func (l *launcher) firstTime(subject string) bool {
 func (r *run) admission(token string) endpoint.Admission {
 	return endpoint.Admission{
 		Token:   token,
+		Peers:   r.agentPeers.Load(),
 		Fix:     "Connect as the user who started the run, or use SALLYPORT_CDP_URL.",
 		Refused: func(d policy.Decision) { r.refused("cdp", "a CDP connection", d) },
 	}

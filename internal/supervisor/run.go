@@ -7,12 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"sallyport/audit"
 	"sallyport/internal/agent"
 	"sallyport/internal/arbiter"
 	"sallyport/internal/browser"
 	"sallyport/internal/budget"
+	"sallyport/internal/endpoint"
 	"sallyport/internal/notice"
 	"sallyport/internal/statedir"
 	"sallyport/policy"
@@ -36,6 +38,7 @@ type run struct {
 	browsers sync.WaitGroup
 
 	stopAnswering func()
+	agentPeers    atomic.Pointer[endpoint.Namespace] // set when the agent has its own network
 
 	mu      sync.Mutex
 	open    int

@@ -54,6 +54,9 @@ func Serve(ctx context.Context, c Config, policies []*policy.Policy, l net.Liste
 		if err != nil {
 			return err
 		}
+		if p.Agent.HostsSet {
+			prepared.notices.Say("policy %q sets agent.hosts, but `serve` cannot confine its clients: their own traffic is not confined; start the agent with `run` for that", p.Name)
+		}
 		next := &pool{service: s, setup: prepared, live: map[string]*lease{}}
 		if same := slices.IndexFunc(pools, func(other *pool) bool { return other.setup.binary == prepared.binary }); same >= 0 {
 			next.version = pools[same].version

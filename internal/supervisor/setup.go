@@ -28,6 +28,7 @@ type Config struct {
 	Metrics  *metrics.Registry
 	Stderr   io.Writer
 	Expect   []report.Expectation // checked at each run's end
+	Inputs   []string             // the policy and --expect files, which the agent may not change
 
 	control  *control.Server
 	terminal *agent.Terminal // set where `run` has a controlling terminal, at which questions are then asked
@@ -83,7 +84,6 @@ func unenforced(p *policy.Policy) []string {
 		name string
 		set  bool
 	}{
-		{"agent.hosts", p.Agent.HostsSet},
 		{"credentials[].fill", slices.ContainsFunc(p.Credentials, func(c policy.Credential) bool { return c.Fill })},
 		{"limits.memory", p.Limits.Set.Memory},
 		{"limits.cpus", p.Limits.Set.CPUs},

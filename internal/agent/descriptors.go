@@ -1,0 +1,39 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// withholdDescriptors keeps back what our caller left open and would lead around the mounts.
+// A descriptor belongs to the host's tree: from any folder there, ".." reaches everything,
+// and a file can be opened again for writing through /proc/self/fd.
+func (g guard) withholdDescriptors() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		return fmt.Errorf("cannot list the agent's descriptors: %w", err)
+	}
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+			continue
+		}
+		link := "/proc/self/fd/" + entry.Name()
+		path, _ := os.Readlink(link)
+		info, err := os.Stat(link)
+		leadsOut := err != nil || info.IsDir() || slices.Contains(g.Frozen, path)
+		hidden := slices.ContainsFunc(g.Hidden, func(folder string) bool { return inside(path, folder) })
+		switch {
+		case fd <= unix.Stderr && leadsOut:
+			return fmt.Errorf("descriptor %d is %q, through which the agent could reach protected files; redirect it elsewhere, or use a pipe", fd, path)
+		case fd > unix.Stderr && (leadsOut || hidden):
+			unix.CloseOnExec(fd)
+			_, _ = fmt.Fprintf(os.Stderr, "sallyport: the agent does not inherit descriptor %d, %q, which leads to protected files\n", fd, path)
+		}
+	}
+	return nil
+}

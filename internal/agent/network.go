@@ -1,0 +1,173 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// resolverAddress is also where programs ask when there is no resolv.conf.
+const resolverAddress = "127.0.0.1"
+
+// Network gives the agent a network namespace with only loopback. Sockets are made in there and
+// handed out to us, so no helper process runs inside.
+type Network struct {
+	Listen []string // TCP addresses
+	// Serve takes the sockets over. The command starts once it has returned.
+	Serve func(Sockets) `json:"-"`
+}
+
+// Sockets belong to the agent's network namespace.
+type Sockets struct {
+	Listeners map[string]net.Listener // by address
+	Resolver  net.PacketConn          // gets the agent's DNS queries
+	Diag      *os.File                // a sock_diag socket, to learn who is connecting
+}
+
+// handover carries the sockets from the set-up process. A nil one does nothing.
+type handover struct {
+	*Network
+	Theirs int // inherited under its own number
+	ours   int
+}
+
+func (n *Network) newHandover() (*handover, error) {
+	if n == nil {
+		return nil, nil
+	}
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a socket pair: %w", err)
+	}
+	unix.CloseOnExec(ends[0])
+	return &handover{Network: n, ours: ends[0], Theirs: ends[1]}, nil
+}
+
+// receive must be called once the set-up process has started, or failed to.
+// Without our word that process gives up, and reports why.
+func (h *handover) receive() {
+	if h == nil {
+		return
+	}
+	_ = unix.Close(h.Theirs)
+	defer func() { _ = unix.Close(h.ours) }()
+	s := Sockets{Listeners: map[string]net.Listener{}, Diag: h.next()}
+	file := h.next()
+	if s.Diag == nil || file == nil {
+		return
+	}
+	var err error
+	s.Resolver, err = net.FilePacketConn(file)
+	_ = file.Close()
+	for _, address := range h.Listen {
+		if file = h.next(); err != nil || file == nil {
+			return
+		}
+		s.Listeners[address], err = net.FileListener(file)
+		_ = file.Close()
+	}
+	if err == nil {
+		h.Serve(s)
+		_, _ = unix.Write(h.ours, []byte{1})
+	}
+}
+
+func (h *handover) next() *os.File {
+	control := make([]byte, unix.CmsgSpace(4))
+	_, size, _, _, err := unix.Recvmsg(h.ours, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+	if err != nil {
+		return nil
+	}
+	messages, err := unix.ParseSocketControlMessage(control[:size])
+	if err != nil || len(messages) != 1 {
+		return nil
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil || len(fds) != 1 {
+		return nil
+	}
+	return os.NewFile(uintptr(fds[0]), "agent's socket")
+}
+
+// send runs in the namespace. Our copies of the sockets close at exec.
+func (h *handover) send(scratch string) error {
+	if h == nil {
+		return nil
+	}
+	unix.CloseOnExec(h.Theirs)
+	loopback, err := netlink.LinkByName("lo")
+	if err == nil {
+		err = netlink.LinkSetUp(loopback)
+	}
+	if err != nil {
+		return fmt.Errorf("loopback: %w", err)
+	}
+	if err := useOurResolver(scratch); err != nil {
+		return err
+	}
+	diag, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
+	if err != nil {
+		return fmt.Errorf("sock_diag: %w", err)
+	}
+	if err := h.pass(os.NewFile(uintptr(diag), "diag"), nil); err != nil {
+		return err
+	}
+	resolver, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.ParseIP(resolverAddress), Port: 53})
+	if err != nil {
+		return err
+	}
+	if err := h.pass(resolver.File()); err != nil {
+		return err
+	}
+	for _, address := range h.Listen {
+		listener, err := net.Listen("tcp4", address)
+		if err != nil {
+			return err
+		}
+		if err := h.pass(listener.(*net.TCPListener).File()); err != nil {
+			return err
+		}
+	}
+	if n, _ := unix.Read(h.Theirs, make([]byte, 1)); n != 1 {
+		return errors.New("the supervisor did not take the sockets; raise its limit on open files, or declare fewer ports")
+	}
+	return nil
+}
+
+func (h *handover) pass(file *os.File, err error) error {
+	if err != nil {
+		return err
+	}
+	// Not Fd, which could make the socket block for both processes.
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var sent error
+	err = raw.Control(func(fd uintptr) { sent = unix.Sendmsg(h.Theirs, []byte{1}, unix.UnixRights(int(fd)), nil, 0) })
+	return errors.Join(err, sent, file.Close())
+}
+
+// useOurResolver replaces the host's addresses, none of which the agent can reach.
+func useOurResolver(scratch string) error {
+	host, _ := os.Hostname() // Without one, the line names localhost alone.
+	for name, content := range map[string]string{
+		"hosts":       "127.0.0.1 localhost " + host + "\n",
+		"resolv.conf": "nameserver " + resolverAddress + "\nsearch .\n",
+	} {
+		ours := filepath.Join(scratch, name)
+		if err := os.WriteFile(ours, []byte(content), 0o644); err != nil {
+			return err
+		}
+		if err := cover(ours, "/etc/"+name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("/etc/%s: %w", name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package tunnel
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+
+	"sallyport/policy"
+)
+
+// accessDenied is a fatal TLS alert.
+var accessDenied = []byte{21, 3, 3, 0, 2, 2, 49}
+
+var errNoName = errors.New("no server name")
+
+// readHello returns the name in a ClientHello, and the bytes that it read to find it.
+func readHello(from io.Reader) (name string, read []byte, err error) {
+	var seen bytes.Buffer
+	err = tls.Server(overheard{from: io.TeeReader(from, &seen)}, &tls.Config{
+		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+			name = hello.ServerName
+			return nil, errNoName // It ends the handshake, and counts only if that is so.
+		},
+	}).Handshake()
+	if name != "" {
+		err = nil
+	}
+	return name, seen.Bytes(), err
+}
+
+// overheard lets crypto/tls read a handshake and answer nothing. A failed handshake calls no other method.
+type overheard struct {
+	net.Conn
+	from io.Reader
+}
+
+func (o overheard) Read(p []byte) (int, error) { return o.from.Read(p) }
+func (overheard) Write([]byte) (int, error)    { return 0, io.ErrClosedPipe }
+
+func sameName(a, b string) bool {
+	first, errA := policy.NormalHost(a)
+	second, errB := policy.NormalHost(b)
+	return errA == nil && errB == nil && first == second
+}
