@@ -116,7 +116,7 @@ func (v *lexicon) readWord(text string, start int) (w word, end int) {
 			w.disguise |= shuffled
 		}
 	}
-	if other || !plain && w.text == "" { // It is simply a word of another script.
+	if other || !plain && (w.text == "" || len(letters) < minScrambled) { // It is simply a word of another script.
 		w.disguise = 0
 	}
 	return w, end
