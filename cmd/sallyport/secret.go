@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -98,6 +99,9 @@ func setSecret(cmd *cobra.Command, dir string, args []string) error {
 	what := "a user name and a password"
 	if secret.User == "" {
 		what = "a password with no user name"
+	}
+	if strings.TrimSpace(secret.User) != secret.User || strings.TrimSpace(secret.Password) != secret.Password {
+		what += "; a line begins or ends with a space, which was kept"
 	}
 	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "sallyport: stored %q: %s\n", args[0], what)
 	return nil

@@ -15,6 +15,7 @@ import (
 
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
+	"sallyport/internal/testenv/operator"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -179,6 +180,24 @@ func TestWaitingForAnOpenQuestionIsNoRetry(t *testing.T) {
 		v.want(v.click(itemAt), "")
 	}
 	v.alive()
+}
+
+func TestRepeatingADeclinedDisclosureCounts(t *testing.T) {
+	_, policy := shop(t, "commits: {hold: 20ms}\nlimits: {retries: 1}")
+	serve := cdptest.StartServe(t, policy)
+	v, person := open(t, serve), operator.At(t, serve.StateDir)
+	// A cookie of another site arms the breaker.
+	v.browser.Must(t, "Storage.setCookies", params{"cookies": []params{{"name": "id", "value": "1", "domain": "bank.test"}}})
+	v.want(v.click(itemAt), "")
+	insert := func() error { return v.call("Input.insertText", params{"text": "private"}) }
+	for range 3 { // The question is open.
+		v.want(insert(), "exfiltration")
+	}
+	person.Decline(person.Await(nil).ID)
+	v.want(insert(), "exfiltration")
+	v.want(insert(), "exfiltration")
+	_ = insert()
+	wantEnds(t, serve, "limits.retries", 1)
 }
 
 func TestAClientsResendsDoNotCount(t *testing.T) {
