@@ -169,7 +169,7 @@ func (t *tab) decideActivation(at spot, press scene.Press, cause *act) (refused 
 		ctx, press.Patient, press.Resent = cause.ctx, cause.cmd.client.patient(), cause.cmd.client.spending.resending()
 	}
 	_, ruling := t.weigh(ctx, at, press, nil)
-	switch {
+	switch ruling = t.fill(ctx, at, ruling); {
 	case ruling.Joined:
 		g.order(at, "release", at.element, "drop")
 		return nil

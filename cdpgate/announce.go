@@ -36,7 +36,7 @@ func (c *client) announce(s *session, m wire.Message) {
 		return
 	}
 	if event := g.veilEvent(m.Method, m.Readdress(0, c.rootID())); event != nil {
-		c.outbox.Put(event)
+		c.send(event)
 	}
 }
 
@@ -75,5 +75,5 @@ func (s *session) tell(method string, params any) {
 	if s.client.isRoot(s) {
 		id = ""
 	}
-	s.client.outbox.Put(wire.Event(method, id, params))
+	s.client.send(wire.Event(method, id, params))
 }

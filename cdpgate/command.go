@@ -182,7 +182,7 @@ func (cmd *command) fail(failure *wire.Error) { cmd.answer(wire.Failed(cmd.ID, c
 
 func (cmd *command) answer(message []byte) {
 	cmd.client.unanswered.Add(-1)
-	cmd.client.outbox.Put(message)
+	cmd.client.send(message)
 }
 
 func (cmd *command) refuse(d policy.Decision) { cmd.refuseAt("", d) }

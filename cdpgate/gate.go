@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"sync/atomic"
 
 	"sallyport/cdpgate/frame"
 	"sallyport/cdpgate/internal/cookies"
@@ -90,6 +91,7 @@ type Gate struct {
 
 	veil             *cookies.Veil
 	advisedOnCookies sync.Once
+	filled           atomic.Pointer[filled]
 
 	judging sync.Mutex // held while a popup is decided, so that nobody reads half a verdict
 
@@ -170,7 +172,7 @@ func (g *Gate) Targets(ctx context.Context) ([]Target, error) {
 	var visible []Target
 	for _, info := range all.Infos {
 		if !g.hides(info) {
-			visible = append(visible, Target{info.ID, info.Type, info.Title, info.URL})
+			visible = append(visible, Target{info.ID, info.Type, g.scrubbed(info.Title), g.scrubbed(info.URL)})
 		}
 	}
 	return visible, nil

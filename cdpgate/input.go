@@ -80,7 +80,7 @@ func dispatchTouchEvent(cmd *command, p struct {
 // synthesizeTapGesture is a press and its release in one, so only the page's guard checks it again.
 func synthesizeTapGesture(cmd *command, p point) {
 	cmd.noteInput(map[string]any{"x": p.X, "y": p.Y})
-	cmd.inOrder(true, func(t *tab) { t.down(cmd, gesture{at: p}) })
+	cmd.inOrder(true, func(t *tab) { t.down(cmd, gesture{at: p, tap: true}) })
 }
 
 type keyParams struct {

@@ -21,6 +21,7 @@ type gesture struct {
 	at     point
 	key    string
 	mouse  bool
+	tap    bool // it has no release of its own
 	repeat bool // the second half of a double click, or a key held down
 }
 
@@ -65,7 +66,9 @@ func (t *tab) aimer(cmd *command, g gesture) func(context.Context) (spot, error)
 // down decides a press before the page sees it, and answers or forwards its command.
 func (t *tab) down(cmd *command, g gesture) *stroke {
 	s := &stroke{gesture: g, seen: make(chan struct{})}
-	s.ruling = t.judge(cmd, s)
+	if s.ruling = t.judge(cmd, s); g.key != "" || g.tap {
+		s.ruling = t.fill(cmd.client.ctx, s.spot, s.ruling)
+	}
 	if !s.delivered() {
 		s.withhold(cmd)
 		return s
@@ -151,7 +154,7 @@ func (t *tab) up(cmd *command, at *point, abort wire.Object) {
 	if dragged {
 		s.at = *at
 	}
-	if s.ruling = t.recheck(cmd, s, dragged); s.delivered() {
+	if s.ruling = t.fill(cmd.client.ctx, s.spot, t.recheck(cmd, s, dragged)); s.delivered() {
 		if s.blurs {
 			t.setAside(false)
 		}

@@ -53,13 +53,18 @@ func (t *tab) read(ctx context.Context, at spot) (scene.Reading, error) {
 	if at.frame == t.page.id {
 		r.Page = r.URL // Fresher than the target's address.
 	}
+	r.Supplied = g.isSupplied(at)
+	return r, nil
+}
+
+func (g *Gate) isSupplied(at spot) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	r.Supplied = g.supplied[at.frame].current
+	supplied := g.supplied[at.frame].current
 	for s := at.own; s != nil; s = s.parent {
-		r.Supplied = r.Supplied || g.supplied[s.target.id].current
+		supplied = supplied || g.supplied[s.target.id].current
 	}
-	return r, nil
+	return supplied
 }
 
 // weigh has the arbiter decide a control. aim, if set, must still find it there on approval.

@@ -49,6 +49,7 @@ func (a *Arbiter) describePress(p scene.Press, d policy.Decision) approval.Quest
 	if p.Supplied {
 		q.Summary += ", in a document that the agent supplied"
 	}
+	a.describeFill(&q, p.Reading)
 	for _, fact := range p.Facts {
 		if fact.Rule == d.Rule {
 			q.Facts = append(q.Facts, approval.Fact{Label: fact.Label, Value: show(fact.Value), Source: factSource(fact)})

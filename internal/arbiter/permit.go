@@ -30,6 +30,7 @@ type permit struct {
 	dialog   bool   // it is for a confirm(), which shows no fields
 	issued   time.Time
 	sent     map[string]bool // fingerprints
+	filling  filling
 }
 
 // write is a request that neither reads nor has a rule of its own.
@@ -78,6 +79,7 @@ func (a *Arbiter) spendPermit(ctx context.Context, w write) *permit {
 		}
 		// Only a guess from the moment of its sending needs that moment to be the press's.
 		if from.own && (c != byTiming || !from.aside) && a.spend(p, w, c != byRule) {
+			p.filling.noteSent()
 			return p
 		}
 	}
@@ -121,14 +123,16 @@ func (a *Arbiter) covers(p *permit, w write) cover {
 	named, hasRequest := a.Policy.RuleNames(p.rule, w.Request)
 	age, form := time.Since(p.issued), p.read.Form
 	switch {
-	case age > permitLasts:
+	case age > permitLasts, p.filling.excludes(w):
 		return uncovered
 	case p.question == "" && w.asked.Rule != "": // An ask rule gives way only to a person.
 		return uncovered
 	case p.question == "" && p.rule != "":
 		return coverIf(named, byRule)
-	case form != nil && payload.MatchesForm(p.read, w.Request, w.Payload):
+	case form != nil && payload.MatchesForm(p.read, w.Request, w.Payload), p.filling.matches(p.read, w):
 		return byForm
+	case p.filling.byScript(p.read, w):
+		return byTiming
 	case form != nil && (navigates(w.Header) || form.Method == http.MethodPost && sameEndpoint(form.Action, w.Request)):
 		return uncovered // It is that form, with other content.
 	case payload.Contradicts(p.read, w.Payload):

@@ -19,6 +19,9 @@ import (
 func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 	a.secrets.note(p.Document, secretsOf(p.Reading))
 	d := a.Policy.JudgePress(pressFacts(p.Reading))
+	if ruling, taken := a.weighFilled(ctx, p, d); taken {
+		return ruling
+	}
 	if ruling, taken := a.weighSealed(ctx, p, d); taken {
 		return ruling
 	}
@@ -73,7 +76,9 @@ func (a *Arbiter) rule(ctx context.Context, p scene.Press, d policy.Decision, qu
 	if !d.Write {
 		return scene.Ruling{Decision: d}
 	}
-	return scene.Ruling{Decision: d, Revoke: a.issue(ctx, &permit{tab: p.Tab, read: p.Reading, rule: d.Rule, question: question, dialog: p.Dialog})}
+	granted := &permit{tab: p.Tab, read: p.Reading, rule: d.Rule, question: question, dialog: p.Dialog}
+	fill := a.grantFill(granted)
+	return scene.Ruling{Decision: d, Revoke: a.issue(ctx, granted), Fill: fill}
 }
 
 func (a *Arbiter) askAboutPress(ctx context.Context, p scene.Press, d policy.Decision) approval.Result {

@@ -49,6 +49,8 @@ type Ruling struct {
 	Joined bool
 	// Revoke withdraws the press's permit. It is nil if there is none.
 	Revoke func()
+	// Fill, if set, must be put into the page just before the control is activated.
+	Fill *Fill
 }
 
 // Tab is a page with all its frames.

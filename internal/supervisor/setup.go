@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -84,7 +83,6 @@ func unenforced(p *policy.Policy) []string {
 		name string
 		set  bool
 	}{
-		{"credentials[].fill", slices.ContainsFunc(p.Credentials, func(c policy.Credential) bool { return c.Fill })},
 		{"limits.memory", p.Limits.Set.Memory},
 		{"limits.cpus", p.Limits.Set.CPUs},
 		{"limits.pids", p.Limits.Set.PIDs},

@@ -1,5 +1,5 @@
 /* exported isChosenList, fieldsIn, fieldScope, readFields, filesOf, readForms, bounded */
-/* global attr, tagOf, fits, ancestry, within, elementsIn, isShown, ownerOf, formProperty, fieldSelector, labelOf, shownText, namesOf, isSecretField */
+/* global attr, tagOf, fits, ancestry, within, elementsIn, isShown, ownerOf, formProperty, fieldSelector, labelOf, shownText, namesOf, isSecretField, mayHoldSecret */
 
 const maxFields = 10000;
 const maxValues = 16 << 20; // characters in all
@@ -156,7 +156,7 @@ function readForms() {
       key: `${stem} ${counts.get(stem)}`,
       name: (form && attr(form, "aria-label")) || (heading && shownText(heading)) || known || document.title,
       touched: elements.some(isTouched),
-      fields: readFields(elements).map((field) => (field.secret ? { ...field, value: "", values: [] } : field)),
+      fields: readFields(elements.filter((field) => !mayHoldSecret(field))).map((field) => (field.secret ? { ...field, value: "", values: [] } : field)),
       attachments: elements.flatMap(filesOf).map(({ attachment }) => attachment),
     };
   });

@@ -85,6 +85,11 @@ func (n Names) Call(function string, arguments ...any) string {
 	return n.label(invocation(n.API+"."+function, arguments))
 }
 
+// Apply returns the function that hands its arguments to one of the watcher's.
+func (n Names) Apply(function string) string {
+	return n.label("function (...all) { return "+n.API+"."+function+"(...all) }") + "\n"
+}
+
 // Adopt returns the function that, called on a node, hands its shadow roots to the watcher.
 func (n Names) Adopt() string { return n.label("function () { "+n.API+".adopt(this) }") + "\n" }
 

@@ -1,6 +1,7 @@
 /* exported watch */
 /* global listed, closedRoots, elementAt, focusedElement, possibleHosts, intoFrame, isFrame, makeGuard, showBanner, followText,
-   controlAt, controlForKey, namedByRule, readControl, readForms, confirmationText, harmlessControl, labelOf, isSecretField, elementsIn */
+   controlAt, controlForKey, namedByRule, readControl, readForms, confirmationText, harmlessControl, labelOf, isSecretField, elementsIn,
+   fillFields, unfillFields */
 
 /**
  * Runs in the gate's isolated world, before any script of the page. It leaves the functions
@@ -177,6 +178,9 @@ function watch(settings) {
       guard.arm(recall(id));
       return focusedElement()?.matches(":read-write") ?? false;
     },
+    /** @type {(id: number, order: Parameters<typeof fillFields>[1]) => number} */
+    fill: (id, order) => fillFields(recall(id), order),
+    unfill: unfillFields,
     disarm: () => guard.arm(null),
     swallow: guard.swallow,
     /** @type {(id: number, how: "replay" | "undo" | "drop") => void} */

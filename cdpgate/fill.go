@@ -1,0 +1,89 @@
+package cdpgate
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/scene"
+	"sallyport/internal/seal"
+)
+
+// fillLasts is how long a page has to read a filled password.
+const fillLasts = 5 * time.Second
+
+// filled is what has been put into this browser's pages.
+type filled struct {
+	credentials []seal.Credential
+	scrubber    *seal.Scrubber
+}
+
+// fill puts in the credential that a ruling carries, if any, just before the page is activated.
+// It returns the ruling, or the refusal that takes its place.
+func (t *tab) fill(ctx context.Context, at spot, ruling scene.Ruling) scene.Ruling {
+	if ruling.Fill == nil || ruling.Joined {
+		return ruling
+	}
+	g, c := t.gate, ruling.Fill.Credential
+	g.scrubFromNowOn(c)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	// As an argument, since a debugger can ask for the text of any script.
+	order := wire.Object{"origin": "https://" + c.Host, "fields": ruling.Fill.Fields, "user": c.User, "password": c.Password}
+	var reply struct {
+		Result struct {
+			Fill int `json:"value"`
+		} `json:"result"`
+	}
+	err := errors.New("the agent has written into the document")
+	if !g.isSupplied(at) {
+		err = g.link.Call(ctx, at.own.id, "Runtime.callFunctionOn", wire.Object{
+			"functionDeclaration": g.names.Apply("fill"), "uniqueContextId": at.world, "silent": true, "returnByValue": true,
+			"arguments": []wire.Object{{"value": at.element}, {"value": order}},
+		}, &reply)
+	}
+	if err != nil || reply.Result.Fill == 0 {
+		g.order(at, "unfill", 0)
+		revoke(ruling)
+		return t.changed("The page's address or its sign-in fields changed after the approval, so the secret was not filled in.")
+	}
+	go func() {
+		select {
+		case <-ruling.Fill.Sent:
+		case <-time.After(fillLasts):
+		case <-t.closed:
+		}
+		g.order(at, "unfill", reply.Result.Fill)
+	}()
+	return ruling
+}
+
+func (g *Gate) scrubFromNowOn(c seal.Credential) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var credentials []seal.Credential
+	if before := g.filled.Load(); before != nil {
+		credentials = before.credentials
+	}
+	if !slices.Contains(credentials, c) {
+		credentials = append(slices.Clone(credentials), c)
+		g.filled.Store(&filled{credentials, seal.PasswordScrubber(credentials...)})
+	}
+}
+
+func (g *Gate) scrubbed(text string) string {
+	if f := g.filled.Load(); f != nil {
+		return f.scrubber.Text(text)
+	}
+	return text
+}
+
+// send is the one way by which a message reaches a client.
+func (c *client) send(message []byte) {
+	if f := c.gate.filled.Load(); f != nil {
+		message = wire.Scrub(message, f.scrubber.Bytes)
+	}
+	c.outbox.Put(message)
+}

@@ -1,0 +1,163 @@
+package arbiter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+
+	"sallyport/internal/approval"
+	"sallyport/internal/payload"
+	"sallyport/internal/plaintext"
+	"sallyport/internal/scene"
+	"sallyport/internal/seal"
+	"sallyport/policy"
+)
+
+// fillFor returns what approving a press would fill in, or nil. One press takes one credential.
+func (a *Arbiter) fillFor(r scene.Reading) *scene.Fill {
+	if !r.Control.SignIn || r.Supplied {
+		return nil
+	}
+	for _, c := range a.Credentials {
+		if !c.Fill || !c.Receives(parsed(r.URL)) || !keepsTo(c, r.Form) {
+			continue
+		}
+		if fields := fillFields(c, r.Fields); len(fields) > 0 {
+			return &scene.Fill{Credential: c, Fields: fields}
+		}
+	}
+	return nil
+}
+
+// keepsTo is false for a form that sends to another host, or in an address. One that names no action is left to a script.
+func keepsTo(c seal.Credential, form *scene.Form) bool {
+	return form == nil || c.Receives(parsed(form.Action)) && (form.Method == http.MethodPost || !form.NamesAction)
+}
+
+func fillFields(c seal.Credential, fields []scene.Field) (found []scene.FillField) {
+	for _, f := range fields {
+		password := f.Type == "password" && f.Value == c.PasswordPlaceholder()
+		user := c.User != "" && slices.Contains([]string{"text", "email", "tel"}, f.Type) && slices.Contains(c.UserPlaceholders(), f.Value)
+		if password || user {
+			found = append(found, scene.FillField{Name: f.Name, Label: cmp.Or(f.Label, f.Name), Placeholder: f.Value, Password: password})
+		}
+	}
+	return found
+}
+
+// weighFilled asks a person about a press that needs a fill, whatever rule or mode would allow it. d is what the policy says of it.
+func (a *Arbiter) weighFilled(ctx context.Context, p scene.Press, d policy.Decision) (_ scene.Ruling, taken bool) {
+	if a.fillFor(p.Reading) == nil || p.Unprompted || d.Verdict == policy.Refuse || a.asksNobody() ||
+		p.Form != nil && p.Form.Method == http.MethodPost && a.refusesForm(p.Form) {
+		return scene.Ruling{}, false
+	}
+	a.Pressed()
+	result := a.askAboutSealedPress(ctx, p, d, &signInAttempt{})
+	if result.Outcome == approval.Joined {
+		return scene.Ruling{Joined: true}, true
+	}
+	return a.rule(ctx, p, a.conclude(d, result), result.ID), true
+}
+
+// describeFill says which secret would go into which fields of which page.
+func (a *Arbiter) describeFill(q *approval.Question, r scene.Reading) {
+	fill := a.fillFor(r)
+	if fill == nil {
+		return
+	}
+	q.Summary += fmt.Sprintf(", filling in the secret %q", fill.Credential.Name)
+	for _, f := range fill.Fields {
+		part := "user name"
+		if f.Password {
+			part = "password"
+		}
+		q.Warnings = append(q.Warnings, fmt.Sprintf("The %s of the secret %q goes into the field %q of %s, where scripts can read it.",
+			part, fill.Credential.Name, plaintext.Line(a.shown(f.Label), maxShownName), a.address(r.URL)))
+	}
+}
+
+// filling is the part of a permit whose press is filled. The zero value is for any other.
+type filling struct {
+	*scene.Fill
+	sent func()
+}
+
+// grantFill lets a permit expect the real values, if a person has approved a press that takes them.
+func (a *Arbiter) grantFill(p *permit) *scene.Fill {
+	fill := a.fillFor(p.read)
+	if fill == nil || p.question == "" {
+		return nil
+	}
+	a.secrets.note("filled "+fill.Credential.Name, []string{fill.Credential.Password})
+	sent := make(chan struct{})
+	fill.Sent = sent
+	p.filling = filling{fill, sync.OnceFunc(func() { close(sent) })}
+	p.read = withUser(p.read, fill)
+	return fill
+}
+
+// withUser is a reading as it will be once the user name is filled in.
+func withUser(r scene.Reading, fill *scene.Fill) scene.Reading {
+	user := fill.Credential.User
+	takesUser := func(name, value string) bool {
+		return slices.ContainsFunc(fill.Fields, func(f scene.FillField) bool { return !f.Password && f.Name == name && f.Placeholder == value })
+	}
+	r.Fields = slices.Clone(r.Fields)
+	for i, f := range r.Fields {
+		if takesUser(f.Name, f.Value) {
+			r.Fields[i].Value, r.Fields[i].Values = user, []string{user}
+		}
+	}
+	return withEntries(r, func(e scene.Entry) string {
+		if takesUser(e.Name, e.Value) {
+			return user
+		}
+		return e.Value
+	})
+}
+
+func withEntries(r scene.Reading, value func(scene.Entry) string) scene.Reading {
+	if r.Form != nil {
+		form := *r.Form
+		form.Entries = slices.Clone(form.Entries)
+		for i, e := range form.Entries {
+			form.Entries[i].Value = value(e)
+		}
+		r.Form = &form
+	}
+	return r
+}
+
+// matches is MatchesForm for a page that hashes: it may put what it likes into the
+// password's field, and into hidden fields that were empty.
+func (f filling) matches(r scene.Reading, w write) bool {
+	if f.Fill == nil {
+		return false
+	}
+	return payload.MatchesForm(withEntries(r, func(e scene.Entry) string {
+		shown := slices.ContainsFunc(r.Fields, func(field scene.Field) bool { return field.Name == e.Name && field.Type != "hidden" })
+		password := slices.ContainsFunc(f.Fields, func(field scene.FillField) bool { return field.Password && field.Name == e.Name })
+		sent := slices.IndexFunc(w.Fields, func(other scene.Entry) bool { return other.Name == e.Name })
+		if sent >= 0 && (password || !shown && e.Value == "") {
+			return w.Fields[sent].Value
+		}
+		return e.Value
+	}), w.Request, w.Payload)
+}
+
+// byScript is true for what a page's script sends to its form's address, in a shape of its own.
+func (f filling) byScript(r scene.Reading, w write) bool {
+	return f.Fill != nil && r.Form != nil && !navigates(w.Header) && sameEndpoint(r.Form.Action, w.Request) && !payload.Contradicts(r, w.Payload)
+}
+
+// excludes is true for a write to any host but the credential's.
+func (f filling) excludes(w write) bool { return f.Fill != nil && !f.Credential.Receives(w.URL) }
+
+func (f filling) noteSent() {
+	if f.Fill != nil {
+		f.sent()
+	}
+}
