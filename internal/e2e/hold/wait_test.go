@@ -103,6 +103,15 @@ func TestPatienceFollowsTheProcessOnTheConnection(t *testing.T) {
 	}
 }
 
+func TestPatienceIsSeenInsideTheAgentsNetwork(t *testing.T) {
+	t.Parallel()
+	command := append([]string{"sh", "-c", `exec "$1" "$2" "$SALLYPORT_CDP_URL" click`, "sh"}, node(t, "playwright-order.js")...)
+	v := run(t, noGrace+"\nagent: {hosts: []}", command)
+	v.approveLate(v.question("press"))
+	v.wantLine("click", "done")
+	v.finish(1)
+}
+
 // approveLate approves well after noGrace has run out.
 func (v *visit) approveLate(q operator.Question) {
 	v.Helper()
