@@ -49,7 +49,7 @@ func (t *Terminal) copySize() {
 func (t *Terminal) followMode() {
 	wanted, err := unix.IoctlGetTermios(t.master, unix.TCGETS)
 	if err != nil || !t.foreground() {
-		t.saved = nil // The mode is the foreground job's affair.
+		t.giveBack()
 		return
 	}
 	if t.guessed && *wanted == t.first && t.copyMode() == nil {
@@ -109,10 +109,17 @@ func relayMode(mode unix.Termios, agent *unix.Termios) unix.Termios {
 
 // giveBack restores the real terminal's mode, and so ends the relay of keys.
 func (t *Terminal) giveBack() {
-	if t.saved != nil && t.foreground() {
-		_ = unix.IoctlSetTermios(t.real, unix.TCSETS, t.saved) // It fails only once the terminal is gone.
+	saved := t.saved
+	if t.saved = nil; saved == nil {
+		return
 	}
-	t.saved = nil
+	// A shell takes the terminal as soon as a script around us stops, and not every shell sets its own mode.
+	if now, err := unix.IoctlGetTermios(t.real, unix.TCGETS); err != nil || *now != t.applied && !t.foreground() {
+		return
+	}
+	withBlocked(unix.SIGTTOU, func() {
+		_ = unix.IoctlSetTermios(t.real, unix.TCSETS, saved) // It fails only once the terminal is gone.
+	})
 }
 
 const crlf = unix.OPOST | unix.ONLCR

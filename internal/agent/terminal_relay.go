@@ -46,14 +46,18 @@ func (t *Terminal) step(signals <-chan os.Signal) []unix.PollFd {
 		if <-signals == syscall.SIGTSTP {
 			t.signalLocked(unix.SIGTSTP)
 			t.stopAsked = true
-		} else {
-			t.applied = unix.Termios{} // A shell may have set its own mode meanwhile.
+			continue
+		}
+		t.applied = unix.Termios{} // A shell may have set its own mode meanwhile.
+		if t.stopAsked {           // The job was continued before we had stopped.
+			t.signalLocked(unix.SIGCONT)
+			t.stopAsked = false
 		}
 	}
 	// By stopping itself, the agent must not disturb a question.
 	if (!t.asking || t.stopAsked) && t.agent.hasStopped() {
 		t.stopAsked = false
-		t.stopWithAgent()
+		t.stopWithAgent(signals)
 	}
 	if _, err := unix.IoctlGetTermios(t.real, unix.TCGETS); errors.Is(err, unix.EIO) && !t.gone {
 		_ = unix.Close(t.master) // This hangs up the agent's terminal too.
@@ -142,15 +146,17 @@ func (p *Process) hasStopped() bool {
 
 // stopWithAgent shows our shell a stopped job, and returns after fg or bg.
 // Where no shell could continue us, the kernel drops the signal.
-func (t *Terminal) stopWithAgent() {
+func (t *Terminal) stopWithAgent(news <-chan os.Signal) {
 	if t.asking {
 		t.saved = t.beforeQuestion
 	} else {
 		t.flush()
 	}
 	t.giveBack()
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
+	if len(news) > 0 { // Perhaps fg has come already, and none would follow.
+		t.signalLocked(unix.SIGCONT)
+		return
+	}
 	// Go cannot give a signal that it has caught its default action back.
 	const setSize = 8
 	var usual, ours [8]uint64
@@ -158,16 +164,25 @@ func (t *Terminal) stopWithAgent() {
 		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGTSTP), uintptr(unsafe.Pointer(set)), uintptr(unsafe.Pointer(old)), setSize, 0, 0)
 	}
 	// Blocked here while both are sent, so that we stop once, whichever thread is first: SIGCONT drops the other.
-	stop := unix.Sigset_t{}
-	stop.Val[0] = 1 << (unix.SIGTSTP - 1)
-	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &stop, nil)
-	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), unix.SIGTSTP)
-	sigaction(&usual, &ours)
-	_ = unix.Kill(0, unix.SIGTSTP)
-	_ = unix.PthreadSigmask(unix.SIG_UNBLOCK, &stop, nil)
+	withBlocked(unix.SIGTSTP, func() {
+		_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), unix.SIGTSTP)
+		sigaction(&usual, &ours)
+		_ = unix.Kill(0, unix.SIGTSTP)
+	})
 	sigaction(&ours, nil)
 	t.signalLocked(unix.SIGCONT)
 	if t.asking { // Even if we never stopped, the prompt must set its mode again.
 		_ = unix.Kill(unix.Getpid(), unix.SIGCONT)
 	}
+}
+
+// withBlocked runs do on a thread that blocks sig meanwhile.
+func withBlocked(sig syscall.Signal, do func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var blocked, before unix.Sigset_t
+	blocked.Val[0] = 1 << (sig - 1)
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &before) // It fails only for bad arguments.
+	do()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
 }

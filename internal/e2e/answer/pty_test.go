@@ -17,7 +17,7 @@ import (
 // meddle tries each way to the terminal at path, and says when it has.
 func meddle(path string) {
 	paths, _ := filepath.Glob("/proc/self/fd/*")
-	for _, path := range append(paths, "/dev/tty", path) {
+	for _, path := range append(paths, "/dev/tty", path, fmt.Sprintf("/proc/%d/fd/3", os.Getppid())) {
 		fd, err := unix.Open(path, unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK, 0)
 		if err != nil {
 			continue
@@ -145,6 +145,18 @@ echo copying; cat; seq 20000; exit 7`, "")
 	atShell()
 	s.press(t, "fg\r")
 	s.screen.await(t, `continued(?s:.*) a +\\n +b`)
+	atShell()
+
+	t.Log("Ctrl+Z stops a script around it too")
+	s.press(t, `sh -c '$RUN sh -c "echo \$((5*5)); exec head -1"; :'`+"\r")
+	s.screen.await(t, "25\r\n")
+	untilRelayed()
+	s.press(t, "\x1a")
+	s.screen.await(t, "ready> ")
+	until(t, "the mode is restored", func() bool { return s.mode(t) == usual })
+	s.press(t, "fg\r")
+	untilRelayed()
+	s.press(t, "last\r")
 	atShell()
 
 	t.Log("in the background it leaves the keys alone; a hang-up reaches it")
