@@ -200,5 +200,9 @@ func (d *decoding) Read(p []byte) (int, error) {
 			d.decoded = failed{err}
 		}
 	}
-	return d.decoded.Read(p)
+	n, err := d.decoded.Read(p)
+	if err == io.EOF {
+		_, _ = d.source.Peek(1) // Trailers come only to one who reads past the end.
+	}
+	return n, err
 }
