@@ -20,7 +20,8 @@ def script():
     state = yield [{"navigate": {"url": "https://app.test/form"}}]
     while not index_of("go", state):
         state = yield [{"wait": {"seconds": 1}}]
-    typing = [{"input": {"index": index_of(part, state), "text": f"sallyport-app-{part}"}} for part in ("user", "password")]
+    parts = ("user", "password")
+    typing = [{"input": {"index": index_of(part, state), "text": f"sallyport-app-{part}"}} for part in parts]
     state = yield [*typing, {"click": {"index": index_of("go", state)}}]
     while "Welcome" not in state:
         state = yield [{"wait": {"seconds": 1}}]
