@@ -91,7 +91,7 @@ func (a *Arbiter) grantFill(p *permit) *scene.Fill {
 	if fill == nil || p.question == "" {
 		return nil
 	}
-	a.secrets.note("filled "+fill.Credential.Name, []string{fill.Credential.Password})
+	a.secrets.noteFilled(fill.Credential.Name, fill.Credential.Password)
 	sent := make(chan struct{})
 	fill.Sent = sent
 	p.filling = filling{fill, sync.OnceFunc(func() { close(sent) })}

@@ -59,9 +59,10 @@ func (a *Arbiter) FormsRead(forms []scene.FormState) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, form := range forms {
-		form.URL = a.address(form.URL)
+		form.URL, form.Name, form.Key = a.address(form.URL), a.secrets.scrub(form.Name), a.secrets.scrub(form.Key)
 		for i := range form.Fields {
 			f := &form.Fields[i]
+			f.Name, f.Label = a.secrets.scrub(f.Name), a.secrets.scrub(f.Label)
 			if f.Secret || a.secrets.scrub(f.Value) != f.Value {
 				f.Value, f.Values, f.Secret = "", nil, true
 			}

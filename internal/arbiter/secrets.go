@@ -24,6 +24,7 @@ const (
 type secrets struct {
 	mu        sync.Mutex
 	documents []secretDocument
+	filled    []secretDocument // passwords from the vault, kept for the whole run
 }
 
 type secretDocument struct {
@@ -46,6 +47,15 @@ func (s *secrets) note(document string, values []string) {
 	defer s.mu.Unlock()
 	others := slices.DeleteFunc(s.documents, func(d secretDocument) bool { return d.id == document })
 	s.documents = append(others[max(0, len(others)+1-maxSecretDocuments):], secretDocument{document, values, spellings})
+}
+
+func (s *secrets) noteFilled(name, password string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.ContainsFunc(s.filled, func(d secretDocument) bool { return d.id == name }) {
+		values := []string{password}
+		s.filled = append(s.filled, secretDocument{name, values, sync.OnceValue(func() *regexp.Regexp { return spell(values) })})
+	}
 }
 
 // spell matches values in text and in addresses, where any character may be escaped, even twice.
@@ -76,7 +86,7 @@ func spell(values []string) *regexp.Regexp {
 
 func (s *secrets) scrub(text string) string {
 	s.mu.Lock()
-	documents := slices.Clone(s.documents)
+	documents := slices.Concat(s.documents, s.filled)
 	s.mu.Unlock()
 	for _, document := range documents {
 		if slices.Contains(document.values, text) {

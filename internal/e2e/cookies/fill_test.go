@@ -32,7 +32,7 @@ keys = 0; onkeydown = e => keys += e.key.length == 1</script>
 	byForm  = fields + `pw.oninput = () => proof.value = digest(pw.value); form.onsubmit = () => { console.log(pw.value); pw.value = "" }</script>`
 	byFetch = fields + `form.onsubmit = e => { e.preventDefault(); document.title = kept = pw.value;
 fetch(location.pathname, {method: "POST", body: JSON.stringify({user: user.value, proof2: digest(pw.value), note: note.value})}) }</script>`
-	idle = fields + `form.onsubmit = e => { e.preventDefault(); seen = digest(pw.value) }</script>`
+	idle = fields + `form.onsubmit = e => { e.preventDefault(); document.title = pw.value; seen = digest(pw.value) }</script>`
 )
 
 func hashingSite(w http.ResponseWriter, r *http.Request) {
