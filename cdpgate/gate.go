@@ -15,8 +15,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 	"sync/atomic"
+	"time"
 
 	"sallyport/cdpgate/frame"
 	"sallyport/cdpgate/internal/cookies"
@@ -106,6 +106,7 @@ type Gate struct {
 	wishes    []wish
 	downloads map[string]*download
 	causes    causes
+	links     linkSet
 	supplied  suppliedFrames
 	caught    int // activations being decided
 }
@@ -120,7 +121,7 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 		},
 		saved:    files.Downloads{Host: c.Downloads.Host, Protected: c.Protected},
 		sessions: map[string]*session{}, targets: map[string]*target{}, opening: map[chan struct{}]bool{},
-		contexts: map[string]*client{}, downloads: map[string]*download{}, supplied: suppliedFrames{},
+		contexts: map[string]*client{}, downloads: map[string]*download{}, supplied: suppliedFrames{}, links: linkSet{},
 	}
 	g.scripts.sockets = g.names.Sockets(c.Policy.Allow.WebSockets)
 	g.scripts.watcher = g.names.Watcher(page.Settings{

@@ -2,8 +2,10 @@ package cdpgate
 
 import (
 	"context"
+	"crypto/sha256"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
@@ -17,10 +19,10 @@ const (
 
 // outlets is what the breaker needs to know of a tab's document. The gate's mu guards it.
 type outlets struct {
-	links   map[string]bool // as the site made them; the keys are addresses and their RequestKeys
-	edited  bool            // the agent's script may have changed the page, so links are read no more
-	reached time.Time       // when its script last did something that could make a request
-	fields  map[spot]bool   // that a person let it type into
+	edited     bool          // the agent's script may have changed the page, so its links are read no more
+	retargeted bool          // or changed where a link or a form leads
+	reached    time.Time     // when its script last did something that could make a request
+	fields     map[spot]bool // that a person let it type into
 }
 
 // causes is the browser's latest requests, from the agent's first script with the breaker armed. The gate's mu guards it.
@@ -35,9 +37,31 @@ type causedRequest struct {
 	cause scene.Cause
 }
 
-// Like scriptWindow, this reads a script's text, and one that hides its words passes.
-var editsPage = regexp.MustCompile(`\b(href|src|srcset|action|location|value|innerHTML|outerHTML|search|hash|pathname|background\w*|cssText)\W{0,3}\s*\+?=[^=]|` +
-	`\b(setAttribute|insertAdjacentHTML|createElement|write|assign|open|location\.replace|Image|import|sendBeacon)\(`)
+// Like scriptWindow, these read a script's text, and one that hides its words passes.
+var (
+	editsPage = regexp.MustCompile(`[.'"](src|srcset|value|innerHTML|outerHTML|background\w*|cssText)\W{0,3}\+?=[^=>]|` +
+		`\b(setAttribute|insertAdjacentHTML|createElement|write|assign|open|Image|import|fetch|send|sendBeacon)\(`)
+	retargets = regexp.MustCompile(`([.'"](href|action|formAction|search|hash|pathname)|\blocation)\W{0,3}\+?=[^=>]|` +
+		`setAttribute\(\W+(href|action|formaction)|location\.(assign|replace)\(`)
+)
+
+// linkSet holds the links that sites have shown in a browser, by digest. The gate's mu guards it.
+type linkSet map[[16]byte]bool
+
+func linkKey(address string) [16]byte {
+	// A fragment is not sent, but the page's script can read it.
+	_, fragment, _ := strings.Cut(address, "#")
+	digest := sha256.Sum256([]byte(scene.RequestKey(address) + "#" + fragment))
+	return [16]byte(digest[:16])
+}
+
+func (s linkSet) add(link string) {
+	if len(s) >= maxLinks {
+		clear(s)
+	}
+	bare, _, _ := strings.Cut(link, "#")
+	s[linkKey(link)], s[linkKey(bare)] = true, true
+}
 
 // beforeScript runs ahead of each script call, and of each edit through the DOM domain.
 func (t *tab) beforeScript(script []byte, acts bool) {
@@ -45,7 +69,12 @@ func (t *tab) beforeScript(script []byte, acts bool) {
 	if !g.config.Commits.Private() {
 		return
 	}
-	edits := script == nil || len(script) <= maxSortedScript && editsPage.Match(script)
+	readable := len(script) <= maxSortedScript
+	retargeted := script == nil || readable && retargets.Match(script)
+	edits := retargeted || readable && editsPage.Match(script)
+	if acts || retargeted {
+		g.config.Commits.Strayed()
+	}
 	if g.config.Commits.Armed() {
 		g.followCauses()
 	}
@@ -55,7 +84,9 @@ func (t *tab) beforeScript(script []byte, acts bool) {
 	t.readLinks()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	t.outlets.edited, t.outlets.reached = t.outlets.edited || edits, time.Now()
+	if o := &t.outlets; edits {
+		o.edited, o.retargeted, o.reached = true, o.retargeted || retargeted, time.Now()
+	}
 }
 
 func editPage(cmd *command) {
@@ -71,10 +102,6 @@ func (t *tab) readLinks() (answers []chan struct{}) {
 	g := t.gate
 	var frames []spot
 	g.mu.Lock()
-	if t.outlets.links == nil {
-		t.outlets.links = map[string]bool{}
-	}
-	links := t.outlets.links
 	if !t.outlets.edited && !g.supplied[t.page.id].current {
 		frames = slices.DeleteFunc(t.frames(), func(at spot) bool { return g.supplied[at.frame].current })
 	}
@@ -94,24 +121,21 @@ func (t *tab) readLinks() (answers []chan struct{}) {
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			for _, link := range reply.Result.Links {
-				if len(links) < maxLinks {
-					links[link], links[scene.RequestKey(link)] = true, true
-				}
+				g.links.add(link)
 			}
 		})
 	}
 	return answers
 }
 
-const maxLinks = 100_000 // keys of one tab
+const maxLinks = 100_000 // keys of one browser
 
-// linked reports whether an open page has a link to exactly this address.
+// linked reports whether a page that the agent read had a link to exactly this address.
 func (g *Gate) linked(ctx context.Context, address string) bool {
 	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
 	defer cancel()
-	tabs := g.tabs()
 	var answers []chan struct{}
-	for _, t := range tabs {
+	for _, t := range g.tabs() {
 		answers = append(answers, t.readLinks()...)
 	}
 	for _, answered := range answers {
@@ -122,7 +146,7 @@ func (g *Gate) linked(ctx context.Context, address string) bool {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.ContainsFunc(tabs, func(t *tab) bool { return t.outlets.links[address] })
+	return g.links[linkKey(address)]
 }
 
 // followCauses turns Network events on, for the rest of the browser's life.
@@ -157,8 +181,8 @@ func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
 		o, navigation := t.outlets, p.Type == "Document"
 		// The browser names no script for much of what one sets off: an image, a form, a click on a link that it made.
 		unexplained := !byPage && p.Initiator.Type != "parser" &&
-			(time.Since(o.reached) < actWindow || navigation && o.edited && len(o.fields) == 0)
-		c.Tab, c.Agent = t, (byAgent || unexplained) && !o.links[key]
+			(time.Since(o.reached) < actWindow || navigation && (o.retargeted || o.edited && len(o.fields) == 0))
+		c.Tab, c.Agent = t, (byAgent || unexplained || g.supplied[t.page.id].current) && !g.links[linkKey(p.Request.URL)]
 	}
 	c.Agent = c.Agent && len(p.Redirect) == 0
 	g.causes.seen = append(g.causes.seen[max(0, len(g.causes.seen)+1-maxCauses):], causedRequest{key, c})

@@ -103,6 +103,8 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 	if s.spot.element == 0 {
 		if s.spot.role == "button" {
 			t.gate.config.Commits.Pressed()
+		} else if s.spot.role == "link" {
+			t.gate.config.Commits.Strayed()
 		}
 		return harmless
 	}

@@ -66,6 +66,9 @@ func answerIntercepted(cmd *command, p interceptParams) {
 		return
 	}
 	g, s := cmd.client.gate, cmd.session
+	if cmd.Method == "Fetch.fulfillRequest" && g.config.Commits != nil && g.config.Commits.Armed() {
+		g.followCauses() // What it supplies may make requests.
+	}
 	g.mu.Lock()
 	pause := s.intercepted[p.ID]
 	// With another url, the frame shows one address and the content of another.

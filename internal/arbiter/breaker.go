@@ -55,7 +55,16 @@ func (a *Arbiter) Private() bool {
 
 // Confide notes that the run now holds something private from a host or a ".domain".
 // An empty host stands for any, as in a kept profile.
-func (a *Arbiter) Confide(host string) { a.updateBreaker(func(b *breaker) { b.confide(host) }) }
+func (a *Arbiter) Confide(host string) {
+	a.updateBreaker(func(b *breaker) {
+		if !b.armed { // Or the agent could disarm it by setting a cookie for the other host.
+			b.confide(host)
+		}
+	})
+}
+
+// Strayed says that the agent goes somewhere by itself, so the next page is no part of a sign-in.
+func (a *Arbiter) Strayed() { a.updateBreaker(func(b *breaker) { b.signIn = signIn{} }) }
 
 // Alarm arms the breaker for the rest of the run, whatever it holds.
 func (a *Arbiter) Alarm() { a.updateBreaker(func(b *breaker) { b.alarmed = true }) }
@@ -79,6 +88,9 @@ func (a *Arbiter) visited(tab scene.Tab, address string) {
 	if !a.Policy.Declares(host) {
 		return
 	}
+	if !tab.Supplied() {
+		a.opened(address)
+	}
 	a.updateBreaker(func(b *breaker) {
 		if b.alarmed = b.alarmed || len(b.read) >= maxPlaces; b.alarmed {
 			return
@@ -86,6 +98,9 @@ func (a *Arbiter) visited(tab scene.Tab, address string) {
 		// Single sign-on begins on one host and lands on another. A page that the agent opens is no part of it.
 		if s := b.signIn; s.tab == tab && time.Now().Before(s.until) && b.place(host) != s.host && !b.isPrivate(host) {
 			b.joined[host] = s.host
+			b.confide(host)
+		}
+		if len(b.read) == 0 && slices.Contains(b.private, "") {
 			b.confide(host)
 		}
 		b.read[host] = true
@@ -112,7 +127,7 @@ func (b *breaker) exposed() bool {
 		places[b.place(host)] = true
 		foreign = foreign || !b.isPrivate(host)
 	}
-	return b.secret && (len(places) > 1 || foreign && !slices.Contains(b.private, ""))
+	return b.secret && (len(places) > 1 || foreign)
 }
 
 func (a *Arbiter) updateBreaker(change func(*breaker)) {

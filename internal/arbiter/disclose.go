@@ -25,7 +25,7 @@ var allowed = policy.Decision{Verdict: policy.Allow}
 // Disclose decides an address that the agent opens, or a field that it types into.
 func (a *Arbiter) Disclose(ctx context.Context, d scene.Disclosure) policy.Decision {
 	if d.Address != "" {
-		a.updateBreaker(func(b *breaker) { b.signIn = signIn{} })
+		a.Strayed()
 		// The network gate refuses an undeclared host, with a page that says why.
 		host := parsed(d.Address).Hostname()
 		if !a.Armed() || a.breaker.open(d.Address, false) || host != "" && !a.Policy.Declares(host) || d.Linked(ctx) {
@@ -111,8 +111,9 @@ func (a *Arbiter) screen(ctx context.Context, r *proxy.Request, d policy.Decisio
 	}
 	b.mu.Lock()
 	stays := b.isPrivate(host) && r.Header.Get("Sec-Fetch-Site") == "same-origin"
+	icon := r.URL.RequestURI() == "/favicon.ico" // The browser asks for it with no cause.
 	browsers := slices.Clone(b.browsers)
-	skip := !b.armed || stays || len(browsers) == 0
+	skip := !b.armed || stays || icon || len(browsers) == 0
 	b.mu.Unlock()
 	if skip || r.Method == http.MethodGet && b.open(scene.RequestKey(r.URL.String()), false) {
 		return d, ""

@@ -15,6 +15,8 @@ type Breaker interface {
 	Armed() bool
 	// Confide says that the agent has imported cookies for a host or a ".domain".
 	Confide(host string)
+	// Strayed says that the agent follows a link, or navigates by script.
+	Strayed()
 	// Scripted says, once, that the agent runs script in a browser while the breaker is armed.
 	Scripted(Browser)
 	// Disclose is told of every address that the agent opens and, while armed, of each field that it types into.
