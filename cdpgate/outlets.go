@@ -221,12 +221,14 @@ func (k causeKeeper) Cause(ctx context.Context, address string) scene.Cause {
 }
 
 // scriptIsAbout is true while a script of the agent's runs, which keeps the browser
-// from mentioning its requests, or has just run.
+// from mentioning its requests, or has just run, or while a document of its making shows.
 func (g *Gate) scriptIsAbout() bool {
 	tabs := g.tabs()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.ContainsFunc(tabs, func(t *tab) bool {
-		return time.Since(t.outlets.reached) < actWindow || slices.ContainsFunc(t.acts, func(a *act) bool { return a.forceful && !a.isInput() })
+		supplied := g.supplied[t.page.id]
+		return supplied.current || supplied.next || time.Since(t.outlets.reached) < actWindow ||
+			slices.ContainsFunc(t.acts, func(a *act) bool { return a.forceful && !a.isInput() })
 	})
 }
