@@ -18,15 +18,17 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/mattn/go-shellwords v1.0.17
+require (
+	filippo.io/age v1.3.2
+	github.com/andybalholm/brotli v1.3.0
+	github.com/klauspost/compress v1.20.1
+	github.com/mattn/go-shellwords v1.0.17
+	golang.org/x/term v0.49.0
+)
 
 require (
-	filippo.io/age v1.3.2 // indirect
 	filippo.io/hpke v0.4.0 // indirect
-	github.com/andybalholm/brotli v1.3.0 // indirect
-	github.com/klauspost/compress v1.20.1 // indirect
 	golang.org/x/crypto v0.61.0 // indirect
-	golang.org/x/term v0.49.0 // indirect
 )
 
 require (
