@@ -101,9 +101,10 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 		return scene.Ruling{Decision: d}
 	}
 	if s.spot.element == 0 {
-		if s.spot.role == "button" {
+		switch s.spot.role {
+		case "button":
 			t.gate.config.Commits.Pressed()
-		} else if s.spot.role == "link" {
+		case "link":
 			t.gate.config.Commits.Strayed()
 		}
 		return harmless

@@ -24,7 +24,7 @@ type rig struct {
 
 type silence struct{}
 
-func (silence) Say(string, ...any)                      {}
+func (silence) Say(string, ...any)     {}
 func (silence) Planted(string, string) {}
 
 func (silence) Blocked(string, string, policy.Decision) {}
