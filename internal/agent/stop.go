@@ -3,27 +3,61 @@ package agent
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
 )
 
 // Stop ends the command and its descendants: SIGTERM, then SIGKILL when the command
-// has exited or grace has passed. They share our process group, so each is found by itself.
+// has exited or grace has passed. They may share our process group, so each is found by itself.
 func (p *Process) Stop(grace time.Duration) {
-	family := append(p.descendants(), p.cmd.Process)
+	// Held open, so that the namespace's number goes to no other while we look for it.
+	var box string
+	if namespace, err := os.Open("/proc/" + strconv.Itoa(p.cmd.Process.Pid) + "/ns/mnt"); err == nil {
+		defer func() { _ = namespace.Close() }()
+		box, _ = os.Readlink("/proc/self/fd/" + strconv.Itoa(int(namespace.Fd())))
+	}
+	family := inhabitants(box)
+	if !slices.ContainsFunc(family, func(member *os.Process) bool { return member.Pid == p.cmd.Process.Pid }) {
+		family = append(family, p.cmd.Process)
+	}
 	for _, member := range family {
 		_ = member.Signal(syscall.SIGTERM) // It may have exited already.
 	}
 	select {
 	case <-p.done:
 	case <-time.After(grace):
-		family = append(family, p.descendants()...)
 	}
-	for _, member := range family {
+	for _, member := range append(family, inhabitants(box)...) {
 		_ = member.Kill()
 	}
 	<-p.done
+}
+
+// inhabitants finds the agent's processes by its mount namespace, which even a daemon cannot leave.
+// It returns handles, which stay true when a process id is used again.
+func inhabitants(box string) []*os.Process {
+	if box == "" || box == mountsOf("self") {
+		return nil
+	}
+	var found []*os.Process
+	folders, _ := filepath.Glob("/proc/[0-9]*")
+	for _, folder := range folders {
+		pid, _ := strconv.Atoi(filepath.Base(folder))
+		if mountsOf(strconv.Itoa(pid)) != box {
+			continue
+		}
+		if process, err := os.FindProcess(pid); err == nil {
+			found = append(found, process)
+		}
+	}
+	return found
+}
+
+func mountsOf(pid string) string {
+	namespace, _ := os.Readlink("/proc/" + pid + "/ns/mnt") // "" for a process that has gone
+	return namespace
 }
 
 // descendants returns handles, which stay true when a process id is used again.

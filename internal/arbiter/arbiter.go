@@ -63,6 +63,7 @@ type Arbiter struct {
 	Board *approval.Board
 
 	allowed  atomic.Int64
+	filled   sync.Map // a *seal.Scrubber for each password that a page was given
 	flagged  atomic.Bool
 	activity activity
 	secrets  secrets

@@ -92,11 +92,29 @@ func (a *Arbiter) grantFill(p *permit) *scene.Fill {
 		return nil
 	}
 	a.secrets.noteFilled(fill.Credential.Name, fill.Credential.Password)
+	if len(fill.Credential.Password) >= minScrubbed {
+		a.filled.Store(fill.Credential.Name, seal.NewScrubber(fill.Credential.Password))
+	}
 	sent := make(chan struct{})
 	fill.Sent = sent
 	p.filling = filling{fill, sync.OnceFunc(func() { close(sent) })}
 	p.read = withUser(p.read, fill)
 	return fill
+}
+
+// judge is the policy's decision, unless a page has put a filled password into an address.
+// From there it would go on to histories, logs and other hosts.
+func (a *Arbiter) judge(r policy.Request) policy.Decision {
+	d := a.Policy.JudgeRequest(r)
+	for _, scrubber := range a.filled.Range {
+		if addresses := r.URL.String() + " " + r.Header.Get("Referer"); scrubber.(*seal.Scrubber).Text(addresses) != addresses {
+			return policy.Decision{
+				Reason: policy.ReasonExfiltration, Write: d.Write,
+				Message: "The page put a filled password into an address.", Fix: "This site cannot be used with credentials[].fill.",
+			}
+		}
+	}
+	return d
 }
 
 // withUser is a reading as it will be once the user name is filled in.

@@ -11,7 +11,7 @@ import (
 
 // Decide judges one request of the browser. Nothing is allowed that is not in the record.
 func (a *Arbiter) Decide(ctx context.Context, r *proxy.Request) policy.Decision {
-	d, question, sealed := a.decideSealed(ctx, r, a.Policy.JudgeRequest(r.Request))
+	d, question, sealed := a.decideSealed(ctx, r, a.judge(r.Request))
 	switch {
 	case sealed:
 	case d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun:

@@ -12,6 +12,8 @@ import (
 	"sallyport/audit"
 	"sallyport/cdpgate"
 	"sallyport/internal/metrics"
+	"sallyport/internal/scene"
+	"sallyport/internal/seal"
 	"sallyport/policy"
 	"sallyport/proxy"
 )
@@ -81,5 +83,32 @@ func TestTheBrowsersOwnTrafficIsRefusedAndNotCounted(t *testing.T) {
 	r.registry.Handler().ServeHTTP(page, httptest.NewRequest("GET", "/", nil))
 	if want := `sallyport_blocked_total{layer="network",policy="p",reason="host_not_declared"} 1` + "\n"; !strings.Contains(page.Body.String(), want) {
 		t.Errorf("no %s in\n%s", want, page.Body)
+	}
+}
+
+func TestAFilledPasswordGoesIntoNoAddress(t *testing.T) {
+	r := newRig(t, "")
+	r.filled.Store("login", seal.NewScrubber("open sesame"))
+	referred := request("GET", "https://app.test/pixel")
+	referred.Header.Set("Referer", "https://app.test/in?k=open%20sesame")
+	for write, want := range map[*proxy.Request]policy.Verdict{
+		request("GET", "https://app.test/in?k=open+sesame"): policy.Refuse, referred: policy.Refuse,
+		request("GET", "https://app.test/in?k=open"): policy.Allow,
+	} {
+		if d := r.Decide(t.Context(), write); d.Verdict != want {
+			t.Errorf("%s: %+v", write.URL, d)
+		}
+	}
+}
+
+func TestOnlyASignInsPasswordInputTakesASecret(t *testing.T) {
+	c := seal.Credential{Name: "login", Host: "app.test", Password: "open sesame"}
+	password := scene.Field{Name: "k", Type: "password", Secret: true, Value: c.PasswordPlaceholder()}
+	hint := password
+	hint.Type = "text"
+	for i, fields := range [][]scene.Field{{password}, {hint}, {password, {Name: "comment", Type: "textarea"}}} {
+		if _, found := findTyped(c, fields); found != (i == 0) {
+			t.Errorf("%+v takes it: %v", fields, found)
+		}
 	}
 }

@@ -147,6 +147,9 @@ func (a *Arbiter) namingSecret(q approval.Question, c seal.Credential, slots []s
 	}
 	q.Kind, q.Summary = approval.KindSignIn, fmt.Sprintf("Sign in to %s with the secret %q: %s %s gets %s",
 		c.Host, c.Name, q.Request.Method, plaintext.Line(q.Request.URL, maxShownName), strings.Join(places, " and "))
+	if q.Control != nil {
+		q.Summary += fmt.Sprintf(", on pressing %q", plaintext.Line(q.Control.Name, maxShownName))
+	}
 	return q
 }
 

@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,7 +24,7 @@ const (
 	maxOpened   = 64
 )
 
-var sends = regexp.MustCompile(`(fetch|send|ajax|post|put|patch)\(`)
+var sends = regexp.MustCompile(`(\b|\\n)(fetch|send|ajax|post|put|patch)\(`)
 
 // scripts tells the agent's requests from the page's by what the agent last ran and opened.
 // Asking the browser would be surer, and would slow every page.
@@ -67,7 +68,22 @@ func (s *scripts) name(u *url.URL) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.recent = slices.DeleteFunc(s.recent, func(c script) bool { return time.Since(c.at) > sendsWithin })
-	return slices.ContainsFunc(s.recent, func(c script) bool { return bytes.Contains(c.text, []byte(last)) })
+	return slices.ContainsFunc(s.recent, func(c script) bool { return endsAddress(c.text, last) })
+}
+
+// endsAddress finds a segment at the end of a quoted address, and not in a name such as console.log.
+func endsAddress(script []byte, segment string) bool {
+	const quotes = "'\"`"
+	for at := 0; ; at++ {
+		i := bytes.Index(script[at:], []byte(segment))
+		if at += i; i < 0 {
+			return false
+		}
+		after := bytes.TrimPrefix(script[at+len(segment):], []byte("/"))
+		if at > 0 && strings.IndexByte(quotes+"/", script[at-1]) >= 0 && len(after) > 0 && strings.IndexByte(quotes+`?#\`, after[0]) >= 0 {
+			return true
+		}
+	}
 }
 
 // Decide counts a request that the agent's script makes again after its refusal. Past a limit nothing leaves.

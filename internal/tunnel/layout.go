@@ -66,7 +66,7 @@ func (l Layout) Variables() []string {
 		for _, name := range []string{"https_proxy", "http_proxy", "all_proxy"} {
 			env = append(env, spell(name)+"=http://"+l.proxy)
 		}
-		env = append(env, spell("no_proxy")+"=localhost,127.0.0.1,::1")
+		env = append(env, spell("no_proxy")+"=localhost,127.0.0.1,::1,0.0.0.0")
 	}
 	return env
 }

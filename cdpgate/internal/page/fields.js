@@ -1,5 +1,5 @@
 /* exported isChosenList, fieldsIn, fieldScope, readFields, filesOf, readForms, bounded */
-/* global attr, tagOf, fits, ancestry, within, elementsIn, isShown, ownerOf, formProperty, fieldSelector, labelOf, shownText, namesOf, isSecretField, mayHoldSecret */
+/* global attr, tagOf, fits, ancestry, within, elementsIn, isShown, ownerOf, formProperty, fieldSelector, labelOf, shownText, namesOf, isSecretField, seenSecret, mayHoldSecret */
 
 const maxFields = 10000;
 const maxValues = 16 << 20; // characters in all
@@ -89,7 +89,7 @@ function readField(element, pressed) {
     return { ...field, type: "select", value: chosen.map((option) => option.label).join(", "), values: chosen.map((option) => option.value) };
   }
   const native = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
-  if (native) field.type = element.type;
+  if (native) field.type = seenSecret.has(element) ? "password" : element.type; // also once it is revealed
   if (/^(checkbox|switch|radio)$/.test(field.type)) {
     const ticked = isTicked(element, pressed);
     const values = ticked ? [native ? element.value : "true"] : [];

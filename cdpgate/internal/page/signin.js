@@ -1,4 +1,4 @@
-/* exported isSecretField, formSignsIn, signsIn */
+/* exported seenSecret, isSecretField, formSignsIn, signsIn */
 /* global attr, fits, ancestry, elementsIn, isShown, formProperty, markupOf, labelOf, plainWords, vocabulary, namesAnOrder, namesAStep, fieldSelector */
 
 /**

@@ -56,7 +56,7 @@ func TestNoBoxNoAgent(t *testing.T) {
 
 func TestDurationLimit(t *testing.T) {
 	s := newSite(t, "limits: {duration: 1s}\n")
-	run := start(t, s.command(t, "sh", "-c", "sleep 600 & echo child $!; wait"))
+	run := start(t, s.command(t, "sh", "-c", "(sleep 600 & echo child $!); sleep 600"))
 	child, err := strconv.Atoi(run.await(t, "child "))
 	check(t, err)
 	run.exits(t, 124)
