@@ -10,7 +10,7 @@ build:
 
 # The end-to-end tests run one binary, built here with the race detector.
 # -p 1 keeps the browser suites from competing for cores; -count=1 because
-# Go's test cache cannot see that binary change.
+# Go's test cache cannot see that binary change. make lint runs vet.
 test: export CGO_ENABLED = 1
 test: export GORACE = halt_on_error=1 atexit_sleep_ms=0
 test: export SALLYPORT_TEST_BINARY = $(CURDIR)/bin/race/sallyport
@@ -18,7 +18,7 @@ test: export SALLYPORT_TEST_STRICT = 1
 test:
 	@scripts/setup.sh test
 	go build -race -o bin/race/sallyport ./cmd/sallyport
-	go test -race -p 1 -count=1 -timeout 10m $(TESTFLAGS) $(PACKAGES)
+	go test -race -vet=off -p 1 -count=1 -timeout 10m $(TESTFLAGS) $(PACKAGES)
 
 test-apps: export SALLYPORT_TEST_APPS = 1
 test-apps: export SALLYPORT_TEST_BINARY = $(CURDIR)/bin/sallyport
