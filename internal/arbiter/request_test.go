@@ -101,12 +101,12 @@ func TestAFilledPasswordGoesIntoNoAddress(t *testing.T) {
 	}
 }
 
-func TestOnlyASignInsPasswordInputTakesASecret(t *testing.T) {
+func TestOnlyAPasswordInputTakesASecret(t *testing.T) {
 	c := seal.Credential{Name: "login", Host: "app.test", Password: "open sesame"}
 	password := scene.Field{Name: "k", Type: "password", Secret: true, Value: c.PasswordPlaceholder()}
 	hint := password
 	hint.Type = "text"
-	for i, fields := range [][]scene.Field{{password}, {hint}, {password, {Name: "comment", Type: "textarea"}}} {
+	for i, fields := range [][]scene.Field{{password}, {hint}} {
 		if _, found := findTyped(c, fields); found != (i == 0) {
 			t.Errorf("%+v takes it: %v", fields, found)
 		}

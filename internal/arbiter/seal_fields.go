@@ -20,12 +20,6 @@ type typedFields struct {
 // findTyped looks for the placeholders among a page's fields. One in any other field does not count.
 func findTyped(c seal.Credential, fields []scene.Field) (t typedFields, found bool) {
 	t.Credential = c
-	// A comment form may ask for an address and a password too.
-	if slices.ContainsFunc(fields, func(f scene.Field) bool {
-		return f.Type == "contenteditable" || f.Type == "textarea" && !payload.IsToken(f.Name)
-	}) {
-		return t, false
-	}
 	password := slices.IndexFunc(fields, func(f scene.Field) bool { return f.Type == "password" && f.Value == c.PasswordPlaceholder() })
 	if password >= 0 {
 		t.PasswordField = new(fields[password])
@@ -43,7 +37,11 @@ func findTyped(c seal.Credential, fields []scene.Field) (t typedFields, found bo
 			user = i
 		}
 	}
-	if user >= 0 {
+	// A comment form asks for an address too.
+	isMessage := password < 0 && slices.ContainsFunc(fields, func(f scene.Field) bool {
+		return f.Type == "contenteditable" || f.Type == "textarea" && !payload.IsToken(f.Name)
+	})
+	if user >= 0 && !isMessage {
 		t.UserField = new(fields[user])
 	}
 	return t, t.UserField != nil || t.PasswordField != nil
