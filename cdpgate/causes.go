@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"sallyport/cdpgate/internal/wire"
 	"sallyport/internal/scene"
 )
 
@@ -82,17 +83,28 @@ func (g *Gate) followCauses() {
 		g.causes.on, g.causes.changed = true, make(chan struct{})
 		for _, s := range g.sessions {
 			if s.client == nil {
-				own = append(own, s)
+				own, s.enabling = append(own, s), true
 			}
 		}
 	}
 	g.mu.Unlock()
 	for _, s := range own {
-		g.link.Send(s.id, "Network.enable", networkEventsOnly, nil)
+		g.link.Send(s.id, "Network.enable", networkEventsOnly, func(wire.Message) {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			s.enabling = false
+		})
 	}
 	if first {
 		g.config.Commits.Scripted(causeKeeper{g})
 	}
+}
+
+// noteUnheard is for each new document. Chromium gives it the commands that the old one left unanswered only once it has begun to run.
+func (g *Gate) noteUnheard(s *session, top bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s.unheard = s.enabling || s.unheard && !top
 }
 
 // noteCause decides whether a request is the agent's. The caller holds g.mu.
@@ -166,7 +178,7 @@ func (k causeKeeper) Cause(ctx context.Context, method, address string) scene.Ca
 }
 
 // catchUp is true once each tab's renderers have answered, and so have sent every event that they held back.
-// One that ends instead takes those events with it.
+// One that ends instead takes those events with it, and one whose document began unheard never had them.
 func (g *Gate) catchUp(ctx context.Context) bool {
 	var own []*session
 	tabs := g.tabs()
@@ -180,7 +192,9 @@ func (g *Gate) catchUp(ctx context.Context) bool {
 			return false
 		}
 	}
-	return true
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !slices.ContainsFunc(own, func(s *session) bool { return s.unheard })
 }
 
 // scriptIsAbout is true while a script of the agent's runs, which keeps the browser

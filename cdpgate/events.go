@@ -53,6 +53,7 @@ func (g *Gate) onOwnEvent(s *session, m wire.Message) {
 		on(g, m, func(call bindingCall) { g.onReport(s, call) })
 	case "Page.frameNavigated":
 		on(g, m, func(p frameNavigated) {
+			g.noteUnheard(s, p.Frame.Parent == "")
 			g.onDocument(s, p)
 			g.placeSupplied(s, p.Frame.ID)
 			g.onNavigated(s, p)

@@ -21,6 +21,8 @@ type session struct {
 	worlds      worlds
 	intercepted map[string]*pausedRequest // a client's paused document requests
 	looks       atomic.Int64
+	enabling    bool // its renderer has yet to answer the gate's Network.enable
+	unheard     bool // its document began before that answer, so the browser may never mention its first requests
 
 	intercepts bool // it pauses a popup's requests; only the link's goroutine uses this
 }

@@ -37,6 +37,8 @@ func site(w http.ResponseWriter, r *http.Request) {
 	switch r.URL.Path {
 	case "/login":
 		_, _ = io.WriteString(w, signInPage)
+	case "/busy":
+		_, _ = io.WriteString(w, page+`<script>onload = () => setTimeout(() => {loadMore();`+spin("500")+`}, 100)</script>`)
 	case "/session":
 		http.Redirect(w, r, "https://app.test/home", http.StatusSeeOther)
 	default:
@@ -107,6 +109,12 @@ func (d *desk) question() operator.Question {
 		d.Fatalf("the question is %s", q.Raw)
 	}
 	return q
+}
+
+// leakQuestion is for where the gate cannot tell who made a request, and may ask about the page's own too, and first.
+func (d *desk) leakQuestion() operator.Question {
+	d.Helper()
+	return d.Await(func(q operator.Question) bool { return q.Kind == "exfiltration" && strings.Contains(q.Raw, secret) })
 }
 
 func leaks(a testenv.Arrival) bool { return strings.Contains(a.Path+a.Query, secret) }
