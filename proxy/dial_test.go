@@ -180,14 +180,27 @@ func TestUpstreamProxy(t *testing.T) {
 }
 
 func TestProxyVariablesAreIgnored(t *testing.T) {
-	var asked testenv.Journal[string]
-	r := &rig{}
-	server := httptest.NewServer(corporateProxy(r, &asked))
-	defer server.Close()
+	const proxy = "127.0.0.1:3128" // Every port of the tests' namespace is free.
+	variables := []string{"NO_PROXY=", "no_proxy="}
 	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "ALL_PROXY"} {
-		t.Setenv(name, server.URL)
+		variables = append(variables, name+"=http://"+proxy)
 	}
-	res, _ := r.start(t, echo).fetch("GET", docs, "", nil)
-	equal(t, "status", res.StatusCode, 200)
-	equal(t, "requests to the proxy", len(asked.All()), 0)
+	testenv.InOwnProcess(t, variables, func() {
+		var asked testenv.Journal[string]
+		r := &rig{}
+		listener, err := net.Listen("tcp", proxy)
+		check(t, err)
+		server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: corporateProxy(r, &asked)}}
+		server.Start()
+		defer server.Close()
+		res, _ := r.start(t, echo).fetch("GET", docs, "", nil)
+		equal(t, "status", res.StatusCode, 200)
+		equal(t, "requests to the proxy", len(asked.All()), 0)
+
+		// The pair: a client that does heed the variables asks that proxy.
+		if _, err := http.Get(docs); err == nil { //nolint:bodyclose // The proxy refuses it.
+			t.Error("the proxy admitted a client with no password")
+		}
+		equal(t, "an ordinary client asked", strings.Join(asked.All(), ","), "CONNECT docs.example.com:443")
+	})
 }

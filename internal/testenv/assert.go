@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +23,11 @@ func Contains(t testing.TB, text string, wanted ...string) {
 			t.Errorf("no %q in:\n%s", want, text)
 		}
 	}
+}
+
+// HasAll is true if text contains each of the parts.
+func HasAll(text string, parts ...string) bool {
+	return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
 }
 
 // Eventually polls done, for what gives no event, and ends the test after Patience.
