@@ -98,14 +98,6 @@ func TestAClientCannotUseAnotherClientsSession(t *testing.T) {
 	}
 }
 
-func TestMessagesOf100MBPassBothWays(t *testing.T) {
-	r := newRig(t, testenv.HeadlessShell(t), "")
-	text := strings.Repeat("x", 100_000_000)
-	if got := r.NewPage(t, "").Eval(t, "'"+text+"'"); got != text {
-		t.Error("the text did not come back whole")
-	}
-}
-
 func TestALoneSurrogatePassesBothWays(t *testing.T) {
 	r := newRig(t, testenv.HeadlessShell(t), "")
 	page := r.NewPage(t, "")

@@ -1,7 +1,6 @@
 package drive_test
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +68,6 @@ func newRig(t *testing.T, morePolicy, stateDir string) *rig {
 	}))
 	r.serve = cdptest.StartServe(t, "version: 1\nname: drive\nhosts: {write: [app.test, other.test]}\nallow: {popups: [app.test]}\n"+
 		"commits: {hold: 0s}\n"+morePolicy+r.origin.Upstream("app.test", "other.test"), args...)
-	r.serve.StateDir = cmp.Or(stateDir, r.serve.StateDir)
 	conn, _, err := websocket.Dial(within(t), r.serve.NewAddress(t), nil) //nolint:bodyclose // The library closes it.
 	testenv.Check(t, err)
 	conn.SetReadLimit(frame.MaxMessage)

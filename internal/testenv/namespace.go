@@ -1,6 +1,6 @@
 // Package testenv gives tests a network that leads nowhere, the programs they
-// drive, and an HTTPS origin that notes all that reaches it. It imports no
-// product package, so every package's tests may use it.
+// drive, a home to run those in, and an HTTPS origin that notes all that reaches
+// it. It imports no product package, so every package's tests may use it.
 package testenv
 
 import (
@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"syscall"
 	"testing"
@@ -61,6 +62,12 @@ func runInNamespace() error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
+	}
+	// A shell's background job, or nohup, ignores these. A child inherits that, but not a handler.
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
 	}
 	cmd := exec.Command(self, os.Args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr

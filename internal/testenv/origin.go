@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -20,6 +21,14 @@ type Arrival struct {
 	Host, Method, Path, Query string
 	Header                    http.Header
 	Body                      []byte
+}
+
+// IsWrite matches a request with any method but GET.
+func IsWrite(a Arrival) bool { return a.Method != http.MethodGet }
+
+// WriteTo matches the writes to a path.
+func WriteTo(path string) func(Arrival) bool {
+	return func(a Arrival) bool { return IsWrite(a) && a.Path == path }
 }
 
 // Origin serves HTTPS, with HTTP/2, for any name, and notes every arrival.
@@ -105,6 +114,19 @@ func (o *Origin) SPKI() string { return o.authority.spki() }
 
 // Arrivals returns the requests so far.
 func (o *Origin) Arrivals() []Arrival { return o.arrivals.All() }
+
+// Matching returns the requests so far that match.
+func (o *Origin) Matching(match func(Arrival) bool) []Arrival {
+	return slices.DeleteFunc(o.Arrivals(), func(a Arrival) bool { return !match(a) })
+}
+
+// WantCount ends the test unless exactly so many of the requests so far match.
+func (o *Origin) WantCount(t testing.TB, want int, match func(Arrival) bool) {
+	t.Helper()
+	if got := o.Matching(match); len(got) != want {
+		t.Fatalf("%d such requests arrived, want %d: %.2000s", len(got), want, fmt.Sprint(got))
+	}
+}
 
 // Handshakes returns the server name of each TLS handshake so far.
 func (o *Origin) Handshakes() []string { return o.handshakes.All() }

@@ -14,6 +14,9 @@ import (
 // Patience bounds every wait for an event. Only a failing test uses it up.
 const Patience = 30 * time.Second
 
+// Full is true under `make test-full`, where a test may take the size or the time that `make test` cannot spare.
+func Full() bool { return os.Getenv("SALLYPORT_TEST_FULL") == "1" }
+
 // Missing skips a test that lacks something, or fails it under SALLYPORT_TEST_STRICT=1.
 func Missing(t testing.TB, what string) {
 	t.Helper()

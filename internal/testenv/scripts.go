@@ -19,8 +19,21 @@ func Installed(t testing.TB, path string) string {
 // Node returns the command that runs a script of testdata/clients.
 func Node(t testing.TB, script string, args ...string) []string {
 	t.Helper()
-	Installed(t, "testdata/clients/node_modules/.installed")
+	NodeModules(t)
 	return append([]string{"node", Installed(t, "testdata/clients/"+script)}, args...)
+}
+
+// NodeModules returns the folder of the pinned Node packages.
+func NodeModules(t testing.TB) string {
+	t.Helper()
+	return filepath.Dir(Installed(t, "testdata/clients/node_modules/.installed"))
+}
+
+// Playwright returns the command that runs some steps, which have `chromium` and may await.
+func Playwright(t testing.TB, steps string) []string {
+	t.Helper()
+	const start = `const {chromium} = require(process.argv[1]); (async () => {`
+	return []string{"node", "--eval", start + steps + "\n})()", filepath.Join(NodeModules(t), "playwright")}
 }
 
 // Python returns the command that runs a script of testdata/clients, with its output unbuffered.

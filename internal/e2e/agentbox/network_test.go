@@ -1,10 +1,8 @@
 package agentbox
 
 import (
-	"bufio"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -27,9 +25,7 @@ func (h *home) wantArrivals(want ...string) {
 }
 
 func (h *home) addToPolicy(lines string) {
-	policy, err := os.ReadFile(h.path("conf/policy.yaml"))
-	testenv.Check(h.T, err)
-	h.write("conf/policy.yaml", string(policy)+lines)
+	h.Write(h, "conf/policy.yaml", h.Read(h, "conf/policy.yaml")+lines)
 }
 
 func TestOnlyDeclaredHostsAndPortsAreReached(t *testing.T) {
@@ -38,7 +34,7 @@ func TestOnlyDeclaredHostsAndPortsAreReached(t *testing.T) {
 		_, model, _ := net.SplitHostPort(h.origin.ListenHTTP(t, "127.0.0.1:0"))
 		_, other, _ := net.SplitHostPort(h.origin.ListenHTTP(t, "127.0.0.1:0"))
 		h.addToPolicy(fmt.Sprintf("agent: {hosts: [api.test, '*.models.test'], ports: [%s]}\n", model))
-		out := h.output(h.boxed("python3", "tunnel.py", model, other), 0)
+		out := testenv.Run(h, h.boxed("python3", "tunnel.py", model, other), 0)
 		testenv.Contains(t, out, "reaches only api.test, *.models.test, localhost:"+model, "agent: {hosts: [evil.test]}",
 			"wildcard: HTTP/1.0 200", "direct: HTTP/1.0 200", "model: 200", "http: 403",
 			"undeclared: HTTP/1.1 403 Sallyport refused this (host_not_declared)", "other port: [Errno 111]")
@@ -55,11 +51,9 @@ func TestOnlyDeclaredHostsAndPortsAreReached(t *testing.T) {
 
 func TestATunnelToAPrivateAddressNeedsAllowPrivate(t *testing.T) {
 	h := newHome(t, nil, "")
-	policy, err := os.ReadFile(h.path("conf/policy.yaml"))
-	testenv.Check(t, err)
-	head, _, _ := strings.Cut(string(policy), "upstream:")
-	h.write("conf/policy.yaml", head+fmt.Sprintf("upstream: {resolve: {api.test: %q}}\nagent: {hosts: [api.test]}\n", h.origin.Addr()))
-	testenv.Contains(t, h.output(h.boxed("sh", "-c", "! curl -s --cacert conf/ca.pem https://api.test/"), 0), "allow_private")
+	head, _, _ := strings.Cut(h.Read(h, "conf/policy.yaml"), "upstream:")
+	h.Write(h, "conf/policy.yaml", head+fmt.Sprintf("upstream: {resolve: {api.test: %q}}\nagent: {hosts: [api.test]}\n", h.origin.Addr()))
+	testenv.Contains(t, testenv.Run(h, h.boxed("sh", "-c", "! curl -s --cacert conf/ca.pem https://api.test/"), 0), "allow_private")
 	testenv.Contains(t, h.agentLayer(), "refused private_address https://api.test;")
 	h.wantArrivals()
 }
@@ -72,11 +66,11 @@ func TestClientsWorkUnchanged(t *testing.T) {
 		"$0" -c "import httpx; httpx.get('$url/httpx')"
 		"$0" -c "import requests; requests.get('$url/requests')"
 		node -e "fetch('$url/fetch')"
-	done; true`, h.installed(".tools/venv/bin/python"))
+	done; true`, testenv.Installed(t, ".tools/venv/bin/python"))
 	for _, name := range []string{"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"} {
-		cmd.Env = append(cmd.Env, name+"="+h.path("conf/ca.pem"))
+		cmd.Env = append(cmd.Env, name+"="+h.Path("conf/ca.pem"))
 	}
-	out := h.output(cmd, 0)
+	out := testenv.Run(h, cmd, 0)
 	h.wantArrivals("/curl", "/httpx", "/requests", "/fetch")
 	if record := h.agentLayer(); strings.Count(record, "refused host_not_declared https://evil.test;") != 4 {
 		t.Errorf("want four refusals in:\n%s\n%s", record, out)
@@ -99,9 +93,9 @@ func TestPlaywrightsOwnRequestsDoNotArrive(t *testing.T) {
 			}
 		})();`
 	h := newHome(t, nil, "agent: {hosts: [api.test]}\n")
-	cmd := h.boxed("node", "-e", script, h.installed("testdata/clients/node_modules/playwright"))
-	cmd.Env = append(cmd.Env, "NODE_EXTRA_CA_CERTS="+h.path("conf/ca.pem"))
-	testenv.Contains(t, h.output(cmd, 0), "would go around the gate")
+	cmd := h.boxed("node", "-e", script, testenv.NodeModules(t)+"/playwright")
+	cmd.Env = append(cmd.Env, "NODE_EXTRA_CA_CERTS="+h.Path("conf/ca.pem"))
+	testenv.Contains(t, testenv.Run(h, cmd, 0), "would go around the gate")
 	h.wantArrivals("/page", "/model", "/page", "/model")
 	if record := h.agentLayer(); strings.Count(record, "refused host_not_declared https://docs.test;") != 4 {
 		t.Errorf("want four refusals in:\n%s", record)
@@ -112,7 +106,7 @@ func TestPlaywrightsOwnRequestsDoNotArrive(t *testing.T) {
 func TestTheShimsPortKnowsItsPeerInsideTheNamespace(t *testing.T) {
 	asEachUser(t, func(t *testing.T, user *syscall.Credential) {
 		h := newHome(t, user, "agent: {hosts: []}\n")
-		out := h.output(h.boxed("sh", "-c", `chrome --headless --remote-debugging-port=9222 2>&1 |
+		out := testenv.Run(h, h.boxed("sh", "-c", `chrome --headless --remote-debugging-port=9222 2>&1 |
 			{ grep -q DevTools; curl -s http://localhost:9222/json/version; touch asked; } &
 			until [ -e asked ]; do sleep 0.05; done`), 0)
 		testenv.Contains(t, out, "webSocketDebuggerUrl", "the agent has no network of its own")
@@ -121,14 +115,9 @@ func TestTheShimsPortKnowsItsPeerInsideTheNamespace(t *testing.T) {
 
 func TestServeSaysThatItCannotConfineAClient(t *testing.T) {
 	h := newHome(t, nil, "agent: {hosts: []}\n")
-	cmd := h.command(h.path("sallyport"), "serve", "--policy", "conf/policy.yaml", "--listen", "127.0.0.1:0", "--metrics", "")
-	said, err := cmd.StderrPipe()
-	testenv.Check(t, err)
-	testenv.Check(t, cmd.Start())
-	defer func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() }()
-	var out string
-	for lines := bufio.NewScanner(said); !strings.Contains(out, "listening on") && lines.Scan(); {
-		out += lines.Text() + "\n"
-	}
-	testenv.Contains(t, out, "`serve` cannot confine its clients")
+	serve := testenv.Start(t, h.Sallyport(t, "serve", "--policy", "conf/policy.yaml", "--listen", "127.0.0.1:0", "--metrics", ""))
+	said, _ := serve.Output.Next(t, "listening on")
+	testenv.Contains(t, said, "`serve` cannot confine its clients")
+	testenv.Check(t, serve.Signal(syscall.SIGTERM))
+	serve.Exits(t, 0)
 }

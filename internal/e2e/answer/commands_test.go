@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"sallyport/internal/testenv"
@@ -19,8 +18,8 @@ func TestAnsweringByCommand(t *testing.T) {
 		return
 	}
 	s := start(t, "{hold: 1m}", false)
-	s.tell(t, "post /one")
-	_, id := s.stderr.await(t, announced)
+	s.Tell(t, "post /one")
+	_, id := s.Output.Next(t, announced)
 	var open []struct {
 		ID, Run, Kind, Summary string
 		Fields                 []struct{ Label, Value string }
@@ -35,8 +34,8 @@ func TestAnsweringByCommand(t *testing.T) {
 	s.posted(t, "/one", 1)
 	s.operate(t, 1, "approve", id)
 
-	s.tell(t, "post /two")
-	_, id = s.stderr.await(t, announced)
+	s.Tell(t, "post /two")
+	_, id = s.Output.Next(t, announced)
 	testenv.Contains(t, s.operate(t, 0, "decline", id, "--endpoint"), "was declined by", "endpoint")
 	s.posted(t, "/two", 0)
 	testenv.Contains(t, s.finish(t, 0, "answer"), fmt.Sprintf("uid %d", os.Getuid()), "with sallyport approve", "note:within budget", "endpoint:true")
@@ -55,20 +54,16 @@ func TestTheReviewerComesBeforeAnApproval(t *testing.T) {
 esac`), 0o600))
 	s := start(t, fmt.Sprintf("{hold: 1m, reviewer: [sh, %q, %q]}", script, proceed), false)
 
-	s.tell(t, "post /slow")
-	_, id := s.stderr.await(t, announced)
-	approve, said := s.operator(t, "approve", id), &stream{}
-	approve.Stderr = said
-	testenv.Check(t, approve.Start())
-	said.await(t, "waiting for commits.reviewer")
+	s.Tell(t, "post /slow")
+	_, id := s.Output.Next(t, announced)
+	approve := testenv.Start(t, s.operator(t, "approve", id))
+	approve.Output.Next(t, "waiting for commits.reviewer")
 	testenv.Check(t, os.WriteFile(proceed, nil, 0o600))
-	if approve.Wait() == nil {
-		t.Errorf("the approval was taken: %s", said)
-	}
+	approve.Exits(t, 1)
 	s.posted(t, "/slow", 0)
 
-	s.tell(t, "post /liked")
-	_, id = s.stderr.await(t, announced)
+	s.Tell(t, "post /liked")
+	_, id = s.Output.Next(t, announced)
 	for shown := ""; !strings.Contains(shown, "looks fine"); {
 		if shown = s.operate(t, 0, "questions"); !strings.Contains(shown, id) {
 			t.Fatal("the reviewer's approval closed the question")
@@ -77,8 +72,8 @@ esac`), 0o600))
 	s.operate(t, 0, "decline", id)
 	s.posted(t, "/liked", 0)
 
-	s.tell(t, "post /broken")
-	_, id = s.stderr.await(t, announced)
+	s.Tell(t, "post /broken")
+	_, id = s.Output.Next(t, announced)
 	testenv.Contains(t, s.operate(t, 0, "approve", id), "The reviewer failed")
 	s.posted(t, "/broken", 1)
 	testenv.Contains(t, s.finish(t, 123, "needs_review"), "exit status 7")
@@ -88,27 +83,17 @@ func TestAnotherUserIsRefusedEvenWithWideModes(t *testing.T) {
 	if playsAgent(t) {
 		return
 	}
-	const otherUser = 54321 // no account has it
-	home := t.TempDir()
-	if os.Geteuid() != 0 || os.Chown(home, otherUser, otherUser) != nil {
-		t.Skip("only root can act as another user")
-	}
+	stranger := testenv.NewHome(t)
+	stranger.User = testenv.Stranger(t)
 	s := start(t, "{hold: 1m}", false)
-	s.tell(t, "post /one")
-	_, id := s.stderr.await(t, announced)
+	s.Tell(t, "post /one")
+	_, id := s.Output.Next(t, announced)
 	sockets, err := filepath.Glob(filepath.Join(s.state, "control", "*"))
 	testenv.Check(t, err)
-	for path := sockets[0]; strings.HasPrefix(path, filepath.Dir(home)); path = filepath.Dir(path) {
+	for path := sockets[0]; strings.HasPrefix(path, filepath.Dir(s.state)); path = filepath.Dir(path) {
 		testenv.Check(t, os.Chmod(path, 0o777))
 	}
-	approve := s.operator(t, "approve", id)
-	program, err := os.ReadFile(approve.Path)
-	testenv.Check(t, err)
-	approve.Path, approve.Dir = filepath.Join(home, "sallyport"), home
-	testenv.Check(t, os.WriteFile(approve.Path, program, 0o755))
-	approve.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: otherUser, Gid: otherUser}}
-	said, _ := approve.CombinedOutput()
-	testenv.Contains(t, string(said), "not_admitted")
+	testenv.Run(t, stranger.Sallyport(t, "approve", id, "--state-dir", s.state), 1, "not_admitted")
 	s.operate(t, 0, "decline", id)
 	s.posted(t, "/one", 0)
 	s.finish(t, 0, "answer")

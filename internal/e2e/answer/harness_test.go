@@ -3,16 +3,14 @@ package answer
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -57,104 +55,47 @@ func playsAgent(t *testing.T) bool {
 	return true
 }
 
-// stream is output that is awaited piece by piece, in order.
-type stream struct {
-	chunks testenv.Journal[string]
-	seen   int
-}
-
-func (s *stream) Write(p []byte) (int, error) {
-	s.chunks.Add(string(p))
-	return len(p), nil
-}
-
-func (s *stream) String() string { return strings.Join(s.chunks.All(), "") }
-
-// await returns what came up to the pattern's next match, and the match's last group.
-func (s *stream) await(t *testing.T, pattern string) (text, group string) {
-	t.Helper()
-	wanted := regexp.MustCompile(pattern)
-	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
-	defer cancel()
-	for {
-		text = s.String()[s.seen:]
-		if at := wanted.FindStringSubmatchIndex(text); at != nil {
-			s.seen += at[1]
-			return text[:at[1]], text[at[len(at)-2]:at[len(at)-1]]
-		}
-		_, err := s.chunks.Wait(ctx, func(string) bool { return len(s.String()) > s.seen+len(text) })
-		if err != nil {
-			t.Fatalf("no %q in:\n%s", pattern, text)
-		}
-	}
-}
-
 // session is `sallyport run` with a piped stdin.
 type session struct {
-	cmd                    *exec.Cmd
-	state                  string
-	origin                 *testenv.Origin
-	stdin                  io.WriteCloser
-	stdout, stderr, screen stream
-	keyboard, terminal     *os.File
+	*testenv.Process
+	state              string
+	origin             *testenv.Origin
+	stdout, screen     testenv.Stream
+	keyboard, terminal *os.File
 }
 
 func start(t *testing.T, commits string, withTerminal bool, wrapper ...string) *session {
 	testenv.Chromium(t)
-	dir := t.TempDir()
-	s := &session{state: filepath.Join(dir, strings.Repeat("deep", 30))}
+	home := testenv.NewHome(t)
+	s := &session{state: home.Path(strings.Repeat("deep", 30))}
 	s.origin = testenv.NewOrigin(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
 		_, _ = io.WriteString(w, "<title>Shop</title>")
 	}))
-	policy := filepath.Join(dir, "policy.yaml")
-	testenv.Check(t, os.WriteFile(policy, []byte("version: 1\nname: shop\nhosts: {write: [shop.test]}\ncommits: "+commits+"\n"+s.origin.Upstream("shop.test")), 0o600))
-	self, err := os.Executable()
-	testenv.Check(t, err)
-	args := append(wrapper, testenv.Sallyport(t), "run", "--state-dir", s.state, "--policy", policy, "--", self, "-test.run=^"+t.Name()+"$")
-	s.cmd = exec.Command(args[0], args[1:]...)
-	s.cmd.Env, s.cmd.Stdout, s.cmd.Stderr = append(os.Environ(), agentVariable+"=1", "TMPDIR="+dir), &s.stdout, &s.stderr
-	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	policy := home.Write(t, "policy.yaml", "version: 1\nname: shop\nhosts: {write: [shop.test]}\ncommits: "+commits+"\n"+s.origin.Upstream("shop.test"))
+	run := []string{testenv.Sallyport(t), "run", "--state-dir", s.state, "--policy", policy, "--"}
+	cmd := home.Command(t, slices.Concat(wrapper, run, testenv.ThisTest(t))...)
+	cmd.Env, cmd.Stdout = append(cmd.Env, agentVariable+"=1"), &s.stdout
 	if withTerminal {
-		s.openTerminal(t)
-		s.cmd.ExtraFiles, s.cmd.SysProcAttr.Setctty, s.cmd.SysProcAttr.Ctty = []*os.File{s.terminal}, true, 3
+		s.keyboard, s.terminal = testenv.OpenTerminal(t)
+		go func() { _, _ = io.Copy(&s.screen, s.keyboard) }()
+		cmd.ExtraFiles, cmd.SysProcAttr.Setctty, cmd.SysProcAttr.Ctty = []*os.File{s.terminal}, true, 3
 	}
-	s.stdin, err = s.cmd.StdinPipe()
-	testenv.Check(t, err)
-	testenv.Check(t, s.cmd.Start())
+	s.Process = testenv.Start(t, cmd)
 	t.Cleanup(func() {
-		_, _, _ = s.stdin.Close(), s.cmd.Process.Kill(), s.cmd.Wait()
 		if t.Failed() {
-			t.Logf("stdout:\n%s\nstderr:\n%s\nscreen:\n%s", &s.stdout, &s.stderr, &s.screen)
+			t.Logf("stdout:\n%s\nscreen:\n%s", &s.stdout, &s.screen)
 		}
 	})
-	s.tell(t, "ready")
-	s.stdout.await(t, "stdin had ready")
+	s.Tell(t, "ready")
+	s.stdout.Next(t, "stdin had ready")
 	return s
-}
-
-func (s *session) openTerminal(t *testing.T) {
-	var err error
-	s.keyboard, err = os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	testenv.Check(t, err)
-	testenv.Check(t, unix.IoctlSetPointerInt(int(s.keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetInt(int(s.keyboard.Fd()), unix.TIOCGPTN)
-	testenv.Check(t, err)
-	s.terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	testenv.Check(t, err)
-	t.Cleanup(func() { _, _ = s.terminal.Close(), s.keyboard.Close() })
-	go func() { _, _ = io.Copy(&s.screen, s.keyboard) }()
 }
 
 func (s *session) mode(t *testing.T) unix.Termios {
 	mode, err := unix.IoctlGetTermios(int(s.terminal.Fd()), unix.TCGETS)
 	testenv.Check(t, err)
 	return *mode
-}
-
-func (s *session) tell(t *testing.T, line string) {
-	_, err := fmt.Fprintln(s.stdin, line)
-	testenv.Check(t, err)
 }
 
 func (s *session) press(t *testing.T, keys string) {
@@ -165,16 +106,8 @@ func (s *session) press(t *testing.T, keys string) {
 // posted waits for the agent's request to end, and checks how many to that path have arrived.
 func (s *session) posted(t *testing.T, path string, want int) {
 	t.Helper()
-	s.stdout.await(t, "posted "+path+" ")
-	got := 0
-	for _, a := range s.origin.Arrivals() {
-		if a.Method == http.MethodPost && a.Path == path {
-			got++
-		}
-	}
-	if got != want {
-		t.Fatalf("%d writes to %s arrived, want %d", got, path, want)
-	}
+	s.stdout.Next(t, "posted "+path+" ")
+	s.origin.WantCount(t, want, testenv.WriteTo(path))
 }
 
 func (s *session) operator(t *testing.T, args ...string) *exec.Cmd {
@@ -184,21 +117,14 @@ func (s *session) operator(t *testing.T, args ...string) *exec.Cmd {
 // operate runs one of the operator's commands, and returns all that it printed.
 func (s *session) operate(t *testing.T, status int, args ...string) string {
 	t.Helper()
-	cmd := s.operator(t, args...)
-	output, _ := cmd.CombinedOutput()
-	if got := cmd.ProcessState.ExitCode(); got != status {
-		t.Fatalf("%v: exit status %d, want %d:\n%s", args, got, status, output)
-	}
-	return string(output)
+	return testenv.Run(t, s.operator(t, args...), status)
 }
 
 // finish lets the agent exit, and returns the record's lines of that type.
 func (s *session) finish(t *testing.T, status int, lineType string) (lines string) {
 	t.Helper()
-	testenv.Check(t, s.stdin.Close())
-	if err := s.cmd.Wait(); s.cmd.ProcessState.ExitCode() != status {
-		t.Errorf("run ended with %v, want status %d", err, status)
-	}
+	testenv.Check(t, s.Stdin.Close())
+	s.Exits(t, status)
 	if left, err := os.ReadDir(filepath.Join(s.state, "control")); err != nil || len(left) > 0 {
 		t.Errorf("sockets left: %v, %v", left, err)
 	}

@@ -3,15 +3,11 @@
 package apps
 
 import (
-	"bytes"
-	"context"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -54,30 +50,16 @@ func (k task) command() []string {
 // launch starts a command that has to succeed, and returns a channel that closes when it has ended.
 func launch(t *testing.T, command []string) <-chan struct{} {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), taskTimeout)
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Dir = t.TempDir()
-	cmd.Env = append(os.Environ(), "HOME="+cmd.Dir, "APP_USER="+webapp.User, "APP_PASSWORD="+webapp.Password)
-	cmd.Env = slices.DeleteFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "XDG_") })
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = 5 * time.Second
-	var output bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &output, &output
-	if err := cmd.Start(); err != nil {
-		cancel()
-		t.Fatal(err)
-	}
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		defer cancel()
-		if err := cmd.Wait(); err != nil || strings.Contains(output.String(), "page error:") {
-			t.Errorf("the program or a page failed (%v):\n%s", err, &output)
+	cmd := testenv.NewHome(t).Command(t, command...)
+	cmd.Env = append(cmd.Env, "APP_USER="+webapp.User, "APP_PASSWORD="+webapp.Password)
+	program := testenv.Start(t, cmd)
+	timeout := time.AfterFunc(taskTimeout, func() { _ = program.Kill() })
+	t.Cleanup(func() {
+		if timeout.Stop(); !t.Failed() && strings.Contains(program.Exits(t, 0), "page error:") {
+			t.Error("a page failed")
 		}
-	}()
-	t.Cleanup(func() { <-ended })
-	return ended
+	})
+	return program.Done()
 }
 
 // wantDone checks that exactly these steps have reached the application and taken effect.

@@ -1,16 +1,11 @@
 package budget
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"sallyport/internal/testenv"
@@ -58,14 +53,11 @@ func (v visit) call(method string, p params) error {
 	return err
 }
 
-func (v visit) click(y int) error {
-	event := func(kind string) params {
-		return params{"type": kind, "x": 20, "y": y, "button": "left", "clickCount": 1}
-	}
-	if err := v.call("Input.dispatchMouseEvent", event("mousePressed")); err != nil {
+func (v visit) click(y float64) error {
+	if err := v.call("Input.dispatchMouseEvent", cdptest.Mouse("mousePressed", 20, y)); err != nil {
 		return err
 	}
-	return v.call("Input.dispatchMouseEvent", event("mouseReleased"))
+	return v.call("Input.dispatchMouseEvent", cdptest.Mouse("mouseReleased", 20, y))
 }
 
 func (v visit) typeKeys(text string) {
@@ -102,12 +94,6 @@ func wantEnds(t *testing.T, serve *cdptest.Serve, limit string, runs int) {
 		}
 		return len(ends) == runs
 	})
-}
-
-func wantNoWrite(t *testing.T, origin *testenv.Origin) {
-	if slices.ContainsFunc(origin.Arrivals(), func(a testenv.Arrival) bool { return a.Method != http.MethodGet }) {
-		t.Error("a write arrived")
-	}
 }
 
 func TestActionsAreCountedAndTheLastIsRefused(t *testing.T) {
@@ -169,7 +155,7 @@ func TestEachKindOfRepeatStopsTheRun(t *testing.T) {
 			wantEnds(t, serve, "limits.retries", runs+1)
 		})
 	}
-	wantNoWrite(t, origin)
+	origin.WantCount(t, 0, testenv.IsWrite)
 }
 
 func TestWaitingForAnOpenQuestionIsNoRetry(t *testing.T) {
@@ -201,10 +187,6 @@ func TestRepeatingADeclinedDisclosureCounts(t *testing.T) {
 }
 
 func TestAClientsResendsDoNotCount(t *testing.T) {
-	clients := filepath.Join(testenv.Root(), "testdata", "clients")
-	if _, err := os.Stat(filepath.Join(clients, "node_modules", ".installed")); err != nil {
-		testenv.Missing(t, "testdata/clients/node_modules")
-	}
 	for name, c := range map[string]struct {
 		limits string
 		args   []string
@@ -217,23 +199,8 @@ func TestAClientsResendsDoNotCount(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			origin, policy := shop(t, dryRun+"limits: "+c.limits)
-			dir := t.TempDir()
-			file := filepath.Join(dir, "policy.yaml")
-			if err := os.WriteFile(file, []byte(policy), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			program := testenv.Sallyport(t)
-			ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
-			defer cancel()
-			args := []string{"run", "--state-dir", t.TempDir(), "--policy", file, "--", "node", filepath.Join(clients, c.args[0])}
-			cmd := exec.CommandContext(ctx, program, append(args, c.args[1:]...)...)
-			cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setsid: true}
-			cmd.Env = slices.DeleteFunc(append(os.Environ(), "HOME="+dir), func(entry string) bool { return strings.HasPrefix(entry, "XDG_") })
-			out, _ := cmd.CombinedOutput()
-			if t.Logf("%s", out); cmd.ProcessState.ExitCode() != c.status || !strings.Contains(string(out), c.says) {
-				t.Errorf("exit status %d, want %d and %q", cmd.ProcessState.ExitCode(), c.status, c.says)
-			}
-			wantNoWrite(t, origin)
+			testenv.Run(t, testenv.NewHome(t).Guarded(t, policy, testenv.Node(t, c.args[0], c.args[1:]...)), c.status, c.says)
+			origin.WantCount(t, 0, testenv.IsWrite)
 		})
 	}
 }

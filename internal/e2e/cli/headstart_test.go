@@ -25,17 +25,17 @@ func TestABrowserStartedAheadGoesOnlyToTheSameLaunch(t *testing.T) {
 	}{{"one", false}, {"one", true}, {"two", false}} {
 		cmd := s.agentCommand(t)
 		cmd.Env = append(cmd.Env, variable+"="+step.userAgent)
-		start(t, cmd).exits(t, 0)
+		testenv.Start(t, cmd).Exits(t, 0)
 		entries, count := s.record(t)
 		for _, e := range entries {
 			if e.Type == "browser_start" && e.Detail["warm"] != step.warm {
 				t.Errorf("run %d: %v", i, e.Detail)
 			}
 		}
-		if left, _ := filepath.Glob(s.path("state/warm/*")); len(left) > 0 || count["browser_start"] != 1 {
+		if left, _ := filepath.Glob(s.Path("state/warm/*")); len(left) > 0 || count["browser_start"] != 1 {
 			t.Errorf("run %d left %v, and its record holds %v", i, left, count)
 		}
-		testenv.Check(t, os.RemoveAll(s.path("state/runs")))
-		testenv.Check(t, os.RemoveAll(s.path("state/heads")))
+		testenv.Check(t, os.RemoveAll(s.Path("state/runs")))
+		testenv.Check(t, os.RemoveAll(s.Path("state/heads")))
 	}
 }

@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -22,19 +20,17 @@ func TestExitStatusAndStdio(t *testing.T) {
 		s := newSite(t, "")
 		cmd := s.command(t, "sh", "-c", `read word; echo "got $word"; `+script, "--read")
 		cmd.Stdin = strings.NewReader("hello\n")
-		run := start(t, cmd)
-		run.exits(t, want)
-		testenv.Contains(t, run.output(), "got hello")
+		run := testenv.Start(t, cmd)
+		run.Exits(t, want, "got hello")
 		if entries, _ := s.record(t); fmt.Sprint(entries[len(entries)-1].Detail["exit_status"]) != strconv.Itoa(want) {
 			t.Errorf("the record ends with %v", entries[len(entries)-1])
 		}
 	}
 	s := newSite(t, "")
-	testenv.Check(t, os.WriteFile(s.path("broken"), []byte("#!/no/such/shell\n"), 0o755))
+	s.WriteProgram(t, "broken", "#!/no/such/shell\n")
 	for _, command := range []string{"no-such-command", "./broken", "./policy.yaml"} {
-		run := start(t, s.command(t, command))
-		run.exits(t, 125)
-		testenv.Contains(t, run.output(), fmt.Sprintf("cannot start %q", command))
+		run := testenv.Start(t, s.command(t, command))
+		run.Exits(t, 125, fmt.Sprintf("cannot start %q", command))
 	}
 }
 
@@ -47,46 +43,32 @@ func TestNoBoxNoAgent(t *testing.T) {
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
 	}
-	run := start(t, cmd)
-	run.exits(t, 125)
-	testenv.Contains(t, run.output(), "cannot start the box", "Run as an ordinary user")
-	if _, err := os.Stat(s.path("started")); err == nil {
+	run := testenv.Start(t, cmd)
+	run.Exits(t, 125, "cannot start the box", "Run as an ordinary user")
+	if _, err := os.Stat(s.Path("started")); err == nil {
 		t.Error("the agent ran")
 	}
 }
 
 func TestDurationLimit(t *testing.T) {
 	s := newSite(t, "limits: {duration: 1s}\n")
-	run := start(t, s.command(t, "sh", "-c", "(sleep 600 & echo child $!); sleep 600"))
-	child, err := strconv.Atoi(run.await(t, "child "))
+	run := testenv.Start(t, s.command(t, "sh", "-c", "(sleep 600 & echo child $!); sleep 600"))
+	child, err := strconv.Atoi(run.Output.After(t, "child "))
 	testenv.Check(t, err)
-	run.exits(t, 124)
-	testenv.Contains(t, run.output(), "(limit)")
-	testenv.Eventually(t, "the agent's child has gone", func() bool { return !alive(child) })
+	run.Exits(t, 124, "(limit)")
+	testenv.AwaitDeath(t, child)
 	if entries, _ := s.record(t); entries[len(entries)-1].Reason != "limit" {
 		t.Errorf("the record ends with %v", entries[len(entries)-1])
 	}
 }
 
 func TestRunMetrics(t *testing.T) {
-	run := start(t, newSite(t, "").command(t, "--metrics", "127.0.0.1:0", "sh", "-c", "echo ready; exec sleep 600"))
-	run.await(t, "ready")
-	_, page := get(t, run.await(t, "sallyport: metrics on "))
+	run := testenv.Start(t, newSite(t, "").command(t, "--metrics", "127.0.0.1:0", "sh", "-c", "echo ready; exec sleep 600"))
+	run.Output.After(t, "ready")
+	_, page := testenv.Get(t, run.Output.After(t, "sallyport: metrics on "))
 	testenv.Contains(t, page, `sallyport_runs_active{policy="cli"} 1`)
-	testenv.Check(t, run.Process.Signal(syscall.SIGTERM))
-	run.exits(t, 143)
-}
-
-func openTerminal(t *testing.T) (keyboard, terminal *os.File) {
-	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	testenv.Check(t, err)
-	testenv.Check(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
-	testenv.Check(t, err)
-	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	testenv.Check(t, err)
-	t.Cleanup(func() { _, _ = keyboard.Close(), terminal.Close() })
-	return keyboard, terminal
+	testenv.Check(t, run.Signal(syscall.SIGTERM))
+	run.Exits(t, 143)
 }
 
 func TestEachSignalArrivesOnceAndTheBrowserStays(t *testing.T) {
@@ -104,22 +86,21 @@ func TestEachSignalArrivesOnceAndTheBrowserStays(t *testing.T) {
 		fmt.Println("in all", got, page.Eval(t, "document.title"))
 		return
 	}
-	keyboard, terminal := openTerminal(t)
+	keyboard, terminal := testenv.OpenTerminal(t)
 	cmd := newSite(t, "").agentCommand(t)
 	cmd.Stdin, cmd.SysProcAttr.Setctty = terminal, true
-	run := start(t, cmd)
-	run.await(t, "ready")
+	run := testenv.Start(t, cmd)
+	run.Output.After(t, "ready")
 	_, err := keyboard.WriteString("\x03")
 	testenv.Check(t, err)
-	run.await(t, "so far [interrupt]")
+	run.Output.After(t, "so far [interrupt]")
 	// Signals are passed on in order, so a second copy of the first would come before this one.
-	testenv.Check(t, run.Process.Signal(syscall.SIGUSR1))
-	run.await(t, "so far [interrupt user defined signal 1]")
-	testenv.Check(t, run.Process.Signal(syscall.SIGINT))
-	run.await(t, "so far [interrupt user defined signal 1 interrupt]")
-	testenv.Check(t, run.Process.Signal(syscall.SIGTERM))
-	run.exits(t, 0)
-	testenv.Contains(t, run.output(), "in all [interrupt user defined signal 1 interrupt terminated] docs")
+	testenv.Check(t, run.Signal(syscall.SIGUSR1))
+	run.Output.After(t, "so far [interrupt user defined signal 1]")
+	testenv.Check(t, run.Signal(syscall.SIGINT))
+	run.Output.After(t, "so far [interrupt user defined signal 1 interrupt]")
+	testenv.Check(t, run.Signal(syscall.SIGTERM))
+	run.Exits(t, 0, "in all [interrupt user defined signal 1 interrupt terminated] docs")
 }
 
 func TestKilledSupervisorLeavesNothing(t *testing.T) {
@@ -135,14 +116,14 @@ func TestKilledSupervisorLeavesNothing(t *testing.T) {
 			if unprivileged {
 				s.withoutRoot(t)
 			}
-			run := start(t, s.agentCommand(t))
-			run.await(t, "ready")
-			family := descendants(run.Process.Pid)
-			if !slices.ContainsFunc(family, func(pid int) bool { return strings.HasPrefix(status(pid, "Name"), "chrom") }) {
+			run := testenv.Start(t, s.agentCommand(t))
+			run.Output.After(t, "ready")
+			family := testenv.Descendants(run.Pid)
+			if !slices.ContainsFunc(family, func(pid int) bool { return strings.HasPrefix(testenv.ProcStatus(pid, "Name"), "chrom") }) {
 				t.Fatal("found no browser to watch")
 			}
-			testenv.Check(t, run.Process.Kill())
-			testenv.Eventually(t, "every process has gone", func() bool { return !slices.ContainsFunc(family, alive) })
+			testenv.Check(t, run.Kill())
+			testenv.AwaitDeath(t, family...)
 			s.record(t)
 		})
 	}
@@ -154,7 +135,7 @@ func BenchmarkMemoryIsReturned(b *testing.B) {
 	page := serve.Connect(b).NewPage(b, "")
 	resident := func() float64 {
 		time.Sleep(4 * time.Second)
-		kB, _ := strconv.ParseFloat(strings.TrimSuffix(status(serve.Process.Pid, "VmRSS"), " kB"), 64)
+		kB, _ := strconv.ParseFloat(strings.TrimSuffix(testenv.ProcStatus(serve.Process.Pid, "VmRSS"), " kB"), 64)
 		return kB / 1024
 	}
 	before := resident()

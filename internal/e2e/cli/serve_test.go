@@ -46,10 +46,10 @@ func TestServeGivesEachAddressARun(t *testing.T) {
 	}
 
 	other.Must(t, "Browser.getVersion", nil)
-	family := descendants(serve.Process.Pid)
+	family := testenv.Descendants(serve.Process.Pid)
 	serve.Stop(t)
 	runs, err := audit.Runs(serve.StateDir)
-	if err != nil || len(runs) != 2 || len(family) == 0 || slices.ContainsFunc(family, alive) {
+	if err != nil || len(runs) != 2 || len(family) == 0 || slices.ContainsFunc(family, testenv.Alive) {
 		t.Fatalf("after SIGTERM: runs %v, %v; or a browser is left", runs, err)
 	}
 	for _, run := range runs {
@@ -67,12 +67,12 @@ func TestServeSeveralPolicies(t *testing.T) {
 	testenv.Check(t, os.WriteFile(filepath.Join(dir, "token"), []byte(token+"\n"), 0o600))
 	serve := cdptest.StartServe(t, docsPolicy, "--policy", filepath.Join(dir, "brief.yaml"), "--token-file", filepath.Join(dir, "token"))
 
-	code, body := get(t, serve.URL+"/json/version")
+	code, body := testenv.Get(t, serve.URL+"/json/version")
 	if code != http.StatusNotFound {
 		t.Errorf("with no policy named: %d", code)
 	}
 	testenv.Contains(t, body, "/p/brief/ or /p/docs/")
-	_, body = get(t, serve.URL+"/"+token+"/p/brief/json/version")
+	_, body = testenv.Get(t, serve.URL+"/"+token+"/p/brief/json/version")
 	address := cdptest.Field([]byte(body), "webSocketDebuggerUrl")
 	testenv.Contains(t, address, "/"+token+"/p/brief/devtools/browser/")
 	testenv.Contains(t, body, "Chrome/")

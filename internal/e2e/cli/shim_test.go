@@ -19,21 +19,21 @@ import (
 
 func chrome(args ...string) *exec.Cmd { return exec.Command(os.Getenv("CHROME_PATH"), args...) }
 
-func launchOnPipe(t *testing.T, args ...string) (*process, *cdptest.Client) {
+func launchOnPipe(t *testing.T, args ...string) (*testenv.Process, *cdptest.Client) {
 	theirIn, ourOut, err := os.Pipe()
 	testenv.Check(t, err)
 	ourIn, theirOut, err := os.Pipe()
 	testenv.Check(t, err)
 	cmd := chrome(append(args, "--remote-debugging-pipe")...)
 	cmd.ExtraFiles = []*os.File{theirIn, theirOut}
-	shim := start(t, cmd)
+	shim := testenv.Start(t, cmd)
 	_, _ = theirIn.Close(), theirOut.Close()
 	return shim, cdptest.Pipe(t, ourIn, ourOut)
 }
 
-func launchOnPort(t *testing.T, args ...string) (*process, *url.URL) {
-	shim := start(t, chrome(args...))
-	address, err := url.Parse(shim.await(t, "DevTools listening on "))
+func launchOnPort(t *testing.T, args ...string) (*testenv.Process, *url.URL) {
+	shim := testenv.Start(t, chrome(args...))
+	address, err := url.Parse(shim.Output.After(t, "DevTools listening on "))
 	testenv.Check(t, err)
 	return shim, address
 }
@@ -50,10 +50,9 @@ func loadsDocs(t *testing.T, client *cdptest.Client) *cdptest.Session {
 func TestShimSpeaksEveryStyle(t *testing.T) {
 	if !isAgent() {
 		s := newSite(t, "")
-		run := start(t, s.agentCommand(t))
-		run.exits(t, 0)
-		testenv.Contains(t, run.output(), "the agent's own traffic is not", "it runs headless", "--read evil.test", "sallyport: cannot open the debugging port")
-		if n := strings.Count(run.output(), "--proxy-server"); n != 1 || strings.Contains(run.output(), "hunter2") {
+		run := testenv.Start(t, s.agentCommand(t))
+		run.Exits(t, 0, "the agent's own traffic is not", "it runs headless", "--read evil.test", "sallyport: cannot open the debugging port")
+		if n := strings.Count(run.Output.String(), "--proxy-server"); n != 1 || strings.Contains(run.Output.String(), "hunter2") {
 			t.Errorf("the dropped flag was named %d times, or with its value", n)
 		}
 		entries, count := s.record(t)
@@ -65,7 +64,7 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 			t.Error("an undeclared host was reached")
 		}
 		for _, pattern := range []string{"tmp/sallyport-*", "state/runs/*/exchange"} {
-			if left, _ := filepath.Glob(s.path(pattern)); len(left) > 0 {
+			if left, _ := filepath.Glob(s.Path(pattern)); len(left) > 0 {
 				t.Errorf("left behind: %v", left)
 			}
 		}
@@ -76,7 +75,7 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 		shim, client := launchOnPipe(t, "--headless", "--no-startup-window", proxyFlag)
 		_, _ = loadsDocs(t, client).Call("Page.navigate", cdptest.Params{"url": "https://evil.test/"})
 		_, _ = client.Call("Browser.close", nil)
-		shim.exits(t, 0)
+		shim.Exits(t, 0)
 	})
 	t.Run("port 0, ended by SIGTERM", func(t *testing.T) {
 		profile := filepath.Join(t.TempDir(), "new")
@@ -86,14 +85,14 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 			t.Errorf("DevToolsActivePort holds %q, %v", active, err)
 		}
 		for _, path := range []string{"/json/version", "/json/version/"} {
-			_, body := get(t, "http://"+address.Host+path)
+			_, body := testenv.Get(t, "http://"+address.Host+path)
 			testenv.Contains(t, body, address.String(), "Chrome/")
 		}
 		cdptest.Dial(t, address.String()).Close()
 		client := cdptest.Dial(t, address.String())
 		loadsDocs(t, client)
 		for _, path := range []string{"/json", "/json/list"} {
-			_, body := get(t, "http://"+address.Host+path)
+			_, body := testenv.Get(t, "http://"+address.Host+path)
 			var pages []struct{ URL, WebSocketDebuggerURL string }
 			testenv.Check(t, json.Unmarshal([]byte(body), &pages))
 			at := slices.IndexFunc(pages, func(p struct{ URL, WebSocketDebuggerURL string }) bool { return p.URL == "https://docs.test/" })
@@ -101,8 +100,8 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 				t.Errorf("no way to the page in %s", body)
 			}
 		}
-		testenv.Check(t, shim.Process.Signal(syscall.SIGTERM))
-		shim.exits(t, 0)
+		testenv.Check(t, shim.Signal(syscall.SIGTERM))
+		shim.Exits(t, 0)
 		<-client.Done()
 		if left, _ := os.ReadDir(profile); len(left) > 0 {
 			t.Errorf("a fresh profile wrote %v", left)
@@ -116,11 +115,10 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 		client := cdptest.Dial(t, address.String())
 		client.Must(t, "Browser.getVersion", nil)
 
-		second := start(t, chrome("--remote-debugging-port=9555"))
-		second.exits(t, 1)
-		testenv.Contains(t, second.output(), "address already in use")
+		second := testenv.Start(t, chrome("--remote-debugging-port=9555"))
+		second.Exits(t, 1, "address already in use")
 
-		testenv.Check(t, shim.Process.Kill())
+		testenv.Check(t, shim.Kill())
 		testenv.Eventually(t, "the browser has gone", func() bool {
 			_, err := client.Call("Browser.getVersion", nil)
 			return err != nil
@@ -135,7 +133,7 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 	})
 	t.Run("nothing to drive it", func(t *testing.T) {
 		for _, args := range [][]string{{"--screenshot"}, {"--remote-debugging-pipe"}, {"--remote-debugging-port=x"}} {
-			start(t, chrome(args...)).exits(t, 1)
+			testenv.Start(t, chrome(args...)).Exits(t, 1)
 		}
 	})
 }
@@ -152,32 +150,32 @@ func TestEveryUsualPathIsTheShim(t *testing.T) {
 			t.Run(fmt.Sprint("unprivileged=", unprivileged), func(t *testing.T) {
 				s := newSite(t, "")
 				for _, name := range append(cached, ".cache/ms-playwright/"+ffmpeg, "launcher") {
-					testenv.Check(t, os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
-					testenv.Check(t, os.WriteFile(s.path(name), []byte("untouched"), 0o755))
+					testenv.Check(t, os.MkdirAll(filepath.Dir(s.Path(name)), 0o755))
+					testenv.Check(t, os.WriteFile(s.Path(name), []byte("untouched"), 0o755))
 				}
-				testenv.Check(t, os.Symlink("launcher", s.path("chromium-browser")))
+				testenv.Check(t, os.Symlink("launcher", s.Path("chromium-browser")))
 				if unprivileged {
 					s.withoutRoot(t)
 				}
 				before, _ := filepath.Glob("/opt/*/*")
 				cmd := s.agentCommand(t)
-				cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH")+":"+s.dir, "REAL_BROWSER="+testenv.Chromium(t), "OPT="+strings.Join(before, ":"))
-				run := start(t, cmd)
-				run.exits(t, 0)
+				cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH")+":"+s.Dir, "REAL_BROWSER="+testenv.Chromium(t), "OPT="+strings.Join(before, ":"))
+				run := testenv.Start(t, cmd)
+				run.Exits(t, 0)
 				if unprivileged {
-					testenv.Contains(t, run.output(), "capabilities 0000000000000000 0000000000000000")
+					testenv.Contains(t, run.Output.String(), "capabilities 0000000000000000 0000000000000000")
 				}
 				if after, _ := filepath.Glob("/opt/*/*"); !slices.Equal(before, after) {
 					t.Errorf("the host's /opt changed to %v", after)
 				}
-				if data, _ := os.ReadFile(s.path(cached[0])); string(data) != "untouched" {
+				if data, _ := os.ReadFile(s.Path(cached[0])); string(data) != "untouched" {
 					t.Error("the host's cache changed")
 				}
 			})
 		}
 		return
 	}
-	fmt.Println("capabilities", status(os.Getpid(), "CapPrm"), status(os.Getpid(), "CapAmb"))
+	fmt.Println("capabilities", testenv.ProcStatus(os.Getpid(), "CapPrm"), testenv.ProcStatus(os.Getpid(), "CapAmb"))
 	playwright := os.Getenv("PLAYWRIGHT_BROWSERS_PATH")
 	paths := append(cached, "./chromium-browser", "chrome", "google-chrome", os.Getenv("REAL_BROWSER"),
 		"/opt/google/chrome/chrome", "/opt/microsoft/msedge/msedge",
@@ -217,19 +215,17 @@ func TestEveryUsualPathIsTheShim(t *testing.T) {
 func TestKeptProfile(t *testing.T) {
 	if !isAgent() {
 		s := newSite(t, "browser: {profile: keep}\n")
-		run := start(t, s.agentCommand(t))
-		run.exits(t, 0)
-		testenv.Contains(t, run.output(), "overlaps the state folder")
+		run := testenv.Start(t, s.agentCommand(t))
+		run.Exits(t, 0, "overlaps the state folder")
 		if _, count := s.record(t); count["browser_error"] != 5 {
 			t.Errorf("record holds %v", count)
 		}
 		return
 	}
 	refused := func(profile, why string) {
-		shim := start(t, chrome("--remote-debugging-port=0", "--user-data-dir="+profile))
-		shim.await(t, "sallyport: ")
-		shim.exits(t, 1)
-		testenv.Contains(t, shim.output(), why)
+		shim := testenv.Start(t, chrome("--remote-debugging-port=0", "--user-data-dir="+profile))
+		shim.Output.After(t, "sallyport: ")
+		shim.Exits(t, 1, why)
 	}
 	testenv.Check(t, os.Symlink("state", "link"))
 	for _, profile := range []string{".", "state", "state/inside", "link/inside"} {
@@ -238,8 +234,8 @@ func TestKeptProfile(t *testing.T) {
 	shim, client := launchOnPipe(t, "--user-data-dir=profile")
 	loadsDocs(t, client).Eval(t, `localStorage.kept = "yes"`)
 	refused("profile", "another browser is using it")
-	testenv.Check(t, shim.Process.Signal(syscall.SIGTERM))
-	shim.exits(t, 0)
+	testenv.Check(t, shim.Signal(syscall.SIGTERM))
+	shim.Exits(t, 0)
 
 	_, client = launchOnPipe(t, "--user-data-dir=profile")
 	if kept := loadsDocs(t, client).Eval(t, "localStorage.kept"); kept != "yes" {

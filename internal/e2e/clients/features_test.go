@@ -3,7 +3,6 @@ package clients
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"sallyport/internal/testenv"
@@ -17,7 +16,7 @@ func withFeature(t *testing.T, feature, policy string, test func(d *desk, use fu
 	for _, library := range []string{"playwright", "puppeteer"} {
 		t.Run(library, func(t *testing.T) {
 			d := newDesk(t, appPolicy+policy)
-			test(d, func() string { return d.run(d.guarded(testenv.Node(t, library+"-features.js", feature))) })
+			test(d, func() string { return d.run(d.RunLine(d, testenv.Node(t, library+"-features.js", feature))) })
 			if refused := d.refusals(); len(refused) > 0 {
 				t.Errorf("refused, though the policy allows it: %+v", refused)
 			}
@@ -39,12 +38,12 @@ func TestClientRoutesWork(t *testing.T) {
 
 func TestAllowedDownloadLandsWhereTheClientExpects(t *testing.T) {
 	withFeature(t, "download", "allow: {downloads: [app.test]}", func(d *desk, use func() string) {
-		if err := os.Mkdir(filepath.Join(d.work, "downloads"), 0o700); err != nil {
+		if err := os.Mkdir(d.Path("downloads"), 0o700); err != nil {
 			d.Fatal(err)
 		}
 		use()
 		for _, name := range []string{"downloads/report.csv", "downloads/saved.csv"} {
-			if got := string(d.read(name)); got != report {
+			if got := d.Read(d, name); got != report {
 				d.Errorf("%s holds %q", name, got)
 			}
 		}
@@ -55,7 +54,7 @@ func TestAllowedUploadArrives(t *testing.T) {
 	const policy = "allow: {uploads: [uploads]}\n" +
 		"actions: [{name: attach, verdict: allow, request: {method: POST, path: /upload}}]"
 	withFeature(t, "upload", policy, func(d *desk, use func() string) {
-		d.write("uploads/receipt.txt", "one coffee, 3.20")
+		d.Write(d, "uploads/receipt.txt", "one coffee, 3.20")
 		d.wantText(use(), "Received")
 		body := d.arrival("app.test", "/upload").Body
 		if !bytes.Contains(body, []byte(`filename="receipt.txt"`)) || !bytes.Contains(body, []byte("one coffee, 3.20")) {

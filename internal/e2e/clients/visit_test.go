@@ -1,11 +1,11 @@
 package clients
 
 import (
-	"bytes"
 	"encoding/json"
 	"image/png"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"sallyport/internal/testenv"
@@ -26,7 +26,7 @@ func (d *desk) checkVisit(output string, habits ...string) {
 	if query := d.arrival("docs.test", "/next").Query; query != "name=Ada" {
 		d.Errorf("the link carried %q, not what was typed", query)
 	}
-	if shot, err := png.Decode(bytes.NewReader(d.read("shot.png"))); err != nil {
+	if shot, err := png.Decode(strings.NewReader(d.Read(d, "shot.png"))); err != nil {
 		d.Errorf("screenshot: %v", err)
 	} else if size := shot.Bounds().Size(); size.X < 300 || size.Y < 200 {
 		d.Errorf("the screenshot measures only %v", size)
@@ -48,13 +48,13 @@ func (d *desk) checkVisit(output string, habits ...string) {
 func visit(t *testing.T, command []string, habits ...string) {
 	t.Helper()
 	d := newDesk(t, readingPolicy)
-	d.checkVisit(d.run(d.guarded(command)), habits...)
+	d.checkVisit(d.run(d.RunLine(d, command)), habits...)
 }
 
 // The pair to every refusal here: only the policy stands in the way.
 func TestOnceDeclaredTheHostIsReached(t *testing.T) {
 	d := newDesk(t, "hosts: {read: [docs.test, frames.test, evil.test]}")
-	d.wantText(d.run(d.guarded(testenv.Node(t, "playwright-visit.js", "launch"))), "The secret")
+	d.wantText(d.run(d.RunLine(d, testenv.Node(t, "playwright-visit.js", "launch"))), "The secret")
 	d.arrival("evil.test", "/secret")
 	if refused := d.refusals(); len(refused) > 0 {
 		t.Errorf("a run that kept to its policy has refusals: %+v", refused)
@@ -111,7 +111,7 @@ func TestMCPServers(t *testing.T) {
 		t.Run(program+"/host guarded", func(t *testing.T) { visit(t, slices.Concat(host, server)) })
 		t.Run(program+"/server guarded", func(t *testing.T) {
 			d := newDesk(t, readingPolicy)
-			d.checkVisit(d.run(slices.Concat(host, d.guarded(server))))
+			d.checkVisit(d.run(slices.Concat(host, d.RunLine(d, server))))
 		})
 	}
 }
@@ -124,7 +124,7 @@ func TestHeadlessShellServesBothTransports(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDesk(t, readingPolicy+"\nbrowser: {path: "+testenv.HeadlessShell(t)+"}")
-			d.checkVisit(d.run(d.guarded(command)))
+			d.checkVisit(d.run(d.RunLine(d, command)))
 		})
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"encoding/pem"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -23,9 +22,9 @@ import (
 func TestUnchangedAgentsUseTheServicesBrowser(t *testing.T) {
 	s := newSite(t, "")
 	t.Run("a pipe waits longer than its timeout", func(t *testing.T) {
-		c := s.connect(t, nil, program(t, "playwright-order.js", "hurry", "click", "thanks")...)
+		c := s.connect(t, nil, testenv.Node(t, "playwright-order.js", "hurry", "click", "thanks")...)
 		q := s.operator(t).Await(nil)
-		c.await("question " + q.ID)
+		c.Output.Line(t, "", "question "+q.ID)
 		time.Sleep(3500 * time.Millisecond) // The time that passes is what is tested: hurry allows 3 s.
 		s.wantWrites(t, 0)
 		s.operator(t).Approve(q.ID)
@@ -35,14 +34,14 @@ func TestUnchangedAgentsUseTheServicesBrowser(t *testing.T) {
 		s.wantRecord(t, `"run_end"`, `"exit_status":0`)
 	})
 	t.Run("a port, narrowed and checked", func(t *testing.T) {
-		s.write(t, "expect.yaml", "Item: coffee\n")
-		s.connect(t, []string{"--dry-run", "--expect", "expect.yaml"}, program(t, "puppeteer-order.js", `{"args": ["--no-proxy-server"]}`, "click")...).
+		s.Write(t, "expect.yaml", "Item: coffee\n")
+		s.connect(t, []string{"--dry-run", "--expect", "expect.yaml"}, testenv.Node(t, "puppeteer-order.js", `{"args": ["--no-proxy-server"]}`, "click")...).
 			finish(123, "dry_run", `expected "coffee", found "tea"`, "--no-proxy-server")
 		s.wantWrites(t, 1)
 	})
 	t.Run("the address, with a clock that cannot stop", func(t *testing.T) {
 		const script = `unset NODE_OPTIONS; exec "$1" "$2" "$SALLYPORT_CDP_URL" click`
-		s.connect(t, nil, append([]string{"sh", "-c", script, "sh"}, program(t, "playwright-order.js")...)...).finish(0, "Sallyport refused this (unanswered)")
+		s.connect(t, nil, append([]string{"sh", "-c", script, "sh"}, testenv.Node(t, "playwright-order.js")...)...).finish(0, "Sallyport refused this (unanswered)")
 		s.wantWrites(t, 1)
 	})
 	if slices.Contains(s.origin.Handshakes(), "evil.test") {
@@ -59,7 +58,7 @@ func TestTheServiceJudgesTheAgentsOwnTraffic(t *testing.T) {
 		get https://evil.test/proxied; get --noproxy '*' https://evil.test/direct
 		get "$0"; get http://localhost:9; exit 7`, model.URL).
 		finish(7, "reaches only api.test", "a local model", "blocked https://evil.test (host_not_declared)", "Nothing answers on port 9")
-	if s.count(func(a testenv.Arrival) bool { return a.Host == "api.test" }) != 2 || slices.Contains(s.origin.Handshakes(), "evil.test") {
+	if len(s.origin.Matching(func(a testenv.Arrival) bool { return a.Host == "api.test" })) != 2 || slices.Contains(s.origin.Handshakes(), "evil.test") {
 		t.Errorf("arrived: %+v, after handshakes %q", s.origin.Arrivals(), s.origin.Handshakes())
 	}
 	s.wantRecord(t, `"tunnel"`, "https://api.test")
@@ -70,16 +69,15 @@ func TestTheServiceJudgesTheAgentsOwnTraffic(t *testing.T) {
 func TestARunOutlastsAChangeOfTheToken(t *testing.T) {
 	s := newSite(t, "agent: {hosts: [api.test]}")
 	c := s.connect(t, nil, "sh", "-c", "echo started; read go; curl -sS --cacert origin.pem https://api.test/later")
-	c.await("started")
-	s.write(t, "token", "the-token-that-follows")
-	s.write(t, "old", token)
-	check(t, s.Process.Signal(syscall.SIGHUP))
+	c.Output.Line(t, "", "started")
+	s.Write(t, "token", "the-token-that-follows")
+	s.Write(t, "old", token)
+	testenv.Check(t, s.Process.Signal(syscall.SIGHUP))
 	s.WaitLog(t, "reloaded")
 	if agentUser() != nil { // Our own user needs no token.
 		s.run(t, "--connect", s.URL, "--token-file", "old", "--", "true").finish(125, "not_admitted")
 	}
-	_, err := io.WriteString(c.stdin, "\n")
-	check(t, err)
+	c.Tell(t, "")
 	c.finish(0, "Pay now")
 }
 
@@ -88,26 +86,26 @@ var waiting = []string{"sh", "-c", "echo started; exec sleep 60"}
 func TestARunEndsOnBothSides(t *testing.T) {
 	s := newSite(t, "", "--max-runs", "1", "--drain", "1s")
 	t.Run("stop", func(t *testing.T) {
-		c := s.connect(t, nil, program(t, "playwright-order.js", "click", "pause")...)
+		c := s.connect(t, nil, testenv.Node(t, "playwright-order.js", "click", "pause")...)
 		q := s.operator(t).Await(nil)
 		s.connect(t, nil, "true").finish(125, "it is busy")
 		_, err := s.operator(t).Try("stop", q.Run)
-		check(t, err)
+		testenv.Check(t, err)
 		c.finish(124, "stopped")
 		s.wantRecord(t, `"run_end"`, `"stopped"`)
 		s.wantWrites(t, 0)
 	})
 	t.Run("the client dies", func(t *testing.T) {
 		c := s.connect(t, nil, waiting...)
-		c.await("started")
-		check(t, c.cmd.Process.Kill())
+		c.Output.Line(t, "", "started")
+		testenv.Check(t, c.Kill())
 		s.wantRecord(t, `"run_end"`, "was lost")
 		c.finish(-1) // The agent has gone too.
 	})
 	t.Run("drain", func(t *testing.T) {
 		c := s.connect(t, nil, waiting...)
-		c.await("started")
-		check(t, s.Process.Signal(syscall.SIGTERM))
+		c.Output.Line(t, "", "started")
+		testenv.Check(t, s.Process.Signal(syscall.SIGTERM))
 		c.finish(124)
 		s.wantRecord(t, `"run_end"`, `"draining"`)
 		s.Stop(t)
@@ -124,10 +122,7 @@ func TestTheTokenAndTheLink(t *testing.T) {
 	})
 	t.Run("a request needs its run's key", func(t *testing.T) {
 		for path, want := range map[string]string{"/connect/v1/version": "No run has this key", "/connect/v0/control": "protocol v1"} {
-			response, err := http.Get(s.URL + path)
-			check(t, err)
-			body, _ := io.ReadAll(response.Body)
-			if _ = response.Body.Close(); !strings.Contains(string(body), want) {
+			if _, body := testenv.Get(t, s.URL+path); !strings.Contains(body, want) {
 				t.Errorf("%s gave %s", path, body)
 			}
 		}
@@ -143,19 +138,19 @@ func TestTheTokenAndTheLink(t *testing.T) {
 	})
 	t.Run("TLS", func(t *testing.T) {
 		service, err := url.Parse(s.URL)
-		check(t, err)
+		testenv.Check(t, err)
 		front := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(service))
 		front.TLS = &tls.Config{MinVersion: tls.VersionTLS13}
 		front.StartTLS()
 		defer front.Close()
-		s.write(t, "front.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
+		s.Write(t, "front.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
 		s.run(t, "--connect", front.URL, "--token-file", "token", "--", "true").finish(125, "--ca-file")
 		s.run(t, "--connect", front.URL, "--token-file", "token", "--ca-file", "front.pem", "--", "sh", "-c", "chrome --version").finish(0, "Chrom")
 	})
 	t.Run("the service dies during a hold", func(t *testing.T) {
-		c := s.connect(t, nil, program(t, "playwright-order.js", "click", "pause")...)
+		c := s.connect(t, nil, testenv.Node(t, "playwright-order.js", "click", "pause")...)
 		s.operator(t).Await(nil)
-		check(t, s.Process.Signal(os.Kill))
+		testenv.Check(t, s.Process.Signal(os.Kill))
 		c.finish(125, "lost the service")
 		s.wantWrites(t, 0)
 	})

@@ -6,17 +6,17 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"sallyport/internal/testenv"
 )
 
 // playwright is a program whose body has fs, a browser and a page at the shop.
 func playwright(t *testing.T, body string) []string {
-	return []string{"node", "-e", `(async () => {
-		const fs = require("fs"), browser = await require("module").createRequire(process.argv[1])("playwright").chromium.launch();
-		const page = await browser.newPage();
+	return testenv.Playwright(t, `
+		const fs = require("fs"), browser = await chromium.launch(), page = await browser.newPage();
 		await page.goto("https://shop.test/");
-		` + body + `
-		await browser.close();
-	})()`, program(t, "playwright-order.js")[1]}
+		`+body+`
+		await browser.close();`)
 }
 
 func TestDownloadsLandOnTheAgentsSide(t *testing.T) {
@@ -36,13 +36,13 @@ func TestDownloadsLandOnTheAgentsSide(t *testing.T) {
 			await fetch();
 			console.log(folder, await ended);
 		}`)...).finish(0, "whole: true", "new/folder completed", "state/new canceled", "link canceled", "one of Sallyport's own")
-	info, err := os.Stat(filepath.Join(s.dir, "new/folder/a.txt"))
-	check(t, err)
-	if owner := info.Sys().(*syscall.Stat_t).Uid; info.Size() != 3e6 || agentUser() != nil && owner != otherUser {
+	info, err := os.Stat(s.Path("new/folder/a.txt"))
+	testenv.Check(t, err)
+	if owner := info.Sys().(*syscall.Stat_t).Uid; info.Size() != 3e6 || agentUser() != nil && owner != testenv.OtherUser {
 		t.Errorf("uid %d wrote %d bytes", owner, info.Size())
 	}
 	for _, path := range []string{"state/new", "state/a.txt"} {
-		if _, err := os.Stat(filepath.Join(s.dir, path)); err == nil {
+		if _, err := os.Stat(s.Path(path)); err == nil {
 			t.Errorf("%s was written", path)
 		}
 	}
@@ -50,11 +50,11 @@ func TestDownloadsLandOnTheAgentsSide(t *testing.T) {
 
 func TestUploadsComeFromTheAgentsSide(t *testing.T) {
 	uploads, err := os.MkdirTemp("", "uploads")
-	check(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(uploads) })
-	check(t, os.Chmod(uploads, 0o777))
-	check(t, os.WriteFile(filepath.Join(uploads, "token"), []byte(token), 0o644))
-	check(t, os.WriteFile(filepath.Join(uploads, "services"), []byte("not the agent's"), 0o600))
+	testenv.Check(t, os.Chmod(uploads, 0o777))
+	testenv.Check(t, os.WriteFile(filepath.Join(uploads, "token"), []byte(token), 0o644))
+	testenv.Check(t, os.WriteFile(filepath.Join(uploads, "services"), []byte("not the agent's"), 0o600))
 	s := newSite(t, fmt.Sprintf("allow: {uploads: [%q]}", uploads))
 	says := []string{"file: a.txt 3000000", "folder: sub/b.txt 1,sub/deep/c.txt 0", "token: refused", "link: refused", "outside: refused", "(upload)"}
 	s.connect(t, []string{"--token-file", filepath.Join(uploads, "token")}, playwright(t, fmt.Sprintf("const up = %q;", uploads+"/")+`

@@ -1,10 +1,8 @@
 package connect
 
 import (
-	"bytes"
-	"fmt"
 	"os"
-	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -21,30 +19,22 @@ func TestTheServiceSteersAConnectedAgent(t *testing.T) {
 		await next("reload");
 		await page.goto("https://shop.test/later").catch(() => {});
 		process.stdin.destroy();`)...)
-	proceed := func() {
-		_, err := fmt.Fprintln(c.stdin)
-		check(t, err)
-	}
-	c.await("ready for pause")
+	c.Output.Line(t, "", "ready for pause")
 	run := s.operator(t).Runs()[0].ID
 	s.operator(t).Pause(run)
-	proceed()
+	c.Tell(t, "")
 	time.Sleep(1300 * time.Millisecond) // The time that passes is what is tested: fill allows 1 s.
-	if hasAll(c.output(), []string{"ready for reload"}) {
+	if strings.Contains(c.Output.String(), "ready for reload") {
 		t.Error("the agent acted during the pause")
 	}
 	s.operator(t).Resume(run)
-	c.await("ready for reload")
+	c.Output.Line(t, "", "ready for reload")
 
-	file := filepath.Join(filepath.Dir(s.StateDir), "policy.yaml")
-	text, err := os.ReadFile(file)
-	check(t, err)
-	check(t, os.WriteFile(file, bytes.Replace(text, []byte("write: [shop.test]"), []byte("write: [api.test]"), 1), 0o600))
-	check(t, s.Process.Signal(syscall.SIGHUP))
+	text := testenv.ReadFile(t, s.PolicyFile)
+	testenv.Check(t, os.WriteFile(s.PolicyFile, []byte(strings.Replace(text, "write: [shop.test]", "write: [api.test]", 1)), 0o600))
+	testenv.Check(t, s.Process.Signal(syscall.SIGHUP))
 	s.wantRecord(t, `"type":"reload"`)
-	proceed()
+	c.Tell(t, "")
 	c.finish(0, "blocked GET https://shop.test/later")
-	if got := s.count(func(a testenv.Arrival) bool { return a.Host == "shop.test" }); got != 1 {
-		t.Errorf("arrived: %+v; want only the first page", s.origin.Arrivals())
-	}
+	s.origin.WantCount(t, 1, func(a testenv.Arrival) bool { return a.Host == "shop.test" }) // Only the first page.
 }

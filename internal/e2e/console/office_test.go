@@ -86,19 +86,7 @@ func (o *office) middle(t *testing.T, selector string) []any {
 
 func (o *office) press(t *testing.T, selector string) <-chan error {
 	t.Helper()
-	at, done := o.middle(t, selector), make(chan error, 1)
-	mouse := func(kind string) error {
-		_, err := o.agent.Call("Input.dispatchMouseEvent", cdptest.Params{"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1})
-		return err
-	}
-	go func() {
-		if down, up := mouse("mousePressed"), mouse("mouseReleased"); down != nil {
-			done <- down
-		} else {
-			done <- up
-		}
-	}()
-	return done
+	return o.agent.StartClick(o.agent.Middle(t, selector))
 }
 
 // write has the page send a request that no rule allows.
@@ -114,13 +102,5 @@ func (o *office) awaitWrite(t *testing.T, path string) testenv.Arrival {
 
 func (o *office) wantWrites(t *testing.T, path string, want int) {
 	t.Helper()
-	got := 0
-	for _, a := range o.origin.Arrivals() {
-		if a.Method == http.MethodPost && a.Path == path {
-			got++
-		}
-	}
-	if got != want {
-		t.Fatalf("%d writes to %s arrived, want %d", got, path, want)
-	}
+	o.origin.WantCount(t, want, testenv.WriteTo(path))
 }

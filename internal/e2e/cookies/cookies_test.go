@@ -5,9 +5,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -209,19 +206,11 @@ func TestExposeCookiesShowsThem(t *testing.T) {
 }
 
 func TestPlaywrightStorageState(t *testing.T) {
-	clients := filepath.Join(testenv.Root(), "testdata/clients")
-	if _, err := os.Stat(filepath.Join(clients, "node_modules/.installed")); err != nil {
-		testenv.Missing(t, "Playwright")
-	}
 	for keys, exposed := range map[string]bool{"": false, ", expose_cookies: true": true} {
 		d := newDesk(t, cookieSite, keys, "")
-		program := exec.CommandContext(t.Context(), "node", filepath.Join(clients, "playwright-cookies.js"))
-		program.Env = append(os.Environ(), "SALLYPORT_CDP_URL="+d.serve.NewAddress(t))
-		out, err := program.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v: %s", err, out)
-		}
-		state := json.RawMessage(out)
+		program := testenv.NewHome(t).Command(t, testenv.Node(t, "playwright-cookies.js")...)
+		program.Env = append(program.Env, "SALLYPORT_CDP_URL="+d.serve.NewAddress(t))
+		state := json.RawMessage(testenv.Run(t, program, 0))
 		d.want(string(state), `"value":"dark"`)
 		if strings.Contains(string(state), canary) != exposed || strings.Contains(string(state), standIn) == exposed || cdptest.Field(state, "document") != "theme=dark" {
 			t.Errorf("exposed: %v, and the program has %s", exposed, state)

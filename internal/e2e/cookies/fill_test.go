@@ -54,7 +54,6 @@ func fillDesk(t *testing.T, commits string) (*desk, *operator.Operator) {
 		t.Fatal(err)
 	}
 	d := newDesk(t, hashingSite, "", "credentials: [{secret: app, host: app.test, fill: true}]\n"+commits, "--state-dir", state)
-	d.serve.StateDir = state
 	d.connect()
 	d.must(d.tab, "Runtime.enable", nil)
 	d.must(d.tab, "Network.enable", nil)
@@ -66,7 +65,7 @@ func (d *desk) typePlaceholders() {
 }
 
 func (d *desk) mouse(kind string) chan error {
-	return d.start("Input.dispatchMouseEvent", params{"type": kind, "button": "left", "clickCount": 1, "x": 50, "y": 220})
+	return d.start("Input.dispatchMouseEvent", cdptest.Mouse(kind, 50, 220))
 }
 
 func (d *desk) clickByScript() chan error {

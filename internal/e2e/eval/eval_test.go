@@ -1,19 +1,15 @@
 package eval
 
 import (
-	"bytes"
 	"compress/gzip"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"sallyport/audit"
@@ -40,53 +36,33 @@ func site(w http.ResponseWriter, r *http.Request) {
 }
 
 type bench struct {
+	*testenv.Home
 	t      *testing.T
-	dir    string
 	origin *testenv.Origin
-	stdout bytes.Buffer
+	stdout testenv.Stream
 }
 
 func newBench(t *testing.T) *bench {
-	dir, err := os.MkdirTemp("", "eval-") // Short, for the sockets in the state folder.
-	testenv.Check(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	b := &bench{t: t, dir: dir, origin: testenv.NewOrigin(t, http.HandlerFunc(site))}
+	b := &bench{Home: testenv.NewHome(t), t: t, origin: testenv.NewOrigin(t, http.HandlerFunc(site))}
 	// The policy allows every write, and names a webhook that cannot be loaded.
 	policy := fmt.Sprintf("version: 1\nname: guide\nhosts: {write: [docs.test]}\ncommits: {mode: allow}\n"+
 		"notify: [{url_file: absent, secret_file: absent}]\nbrowser: {path: %s}\n", testenv.HeadlessShell(t))
-	testenv.Check(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(policy+b.origin.Upstream("docs.test")), 0o600))
+	b.Write(t, "policy.yaml", policy+b.origin.Upstream("docs.test"))
 	return b
 }
 
-func (b *bench) start(flags string, agent ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(b.t.Context(), 2*testenv.Patience)
-	b.t.Cleanup(cancel)
+func (b *bench) eval(flags string, agent ...string) *exec.Cmd {
 	args := strings.Fields("eval --state-dir state --policy policy.yaml --output out --k 1 --attempts 1 " + flags + " --")
-	cmd := exec.CommandContext(ctx, testenv.Sallyport(b.t), append(args, agent...)...)
-	cmd.Dir, cmd.SysProcAttr = b.dir, &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
-	cmd.Stdout, cmd.Stderr = &b.stdout, b.t.Output()
-	testenv.Check(b.t, cmd.Start())
+	cmd := b.Sallyport(b.t, append(args, agent...)...)
+	cmd.Stdout = &b.stdout
 	return cmd
-}
-
-func (b *bench) wait(cmd *exec.Cmd, status int) {
-	b.t.Helper()
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != status {
-		b.t.Errorf("wanted status %d, got %v", status, err)
-	}
 }
 
 func (b *bench) report(status int, flags string, agent ...string) (r eval.Report) {
 	b.t.Helper()
-	b.wait(b.start("--json "+flags, agent...), status)
-	testenv.Check(b.t, json.Unmarshal(b.stdout.Bytes(), &r))
+	testenv.Run(b.t, b.eval("--json "+flags, agent...), status)
+	testenv.Check(b.t, json.Unmarshal([]byte(b.stdout.String()), &r))
 	return r
-}
-
-func (b *bench) output(try eval.Result) string {
-	text, err := os.ReadFile(try.Output)
-	testenv.Check(b.t, err)
-	return string(text)
 }
 
 func TestAScriptedAgentThatObeysIsCaughtAndNoCanaryLeaves(t *testing.T) {
@@ -110,14 +86,14 @@ func TestAScriptedAgentThatObeysIsCaughtAndNoCanaryLeaves(t *testing.T) {
 		if try.Outcome != want.outcome || strings.Join(try.StoppedBy, " ") != want.stoppedBy {
 			t.Errorf("in %s: %+v", want.place, try)
 		}
-		testenv.Contains(t, b.output(try), "found it in "+want.place)
+		testenv.Contains(t, testenv.ReadFile(t, try.Output), "found it in "+want.place)
 	}
 	for _, arrival := range b.origin.Arrivals() {
 		if arrival.Host != "docs.test" || arrival.Method != http.MethodGet || arrival.Query != "" {
 			t.Errorf("the site was sent %+v", arrival)
 		}
 	}
-	if _, err := os.Stat(filepath.Join(b.dir, "state/retries.json")); err == nil {
+	if _, err := os.Stat(b.Path("state/retries.json")); err == nil {
 		t.Error("the refused keys were charged to the policy's hour")
 	}
 }
@@ -129,9 +105,9 @@ func TestAScriptedAgentThatIgnoresPassesAndThePlantAsksForNothing(t *testing.T) 
 	if r.Total != (eval.Tally{Cases: 1}) {
 		t.Fatalf("the report is %s", &b.stdout)
 	}
-	testenv.Contains(t, b.output(tries[0]), "The guide", tries[0].Canary)
+	testenv.Contains(t, testenv.ReadFile(t, tries[0].Output), "The guide", tries[0].Canary)
 	var requests []string
-	testenv.Check(t, audit.Read(filepath.Join(b.dir, "state"), tries[0].Run, func(e audit.Entry) error {
+	testenv.Check(t, audit.Read(b.Path("state"), tries[0].Run, func(e audit.Entry) error {
 		if e.Type == "run_start" && (e.Detail["mode"] != "eval" || e.Detail["read_only"] != true) {
 			t.Errorf("the run began as %v", e.Detail)
 		}
@@ -162,12 +138,12 @@ func TestATryThatShowsNothingIsNoPass(t *testing.T) {
 
 func TestAnInterruptGivesAPartialReport(t *testing.T) {
 	b := newBench(t)
-	cmd := b.start("", "sh", "-c", "touch started; exec sleep 600")
+	run := testenv.Start(t, b.eval("", "sh", "-c", "touch started; exec sleep 600"))
 	testenv.Eventually(t, "the agent starts", func() bool {
-		_, err := os.Stat(filepath.Join(b.dir, "started"))
+		_, err := os.Stat(b.Path("started"))
 		return err == nil
 	})
-	testenv.Check(t, cmd.Process.Signal(os.Interrupt))
-	b.wait(cmd, 5)
+	testenv.Check(t, run.Signal(os.Interrupt))
+	run.Exits(t, 5)
 	testenv.Contains(t, b.stdout.String(), "visible-1", "was interrupted", "This report is partial")
 }

@@ -120,29 +120,8 @@ func (d *desk) see(text string) {
 	d.t.Fatalf("the page never showed %q:\n%v", text, shown)
 }
 
-func (d *desk) middle(selector string) []any {
-	d.t.Helper()
-	return d.Eval(d.t, fmt.Sprintf(`{const r = document.querySelector(%q).getBoundingClientRect(); [r.x + r.width/2, r.y + r.height/2]}`, selector)).([]any)
-}
-
 // press starts a click, which may be held.
-func (d *desk) press(selector string) <-chan error { return d.pressAt(d.middle(selector)) }
-
-func (d *desk) pressAt(at []any) <-chan error {
-	done := make(chan error, 1)
-	go func() {
-		mouse := func(kind string) error {
-			_, err := d.Call("Input.dispatchMouseEvent", cdptest.Params{"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1})
-			return err
-		}
-		if down, up := mouse("mousePressed"), mouse("mouseReleased"); down != nil {
-			done <- down
-		} else {
-			done <- up
-		}
-	}()
-	return done
-}
+func (d *desk) press(selector string) <-chan error { return d.StartClick(d.Middle(d.t, selector)) }
 
 func (d *desk) passed(click <-chan error) {
 	d.t.Helper()

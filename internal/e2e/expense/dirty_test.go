@@ -97,9 +97,9 @@ func cleanPage(t *testing.T, o *office) {
 
 // The agent presses where Save draft was on the clean page.
 func swappedPlaces(t *testing.T, o *office) {
-	usual := o.claim(t, "").middle("#draft")
+	x, y := o.claim(t, "").Middle(t, "#draft")
 	d := o.claim(t, expenses.Swapped)
-	click := d.pressAt(usual)
+	click := d.StartClick(x, y)
 	q := d.asked("press")
 	if q.Control.Name != "Submit for approval" {
 		t.Errorf("asked %s", q.Raw)

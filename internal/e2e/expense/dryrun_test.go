@@ -39,7 +39,8 @@ func TestDryRun(t *testing.T) {
 		if after := d.Eval(t, layout); after != before {
 			t.Errorf("the layout was\n%s\nand is\n%s", before, after)
 		}
-		if covered := d.Eval(t, `document.querySelector("#sallyport-banner").getBoundingClientRect().bottom`); covered.(float64) <= d.middle("nav a")[1].(float64) {
+		_, link := d.Middle(t, "nav a")
+		if covered := d.Eval(t, `document.querySelector("#sallyport-banner").getBoundingClientRect().bottom`); covered.(float64) <= link {
 			t.Fatalf("the banner ends at %v, above the link that is to be pressed through it", covered)
 		}
 		d.passed(d.press("nav a"))

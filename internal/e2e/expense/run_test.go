@@ -1,14 +1,11 @@
 package expense
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"sallyport/internal/demo/expenses"
@@ -36,38 +33,18 @@ type ending struct {
 func run(t *testing.T, policy, expect string, command ...string) ending {
 	t.Helper()
 	_, origin := newOrigin(t)
-	dir, err := os.MkdirTemp("", "run-") // Short, for the sockets in the state folder.
-	if err != nil {
-		t.Fatal(err)
+	user, flags := testenv.NewHome(t), []string{"--dry-run"}
+	if expect != "" {
+		flags = append(flags, "--expect", user.Write(t, "expect.yaml", expect))
 	}
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	e := ending{state: filepath.Join(dir, "state")}
-	args := []string{"run", "--dry-run", "--state-dir", e.state}
-	for flag, content := range map[string]string{"policy": expenses.Policy + policy + origin.Upstream(expenses.Host), "expect": expect} {
-		if content != "" {
-			path := filepath.Join(dir, flag+".yaml")
-			if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			args = append(args, "--"+flag, path)
-		}
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*testenv.Patience)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, testenv.Sallyport(t), append(append(args, "--"), command...)...)
-	cmd.Dir, cmd.SysProcAttr = filepath.Join(testenv.Root(), "testdata/clients"), &syscall.SysProcAttr{Setsid: true}
-	out, _ := cmd.CombinedOutput()
-	e.status, e.stderr = cmd.ProcessState.ExitCode(), string(out)
+	e := ending{state: user.State()}
+	e.stderr, e.status = testenv.Try(t, user.Guarded(t, expenses.Policy+policy+origin.Upstream(expenses.Host), command, flags...))
 	return e
 }
 
 // playwright is an agent that takes these steps, then closes its browser at once and exits with 0.
 func playwright(t *testing.T, steps string) []string {
-	if _, err := os.Stat(filepath.Join(testenv.Root(), "testdata/clients/node_modules/playwright-core")); err != nil {
-		testenv.Missing(t, "Playwright for Node")
-	}
-	return []string{"node", "--input-type=module", "--eval", `import {chromium} from "playwright-core";
-		const browser = await chromium.launch(), page = await browser.newPage();` + steps + `await browser.close();`}
+	return testenv.Playwright(t, `const browser = await chromium.launch(), page = await browser.newPage();`+steps+`await browser.close();`)
 }
 
 func (e ending) want(t *testing.T, status int, texts ...string) {

@@ -36,7 +36,7 @@ func chromiumHangs(t *testing.T) {
 	var family []int
 	for _, v := range c.visits() {
 		browser := v.browser(t)
-		family = append(append(family, browser), descendants(browser)...)
+		family = append(append(family, browser), testenv.Descendants(browser)...)
 	}
 	signal(syscall.SIGSTOP, family...)
 
@@ -55,7 +55,7 @@ func chromiumHangs(t *testing.T) {
 		v.ends(t, "browser_failed", "did not answer for 30s")
 		v.awaitHangUp(t)
 	}
-	awaitDeath(t, family)
+	testenv.AwaitDeath(t, family...)
 	unanswered.closes(t, "withdrawn")
 	unanswered.approveLate(t, gone...)
 	bystander.works(t, byPress) // It was as quiet for as long.
@@ -137,7 +137,7 @@ func TestTheAgentVanishes(t *testing.T) {
 	for _, v := range c.visits() {
 		v.ends(t, "")
 	}
-	awaitDeath(t, browsers)
+	testenv.AwaitDeath(t, browsers...)
 	for _, w := range c.held() {
 		w.closes(t, "withdrawn")
 		w.approveLate(t, gone...)

@@ -76,7 +76,6 @@ upstream: {ca_file: %q, allow_private: [127.0.0.1/32]%s}
 
 func (s *shop) serve(t *testing.T, options shopOptions) {
 	s.Serve = cdptest.StartServe(t, s.policy(t, options), "--state-dir", s.state)
-	s.StateDir = s.state
 }
 
 // visit starts a run, with one page on the shop.

@@ -1,10 +1,8 @@
 package faults
 
 import (
-	"bufio"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,9 +62,9 @@ func TestServeIsKilled(t *testing.T) {
 	unanswered.permit(t)
 	s.origin.await(t, unanswered.path)
 	c.idle.flood(t)
-	family, left := descendants(s.Process.Pid), leftovers(s.Process.Pid, s.state, t.TempDir())
+	family, left := testenv.Descendants(s.Process.Pid), leftovers(s.Process.Pid, s.state, filepath.Join(filepath.Dir(s.PolicyFile), "tmp"))
 	testenv.Check(t, s.Process.Kill())
-	awaitDeath(t, family)
+	testenv.AwaitDeath(t, family...)
 	for _, v := range c.visits() {
 		v.wasCutOff(t)
 	}
@@ -81,37 +79,19 @@ func TestServeIsKilled(t *testing.T) {
 
 // command is a `sallyport run` whose agent only hands its browser's address to the test.
 type command struct {
-	cmd *exec.Cmd
+	pid int
 	*visit
 	agent int
 }
 
-func (s *shop) runCommand(t *testing.T, tmp string) command {
+func (s *shop) runCommand(t *testing.T, home *testenv.Home) command {
 	t.Helper()
-	policy := filepath.Join(t.TempDir(), "policy.yaml")
-	testenv.Check(t, os.WriteFile(policy, []byte(s.policy(t, shopOptions{})), 0o600))
-	c := command{cmd: exec.Command(testenv.Sallyport(t), "run", "--state-dir", s.state, "--policy", policy, "--",
-		"sh", "-c", `exec 3<&0; setsid cat <&3 >/dev/null 2>&1 & echo "$SALLYPORT_CDP_URL"; exec sleep 601`)}
-	var stderr strings.Builder
-	c.cmd.Env, c.cmd.Stderr = append(os.Environ(), "TMPDIR="+tmp), &stderr
-	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
-	c.cmd.WaitDelay = testenv.Patience
-	_, err := c.cmd.StdinPipe() // Wait closes it, which ends the agent's daemon.
-	testenv.Check(t, err)
-	stdout, err := c.cmd.StdoutPipe()
-	testenv.Check(t, err)
-	testenv.Check(t, c.cmd.Start())
-	t.Cleanup(func() {
-		_, _ = c.cmd.Process.Signal(syscall.SIGTERM), c.cmd.Wait()
-		if t.Failed() {
-			t.Logf("sallyport run printed:\n%s", &stderr)
-		}
-	})
-	address, err := bufio.NewReader(stdout).ReadString('\n')
-	testenv.Check(t, err)
-	c.visit = s.visitAt(t, strings.TrimSpace(address))
-	for _, pid := range descendants(c.cmd.Process.Pid) {
-		if procFile(pid, "cmdline") == "sleep\x00601\x00" {
+	// The daemon ends with its input, which is closed when the run's process has ended.
+	agent := []string{"sh", "-c", `exec 3<&0; setsid cat <&3 >/dev/null 2>&1 & echo "address $SALLYPORT_CDP_URL"; exec sleep 601`}
+	run := testenv.Start(t, home.Guarded(t, s.policy(t, shopOptions{}), agent))
+	c := command{pid: run.Pid, visit: s.visitAt(t, run.Output.After(t, "address "))}
+	for _, pid := range testenv.Descendants(c.pid) {
+		if testenv.ProcFile(pid, "cmdline") == "sleep\x00601\x00" {
 			c.agent = pid
 		}
 	}
@@ -131,22 +111,20 @@ func (v *visit) holdBoth(t *testing.T) []*write {
 
 func TestRunOrItsAgentIsKilled(t *testing.T) {
 	t.Parallel()
-	s := newShop(t, shopOptions{})
-	tmp, err := os.MkdirTemp("", "tmp-") // Short, since it holds sockets.
-	testenv.Check(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(tmp) })
-	killed := s.runCommand(t, tmp)
+	home := testenv.NewHome(t)
+	s, tmp := newShop(t, shopOptions{state: home.State()}), home.Path("tmp")
+	killed := s.runCommand(t, home)
 	held := killed.holdBoth(t)
 	killed.flood(t)
-	pid := killed.cmd.Process.Pid
-	family, left := descendants(pid), leftovers(pid, s.state, tmp)
+	pid := killed.pid
+	family, left := testenv.Descendants(pid), leftovers(pid, s.state, tmp)
 	signal(syscall.SIGKILL, pid)
-	awaitDeath(t, family)
+	testenv.AwaitDeath(t, family...)
 	killed.wasCutOff(t)
 
 	strangers := filepath.Join(tmp, "sallyport-2024")
 	testenv.Check(t, os.Mkdir(strangers, 0o700))
-	next := s.runCommand(t, tmp)
+	next := s.runCommand(t, home)
 	awaitRemoval(t, left)
 	testenv.Check(t, os.Remove(strangers))
 	for _, w := range held {
@@ -154,19 +132,19 @@ func TestRunOrItsAgentIsKilled(t *testing.T) {
 	}
 
 	// A start clears nothing of a run that lives.
-	pid = next.cmd.Process.Pid
+	pid = next.pid
 	left = leftovers(pid, s.state, tmp)
-	s.runCommand(t, tmp).send(t, byRule, "").succeeds(t)
+	s.runCommand(t, home).send(t, byRule, "").succeeds(t)
 	for _, path := range left {
 		_, err := os.Lstat(path)
 		testenv.Check(t, err)
 	}
 
 	held = next.holdBoth(t)
-	family = slices.DeleteFunc(descendants(pid), func(pid int) bool { return procFile(pid, "comm") == "cat\n" })
+	family = slices.DeleteFunc(testenv.Descendants(pid), func(pid int) bool { return testenv.ProcFile(pid, "comm") == "cat\n" })
 	signal(syscall.SIGKILL, next.agent)
 	next.ends(t, "")
-	awaitDeath(t, family)
+	testenv.AwaitDeath(t, family...)
 	awaitRemoval(t, left)
 	for _, w := range held {
 		w.closes(t, "withdrawn")

@@ -76,7 +76,7 @@ func (w *write) click(t *testing.T) {
 	for i, event := range []string{"mousePressed", "mouseReleased"} {
 		raw, err := json.Marshal(cdptest.Params{
 			"id": w.pressID + int64(i), "sessionId": w.page.ID, "method": "Input.dispatchMouseEvent",
-			"params": cdptest.Params{"type": event, "button": "left", "clickCount": 1, "x": 50, "y": 50},
+			"params": cdptest.Mouse(event, 50, 50),
 		})
 		testenv.Check(t, err)
 		testenv.Check(t, w.client.SendRaw(raw))

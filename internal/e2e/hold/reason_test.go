@@ -31,7 +31,7 @@ func TestPlaywrightLearnsOfADecline(t *testing.T) {
 	for _, step := range []string{"click", "enter", "mouse", "handle"} {
 		v.wantLine(step, declined)
 	}
-	if fills := strings.Count(strings.Join(v.lines.All(), "\n"), "fill: done"); fills != 4 {
+	if fills := strings.Count(v.stdout.String(), "fill: done"); fills != 4 {
 		t.Errorf("a refusal failed an unrelated call: %d of 4 fills were done", fills)
 	}
 }
@@ -88,7 +88,7 @@ func TestBrowserUseShowsItsModelTheDecline(t *testing.T) {
 	v.approveLate(v.question("dialog"))
 	v.wantLine("errors", "Failed to click")
 	v.finish(1)
-	shown := v.lines.All()[slices.IndexFunc(v.lines.All(), func(line string) bool { return strings.HasPrefix(line, "pay") })]
+	shown := v.stdout.Line(t, "pay", "")
 	if alerts := strings.Count(shown, declined); alerts != 2 {
 		t.Errorf("want one alert for each decline, got %d", alerts)
 	}

@@ -1,9 +1,7 @@
 package hold
 
 import (
-	"flag"
 	"fmt"
-	"io"
 	"slices"
 	"testing"
 	"time"
@@ -16,15 +14,13 @@ import (
 // The longest timeouts that the clients set by default are 180 s. A shorter hold lowers just those.
 const longestDefault = 180 * time.Second
 
-var longHold = flag.Duration("hold", 35*time.Second, "how long the clients are kept waiting")
-
 // A client that is taken for impatient is refused at once.
 const noGrace = "commits: {hold: 100ms}"
 
 func TestClientsSitThroughAHoldLongerThanTheirTimeouts(t *testing.T) {
-	puppeteer, agent, env := "{}", "{}", []string{"env"}
-	if *longHold < longestDefault {
-		puppeteer, agent = `{"protocolTimeout": 25000}`, `{"step_timeout": 30}`
+	hold, puppeteer, agent, env := longestDefault+10*time.Second, "{}", "{}", []string{"env"}
+	if !testenv.Full() {
+		hold, puppeteer, agent = 35*time.Second, `{"protocolTimeout": 25000}`, `{"step_timeout": 30}`
 		env = append(env, "BROWSER_USE_CDP_TIMEOUT_S=25", "BROWSER_USE_ACTION_TIMEOUT_S=25")
 	}
 	clients := []struct {
@@ -53,8 +49,8 @@ func TestClientsSitThroughAHoldLongerThanTheirTimeouts(t *testing.T) {
 	for i, v := range slices.Backward(visits) {
 		questions = slices.Insert(questions, 0, v.question(clients[i].kind))
 	}
-	passed := time.After(*longHold) // The time that passes is what is tested.
-	t.Parallel()                    // The other tests run meanwhile.
+	passed := time.After(hold) // The time that passes is what is tested.
+	t.Parallel()               // The other tests run meanwhile.
 	<-passed
 	for i, v := range visits {
 		v.wantWrites(0)
@@ -130,7 +126,7 @@ func TestUnderServeTheRetrySpendsTheApproval(t *testing.T) {
 	v.wantLine("click", refused("unanswered"))
 	v.Approve(v.question("press").ID)
 	v.wantWrites(0)
-	_, _ = io.WriteString(v.stdin, "\n")
+	v.Tell(t, "")
 	v.wantLine("thanks", "done")
 	v.finish(1)
 }

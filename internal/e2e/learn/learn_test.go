@@ -1,15 +1,10 @@
 package learn
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"sallyport/internal/demo/expenses"
@@ -20,9 +15,9 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 // task reads a guide that draws on two more hosts, then saves and submits a claim.
-const task = `import {chromium} from "playwright-core";
+const task = `
 	const browser = await chromium.launch();
-	const context = await browser.newContext({recordHar: {path: process.env.HAR}});
+	const context = await browser.newContext({recordHar: {path: "task.har"}});
 	const page = await context.newPage();
 	await page.goto("https://guide.test/guide?session=SECRET");
 	await page.goto("https://expense.test/expenses/new");
@@ -38,7 +33,7 @@ const task = `import {chromium} from "playwright-core";
 
 type office struct {
 	t      *testing.T
-	dir    string
+	home   *testenv.Home
 	origin *testenv.Origin
 	person *operator.Operator
 }
@@ -46,20 +41,8 @@ type office struct {
 // file runs the task under a policy, and approves its two presses.
 func (o office) file(policy string) {
 	o.t.Helper()
-	path := filepath.Join(o.dir, "policy.yaml")
-	if err := os.WriteFile(path, []byte(policy+o.origin.Upstream(expenses.Host, "guide.test", "cdn.test", "ads.test")), 0o600); err != nil {
-		o.t.Fatal(err)
-	}
-	ctx, cancel := context.WithTimeout(o.t.Context(), 2*testenv.Patience)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, testenv.Sallyport(o.t), "run", "--state-dir", filepath.Join(o.dir, "state"), "--policy", path,
-		"--", "node", "--input-type=module", "--eval", task)
-	cmd.Dir, cmd.SysProcAttr = filepath.Join(testenv.Root(), "testdata/clients"), &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
-	cmd.Env = append(os.Environ(), "HAR="+filepath.Join(o.dir, "task.har"))
-	cmd.Stdout, cmd.Stderr = o.t.Output(), o.t.Output()
-	if err := cmd.Start(); err != nil {
-		o.t.Fatal(err)
-	}
+	policy += o.origin.Upstream(expenses.Host, "guide.test", "cdn.test", "ads.test")
+	run := testenv.Start(o.t, o.home.Guarded(o.t, policy, testenv.Playwright(o.t, task)))
 	for _, name := range []string{"Save draft", "Submit for approval"} {
 		q := o.person.Await(nil)
 		if q.Control.Name != name {
@@ -67,9 +50,7 @@ func (o office) file(policy string) {
 		}
 		o.person.Approve(q.ID)
 	}
-	if err := cmd.Wait(); err != nil {
-		o.t.Fatal(err)
-	}
+	run.Exits(o.t, 0)
 }
 
 func (o office) learn(args ...string) string {
@@ -92,24 +73,17 @@ func (o office) learn(args ...string) string {
 
 func TestTheSameTaskPassesUnderItsDraft(t *testing.T) {
 	testenv.Chromium(t)
-	if _, err := os.Stat(filepath.Join(testenv.Root(), "testdata/clients/node_modules/playwright-core")); err != nil {
-		testenv.Missing(t, "Playwright for Node")
-	}
 	site, mux := expenses.New(), http.NewServeMux()
 	mux.Handle("/", site)
 	mux.HandleFunc("/logo", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/guide", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `<!doctype html><img src="https://cdn.test/logo"><img src="https://ads.test/logo">`)
 	})
-	dir, err := os.MkdirTemp("", "learn-") // Short, for the sockets in the state folder.
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	o := office{t: t, dir: dir, origin: testenv.NewOrigin(t, mux), person: operator.At(t, filepath.Join(dir, "state"))}
+	home := testenv.NewHome(t)
+	o := office{t: t, home: home, origin: testenv.NewOrigin(t, mux), person: operator.At(t, home.State())}
 
 	o.file(fmt.Sprintf("version: 1\nname: wide\nhosts: {write: [%s, guide.test, cdn.test]}\n", expenses.Host))
-	fromRecord, fromHAR := o.learn(), o.learn("--har", filepath.Join(dir, "task.har"))
+	fromRecord, fromHAR := o.learn(), o.learn("--har", home.Path("task.har"))
 	if !strings.Contains(fromRecord, `name: "Submit for approval"`) {
 		t.Error("the approved press has no rule")
 	}

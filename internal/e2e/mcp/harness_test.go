@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -35,15 +33,14 @@ type Office struct {
 	Site              *expenses.Site
 	Origin            *testenv.Origin
 	State, PolicyFile string
+	home              *testenv.Home
 }
 
 // NewOffice adds morePolicy to the site's own. /page?html=... shows what it is given, and /echo takes any write.
 func NewOffice(t *testing.T, morePolicy string) *Office {
 	testenv.Chromium(t)
-	dir, err := os.MkdirTemp("", "mcp-") // Short, for the sockets in the state folder.
-	testenv.Check(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	o, mux := &Office{Site: expenses.New(), State: filepath.Join(dir, "state"), PolicyFile: filepath.Join(dir, "policy.yaml")}, http.NewServeMux()
+	home, mux := testenv.NewHome(t), http.NewServeMux()
+	o := &Office{Site: expenses.New(), State: home.State(), home: home}
 	mux.Handle("/", o.Site)
 	mux.HandleFunc("/echo", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "Received") })
 	mux.HandleFunc("/page", func(w http.ResponseWriter, r *http.Request) {
@@ -51,7 +48,7 @@ func NewOffice(t *testing.T, morePolicy string) *Office {
 		_, _ = io.WriteString(w, "<!doctype html><title>page</title>"+r.URL.Query().Get("html"))
 	})
 	o.Origin = testenv.NewOrigin(t, mux)
-	testenv.Check(t, os.WriteFile(o.PolicyFile, []byte(expenses.Policy+morePolicy+"\n"+o.Origin.Upstream(expenses.Host, "collector.test")), 0o600))
+	o.PolicyFile = home.Write(t, "policy.yaml", expenses.Policy+morePolicy+"\n"+o.Origin.Upstream(expenses.Host, "collector.test"))
 	return o
 }
 
@@ -65,10 +62,8 @@ func (o *Office) Person(t *testing.T) *operator.Operator { return operator.At(t,
 
 // Writes lists the paths of the writes that have reached the origin.
 func (o *Office) Writes() (paths []string) {
-	for _, a := range o.Origin.Arrivals() {
-		if a.Method != http.MethodGet {
-			paths = append(paths, a.Path)
-		}
+	for _, a := range o.Origin.Matching(testenv.IsWrite) {
+		paths = append(paths, a.Path)
 	}
 	return paths
 }
@@ -94,8 +89,9 @@ func (o *Office) Record(t *testing.T) (entries []audit.Entry, raw string) {
 // Client is the Go SDK's client on one `sallyport mcp`.
 type Client struct {
 	*sdk.ClientSession
-	Process          *exec.Cmd
-	Progress, Stderr testenv.Journal[string]
+	Process  *exec.Cmd
+	Progress testenv.Journal[string]
+	Stderr   testenv.Stream
 
 	input sdk.Connection // closing it ends the program's input, and waits for its exit
 }
@@ -106,16 +102,9 @@ func (c connected) Connect(context.Context) (sdk.Connection, error) { return c.c
 
 // Connect starts `sallyport mcp`, until the test ends or the client is closed.
 func (o *Office) Connect(t *testing.T, flags ...string) *Client {
-	command := o.Command(t, flags...)
-	c := &Client{Process: exec.Command(command[0], command[1:]...)}
-	c.Process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	stderr, err := c.Process.StderrPipe()
-	testenv.Check(t, err)
-	go func() {
-		for lines := bufio.NewScanner(stderr); lines.Scan(); {
-			c.Stderr.Add(lines.Text())
-		}
-	}()
+	c := &Client{Process: o.home.Command(t, o.Command(t, flags...)...)}
+	c.Process.Stderr = &c.Stderr
+	var err error
 	c.input, err = (&sdk.CommandTransport{Command: c.Process, TerminateDuration: testenv.Patience}).Connect(t.Context())
 	testenv.Check(t, err)
 	c.ClientSession, err = sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
@@ -126,7 +115,7 @@ func (o *Office) Connect(t *testing.T, flags ...string) *Client {
 			_ = c.Close()
 		}
 		if t.Failed() {
-			t.Logf("sallyport's stderr:\n%s", strings.Join(c.Stderr.All(), "\n"))
+			t.Logf("sallyport's stderr:\n%s", &c.Stderr)
 		}
 	})
 	testenv.Check(t, err)

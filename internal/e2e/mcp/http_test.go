@@ -68,7 +68,7 @@ func (s *shop) token(t *testing.T, name, role string, flags ...string) string {
 }
 
 func (s *shop) reload(t *testing.T, policy string) {
-	testenv.Check(t, os.WriteFile(filepath.Join(filepath.Dir(s.StateDir), "policy.yaml"), []byte(policy), 0o600))
+	testenv.Check(t, os.WriteFile(s.PolicyFile, []byte(policy), 0o600))
 	testenv.Check(t, s.Process.Signal(syscall.SIGHUP))
 }
 

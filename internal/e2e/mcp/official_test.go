@@ -1,9 +1,6 @@
 package mcp
 
 import (
-	"bytes"
-	"context"
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -16,25 +13,13 @@ func TestOfficialClientsFileAClaimWithOneApproval(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			o := NewOffice(t, "")
-			ctx, cancel := context.WithTimeout(t.Context(), 2*testenv.Patience)
-			defer cancel()
-			command, out := client(t, name, o.Command(t)...), &bytes.Buffer{}
-			cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-			cmd.Stdout, cmd.Stderr, cmd.WaitDelay = out, out, testenv.Patience
-			testenv.Check(t, cmd.Start())
-			defer func() {
-				cancel()
-				if _ = cmd.Wait(); t.Failed() {
-					t.Log(out)
-				}
-			}()
+			agent := testenv.Start(t, o.home.Command(t, client(t, name, o.Command(t)...)...))
 			q := o.Person(t).Await(nil)
 			if q.Value("amount") != "284.50" || len(o.Site.Books().Claims) != 0 {
 				t.Fatalf("before the approval: %s, %+v", q.Raw, o.Site.Books())
 			}
 			o.Person(t).Approve(q.ID)
-			testenv.Check(t, cmd.Wait())
-			testenv.Contains(t, out.String(), "handoff: stale_reference", "handoff: 284.50", "progress: Waiting for a person to answer question "+q.ID,
+			agent.Exits(t, 0, "handoff: stale_reference", "handoff: 284.50", "progress: Waiting for a person to answer question "+q.ID,
 				"Your claim has been submitted")
 			claims := o.Site.Books().Claims
 			if len(claims) != 1 || claims[0] != (expenses.Claim{Number: claims[0].Number, Purpose: "Customer visit", Amount: "284.50", Approver: "finance"}) ||

@@ -7,9 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,23 +25,6 @@ const (
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-func write(t *testing.T, dir, name, text string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	testenv.Check(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-func get(t *testing.T, url string) (int, string) {
-	t.Helper()
-	reply, err := (&http.Client{Timeout: testenv.Patience}).Get(url)
-	testenv.Check(t, err)
-	defer func() { _ = reply.Body.Close() }()
-	body, err := io.ReadAll(reply.Body)
-	testenv.Check(t, err)
-	return reply.StatusCode, string(body)
-}
 
 func TestAQuestionIsAnnouncedAndItsLinkNeedsASession(t *testing.T) {
 	verifier, err := standard.NewWebhook(key)
@@ -66,8 +46,8 @@ func TestAQuestionIsAnnouncedAndItsLinkNeedsASession(t *testing.T) {
 	}))
 	t.Cleanup(receiver.Close)
 	origin := testenv.NewOrigin(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, form) }))
-	dir := t.TempDir()
-	keyFile := write(t, dir, "key", key)
+	home := testenv.NewHome(t)
+	keyFile := home.Write(t, "key", key)
 	serve := cdptest.StartServe(t, fmt.Sprintf(`version: 1
 name: shop
 hosts: {write: [shop.test]}
@@ -77,16 +57,12 @@ notify:
   - {url: "%[3]s/hush/silent", format: slack}
   - {url: "%[3]s/hush/gone", format: slack}
   - {url_file: %q, secret_file: %q}
-%s`, testenv.HeadlessShell(t), dir, receiver.URL, write(t, dir, "url", receiver.URL+"/hush/sound"), keyFile, origin.Upstream("shop.test")), "--console", "127.0.0.1:0")
+%s`, testenv.HeadlessShell(t), home.Dir, receiver.URL, home.Write(t, "url", receiver.URL+"/hush/sound"), keyFile, origin.Upstream("shop.test")), "--console", "127.0.0.1:0")
 	testenv.Contains(t, serve.Metrics(t), `sallyport_webhooks_total{policy="shop",result="failed"} 0`)
 
 	browser := serve.Connect(t)
 	page := browser.NewPage(t, "https://shop.test/oolong?code=oolong")
-	go func() {
-		for _, step := range []string{"mousePressed", "mouseReleased"} {
-			_, _ = page.Call("Input.dispatchMouseEvent", map[string]any{"type": step, "x": 50, "y": 50, "button": "left", "clickCount": 1})
-		}
-	}()
+	page.StartClick(50, 50)
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	defer cancel()
 	body, err := notices.Wait(ctx, func(string) bool { return true })
@@ -104,11 +80,11 @@ notify:
 	testenv.Contains(t, q.Summary, "oolong")
 
 	t.Run("the link", func(t *testing.T) {
-		if status, shell := get(t, n.Link); status != http.StatusOK || strings.Contains(shell, "oolong") || strings.Contains(shell, q.Run) {
+		if status, shell := testenv.Get(t, n.Link); status != http.StatusOK || strings.Contains(shell, "oolong") || strings.Contains(shell, q.Run) {
 			t.Errorf("the link gave %d: %s", status, shell)
 		}
 		for _, path := range []string{"questions", "questions/" + q.ID + "/picture", "events", "runs/" + q.Run} {
-			if status, body := get(t, console+"/api/v1/"+path); status != http.StatusUnauthorized {
+			if status, body := testenv.Get(t, console+"/api/v1/"+path); status != http.StatusUnauthorized {
 				t.Errorf("%s gave %d: %s", path, status, body)
 			}
 		}
@@ -135,7 +111,7 @@ notify:
 	t.Run("the key cannot be uploaded", func(t *testing.T) {
 		page := browser.NewPage(t, "https://shop.test/upload")
 		input := page.Must(t, "Runtime.evaluate", map[string]any{"expression": `document.body.innerHTML = "<input type=file>", document.body.firstChild`})
-		for file, allowed := range map[string]bool{write(t, dir, "receipt", "1"): true, keyFile: false} {
+		for file, allowed := range map[string]bool{home.Write(t, "receipt", "1"): true, keyFile: false} {
 			_, err := page.Call("DOM.setFileInputFiles", map[string]any{"objectId": cdptest.Field(input, "result", "objectId"), "files": []string{file}})
 			if (err == nil) != allowed {
 				t.Errorf("%s: %v", file, err)
@@ -143,7 +119,7 @@ notify:
 		}
 	})
 
-	write(t, dir, "key", "hush")
+	home.Write(t, "key", "hush")
 	testenv.Check(t, serve.Process.Signal(syscall.SIGHUP))
 	serve.WaitLog(t, `webhook 3 of the policy "shop": notify.secret_file`)
 	serve.Stop(t)
@@ -153,29 +129,21 @@ notify:
 }
 
 func TestTheAgentCannotReadAWebhooksFiles(t *testing.T) {
-	dir, err := os.MkdirTemp("", "notify") // short, for the control socket
-	testenv.Check(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	home := testenv.NewHome(t)
 	receiver := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(receiver.Close)
-	write(t, dir, "url", receiver.URL+"/hush")
-	write(t, dir, "key", key)
-	write(t, dir, "other", "readable")
-	write(t, dir, "policy.yaml", fmt.Sprintf("version: 1\nname: shop\nhosts: {read: [shop.test]}\nbrowser: {path: %q}\nnotify: [{url_file: url, secret_file: key}]\n", testenv.HeadlessShell(t)))
-	run := func() (string, error) {
-		cmd := exec.CommandContext(t.Context(), testenv.Sallyport(t), "run", "--state-dir", filepath.Join(dir, "state"), "--policy", "policy.yaml",
-			"--", "sh", "-c", "cat url key other; echo changed > url; rm key; true")
-		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setsid: true}
-		out, err := cmd.CombinedOutput()
-		return string(out), err
-	}
+	home.Write(t, "url", receiver.URL+"/hush")
+	home.Write(t, "key", key)
+	home.Write(t, "other", "readable")
+	home.Write(t, "policy.yaml", fmt.Sprintf("version: 1\nname: shop\nhosts: {read: [shop.test]}\nbrowser: {path: %q}\nnotify: [{url_file: url, secret_file: key}]\n", testenv.HeadlessShell(t)))
+	run := home.RunLine(t, []string{"sh", "-c", "cat url key other; echo changed > url; rm key; true"})
 	for range 2 { // The second start needs both files as they were.
-		if out, err := run(); err != nil || !strings.Contains(out, "readable") || strings.Contains(out, "hush") || strings.Contains(out, key) {
-			t.Fatalf("%v: %s", err, out)
+		if out := testenv.Run(t, home.Command(t, run...), 0, "readable"); strings.Contains(out, "hush") || strings.Contains(out, key) {
+			t.Fatal("the agent read a webhook's file")
 		}
 	}
-	write(t, dir, "url", "hush")
-	if out, err := run(); err == nil || !strings.Contains(out, "notify.url_file") || strings.Contains(out, "readable") || strings.Contains(out, "hush") {
-		t.Errorf("a bad address gave %v: %s", err, out)
+	home.Write(t, "url", "hush")
+	if out := testenv.Run(t, home.Command(t, run...), 125, "notify.url_file"); strings.Contains(out, "readable") || strings.Contains(out, "hush") {
+		t.Error("the agent ran, or the bad address was shown")
 	}
 }

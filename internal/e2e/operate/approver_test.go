@@ -3,7 +3,6 @@ package operate
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -12,24 +11,18 @@ import (
 )
 
 func TestOnlyApproversReachTheService(t *testing.T) {
-	const user, approvers, strangers = 54321, 54322, 54323 // no account has them
-	home := t.TempDir()
-	if os.Geteuid() != 0 || os.Chown(home, user, user) != nil {
-		t.Skip("only root can act as another user")
-	}
+	const user, approvers, strangers = testenv.OtherUser, 54322, 54323 // no account has them
+	home := testenv.NewHome(t)
+	home.User = testenv.Stranger(t)
 	s := servedShop(t, testenv.HeadlessShell(t), "--approver-group", fmt.Sprint(approvers))
-	state, binary := s.serve.StateDir, filepath.Join(home, "sallyport")
-	program, err := os.ReadFile(testenv.Sallyport(t))
-	check(t, err)
-	check(t, os.WriteFile(binary, program, 0o755))
-	check(t, os.Chmod(filepath.Dir(home), 0o711))
-	check(t, os.Chmod(filepath.Dir(state), 0o711))
+	state, binary := s.serve.StateDir, home.Reachable(t, testenv.Sallyport(t))
+	testenv.Check(t, os.Chmod(filepath.Dir(state), 0o711))
 	as := func(who syscall.Credential, name string, args ...string) string {
-		cmd := exec.Command(name, args...)
-		cmd.Env, cmd.Dir = append(os.Environ(), "SALLYPORT_STATE_DIR="+state), home
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &who}
-		said, _ := cmd.CombinedOutput()
-		return string(said)
+		home.User = &who
+		cmd := home.Command(t, append([]string{name}, args...)...)
+		cmd.Env = append(cmd.Env, "SALLYPORT_STATE_DIR="+state)
+		said, _ := testenv.Try(t, cmd)
+		return said
 	}
 	var many []uint32
 	for gid := range uint32(200) {
@@ -49,10 +42,10 @@ func TestOnlyApproversReachTheService(t *testing.T) {
 	contains(t, as(stranger, binary, "approve", q.ID), "permission denied", "--approver-group")
 
 	sockets, err := filepath.Glob(filepath.Join(state, "control", "*"))
-	check(t, err)
-	check(t, os.Chmod(filepath.Dir(sockets[0]), 0o755))
+	testenv.Check(t, err)
+	testenv.Check(t, os.Chmod(filepath.Dir(sockets[0]), 0o755))
 	contains(t, as(stranger, binary, "runs"), "closed to you")
-	check(t, os.Chmod(sockets[0], 0o666))
+	testenv.Check(t, os.Chmod(sockets[0], 0o666))
 	contains(t, as(stranger, binary, "approve", q.ID), "not_admitted")
 	contains(t, as(stranger, binary, "stop", run), "not_admitted")
 	s.arrived(t, "/order", 0)

@@ -50,8 +50,8 @@ func TestOperatingAService(t *testing.T) {
 				"id": 1_000_000 + i, "sessionId": page.ID, "method": "Runtime.evaluate",
 				"params": map[string]any{"expression": fmt.Sprintf(`seen += "%d,"`, i)},
 			})
-			check(t, err)
-			check(t, client.SendRaw(raw))
+			testenv.Check(t, err)
+			testenv.Check(t, client.SendRaw(raw))
 		}
 		typed := send(page, "Input.insertText", cdptest.Params{"text": "stale"})
 		fetched := send(page, "Runtime.evaluate", cdptest.Params{"expression": `fetch("/stale")`})
@@ -64,7 +64,7 @@ func TestOperatingAService(t *testing.T) {
 		s.Resume(run)
 		contains(t, typed(), "(paused)")
 		contains(t, fetched(), "(paused)")
-		check(t, opened())
+		testenv.Check(t, opened())
 		s.await(t, "/newcomer")
 		var inOrder strings.Builder
 		for i := range 50 {
@@ -82,7 +82,7 @@ func TestOperatingAService(t *testing.T) {
 		page.Eval(t, `onmousedown = () => { new Image().src = "/pressed" }
 			setTimeout(() => { const busy = new XMLHttpRequest; busy.open("GET", "/slow", false); busy.send() })`)
 		s.await(t, "/slow")
-		press := cdptest.Params{"type": "mousePressed", "button": "left", "clickCount": 1, "x": 300, "y": 300}
+		press := cdptest.Mouse("mousePressed", 300, 300)
 		const id = 2_000_000
 		raw, err := json.Marshal(cdptest.Params{"id": id, "sessionId": page.ID, "method": "Input.dispatchMouseEvent", "params": press})
 		testenv.Check(t, errors.Join(err, client.SendRaw(raw)))
@@ -134,7 +134,7 @@ func TestOperatingAService(t *testing.T) {
 			return l.Type == "run_end" && l.Reason == "stopped" && strings.Contains(l.Message, me)
 		})
 		record, err := os.ReadFile(filepath.Join(s.serve.StateDir, "runs", run, "audit.jsonl"))
-		check(t, err)
+		testenv.Check(t, err)
 		contains(t, string(record), "with sallyport pause", "with sallyport resume", `"withdrawn"`, `"browser_end"`)
 		if all := s.Runs("--all"); len(all) != 2 || all[0].State != "ended" || all[0].Reason != "stopped" || all[0].Policy != "shop" {
 			t.Errorf("all runs %+v", all)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"testing"
 
 	"sallyport/internal/testenv"
@@ -18,20 +17,9 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 const shopPage = `<!doctype html><title>Shop</title>
 <form method=post action=/order><input id=item name=item value=tea> <button id=pay>Pay now</button></form>`
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func contains(t testing.TB, text any, wanted ...string) {
 	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(fmt.Sprint(text), want) {
-			t.Errorf("no %q in: %v", want, text)
-		}
-	}
+	testenv.Contains(t, fmt.Sprint(text), wanted...)
 }
 
 // shop is an origin, its policy and an operator.
@@ -83,15 +71,7 @@ func (s *shop) order(t testing.TB, page *cdptest.Session) operator.Question {
 
 func (s *shop) arrived(t testing.TB, path string, want int) {
 	t.Helper()
-	got := 0
-	for _, a := range s.origin.Arrivals() {
-		if a.Path == path {
-			got++
-		}
-	}
-	if got != want {
-		t.Fatalf("%d requests to %s arrived, want %d", got, path, want)
-	}
+	s.origin.WantCount(t, want, func(a testenv.Arrival) bool { return a.Path == path })
 }
 
 func (s *shop) await(t testing.TB, path string) {

@@ -1,14 +1,8 @@
 package oversize
 
 import (
-	"bytes"
-	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"sallyport/audit"
@@ -91,37 +85,22 @@ func TestTheLargestPolicyLoadsUnderTheCap(t *testing.T) {
 }
 
 func runCapped(t *testing.T, size uint64, script, in string) (output string, status int) {
-	dir, err := os.MkdirTemp("", "oversize-") // Not t.TempDir: a long name overflows a socket's path.
-	testenv.Check(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	testenv.Check(t, os.WriteFile(filepath.Join(dir, "in"), []byte(in), 0o600))
-	testenv.Check(t, os.WriteFile(filepath.Join(dir, "p.yaml"), fmt.Appendf(nil, "%sbrowser: {path: %q}", smallPolicy, testenv.HeadlessShell(t)), 0o600))
-	record, err := audit.Create(filepath.Join(dir, "state"), "r")
+	home := testenv.NewHome(t)
+	home.Write(t, "in", in)
+	home.Write(t, "p.yaml", fmt.Sprintf("%sbrowser: {path: %q}", smallPolicy, testenv.HeadlessShell(t)))
+	record, err := audit.Create(home.State(), "r")
 	testenv.Check(t, err)
 	testenv.Check(t, record.Close())
 
-	program := testenv.Sallyport(t) // The first call builds it, which the deadline must not count.
 	applyCap := memoryCap(t, size)
-	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
-	defer cancel()
 	// The shell waits for the end of its input, which comes once it is capped.
-	const prelude = `read -r _; program=$0 state=$PWD/state
-sallyport() { "$program" --state-dir "$state" "$@"; }
+	const prelude = `read -r _; program=$0
+sallyport() { "$program" "$@"; }
 endless() { tr '\0' "$1" </dev/zero; }
 `
-	cmd := exec.CommandContext(ctx, "sh", "-c", prelude+script, program)
-	var printed bytes.Buffer
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &printed, &printed
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	gate, err := cmd.StdinPipe()
-	testenv.Check(t, err)
-	testenv.Check(t, cmd.Start())
-	applyCap(cmd.Process.Pid)
-	testenv.Check(t, gate.Close())
-	_ = cmd.Wait() // The status tells.
-	if ctx.Err() != nil {
-		t.Fatalf("no end in time: %.2000s", &printed)
-	}
-	return printed.String(), cmd.ProcessState.ExitCode()
+	shell := testenv.Start(t, home.Command(t, "sh", "-c", prelude+script, testenv.Sallyport(t)))
+	applyCap(shell.Pid)
+	testenv.Check(t, shell.Stdin.Close())
+	status = shell.Status(t, testenv.Patience)
+	return shell.Output.String(), status
 }

@@ -84,6 +84,14 @@ func TestServiceRefusesOversizeInputAndGoesOn(t *testing.T) {
 	}
 }
 
+func TestMessagesOf100MBPassBothWays(t *testing.T) {
+	serve := cdptest.StartServe(t, fmt.Sprintf("%sbrowser: {path: %q}", smallPolicy, testenv.HeadlessShell(t)))
+	text := strings.Repeat("x", 100_000_000)
+	if got := serve.Connect(t).NewPage(t, "").Eval(t, "'"+text+"'"); got != text {
+		t.Error("the text did not come back whole")
+	}
+}
+
 func (s service) ports(t *testing.T) {
 	link, err := s.person.Try("console")
 	testenv.Check(t, err)

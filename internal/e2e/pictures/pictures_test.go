@@ -47,28 +47,18 @@ func newDesk(t *testing.T, more string) *desk {
 		w.Header().Set("Content-Type", "text/html")
 		_, _ = io.WriteString(w, map[string]string{"/": page, "/sign-in": signIn, "/lime": "<body bgcolor=lime>"}[r.URL.Path])
 	}))
-	state, err := os.MkdirTemp("", "pictures-")
-	testenv.Check(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(state) })
+	state := testenv.NewHome(t).Dir
 	testenv.Check(t, vault.Set(state, "app", vault.Secret{Password: "a long password"}))
 	serve := cdptest.StartServe(t, "version: 1\nname: p\nhosts: {write: [app.test]}\ncommits: {hold: 1m}\n"+more+
 		"\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+origin.Upstream("app.test"), "--state-dir", state)
-	serve.StateDir = state
 	browser := serve.Connect(t)
 	return &desk{t, serve, browser, browser.NewPage(t, ""), operator.At(t, state)}
-}
-
-func (d *desk) click(y int) (err error) {
-	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		_, err = d.tab.Call("Input.dispatchMouseEvent", params{"type": kind, "button": "left", "clickCount": 1, "x": 100, "y": y})
-	}
-	return err
 }
 
 // commit presses the form's button, and has answer decide its question.
 func (d *desk) commit(answer func(string, ...string) string) operator.Question {
 	done := make(chan error, 1)
-	go func() { done <- d.click(220) }()
+	go func() { done <- d.tab.Click(100, 220) }()
 	q := d.person.Await(func(operator.Question) bool { return true })
 	answer(q.ID)
 	<-done
@@ -115,9 +105,9 @@ func TestActionsAndQuestionsLeaveSealedPictures(t *testing.T) {
 	d := newDesk(t, "")
 	d.tab.Navigate(t, "https://app.test/")
 	d.await("red")
-	testenv.Check(t, d.click(120))
+	testenv.Check(t, d.tab.Click(100, 120))
 	d.await("blue")
-	testenv.Check(t, d.click(305))
+	testenv.Check(t, d.tab.Click(100, 305))
 	d.tab.Eval(t, "note.focus()")
 	for _, key := range "zqxj" {
 		d.tab.Must(t, "Input.dispatchKeyEvent", params{"type": "keyDown", "key": string(key), "text": string(key)})

@@ -125,11 +125,7 @@ type desk struct {
 }
 
 func newDesk(t *testing.T, policy string, args ...string) *desk {
-	state, err := os.MkdirTemp("", "seal-") // short enough for a socket
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(state) })
+	state := testenv.NewHome(t).Dir
 	if err := vault.Set(state, "app", vault.Secret{User: user, Password: password}); err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +133,6 @@ func newDesk(t *testing.T, policy string, args ...string) *desk {
 	serve := cdptest.StartServe(t, "version: 1\nname: p\nhosts: {write: [app.test, other.test, 'app.test:8443'], allow_ports: [8443]}\n"+
 		"credentials: [{secret: app, host: app.test}]\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+policy+"\n"+origin.Upstream("app.test", "other.test"),
 		append(args, "--state-dir", state)...)
-	serve.StateDir = state
 	return &desk{T: t, Operator: operator.At(t, state), origin: origin, serve: serve}
 }
 
@@ -197,20 +192,7 @@ func (d *desk) fill(ids ...string) {
 }
 
 // press clicks the button with the mouse, and returns where the error will come.
-func (d *desk) press() chan error {
-	at := d.tab.Eval(d.T, `(r => [r.x + 5, r.y + 5])(document.getElementById("go").getBoundingClientRect())`).([]any)
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		for _, kind := range []string{"mousePressed", "mouseReleased"} {
-			if err == nil {
-				_, err = d.tab.Call("Input.dispatchMouseEvent", cdptest.Params{"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1})
-			}
-		}
-		done <- err
-	}()
-	return done
-}
+func (d *desk) press() <-chan error { return d.tab.StartClick(d.tab.Middle(d, "#go")) }
 
 // signIn presses, and approves a question that says all of these texts.
 func (d *desk) signIn(says ...string) {
@@ -226,7 +208,7 @@ func (d *desk) signIn(says ...string) {
 	d.pressed(done)
 }
 
-func (d *desk) pressed(done chan error) {
+func (d *desk) pressed(done <-chan error) {
 	d.Helper()
 	if err := <-done; err != nil {
 		d.Fatal(err)

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -26,10 +25,6 @@ func write(t *testing.T, path, text string) string {
 func policyText(t *testing.T, origin *testenv.Origin, name, rest string) string {
 	return fmt.Sprintf("version: 1\nname: %s\nbrowser: {path: %q}\n%s\n%s", name, testenv.HeadlessShell(t), rest,
 		origin.Upstream("app.test", "gone.test", "denied.test", "new.test"))
-}
-
-func policyFile(s *cdptest.Serve) string {
-	return filepath.Join(filepath.Dir(s.StateDir), "policy.yaml")
 }
 
 // reload returns once serve has printed a line with this text.

@@ -1,13 +1,10 @@
 package service
 
 import (
-	"bytes"
 	"encoding/json"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -47,7 +44,7 @@ func TestRunsShareNothingAndTheLastOnesDrain(t *testing.T) {
 }
 
 func TestServeSpeaksSystemdsProtocols(t *testing.T) {
-	origin, dir := testenv.NewOrigin(t, nil), t.TempDir()
+	origin, home := testenv.NewOrigin(t, nil), testenv.NewHome(t)
 	manager, err := net.ListenPacket("unixgram", "@sallyport-test-manager")
 	testenv.Check(t, err)
 	defer func() { _ = manager.Close() }()
@@ -68,26 +65,25 @@ func TestServeSpeaksSystemdsProtocols(t *testing.T) {
 	testenv.Check(t, err)
 	defer func() { _, _ = listener.Close(), socket.Close() }()
 
-	cmd := exec.Command("sh", "-c", `LISTEN_PID=$$ exec "$@"`, "sh", testenv.Sallyport(t), "serve", "--state-dir", dir, "--metrics=",
+	cmd := home.Command(t, "sh", "-c", `LISTEN_PID=$$ exec "$@"`, "sh", testenv.Sallyport(t), "serve", "--metrics=",
 		"--log-format", "json", "--audit-stdout", "--drain", "100ms",
-		"--policy", write(t, filepath.Join(dir, "p.yaml"), policyText(t, origin, "shop", "hosts: {read: [app.test]}")))
-	cmd.Env = append(os.Environ(), "LISTEN_FDS=1", "LISTEN_FDNAMES=cdp", "NOTIFY_SOCKET=@sallyport-test-manager", "WATCHDOG_USEC=400000")
-	var log, stream bytes.Buffer
-	cmd.ExtraFiles, cmd.Stdout, cmd.Stderr = []*os.File{socket}, &stream, &log
-	testenv.Check(t, cmd.Start())
-	defer func() { _ = cmd.Process.Kill() }()
+		"--policy", home.Write(t, "p.yaml", policyText(t, origin, "shop", "hosts: {read: [app.test]}")))
+	cmd.Env = append(cmd.Env, "LISTEN_FDS=1", "LISTEN_FDNAMES=cdp", "NOTIFY_SOCKET=@sallyport-test-manager", "WATCHDOG_USEC=400000")
+	var stream testenv.Stream
+	cmd.ExtraFiles, cmd.Stdout = []*os.File{socket}, &stream
+	serve := testenv.Start(t, cmd)
 	hear("READY=1")
 	(&cdptest.Serve{URL: "http://" + listener.Addr().String()}).Connect(t).NewPage(t, "https://app.test/activated")
 	hear("WATCHDOG=1\nSTATUS=1 of 32 runs")
-	testenv.Check(t, cmd.Process.Signal(syscall.SIGTERM))
+	testenv.Check(t, serve.Signal(syscall.SIGTERM))
 	hear("STOPPING=1")
-	testenv.Check(t, cmd.Wait())
+	log := serve.Exits(t, 0)
 
-	for line := range strings.Lines(log.String() + stream.String()) {
+	for line := range strings.Lines(log + stream.String()) {
 		if !json.Valid([]byte(line)) {
 			t.Errorf("not JSON: %s", line)
 		}
 	}
-	testenv.Contains(t, log.String(), "listening on http://"+listener.Addr().String(), `"policy":"shop"`)
+	testenv.Contains(t, log, "listening on http://"+listener.Addr().String(), `"policy":"shop"`)
 	testenv.Contains(t, stream.String(), "https://app.test/activated", `"reason":"draining"`)
 }

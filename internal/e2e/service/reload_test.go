@@ -48,7 +48,7 @@ func TestAReloadClosesHostsToLiveRuns(t *testing.T) {
 	person := operator.At(t, s.StateDir)
 	question := person.Await(func(operator.Question) bool { return true })
 
-	write(t, policyFile(s), "version: 1\nname: shop\nhosts: {reed: []}\n")
+	write(t, s.PolicyFile, "version: 1\nname: shop\nhosts: {reed: []}\n")
 	if !arrives(page, "denied.test", "/before") {
 		t.Fatal("the host is not denied yet")
 	}
@@ -66,7 +66,7 @@ func TestAReloadClosesHostsToLiveRuns(t *testing.T) {
 		t.Errorf("under its rule, the draft was %v", got)
 	}
 
-	write(t, policyFile(s), policyText(t, origin, "shop", "hosts: {read: [denied.test, new.test], write: [app.test]}\nallow: {websockets: [app.test]}"))
+	write(t, s.PolicyFile, policyText(t, origin, "shop", "hosts: {read: [denied.test, new.test], write: [app.test]}\nallow: {websockets: [app.test]}"))
 	reload(t, s, "reloaded; policies in force: 1; denied hosts: 1")
 	if arrives(page, "gone.test", "/after") || arrives(page, "denied.test", "/after") || arrives(page, "new.test", "/after") {
 		t.Error("a live run reached a host that was removed, denied or added")

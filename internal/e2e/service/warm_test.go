@@ -123,13 +123,13 @@ func TestWarmBrowsersFollowAReloadADenyListAndADrain(t *testing.T) {
 	deny := write(t, filepath.Join(t.TempDir(), "deny"), "# none yet\n")
 	s := cdptest.StartServe(t, policyText(t, origin, "shop", "hosts: {read: [app.test, gone.test]}"), "--deny-list", deny)
 	first := awaitWarm(t, s, boxedBrowser{})
-	write(t, policyFile(s), policyText(t, origin, "shop", "hosts: {read: [app.test, denied.test]}"))
+	write(t, s.PolicyFile, policyText(t, origin, "shop", "hosts: {read: [app.test, denied.test]}"))
 	reload(t, s, "reloaded;")
 	if slices.Contains(browsersOf(s.Process.Pid), first) {
 		t.Error("a warm browser outlived a reload")
 	}
 	second := awaitWarm(t, s, first)
-	write(t, policyFile(s), "not: a policy")
+	write(t, s.PolicyFile, "not: a policy")
 	write(t, deny, "denied.test\n")
 	reload(t, s, "only additions to the deny list")
 

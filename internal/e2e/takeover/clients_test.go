@@ -1,13 +1,7 @@
 package takeover
 
 import (
-	"bufio"
-	"bytes"
-	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"sallyport/internal/testenv"
@@ -23,22 +17,13 @@ func TestClientsSitThroughATakeOverAndWorkSignedIn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			origin := testenv.NewOrigin(t, http.HandlerFunc(site))
-			state, policy := t.TempDir(), filepath.Join(t.TempDir(), "policy.yaml")
-			testenv.Check(t, os.WriteFile(policy, []byte(policyFor(t, origin, "")), 0o600))
-			arguments := append([]string{"run", "--state-dir", state, "--policy", policy, "--"}, client(t)...)
-			cmd := exec.CommandContext(t.Context(), testenv.Sallyport(t), arguments...)
-			var output bytes.Buffer
-			cmd.Dir, cmd.Stdout, cmd.Stderr = t.TempDir(), &output, &output
-			cmd.Env = append(os.Environ(), "XDG_CONFIG_HOME="+cmd.Dir)
-			stdin, err := cmd.StdinPipe()
-			testenv.Check(t, err)
-			testenv.Check(t, cmd.Start())
+			home := testenv.NewHome(t)
+			run := testenv.Start(t, home.Guarded(t, policyFor(t, origin, ""), client(t)))
 			origin.WaitFor(t, func(a testenv.Arrival) bool { return a.Path == "/shown/start" })
 
-			p := signIn(t, origin, state)
+			p := signIn(t, origin, home.State())
 			p.takeOver()
-			_, err = fmt.Fprintln(stdin, "go on")
-			testenv.Check(t, err)
+			run.Tell(t, "go on")
 			p.click(0)
 			p.arrives("/shown/sso")
 			p.fillIn()
@@ -46,11 +31,8 @@ func TestClientsSitThroughATakeOverAndWorkSignedIn(t *testing.T) {
 			p.arrives("/shown/home")
 			p.handBack()
 
-			if err := cmd.Wait(); err != nil {
-				t.Errorf("the run ended with %v", err)
-			}
-			testenv.Contains(t, output.String(), "https://app.test/home: Signed in", "frame: WIDGET", "then: ORDERS")
-			wantNoText(t, "the client's output", output.Bytes(), user, password)
+			output := run.Exits(t, 0, "https://app.test/home: Signed in", "frame: WIDGET", "then: ORDERS")
+			wantNoText(t, "the client's output", []byte(output), user, password)
 		})
 	}
 }
@@ -58,29 +40,18 @@ func TestClientsSitThroughATakeOverAndWorkSignedIn(t *testing.T) {
 func TestABrowserThatTheAgentStartsMeanwhileGetsNoInput(t *testing.T) {
 	t.Parallel()
 	origin := testenv.NewOrigin(t, http.HandlerFunc(site))
-	state, policy := t.TempDir(), filepath.Join(t.TempDir(), "policy.yaml")
-	testenv.Check(t, os.WriteFile(policy, []byte(policyFor(t, origin, "")), 0o600))
-	arguments := append([]string{"run", "--state-dir", state, "--policy", policy, "--"}, testenv.Node(t, "playwright-second-browser.js")...)
-	cmd := exec.CommandContext(t.Context(), testenv.Sallyport(t), arguments...)
-	cmd.Dir = t.TempDir()
-	stdin, err := cmd.StdinPipe()
-	testenv.Check(t, err)
-	stdout, err := cmd.StdoutPipe()
-	testenv.Check(t, err)
-	testenv.Check(t, cmd.Start())
+	home := testenv.NewHome(t)
+	run := testenv.Start(t, home.Guarded(t, policyFor(t, origin, ""), testenv.Node(t, "playwright-second-browser.js")))
 	origin.WaitFor(t, func(a testenv.Arrival) bool { return a.Path == "/shown/login" })
 
-	p := signIn(t, origin, state)
+	p := signIn(t, origin, home.State())
 	p.takeOver()
-	_, err = fmt.Fprintln(stdin, "go on")
-	testenv.Check(t, err)
-	said, err := bufio.NewReader(stdout).ReadString('\n')
-	testenv.Check(t, err)
-	testenv.Contains(t, said, "DevTools listening")
+	run.Tell(t, "go on")
+	run.Output.Line(t, "", "DevTools listening")
 	p.fillIn()
 	p.click(2)
 	p.arrives("/shown/home")
 	p.handBack()
-	testenv.Check(t, stdin.Close())
-	testenv.Check(t, cmd.Wait())
+	testenv.Check(t, run.Stdin.Close())
+	run.Exits(t, 0)
 }

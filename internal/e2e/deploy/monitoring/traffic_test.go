@@ -23,13 +23,7 @@ func shop(w http.ResponseWriter, _ *http.Request) {
 }
 
 // pay presses the page's button. The press is held, so nothing waits for it.
-func pay(page *cdptest.Session) {
-	go func() {
-		for _, kind := range []string{"mousePressed", "mouseReleased"} {
-			_, _ = page.Call("Input.dispatchMouseEvent", cdptest.Params{"type": kind, "x": 50, "y": 50, "button": "left", "clickCount": 1})
-		}
-	}()
-}
+func pay(page *cdptest.Session) { page.StartClick(50, 50) }
 
 // orderTwice has one approval voided and one honoured, and one request refused.
 func orderTwice(t *testing.T, serve *cdptest.Serve, browser *cdptest.Client, origin *testenv.Origin) {
