@@ -1,4 +1,4 @@
-.PHONY: build install deb rpm tarball packages cross-build test test-apps test-deploy test-vm measure-planted lint bench bench-load fuzz demo clean
+.PHONY: build install deb rpm tarball packages cross-build test test-full test-apps test-deploy test-vm measure-planted lint bench bench-load fuzz demo clean
 .NOTPARALLEL:
 
 # Narrow a run with: make test PACKAGES=./proxy TESTFLAGS='-v -run Redirect'
@@ -13,6 +13,7 @@ PREFIX := $(if $(filter 0,$(shell id -u))$(DESTDIR),/usr/local,$(HOME)/.local)
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)'
+STRICT_TEST = CGO_ENABLED=0 go run -trimpath ./internal/testenv/strict
 
 build:
 	$(GO_BUILD) -o bin/sallyport ./cmd/sallyport
@@ -34,34 +35,25 @@ packages:
 	$(MAKE) deb rpm tarball ARCH=arm64 VERSION='$(VERSION)'
 	cd '$(DIST)' && sha256sum sallyport* >SHA256SUMS
 
-# The end-to-end tests run one binary, built here with the race detector.
-# -p 1 keeps the browser suites from competing for cores; -count=1 because
-# Go's test cache cannot see that binary change. make lint runs vet.
-test: export CGO_ENABLED = 1
-test: export GORACE = halt_on_error=1 atexit_sleep_ms=0
-test: export SALLYPORT_TEST_BINARY = $(CURDIR)/bin/race/sallyport
-test: export SALLYPORT_TEST_STRICT = 1
-test:
+test-full: export SALLYPORT_TEST_FULL = 1
+test test-full:
 	@scripts/setup.sh test
-	go build -race -o bin/race/sallyport ./cmd/sallyport
-	go test -race -vet=off -p 1 -count=1 -timeout 10m $(TESTFLAGS) $(PACKAGES)
+	@PACKAGES='$(PACKAGES)' scripts/test.sh $(TESTFLAGS)
 
 test-apps: export SALLYPORT_TEST_APPS = 1
 test-apps: export SALLYPORT_TEST_BINARY = $(CURDIR)/bin/sallyport
-test-apps: export SALLYPORT_TEST_STRICT = 1
 test-apps: build
 	@scripts/setup.sh apps
-	go test -count=1 -timeout 15m $(TESTFLAGS) ./internal/e2e/apps
+	$(STRICT_TEST) -trimpath -count=1 -timeout 15m $(TESTFLAGS) ./internal/e2e/apps
 
 test-deploy: export SALLYPORT_TEST_DEPLOY = 1
 test-deploy: export SALLYPORT_TEST_BINARY = $(CURDIR)/bin/deploy/sallyport
-test-deploy: export SALLYPORT_TEST_STRICT = 1
 test-deploy: export PATH := $(PATH):$(CURDIR)/.tools/bin
 test-deploy:
 	@scripts/setup.sh deploy
 	$(GO_BUILD) -o bin/deploy/sallyport ./cmd/sallyport
-	go test -p 1 -count=1 -timeout 10m $(TESTFLAGS) ./internal/e2e/deploy/...
-	go test -C internal/e2e/deploy/kubernetes/schema -count=1 $(TESTFLAGS) ./...
+	$(STRICT_TEST) -trimpath -count=1 -timeout 10m $(TESTFLAGS) ./internal/e2e/deploy/...
+	$(STRICT_TEST) -C internal/e2e/deploy/kubernetes/schema -count=1 $(TESTFLAGS) ./...
 
 # Narrow a run with: make test-vm TESTFLAGS="-test.run '/(install|demo)'"
 test-vm:

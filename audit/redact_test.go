@@ -2,17 +2,15 @@ package audit
 
 import (
 	"errors"
-	"flag"
 	"net/http"
 	"net/url"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
-)
 
-// A fixed seed keeps runs repeatable; -rapid.seed overrides it.
-func init() { _ = flag.Set("rapid.seed", "1") }
+	_ "sallyport/internal/testenv/seeded"
+)
 
 func TestRedactURLKeepsOrdinaryURLs(t *testing.T) {
 	for _, raw := range []string{

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "sallyport/internal/testenv/seeded"
 )
 
 const pressHead = "version: 1\nname: p\nhosts: {write: [app.test], read: [docs.test]}\n"

@@ -4,24 +4,18 @@ import (
 	"flag"
 	"fmt"
 	"net/url"
-	"os"
 	"path"
 	"regexp"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "sallyport/internal/testenv/seeded"
 )
 
-// TestMain fixes the seed; -rapid.seed on the command line still overrides it.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "3000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
+// These properties are quick, so they get more than the usual 100 tries.
+func init() { _ = flag.Set("rapid.checks", "3000") }
 
 func TestNormalHost(t *testing.T) {
 	for host, want := range map[string]string{

@@ -11,6 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "sallyport/internal/testenv/seeded"
+
 	"sallyport/policy"
 )
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	_ "sallyport/internal/testenv/seeded"
 )
 
 const timeout = 5 * time.Minute

@@ -2,13 +2,9 @@ package approval
 
 import (
 	"errors"
-	"flag"
 	"testing"
 	"time"
 )
-
-// A fixed seed keeps runs repeatable; -rapid.seed overrides it.
-func init() { _ = flag.Set("rapid.seed", "1") }
 
 // asks opens a question by the real clock, since a bubble's has no monotonic reading.
 func (r rig) asks(t *testing.T, c Commit) (*matter, chan Result) {

@@ -3,7 +3,6 @@ package arbiter
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,14 +14,13 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
+	_ "sallyport/internal/testenv/seeded"
+
 	"sallyport/audit"
 	"sallyport/internal/approval"
 	"sallyport/internal/scene"
 	"sallyport/policy"
 )
-
-// A fixed seed keeps runs repeatable; -rapid.seed overrides it.
-func init() { _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true") }
 
 const questionLasts = 3 * time.Second
 

@@ -3,7 +3,6 @@ package dialect
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
 	"image"
 	"image/color"
@@ -12,9 +11,9 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-)
 
-func init() { _ = flag.Set("rapid.seed", "1") }
+	_ "sallyport/internal/testenv/seeded"
+)
 
 var (
 	viewport = image.Pt(2000, 1000)

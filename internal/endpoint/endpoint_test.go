@@ -18,7 +18,11 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
+	"sallyport/internal/testenv"
 )
+
+// The namespace has ::1 even where the machine's own loopback has not.
+func TestMain(m *testing.M) { testenv.Main(m) }
 
 const (
 	token  = "0123456789abcdef"

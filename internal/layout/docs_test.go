@@ -1,37 +1,63 @@
 package layout
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"sallyport/internal/testenv"
+	"sallyport/internal/testenv/skips"
 )
 
-func TestSecurityNamesTestsThatExist(t *testing.T) {
-	text, err := os.ReadFile(filepath.Join(testenv.Root(), "SECURITY.md"))
-	if err != nil {
-		t.Fatal(err)
+func hasTest(t *testing.T, folder, name string) bool {
+	files, _ := filepath.Glob(filepath.Join(testenv.Root(), folder, "*_test.go"))
+	return slices.ContainsFunc(files, func(file string) bool { return strings.Contains(testenv.ReadFile(t, file), "func "+name+"(") })
+}
+
+// markOf is what SECURITY.md has to say of a test that `make test` may not run.
+func markOf(folder, test string) string {
+	if need := skips.Find(folder, test); need != nil {
+		return need.Mark
 	}
-	var folder, tests string
-	checked := 0
-	for _, match := range regexp.MustCompile("`([a-z0-9/]+)`: |`(Test\\w+)`").FindAllStringSubmatch(string(text), -1) {
+	for prefix, target := range map[string]string{"internal/e2e/vm": "`make test-vm`", "internal/e2e/deploy": "`make test-deploy`"} {
+		if strings.HasPrefix(folder, prefix) {
+			return target
+		}
+	}
+	return ""
+}
+
+func TestSecurityNamesTestsThatExistAndMarksThoseThatMayNotRun(t *testing.T) {
+	text := testenv.ReadFile(t, filepath.Join(testenv.Root(), "SECURITY.md"))
+	folder, checked := "", 0
+	for _, match := range regexp.MustCompile("`([a-z0-9/]+)`: |`(Test\\w+)`(?: \\(([^)]+)\\))?").FindAllStringSubmatch(text, -1) {
 		if match[1] != "" {
-			folder, tests = match[1], ""
-			files, _ := filepath.Glob(filepath.Join(testenv.Root(), folder, "*_test.go"))
-			for _, file := range files {
-				source, _ := os.ReadFile(file)
-				tests += string(source)
-			}
+			folder = match[1]
 			continue
 		}
-		if checked++; !strings.Contains(tests, "func "+match[2]+"(") {
-			t.Errorf("SECURITY.md names %s, which is not in %s", match[2], folder)
+		test, mark := match[2], match[3]
+		if checked++; !hasTest(t, folder, test) {
+			t.Errorf("SECURITY.md names %s, which is not in %s", test, folder)
+		}
+		if want := markOf(folder, test); mark != want {
+			t.Errorf("SECURITY.md marks %s with (%s), want (%s)", test, mark, want)
 		}
 	}
 	if checked == 0 {
 		t.Error("SECURITY.md names no test")
+	}
+}
+
+func TestEachTestThatMaySkipExists(t *testing.T) {
+	for _, need := range skips.Needs {
+		for folder, tests := range need.Tests {
+			for test := range strings.FieldsSeq(tests) {
+				if test, _, _ = strings.Cut(test, "/"); !hasTest(t, folder, test) {
+					t.Errorf("package skips lists %s, which is not in %s", test, folder)
+				}
+			}
+		}
 	}
 }

@@ -85,22 +85,36 @@ func TestTheRuleItself(t *testing.T) {
 	}
 }
 
-func TestImportsKeepTheirOrder(t *testing.T) {
-	list := exec.Command("go", "list", "-json=ImportPath,Imports", "./...")
+type goPackage struct {
+	ImportPath                         string
+	Imports, TestImports, XTestImports []string
+}
+
+func packages(t *testing.T) (all []goPackage) {
+	list := exec.Command("go", "list", "-json=ImportPath,Imports,TestImports,XTestImports", "./...")
 	list.Dir, list.Stderr = testenv.Root(), os.Stderr
 	output, err := list.Output()
-	if err != nil {
-		t.Fatal(err)
+	testenv.Check(t, err)
+	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
+		var pkg goPackage
+		testenv.Check(t, decoder.Decode(&pkg))
+		all = append(all, pkg)
 	}
+	return all
+}
+
+func TestPropertyTestsAreSeeded(t *testing.T) {
+	const seeded = "sallyport/internal/testenv/seeded"
+	for _, pkg := range packages(t) {
+		if imports := slices.Concat(pkg.TestImports, pkg.XTestImports); slices.Contains(imports, "pgregory.net/rapid") && !slices.Contains(imports, seeded) {
+			t.Errorf("the tests of %s use rapid, and must import %s", pkg.ImportPath, seeded)
+		}
+	}
+}
+
+func TestImportsKeepTheirOrder(t *testing.T) {
 	checked := 0
-	for packages := json.NewDecoder(bytes.NewReader(output)); packages.More(); {
-		var pkg struct {
-			ImportPath string
-			Imports    []string
-		}
-		if err := packages.Decode(&pkg); err != nil {
-			t.Fatal(err)
-		}
+	for _, pkg := range packages(t) {
 		from := strings.TrimPrefix(pkg.ImportPath, "sallyport/")
 		for _, path := range pkg.Imports {
 			to, ours := strings.CutPrefix(path, "sallyport/")

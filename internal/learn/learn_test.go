@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	_ "sallyport/internal/testenv/seeded"
+
 	"sallyport/audit"
 	"sallyport/policy"
 )

@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	_ "sallyport/internal/testenv/seeded"
 )
 
 func TestDefuse(t *testing.T) {

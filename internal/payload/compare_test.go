@@ -8,6 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "sallyport/internal/testenv/seeded"
+
 	"sallyport/internal/scene"
 )
 

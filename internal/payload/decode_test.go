@@ -9,24 +9,18 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	_ "sallyport/internal/testenv/seeded"
+
 	"sallyport/policy"
 )
 
-// TestMain fixes the seed; -rapid.seed on the command line still overrides it.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
+// These properties are quick, so they get more than the usual 100 tries.
+func init() { _ = flag.Set("rapid.checks", "1000") }
 
 const (
 	asJSON      = "application/json"

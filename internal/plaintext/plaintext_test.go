@@ -2,17 +2,15 @@ package plaintext
 
 import (
 	"encoding/json"
-	"flag"
 	"strings"
 	"testing"
 	"unicode"
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
-)
 
-// A fixed seed keeps runs repeatable; -rapid.seed overrides it.
-func init() { _ = flag.Set("rapid.seed", "1") }
+	_ "sallyport/internal/testenv/seeded"
+)
 
 func TestLine(t *testing.T) {
 	for _, c := range []struct {

@@ -14,6 +14,8 @@ import (
 	"testing/iotest"
 
 	"pgregory.net/rapid"
+
+	_ "sallyport/internal/testenv/seeded"
 )
 
 var credential = Credential{Name: "app", Host: "app.test", User: "ann", Password: `p4 ss"&<é/+'😀\end`}

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Runs the tests of $PACKAGES for `make test` and `make test-full`. Arguments go to `go test`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+readonly full=${SALLYPORT_TEST_FULL:-0}
+export GORACE='halt_on_error=1 atexit_sleep_ms=0'
+
+# These browser suites keep the race detector in `make test`: one has the CDP gate, the other a whole service.
+readonly raced_suites=' cdpgate internal/e2e/operate '
+
+# Go's test cache cannot see what another process reads, so only tests that start none may use it.
+pure=() raced=() plain=()
+read -ra patterns <<<"${PACKAGES:-./...}"
+listing=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}{{end}}' "${patterns[@]}")
+while read -r package imports; do
+	case " ${package#sallyport/} $imports " in
+	'   ' | ' internal/e2e/deploy/'*) ;; # `make test-deploy` runs those.
+	' internal/e2e/'* | ' internal/demo '* | */testenv/cdptest\ *)
+		if [[ $full == 1 || $raced_suites == *" ${package#sallyport/} "* ]]; then raced+=("$package"); else plain+=("$package"); fi
+		;;
+	*' os/exec '*) raced+=("$package") ;;
+	*) pure+=("$package") ;;
+	esac
+done <<<"$listing"
+if [ $((${#pure[@]} + ${#raced[@]} + ${#plain[@]})) -eq 0 ]; then
+	echo "no tests in ${patterns[*]}; those of internal/e2e/deploy are run by: make test-deploy" >&2
+	exit 1
+fi
+
+# Suites spend a third of their time waiting, so one more runs than there are cores. Under the race detector none waits.
+side_by_side=$(($(nproc) + 1))
+timeout=10m
+if [ "$full" == 1 ]; then
+	raced+=("${pure[@]}")
+	pure=() side_by_side=1 timeout=30m
+	export RAPID_SEED=${RAPID_SEED:-0}
+fi
+
+# strict runs `go test`, and notes a failure for the end. `make lint` runs vet.
+failed=0
+CGO_ENABLED=0 go build -trimpath -o bin/test/strict ./internal/testenv/strict
+strict() { bin/test/strict -trimpath -vet=off -p "$side_by_side" -timeout $timeout "$@" || failed=1; }
+
+export CGO_ENABLED=1
+if [ ${#pure[@]} -gt 0 ]; then
+	strict -race "$@" "${pure[@]}"
+fi
+if [ ${#raced[@]} -gt 0 ]; then
+	go build -trimpath -race -o bin/race/sallyport ./cmd/sallyport
+	SALLYPORT_TEST_BINARY=$PWD/bin/race/sallyport strict -race -count=1 "$@" "${raced[@]}"
+fi
+export CGO_ENABLED=0
+if [ ${#plain[@]} -gt 0 ]; then
+	go build -trimpath -o bin/test/sallyport ./cmd/sallyport
+	SALLYPORT_TEST_BINARY=$PWD/bin/test/sallyport strict -count=1 "$@" "${plain[@]}"
+fi
+[ $failed -eq 0 ] || echo 'FAIL: some tests above failed' >&2
+exit $failed
