@@ -28,9 +28,12 @@ func (t *Terminal) attach(p *Process) {
 	signal.Notify(signals, syscall.SIGCONT, syscall.SIGTSTP)
 	t.relaying.Go(func() {
 		defer signal.Stop(signals)
-		for waits := t.step(signals); waits != nil; waits = t.step(signals) {
-			_, _ = unix.Poll(waits, int(relayTick.Milliseconds())) // An interruption only brings the next step forward.
-		}
+		// A shell may take the terminal between our check and our read, which must then fail, and not stop us in our own mode.
+		withBlocked(unix.SIGTTIN, func() {
+			for waits := t.step(signals); waits != nil; waits = t.step(signals) {
+				_, _ = unix.Poll(waits, int(relayTick.Milliseconds())) // An interruption only brings the next step forward.
+			}
+		})
 	})
 }
 

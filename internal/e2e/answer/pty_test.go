@@ -104,7 +104,7 @@ func TestTheAgentsTerminalBehavesLikeTheRealOne(t *testing.T) {
 	t.Log("size, one echo, Ctrl+Z and fg, raw mode, Ctrl+D, and the last output")
 	resize(31)
 	run(`stty size; trap 'stty size' WINCH; echo waiting; read word; trap - WINCH
-echo reading; read word; echo "got $word"
+echo reading; read word; echo "got $word"; read word
 stty raw -echo; printf 'raw\n'; head -c 1 | od -An -tx1; stty -raw echo
 echo copying; cat; seq 20000; exit 7`, "")
 	s.screen.Next(t, "31 200\r\nwaiting\r\n")
@@ -116,9 +116,10 @@ echo copying; cat; seq 20000; exit 7`, "")
 	s.press(t, "fg\r")
 	untilRelayed()
 	s.press(t, "hello\r")
-	if shown, _ := s.screen.Next(t, "got hello\r\n|got hello\n"); strings.Count(shown, "hello") != 2 {
+	if shown, _ := s.screen.Next(t, "got hello\r\n"); strings.Count(shown, "hello") != 2 {
 		t.Errorf("want one echo: %q", shown)
 	}
+	s.press(t, "\r") // Only now may the mode change, or the lines above could be shown under either.
 	s.screen.Next(t, "raw\n")
 	s.press(t, "\x03")
 	s.screen.Next(t, " 03(?s:.*)copying")
