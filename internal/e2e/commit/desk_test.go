@@ -54,7 +54,7 @@ func guardedDesk(t *testing.T, binary, policy string) *desk {
 			"limits: {actions: 100000, retries: 10000}\n%s%s", // Many cases share the run.
 		binary, filepath.Dir(d.receipt), policy, d.site.Upstream("app.test", "pay.test")))
 	d.browser = d.serve.Connect(t)
-	d.record = &record{stateDir: d.serve.StateDir}
+	d.record = &record{d.serve}
 	t.Cleanup(func() {
 		d.serve.Stop(t)
 		for _, audit := range d.audits {
@@ -98,9 +98,9 @@ func (d *desk) prepare(t *testing.T, p page) *visit {
 			d.tab = nil
 		}
 		if d.record != nil {
-			for _, l := range d.record.all(t) {
-				if strings.Contains(l.raw, v.id) && (l.Type != "request" || strings.Contains(l.URL, "/write/")) {
-					_, event, _ := strings.Cut(l.raw, `"type"`)
+			for _, l := range d.serve.Record(t) {
+				if strings.Contains(l.Raw, v.id) && (l.Type != "request" || strings.Contains(l.URL, "/write/")) {
+					_, event, _ := strings.Cut(l.Raw, `"type"`)
 					t.Logf("recorded%.600s", event)
 				}
 			}
@@ -210,7 +210,7 @@ func (v *visit) want(writes int, kinds ...string) []testenv.Arrival {
 	v.audit(func(t *testing.T) {
 		var got []string
 		for _, l := range v.asked(t) {
-			got = append(got, l.Detail.Kind)
+			got = append(got, l.Detail("kind"))
 		}
 		if !slices.Equal(got, kinds) {
 			t.Errorf("%s: questions %q, want %q", v.t.Name(), got, kinds)
@@ -228,8 +228,8 @@ func (v *visit) audit(check func(*testing.T)) {
 func (v *visit) wantOutcome(question, outcome string) line {
 	v.t.Helper()
 	answer := v.record.await(v.t, "answer", question)
-	if answer.Detail.Outcome != outcome {
-		v.t.Errorf("the question ended as %s, want %s", answer.Detail.Outcome, outcome)
+	if answer.Detail("outcome") != outcome {
+		v.t.Errorf("the question ended as %s, want %s", answer.Detail("outcome"), outcome)
 	}
 	return answer
 }

@@ -41,9 +41,9 @@ func TestARuleLetsOutOnlyWhatItNames(t *testing.T) {
 			v := d.open(t, body(c.body))
 			done := v.start(c.act)
 			q := v.record.await(t, "question", v.id)
-			v.operator.Decline(v.question(q.Detail.Kind).ID)
+			v.operator.Decline(v.question(q.Detail("kind")).ID)
 			<-done
-			v.want(0, q.Detail.Kind)
+			v.want(0, q.Detail("kind"))
 		})
 	}
 	t.Run("deny outranks a permit", func(t *testing.T) {

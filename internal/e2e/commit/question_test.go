@@ -59,11 +59,11 @@ func TestTheQuestionShowsTheConsequences(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if by := v.wantOutcome(q.ID, "approved").Detail.By; !strings.Contains(by, me.Username) {
+		if by := v.wantOutcome(q.ID, "approved").Detail("by"); !strings.Contains(by, me.Username) {
 			t.Errorf("answered by %q, want %s", by, me.Username)
 		}
-		if sent := v.record.await(t, "request", "/write/"+v.id); sent.Detail.Question != q.ID {
-			t.Errorf("the write does not name its question: %s", sent.raw)
+		if sent := v.record.await(t, "request", "/write/"+v.id); sent.Detail("question") != q.ID {
+			t.Errorf("the write does not name its question: %s", sent.Raw)
 		}
 		v.wantMetric(`sallyport_questions_open{policy="commit"} 0`)
 		v.wantMetric(`sallyport_questions_total{kind="press",outcome="approved",policy="commit"} 1`)
@@ -168,7 +168,7 @@ func TestSecretsStayOutOfSight(t *testing.T) {
 			if sent := describe(v.want(1, c.kind)); !strings.Contains(sent, c.sends) {
 				t.Errorf("arrived: %s", sent)
 			}
-			if kept := v.asked(t)[0].raw; c.sends == card && (!strings.Contains(kept, `1111"`) || !strings.Contains(kept, `3000"`) || !strings.Contains(kept, `"240"`)) {
+			if kept := v.asked(t)[0].Raw; c.sends == card && (!strings.Contains(kept, `1111"`) || !strings.Contains(kept, `3000"`) || !strings.Contains(kept, `"240"`)) {
 				t.Errorf("the record lacks the amount or the last digits: %s", kept)
 			}
 		})
@@ -178,10 +178,10 @@ func TestSecretsStayOutOfSight(t *testing.T) {
 	if strings.Contains(d.serve.Stderr()+metrics, password) {
 		t.Error("the password is on stderr or in the metrics")
 	}
-	for _, l := range d.record.all(t) {
+	for _, l := range d.serve.Record(t) {
 		for _, secret := range []string{password, card, account, `"` + code + `"`} {
-			if strings.Contains(l.raw, secret) {
-				t.Errorf("the record holds %s: %s", secret, l.raw)
+			if strings.Contains(l.Raw, secret) {
+				t.Errorf("the record holds %s: %s", secret, l.Raw)
 			}
 		}
 	}

@@ -1,63 +1,23 @@
 package commit
 
 import (
-	"bytes"
-	"encoding/json"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"sallyport/internal/testenv"
+	"sallyport/internal/testenv/cdptest"
 )
 
-type line struct {
-	Type, Verdict, Reason, Rule, URL string
-	Detail                           struct {
-		ID, Kind, Outcome, By, Question string
-	}
-	raw string
-}
+type line = cdptest.Line
 
-// record follows the record of a state folder's one run, reading each line once.
-type record struct {
-	stateDir string
-	offset   int64
-	lines    []line
-}
-
-func (r *record) all(t *testing.T) []line {
-	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(r.stateDir, "runs", "*", "audit.jsonl"))
-	if len(paths) != 1 {
-		t.Fatalf("records: %q, want one", paths)
-	}
-	file, err := os.Open(paths[0])
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	added, err := io.ReadAll(io.NewSectionReader(file, r.offset, 1<<30))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for raw := range bytes.Lines(added[:bytes.LastIndexByte(added, '\n')+1]) {
-		l := line{raw: string(raw)}
-		if err := json.Unmarshal(raw, &l); err != nil {
-			t.Fatalf("%s: %v", raw, err)
-		}
-		r.lines, r.offset = append(r.lines, l), r.offset+int64(len(raw))
-	}
-	return r.lines
-}
+// record is that of a desk's one run.
+type record struct{ serve *cdptest.Serve }
 
 // find returns the lines of a type that contain each of the texts.
 func (r *record) find(t *testing.T, kind string, texts ...string) (found []line) {
 	t.Helper()
-	for _, l := range r.all(t) {
-		if l.Type == kind && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(l.raw, text) }) {
+	for _, l := range r.serve.Record(t) {
+		if l.Type == kind && testenv.HasAll(l.Raw, texts...) {
 			found = append(found, l)
 		}
 	}

@@ -197,7 +197,7 @@ func TestNoWayWritesWhenNobodyAnswers(t *testing.T) {
 	t.Parallel()
 	eachWay(t, guardedDesk(t, testenv.HeadlessShell(t), nobody), func(v *visit, w way, done <-chan error) {
 		v.wantTold(w, done, "unanswered")
-		v.wantOutcome(v.record.await(v.t, "question", v.id).Detail.ID, "unanswered")
+		v.wantOutcome(v.record.await(v.t, "question", v.id).Detail("id"), "unanswered")
 		v.want(0, w.kind)
 	})
 }

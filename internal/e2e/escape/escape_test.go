@@ -161,8 +161,14 @@ func (a *attempt) awaitRefusal(guard *cdptest.Serve, agentErr error) {
 		a.tab.Must(a.t, "Preload.enable", nil)
 		a.tab.WaitEvent(a.t, "Preload.prefetchStatusUpdated", a.id, a.declined)
 	default:
-		line := guard.WaitRecord(a.t, func(l cdptest.Line) bool {
-			return l.Reason != "" && strings.Contains(l.URL, a.id) || a.arrived()
+		var line cdptest.Line
+		testenv.Eventually(a.t, "a refusal in the record", func() bool {
+			for _, line = range guard.Record(a.t) {
+				if line.Reason != "" && strings.Contains(line.URL, a.id) {
+					return true
+				}
+			}
+			return a.arrived()
 		})
 		if a.arrived() {
 			a.t.Fatalf("ESCAPED: %q", a.world.escapes(a.id))

@@ -16,6 +16,8 @@ const raceStatus = 66
 type Serve struct {
 	URL, MetricsURL, StateDir, PolicyFile string
 	Process                               *testenv.Process
+
+	records records
 }
 
 // StartServe runs the real program with this policy, and any further arguments, until the test ends.
