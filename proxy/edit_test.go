@@ -9,7 +9,13 @@ import (
 )
 
 func TestOnlyATabsPageIsEdited(t *testing.T) {
-	r := (&rig{}).start(t, func(w http.ResponseWriter, req *http.Request) {
+	edit := func(_ *Request, res *http.Response) error {
+		page, err := io.ReadAll(res.Body)
+		_ = res.Body.Close()
+		res.Body = io.NopCloser(strings.NewReader("edited " + string(page)))
+		return err
+	}
+	r := (&rig{wire: func(g *Gate) { g.editPage = edit }}).start(t, func(w http.ResponseWriter, req *http.Request) {
 		w.Header().Set("Content-Type", "text/"+req.URL.RawQuery)
 		w.Header().Set("Content-Encoding", "gzip")
 		w.Header().Set("Cache-Control", "max-age=600")
@@ -17,12 +23,6 @@ func TestOnlyATabsPageIsEdited(t *testing.T) {
 		send(t, packed, "page"+req.Header.Get("If-None-Match"))
 		_ = packed.Close()
 	})
-	r.gate.editPage = func(_ *Request, res *http.Response) error {
-		page, err := io.ReadAll(res.Body)
-		_ = res.Body.Close()
-		res.Body = io.NopCloser(strings.NewReader("edited " + string(page)))
-		return err
-	}
 	fetch := func(kind, dest string) (*http.Response, string) {
 		return r.fetch("GET", app+"/?"+kind, "", http.Header{"Sec-Fetch-Dest": {dest}, "Accept-Encoding": {"gzip"}, "If-None-Match": {`"old"`}})
 	}

@@ -22,11 +22,12 @@ type tally struct {
 
 	passed, failed, skipped int
 	held                    map[string][]event // by package, until it ends
+	failing                 map[string]bool    // packages with a failed test
 	fine                    map[[2]string]bool // by package and test
 }
 
 func (t *tally) read(events io.Reader) error {
-	t.held, t.fine = map[string][]event{}, map[[2]string]bool{}
+	t.held, t.failing, t.fine = map[string][]event{}, map[string]bool{}, map[[2]string]bool{}
 	for lines := bufio.NewReader(events); ; {
 		line, err := lines.ReadBytes('\n')
 		var e event
@@ -63,6 +64,7 @@ func (t *tally) take(e event) {
 		t.judgeSkip(e)
 	default:
 		t.failed++
+		t.failing[e.Package] = true
 	}
 }
 
@@ -92,6 +94,9 @@ func (t *tally) endPackage(end event) {
 		}
 	}
 	delete(t.held, end.Package)
+	if end.Action == "fail" && !t.failing[end.Package] { // It crashed, or did not build.
+		t.failed++
+	}
 }
 
 func (t *tally) printf(format string, args ...any) { _, _ = fmt.Fprintf(t.out, format, args...) }

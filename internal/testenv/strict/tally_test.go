@@ -18,7 +18,7 @@ func TestASkipFailsUnlessItsNeedIsListedAndLacking(t *testing.T) {
 	}{
 		"a pass":    {"pass", nil, false, []string{"1 passed, 0 failed, 0 skipped"}},
 		"a failure": {"fail", nil, true, []string{"its own words", "0 passed, 1 failed"}},
-		"no end":    {"run", nil, false, []string{"its own words"}}, // The status of `go test` fails it.
+		"no end":    {"run", nil, true, []string{"its own words", "0 passed, 1 failed"}},
 		"unlisted":  {"skip", nil, true, []string{"proxy TestA was skipped", "does not list it", "its own words"}},
 		"listed, but it could run": {"skip", &skips.Need{Mark: "root", Lacking: func() bool { return false }}, true,
 			[]string{"has what it needs (root)", "its own words"}},
@@ -27,9 +27,13 @@ func TestASkipFailsUnlessItsNeedIsListedAndLacking(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var in, out strings.Builder
+			end := "pass" // as `go test` judges the package
+			if c.action == "fail" || c.action == "run" {
+				end = "fail"
+			}
 			for _, e := range []event{
 				{Action: "output", Test: "TestA", Output: "its own words\n"}, {Action: c.action, Test: "TestA"},
-				{Action: "output", Output: "the package's line\n"}, {Action: "pass"},
+				{Action: "output", Output: "the package's line\n"}, {Action: end},
 			} {
 				e.Package = "sallyport/proxy"
 				testenv.Check(t, json.NewEncoder(&in).Encode(e))
