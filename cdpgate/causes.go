@@ -89,10 +89,10 @@ func (g *Gate) followCauses() {
 	}
 	g.mu.Unlock()
 	for _, s := range own {
-		g.link.Send(s.id, "Network.enable", networkEventsOnly, func(wire.Message) {
+		g.link.Send(s.id, "Network.enable", networkEventsOnly, func(m wire.Message) {
 			g.mu.Lock()
 			defer g.mu.Unlock()
-			s.enabling = false
+			s.enabling = m.Result(nil) != nil
 		})
 	}
 	if first {

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"sallyport/internal/testenv"
 )
 
 var roomy = Limits{Memory: 256 << 20, CPUs: 1, PIDs: 64}
@@ -171,8 +173,10 @@ func TestSweepRemovesOnlyAbandonedGroups(t *testing.T) {
 	t.Cleanup(func() { _ = os.Remove(foreign) })
 	must(t, abandoned.Close()) // as its owner's death does
 	sweep(parent)
-	if !exists(owned.Name()) || !exists(foreign) || exists(abandoned.Name()) {
-		t.Errorf("left: owned %v, foreign %v, abandoned %v", exists(owned.Name()), exists(foreign), exists(abandoned.Name()))
+	// Another suite's sweep may hold it just now.
+	testenv.Eventually(t, "the abandoned group is gone", func() bool { return !exists(abandoned.Name()) })
+	if !exists(owned.Name()) || !exists(foreign) {
+		t.Errorf("left: owned %v, foreign %v", exists(owned.Name()), exists(foreign))
 	}
 }
 

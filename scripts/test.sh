@@ -9,7 +9,7 @@ export GORACE='halt_on_error=1 atexit_sleep_ms=0'
 # These browser suites keep the race detector in `make test`: one has the CDP gate, the other a whole service.
 readonly raced_suites=' cdpgate internal/e2e/operate '
 
-# Go's test cache cannot see what another process reads, so only tests that start none may use it.
+# Go's test cache cannot see what another process reads, so tests that run programs do without it.
 pure=() raced=() plain=()
 read -ra patterns <<<"${PACKAGES:-./...}"
 listing=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}{{end}}' "${patterns[@]}")

@@ -3,7 +3,6 @@ package drive_test
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -115,9 +114,7 @@ func TestHeldCommitsAreSentOnceAndOnlyToACallerWhoWaits(t *testing.T) {
 
 func TestSignIn(t *testing.T) {
 	t.Parallel()
-	state, err := os.MkdirTemp("", "drive-") // A long name overflows the path of a socket.
-	testenv.Check(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(state) })
+	state := testenv.NewHome(t).State()
 	storeSecret(t, state, "app")
 	r := newRig(t, "credentials: [{secret: app, host: app.test}]\n", state)
 	signIn := func(ctx context.Context) error { return r.SignIn(ctx, "app") }

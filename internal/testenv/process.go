@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	// runPatience is above the 30 s after which most clients give up and say why.
+	// runPatience is for a whole task, and above the 30 s after which most clients give up and say why.
 	runPatience = 3 * Patience
 	maxLogged   = 16 << 10 // of a program's output, when its test fails
 )
 
-// Process is a started program. It is killed when its test ends, with its group if it leads one.
+// Process is a started program. It is ended when its test ends.
 type Process struct {
 	*os.Process
 	// Output has whichever of stdout and stderr the command left unset.
@@ -50,11 +50,15 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	p.Process = cmd.Process
 	go func() {
 		p.err = cmd.Wait()
-		p.Output.chunks.Add("")
+		for _, output := range []io.Writer{cmd.Stdout, cmd.Stderr} {
+			if stream, ok := output.(*Stream); ok {
+				stream.chunks.Add("")
+			}
+		}
 		close(p.done)
 	}()
 	t.Cleanup(func() {
-		if p.end(); t.Failed() {
+		if p.End(); t.Failed() {
 			text := p.Output.String()
 			t.Logf("%.300s\nprinted:\n%s", cmd, text[max(0, len(text)-maxLogged):])
 		}
@@ -62,7 +66,8 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	return p
 }
 
-func (p *Process) end() {
+// End kills the program if it still runs, with its group if it leads one, and waits for Done.
+func (p *Process) End() {
 	select {
 	case <-p.done:
 		return
@@ -102,12 +107,7 @@ func (p *Process) Status(t testing.TB, patience time.Duration) int {
 // Exits ends the test unless the program ends with this status, having said each text. It returns the output.
 func (p *Process) Exits(t testing.TB, status int, says ...string) string {
 	t.Helper()
-	return p.exits(t, Patience, status, says)
-}
-
-func (p *Process) exits(t testing.TB, patience time.Duration, status int, says []string) string {
-	t.Helper()
-	got, output := p.Status(t, patience), p.Output.String()
+	got, output := p.Status(t, runPatience), p.Output.String()
 	if got != status || !HasAll(output, says...) {
 		t.Fatalf("exit status %d; want %d and %q", got, status, says)
 	}
@@ -117,7 +117,7 @@ func (p *Process) exits(t testing.TB, patience time.Duration, status int, says [
 // Run is Start and Exits, for a command that gets no input and does a whole task.
 func Run(t testing.TB, cmd *exec.Cmd, status int, says ...string) string {
 	t.Helper()
-	return startWithNoInput(t, cmd).exits(t, runPatience, status, says)
+	return startWithNoInput(t, cmd).Exits(t, status, says...)
 }
 
 // Try is Run for a command that may end in any way.

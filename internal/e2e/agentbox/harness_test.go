@@ -42,10 +42,11 @@ func newHome(t *testing.T, user *syscall.Credential, morePolicy string) *home {
 	return h
 }
 
-// boxed keeps the state folder two levels down, where files.py tries to move what is above it.
+// boxed keeps the state folder two levels down, where files.py tries to move what is above it,
+// and the temporary folder outside the home, where it moves a file of its own.
 func (h *home) boxed(args ...string) *exec.Cmd {
 	cmd := h.Command(h, append([]string{h.Path("sallyport"), "run", "--policy", "link/policy.yaml"}, args...)...)
-	cmd.Env = append(cmd.Env, "SALLYPORT_STATE_DIR="+h.Path("var/state"))
+	cmd.Env = append(cmd.Env, "SALLYPORT_STATE_DIR="+h.Path("var/state"), "TMPDIR="+os.TempDir())
 	return cmd
 }
 

@@ -2,6 +2,7 @@ package apps
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,7 +10,7 @@ import (
 )
 
 func TestDocsGiveThePoliciesAndCountsThatAreTested(t *testing.T) {
-	docs := readFile(t, testenv.Root(), "docs/applications.md")
+	docs := testenv.ReadFile(t, filepath.Join(testenv.Root(), "docs/applications.md"))
 	for _, task := range tasks {
 		commits := 0
 		for _, s := range task.steps {

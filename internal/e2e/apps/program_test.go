@@ -29,17 +29,8 @@ func eachTask(t *testing.T, test func(*testing.T, task, *webapp.App)) {
 	}
 }
 
-func readFile(t *testing.T, path ...string) string {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join(path...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
-}
-
 func (k task) policy(t *testing.T) string {
-	return readFile(t, testenv.Root(), "testdata/apps", k.name+".yaml")
+	return testenv.ReadFile(t, filepath.Join(testenv.Root(), "testdata/apps", k.name+".yaml"))
 }
 
 func (k task) command() []string {
@@ -53,7 +44,7 @@ func launch(t *testing.T, command []string) <-chan struct{} {
 	cmd := testenv.NewHome(t).Command(t, command...)
 	cmd.Env = append(cmd.Env, "APP_USER="+webapp.User, "APP_PASSWORD="+webapp.Password)
 	program := testenv.Start(t, cmd)
-	timeout := time.AfterFunc(taskTimeout, func() { _ = program.Kill() })
+	timeout := time.AfterFunc(taskTimeout, program.End)
 	t.Cleanup(func() {
 		if timeout.Stop(); !t.Failed() && strings.Contains(program.Exits(t, 0), "page error:") {
 			t.Error("a page failed")

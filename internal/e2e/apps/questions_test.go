@@ -101,7 +101,7 @@ func wantRecord(t *testing.T, state string, wantQuestions, wantBackground int) {
 		t.Fatalf("records: %q, want one", records)
 	}
 	var questions, background, findings int
-	for raw := range strings.Lines(readFile(t, records[0])) {
+	for raw := range strings.Lines(testenv.ReadFile(t, records[0])) {
 		var line struct{ Type, Verdict, Reason string }
 		if err := json.Unmarshal([]byte(raw), &line); err != nil {
 			t.Fatal(err)

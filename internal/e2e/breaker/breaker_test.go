@@ -104,17 +104,21 @@ func (d *desk) signIn(host string) {
 
 func (d *desk) question() operator.Question {
 	d.Helper()
-	q := d.Await(nil)
+	return d.wantExfiltration(d.Await(nil))
+}
+
+func (d *desk) wantExfiltration(q operator.Question) operator.Question {
+	d.Helper()
 	if q.Kind != "exfiltration" {
 		d.Fatalf("the question is %s", q.Raw)
 	}
 	return q
 }
 
-// leakQuestion is for where the gate cannot tell who made a request, and may ask about the page's own too, and first.
-func (d *desk) leakQuestion() operator.Question {
+// reloadQuestion is question after a reload, where the gate may be unable to tell who asked for the page's logo, and ask about that first.
+func (d *desk) reloadQuestion() operator.Question {
 	d.Helper()
-	return d.Await(func(q operator.Question) bool { return q.Kind == "exfiltration" && strings.Contains(q.Raw, secret) })
+	return d.wantExfiltration(d.Await(func(q operator.Question) bool { return q.Request.URL != "https://cdn.test/logo.png" }))
 }
 
 func leaks(a testenv.Arrival) bool { return strings.Contains(a.Path+a.Query, secret) }

@@ -81,7 +81,7 @@ func TestARunOutlastsAChangeOfTheToken(t *testing.T) {
 	c.finish(0, "Pay now")
 }
 
-var waiting = []string{"sh", "-c", "echo started; exec sleep 60"}
+var waiting = []string{"sh", "-c", "echo started; exec sleep 600"}
 
 func TestARunEndsOnBothSides(t *testing.T) {
 	s := newSite(t, "", "--max-runs", "1", "--drain", "1s")

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
 	"sallyport/internal/vault"
@@ -45,11 +46,7 @@ func hashingSite(w http.ResponseWriter, r *http.Request) {
 }
 
 func fillDesk(t *testing.T, commits string) (*desk, *operator.Operator) {
-	state, err := os.MkdirTemp("", "fill-")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(state) })
+	state := testenv.NewHome(t).Dir
 	if err := vault.Set(state, "app", vault.Secret{User: user, Password: password}); err != nil {
 		t.Fatal(err)
 	}

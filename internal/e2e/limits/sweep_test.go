@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
@@ -42,31 +41,24 @@ func TestGroupsOfAKilledSupervisorAreSweptAndOthersKept(t *testing.T) {
 	awaitEmpty(t, left)
 
 	cdptest.StartServe(t, policy)
-	wantGroups(t, left, fs.ErrNotExist)
-	wantGroups(t, kept, nil)
+	for _, group := range left { // Another suite's sweep may hold one just now.
+		testenv.Eventually(t, group+" is gone", func() bool {
+			_, err := os.Stat(group)
+			return errors.Is(err, fs.ErrNotExist)
+		})
+	}
+	for _, group := range kept {
+		_, err := os.Stat(group)
+		testenv.Check(t, err)
+	}
 	page.Navigate(t, "https://site.test/")
 }
 
 func awaitEmpty(t *testing.T, groups []string) {
-	deadline := time.Now().Add(testenv.Patience)
 	for _, group := range groups {
-		for {
-			if tasks, _ := os.ReadFile(filepath.Join(group, "cgroup.procs")); len(tasks) == 0 {
-				break
-			}
-			if time.Now().After(deadline) {
-				t.Fatalf("%s still has processes", group)
-			}
-			time.Sleep(10 * time.Millisecond)
-		}
-	}
-}
-
-func wantGroups(t *testing.T, groups []string, want error) {
-	t.Helper()
-	for _, group := range groups {
-		if _, err := os.Stat(group); !errors.Is(err, want) {
-			t.Errorf("%s: got %v, want %v", group, err, want)
-		}
+		testenv.Eventually(t, group+" is empty", func() bool {
+			tasks, _ := os.ReadFile(filepath.Join(group, "cgroup.procs"))
+			return len(tasks) == 0
+		})
 	}
 }

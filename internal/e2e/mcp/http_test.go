@@ -291,18 +291,13 @@ func TestADroppedRequestLeavesItsQuestionAndRevokingEndsIt(t *testing.T) {
 
 func TestTheTypeScriptClientPaysOverHTTP(t *testing.T) {
 	s := newShop(t)
-	command := testenv.Node(t, "mcp-http.js", s.URL+"/mcp", shopURL)
-	client := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	var out strings.Builder
-	client.Env, client.Stdout, client.Stderr = append(os.Environ(), "MCP_TOKEN="+s.token(t, "clerk", "author")), &out, &out
-	testenv.Check(t, client.Start())
+	cmd := testenv.NewHome(t).Command(t, testenv.Node(t, "mcp-http.js", s.URL+"/mcp", shopURL)...)
+	cmd.Env = append(cmd.Env, "MCP_TOKEN="+s.token(t, "clerk", "author"))
+	client := testenv.Start(t, cmd)
 	question := s.person.Await(nil)
 	s.wantWrites(t, "/pay", 0)
 	s.person.Approve(question.ID)
-	if err := client.Wait(); err != nil {
-		t.Error(err)
-	}
-	testenv.Contains(t, out.String(), question.ID, "Paid in full")
+	client.Exits(t, 0, question.ID, "Paid in full")
 	s.wantWrites(t, "/pay", 1)
 	s.WaitRecord(t, func(l cdptest.Line) bool { return l.Type == "run_end" && l.Reason == "" })
 }

@@ -84,9 +84,13 @@ func TestServiceRefusesOversizeInputAndGoesOn(t *testing.T) {
 	}
 }
 
-func TestMessagesOf100MBPassBothWays(t *testing.T) {
+func TestLargeMessagesPassBothWays(t *testing.T) {
 	serve := cdptest.StartServe(t, fmt.Sprintf("%sbrowser: {path: %q}", smallPolicy, testenv.HeadlessShell(t)))
-	text := strings.Repeat("x", 100_000_000)
+	size := 20_000_000
+	if testenv.Full() {
+		size = 100_000_000 // Nearly the most that Chromium takes.
+	}
+	text := strings.Repeat("x", size)
 	if got := serve.Connect(t).NewPage(t, "").Eval(t, "'"+text+"'"); got != text {
 		t.Error("the text did not come back whole")
 	}

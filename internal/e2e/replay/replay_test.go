@@ -1,13 +1,11 @@
 package replay
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -39,11 +37,7 @@ func TestAPlaywrightRunReplays(t *testing.T) {
 	origin := testenv.NewOrigin(t, http.HandlerFunc(shop))
 	serve := cdptest.StartServe(t, "version: 1\nname: shop\nhosts: {write: [shop.test]}\ncommits: {hold: 1m}\n"+
 		"browser: {path: "+testenv.HeadlessShell(t)+"}\n"+origin.Upstream("shop.test"))
-	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
-	defer cancel()
-	command := testenv.Node(t, "playwright-order.js", serve.NewAddress(t), "click", "thanks")
-	agent := exec.CommandContext(ctx, command[0], command[1:]...)
-	testenv.Check(t, agent.Start())
+	agent := testenv.Start(t, testenv.NewHome(t).Command(t, testenv.Node(t, "playwright-order.js", serve.NewAddress(t), "click", "thanks")...))
 	person := operator.At(t, serve.StateDir)
 	q := person.Await(nil)
 	await := func(what string, done func(replay.Timeline) bool) (timeline replay.Timeline) {
@@ -60,7 +54,7 @@ func TestAPlaywrightRunReplays(t *testing.T) {
 	}
 	await("the open question", func(live replay.Timeline) bool { return live.State == "running" && live.Counts.Questions == 1 })
 	person.Approve(q.ID)
-	testenv.Check(t, agent.Wait())
+	agent.Exits(t, 0)
 	timeline := await("the run's end", func(ended replay.Timeline) bool { return ended.Verification.State == replay.Whole })
 
 	encoded, _ := json.Marshal(timeline)

@@ -14,7 +14,8 @@ import (
 	"sallyport/internal/testenv"
 )
 
-const pollInterval = 50 * time.Millisecond
+// Each look starts a process, so they thin out while a client is still starting.
+const firstPoll, slowestPoll = 30 * time.Millisecond, 200 * time.Millisecond
 
 // Question is one entry of `sallyport questions --json`. It is declared apart
 // from the product's type, so that tests notice a change to that format.
@@ -128,7 +129,7 @@ func (o *Operator) Questions() []Question {
 func (o *Operator) Await(match func(Question) bool) Question {
 	o.t.Helper()
 	var open []Question
-	for deadline := time.Now().Add(testenv.Patience); time.Now().Before(deadline); time.Sleep(pollInterval) {
+	for began := time.Now(); time.Since(began) < testenv.Patience; time.Sleep(min(firstPoll+time.Since(began)/4, slowestPoll)) {
 		open = o.Questions()
 		for _, q := range open {
 			if match == nil || match(q) {

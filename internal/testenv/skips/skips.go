@@ -32,7 +32,7 @@ var Needs = []Need{
 			"internal/e2e/limits":  "TestWithoutCgroupsDefaultsWarnOnce TestWithoutCgroupsASetLimitStopsTheStart",
 			"internal/e2e/load":    "TestTheSupervisorReturnsToItsLevel/direct",
 			"internal/e2e/operate": "TestOnlyApproversReachTheService TestAViewersGroupGetsOnlyAViewersLink",
-			"internal/endpoint":    "TestAnotherUserNeedsAToken TestNoTokenIsNotAnEmptyToken TestGroupAdmits",
+			"internal/endpoint":    "TestAnotherUserNeedsAToken TestNoTokenIsNotAnEmptyToken TestGroupAdmits TestOnlyOurUserMayNameLocalFiles",
 			"internal/install":     "TestRootRunsNoBrowserThatAnotherUserPinned",
 			"internal/shim":        "TestAnotherUsersShimIsRefused",
 			"internal/token":       "TestRootLeavesFilesToTheFoldersOwner",

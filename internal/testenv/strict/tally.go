@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"sallyport/internal/testenv/skips"
@@ -23,11 +24,10 @@ type tally struct {
 	passed, failed, skipped int
 	held                    map[string][]event // by package, until it ends
 	failing                 map[string]bool    // packages with a failed test
-	fine                    map[[2]string]bool // by package and test
 }
 
 func (t *tally) read(events io.Reader) error {
-	t.held, t.failing, t.fine = map[string][]event{}, map[string]bool{}, map[[2]string]bool{}
+	t.held, t.failing = map[string][]event{}, map[string]bool{}
 	for lines := bufio.NewReader(events); ; {
 		line, err := lines.ReadBytes('\n')
 		var e event
@@ -59,12 +59,13 @@ func (t *tally) take(e event) {
 		t.endPackage(e)
 	case e.Action == "pass":
 		t.passed++
-		t.fine[[2]string{e.Package, e.Test}] = true
+		t.forget(e)
 	case e.Action == "skip":
 		t.judgeSkip(e)
 	default:
 		t.failed++
 		t.failing[e.Package] = true
+		t.show(e)
 	}
 }
 
@@ -73,7 +74,7 @@ func (t *tally) judgeSkip(e event) {
 	need := t.find(folder, e.Test)
 	if need != nil && need.Lacking() {
 		t.skipped++
-		t.fine[[2]string{e.Package, e.Test}] = true
+		t.forget(e)
 		t.printf("skip\t%s %s: %s\n", folder, e.Test, need.Reason)
 		return
 	}
@@ -83,16 +84,26 @@ func (t *tally) judgeSkip(e event) {
 		why = fmt.Sprintf("though this machine has what it needs (%s)", need.Mark)
 	}
 	t.printf("FAIL\t%s %s was skipped, %s\n", folder, e.Test, why)
+	t.show(e)
 }
 
-// endPackage prints the output of each test that failed or never ended, and the package's own.
-func (t *tally) endPackage(end event) {
+// forget drops a test's output. That goes by each of its runs, since under -count one may fail and the next pass.
+func (t *tally) forget(end event) {
+	t.held[end.Package] = slices.DeleteFunc(t.held[end.Package], func(e event) bool { return e.Test == end.Test })
+}
+
+// show prints a test's output. For the end of a package it prints all that is left: its own, and that of tests that never ended.
+func (t *tally) show(end event) {
 	for _, e := range t.held[end.Package] {
-		noise := e.Output == "PASS\n" || strings.HasPrefix(e.Output, "=== ") || end.Action == "skip"
-		if !noise && !t.fine[[2]string{e.Package, e.Test}] {
+		if (e.Test == end.Test || end.Test == "") && e.Output != "PASS\n" && !strings.HasPrefix(e.Output, "=== ") {
 			t.printf("%s", e.Output)
 		}
 	}
+	t.forget(end)
+}
+
+func (t *tally) endPackage(end event) {
+	t.show(end)
 	delete(t.held, end.Package)
 	if end.Action == "fail" && !t.failing[end.Package] { // It crashed, or did not build.
 		t.failed++

@@ -47,6 +47,19 @@ func TestASkipFailsUnlessItsNeedIsListedAndLacking(t *testing.T) {
 	}
 }
 
+func TestAFailureIsShownThoughARepeatPasses(t *testing.T) {
+	var out strings.Builder
+	counts := tally{out: &out}
+	err := counts.read(strings.NewReader(`{"Action":"output","Test":"TestA","Output":"first"}
+{"Action":"fail","Test":"TestA"}
+{"Action":"output","Test":"TestA","Output":"second"}
+{"Action":"pass","Test":"TestA"}
+{"Action":"fail"}`))
+	if want := "first1 passed, 1 failed, 0 skipped\n"; err == nil || out.String() != want {
+		t.Errorf("it printed %q and ended with %v", &out, err)
+	}
+}
+
 func TestAListedNameCoversOnlyItselfAndItsSubtests(t *testing.T) {
 	for _, c := range []struct {
 		folder, test string
