@@ -35,16 +35,19 @@ func TestExitStatusAndStdio(t *testing.T) {
 }
 
 func TestNoBoxNoAgent(t *testing.T) {
+	// It runs in a namespace in which only root exists. If that is the host's root, there is no user to run a browser as.
+	setUp, fix := "true", "Run as an ordinary user"
+	if os.Geteuid() != 0 {
+		setUp, fix = "echo 0 >/proc/sys/user/max_user_namespaces", "user.max_user_namespaces"
+	}
 	s := newSite(t, "")
-	cmd := s.command(t, "touch", "started")
-	// A namespace in which only root exists has no user to run a browser as.
+	cmd := s.Command(t, append([]string{"sh", "-ec", setUp + `; exec "$@"`, "sh"}, s.RunLine(t, []string{"touch", "started"})...)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
 	}
-	run := testenv.Start(t, cmd)
-	run.Exits(t, 125, "cannot start the box", "Run as an ordinary user")
+	testenv.Run(t, cmd, 125, "cannot start the box", fix)
 	if _, err := os.Stat(s.Path("started")); err == nil {
 		t.Error("the agent ran")
 	}
