@@ -52,6 +52,7 @@ func TestAQuestionIsAnnouncedAndItsLinkNeedsASession(t *testing.T) {
 name: shop
 hosts: {write: [shop.test]}
 browser: {path: %q}
+commits: {hold: 1m}
 allow: {uploads: [%q]}
 notify:
   - {url: "%[3]s/hush/silent", format: slack}

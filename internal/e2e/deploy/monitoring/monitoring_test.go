@@ -32,7 +32,7 @@ func TestRulesPassTheirUnitTests(t *testing.T) {
 func TestPrometheusScrapesALiveService(t *testing.T) {
 	needPrometheus(t)
 	origin := testenv.NewOrigin(t, http.HandlerFunc(shop))
-	serve := cdptest.StartServe(t, "version: 1\nname: shop\nhosts: {write: [shop.test]}\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+
+	serve := cdptest.StartServe(t, "version: 1\nname: shop\nhosts: {write: [shop.test]}\ncommits: {hold: 1m}\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+
 		origin.Upstream("shop.test"), "--max-runs", "1")
 	target, err := url.Parse(serve.MetricsURL)
 	if err != nil {
