@@ -108,12 +108,12 @@ func (d *desk) attach(verdict string) {
 	d.see(verdict)
 }
 
-// see waits until the page shows a text.
+// see waits until the page shows a text, and has loaded: its style sheet moves every control.
 func (d *desk) see(text string) {
 	d.t.Helper()
 	var shown any
 	for deadline := time.Now().Add(testenv.Patience); time.Now().Before(deadline); time.Sleep(25 * time.Millisecond) {
-		if shown, _ = d.TryEval("document.body.innerText"); strings.Contains(fmt.Sprint(shown), text) {
+		if shown, _ = d.TryEval(`document.readyState == "complete" && document.body.innerText`); strings.Contains(fmt.Sprint(shown), text) {
 			return
 		}
 	}
