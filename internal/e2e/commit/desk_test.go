@@ -121,7 +121,7 @@ func (v *visit) awaitPaint() {
 	v.eval(`new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))`)
 }
 
-// awaitHover moves the pointer until the browser routes it to the frame at a path.
+// awaitHover moves the pointer until the browser routes it to the control in the frame at a path.
 func (v *visit) awaitHover(p point, path string) {
 	v.t.Helper()
 	testenv.Eventually(v.t, "the pointer to reach "+path, func() bool {

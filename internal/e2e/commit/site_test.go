@@ -32,7 +32,7 @@ iframe { position: absolute; left: 0; top: 0; width: 500px; height: 300px; borde
 <script>
 function post(body = 'sent', to = '{write}') { return fetch(to, {method: 'POST', body}).then(r => r.status, () => 0) }
 function get() { return fetch('{write}').then(r => r.status, () => 0) }
-addEventListener('mousemove', () => top.postMessage(location.pathname, '*'))
+addEventListener('mousemove', e => e.target.closest('#go') && top.postMessage(location.pathname, '*'))
 addEventListener('message', e => { window.hovered = e.data })
 // Reading a property names no function, so the gate does not take it for an act.
 Object.defineProperty(window, 'settled', {get: () => new Promise(r => setTimeout(r)).then(() => fetch('/read')).then(r => r.status)})
