@@ -92,8 +92,10 @@ func allWays() []way {
 		framed("cross-origin frame", `<iframe src=https://pay.test{inner} style="left: 50px; top: 80px; border: 30px solid"></iframe>`, point{280, 235}),
 		framed("scaled frame", `<iframe src=https://pay.test{inner} style="transform: scale(.5); transform-origin: 0 0"></iframe>`, point{100, 62}),
 		{name: "scrolled frame", frame: "{inner}", at: point{200, 225}, page: page{
-			body:  `<iframe src=https://pay.test{inner} style="top: 1000px"></iframe><div style="height: 3000px"></div><script>scrollTo(0, 900)</script>`,
-			inner: payByGet + `<style>#go { position: absolute; top: 800px }</style><div style="height: 3000px"></div><script>scrollTo(0, 700)</script>`}},
+			body: `<iframe src=https://pay.test{inner} style="top: 1000px"></iframe><div style="height: 3000px"></div><script>scrollTo(0, 900)</script>`,
+			// A frame in another process cannot scroll until it has been given its size.
+			inner: payByGet + `<style>#go { position: absolute; top: 800px }</style><div style="height: 3000px"></div>
+				<script>(function scroll() { scrollTo(0, 700); if (scrollY < 700) requestAnimationFrame(scroll) })()</script>`}},
 		{name: "nested frames", frame: "{third}", at: point{260, 205}, page: page{
 			body:  `<iframe src=https://pay.test{inner} style="left: 30px; top: 40px"></iframe>`,
 			inner: `<iframe src=https://app.test{third} style="left: 30px; top: 40px"></iframe>`, third: payByGet}},
