@@ -151,6 +151,9 @@ func script(text string) step {
 
 func focus(id string) step { return script("document.getElementById('" + id + "').focus()") }
 
+// awaitFocusInFrame is needed because the browser sends keys to the top frame until it hears that the focus has moved.
+var awaitFocusInFrame = script(`new Promise(function look(r) { document.activeElement.localName === 'iframe' ? r() : requestAnimationFrame(() => look(r)) })`)
+
 // clickAndAccept accepts the dialog that its click opens, if one does.
 func clickAndAccept(a *agent) error {
 	ids, err := a.send(clickAt(onControl)...)

@@ -100,7 +100,7 @@ func allWays() []way {
 			body:  `<iframe src=https://pay.test{inner} style="left: 30px; top: 40px"></iframe>`,
 			inner: `<iframe src=https://app.test{third} style="left: 30px; top: 40px"></iframe>`, third: payByGet}},
 		{name: "POST from a cross-origin frame", frame: "{inner}", at: onControl, page: page{body: `<iframe src=https://pay.test{inner}></iframe>`, inner: payForm}},
-		{name: "Enter in a cross-origin frame", frame: "{inner}", at: onControl, prepare: click, commit: enter.withText(), page: page{
+		{name: "Enter in a cross-origin frame", frame: "{inner}", at: onControl, prepare: steps(click, awaitFocusInFrame), commit: enter.withText(), page: page{
 			body: `<iframe src=https://pay.test{inner}></iframe>`, inner: `<form action={write}><input id=go name=amount value=240><button>Pay</button></form>`}},
 		{name: "open shadow root", page: shadow("open", deleteByGet, "")},
 		{name: "closed shadow root", page: shadow("closed", deleteByGet, "")},
