@@ -67,6 +67,7 @@ func (b *Browser) frames(ctx context.Context) (frames []outline.Frame, documents
 		if err := s.Call(ctx, "Page.getFrameTree", nil, &answer); err == nil {
 			collect(s, answer.FrameTree)
 		} else if s == t.page || !passing(err) {
+			b.dropIfClosed(t, err)
 			return nil, nil, err
 		}
 	}

@@ -100,12 +100,10 @@ func (b *Browser) front(ctx context.Context) (*tab, error) {
 			continue
 		}
 		err := b.prepare(ctx, t)
+		b.dropIfClosed(t, err)
 		b.mu.Lock()
 		t.prepared = err == nil
 		t.shown = t.shown || t.prepared
-		if passing(err) && len(b.tabs) > 1 && targetClosed.MatchString(err.Error()) { // Its event comes later.
-			b.dropTab(t.id)
-		}
 		gone, blocked := b.tab(t.id) == nil, t.dialog != nil
 		b.mu.Unlock()
 		if blocked {
@@ -245,6 +243,15 @@ func (b *Browser) dropSession(s *session) {
 	s.end()
 	delete(b.sessions, s.id)
 	b.traffic.forget(func(r *request) bool { return r.session == s })
+}
+
+// dropIfClosed goes by the error of a call to a tab, since the event of its closing comes later.
+func (b *Browser) dropIfClosed(t *tab, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if passing(err) && len(b.tabs) > 1 && targetClosed.MatchString(err.Error()) {
+		b.dropTab(t.id)
+	}
 }
 
 func (b *Browser) dropTab(id string) {
