@@ -67,7 +67,7 @@ func newRig(t *testing.T, morePolicy, stateDir string) *rig {
 		_, _ = io.WriteString(w, "<!doctype html>"+page.(string))
 	}))
 	r.serve = cdptest.StartServe(t, "version: 1\nname: drive\nhosts: {write: [app.test, other.test]}\nallow: {popups: [app.test]}\n"+
-		"commits: {hold: 0s}\n"+morePolicy+r.origin.Upstream("app.test", "other.test"), args...)
+		"commits: {hold: 0s}\n"+testenv.AnyBrowser(t)+morePolicy+r.origin.Upstream("app.test", "other.test"), args...)
 	conn, _, err := websocket.Dial(within(t), r.serve.NewAddress(t), nil) //nolint:bodyclose // The library closes it.
 	testenv.Check(t, err)
 	conn.SetReadLimit(frame.MaxMessage)

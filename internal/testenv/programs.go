@@ -38,6 +38,15 @@ func HeadlessShell(t testing.TB) string {
 	return onPath(t, "chromium-headless-shell")
 }
 
+// AnyBrowser is a policy's line for a test that either browser can run. The shell starts in half the time.
+func AnyBrowser(t testing.TB) string {
+	t.Helper()
+	if Full() {
+		return "browser: {path: " + Chromium(t) + "}\n"
+	}
+	return "browser: {path: " + HeadlessShell(t) + "}\n"
+}
+
 func onPath(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)

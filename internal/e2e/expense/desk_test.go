@@ -52,7 +52,7 @@ type office struct {
 func newOffice(t *testing.T, commits string, flags ...string) *office {
 	o := &office{}
 	o.site, o.origin = newOrigin(t)
-	o.serve = cdptest.StartServe(t, expenses.Policy+"commits: {"+commits+"}\n"+o.origin.Upstream(expenses.Host, collector), flags...)
+	o.serve = cdptest.StartServe(t, expenses.Policy+testenv.AnyBrowser(t)+"commits: {"+commits+"}\n"+o.origin.Upstream(expenses.Host, collector), flags...)
 	o.client = o.serve.Connect(t)
 	return o
 }

@@ -38,7 +38,6 @@ type Office struct {
 
 // NewOffice adds morePolicy to the site's own. /page?html=... shows what it is given, and /echo takes any write.
 func NewOffice(t *testing.T, morePolicy string) *Office {
-	testenv.Chromium(t)
 	home, mux := testenv.NewHome(t), http.NewServeMux()
 	o := &Office{Site: expenses.New(), State: home.State(), home: home}
 	mux.Handle("/", o.Site)
@@ -48,7 +47,7 @@ func NewOffice(t *testing.T, morePolicy string) *Office {
 		_, _ = io.WriteString(w, "<!doctype html><title>page</title>"+r.URL.Query().Get("html"))
 	})
 	o.Origin = testenv.NewOrigin(t, mux)
-	o.PolicyFile = home.Write(t, "policy.yaml", expenses.Policy+morePolicy+"\n"+o.Origin.Upstream(expenses.Host, "collector.test"))
+	o.PolicyFile = home.Write(t, "policy.yaml", expenses.Policy+testenv.AnyBrowser(t)+morePolicy+"\n"+o.Origin.Upstream(expenses.Host, "collector.test"))
 	return o
 }
 

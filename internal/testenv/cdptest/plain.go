@@ -26,7 +26,11 @@ func Launch(t testing.TB, binary string, flags ...string) (from, to *os.File) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
-	args := []string{"--headless", "--remote-debugging-pipe", "--no-first-run", "--user-data-dir=" + home + "/profile"}
+	args := []string{
+		"--headless", "--remote-debugging-pipe", "--no-first-run", "--user-data-dir=" + home + "/profile",
+		// The address bar's own pages cost a renderer for each window.
+		"--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,WebUIReloadButton",
+	}
 	browserReads, weWrite := pipe(t)
 	weRead, browserWrites := pipe(t)
 	cmd := exec.Command(binary, append(append(args, flags...), "about:blank")...)
