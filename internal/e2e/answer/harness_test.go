@@ -71,7 +71,7 @@ func start(t *testing.T, commits string, withTerminal bool, wrapper ...string) *
 		w.Header().Set("Content-Type", "text/html")
 		_, _ = io.WriteString(w, "<title>Shop</title>")
 	}))
-	policy := home.Write(t, "policy.yaml", "version: 1\nname: shop\nhosts: {write: [shop.test]}\ncommits: "+commits+"\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+s.origin.Upstream("shop.test"))
+	policy := home.Write(t, "policy.yaml", "version: 1\nname: shop\nhosts: {write: [shop.test]}\ncommits: "+commits+"\n"+testenv.AnyBrowser(t)+s.origin.Upstream("shop.test"))
 	run := []string{testenv.Sallyport(t), "run", "--state-dir", s.state, "--policy", policy, "--"}
 	cmd := home.Command(t, slices.Concat(wrapper, run, testenv.ThisTest(t))...)
 	cmd.Env, cmd.Stdout = append(cmd.Env, agentVariable+"=1"), &s.stdout
