@@ -1,11 +1,6 @@
 package webapp
 
-import (
-	"path/filepath"
-	"testing"
-
-	"sallyport/internal/testenv"
-)
+import "testing"
 
 // Django starts the admin of Debian's Django as admin.test, with three more users and two groups.
 // Its State lists the users, with "*" for one who has signed in, and the groups.
@@ -16,7 +11,7 @@ func Django(t testing.TB) *App {
 	if a.command(t.Context(), python, "-c", "import django").Run() != nil {
 		missing(t, "python3-django")
 	}
-	project := filepath.Join(testenv.Root(), "testdata/apps/django_project.py")
+	project := source("django_project.py")
 	a.run(t, python, "-B", project, "seed", User, Password)
 	a.serve(t, "/admin/login/", python, "-B", project, "runserver", "--noreload", "--insecure", a.backend)
 	a.State = func(t testing.TB) string { return a.run(t, python, "-B", project, "state") }

@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,10 +38,9 @@ LEVEL = Warn
 // Its State gives that repository's last commit, its stars and its issues.
 func Gitea(t testing.TB) *App {
 	t.Helper()
-	gitea := installed(t, filepath.Join(testenv.Root(), ".tools/gitea/bin/gitea"))
+	gitea := tool(t, "gitea/bin/gitea")
 	a := newApp(t, "git.test")
-	_, port, _ := net.SplitHostPort(a.backend)
-	a.write(t, "app.ini", fmt.Sprintf(giteaSettings, a.dir, port, a.Host))
+	a.write(t, "app.ini", fmt.Sprintf(giteaSettings, a.dir, port(a.backend), a.Host))
 	configured := []string{gitea, "--config", a.dir + "/app.ini", "--work-path", a.dir}
 	a.run(t, append(configured, "migrate")...)
 	a.run(t, append(configured, "admin", "user", "create", "--admin", "--username", User,

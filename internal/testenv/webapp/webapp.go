@@ -5,6 +5,7 @@ package webapp
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"log"
 	"net"
@@ -15,6 +16,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -28,6 +30,9 @@ const (
 	Password = "analytical-engine-1843"
 )
 
+// startPatience allows for the seconds of processor time that some applications need to start.
+const startPatience = 4 * testenv.Patience
+
 // App is an application that runs until the test ends.
 type App struct {
 	// Host is the name under which the front serves it.
@@ -39,17 +44,28 @@ type App struct {
 
 	dir     string // home, data and log
 	backend string
+	env     []string // added to every command's environment
 }
 
-func newApp(t testing.TB, host string) *App {
+func freeAddress(t testing.TB) string {
 	t.Helper()
 	// Nothing else in the test's namespace takes the port before the application does.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := &App{Host: host, dir: t.TempDir(), backend: listener.Addr().String()}
-	_ = listener.Close()
+	defer func() { _ = listener.Close() }()
+	return listener.Addr().String()
+}
+
+func port(address string) string {
+	_, port, _ := net.SplitHostPort(address)
+	return port
+}
+
+func newApp(t testing.TB, host string) *App {
+	t.Helper()
+	a := &App{Host: host, dir: t.TempDir(), backend: freeAddress(t)}
 	a.Front = testenv.NewOrigin(t, &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(&url.URL{Scheme: "http", Host: a.backend})
@@ -76,6 +92,14 @@ func installed(t testing.TB, path string) string {
 	return found
 }
 
+// tool returns the path of a program that scripts/setup.sh has put in .tools.
+func tool(t testing.TB, path string) string {
+	t.Helper()
+	return installed(t, filepath.Join(testenv.Root(), ".tools", path))
+}
+
+func source(name string) string { return filepath.Join(testenv.Root(), "testdata/apps", name) }
+
 func (a *App) write(t testing.TB, name, content string) {
 	t.Helper()
 	path := filepath.Join(a.dir, name)
@@ -87,12 +111,22 @@ func (a *App) write(t testing.TB, name, content string) {
 	}
 }
 
+// readJSON waits for a whole file, since JupyterLab rewrites a notebook in place.
+func (a *App) readJSON(t testing.TB, name string, into any) {
+	t.Helper()
+	testenv.Eventually(t, name+" to hold JSON", func() bool {
+		content, err := os.ReadFile(filepath.Join(a.dir, name))
+		return err == nil && json.Unmarshal(content, into) == nil
+	})
+}
+
 // command returns a command that sees none of the user's settings.
 func (a *App) command(ctx context.Context, argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir = a.dir
 	cmd.Env = []string{"HOME=" + a.dir, "TMPDIR=" + a.dir, "USER=" + User, "LANG=C.UTF-8",
 		"PATH=" + filepath.Dir(argv[0]) + ":/usr/bin:/bin"}
+	cmd.Env = append(cmd.Env, a.env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	if os.Geteuid() == 0 { // Gitea refuses to run if it sees itself as root.
 		disguise := []syscall.SysProcIDMap{{ContainerID: 1000, HostID: 0, Size: 1}}
@@ -106,7 +140,7 @@ func (a *App) command(ctx context.Context, argv ...string) *exec.Cmd {
 // run returns the output of a command that has to succeed.
 func (a *App) run(t testing.TB, argv ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*testenv.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), startPatience)
 	defer cancel()
 	out, err := a.command(ctx, argv...).CombinedOutput()
 	if err != nil {
@@ -115,10 +149,10 @@ func (a *App) run(t testing.TB, argv ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// serve starts the server, and returns once it answers readyPath.
-func (a *App) serve(t testing.TB, readyPath string, argv ...string) {
+// start runs a server until the test ends, and returns once it is ready.
+func (a *App) start(t testing.TB, ready func() bool, argv ...string) {
 	t.Helper()
-	logFile, err := os.Create(filepath.Join(a.dir, "server.log"))
+	logFile, err := os.Create(filepath.Join(a.dir, filepath.Base(argv[0])+".log"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,16 +162,31 @@ func (a *App) serve(t testing.TB, readyPath string, argv ...string) {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = cmd.Wait() })
-	client := http.Client{Timeout: testenv.Patience}
-	for deadline := time.Now().Add(testenv.Patience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if response, err := client.Get("http://" + a.backend + readyPath); err == nil {
-			_ = response.Body.Close()
-			if response.StatusCode == http.StatusOK {
-				return
-			}
+	ended, end := context.WithTimeout(context.Background(), startPatience)
+	var waiting sync.WaitGroup
+	waiting.Go(func() {
+		_ = cmd.Wait()
+		end()
+	})
+	t.Cleanup(waiting.Wait)
+	for ; ended.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		if ready() {
+			return
 		}
 	}
-	output, _ := os.ReadFile(logFile.Name())
-	t.Fatalf("%s never answered %s:\n%s", a.Host, readyPath, output)
+	t.Fatalf("%q never became ready:\n%s", argv, testenv.ReadFile(t, logFile.Name()))
+}
+
+// serve starts the web server, and returns once it answers readyPath.
+func (a *App) serve(t testing.TB, readyPath string, argv ...string) {
+	t.Helper()
+	client := http.Client{Timeout: testenv.Patience}
+	a.start(t, func() bool {
+		response, err := client.Get("http://" + a.backend + readyPath)
+		if err != nil {
+			return false
+		}
+		_ = response.Body.Close()
+		return response.StatusCode == http.StatusOK
+	}, argv...)
 }
