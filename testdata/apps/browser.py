@@ -1,4 +1,4 @@
-"""What the three tasks share. Like them, it knows nothing of Sallyport."""
+"""What the tasks share. Like them, it knows nothing of Sallyport."""
 
 import os
 import sys
