@@ -12,4 +12,5 @@ export default [
   },
   // The gate joins its page scripts into one, so they share names.
   { files: ["cdpgate/**/*.js"], languageOptions: { sourceType: "script" } },
+  { files: ["**/*.jsx"], languageOptions: { parserOptions: { ecmaFeatures: { jsx: true } } } },
 ];
