@@ -7,8 +7,10 @@ cd "$(dirname "$0")/.."
 readonly uv_version=0.13.15
 readonly golangci_version=2.12.2
 readonly gitea_version=1.25.5
+readonly wordpress_version=6.1
 readonly nfpm_version=2.45.2
 readonly clients=testdata/clients
+readonly apps=testdata/apps
 readonly venv=.tools/venv
 
 say() { printf 'setup: %s\n' "$*" >&2; }
@@ -127,33 +129,65 @@ unpack_prometheus() {
 	ln -sf ../prometheus/usr/bin/prometheus ../prometheus/usr/bin/promtool .tools/bin/
 }
 
-# In an environment of its own, since its pins clash with the clients'.
-install_mitmproxy() {
-	local home=.tools/mitmproxy want
-	want=$(digest $clients/mitmproxy.txt)
-	stamped $home/.installed "$want" && return
-	say "installing mitmproxy in $home"
-	[ -x $home/bin/python ] || python3 -m venv --without-pip $home
-	$venv/bin/uv pip install --quiet --compile-bytecode --python $home/bin/python --requirement $clients/mitmproxy.txt
-	echo "$want" >$home/.installed
+# install_python_environment NAME REQUIREMENTS is for programs whose pins clash with the clients'.
+install_python_environment() {
+	local home=.tools/$1 want
+	want=$(digest "$2")
+	stamped "$home/.installed" "$want" && return
+	say "installing $2 in $home"
+	[ -x "$home/bin/python" ] || python3 -m venv --without-pip "$home"
+	$venv/bin/uv pip install --quiet --compile-bytecode --python "$home/bin/python" --requirement "$2"
+	echo "$want" >"$home/.installed"
 }
 
-# Unpacked for the same reason as Prometheus, with the libraries that the system lacks.
-unpack_squid() {
-	local home=.tools/squid packages package
-	[ -f $home/.installed ] && return
-	have apt-get || die "the benchmarks need Debian's squid-openssl, and this system has no apt-get"
-	say "unpacking Debian's Squid in $home"
-	mapfile -t packages < <(apt-get --simulate --no-install-recommends install squid-openssl |
+# unpack FOLDER SERVER PACKAGE... unpacks the packages, for the same reason as
+# Prometheus, with the libraries that SERVER needs and the system lacks.
+unpack() {
+	local home=$1 server=$2 libraries package
+	shift 2
+	have apt-get || die "this needs Debian's $server, and the system has no apt-get"
+	say "unpacking Debian's $server $* in $home"
+	mapfile -t libraries < <(apt-get --simulate --no-install-recommends install "$server" |
 		awk '$1 == "Inst" && $2 ~ /^lib/ && $2 !~ /perl/ { print $2 }')
-	mkdir -p $home
-	(cd $home && apt-get -qq download squid-openssl squid-common squid-langpack "${packages[@]}") ||
-		die "could not fetch squid-openssl; run apt-get update, then run this again"
+	mkdir -p "$home"
+	(cd "$home" && apt-get -qq download "$server" "$@" "${libraries[@]}") ||
+		die "could not fetch $server $*; run apt-get update, then run this again"
 	for package in "$home"/*.deb; do
-		dpkg-deb --extract "$package" $home
+		dpkg-deb --extract "$package" "$home"
 		rm "$package"
 	done
-	touch $home/.installed
+}
+
+unpack_squid() {
+	[ -f .tools/squid/.installed ] && return
+	unpack .tools/squid squid-openssl squid-common squid-langpack
+	touch .tools/squid/.installed
+}
+
+unpack_wordpress() {
+	local home=.tools/wordpress packages=(wordpress wordpress-theme-twentytwentythree libjs-underscore)
+	stamped $home/.installed "$wordpress_version" && return
+	rm -rf $home
+	unpack $home mariadb-server-core "${packages[@]}"
+	# Debian keeps only its latest patch, so only the series can be pinned.
+	grep -qF "wp_version = '$wordpress_version" $home/usr/share/wordpress/wp-includes/version.php ||
+		say "the task is written for WordPress $wordpress_version, and this system has another"
+	# Debian's file looks in /etc/wordpress.
+	echo '<?php require getenv("HOME") . "/wp-config.php";' >$home/usr/share/wordpress/wp-config.php
+	echo $wordpress_version >$home/.installed
+}
+
+# Built in a copy, so that the checkout holds only the source.
+build_nextjs() {
+	local home=.tools/nextjs sources want
+	mapfile -t sources < <(find $apps/nextjs -name node_modules -prune -o -type f -print | LC_ALL=C sort)
+	want=$(digest "${sources[@]}")
+	stamped $home/.installed "$want" && return
+	say "building $apps/nextjs in $home"
+	rm -rf $home
+	cp -R $apps/nextjs $home
+	(cd $home && npm ci --loglevel=error && NEXT_TELEMETRY_DISABLED=1 node_modules/.bin/next build --no-lint) >/dev/null
+	echo "$want" >$home/.installed
 }
 
 # Debian's package would otherwise publish the wiki through any web server that it finds.
@@ -194,17 +228,22 @@ for_apps() {
 	need php-cgi have php-cgi # satisfies dokuwiki's need for PHP, which would else bring Apache
 	need dokuwiki test -f /usr/share/dokuwiki/doku.php
 	need python3-django /usr/bin/python3 -c 'import django'
+	need php-mysql php --ri mysqli
 	need_python
+	need_node
 	[ -f /usr/share/dokuwiki/doku.php ] || keep_dokuwiki_unpublished
 	install_missing
 	install_python_packages demo --constraint $clients/requirements.txt playwright
 	install_gitea
+	install_python_environment apps $apps/requirements.txt
+	unpack_wordpress
+	build_nextjs
 }
 
 for_bench() {
 	for_test
 	install_gitea
-	install_mitmproxy
+	install_python_environment mitmproxy $clients/mitmproxy.txt
 	unpack_squid
 }
 
