@@ -107,7 +107,7 @@ func (c *cleaner) header(in http.Header) http.Header {
 				out[cutMarker] = []string{}
 				return out
 			}
-			out[short] = append(out[short], c.take(redactHeader(name, value), c.limit/4))
+			out[short] = append(out[short], c.take(RedactHeader(name, value), c.limit/4))
 		}
 	}
 	return out

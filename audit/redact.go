@@ -2,6 +2,7 @@ package audit
 
 import (
 	"encoding/hex"
+	"fmt"
 	"net/url"
 	"regexp"
 	"strings"
@@ -69,7 +70,8 @@ func cutBeforeRedacting(s string) string {
 	return s
 }
 
-func redactHeader(name, value string) string {
+// RedactHeader returns a header's value, unless its name or its looks are a secret's.
+func RedactHeader(name, value string) string {
 	switch {
 	case plainHeaders[name]:
 		return value
@@ -230,4 +232,10 @@ func unescape(s string) string {
 		out = append(out, s[i])
 	}
 	return string(out)
+}
+
+// Altered is true if a part of a line's Detail, as it was read, has had anything cut or redacted.
+func Altered(detail any) bool {
+	text := fmt.Sprint(detail)
+	return strings.Contains(text, redacted) || strings.Contains(text, cutMarker)
 }

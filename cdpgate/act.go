@@ -15,6 +15,7 @@ const (
 	// causeWithin is how long an unanswered script that names no action may still be taken for a cause.
 	causeWithin = time.Second
 	maxLinger   = 200 * time.Millisecond // a page that navigates, or shows a dialog, runs no next task
+	maxHandlers = 2 * time.Second        // for a commit's handlers to make their request
 	maxCaught   = 64                     // activations of one browser that are being decided
 )
 
@@ -30,56 +31,63 @@ type act struct {
 	answered bool
 }
 
-// forwardAct forwards a command that may make the page commit. What the tab writes within
-// window counts as the agent's. seen, if set, is closed when the browser has answered.
-func (t *tab) forwardAct(cmd *command, window time.Duration, seen chan struct{}) {
-	g, a := t.gate, &act{cmd: cmd, forceful: window == actWindow}
-	if g.takenOver() && !cmd.client.person { // It was being judged as the brake came on, and opens no window yet.
-		window = 0
+// begin makes what the tab sends next follow from an act.
+func (t *tab) begin(c *client, act *scene.Act) {
+	g := t.gate
+	if c != nil && g.takenOver() && !c.person { // It was being judged as the brake came on.
+		return
 	}
+	t.traceRequests()
 	g.mu.Lock()
-	t.touched, t.acts = true, append(t.acts, a)
-	if until := time.Now().Add(window); until.After(t.actUntil) {
-		t.actUntil = until
+	t.actor, t.trace.wrote = c, false
+	if act.Tab == nil { // A press begins again at its release, when others may be reading it.
+		act.Tab, act.Waits = t, c != nil && t.waitsFor(c)
 	}
 	g.mu.Unlock()
-	if window > 0 {
-		g.config.Commits.Acted(t, window)
-	}
-	sent := time.Now()
+	g.senders.Begin(act)
+}
+
+// forwardAct forwards a command that may make the page commit. seen, if set, is closed when the browser has answered.
+func (t *tab) forwardAct(cmd *command, seen chan struct{}) {
+	g, a := t.gate, &act{cmd: cmd}
+	a.forceful = cmd.forceful || a.isInput()
+	g.mu.Lock()
+	t.touched, t.acts = true, append(t.acts, a)
+	g.mu.Unlock()
 	cmd.forwardThen(func(m wire.Message) {
 		if seen != nil {
 			close(seen)
 		}
-		// A busy page writes late, and answers input only then.
-		if a.isInput() && window > 0 && time.Since(sent) > window/2 {
-			g.config.Commits.Acted(t, window/2)
+		if a.isInput() { // A busy page writes late, and answers input only then.
+			g.senders.Extend(t, scene.ActWindow/2)
 		}
 		finish := func() {
 			g.mu.Lock()
 			t.acts = slices.DeleteFunc(t.acts, func(other *act) bool { return other == a })
+			g.mu.Unlock()
+			var refused *policy.Decision
+			if cmd.outcome != nil {
+				refused = cmd.outcome()
+			}
+			g.mu.Lock()
 			a.reply = &m
 			g.mu.Unlock()
-			a.conclude(0, nil)
+			a.conclude(0, refused)
 		}
-		if !cmd.lingers {
+		if !cmd.lingers && cmd.outcome == nil {
 			finish()
 			return
 		}
 		go func() {
-			defer finish()
-			cmd.awaitNextTask()
+			if cmd.lingers {
+				cmd.awaitNextTask()
+			}
+			finish()
 		}()
 	})
 }
 
 func (a *act) isInput() bool { return strings.HasPrefix(a.cmd.Method, "Input.") }
-
-func (t *tab) Busy() bool {
-	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
-	return slices.ContainsFunc(t.acts, (*act).isInput)
-}
 
 // awaitNextTask gives the page's guard the time to report what a command has set off.
 func (cmd *command) awaitNextTask() {
@@ -87,8 +95,27 @@ func (cmd *command) awaitNextTask() {
 	defer cancel()
 	g, target := cmd.client.gate, cmd.session.target
 	if at, err := g.enter(ctx, target.own, target.id); err == nil {
-		_ = g.evaluate(ctx, at, wire.Object{"expression": "new Promise(next => setTimeout(next))", "awaitPromise": true}, nil)
+		g.nextTask(ctx, at)
 	}
+}
+
+func (g *Gate) nextTask(ctx context.Context, at spot) {
+	_ = g.evaluate(ctx, at, wire.Object{"expression": "new Promise(next => setTimeout(next))", "awaitPromise": true}, nil) // Its page may have gone.
+}
+
+// awaitHandlers waits for the page to act on a press, and then for the writes that it has made.
+func (t *tab) awaitHandlers(cmd *command, at spot) *policy.Decision {
+	ctx, cancel := context.WithTimeout(cmd.client.ctx, maxHandlers)
+	defer cancel()
+	g := t.gate
+	g.mu.Lock()
+	stuck := t.dialog != nil || t.holds.count > 0
+	t.lingering = cancel
+	g.mu.Unlock()
+	if !stuck && !g.senders.Unsettled(t) {
+		g.nextTask(ctx, at)
+	}
+	return t.awaitWrites(cmd)
 }
 
 // conclude ends some of an act's holds, and answers the client if a commit was refused or nothing is left to wait for.
@@ -131,14 +158,12 @@ func (g *Gate) onActivation(s *session, w world, element int) {
 	crowded := g.caught >= maxCaught
 	cause := t.cause()
 	press := scene.Press{
-		Unprompted:  cause == nil && time.Now().After(t.actUntil),
-		Person:      g.takenOver(), // The agent's acts are then no cause.
-		Scripted:    true,
-		AfterDialog: t.leave.dialog && time.Now().Before(t.leave.until),
+		Unprompted: cause == nil && g.senders.Current(t) == nil,
+		Person:     g.takenOver(), // The agent's acts are then no cause.
+		Scripted:   true,
 	}
 	if !crowded {
 		g.caught++
-		t.leave.dialog = false
 		if cause != nil {
 			if cause.holds++; cause.holds == 1 {
 				cause.ctx, cause.cancel = context.WithCancel(cause.cmd.client.ctx)
@@ -171,9 +196,10 @@ func (t *tab) decideActivation(at spot, press scene.Press, cause *act) (refused 
 		return &d
 	}
 	if press.Patient = true; cause != nil {
-		ctx, press.Patient, press.Resent = cause.ctx, cause.cmd.client.patient(), cause.cmd.client.spending.resending()
+		c := cause.cmd.client
+		ctx, press.Patient, press.Waits, press.Resent = cause.ctx, c.patient(), c.waits(), c.spending.resending()
 	}
-	_, ruling := t.weigh(ctx, at, press, nil)
+	read, ruling := t.weigh(ctx, at, press, nil)
 	switch ruling = t.fill(ctx, at, ruling); {
 	case ruling.Joined:
 		g.order(at, "release", at.element, "drop")
@@ -184,7 +210,8 @@ func (t *tab) decideActivation(at spot, press scene.Press, cause *act) (refused 
 		return &ruling.Decision
 	}
 	t.giveLeave(leave{armed: &at, revoke: ruling.Revoke})
-	g.config.Commits.Acted(t, actWindow)
+	act := t.pressAct(at, read, ruling)
+	t.begin(t.actorOf(cause), act)
 	// The replay may open a dialog, which the agent can answer only once it hears from us.
 	soon, cancel := context.WithTimeout(ctx, glanceTimeout)
 	defer cancel()
@@ -193,5 +220,18 @@ func (t *tab) decideActivation(at spot, press scene.Press, cause *act) (refused 
 		revoke(ruling)
 		return new(t.unreadable(err).Decision)
 	}
-	return nil
+	if cause == nil || !act.Commits || !act.Waits {
+		return nil
+	}
+	return t.awaitHandlers(cause.cmd, at)
+}
+
+// actorOf is the client behind an activation. It is nil if a page makes one before anybody has acted.
+func (t *tab) actorOf(cause *act) *client {
+	if cause != nil {
+		return cause.cmd.client
+	}
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	return t.actor
 }

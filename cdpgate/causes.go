@@ -118,7 +118,7 @@ func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
 		o, navigation := t.outlets, p.Type == "Document"
 		// The browser names no script for much of what one sets off: an image, a form, a click on a link that it made.
 		unexplained := !byPage && (p.Initiator.Type != "parser" || o.restyled) &&
-			(time.Since(o.reached) < actWindow || navigation && (o.retargeted || o.edited && len(o.fields) == 0))
+			(time.Since(o.reached) < scene.ActWindow || navigation && (o.retargeted || o.edited && len(o.fields) == 0))
 		c.Tab, c.Agent = t, (byAgent || unexplained || g.supplied[t.page.id].current) && (body || !g.links[linkKey(p.Request.URL)])
 	}
 	c.Agent = c.Agent && len(p.Redirect) == 0
@@ -205,7 +205,7 @@ func (g *Gate) scriptIsAbout() bool {
 	defer g.mu.Unlock()
 	return slices.ContainsFunc(tabs, func(t *tab) bool {
 		supplied := g.supplied[t.page.id]
-		return supplied.current || supplied.next || time.Since(t.outlets.reached) < actWindow ||
+		return supplied.current || supplied.next || time.Since(t.outlets.reached) < scene.ActWindow ||
 			slices.ContainsFunc(t.acts, func(a *act) bool { return a.forceful && !a.isInput() })
 	})
 }

@@ -29,6 +29,8 @@ type Client struct {
 	TargetID string
 	// Patient, if set, says whether its clock can be stopped, so that it can wait for a person.
 	Patient func() bool
+	// FollowsWrites is for a client that waits for held writes by itself, so its commands do not.
+	FollowsWrites bool
 	// Save, if set, takes the downloads for the folders that it names, which are not on our side.
 	// It returns the file's path once the file is there. LocalFiles then plays no part.
 	Save func(d Download, content io.Reader) (path string, err error)
@@ -52,6 +54,8 @@ type client struct {
 
 	curtain *curtain
 	person  bool // it is a person's hands, and has no connection
+
+	release atomic.Pointer[command] // of a mouse button, if it is not answered yet
 
 	habits   habits
 	spending spending
@@ -141,6 +145,9 @@ func (c *client) disconnect(top *session) {
 
 func (c *client) patient() bool { return c.Patient != nil && c.Patient() }
 
+// waits is how long the client is known to wait for an answer, or 0.
+func (c *client) waits() time.Duration { return time.Duration(c.habits.waits.Load()) }
+
 func (c *client) isRoot(s *session) bool { return c.root.Load() == s }
 
 func (c *client) rootID() string {
@@ -150,7 +157,7 @@ func (c *client) rootID() string {
 	return ""
 }
 
-// takesAWhile holds the commands whose handlers copy files or read forms.
+// takesAWhile holds the commands whose handlers copy files, read forms or wait for writes.
 var takesAWhile = wordSet(`DOM.setFileInputFiles Input.dispatchDragEvent
 	Browser.close Page.close Target.closeTarget Target.disposeBrowserContext`)
 
@@ -166,6 +173,10 @@ func (c *client) receive(raw []byte) {
 		cmd.refuse(refusal(policy.ReasonCDPMethod, "A DevTools message was not forwarded: "+err.Error()+".",
 			"Send one JSON object with id, method, and optionally params and sessionId."))
 		return
+	}
+	if cmd.Method == "Input.dispatchMouseEvent" && cmd.has(mouseReleased) {
+		cmd.ended = make(chan struct{})
+		c.release.CompareAndSwap(nil, cmd)
 	}
 	if c.braked() || !c.arrivals.Idle() || !c.judged.Idle() {
 		cmd.queue(&c.arrivals, func() { c.dispatch(cmd) })

@@ -25,13 +25,18 @@ type command struct {
 
 	overhear func(wire.Message) // if set, sees the browser's reply
 	answered chan struct{}      // of a person's command, which gets no reply
+	forceful bool               // it is input, or a script that names an action
 	lingers  bool               // it may activate a control just after the browser answers it
+
+	outcome func() *policy.Decision // if set, its answer waits for this, and is any refusal that it returns
+	ended   chan struct{}           // of a mouse button's release, closed when it is answered
+	refusal *policy.Decision        // that it was answered with
 }
 
 // handlers has an entry for each method of class Judge.
 var handlers = map[string]func(*command){
 	"Autofill.trigger":                      editPage,
-	"Browser.close":                         closePage,
+	"Browser.close":                         handle(closePage),
 	"Browser.grantPermissions":              handle(grantPermissions),
 	"Browser.setDownloadBehavior":           handle(setDownloadBehavior),
 	"Browser.setPermission":                 handle(setPermission),
@@ -68,7 +73,7 @@ var handlers = map[string]func(*command){
 	"Network.setCookies":                    handle(setCookies),
 	"Page.addScriptToEvaluateOnLoad":        handle(leaveScript),
 	"Page.addScriptToEvaluateOnNewDocument": handle(leaveScript),
-	"Page.close":                            closePage,
+	"Page.close":                            handle(closePage),
 	"Page.handleJavaScriptDialog":           handle(handleDialog),
 	"Page.navigate":                         handle(navigate),
 	"Page.reload":                           handle(leaveScript),
@@ -85,7 +90,7 @@ var handlers = map[string]func(*command){
 	"Storage.getCookies":                    getCookies,
 	"Storage.setCookies":                    handle(setCookies),
 	"Target.attachToTarget":                 handle(attachToTarget),
-	"Target.closeTarget":                    closePage,
+	"Target.closeTarget":                    handle(closePage),
 	"Target.createBrowserContext":           handle(createBrowserContext),
 	"Target.createTarget":                   handle(createTarget),
 	"Target.disposeBrowserContext":          handle(disposeBrowserContext),
@@ -151,21 +156,27 @@ func (cmd *command) run() {
 		cmd.fail(targetClosed)
 	case cmd.namesUnseenRequest():
 		cmd.fail(&wire.Error{Code: wire.CodeServer, Message: "No resource with given identifier found"})
-	case !cmd.withinBudget():
-	default:
-		cmd.noteDressing()
-		cmd.follow()
-		cmd.checkNames(func() {
-			switch {
-			case cmd.stale(cmd.isolated):
-				cmd.fail(cmd.staleFailure())
-			case class == methods.Judge:
-				handlers[cmd.Method](cmd)
-			default:
-				cmd.forward()
-			}
-		})
+	case !cmd.deferred(cmd.proceed):
+		cmd.proceed()
 	}
+}
+
+func (cmd *command) proceed() {
+	if !cmd.withinBudget() {
+		return
+	}
+	cmd.noteDressing()
+	cmd.follow()
+	cmd.checkNames(func() {
+		switch {
+		case cmd.stale(cmd.isolated):
+			cmd.fail(cmd.staleFailure())
+		case methods.Of(cmd.Method) == methods.Judge:
+			handlers[cmd.Method](cmd)
+		default:
+			cmd.forward()
+		}
+	})
 }
 
 func (cmd *command) forward() { cmd.forwardThen(cmd.relay) }
@@ -219,6 +230,10 @@ func (cmd *command) answer(message []byte) {
 	}
 	cmd.client.unanswered.Add(-1)
 	cmd.client.send(message)
+	if cmd.ended != nil {
+		cmd.client.release.CompareAndSwap(cmd, nil)
+		close(cmd.ended)
+	}
 }
 
 func (cmd *command) refuse(d policy.Decision) { cmd.refuseAt("", d) }

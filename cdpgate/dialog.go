@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/scene"
 	"sallyport/policy"
 )
@@ -16,6 +17,7 @@ type dialog struct {
 	URL     string `json:"url"`
 
 	permit func()          // revokes the permit of the press that it follows from, if any
+	after  *scene.Act      // that it follows from, if any
 	open   context.Context // ends when it closes
 	close  func()
 }
@@ -28,12 +30,15 @@ func (g *Gate) onDialogOpened(s *session, d dialog) {
 		return
 	}
 	d.open, d.close = context.WithCancel(context.Background())
+	d.after = g.senders.Current(t)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if d.Type == "confirm" && time.Now().Before(t.leave.until) {
 		d.permit, t.leave.revoke = t.leave.revoke, nil // One press answers for one dialog.
 	}
-	t.dialog = &d
+	if t.dialog = &d; t.lingering != nil {
+		t.lingering()
+	}
 }
 
 func (g *Gate) onDialogClosed(s *session) {
@@ -97,15 +102,21 @@ func (t *tab) acceptDialog(cmd *command) {
 		// Left open, it would block the page for good: no client answers a dialog twice.
 		g.link.Send(t.page.own.id, cmd.Method, wire.Object{"accept": false}, func(wire.Message) { cmd.refuseCommit(ruling.Decision) })
 	default:
-		if ruling.Revoke != nil {
-			t.giveLeave(leave{dialog: true})
-			if t.Busy() { // Input opened it, and not a script of the agent's.
-				g.mu.Lock()
-				t.trace.blindUntil = time.Now().Add(blindFor)
-				g.mu.Unlock()
-			}
+		act := scene.Act{}
+		if d.after != nil {
+			act = *d.after
 		}
-		t.forwardAct(cmd, actWindow, nil)
+		if act.Commits = act.Commits || ruling.Unasked; d.Type == "confirm" {
+			act.Dialog = d.Message
+		}
+		if act.Pressed == nil && act.Commits {
+			act.Pressed = &pagestate.Reading{URL: d.URL, Control: pagestate.Control{Role: "dialog", Name: d.Message}}
+		}
+		if d.Type != "beforeunload" {
+			t.begin(cmd.client, &act)
+		}
+		cmd.forceful = true
+		t.forwardAct(cmd, nil)
 	}
 }
 
@@ -115,9 +126,9 @@ func (t *tab) weighDialog(cmd *command, d *dialog) scene.Ruling {
 	defer cancel()
 	defer context.AfterFunc(d.open, cancel)()
 	g := t.gate
-	r := scene.Reading{
+	r := pagestate.Reading{
 		Page: t.URL(), URL: d.URL, Document: t.Document(), Supplied: t.Supplied(),
-		Control: scene.Control{Role: "dialog", Name: d.Message, Commit: true},
+		Control: pagestate.Control{Role: "dialog", Name: d.Message, Commit: true},
 	}
-	return g.config.Commits.Weigh(ctx, scene.Press{Reading: r, Tab: t, Dialog: true, Patient: cmd.client.patient(), Person: cmd.client.person})
+	return g.config.Commits.Weigh(ctx, scene.Press{Reading: r, Tab: t, Dialog: true, Patient: cmd.client.patient(), Waits: cmd.client.waits(), Person: cmd.client.person})
 }

@@ -33,7 +33,7 @@ func (cmd *command) open(address string, next func()) {
 		return
 	}
 	cmd.queue(lane, func() {
-		d.Patient = cmd.client.patient()
+		d.Patient, d.Waits = cmd.client.patient(), cmd.client.waits()
 		cmd.disclose(d, next)
 	})
 }
@@ -47,16 +47,22 @@ func (cmd *command) disclose(d scene.Disclosure, next func()) {
 }
 
 // typeInput is for input that puts text into the page. While the breaker is armed, each field's first text waits for a person.
-func typeInput(cmd *command, text string) {
+// text is what a question shows, and typed what this command itself puts in.
+func typeInput(cmd *command, text, typed string) {
+	continues := cmd.client.spending.inField()
 	if !cmd.spendText() {
 		return
 	}
 	g := cmd.client.gate
+	deliver := func(t *tab) {
+		g.config.Commits.Typing(t, typed, continues)
+		t.forwardInput(cmd)
+	}
 	if g.config.Commits == nil || !g.armed() {
-		actInput(cmd)
+		cmd.inOrder(false, deliver)
 		return
 	}
-	cmd.inOrder(true, func(t *tab) { t.admitText(cmd, text, func() { t.forwardAct(cmd, actWindow, nil) }) })
+	cmd.inOrder(true, func(t *tab) { t.admitText(cmd, text, func() { deliver(t) }) })
 }
 
 func (t *tab) admitText(cmd *command, text string, next func()) {
@@ -75,7 +81,7 @@ func (t *tab) admitText(cmd *command, text string, next func()) {
 		return
 	}
 	d := scene.Disclosure{
-		Method: cmd.Method, Page: t.URL(), Text: text, Patient: cmd.client.patient(), Resent: cmd.client.spending.resending(),
+		Method: cmd.Method, Page: t.URL(), Text: text, Patient: cmd.client.patient(), Waits: cmd.client.waits(), Resent: cmd.client.spending.resending(),
 		Picture: func(ctx context.Context) []byte { return t.picture(ctx, &at) },
 	}
 	if err == nil {

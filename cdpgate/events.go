@@ -75,6 +75,10 @@ func (g *Gate) onOwnEvent(s *session, m wire.Message) {
 		on(g, m, func(p requestedNavigation) { g.onNavigationRequested(s, p) })
 	case "Network.requestWillBeSent":
 		on(g, m, func(p requestEvent) { g.onRequest(s, p) })
+	case "Network.responseReceived", "Network.loadingFailed":
+		g.onRequestEnded(s, m)
+	case "Network.webSocketFrameSent":
+		g.onMessageSent(s)
 	case "Fetch.requestPaused":
 		on(g, m, func(p pausedRequest) { g.onPopupRequest(s, p) })
 	default:

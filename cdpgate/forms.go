@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"sallyport/internal/scene"
+	"sallyport/internal/pagestate"
 )
 
 // formsTimeout is how long a closing page has to tell its forms' last state.
@@ -29,7 +29,7 @@ func (g *Gate) readForms() {
 	var reads sync.WaitGroup
 	for _, at := range frames {
 		reads.Go(func() {
-			var forms []scene.FormState
+			var forms []pagestate.FormState
 			if g.ask(ctx, at, &forms, "forms") == nil {
 				g.config.Commits.FormsRead(forms)
 			}
@@ -39,7 +39,9 @@ func (g *Gate) readForms() {
 }
 
 // closePage serves the commands that close a page or the browser.
-func closePage(cmd *command) {
+func closePage(cmd *command, p targetInfo) {
+	own := cmd.client.gate.tabOf(cmd.session)
+	cmd.awaitLastWrites(func(t *tab) bool { return cmd.Method == "Browser.close" || t.page.id == p.ID || p.ID == "" && t == own })
 	cmd.client.gate.readForms()
 	cmd.forward()
 }

@@ -2,8 +2,8 @@
 // of its own, watches every frame and worker from sessions that clients never see, and forwards
 // only the commands that it has judged.
 //
-// A command goes: client.go (parse, order), brake.go (wait out a pause), names.go (nothing of the gate's is named),
-// command.go (class and handler), the browser. A press goes on through input.go, stroke.go,
+// A command goes: client.go (parse, order), brake.go (wait out a pause), wait.go (wait for held writes),
+// names.go (nothing of the gate's is named), command.go (class and handler), the browser. A press goes on through input.go, stroke.go,
 // aim.go and weigh.go; an activation by script through act.go.
 // An event goes: events.go, then watch.go
 // for the gate's own sessions or announce.go for a client's.
@@ -88,7 +88,8 @@ type Gate struct {
 	link    *wire.Link
 	version Version
 	names   page.Names
-	scripts struct{ sockets, watcher string }
+	scripts struct{ sockets, timers, watcher string }
+	senders *scene.Senders
 	uploads *files.Uploads
 	saved   files.Downloads
 	text    reader
@@ -132,12 +133,14 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 		contexts: map[string]*client{}, downloads: map[string]*download{}, supplied: suppliedFrames{}, links: linkSet{},
 		fronted: map[*target]time.Time{}, snapshots: snapshots{turn: make(chan struct{}, 1)},
 	}
+	g.scripts.timers, g.senders = g.names.Timers(), &scene.Senders{}
 	g.scripts.sockets = g.names.Sockets(c.Policy.Allow.WebSockets)
 	g.scripts.watcher = g.names.Watcher(page.Settings{
 		Popups: c.Policy.Allow.Popups, Rules: pressRules(c.Policy), Commits: c.Commits != nil,
 		DryRun: c.Commits != nil && (c.Policy.ReadOnly || c.Policy.Commits.Mode == policy.ModeRefuse),
 	})
 	if g.text.gate, g.text.due = g, map[spot]*time.Timer{}; c.Commits != nil {
+		g.senders = c.Commits.Senders()
 		c.Commits.Reading(&g.text)
 	}
 	go func() {

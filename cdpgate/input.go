@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/scene"
 )
 
 // inOrder runs an input command after all earlier input to its tab. One that cannot
@@ -31,7 +31,12 @@ func (cmd *command) inOrder(mayWait bool, job func(*tab)) {
 func passInput(cmd *command) { cmd.inOrder(false, func(*tab) { cmd.forward() }) }
 
 // actInput is for input that is no press, and may still make the page write.
-func actInput(cmd *command) { cmd.inOrder(false, func(t *tab) { t.forwardAct(cmd, actWindow, nil) }) }
+func actInput(cmd *command) { cmd.inOrder(false, func(t *tab) { t.forwardInput(cmd) }) }
+
+func (t *tab) forwardInput(cmd *command) {
+	t.begin(cmd.client, &scene.Act{})
+	t.forwardAct(cmd, nil)
+}
 
 type mouseParams struct {
 	point
@@ -128,7 +133,7 @@ func dispatchKeyEvent(cmd *command, p keyParams) {
 		// An access key or an arrow may activate a control, and the browser may answer before the guard's report arrives.
 		cmd.lingers = p.Type != "keyUp" && (p.Modifiers&altKey != 0 || p.Text == "")
 		if p.types() && !cmd.client.person {
-			typeInput(cmd, cmp.Or(p.Text, p.Key))
+			typeInput(cmd, cmp.Or(p.Text, p.Key), p.Text)
 		} else {
 			actInput(cmd)
 		}
@@ -144,7 +149,10 @@ func dispatchKeyEvent(cmd *command, p keyParams) {
 		case s != nil && !s.delivered():
 			s.withhold(cmd)
 		default:
-			t.forwardAct(cmd, actWindow, nil)
+			t.forwardStroke(cmd, s, nil)
+		}
+		if p.Text == " " && !cmd.client.person {
+			t.gate.config.Commits.Typing(t, p.Text, true)
 		}
 		if p.Type == "keyUp" {
 			delete(t.keys, key)
@@ -161,7 +169,7 @@ func insertText(cmd *command, p struct {
 		return
 	}
 	cmd.noteInput(map[string]any{"characters": utf8.RuneCountInString(p.Text)})
-	typeInput(cmd, p.Text)
+	typeInput(cmd, p.Text, p.Text)
 }
 
 func (cmd *command) noteInput(detail map[string]any) {
@@ -172,6 +180,3 @@ func (cmd *command) noteInput(detail map[string]any) {
 	attempt.Detail = detail
 	cmd.client.gate.config.Arbiter.Note(attempt, "")
 }
-
-// actWindow is how long after input, or a script that sends, a write counts as the agent's.
-const actWindow = 2 * time.Second

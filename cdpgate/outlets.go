@@ -1,12 +1,14 @@
 package cdpgate
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"sallyport/cdpgate/internal/wire"
 	"sallyport/internal/scene"
@@ -21,13 +23,32 @@ type outlets struct {
 	fields     map[spot]bool // that a person let it type into
 }
 
-// Like scriptWindow, these read a script's text, and one that hides its words passes.
+// These read a script's text, and one that hides its words passes.
 var (
+	actionCalls = strings.Fields(`fetch( send( submit( requestSubmit( click( dispatchEvent( trigger( ajax( post( put( patch(
+		selectOptions( setInputFiles( execCommand( postMessage(`)
+
 	editsPage = regexp.MustCompile(`[.'"](src|srcset|value|innerHTML|outerHTML|background\w*|cssText)\W{0,3}\+?=[^=>]|` +
 		`\b(setAttribute|insertAdjacentHTML|createElement|write|assign|open|Image|import|fetch|send|sendBeacon)\(`)
 	retargets = regexp.MustCompile(`([.'"](href|action|formAction|search|hash|pathname)|\blocation)\W{0,3}\+?=[^=>]|` +
 		`setAttribute\(\W+(href|action|formaction)|location\.(assign|replace)\(`)
 )
+
+// namesAction is true for a script that seems to do more than read. It arms guards and labels questions, and decides no write.
+func namesAction(script []byte) bool {
+	return len(script) <= maxSortedScript && slices.ContainsFunc(actionCalls, func(call string) bool { return calls(script, call) })
+}
+
+// calls tells put( from input(.
+func calls(script []byte, call string) bool {
+	for {
+		before, after, found := bytes.Cut(script, []byte(call))
+		if last := len(before) - 1; !found || last < 0 || !unicode.IsLetter(rune(before[last])) || bytes.HasSuffix(before, []byte(`\n`)) {
+			return found
+		}
+		script = after
+	}
+}
 
 // linkSet holds the links that sites have shown in a browser, by digest. The gate's mu guards it.
 type linkSet map[[16]byte]bool

@@ -208,6 +208,7 @@ func (h *hands) travel(ctx context.Context, t *tab, way string) error {
 		return err
 	}
 	t.endLeave()
-	t.forwardAct(h.command(t, method, params), actWindow, nil)
+	t.gate.senders.End(t)
+	t.forwardAct(h.command(t, method, params), nil)
 	return nil
 }

@@ -31,6 +31,13 @@ const (
 	devtoolsMCP
 )
 
+// How long each client waits for a click, with a margin. Python's browser-use waits for about commits.hold's default.
+const (
+	libraryWaits  = 25 * time.Second // Playwright and Puppeteer
+	serverWaits   = 4 * time.Second  // their MCP servers
+	seleniumWaits = 50 * time.Second // its least patient bindings
+)
+
 // Marks in the commands of each client.
 var (
 	playwrightWorld   = []byte(`__playwright_utility_world`)
@@ -40,12 +47,14 @@ var (
 	playwrightElement = []byte(`(r) => r.element`)   // takes its element, which is released when the try ends
 	browserUseTargets = []byte(`"filter": [{"type": "page"}, {"type": "iframe"}]`)
 	browserUseClick   = []byte(`"function() { this.click(); }"`)
+	chromedriverNames = []byte(`window.cdc_`)
 	devtoolsMCPSource = []byte(`chrome-devtools-mcp%2F`) // in the source address of its scripts
 )
 
 // habits is what the gate knows of how one client takes a refusal.
 type habits struct {
-	kind atomic.Int32
+	kind  atomic.Int32
+	waits atomic.Int64 // a time.Duration
 
 	mu      sync.Mutex
 	actions map[string]*tab // Playwright's tries under way, by their element's object id; nil for a look-up's result
@@ -68,6 +77,9 @@ func (cmd *command) has(mark []byte) bool {
 
 // observe sees each command of a client first, and says whether it has answered it.
 func (c *client) observe(cmd *command) (answered bool) {
+	if cmd.Method == "Page.setInterceptFileChooserDialog" && cmd.has([]byte("true")) { // Playwright MCP sends it for every page.
+		c.habits.waits.Store(int64(serverWaits))
+	}
 	switch h := &c.habits; h.kind.Load() {
 	case playwright:
 		return h.followPlaywright(cmd)
@@ -85,16 +97,23 @@ func (h *habits) recognise(cmd *command) {
 	switch {
 	case cmd.Method == "Page.addScriptToEvaluateOnNewDocument" && cmd.has(playwrightWorld):
 		h.kind.Store(playwright)
+		h.waits.CompareAndSwap(0, int64(libraryWaits))
+	case cmd.Method == "Page.addScriptToEvaluateOnNewDocument" && cmd.has(puppeteerSource):
+		h.waits.CompareAndSwap(0, int64(libraryWaits))
+	case cmd.Method == "Page.addScriptToEvaluateOnNewDocument" && cmd.has(chromedriverNames):
+		h.waits.Store(int64(seleniumWaits))
 	case cmd.Method == "Target.setDiscoverTargets" && cmd.has(browserUseTargets):
 		h.kind.Store(browserUse)
 	case cmd.Method == "Runtime.callFunctionOn" && cmd.has(devtoolsMCPSource):
 		h.kind.Store(devtoolsMCP)
+		h.waits.Store(int64(serverWaits))
 	}
 }
 
 // refuseCommit answers a command whose commit was refused. The refusal is already recorded.
 func (cmd *command) refuseCommit(d policy.Decision) {
 	cmd.client.spending.noteRefusal()
+	cmd.refusal = &d
 	h, text := &cmd.client.habits, explain(d)
 	switch t := cmd.client.gate.tabOf(cmd.session); h.kind.Load() {
 	case playwright:

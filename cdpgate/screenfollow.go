@@ -2,7 +2,6 @@ package cdpgate
 
 import (
 	"strings"
-	"time"
 
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/internal/wire"
@@ -84,10 +83,7 @@ func (g *Gate) onField(s *session, report page.Report) {
 	if t == nil || g.takenOver() {
 		return
 	}
-	g.mu.Lock()
-	acting := time.Now().Before(t.actUntil)
-	g.mu.Unlock()
-	if acting {
+	if g.senders.Current(t) != nil {
 		g.config.Arbiter.Note(Attempt{What: "field", Page: t.URL(), Detail: map[string]any{"name": g.scrubbed(report.Text)}}, "")
 	}
 }

@@ -114,16 +114,26 @@ func (cmd *command) withinBudget() bool {
 		}
 	case "DOM.focus":
 		s.leaveField()
-	case "Page.navigate", "Target.createTarget":
+	case "Target.createTarget":
 		s.end()
+	case "Page.navigate":
+		cmd.leavePage()
 	case "Page.reload":
-		s.end()
+		cmd.leavePage()
 		return cmd.affords(cmd.charge(cmd.client.gate.pageURL(cmd.session)))
 	case "Page.navigateToHistoryEntry":
-		s.end()
+		cmd.leavePage()
 		return cmd.affords(cmd.charge(""))
 	}
 	return true
+}
+
+// leavePage keeps the next page from being taken for the work of the last press.
+func (cmd *command) leavePage() {
+	cmd.client.spending.end()
+	if t := cmd.client.gate.tabOf(cmd.session); t != nil {
+		t.gate.senders.End(t)
+	}
 }
 
 // refusedAgain gives the limit's refusal in place of d, if this call is one repeat too many.
@@ -132,6 +142,12 @@ func (cmd *command) refusedAgain(d policy.Decision) policy.Decision {
 		return budget.CallRefused(cmd.Method, cmd.Params, d)
 	}
 	return d
+}
+
+func (s *spending) inField() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.filling
 }
 
 func (s *spending) leaveField() {

@@ -1,10 +1,12 @@
 package cdpgate
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
 	"sallyport/internal/scene"
 	"sallyport/policy"
@@ -29,16 +31,22 @@ type gesture struct {
 type stroke struct {
 	gesture
 	spot    spot
-	reading scene.Reading // if it was weighed
+	reading pagestate.Reading // if it was weighed
 	ruling  scene.Ruling
-	blurs   bool          // its going down takes the focus from a field
+	act     *scene.Act
+	pressed *command
 	seen    chan struct{} // closed when the page has handled the press
 }
 
 // spentStroke is the last commit that was let through by input.
 type spentStroke struct {
 	gesture
+	spot spot
 	when time.Time
+
+	// The gate's mu guards these.
+	answered time.Time // once its writes were decided
+	owed     bool      // its client was told that a write still waits, and may press again
 }
 
 var harmless = scene.Ruling{Decision: policy.Decision{Verdict: policy.Allow}}
@@ -73,18 +81,85 @@ func (t *tab) down(cmd *command, g gesture) *stroke {
 		s.withhold(cmd)
 		return s
 	}
-	t.forwardAct(cmd, actWindow, s.seen)
+	s.act, s.pressed = t.pressAct(s.spot, s.reading, s.ruling), cmd
+	t.begin(cmd.client, s.act)
+	t.forwardStroke(cmd, s, s.seen)
 	return s
 }
 
+// pressAct describes a press for the questions about its writes. read is empty for a control that was not weighed.
+func (t *tab) pressAct(at spot, read pagestate.Reading, ruling scene.Ruling) *scene.Act {
+	act := &scene.Act{Commits: ruling.Unasked}
+	if at.element != 0 {
+		act.Pressed, act.Picture = &read, func(ctx context.Context) []byte { return t.picture(ctx, &at) }
+	} else if at.role != "" {
+		act.Pressed = &pagestate.Reading{Control: pagestate.Control{Role: at.role, Name: at.name}}
+	}
+	if at.element != 0 || at.role == "button" {
+		t.wrapTimers(at)
+	}
+	return act
+}
+
+// forwardStroke forwards a part of a press. If the press is named like a commit, its answer is that of the writes that it makes.
+func (t *tab) forwardStroke(cmd *command, s *stroke, seen chan struct{}) {
+	if s == nil || !s.act.Commits || !s.act.Waits {
+		t.forwardAct(cmd, seen)
+		return
+	}
+	at, spent, release := s.spot, cmp.Or(t.spent, &spentStroke{}), cmd.client.release.Load()
+	cmd.outcome = func() *policy.Decision {
+		refused := t.awaitHandlers(cmd, at)
+		t.gate.mu.Lock()
+		defer t.gate.mu.Unlock()
+		spent.answered, spent.owed = time.Now(), spent.owed || refused == &stillHeld
+		return refused
+	}
+	if s.mouse && cmd == s.pressed {
+		// A client that has sent the release too takes the button for down unless both fail.
+		cmd.outcome = func() *policy.Decision { return release.awaitRefusal() }
+	}
+	t.forwardAct(cmd, seen)
+}
+
+// awaitRefusal waits for a command's answer, and returns it if it is a refusal. The command may be nil.
+func (cmd *command) awaitRefusal() *policy.Decision {
+	if cmd == nil {
+		return nil
+	}
+	select {
+	case <-cmd.ended:
+		return cmd.refusal
+	case <-cmd.client.ctx.Done():
+		return nil
+	}
+}
+
+// repeatedBy is true for a press that came while this one, or its write, was held, and for the rest of a double click.
+func (last *spentStroke) repeatedBy(cmd *command, s *stroke) bool {
+	g := cmd.client.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return last != nil && last.at == s.at && last.key == s.key &&
+		(cmd.arrived.Before(last.when) || cmd.arrived.Before(last.answered) || s.repeat && cmd.arrived.Before(last.when.Add(doubleClick)))
+}
+
+// retriedBy is true for the next try of a client that could not wait, once the first try's write has left.
+func (last *spentStroke) retriedBy(t *tab, s *stroke) bool {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	return last != nil && last.owed && last.spot == s.spot && t.holds.sent
+}
+
 func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
-	// A press that came while its twin was held, or completes its double click, is spent with it.
-	if last := t.spent; last.at == s.at && last.key == s.key &&
-		(cmd.arrived.Before(last.when) || s.repeat && cmd.arrived.Before(last.when.Add(doubleClick))) {
+	last := t.spent
+	if last.repeatedBy(cmd, s) {
 		cmd.notePress(s)
 		return scene.Ruling{Joined: true}
 	}
+	t.spent = nil
 	t.endLeave()
+	t.traceRequests()
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, readTimeout)
 	defer cancel()
 	aim, start := t.aimer(cmd, s.gesture), time.Now()
@@ -94,7 +169,7 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 	}
 	cmd.notePress(s)
 	switch {
-	case err != nil && s.repeat: // The first half has led to another page.
+	case err != nil && s.repeat, err == nil && last.retriedBy(t, s): // The first half may have led to another page.
 		return scene.Ruling{Joined: true}
 	case err != nil:
 		return t.unreadable(err)
@@ -121,23 +196,20 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 // commit weighs a stroke's control and, if that may be pressed, tells the page's guard.
 func (t *tab) commit(cmd *command, s *stroke, aim func(context.Context) (spot, error)) scene.Ruling {
 	var ruling scene.Ruling
-	press := scene.Press{Patient: cmd.client.patient(), Resent: s.repeat || cmd.client.spending.resending(), Person: cmd.client.person}
+	press := scene.Press{Patient: cmd.client.patient(), Waits: cmd.client.waits(), Resent: s.repeat || cmd.client.spending.resending(), Person: cmd.client.person}
 	s.reading, ruling = t.weigh(cmd.client.ctx, s.spot, press, aim)
 	if ruling.Verdict != policy.Allow || ruling.Joined {
 		return ruling
 	}
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, readTimeout)
 	defer cancel()
-	if err := t.gate.ask(ctx, s.spot, &s.blurs, "arm", s.spot.element); err != nil {
+	if err := t.gate.ask(ctx, s.spot, nil, "arm", s.spot.element); err != nil {
 		revoke(ruling)
 		return t.unreadable(err)
 	}
-	if s.blurs = s.blurs && s.mouse && ruling.Revoke != nil; s.blurs {
-		t.setAside(true)
-	}
 	at := s.spot
 	t.giveLeave(leave{armed: &at, revoke: ruling.Revoke})
-	t.spent = spentStroke{s.gesture, time.Now()}
+	t.spent = &spentStroke{gesture: s.gesture, spot: s.spot, when: time.Now()}
 	return ruling
 }
 
@@ -154,7 +226,7 @@ func (t *tab) up(cmd *command, at *point, abort wire.Object) {
 	t.pointer = nil
 	switch {
 	case s == nil: // With no press there is no click, and the guard hides the release from a commit control.
-		t.forwardAct(cmd, actWindow, nil)
+		t.forwardInput(cmd)
 		return
 	case !s.delivered():
 		s.withhold(cmd)
@@ -165,10 +237,8 @@ func (t *tab) up(cmd *command, at *point, abort wire.Object) {
 		s.at = *at
 	}
 	if s.ruling = t.fill(cmd.client.ctx, s.spot, t.recheck(cmd, s, dragged)); s.delivered() {
-		if s.blurs {
-			t.setAside(false)
-		}
-		t.forwardAct(cmd, actWindow, nil)
+		t.begin(cmd.client, s.act) // Anew, since what a field saved as it lost the focus is not the click's request.
+		t.forwardStroke(cmd, s, nil)
 		return
 	}
 	t.gate.order(s.spot, "swallow")
@@ -197,7 +267,7 @@ func (t *tab) recheck(cmd *command, s *stroke, dragged bool) scene.Ruling {
 		}
 	}
 	// The page may act on the button going down. To report a failure then would invite a second write.
-	if s.ruling.Revoke != nil && t.pressWrote() || err != nil && !t.gate.shows(s.spot) {
+	if (s.ruling.Revoke != nil || s.act.Commits) && t.pressWrote() || err != nil && !t.gate.shows(s.spot) {
 		return scene.Ruling{Joined: true}
 	}
 	revoke(s.ruling)

@@ -2,9 +2,10 @@ package cdpgate
 
 import (
 	"context"
-	"time"
+	"sync"
 
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/policy"
 )
 
 // tab is a page with all its frames: what input goes to, and what a permit belongs to.
@@ -18,21 +19,29 @@ type tab struct {
 	input   wire.Lane
 	pointer *stroke
 	keys    map[string]*stroke
-	spent   spentStroke
+	spent   *spentStroke
 
 	dialogs wire.Lane
 
+	// waiting has the commands that wait for held writes. Only its jobs use failedPress.
+	waiting     wire.Lane
+	failedPress *policy.Decision
+	telling     sync.Mutex // orders what its timers are told
+
 	// The gate's mu guards the rest.
-	rendered chan struct{} // made by Closed; closed and dropped when the page ends or loses its renderer
-	document string
-	filledIn string // the latest document that was given a credential; no earlier one comes back
-	touched  bool   // the agent has acted in it
-	acts     []*act // not yet answered
-	actUntil time.Time
-	leave    leave
-	dialog   *dialog
-	trace    trace
-	outlets  outlets
+	rendered  chan struct{} // made by Closed; closed and dropped when the page ends or loses its renderer
+	document  string
+	filledIn  string  // the latest document that was given a credential; no earlier one comes back
+	touched   bool    // the agent has acted in it
+	acts      []*act  // not yet answered
+	actor     *client // that last acted in it
+	lingering func()  // ends a press's wait for its handlers
+	holds     holds
+	timed     map[spot]bool
+	leave     leave
+	dialog    *dialog
+	trace     trace
+	outlets   outlets
 }
 
 // tabOf returns the tab that a session's target is part of, or nil.
@@ -51,7 +60,7 @@ func (g *Gate) tabOf(s *session) *tab {
 	}
 	t := top.target
 	if t.tab == nil && t.info.Type != "service_worker" && t.info.Type != "shared_worker" {
-		t.tab = &tab{gate: g, page: t, closed: t.ended, keys: map[string]*stroke{}}
+		t.tab = &tab{gate: g, page: t, closed: t.ended, keys: map[string]*stroke{}, timed: map[spot]bool{}}
 	}
 	return t.tab
 }
@@ -126,19 +135,6 @@ func (t *tab) lose() {
 	}
 }
 
-func (t *tab) Shows(origin string) bool {
-	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
-	for _, s := range t.sessions() {
-		for _, w := range s.worlds {
-			if w.origin == origin {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // Banner waits a moment, so that the agent finds the banner when it hears of the refusal.
 func (t *tab) Banner(text string) {
 	ctx, cancel := context.WithTimeout(context.Background(), glanceTimeout)
@@ -155,10 +151,13 @@ func (g *Gate) onDocument(s *session, p frameNavigated) {
 	g.mu.Lock()
 	g.supplied.commit(p.Frame.ID)
 	if top {
-		t.document, t.actUntil, t.leave, t.outlets = p.Frame.Loader, time.Time{}, leave{}, outlets{}
+		t.document, t.leave, t.outlets = p.Frame.Loader, leave{}, outlets{}
+		clear(t.timed)
 	}
 	g.mu.Unlock()
 	if top && g.config.Commits != nil {
+		t.endTrace()
+		g.senders.End(t)
 		g.config.Commits.Loaded(t, p.Frame.URL)
 	}
 }

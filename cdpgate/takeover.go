@@ -129,9 +129,7 @@ func (g *Gate) allSessions() []*session {
 func (g *Gate) yield() {
 	for _, t := range g.tabs() {
 		t.endLeave()
-		g.mu.Lock()
-		t.actUntil = time.Time{}
-		g.mu.Unlock()
+		g.senders.End(t)
 	}
 	for _, s := range g.allSessions() {
 		if s.client != nil {

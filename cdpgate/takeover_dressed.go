@@ -9,7 +9,7 @@ import (
 
 const maxDressingScript = 8 << 10 // a longer one is a client's own
 
-// dresses reads a script's text, as scriptWindow does, and one that hides its words passes.
+// dresses reads a script's text, as namesAction does, and one that hides its words passes.
 var dresses = regexp.MustCompile(`[.'"](action|formAction|method|type|name|innerHTML|outerHTML|innerText)\W{0,3}\+?=[^=>]|` +
 	`setAttribute\(\W+(action|formaction|method|type|name|value|form)\b|insertAdjacentHTML\(|createElement\(\W+(form|input|button|iframe|script)\b`)
 

@@ -2,41 +2,38 @@ package cdpgate
 
 import (
 	"context"
+	"net/http"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/payload"
 	"sallyport/internal/scene"
 )
 
-const (
-	maxTraced   = 1024
-	sentTimeout = 2 * time.Second // for the browser to mention a request that the network gate already has
-	blindFor    = time.Second
-	blindWait   = 100 * time.Millisecond
-)
+const maxFlying = 1024 // requests of one tab whose ends are looked for
 
 var networkEventsOnly = wire.Object{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
 
-// trace is the requests that a tab has made while it had a permit. Network events cost
+// trace follows the requests of a document in which the agent acts. Network events cost
 // too much to have on all the time. The gate's mu guards it.
 type trace struct {
-	requests []traced
-	changed  chan struct{}
-	// blindUntil follows an approved dialog. The page ran nothing while that showed, not even our
-	// Network.enable, so the browser may never mention the write that comes right after it.
-	blindUntil time.Time
-	aside      bool        // what the tab sends now is not the permitted press's doing
-	wrote      bool        // that press has made a write
-	end        *time.Timer // nil while it is off
+	end    *time.Timer // nil while it is off
+	flying map[string]flight
+	wrote  bool // since the last press
 }
 
-type traced struct {
-	method, url    string
-	byAgent, aside bool
+type flight struct {
+	mention *scene.Mention
+	since   time.Time
+	writes  bool
+	ended   chan struct{}
 }
 
 type requestEvent struct {
+	ID      string `json:"requestId"`
 	Request struct {
 		Method string `json:"method"`
 		URL    string `json:"url"`
@@ -51,35 +48,36 @@ type requestEvent struct {
 	} `json:"initiator"`
 }
 
-func (t *tab) Trace(ctx context.Context, d time.Duration) {
+// traceRequests starts or prolongs the trace. It takes effect before any script or question that is sent to the tab later.
+func (t *tab) traceRequests() {
 	g := t.gate
+	var sessions []*session
 	g.mu.Lock()
-	if t.trace.end != nil {
-		t.trace.end.Stop()
-	} else {
-		t.trace.changed = make(chan struct{})
+	if t.trace.end == nil {
+		t.trace.end, sessions = time.AfterFunc(scene.FollowLasts, t.endTrace), t.sessions()
 	}
-	var end *time.Timer
-	end = time.AfterFunc(d, func() { t.endTrace(&end) })
-	t.trace.end, t.trace.aside, t.trace.wrote = end, false, false
-	sessions := t.sessions()
+	t.trace.end.Reset(scene.FollowLasts)
 	g.mu.Unlock()
-	var pending []wire.Pending
 	for _, s := range sessions {
-		pending = append(pending, g.link.Begin(s.id, "Network.enable", networkEventsOnly))
-	}
-	// A frame that is busy, or shows a dialog, takes the command before it runs anything else.
-	ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
-	defer cancel()
-	for _, p := range pending {
-		_ = p.Wait(ctx, nil)
+		g.link.Send(s.id, "Network.enable", networkEventsOnly, nil)
 	}
 }
 
-func (t *tab) setAside(aside bool) {
-	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
-	t.trace.aside = aside
+func (t *tab) endTrace() {
+	g := t.gate
+	var sessions []*session
+	g.mu.Lock()
+	if t.trace.end != nil && !g.causes.on {
+		sessions = t.sessions()
+	}
+	if t.trace.end != nil {
+		t.trace.end.Stop()
+	}
+	t.trace = trace{}
+	g.mu.Unlock()
+	for _, s := range sessions {
+		g.link.Send(s.id, "Network.disable", nil, nil)
+	}
 }
 
 func (t *tab) pressWrote() bool {
@@ -88,41 +86,27 @@ func (t *tab) pressWrote() bool {
 	return t.trace.wrote
 }
 
-func (t *tab) endTrace(timer **time.Timer) {
-	g := t.gate
-	var sessions []*session
-	g.mu.Lock()
-	if t.trace.end == *timer {
-		t.trace.end, t.trace.requests, sessions = nil, nil, t.sessions()
-	}
-	if g.causes.on {
-		sessions = nil
-	}
-	g.mu.Unlock()
-	for _, s := range sessions {
-		g.link.Send(s.id, "Network.disable", nil, nil)
-	}
-}
-
 // onRequest notes a request. It is the agent's own if the script that made it has no web address:
-// a client's script can claim one, or call the page's code, so this narrows a permit and proves nothing.
+// a client's script can claim one, or call the page's code, so this proves nothing.
 func (g *Gate) onRequest(s *session, p requestEvent) {
 	frames := slices.DeleteFunc(p.Initiator.Stack.Frames, func(f addressed) bool { return f.URL == g.names.Script })
 	byAgent := len(frames) > 0 && !isWeb(frames[0].URL)
 	t := g.tabOf(s)
 	g.mu.Lock()
-	defer g.mu.Unlock()
 	g.noteCause(t, p, byAgent, len(frames) > 0 && !byAgent)
-	if t == nil || t.trace.end == nil {
+	g.mu.Unlock()
+	page, posts := p.Type == "Document", p.Request.Method == http.MethodPost
+	if !isWeb(p.Request.URL) || len(p.Redirect) > 0 || page && posts || !page && !posts && p.Type != "XHR" && p.Type != "Fetch" {
 		return
 	}
-	if len(t.trace.requests) >= maxTraced {
-		t.trace.requests = t.trace.requests[1:]
-	}
-	t.trace.requests = append(t.trace.requests, traced{p.Request.Method, scene.RequestKey(p.Request.URL), byAgent, t.trace.aside})
-	t.trace.wrote = t.trace.wrote || p.Request.Method != "GET" && !byAgent && !t.trace.aside
-	close(t.trace.changed)
-	t.trace.changed = make(chan struct{})
+	t.mention(p, &scene.Mention{ByAgent: byAgent, Script: len(frames) > 0 && !isWeb(frames[len(frames)-1].URL)})
+}
+
+// onMessageSent notes a message on a WebSocket.
+func (g *Gate) onMessageSent(s *session) {
+	var p requestEvent
+	p.Request.Method = payload.Message
+	g.tabOf(s).mention(p, &scene.Mention{})
 }
 
 type requestedNavigation struct {
@@ -131,59 +115,71 @@ type requestedNavigation struct {
 	Disposition string `json:"disposition"`
 }
 
-// onNavigationRequested reports a posted form. One that submits into a popup counts as its opener's request.
+// onNavigationRequested notes a posted form, traced or not. One that submits into a popup counts as its opener's request.
 func (g *Gate) onNavigationRequested(s *session, p requestedNavigation) {
 	if p.Reason != "formSubmissionPost" {
 		return
 	}
-	if t := g.tabOf(s); t != nil && g.config.Commits != nil {
-		g.config.Commits.Posts(t, p.URL)
-	}
+	e := requestEvent{Type: "Document"}
+	e.Request.Method, e.Request.URL = http.MethodPost, p.URL
 	if p.Disposition != "currentTab" {
-		var e requestEvent
-		e.Request.Method, e.Request.URL = "POST", p.URL
 		g.onRequest(s, e)
 	}
+	g.tabOf(s).mention(e, &scene.Mention{})
 }
 
-func (t *tab) Sent(ctx context.Context, method, address string) (own, aside bool) {
-	wait, blind := sentTimeout, t.takeBlindness()
-	if blind {
-		wait = blindWait
+func (t *tab) mention(p requestEvent, m *scene.Mention) {
+	if t == nil || t.gate.config.Commits == nil {
+		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	address = scene.RequestKey(address)
-	for {
-		t.gate.mu.Lock()
-		requests, changed := t.trace.requests, t.trace.changed
-		equal := func(r traced) bool { return r.method == method && r.url == address }
-		i := slices.IndexFunc(requests, equal)
-		if i >= 0 {
-			// Of equal requests we cannot tell which has reached the network gate, so the worst counts.
-			own = !slices.ContainsFunc(requests, func(r traced) bool { return equal(r) && r.byAgent })
-			aside = slices.ContainsFunc(requests, func(r traced) bool { return equal(r) && r.aside })
-			t.trace.requests = slices.Delete(requests, i, i+1)
+	g, page, writes := t.gate, p.Type == "Document", p.Request.Method != http.MethodGet
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	m.Tab, m.Script = t, m.Script && len(t.acts) > 0 || m.ByAgent
+	g.senders.Mention(m, p.Request.Method, p.Request.URL, p.Type, slices.ContainsFunc(t.acts, (*act).isInput))
+	if t.trace.wrote = t.trace.wrote || m.First && writes || m.Commits(); page && t.lingering != nil {
+		t.lingering() // The tab answers nothing until its next page.
+	}
+	if p.ID != "" && len(t.trace.flying) < maxFlying && (writes || m.First || page) {
+		if t.trace.flying == nil {
+			t.trace.flying = map[string]flight{}
 		}
-		t.gate.mu.Unlock()
-		if i >= 0 {
-			return own, aside
-		}
-		select {
-		case <-changed:
-		case <-t.closed:
-			return false, false
-		case <-ctx.Done():
-			return blind, false
-		}
+		t.trace.flying[p.ID] = flight{m, time.Now(), writes, make(chan struct{})}
 	}
 }
 
-// takeBlindness is true for one request at most.
-func (t *tab) takeBlindness() bool {
+// onRequestEnded takes a request's response or its failure. One that the client answered never meets the network gate.
+func (g *Gate) onRequestEnded(s *session, m wire.Message) {
+	t := g.tabOf(s)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var p struct {
+		ID string `json:"requestId"`
+	}
+	if t == nil || len(t.trace.flying) == 0 || m.Params(&p) != nil {
+		return
+	}
+	if f, found := t.trace.flying[p.ID]; found {
+		delete(t.trace.flying, p.ID)
+		g.senders.Forget(f.mention)
+		close(f.ended)
+	}
+}
+
+// CatchUp is true once the tab's renderers have answered or gone, and so have sent every event that they held back.
+func (t *tab) CatchUp(ctx context.Context) bool {
 	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
-	blind := time.Now().Before(t.trace.blindUntil) && !t.trace.aside
-	t.trace.blindUntil = time.Time{}
-	return blind
+	sessions := t.sessions()
+	t.gate.mu.Unlock()
+	var calls sync.WaitGroup
+	var late atomic.Bool
+	for _, s := range sessions {
+		calls.Go(func() {
+			if t.gate.link.Call(ctx, s.id, "Runtime.getIsolateId", nil, nil) != nil && ctx.Err() != nil {
+				late.Store(true)
+			}
+		})
+	}
+	calls.Wait()
+	return !late.Load()
 }

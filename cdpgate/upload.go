@@ -42,7 +42,7 @@ func dispatchDragEvent(cmd *command, p struct {
 		for _, item := range dragged.Items {
 			texts = append(texts, item.Text)
 		}
-		deliver = func(cmd *command) { typeInput(cmd, strings.Join(texts, "\n")) }
+		deliver = func(cmd *command) { typeInput(cmd, strings.Join(texts, "\n"), texts[0]) }
 	}
 	if len(dragged.Files) == 0 {
 		deliver(cmd)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"sallyport/internal/pagestate"
 	"sallyport/internal/scene"
 	"sallyport/policy"
 )
@@ -19,14 +20,13 @@ type leave struct {
 	until  time.Time
 	armed  *spot  // where the guard lets a control be activated
 	revoke func() // withdraws the permit; nil if there is none
-	dialog bool   // the commit was a confirm(), so the activation that it guarded may follow
 }
 
 // endLeave is called before each new act of the agent.
 func (t *tab) endLeave() {
 	t.gate.mu.Lock()
 	armed := t.leave.armed
-	t.leave, t.trace.aside = leave{}, true
+	t.leave = leave{}
 	t.gate.mu.Unlock()
 	if armed != nil {
 		t.gate.order(*armed, "disarm")
@@ -41,13 +41,13 @@ func (t *tab) giveLeave(l leave) {
 }
 
 // read reads a control, and adds what only the gate knows.
-func (t *tab) read(ctx context.Context, at spot) (scene.Reading, error) {
+func (t *tab) read(ctx context.Context, at spot) (pagestate.Reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	g := t.gate
-	var r scene.Reading
+	var r pagestate.Reading
 	if err := g.ask(ctx, at, &r, "read", at.element); err != nil {
-		return scene.Reading{}, err
+		return pagestate.Reading{}, err
 	}
 	r.Page, r.Document, r.Element = t.URL(), at.world, at.element
 	if at.frame == t.page.id {
@@ -68,19 +68,22 @@ func (g *Gate) isSupplied(at spot) bool {
 }
 
 // weigh has the arbiter decide a control. aim, if set, must still find it there on approval.
-func (t *tab) weigh(ctx context.Context, at spot, p scene.Press, aim func(context.Context) (spot, error)) (scene.Reading, scene.Ruling) {
+func (t *tab) weigh(ctx context.Context, at spot, p scene.Press, aim func(context.Context) (spot, error)) (pagestate.Reading, scene.Ruling) {
 	var err error
 	if p.Reading, err = t.read(ctx, at); err != nil {
-		return scene.Reading{}, t.unreadable(err)
+		return pagestate.Reading{}, t.unreadable(err)
+	}
+	if method, _ := p.Predicted(); method != "" && p.Control.Commit {
+		p.Listened = t.gate.listens(ctx, at, p.Form != nil)
 	}
 	p.Tab = t
 	p.Picture = func(ctx context.Context) []byte { return t.picture(ctx, &at) }
-	p.Reread = func(ctx context.Context) (scene.Reading, error) {
+	p.Reread = func(ctx context.Context) (pagestate.Reading, error) {
 		if aim != nil {
 			ctx, cancel := context.WithTimeout(ctx, readTimeout)
 			defer cancel()
 			if now, err := aim(ctx); err != nil || now != at {
-				return scene.Reading{}, errors.New("the control has moved, or is covered")
+				return pagestate.Reading{}, errors.New("the control has moved, or is covered")
 			}
 		}
 		return t.read(ctx, at)
@@ -100,13 +103,13 @@ func (t *tab) changed(message string) scene.Ruling {
 }
 
 // pressRules gives the page scripts what they need of the policy's rules.
-func pressRules(p *policy.Policy) []scene.Rule {
-	var rules []scene.Rule
+func pressRules(p *policy.Policy) []pagestate.Rule {
+	var rules []pagestate.Rule
 	for _, a := range p.Actions {
 		if a.Press != nil {
 			facts := map[string]string{}
 			maps.Copy(facts, a.Facts)
-			rules = append(rules, scene.Rule{
+			rules = append(rules, pagestate.Rule{
 				Name: a.Name, Role: a.Press.Role, Facts: facts,
 				Names: append([]string{}, a.Press.Names...), Near: append([]string{}, a.Press.Near...),
 			})

@@ -82,10 +82,16 @@ func (g *Gate) wishesFor(context string) []wish {
 }
 
 func disposeBrowserContext(cmd *command, p wish) {
-	cmd.client.gate.readForms()
+	g := cmd.client.gate
+	cmd.awaitLastWrites(func(t *tab) bool {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		return t.page.info.Context == p.Context
+	})
+	g.readForms()
 	cmd.forwardThen(func(m wire.Message) {
 		if m.Failure() == nil {
-			cmd.client.gate.forgetContexts(func(id string, _ *client) bool { return id == p.Context })
+			g.forgetContexts(func(id string, _ *client) bool { return id == p.Context })
 		}
 		cmd.relay(m)
 	})

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 )
 
@@ -30,7 +31,7 @@ func (p *Policy) JudgeWebSocket(u *url.URL) Decision {
 	if d := p.judgeListed(webSocketAllowance, p.webSockets, u); d.Verdict != Allow {
 		return d
 	}
-	return p.JudgeRequest(Request{Method: "GET", URL: u})
+	return p.JudgeRequest(Request{Method: "GET", URL: u, Header: http.Header{"Upgrade": {"websocket"}}})
 }
 
 // JudgePopup decides by the host that the popup goes to.

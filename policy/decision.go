@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+
+	"sallyport/internal/payload"
 )
 
 // Verdict is what a gate must do. The zero value refuses.
@@ -27,8 +29,8 @@ func (v Verdict) String() string {
 	}
 }
 
-// Decision is a verdict with its explanation. Its texts never hold a request's
-// query, headers or body, which may carry secrets.
+// Decision is a verdict with its explanation. Of a request's query, headers and body, which may
+// carry secrets, its texts hold only the names of fields and what picks the function.
 type Decision struct {
 	Verdict Verdict
 	Reason  Reason // empty when allowed
@@ -37,9 +39,13 @@ type Decision struct {
 	Flag    string // the run flag that would admit it, if any
 	Rule    string // the action rule that decided, if any
 	Write   bool   // neither a read nor a declared query
+	// Unjudged says that a rule lets out all that is sent on this WebSocket.
+	Unjudged bool
+	// WantsText says that a persisted GraphQL query could be decided otherwise if its text came with it.
+	WantsText bool
 }
 
-// MaxQueryBody is the largest body that JudgeRequest inspects.
+// MaxQueryBody is the largest body that can be shown to be a GraphQL query.
 const MaxQueryBody = 1 << 20
 
 // Request is what the browser wants to send.
@@ -50,6 +56,12 @@ type Request struct {
 	// Body is needed only when NeedsBody says so. It is the whole body or, of
 	// a longer one, more than MaxQueryBody bytes.
 	Body []byte
+	// Content, if set, is the whole request, decoded. Otherwise Body is.
+	Content *payload.Payload
+	// Pressed says that it is the first request after a press that is named like a commit.
+	Pressed bool
+	// Typed, if set, recognises a value that the agent typed. A suggested rule leaves that free.
+	Typed func(string) bool
 }
 
 func refusal(reason Reason, fix, format string, args ...any) Decision {

@@ -4,19 +4,18 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
+	"sallyport/internal/payload"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/vektah/gqlparser/v2/ast"
-	"github.com/vektah/gqlparser/v2/parser"
 )
-
-// maxGraphQLTokens also bounds the parser's depth of recursion.
-const maxGraphQLTokens = 50_000
 
 // operationParams are the URL parameters by which servers choose what to run,
 // in lower case and without "_".
@@ -25,12 +24,8 @@ var operationParams = []string{
 	"queryhash", "operationid", "hash", "sha256hash", "persistedquery",
 }
 
-var (
-	// Some servers read a body as JSON or as a document whatever its type, and neither can begin as a form does.
-	plainForm = regexp.MustCompile(`^[\w.%-]+=`)
-	// Some lexers end a comment at these, and the rest of its line is then part of the document.
-	oddCommentEnd = regexp.MustCompile(`#[^\n\r]*[\x{2028}\x{2029}]`)
-)
+// Some servers read a body as JSON or as a document whatever its type, and neither can begin as a form does.
+var plainForm = regexp.MustCompile(`^[\w.%-]+=`)
 
 // graphQLCall is one GraphQL request. Any other key could name a stored operation.
 type graphQLCall struct {
@@ -38,6 +33,8 @@ type graphQLCall struct {
 	OperationName string                    `json:"operationName"`
 	Variables     jsontext.Value            `json:"variables"`
 	Extensions    map[string]jsontext.Value `json:"extensions"`
+
+	onSocket bool
 }
 
 // graphQLAddressReads judges a GET. Without parameters it runs nothing.
@@ -45,14 +42,45 @@ func graphQLAddressReads(rawQuery string) bool {
 	return rawQuery == "" || graphQLParamsRead(rawQuery)
 }
 
+// graphQLReads is true for a request or message that provably runs no mutation.
+func graphQLReads(r Request) bool {
+	switch r.Method {
+	case payload.Message:
+		return graphQLMessageReads(r.Body)
+	case http.MethodPost, "QUERY":
+		return graphQLPostReads(r)
+	}
+	return graphQLAddressReads(r.URL.RawQuery)
+}
+
+// graphQLMessageReads knows the messages of graphql-ws and of the protocol before it.
+func graphQLMessageReads(body []byte) bool {
+	var message struct {
+		ID      jsontext.Value `json:"id"`
+		Type    string         `json:"type"`
+		Payload jsontext.Value `json:"payload"`
+	}
+	if json.Unmarshal(body, &message, json.RejectUnknownMembers(true)) != nil {
+		return false
+	}
+	switch message.Type {
+	case "connection_init", "connection_terminate", "ping", "pong", "complete", "stop":
+		return true
+	case "subscribe", "start":
+		call := graphQLCall{onSocket: true}
+		return json.Unmarshal(message.Payload, &call, json.RejectUnknownMembers(true)) == nil && call.reads()
+	}
+	return false
+}
+
 func graphQLPostReads(r Request) bool {
 	// Some servers prefer the URL's parameters to the body.
-	for pair := range strings.FieldsFuncSeq(r.URL.RawQuery, isFieldSeparator) {
-		if name, _, _ := strings.Cut(pair, "="); choosesOperation(unescapeField(name)) {
+	for name := range payload.LooseFields(r.URL.RawQuery) {
+		if choosesOperation(name) {
 			return false
 		}
 	}
-	mediaType, _, readable := bodyType(r)
+	mediaType, readable := bodyType(r)
 	if !readable {
 		return false
 	}
@@ -106,11 +134,13 @@ func graphQLParamsRead(encoded string) bool {
 // reads holds when the document has queries and nothing else. An operationName
 // cannot excuse a mutation beside them, since not every server honours it.
 func (call graphQLCall) reads() bool {
-	document, err := parser.ParseQueryWithTokenLimit(&ast.Source{Input: call.Query}, maxGraphQLTokens)
-	if err != nil || len(document.Operations) == 0 || oddCommentEnd.MatchString(call.Query) {
+	document, err := payload.ParseGraphQL(call.Query)
+	if err != nil {
 		return false
 	}
-	if slices.ContainsFunc(document.Operations, func(op *ast.OperationDefinition) bool { return op.Operation != ast.Query }) {
+	if slices.ContainsFunc(document.Operations, func(op *ast.OperationDefinition) bool {
+		return op.Operation != ast.Query && (op.Operation != ast.Subscription || !call.onSocket)
+	}) {
 		return false
 	}
 	if call.OperationName != "" && document.Operations.ForName(call.OperationName) == nil {

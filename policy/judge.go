@@ -1,75 +1,21 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"sallyport/internal/payload"
+
 	"golang.org/x/net/http/httpguts"
 )
 
 const maxMethodLength = 32
 
-// query is an entry of the queries section.
-type query struct {
-	path    pattern
-	graphQL bool
-}
-
-// rule is an action, ready for matching. Its host and path are those of its request.
-type rule struct {
-	Action
-	order int
-	host  site
-	path  pattern
-	press pressPattern
-}
-
-// matched is a request with the queries and rules that bear on it.
-type matched struct {
-	Request
-	site      site
-	path      requestPath
-	rules     []*rule // matched loosely, in the file's order
-	queryPath bool    // a query matches exactly
-	graphQL   bool    // a GraphQL query matches loosely
-}
-
-func (p *Policy) match(r Request, s site) matched {
-	m := matched{Request: r, site: s}
-	if len(p.rules) == 0 && len(p.queries) == 0 {
-		return m
-	}
-	m.path = readPath(rawPath(r.URL))
-	if len(headerValues(r.Header, pathOverrideHeaders)) > 0 {
-		m.path = requestPath{opaque: true}
-	}
-	m.rules = p.rules.find(s, m.path)
-	slices.SortFunc(m.rules, func(a, b *rule) int { return cmp.Compare(a.order, b.order) })
-	for _, q := range p.queries.find(s, m.path) {
-		m.queryPath = m.queryPath || q.path.matchesExactly(m.path)
-		m.graphQL = m.graphQL || q.graphQL
-	}
-	return m
-}
-
-// NeedsBody reports whether JudgeRequest must be given the request's body.
-func (p *Policy) NeedsBody(r Request) bool {
-	if r.Method != http.MethodPost || r.URL == nil {
-		return false
-	}
-	s, err := siteOf(r.URL)
-	if err != nil {
-		return false
-	}
-	m := p.match(r, s)
-	return m.queryPath && m.graphQL || m.inspectsForm()
-}
-
-// JudgeRequest decides a request by its host, method, headers and path.
+// JudgeRequest decides a request, or a WebSocket message, by its host, method, path and operations.
+// Of a batch, the part that fares worst counts.
 func (p *Policy) JudgeRequest(r Request) Decision {
 	if r.URL == nil || len(r.Method) > maxMethodLength || !httpguts.ValidHeaderFieldName(r.Method) ||
 		strings.EqualFold(r.Method, http.MethodConnect) {
@@ -77,28 +23,18 @@ func (p *Policy) JudgeRequest(r Request) Decision {
 	}
 	s, err := siteOf(r.URL)
 	m := p.match(r, s)
-	methods := m.methods()
-	write := len(methods) > 1 || !m.onlyReads()
-	d, refused := p.judgeDestination(r, s, err, write)
+	m.read()
+	d, refused := p.judgeDestination(r, s, err, m.write && m.mark == "")
 	if !refused {
-		d, refused = p.judgeKind(m, write)
+		d, refused = p.judgeKind(m)
 	}
 	if !refused {
-		d = p.judgeEffect(m, methods, write)
+		d = p.judgeEffect(m)
+		d.WantsText = d.Verdict != Allow && m.wantsText()
+		d.Unjudged = d.Verdict == Allow && len(r.Header.Values("Upgrade")) > 0 && p.passesUnjudged(m)
 	}
-	d.Write = d.Write || write
+	d.Write = d.Write || m.write
 	return d
-}
-
-func (m matched) onlyReads() bool {
-	switch {
-	case isReading(m.Method):
-		return !m.graphQL || graphQLAddressReads(m.URL.RawQuery)
-	case m.Method == http.MethodPost && m.queryPath:
-		return !m.graphQL || graphQLPostReads(m.Request)
-	default:
-		return false
-	}
 }
 
 // judgeDestination checks the scheme, the host and the port.
@@ -153,16 +89,16 @@ func declaration(s site, r right) string {
 }
 
 // judgeKind refuses prefetches and upgrades.
-func (p *Policy) judgeKind(m matched, write bool) (Decision, bool) {
+func (p *Policy) judgeKind(m *matched) (Decision, bool) {
 	if isPrefetch(m.Header) {
 		return refusal(ReasonPrefetch, "Nothing to change: the page is fetched when it is opened.",
 			"A prefetch from %s is refused, since nobody asked for that page.", m.site), true
 	}
 	upgrades := m.Header.Values("Upgrade")
-	if len(upgrades) == 0 {
+	if len(upgrades) == 0 && m.Method != payload.Message {
 		return Decision{}, false
 	}
-	if len(upgrades) > 1 || !strings.EqualFold(upgrades[0], "websocket") || m.Method != http.MethodGet || write {
+	if len(upgrades) > 0 && (len(upgrades) > 1 || !strings.EqualFold(upgrades[0], "websocket") || m.Method != http.MethodGet || m.write) {
 		return refusal(ReasonWebSocket, "Send the request without an Upgrade header.",
 			"The connection to %s cannot be upgraded, except by a plain WebSocket handshake.", m.site), true
 	}
@@ -171,32 +107,33 @@ func (p *Policy) judgeKind(m matched, write bool) (Decision, bool) {
 }
 
 // judgeEffect applies the rules and commits.mode.
-func (p *Policy) judgeEffect(m matched, methods []string, write bool) Decision {
-	if deny := m.firstRule(Refuse, func(*rule) bool { return true }); deny != "" {
+func (p *Policy) judgeEffect(m *matched) Decision {
+	if deny := m.heldBackBy(Refuse, func(*rule) bool { return true }); deny != "" {
 		d := refusal(ReasonDeniedAction, fmt.Sprintf("Leave this to a person, or change the rule %q in the policy.", deny),
 			"The rule %q denies this request to %s.", deny, m.site)
 		d.Rule = deny
 		return d
 	}
-	if write && p.hosts.right(m.site) < writeRight {
-		return p.lacking(ReasonWriteOnReadHost, m.site, writeRight, m.describeWrite(methods)+" is a write, and %s is not a write host.")
+	// A mark is a guess, so on a read host it asks.
+	if m.write && m.mark == "" && p.hosts.right(m.site) < writeRight {
+		return p.lacking(ReasonWriteOnReadHost, m.site, writeRight, m.describeWrite()+" is a write, and %s is not a write host.")
 	}
-	ask := m.firstRule(Ask, func(r *rule) bool { return r.asksAbout(methods, write) })
-	if !write && ask == "" {
+	ask := m.heldBackBy(Ask, func(r *rule) bool { return r.asksAbout(m.methods, m.write) })
+	if !m.write && ask == "" {
 		return Decision{Verdict: Allow}
 	}
-	d := p.judgeWrite(m, methods, ask)
+	d := p.judgeWrite(m, ask)
 	d.Write = true
 	return d
 }
 
-func (p *Policy) judgeWrite(m matched, methods []string, ask string) Decision {
-	what := fmt.Sprintf("%s to %s", m.describeWrite(methods), m.site)
+func (p *Policy) judgeWrite(m *matched, ask string) Decision {
+	what := fmt.Sprintf("%s to %s", m.describeWrite(), m.site)
 	if p.ReadOnly {
 		return refusal(ReasonDryRun, "Run without --read-only.", "%s is a write, and this run is read-only.", what)
 	}
 	if ask == "" {
-		allow := m.firstRule(Allow, func(r *rule) bool { return r.Press == nil && r.names(methods, m.path) })
+		allow := m.admittedBy(func(r *rule) bool { return r.Verdict == Allow && r.Press == nil })
 		if allow != "" || p.Commits.Mode == ModeAllow {
 			return Decision{Verdict: Allow, Rule: allow}
 		}
@@ -211,20 +148,21 @@ func (p *Policy) judgeWrite(m matched, methods []string, ask string) Decision {
 			"%s needs approval, by the rule %q.", what, ask)
 		d.Verdict = Ask
 	default:
-		d = refusal(ReasonUnapprovedWrite, m.allowingRule(methods), "%s is a write that no rule allows, so it needs approval.", what)
+		d = refusal(ReasonUnapprovedWrite, m.suggestion(), "%s is a write that no rule allows, so it needs approval.", what)
 		d.Verdict = Ask
 	}
 	d.Rule = ask
 	return d
 }
 
-func (m matched) firstRule(v Verdict, applies func(*rule) bool) string {
-	for _, r := range m.rules {
-		if r.Verdict == v && applies(r) {
-			return r.Name
-		}
+// passesUnjudged is true for a socket on which one rule allows every message.
+func (p *Policy) passesUnjudged(m *matched) bool {
+	c := m.calls[0]
+	whole := func(r *rule) bool {
+		return r.Press == nil && !r.Request.Narrows() && slices.Contains(r.Request.Methods, payload.Message) && r.path.matchesExactly(c.path)
 	}
-	return ""
+	return !p.ReadOnly && p.hosts.right(m.site) == writeRight && len(m.calls) == 1 && slices.ContainsFunc(c.rules, whole) &&
+		!slices.ContainsFunc(c.rules, func(r *rule) bool { return r.Verdict != Allow })
 }
 
 // asksAbout holds for a write under any method it may be taken for, and for a
@@ -238,45 +176,27 @@ func (r *rule) asksAbout(methods []string, write bool) bool {
 		if method == http.MethodHead && slices.Contains(r.Request.Methods, http.MethodGet) {
 			return true // servers answer HEAD by running their GET handler
 		}
-		return method == unknownMethod || slices.Contains(r.Request.Methods, method) && (write || isReading(method))
+		return method == payload.UnknownMethod || slices.Contains(r.Request.Methods, method) && (write || Reads(method))
 	})
 }
 
-// names holds only when the rule names every method that the request may be taken for.
-func (r *rule) names(methods []string, path requestPath) bool {
-	unnamed := func(method string) bool { return !slices.Contains(r.Request.Methods, method) }
-	return r.path.matchesExactly(path) &&
-		(len(r.Request.Methods) == 0 || !slices.ContainsFunc(methods, unnamed))
-}
-
 // describeWrite names the request in words that hold nothing a page chose.
-func (m matched) describeWrite(methods []string) string {
+func (m *matched) describeWrite() string {
 	what := "This request"
-	if slices.Contains(knownMethods, m.Method) {
+	if m.Method == payload.Message {
+		what = "This WebSocket message"
+	} else if slices.Contains(knownMethods, m.Method) {
 		what = "This " + m.Method
 	}
 	switch {
-	case slices.Contains(methods, unknownMethod):
+	case slices.Contains(m.methods, payload.UnknownMethod):
 		return what + " with an unreadable method override or form"
-	case len(methods) > 1:
+	case len(m.methods) > 1:
 		return what + " with a method override"
-	case m.graphQL:
+	case m.mark != "":
+		return what + " with " + m.mark
+	case m.graphQL():
 		return what + " with no provable GraphQL query"
 	}
 	return what
-}
-
-// allowingRule is the policy line that would let this write out.
-func (m matched) allowingRule(methods []string) string {
-	path := cmp.Or(rawPath(m.URL), "/")
-	_, err := parsePattern(path)
-	odd := func(method string) bool { return !slices.Contains(knownMethods, method) }
-	if err != nil || len(path) > 4*maxShown || strings.Contains(path, "*") || isReading(m.Method) || slices.ContainsFunc(methods, odd) {
-		return "commits: {mode: allow}"
-	}
-	method := m.Method
-	if len(methods) > 1 {
-		method = "[" + strings.Join(methods, ", ") + "]"
-	}
-	return fmt.Sprintf("actions: [{name: my_rule, verdict: allow, request: {host: %s, method: %s, path: %q}}]", m.site.yaml(), method, path)
 }

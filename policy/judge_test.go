@@ -237,7 +237,7 @@ func TestTheFixAdmitsTheRequest(t *testing.T) {
 	for _, line := range []string{
 		"GET https://New.test/", "GET https://null/", "GET https://new.test:8443/", "GET https://docs.test:8443/", "POST https://docs.test/",
 		"GET https://cdn.test/|Sec-Fetch-Dest: document", "GET https://new.test/|Sec-Fetch-Dest: image", "PUT https://app.test/a%20b/?x=1",
-		"POST https://app.test/a?_method=delete", "POST https://app.test//odd", "GET https://docs.test/|Upgrade: websocket",
+		"POST https://app.test/a?_method=delete", "GET https://docs.test/|Upgrade: websocket",
 	} {
 		base := mustParse(t, twoHosts)
 		before := base.JudgeRequest(request(line))

@@ -89,7 +89,7 @@ func (r *reader) readCommits(f field) {
 	commits := &r.policy.Commits
 	commits.Mode = Mode(r.choice(fields["mode"], string(ModeAsk), string(ModeRefuse), string(ModeAllow)))
 	r.duration(fields["timeout"], time.Millisecond, &commits.Timeout)
-	r.duration(fields["hold"], 0, &commits.Hold)
+	commits.HoldSet = r.duration(fields["hold"], 0, &commits.Hold)
 	commits.Reviewer = r.command(fields["reviewer"])
 	r.boolean(fields["pass_steps"], &commits.PassSteps)
 	r.boolean(fields["self_approval"], &commits.SelfApproval)

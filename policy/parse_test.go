@@ -50,8 +50,8 @@ func equal[T any](t *testing.T, got, want T) {
 func TestEveryKeyIsKept(t *testing.T) {
 	p := mustParse(t, fullText(t))
 	equal(t, p.Name, "expenses")
-	equal(t, p.Commits, Commits{Mode: ModeAsk, Timeout: 4 * time.Minute, Hold: 2 * time.Second, SelfApproval: true})
-	equal(t, p.Actions[1].Request, &RequestMatch{"app.test", []string{"POST"}, "/api/send"})
+	equal(t, p.Commits, Commits{Mode: ModeAsk, Timeout: 4 * time.Minute, Hold: 2 * time.Second, HoldSet: true, SelfApproval: true})
+	equal(t, p.Actions[1].Request, &RequestMatch{Host: "app.test", Methods: []string{"POST"}, Path: "/api/send"})
 	equal(t, p.Actions[1].Press, &PressMatch{Host: "app.test", Role: "button", Names: []string{"Save draft", "保存草稿"}, Path: "/expenses/new"})
 	equal(t, p.Actions[2], Action{Name: "submit_expense", Verdict: Ask,
 		Press: &PressMatch{"app.test", "button", []string{"Submit"}, "", []string{"Approver"}, []string{"Change account"}, []string{"valid", "uploaded"}},
@@ -149,7 +149,6 @@ func TestBadPoliciesAreRefusedWithLineAndFix(t *testing.T) {
 		{rule("verdict: ask, press: {name: []}"), 4, "empty"},
 		{rule("verdict: deny, request: {host: x.test, path: /}"), 4, "not declared"},
 		{rule("verdict: allow, request: {host: docs.test, path: /}"), 4, "hosts.write"},
-		{rule("verdict: allow, request: {method: GET, path: /}"), 4, "needs no rule"},
 		{rule("verdict: ask, request: {method: PSOT, path: /}"), 4, "unknown method"},
 		{rule("verdict: deny, request: {path: admin}"), 4, "start with"},
 		{rule("verdict: deny, request: {path: '/a?b=1'}"), 4, "query"},

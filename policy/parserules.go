@@ -3,6 +3,10 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"sallyport/internal/payload"
 )
 
 // maxRules bounds the entries of actions, and of queries.
@@ -108,9 +112,9 @@ func (r *reader) readPress(f field, into *rule, writeNames []string) {
 }
 
 func (r *reader) readRequest(f field, into *rule, writeNames []string) {
-	fields := r.section(f, "path", "method", "host")
+	fields := r.section(f, "path", "method", "host", "graphql", "headers", "fields", "free")
 	r.require(f, fields, "path")
-	request := &RequestMatch{}
+	request := &RequestMatch{Pattern: r.operation(fields)}
 	request.Path, into.path = r.pattern(fields["path"])
 	for item := range r.oneOrMore(fields["method"]) {
 		method := strings.ToUpper(r.text(item))
@@ -119,17 +123,18 @@ func (r *reader) readRequest(f field, into *rule, writeNames []string) {
 		}
 		request.Methods = append(request.Methods, method)
 	}
-	reads := slices.ContainsFunc(request.Methods, isReading)
-	writes := !reads || slices.ContainsFunc(request.Methods, func(method string) bool { return !isReading(method) })
+	reads := slices.ContainsFunc(request.Methods, Reads)
+	writes := !reads || slices.ContainsFunc(request.Methods, func(method string) bool { return !Reads(method) })
 	needs := writeRight
 	switch {
 	case into.Verdict == Refuse && len(request.Methods) > 0:
 		r.warn(fields["method"], "the deny rule %q fires for every method, GET included; to hold back only some methods, use verdict ask", into.Name)
 		needs = assetsRight
-	case into.Verdict == Refuse, into.Verdict == Ask && reads, into.Press != nil && !writes:
+	case into.Verdict == Refuse, into.Verdict == Ask && reads, !writes:
 		needs = assetsRight
-	case !writes:
-		r.reject(fields["method"], "the rule %q could never apply, since reading a declared host needs no rule; remove it", into.Name)
+	}
+	if request.Free != nil && into.Verdict != Allow && into.Press == nil {
+		r.reject(fields["free"], "this only limits what a rule lets out, and %q lets nothing out; remove it", into.Name)
 	}
 	into.host = r.ruleHost(f, fields["host"], needs, writeNames)
 	request.Host = into.host.String()
@@ -154,11 +159,21 @@ func (r *reader) ruleHost(parent, f field, needs right, writeNames []string) sit
 func (r *reader) readQueries(f field) {
 	r.policy.queries = pathIndex[*query]{}
 	for _, item := range r.ruleList(f) {
-		fields := r.section(item, "host", "path", "graphql")
+		fields := r.section(item, "host", "path", "method", "graphql", "headers", "fields", "free")
 		r.require(item, fields, "host", "path")
 		host, q := r.declaredSite(fields["host"], assetsRight), &query{}
 		_, q.path = r.pattern(fields["path"])
-		r.boolean(fields["graphql"], &q.graphQL)
+		if graphQL := fields["graphql"]; graphQL.present() && !strings.Contains(graphQL.node.Value, " ") && graphQL.node.Kind == yaml.ScalarNode {
+			r.boolean(graphQL, &q.graphQL)
+			delete(fields, "graphql")
+		}
+		q.Pattern = r.operation(fields)
+		if fields["method"].present() {
+			q.method = strings.ToUpper(r.choice(fields["method"], "post", "get", "message"))
+		}
+		if q.method == payload.Message && !q.graphQL && !q.Narrows() {
+			r.reject(item, "this would take every message of the socket for a read; name some with fields or graphql, or write an allow rule")
+		}
 		if deny := r.overruling(host, q.path, func(other *rule) bool { return other.Verdict == Refuse }); deny != nil {
 			r.reject(item, "this query could never apply, since the rule %q denies its path; remove one of the two", deny.Name)
 		}
@@ -173,7 +188,7 @@ func (r *reader) readQueries(f field) {
 func (r *reader) overruling(host site, p pattern, outranks func(*rule) bool) (first *rule) {
 	words := foldAll(p)
 	for _, other := range r.policy.rules.find(host, requestPath{plain: true, words: words, fixed: len(words)}) {
-		if (first == nil || other.order < first.order) && outranks(other) && other.path.covers(p) {
+		if (first == nil || other.order < first.order) && outranks(other) && !other.Request.Narrows() && other.path.covers(p) {
 			first = other
 		}
 	}

@@ -5,10 +5,11 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"sallyport/internal/payload"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -86,7 +87,7 @@ func plainSegment(raw string) (string, bool) {
 // overlong UTF-8, which lenient decoders turn into ASCII.
 func decodeFully(text string) (string, bool) {
 	for range maxDecodeRounds {
-		next := norm.NFKC.String(escape.ReplaceAllStringFunc(text, unescape))
+		next := norm.NFKC.String(payload.Unescape(text))
 		if next == text {
 			overlong := []string{"\xc0", "\xc1", "\xe0\x80", "\xe0\x81", "\xf0\x80"}
 			return text, !slices.ContainsFunc(overlong, func(lead string) bool { return strings.Contains(text, lead) })
@@ -94,14 +95,6 @@ func decodeFully(text string) (string, bool) {
 		text = next
 	}
 	return text, false
-}
-
-func unescape(code string) string {
-	n, _ := strconv.ParseUint(strings.TrimLeft(code, "%uU"), 16, 16) // escape matched, so it is hex
-	if len(code) == len("%00") {
-		return string([]byte{byte(n)})
-	}
-	return string(rune(n))
 }
 
 // fold erases the differences that some server ignores within a segment.

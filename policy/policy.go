@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"net/url"
 	"time"
+
+	"sallyport/internal/payload"
 )
 
 // Limits on a policy file.
@@ -59,13 +61,23 @@ const (
 type Commits struct {
 	Mode    Mode
 	Timeout time.Duration
+	// Hold is for a client that is not recognised, or for all if HoldSet.
 	Hold    time.Duration
+	HoldSet bool
 	// Reviewer is a command and its arguments, or nil.
 	Reviewer []string
 	// PassSteps lets a dry run go on from a step that the page marks as not final.
 	PassSteps bool
 	// SelfApproval lets whoever started a run approve for it.
 	SelfApproval bool
+}
+
+// HoldFor is how long to hold a client whose clock cannot be stopped. known is how long it is known to wait, or 0.
+func (c Commits) HoldFor(known time.Duration) time.Duration {
+	if c.HoldSet || known == 0 {
+		return c.Hold
+	}
+	return known
 }
 
 // Action is one rule of the actions section. It has a Press, a Request or both.
@@ -93,6 +105,7 @@ type RequestMatch struct {
 	Host    string   // empty in a policy without write hosts: every declared host
 	Methods []string // upper case; empty means every write
 	Path    string
+	payload.Pattern
 }
 
 // Credential binds a stored secret to the host that may receive it.

@@ -164,7 +164,7 @@ func (press Press) allowingRule() string {
 	name := strings.Join(strings.Fields(press.Name), " ")
 	unprintable := func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }
 	if press.Supplied || s == noSite || foldText(name) == "" || len(name) > 4*maxShown || strings.ContainsFunc(name, unprintable) {
-		return "commits: {mode: allow}"
+		return noRuleFits
 	}
 	match := fmt.Sprintf("host: %s, name: %q", s.yaml(), name)
 	path := cmp.Or(rawPath(press.URL), "/")
@@ -174,10 +174,22 @@ func (press Press) allowingRule() string {
 	return fmt.Sprintf("actions: [{name: my_rule, verdict: allow, press: {%s}}]", match)
 }
 
+// RuleRequest returns the request of the named rule, or nil.
+func (p *Policy) RuleRequest(name string) *RequestMatch {
+	if found := p.rulesByName[name]; found != nil {
+		return found.Request
+	}
+	return nil
+}
+
+func (r *RequestMatch) String() string {
+	return strings.TrimSpace(Operation{r.Methods, r.Host, r.Path, r.Pattern}.String())
+}
+
 // RuleNames reports whether the named rule's request matches r exactly, and
 // whether that rule has a request at all. It needs the body if NeedsBody says so.
-func (p *Policy) RuleNames(rule string, r Request) (named, hasRequest bool) {
-	found := p.rulesByName[rule]
+func (p *Policy) RuleNames(name string, r Request) (named, hasRequest bool) {
+	found := p.rulesByName[name]
 	if found == nil || found.Request == nil {
 		return false, false
 	}
@@ -189,9 +201,6 @@ func (p *Policy) RuleNames(rule string, r Request) (named, hasRequest bool) {
 		return false, true
 	}
 	m := p.match(r, s)
-	methods := m.methods()
-	if len(found.Request.Methods) == 0 && len(methods) == 1 && m.onlyReads() {
-		return false, true
-	}
-	return slices.Contains(m.rules, found) && found.names(methods, m.path), true
+	m.read()
+	return (m.write || len(found.Request.Methods) > 0) && m.admittedBy(func(other *rule) bool { return other == found }) != "", true
 }

@@ -118,7 +118,7 @@ func TestTheFixSparesThePressItsQuestion(t *testing.T) {
 		press := pressOn(rapid.SampledFrom([]string{"", "/a/b", "/a//b", "/*", "/é", "about:blank"}).Draw(rt, "address"), rapid.String().Draw(rt, "name"))
 		d := p.JudgePress(press)
 		fixed, err := Parse("p.yaml", []byte(pressHead+d.Fix))
-		if err != nil || fixed.JudgePress(press).Verdict != Allow {
+		if d.Fix != noRuleFits && (err != nil || fixed.JudgePress(press).Verdict != Allow) {
 			rt.Fatalf("%s does not help: %v", d.Fix, err)
 		}
 		if strings.ContainsAny(d.Message+d.Fix, "\n\x1b\u202e") || len(d.Message) > 10*maxShown+100 {

@@ -92,7 +92,7 @@ func FuzzJudgeRequest(f *testing.F) {
 		if err != nil {
 			return
 		}
-		d := p.JudgeRequest(Request{method, u, map[string][]string{"Content-Type": {contentType}}, body})
+		d := p.JudgeRequest(Request{Method: method, URL: u, Header: map[string][]string{"Content-Type": {contentType}}, Body: body})
 		if d.Verdict == Allow && (d.Write || u.Scheme != "https" || !p.Declares(u.Hostname())) ||
 			d.Verdict != Allow && (d.Reason == "" || d.Fix == "" || strings.ContainsAny(d.Message+d.Fix, "\n\x1b")) {
 			t.Fatalf("%+v", d)

@@ -50,6 +50,7 @@ const (
 	ReasonFlowMismatch      Reason = "flow_mismatch"
 	ReasonToolNotOffered    Reason = "tool_not_offered"
 	ReasonCanary            Reason = "canary"
+	ReasonPersistedQuery    Reason = "persisted_query"
 )
 
 // Reasons lists every reason code.
@@ -66,5 +67,6 @@ func Reasons() []Reason {
 		ReasonHostDenied, ReasonPaused, ReasonStopped, ReasonOutOfMemory, ReasonBrowserFailed, ReasonDraining,
 		ReasonSelfApproval, ReasonTakenOver,
 		ReasonStaleReference, ReasonUnsupportedAction, ReasonFlowMismatch, ReasonToolNotOffered, ReasonCanary,
+		ReasonPersistedQuery,
 	}
 }

@@ -190,7 +190,7 @@ func TestIndexesFindWhatAPlainScanFinds(t *testing.T) {
 				entry, _ := parseSite(host)
 				return scanCovers(entry, s) && (entry.port != 0 || s.port == httpsPort)
 			})
-			if declared != (p.hosts.right(s) == writeRight) || !slices.Equal(slices.Compact(p.match(r, s).rules), requestRules) ||
+			if declared != (p.hosts.right(s) == writeRight) || !slices.Equal(slices.Compact(p.match(r, s).calls[0].rules), requestRules) ||
 				!slices.Equal(p.presses.find(frame, framePath, press.Control), pressRules) {
 				t.Fatalf("the index and the scan differ on %s, or on %+v, under\n%s", address, press, text)
 			}

@@ -2,18 +2,21 @@ package proxy
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"time"
 
+	"sallyport/internal/payload"
 	"sallyport/internal/seal"
 	"sallyport/policy"
 )
 
 // Arbiter decides and records requests. Its methods are called from many goroutines.
 type Arbiter interface {
-	// Decide judges a request; anything but Allow refuses it. It may block, but must call
+	// Decide judges a request or a WebSocket message; anything but Allow refuses it. It may block, but must call
 	// r.Spool first if it does. ctx ends when the browser abandons the request or the gate
-	// closes. r.Body is filled when the policy needs it. An Allow is followed by exactly one
-	// call of Finished or Refused.
+	// closes. r.Body is filled when the policy needs it. An Allow of a request is followed by exactly
+	// one call of Finished or Refused, and that of a message by Refused if it cannot be sent.
 	Decide(ctx context.Context, r *Request) policy.Decision
 	// Refused reports one of the gate's own refusals: in place of Decide (a mismatch, bytes
 	// that are not HTTP) or after an Allow (a private address). r.URL is never nil.
@@ -24,16 +27,45 @@ type Arbiter interface {
 	Finished(r *Request, o Outcome)
 }
 
-// Request is one request from the browser. An Arbiter must not change it, but by Seal.
+// Request is one request from the browser. An Arbiter changes it only through its methods.
 type Request struct {
 	policy.Request
 	// ID is unique within a Gate.
 	ID uint64
 
-	body     *body
-	replies  *seal.Replies
-	unsealed []byte
+	body                 *body
+	replies              *seal.Replies
+	unsealed             []byte
+	decoded              *payload.Payload
+	turn                 <-chan struct{} // closed when the socket's earlier messages have left
+	onAnswer             []func(*http.Response)
+	keepPage, background bool
 }
+
+// ErrTakenBack is the cause of a request's context when a later policy has ended it.
+var ErrTakenBack = errors.New("a reload took it back")
+
+// AwaitTurn waits until a message is the next to leave on its socket, and is false if it never will.
+func (r *Request) AwaitTurn(ctx context.Context) bool {
+	if r.turn == nil {
+		return true
+	}
+	<-r.turn
+	return ctx.Err() == nil
+}
+
+// OnAnswer calls do once an allowed request has the head of its response, before the browser does. It gets nil if there is none.
+func (r *Request) OnAnswer(do func(*http.Response)) { r.onAnswer = append(r.onAnswer, do) }
+
+func (r *Request) answered(res *http.Response) {
+	for _, do := range r.onAnswer {
+		do(res)
+	}
+	r.onAnswer = nil
+}
+
+// KeepPage makes a refusal leave the tab's page standing, with what was typed into it.
+func (r *Request) KeepPage() { r.keepPage = true }
 
 // Outcome is how an allowed request ended.
 type Outcome struct {
@@ -46,3 +78,6 @@ type Outcome struct {
 	// Err is context.Canceled if the browser left or the gate closed, else the origin's failure.
 	Err error
 }
+
+// InBackground makes a refusal say that the write seems to be the page's own, and no failure of the agent's action.
+func (r *Request) InBackground() { r.background = true }

@@ -41,9 +41,13 @@ type spool struct {
 	dir   string
 	limit int64
 	used  atomic.Int64
+
+	decoding decoding
 }
 
-func newSpool(dir string) *spool { return &spool{dir: dir, limit: maxSpooled} }
+func newSpool(dir string) *spool {
+	return &spool{dir: dir, limit: maxSpooled, decoding: decoding{turns: make(chan struct{}, maxDecodings)}}
+}
 
 func (s *spool) full() error {
 	return fmt.Errorf("%w (the limit is %d bytes for all held requests together)", errBodyTooLarge, s.limit)
@@ -55,12 +59,13 @@ type body struct {
 	source io.Reader
 	length int64 // as announced; -1 if unknown
 
-	once   sync.Once
-	kept   io.ReaderAt
-	size   int64
-	err    error
-	file   *os.File
-	onDisk int64
+	once    sync.Once
+	kept    io.ReaderAt
+	size    int64
+	err     error
+	file    *os.File
+	onDisk  int64
+	decoded int64 // bytes of memory
 }
 
 func (b *body) keep() error {
@@ -112,6 +117,7 @@ func (b *body) Write(p []byte) (int, error) {
 
 func (b *body) release() {
 	b.once.Do(func() {}) // waits for a read in progress
+	b.spool.decoding.kept.Add(-b.decoded)
 	if b.file != nil {
 		_ = b.file.Close() // unlinked: there is nothing to lose
 		b.spool.used.Add(-b.onDisk)

@@ -1,10 +1,12 @@
 package proxy
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/url"
 
+	"sallyport/internal/payload"
 	"sallyport/policy"
 )
 
@@ -42,19 +44,15 @@ func (g *Gate) handle(w http.ResponseWriter, r *http.Request) {
 
 	req.body = &body{spool: g.spool, source: r.Body, length: r.ContentLength}
 	defer req.body.release()
-	if fault := g.readAhead(req); fault != nil {
-		if r.Context().Err() == nil {
-			g.refuse(w, req, *fault)
-			return
-		}
+	ctx, done, fault := g.prepare(r.Context(), req)
+	if fault != nil && r.Context().Err() != nil {
 		panic(http.ErrAbortHandler) // the browser took its request back
-	}
-	ctx, done, fault := g.trackRequest(r.Context(), req)
-	if fault != nil {
+	} else if fault != nil {
 		g.refuse(w, req, *fault)
 		return
 	}
 	defer done()
+	defer req.answered(nil)
 	r = r.WithContext(ctx)
 	d := g.arbiter.Decide(ctx, req)
 	if d.Verdict != policy.Allow {
@@ -65,7 +63,15 @@ func (g *Gate) handle(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, req, *fault)
 		return
 	}
-	g.forward(w, r, req, d.Write)
+	g.forward(w, r, req, d)
+}
+
+// prepare makes a request ready for its decision, and gives it a context that Narrow can end.
+func (g *Gate) prepare(parent context.Context, req *Request) (ctx context.Context, done func(), refused *policy.Decision) {
+	if fault := g.readAhead(parent, req); fault != nil {
+		return nil, nil, fault
+	}
+	return g.trackRequest(parent, req)
 }
 
 func (g *Gate) refuse(w http.ResponseWriter, req *Request, d policy.Decision) {
@@ -96,6 +102,9 @@ func address(r *http.Request, tunnel *authority) (*url.URL, *policy.Decision) {
 	if !hasPlainTarget(r) {
 		return u, new(badRequest("its target is not a path"))
 	}
+	if r.Method == payload.Message {
+		return u, new(badRequest("its method is the policy's name for a WebSocket message"))
+	}
 	if len(r.Header["Upgrade"]) > 0 && (!isWebSocket(r.Header) || r.Method != http.MethodGet) {
 		return u, new(badRequest("it asks to switch to a protocol that the gate cannot judge"))
 	}
@@ -116,7 +125,7 @@ func (g *Gate) httpsRedirect(req *Request) string {
 
 // readAhead reads a body that the policy must see. It also reads any short one, so that a query
 // can be repeated on a stale connection and half a form is never sent.
-func (g *Gate) readAhead(req *Request) *policy.Decision {
+func (g *Gate) readAhead(ctx context.Context, req *Request) *policy.Decision {
 	if req.body.length == 0 {
 		return nil
 	}
@@ -130,6 +139,9 @@ func (g *Gate) readAhead(req *Request) *policy.Decision {
 	if err == nil {
 		req.Body = make([]byte, min(req.body.size, policy.MaxQueryBody+1)) // one more tells the policy that it is cut
 		_, err = io.ReadFull(req.body.reader(), req.Body)
+	}
+	if err == nil {
+		req.Content, err = req.Decode(ctx)
 	}
 	return bodyFault(err)
 }

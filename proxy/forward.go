@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"time"
+
+	"sallyport/policy"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 
 // gateOnlyHeaders are never taken from an origin. Alt-Svc would point the browser at another
 // port or at QUIC.
-var gateOnlyHeaders = [...]string{reasonHeader, "Alt-Svc"}
+var gateOnlyHeaders = [...]string{reasonHeader, backgroundHeader, "Alt-Svc"}
 
 // exchange is one allowed request on its way to the origin and back.
 type exchange struct {
@@ -27,14 +29,24 @@ type exchange struct {
 	editor  PageEditor // nil unless this is a page to edit
 	outcome Outcome
 	buffers copyBuffers
+
+	judged *Gate // nil unless this opens a WebSocket whose messages are judged
+	socket *socket
 }
 
-func (g *Gate) forward(w http.ResponseWriter, r *http.Request, req *Request, write bool) {
-	x := &exchange{ResponseWriter: w, req: req, write: write, editor: g.editorFor(req)}
+func (g *Gate) forward(w http.ResponseWriter, r *http.Request, req *Request, d policy.Decision) {
+	x := &exchange{ResponseWriter: w, req: req, write: d.Write, editor: g.editorFor(req)}
+	if isWebSocket(req.Header) && !d.Unjudged {
+		x.judged = g
+	}
 	start, returned := time.Now(), false
 	var refused *refusedError
 	// ReverseProxy panics to reset a response that broke off, so the report is deferred.
 	defer func() {
+		if x.socket != nil {
+			x.socket.end()
+			x.socket.running.Wait()
+		}
 		if refused != nil {
 			return
 		}
@@ -68,7 +80,7 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, req *Request, wri
 				panic(http.ErrAbortHandler)
 			default:
 				x.outcome.Status = http.StatusBadGateway
-				writeRefusal(w, req, upstreamFailure(err, write))
+				writeRefusal(w, req, upstreamFailure(err, d.Write))
 			}
 		},
 	}
@@ -102,6 +114,9 @@ func (x *exchange) rewrite(p *httputil.ProxyRequest) {
 		}
 	}
 	x.req.applySeal(out)
+	if x.judged != nil {
+		out.Header.Del("Sec-Websocket-Extensions") // A compressed message cannot be read apart from those before it.
+	}
 	if x.editor != nil {
 		askForWholePage(out.Header)
 	}
@@ -113,6 +128,7 @@ func (x *exchange) rewrite(p *httputil.ProxyRequest) {
 }
 
 func (x *exchange) inspect(res *http.Response) error {
+	x.req.answered(res)
 	for _, name := range gateOnlyHeaders {
 		delete(res.Header, name)
 		delete(res.Trailer, name)
@@ -126,6 +142,10 @@ func (x *exchange) inspect(res *http.Response) error {
 		}
 		x.outcome.Status = res.StatusCode
 		x.req.replies.Header(res.Header)
+		if origin, writable := res.Body.(io.ReadWriteCloser); writable && x.judged != nil { // ReverseProxy refuses any other.
+			x.socket = x.judged.judgeSocket(res.Request.Context(), x.req, res, origin)
+			res.Body = x.socket
+		}
 		return nil
 	}
 	if err := x.req.replies.Body(res); err != nil {

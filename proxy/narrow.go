@@ -56,24 +56,29 @@ func (n *narrowing) track(f *flight) (done func(), refused *policy.Decision) {
 	}, nil
 }
 
-// trackRequest gives the request a context that Narrow can end.
 func (g *Gate) trackRequest(parent context.Context, req *Request) (ctx context.Context, done func(), refused *policy.Decision) {
-	ctx, cancel := context.WithCancel(parent)
-	forget, refused := g.narrowing.track(&flight{cut: cancel, judge: func(later *policy.Policy) policy.Decision { return g.rejudge(later, req) }})
+	ctx, cancel := context.WithCancelCause(parent)
+	forget, refused := g.narrowing.track(&flight{
+		cut: func() { cancel(ErrTakenBack) }, judge: func(later *policy.Policy) policy.Decision { return g.rejudge(later, req) },
+	})
 	if refused != nil {
-		cancel()
+		cancel(nil)
 		return nil, nil, refused
 	}
-	return ctx, func() { forget(); cancel() }, nil
+	return ctx, func() { forget(); cancel(nil) }, nil
 }
 
 // rejudge refuses what the later policy takes away. The rest is left to the Arbiter.
 func (g *Gate) rejudge(later *policy.Policy, req *Request) policy.Decision {
 	d := later.JudgeRequest(req.Request)
-	if d.Verdict == policy.Allow {
+	if d.Verdict == policy.Allow && (d.Unjudged || !isWebSocket(req.Header)) {
 		return d
 	}
 	switch own := g.policy.JudgeRequest(req.Request); {
+	case d.Verdict == policy.Allow && own.Unjudged:
+		d = policy.Decision{
+			Reason: policy.ReasonWebSocket, Message: "A reload withdrew the rule that let this socket pass unjudged.", Fix: "Start a new run to be asked.",
+		}
 	case d.Verdict == policy.Refuse && own.Reason == d.Reason:
 		d.Verdict = policy.Ask
 	case d.Verdict == policy.Ask && own.Verdict == policy.Allow: // The Arbiter would not ask.

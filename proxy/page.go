@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
@@ -13,9 +14,10 @@ import (
 )
 
 const (
-	reasonHeader = "Sallyport-Reason"
-	maxShownPath = 300
-	pageStyle    = `body{font:16px/1.5 system-ui,sans-serif;max-width:44em;margin:3em auto;padding:0 1em}` +
+	reasonHeader     = "Sallyport-Reason"
+	backgroundHeader = "Sallyport-Background"
+	maxShownPath     = 300
+	pageStyle        = `body{font:16px/1.5 system-ui,sans-serif;max-width:44em;margin:3em auto;padding:0 1em}` +
 		`dt{font-weight:bold;margin-top:1em}dd{margin:0;overflow-wrap:anywhere}:root{color-scheme:light dark}`
 )
 
@@ -33,16 +35,37 @@ func writeRefusal(w http.ResponseWriter, req *Request, d policy.Decision) {
 	h := w.Header()
 	clear(h)
 	h.Set(reasonHeader, string(d.Reason))
+	if req.background {
+		h.Set(backgroundHeader, "1")
+	}
 	h.Set("Cache-Control", "no-store")
 	h.Set("Content-Security-Policy", pageCSP)
 	h.Set("X-Content-Type-Options", "nosniff")
-	kind, text := "text/plain", refusalLine(d)
-	if isNavigation(req.Header) {
+	kind, text, status := "text/plain", refusalLine(d), refusalStatus(d)
+	switch {
+	case d.Reason == policy.ReasonPersistedQuery:
+		kind, text, status = "application/json", persistedQueryNotFound(req), http.StatusOK
+		if origin := req.Header.Get("Origin"); origin != "" { // The client must be able to read it.
+			h.Set("Access-Control-Allow-Origin", origin)
+			h.Set("Access-Control-Allow-Credentials", "true")
+		}
+	case isNavigation(req.Header) && req.keepPage:
+		text, status = "", http.StatusNoContent
+	case isNavigation(req.Header):
 		kind, text = "text/html", blockPage(req, d)
 	}
 	h.Set("Content-Type", kind+"; charset=utf-8")
-	w.WriteHeader(refusalStatus(d))
+	w.WriteHeader(status)
 	_, _ = io.WriteString(w, text) // the browser may have left
+}
+
+// persistedQueryNotFound is the error on which a GraphQL client sends a query's text, for each call of a batch.
+func persistedQueryNotFound(req *Request) string {
+	const failure = `{"errors":[{"message":"PersistedQueryNotFound","extensions":{"code":"PERSISTED_QUERY_NOT_FOUND"}}]}`
+	if req.decoded == nil || !bytes.HasPrefix(bytes.TrimSpace(req.Body), []byte("[")) {
+		return failure
+	}
+	return "[" + strings.Repeat(failure+",", len(req.decoded.Operations)-1) + failure + "]"
 }
 
 // rawRefusal is a whole response, for a connection that net/http no longer serves.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sallyport/internal/payload"
 	"sallyport/policy"
 )
 
@@ -27,7 +29,8 @@ would do with that request. Nothing is sent and no name is looked up.
 Exit status: 0 valid (and allowed), 1 refused, 2 invalid, 3 would ask.`,
 		Example: `  sallyport check sallyport.yaml
   sallyport check sallyport.yaml POST https://app.example.com/api/drafts/7
-  sallyport check sallyport.yaml POST https://app.example.com/graphql --data '{"query":"{me{id}}"}'`,
+  sallyport check sallyport.yaml POST https://app.example.com/graphql --data '{"query":"{me{id}}"}'
+  sallyport check sallyport.yaml MESSAGE wss://app.example.com/live --data '{"type":"typing"}'`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 && len(args) != 3 {
 				return errors.New("check takes FILE, or FILE METHOD URL")
@@ -61,7 +64,7 @@ Exit status: 0 valid (and allowed), 1 refused, 2 invalid, 3 would ask.`,
 	}
 	addDenyFlag(cmd, &denyFiles)
 	cmd.Flags().StringArrayVarP(&headers, "header", "H", nil, "a request header, as `'Name: value'`; repeatable")
-	cmd.Flags().StringVarP(&body, "data", "d", "", "the request's `body`; JSON unless a Content-Type header is given")
+	cmd.Flags().StringVarP(&body, "data", "d", "", "the request's `body`; JSON, or else a URL-encoded form, unless a Content-Type header is given")
 	return cmd
 }
 
@@ -79,15 +82,24 @@ func requestToCheck(method, address string, headers []string, body string) (poli
 		request.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
 	if body != "" && request.Header.Get("Content-Type") == "" {
-		request.Header.Set("Content-Type", "application/json")
+		kind := "application/x-www-form-urlencoded"
+		if json.Valid(request.Body) {
+			kind = "application/json"
+		}
+		if !strings.HasPrefix(u.Scheme, "ws") && request.Method != payload.Message {
+			request.Header.Set("Content-Type", kind)
+		}
 	}
 	return request, nil
 }
 
 func judgeChecked(p *policy.Policy, request policy.Request) policy.Decision {
-	if request.URL.Scheme == "wss" || request.URL.Scheme == "ws" {
+	if socket := request.URL.Scheme == "wss" || request.URL.Scheme == "ws"; socket && request.Method != payload.Message && len(request.Body) == 0 {
 		return p.JudgeWebSocket(request.URL)
+	} else if socket {
+		request.Method, request.URL.Scheme = payload.Message, strings.Replace(request.URL.Scheme, "ws", "http", 1)
 	}
+	request.Content = new(payload.DecodeBytes(request.Head(), request.Body))
 	return p.JudgeRequest(request)
 }
 
@@ -99,6 +111,8 @@ func printDecision(cmd *cobra.Command, d policy.Decision) error {
 		text = fmt.Sprintf("allowed: a write, by the rule %q\n", d.Rule)
 	case d.Verdict == policy.Allow && d.Write:
 		text = "allowed: a write, by commits.mode allow\n"
+	case d.Verdict == policy.Allow && d.Unjudged:
+		text = "allowed, and so is every message on it, unjudged\n"
 	case d.Verdict == policy.Allow:
 		text = "allowed\n"
 	case d.Verdict == policy.Ask:

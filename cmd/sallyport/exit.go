@@ -11,7 +11,7 @@ import (
 const (
 	exitFailure    = 1
 	exitUsage      = 2   // also any error for which a command chose no status
-	exitReview     = 123 // run: the agent succeeded, but --expect failed or the run needs review
+	exitReview     = 123 // run: the agent succeeded, but the report says otherwise
 	exitLimit      = 124 // run: a limit stopped the agent
 	exitOwnFailure = 125 // run: our failure, told apart from the agent's
 )

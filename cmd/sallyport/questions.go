@@ -25,8 +25,8 @@ func newQuestionsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "questions",
 		Short: "List the commits that wait for an answer",
-		Long: `List the open questions of every live run, oldest first. Text to the right of a bar
-may come from the page or the agent.`,
+		Long: `List the open questions of every live run: the agents' first, then the pages' own, each
+oldest first. Text to the right of a bar may come from the page or the agent.`,
 		Example: "  sallyport questions\n  sallyport questions --json | jq -r '.[].id'\n  sallyport questions --picture k3vq7cde > page.png",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -49,7 +49,7 @@ may come from the page or the agent.`,
 func newApproveCommand() *cobra.Command {
 	return newAnswerCommand(true, "allow", &cobra.Command{
 		Use:   "approve ID",
-		Short: "Let one held commit through",
+		Short: "Approve what one question shows",
 		Long: `Approve a question that "sallyport questions" lists. If the page has changed since it was
 asked, the approval is voided and nothing is let through.
 
@@ -74,7 +74,7 @@ func newAnswerCommand(approve bool, verb string, cmd *cobra.Command) *cobra.Comm
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return operatorFailure(answerQuestion(cmd, args[0], answer))
 	}
-	cmd.Flags().BoolVar(&answer.Endpoint, "endpoint", false, "for a request: "+verb+" its method, host and path for the rest of the run")
+	cmd.Flags().BoolVar(&answer.Endpoint, "endpoint", false, verb+" the operations that the question lists, for the rest of the run")
 	cmd.Flags().StringVar(&answer.Note, "note", "", "`text` to record with the answer")
 	return cmd
 }
@@ -166,8 +166,8 @@ func answerQuestion(cmd *cobra.Command, id string, answer control.Answer) error 
 	if err != nil {
 		return err
 	}
-	if answer.Endpoint && q.Kind != approval.KindRequest {
-		return fmt.Errorf("question %s is a %s, and only a request has an endpoint; answer it without --endpoint", id, q.Kind)
+	if answer.Endpoint && len(q.Operations) == 0 {
+		return fmt.Errorf("question %s is a %s with no operation that an answer could stand for; answer it without --endpoint", id, q.Kind)
 	}
 	if answer.Approve && q.Reviewing {
 		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "sallyport: waiting for commits.reviewer; Ctrl+C takes the approval back")
@@ -176,12 +176,14 @@ func answerQuestion(cmd *cobra.Command, id string, answer control.Answer) error 
 	if err != nil {
 		return err
 	}
-	text := prompt.Ending(id, receipt.Outcome, receipt.By)
+	text := prompt.Ending(id, receipt.Outcome, receipt.By, receipt.Unsent)
 	if !receipt.Taken {
 		return fmt.Errorf("your answer was not taken: %s", text)
 	}
 	if answer.Endpoint && (receipt.Outcome == approval.Approved || receipt.Outcome == approval.Declined) {
-		text += ", and so is its endpoint for the rest of the run"
+		for _, o := range q.Operations {
+			text += "\nfor the rest of the run: " + plaintext.Line(prompt.Operation(o), maxShownError)
+		}
 	}
 	for _, note := range receipt.Notes {
 		text += "\nreviewer: " + plaintext.Line(note, maxShownError)

@@ -10,21 +10,22 @@ import (
 )
 
 const (
-	maxOpen  = 256
-	maxNotes = 16
+	maxOpen       = 256
+	maxBackground = 32 // beside those
+	maxNotes      = 16
 )
 
 // Errors of Answer.
 var (
 	ErrNoQuestion = errors.New("no such question is open")
-	ErrNotRequest = errors.New("only a question about a request can be answered for its endpoint")
+	ErrNotRequest = errors.New("this question has no operation that could be answered for the rest of the run")
 	ErrChanged    = errors.New("the question has changed since you saw it (page_changed); read it again")
 	ErrReviewing  = errors.New("commits.reviewer has not finished with the question")
 )
 
 // Witness hears of each question. An error from Opened or Closed means that nothing is let out.
 type Witness interface {
-	// Holding is true while any question is being prepared, open or rechecked. It must not wait.
+	// Holding is true while any question but a background one is being prepared, open or rechecked. It must not wait.
 	Holding(bool)
 	Opened(Question) error
 	Closed(Question, Outcome, Answer) error
@@ -42,7 +43,10 @@ type Board struct {
 	running sync.WaitGroup
 
 	mu       sync.Mutex
-	matters  map[string]*matter // by fingerprint
+	matters  map[*matter]bool
+	items    map[itemKey]*item
+	groups   map[string]*matter // the latest of each
+	counts   map[bool]int       // of matters, by Background
 	standing map[string]standing
 	changed  chan struct{}
 	closed   bool
@@ -53,21 +57,21 @@ type Board struct {
 func NewBoard(run string, timeout time.Duration, w Witness) *Board {
 	return &Board{
 		run: run, timeout: timeout, witness: w, closing: make(chan struct{}), changed: make(chan struct{}),
-		matters: map[string]*matter{}, standing: map[string]standing{},
+		matters: map[*matter]bool{}, items: map[itemKey]*item{}, groups: map[string]*matter{}, counts: map[bool]int{}, standing: map[string]standing{},
 	}
 }
 
-// Questions returns those that are open, oldest first, and a channel that closes at the next change.
+// Questions returns those that are open, oldest first and the background ones last, and a channel that closes at the next change.
 func (b *Board) Questions() ([]Question, <-chan struct{}) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	open := []Question{}
-	for _, m := range b.matters {
+	for m := range b.matters {
 		if m.open {
 			open = append(open, m.question)
 		}
 	}
-	slices.SortFunc(open, func(x, y Question) int { return x.asked.Compare(y.asked) })
+	slices.SortFunc(open, Order)
 	return open, b.changed
 }
 
@@ -83,7 +87,7 @@ func (b *Board) Answer(id string, a Answer) (Outcome, error) {
 	case a.Version != "" && a.Version != m.question.Version:
 		b.mu.Unlock()
 		return "", ErrChanged
-	case a.Endpoint && m.question.Kind != KindRequest:
+	case a.Endpoint && len(m.question.Operations) == 0:
 		b.mu.Unlock()
 		return "", ErrNotRequest
 	case a.Approve && m.question.Reviewing:
@@ -127,7 +131,7 @@ func (b *Board) Close() {
 }
 
 func (b *Board) find(id string) *matter {
-	for _, m := range b.matters {
+	for m := range b.matters {
 		if m.open && m.question.ID == id {
 			return m
 		}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"sallyport/internal/pagestate"
 	"sallyport/internal/planted"
-	"sallyport/internal/scene"
 )
 
 // Kinds of Question.
@@ -38,14 +38,21 @@ type Question struct {
 	Request  *Request `json:"request,omitempty"` // the held request, or the one that a form would make
 	Rule     string   `json:"rule,omitempty"`
 
-	Fields      []Field            `json:"fields"`
-	Attachments []scene.Attachment `json:"attachments,omitempty"`
-	Facts       []Fact             `json:"facts,omitempty"`
-	Findings    []planted.Finding  `json:"findings,omitempty"`  // text in the run's pages that may have steered the agent
-	Warnings    []string           `json:"warnings,omitempty"`  // validation errors, failed uploads, open dialogs
-	Notes       []string           `json:"notes,omitempty"`     // from commits.reviewer
-	Picture     string             `json:"picture,omitempty"`   // the path of a PNG, while the question is open
-	Reviewing   bool               `json:"reviewing,omitempty"` // commits.reviewer has not finished, so it cannot be approved yet
+	// Held lists the writes that wait for this answer, Request first. It is empty for a question that comes before the page acts.
+	Held []Request `json:"held,omitempty"`
+	// Background says that the page seems to write by itself. Such a question comes last, and keeps no agent waiting.
+	Background bool `json:"background,omitempty"`
+	// Operations is what an answer for the rest of the run would cover. With none, there can be no such answer.
+	Operations []Operation `json:"operations,omitempty"`
+
+	Fields      []Field                `json:"fields"`
+	Attachments []pagestate.Attachment `json:"attachments,omitempty"`
+	Facts       []Fact                 `json:"facts,omitempty"`
+	Findings    []planted.Finding      `json:"findings,omitempty"`  // text in the run's pages that may have steered the agent
+	Warnings    []string               `json:"warnings,omitempty"`  // validation errors, failed uploads, open dialogs
+	Notes       []string               `json:"notes,omitempty"`     // from commits.reviewer
+	Picture     string                 `json:"picture,omitempty"`   // the path of a PNG, while the question is open
+	Reviewing   bool                   `json:"reviewing,omitempty"` // commits.reviewer has not finished, so it cannot be approved yet
 
 	asked time.Time // Opened, with the monotonic reading that UTC drops
 }
@@ -59,6 +66,17 @@ func (q Question) Expired() bool {
 		return !time.Now().Before(q.Expires)
 	}
 	return q.Age() >= q.Expires.Sub(q.Opened)
+}
+
+// Order puts the agent's questions before the page's own, and otherwise the oldest first.
+func Order(x, y Question) int {
+	switch {
+	case x.Background == y.Background:
+		return cmp.Or(x.asked, x.Opened).Compare(cmp.Or(y.asked, y.Opened))
+	case x.Background:
+		return 1
+	}
+	return -1
 }
 
 // stamp sets Version. An id is never used again, and only notes are added to an open question.
@@ -77,6 +95,13 @@ type Request struct {
 	URL    string `json:"url"`
 }
 
+// Operation is one function of a site, as a person is told of it.
+type Operation struct {
+	Name string   `json:"name"` // with the values that are pinned
+	Free []string `json:"free"` // the fields that may hold anything
+	Rule string   `json:"rule"` // the policy line that would admit the same
+}
+
 // Field is one value that would be sent.
 type Field struct {
 	Label  string `json:"label"`
@@ -84,6 +109,9 @@ type Field struct {
 	Value  string `json:"value"`
 	Sent   string `json:"sent,omitempty"`   // an option's value, where that is not its text
 	Hidden bool   `json:"hidden,omitempty"` // the page does not show it
+	Typed  bool   `json:"typed,omitempty"`  // it holds what the agent typed
+	Folded bool   `json:"folded,omitempty"` // it may wait behind a click
+	Heads  bool   `json:"heads,omitempty"`  // it is no value, but names the next of several writes
 }
 
 // Fact is a text that a rule asks to see, with where it was read.
@@ -99,7 +127,7 @@ const Reviewer = "commits.reviewer"
 // Answer is a decision on one question. The zero value declines.
 type Answer struct {
 	Approve bool `json:"approve"`
-	// Endpoint extends the answer to the request's method, host and path for the rest of the run.
+	// Endpoint extends the answer to the question's Operations for the rest of the run.
 	Endpoint bool   `json:"endpoint,omitempty"`
 	By       string `json:"by"`
 	Note     string `json:"note,omitempty"`
@@ -122,6 +150,7 @@ const (
 // How else a wait ends.
 const (
 	Joined    Outcome = "joined"     // approved, and spent by a twin
+	Kept      Outcome = "kept"       // approved after its sender had given up, and kept for an equal commit
 	StillOpen Outcome = "still_open" // the waiter's patience ran out
 	Full      Outcome = "full"       // too many questions are open
 	Unwritten Outcome = "unwritten"  // the question or its answer could not be recorded

@@ -57,7 +57,7 @@ func (b *Board) Follow(id string) func() Result {
 	}
 	return func() Result {
 		<-m.settled
-		result := Result{Outcome: m.outcome, ID: id}
+		result := Result{Outcome: m.outcome, ID: id, Unsent: m.unsent}
 		if m.answer != nil {
 			result.Answer = *m.answer
 		}

@@ -3,28 +3,27 @@ package approval
 import (
 	"context"
 	"crypto/rand"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 )
 
-// A settled question still answers for its fingerprint, so that a client's resends ask nobody again.
-// A refusal's time starts anew with each repeat.
-const (
-	declineStands = time.Minute
-	silenceStands = 5 * time.Second
-	maxStanding   = 4096
-	// rejoinGrace lets a browser replace a request by its twin, as it does on a double click.
-	rejoinGrace = 500 * time.Millisecond
-)
-
 // Commit is something that needs approval.
 type Commit struct {
-	// Fingerprint is equal for commits that one question may stand for.
-	Fingerprint string
-	// Describe makes the question. It is called once, for the first of equal commits.
+	// Fingerprint is equal for commits that one approval may stand for. A refusal stands only within one Scope.
+	Fingerprint, Scope string
+	// Background is for a question that keeps no agent waiting.
+	Background bool
+	// Describe makes the question. It is called once, for the first of its commits.
 	Describe func(id string) Question
+
+	// Group, if set, lets the commit share a question that has not been shown yet. Extend adds it to that question.
+	// A background group has one question open at a time.
+	Group  string
+	Extend func(*Question)
+	// Placed, if set, is called once the commit has its place. Gather, if set, waits for the rest of its group.
+	Placed, Gather func()
+
 	// Unchanged, if set, is asked on approval. False voids the question.
 	Unchanged func() bool
 	// Gone and Superseded, if set, each withdraw the question when they close.
@@ -32,200 +31,146 @@ type Commit struct {
 	// Impatient, if set, ends the wait with StillOpen. The question then stays open,
 	// and its approval is kept for the next equal commit.
 	Impatient <-chan time.Time
+	// Left, if set, closes when the commit can no longer be carried out. The wait goes on, and an approval ends it with Kept.
+	// In the background it is as Impatient.
+	Left <-chan struct{}
 }
 
-// Result is how one wait ended. Of all waits for one question, at most one gets Approved.
+// Result is how one wait ended. Of all waits for equal commits in one question, at most one gets Approved.
 type Result struct {
 	Outcome Outcome
 	ID      string
 	Answer  Answer
+	// Unsent says, of a whole question, that it was approved when nothing was left to send.
+	Unsent bool
 }
 
-// matter is a question from its first commit until it is settled.
-type matter struct {
+// item is one commit of a question, with all who wait for it.
+type item struct {
 	Commit
-	id       string
-	question Question
-	open     bool // it can be answered
-	kept     bool // it outlives its waiters
-	waiters  []chan Result
-	left     chan struct{} // poked when the last waiter leaves
-
-	answered chan struct{}
-	answer   *Answer
-	settled  chan struct{}
-	outcome  Outcome
+	matter  *matter
+	waiters []*waiter
+	kept    bool // it outlives its waiters
 }
 
-type standing struct {
-	Result
-	until time.Time
-	renew time.Duration // 0 for an approval, which is spent instead
+type itemKey struct {
+	fingerprint string
+	background  bool
+}
+
+func (c Commit) key() itemKey { return itemKey{c.Fingerprint, c.Background} }
+
+type waiter struct {
+	cancelled, left <-chan struct{}
+	result          chan Result
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func (it *item) wanted() bool {
+	return it.kept || slices.ContainsFunc(it.waiters, func(w *waiter) bool { return !isClosed(w.cancelled) })
 }
 
 // Await asks about a commit, or joins the open question about an equal one.
 func (b *Board) Await(ctx context.Context, c Commit) Result {
-	result := make(chan Result, 1)
-	m := b.join(c, result)
-	outcome := Withdrawn
+	w := &waiter{cancelled: ctx.Done(), left: c.Left, result: make(chan Result, 1)}
+	it := b.join(c, w)
+	if c.Placed != nil {
+		c.Placed()
+	}
+	var left <-chan struct{}
+	if c.Background {
+		left = c.Left
+	}
+	outcome := StillOpen
 	select {
-	case r := <-result:
+	case r := <-w.result:
 		return r
 	case <-ctx.Done():
+		outcome = Withdrawn
 	case <-c.Impatient:
-		outcome = StillOpen
+	case <-left:
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	select {
-	case r := <-result: // It was settled first.
+	case r := <-w.result: // It was settled first.
 		return r
 	default:
 	}
-	m.kept = m.kept || outcome == StillOpen
-	m.waiters = slices.DeleteFunc(m.waiters, func(w chan Result) bool { return w == result })
+	m := it.matter
+	it.waiters = slices.DeleteFunc(it.waiters, func(other *waiter) bool { return other == w })
+	if m.ahead != nil { // Nobody has seen it, and its group has a question.
+		b.dropUnwanted(m)
+		return Result{Outcome: outcome, ID: m.ahead.id}
+	}
+	it.kept = it.kept || outcome == StillOpen
 	select {
-	case m.left <- struct{}{}:
+	case m.deserted <- struct{}{}:
 	default:
 	}
 	return Result{Outcome: outcome, ID: m.id}
 }
 
-// join returns the matter that result now waits on, or puts a result in it at once.
-func (b *Board) join(c Commit, result chan Result) *matter {
+// join returns the item that w now waits on, or gives w its result at once.
+func (b *Board) join(c Commit, w *waiter) *item {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	now, m := time.Now(), b.matters[c.Fingerprint]
-	s, stands := b.standing[c.Fingerprint]
-	switch {
-	case b.closed:
-		result <- Result{Outcome: Withdrawn}
-	case stands && now.Before(s.until):
-		s.until = now.Add(s.renew)
-		b.standing[c.Fingerprint] = s
-		result <- s.Result
-	case m != nil:
-		m.waiters = append(m.waiters, result)
-	case len(b.matters) >= maxOpen:
-		result <- Result{Outcome: Full}
-	default:
-		m = &matter{
-			Commit: c, id: strings.ToLower(rand.Text()[:8]), waiters: []chan Result{result},
-			left: make(chan struct{}, 1), answered: make(chan struct{}), settled: make(chan struct{}),
-		}
-		if b.matters[c.Fingerprint] = m; len(b.matters) == 1 {
-			b.witness.Holding(true)
-		}
-		b.running.Go(func() { b.settle(m, b.pursue(m)) })
+	it, m := b.items[c.key()], b.groups[c.Group]
+	if b.closed {
+		w.result <- Result{Outcome: Withdrawn}
+		return nil
 	}
+	if result, stands := b.standingFor(c); stands {
+		w.result <- result
+		return nil
+	}
+	if it != nil {
+		it.waiters = append(it.waiters, w)
+		return it
+	}
+	if m == nil || m.complete {
+		if m = b.begin(c, m); m == nil {
+			w.result <- Result{Outcome: Full}
+			return nil
+		}
+	}
+	it = &item{Commit: c, matter: m, waiters: []*waiter{w}}
+	b.items[c.key()], m.items = it, append(m.items, it)
+	return it
+}
+
+// begin starts a matter, unless there are too many. ahead is its group's last one, if any.
+func (b *Board) begin(c Commit, ahead *matter) *matter {
+	if c.Background && b.counts[true] >= maxBackground || b.counts[false] >= maxOpen && !c.Background {
+		return nil
+	}
+	m := &matter{
+		group: c.Group, background: c.Background, gather: c.Gather, id: strings.ToLower(rand.Text()[:8]),
+		deserted: make(chan struct{}, 1), answered: make(chan struct{}), settled: make(chan struct{}),
+	}
+	if c.Background {
+		m.ahead = ahead
+	}
+	if b.matters[m] = true; c.Group != "" {
+		b.groups[c.Group] = m
+	}
+	if b.counts[c.Background]++; !c.Background && b.counts[false] == 1 {
+		b.witness.Holding(true)
+	}
+	ahead = m.ahead
+	b.running.Go(func() {
+		if ahead != nil {
+			<-ahead.settled
+		}
+		b.settle(m, b.pursue(m))
+	})
 	return m
-}
-
-// pursue takes a matter from its question to its outcome.
-func (b *Board) pursue(m *matter) Outcome {
-	q := m.Describe(m.id)
-	if b.Findings != nil {
-		q.Findings = b.Findings()
-	}
-	q.ID, q.Run, q.asked = m.id, b.run, time.Now()
-	q.Opened, q.Expires = q.asked.UTC(), q.asked.UTC().Add(b.timeout)
-	q.stamp()
-	if b.witness.Opened(q) != nil {
-		return Unwritten
-	}
-	b.mu.Lock()
-	q.Reviewing = b.reviewed
-	m.question, m.open = q, true
-	b.announce()
-	b.mu.Unlock()
-
-	outcome := b.awaitAnswer(m, b.timeout-q.Age())
-
-	var answer Answer
-	b.mu.Lock()
-	m.open, q = false, m.question
-	if m.answer != nil { // An answer that was accepted counts, whatever came with it.
-		answer, outcome = *m.answer, Declined
-	}
-	wanted := len(m.waiters) > 0 || m.kept
-	b.announce()
-	b.mu.Unlock()
-	switch {
-	case !answer.Approve:
-	case !wanted:
-		outcome = Withdrawn
-	case m.Unchanged != nil && !m.Unchanged():
-		outcome = Voided
-	default:
-		outcome = Approved
-	}
-	if b.witness.Closed(q, outcome, answer) != nil && outcome == Approved {
-		return Unwritten
-	}
-	return outcome
-}
-
-func (b *Board) awaitAnswer(m *matter, left time.Duration) Outcome {
-	expired := time.After(left)
-	var deserted <-chan time.Time
-	for {
-		select {
-		case <-m.answered:
-			return Declined
-		case <-expired:
-			return Unanswered
-		case <-m.Gone:
-			return Withdrawn
-		case <-m.Superseded:
-			return Withdrawn
-		case <-b.closing:
-			return Withdrawn
-		case <-m.left:
-			deserted = time.After(rejoinGrace)
-		case <-deserted:
-			b.mu.Lock()
-			wanted := len(m.waiters) > 0 || m.kept
-			b.mu.Unlock()
-			if !wanted {
-				return Withdrawn
-			}
-		}
-	}
-}
-
-// settle tells the waiters. An approval goes to the newest, which is the one that a browser keeps.
-func (b *Board) settle(m *matter, outcome Outcome) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if delete(b.matters, m.Fingerprint); len(b.matters) == 0 {
-		b.witness.Holding(false)
-	}
-	result := Result{Outcome: outcome, ID: m.id}
-	if m.answer != nil {
-		result.Answer = *m.answer
-	}
-	switch waited := len(m.waiters) > 0; {
-	case outcome == Approved && !waited && m.kept:
-		b.stand(m, standing{result, time.Now().Add(b.timeout), 0})
-	case outcome == Declined:
-		b.stand(m, standing{result, time.Now().Add(declineStands), declineStands})
-	case outcome == Unanswered && waited:
-		b.stand(m, standing{result, time.Now().Add(silenceStands), silenceStands})
-	}
-	for _, waiter := range slices.Backward(m.waiters) {
-		waiter <- result
-		if result.Outcome == Approved {
-			result.Outcome = Joined
-		}
-	}
-	m.outcome = outcome
-	close(m.settled)
-}
-
-func (b *Board) stand(m *matter, s standing) {
-	now := time.Now()
-	maps.DeleteFunc(b.standing, func(_ string, old standing) bool { return !now.Before(old.until) })
-	if len(b.standing) < maxStanding {
-		b.standing[m.Fingerprint] = s
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/approval"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/scene"
 	"sallyport/internal/seal"
 	"sallyport/policy"
@@ -67,36 +68,48 @@ type Arbiter struct {
 	Config
 	Board *approval.Board
 
-	allowed  atomic.Int64
-	filled   sync.Map // a *seal.Scrubber for each password that a page was given
-	flagged  atomic.Bool
-	activity activity
-	decoding decoding
-	secrets  secrets
-	sealing  sealing
-	breaker  breaker
-	findings findings
-	person   person
+	allowed   atomic.Int64
+	filled    sync.Map // a *seal.Scrubber for each password that a page was given
+	flagged   atomic.Bool
+	senders   scene.Senders
+	typing    typing
+	lanes     lanes
+	standing  standingAnswers
+	repeats   repeats
+	persisted persistedQueries
+	unjudged  unjudgedSockets
+	secrets   secrets
+	sealing   sealing
+	breaker   breaker
+	findings  findings
+	person    person
 
 	mu        sync.Mutex
 	permits   []*permit
-	asking    map[string]string          // the endpoint of each open question about a request
-	endpoints map[string]approval.Result // answers that hold for the rest of the run
-	forms     []scene.FormState
+	forms     []pagestate.FormState
 	lastPress time.Time
 }
 
 // New returns the arbiter of one run. Close its Board before its record.
 func New(c Config) *Arbiter {
-	a := &Arbiter{Config: c, asking: map[string]string{}, endpoints: map[string]approval.Result{}}
-	a.activity.acts, a.activity.recurring = map[scene.Tab]lastAct{}, map[string]sighting{}
-	a.activity.posted = make(chan struct{})
+	a := &Arbiter{Config: c}
 	a.breaker.read, a.breaker.joined, a.breaker.opened = map[string]bool{}, map[string]string{}, map[[sha256.Size]byte]bool{}
-	a.decoding.turns = make(chan struct{}, maxDecodings)
 	a.person.begun, a.person.dressed = make(chan struct{}), map[string]bool{}
 	a.Board = approval.NewBoard(c.Run, c.Policy.Commits.Timeout, discreetWitness{witness{a}})
 	a.Board.Findings = a.findings.next
 	return a
+}
+
+// Senders is where both gates speak of a request.
+func (a *Arbiter) Senders() *scene.Senders { return &a.senders }
+
+// Loaded ends a tab's permits.
+func (a *Arbiter) Loaded(tab scene.Tab, url string) {
+	a.visited(tab, url)
+	a.sealing.leave(tab)
+	a.shownToPerson(tab)
+	a.typing.leave(tab)
+	a.dropPermits(func(p *permit) bool { return p.tab == tab })
 }
 
 // Allowed is the number of requests let out so far.

@@ -9,6 +9,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/approval"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
 	"sallyport/internal/plaintext"
 	"sallyport/internal/scene"
@@ -49,23 +50,31 @@ func (a *Arbiter) describePress(p scene.Press, d policy.Decision) approval.Quest
 	if p.Supplied {
 		q.Summary += ", in a document that the agent supplied"
 	}
+	if request := a.Policy.RuleRequest(d.Rule); request != nil && d.Verdict == policy.Ask {
+		q.Warnings = append(q.Warnings, fmt.Sprintf("An approval also lets out, unseen, what the rule %q names: %s.", d.Rule, request))
+	}
 	a.describeFill(&q, p.Reading)
 	for _, fact := range p.Facts {
 		if fact.Rule == d.Rule {
 			q.Facts = append(q.Facts, approval.Fact{Label: fact.Label, Value: show(fact.Value), Source: factSource(fact)})
 		}
 	}
-	for _, problem := range p.Problems {
-		kind := map[string]string{scene.Invalid: "Validation error", scene.UploadFailed: "Failed upload"}[problem.Kind]
-		q.Warnings = append(q.Warnings, show(fmt.Sprintf("%s in %s: %s", kind, cmp.Or(problem.Field, "the form"), problem.Text)))
-	}
+	q.Warnings = append(q.Warnings, a.problems(p.Reading)...)
 	for _, text := range p.Dialogs {
 		q.Warnings = append(q.Warnings, "A dialog is open: "+show(text))
 	}
 	return q
 }
 
-func factSource(f scene.Fact) string {
+func (a *Arbiter) problems(r pagestate.Reading) (warnings []string) {
+	for _, problem := range r.Problems {
+		kind := map[string]string{pagestate.Invalid: "Validation error", pagestate.UploadFailed: "Failed upload"}[problem.Kind]
+		warnings = append(warnings, a.shown(fmt.Sprintf("%s in %s: %s", kind, cmp.Or(problem.Field, "the form"), problem.Text)))
+	}
+	return warnings
+}
+
+func factSource(f pagestate.Fact) string {
 	switch f.Matches {
 	case 0:
 		return f.Selector + " (not found on the page)"
@@ -76,15 +85,15 @@ func factSource(f scene.Fact) string {
 }
 
 // pressFields lists the fields that a person sees, then whatever else the form would send.
-func (a *Arbiter) pressFields(r scene.Reading) []approval.Field {
+func (a *Arbiter) pressFields(r pagestate.Reading) []approval.Field {
 	fields := []approval.Field{}
-	explained, secret := map[scene.Entry]int{}, map[string]bool{}
+	explained, secret := map[pagestate.Entry]int{}, map[string]bool{}
 	for _, f := range r.Fields {
 		for _, value := range f.Values {
-			explained[scene.Entry{Name: f.Name, Value: value}]++
+			explained[pagestate.Entry{Name: f.Name, Value: value}]++
 		}
 		secret[f.Name] = secret[f.Name] || f.Secret
-		field := approval.Field{Label: a.shown(cmp.Or(f.Label, f.Name)), Name: f.Name, Value: a.shown(f.Value)}
+		field := approval.Field{Label: a.shown(cmp.Or(f.Label, f.Name)), Name: f.Name, Value: a.shown(f.Value), Typed: a.typing.holds(f.Value)}
 		if f.Secret {
 			field.Value = withheld
 		} else if strings.HasPrefix(f.Type, "select") || f.Type == "radio" {
@@ -108,31 +117,13 @@ func (a *Arbiter) pressFields(r scene.Reading) []approval.Field {
 	return fields
 }
 
-func (a *Arbiter) field(entry scene.Entry, secret bool) approval.Field {
+func (a *Arbiter) field(entry pagestate.Entry, secret bool) approval.Field {
+	typed := a.typing.holds(entry.Value)
 	if secret || payload.IsSecret(entry.Name) || payload.IsToken(entry.Name) {
 		entry.Value = withheld
 	}
 	name := a.shown(entry.Name)
-	return approval.Field{Label: name, Name: name, Value: a.shown(entry.Value)}
-}
-
-func (a *Arbiter) describeWrite(w write, tab scene.Tab) approval.Question {
-	address := a.address("https://" + w.URL.Host + w.URL.EscapedPath()) // Its query is among the fields.
-	q := approval.Question{
-		Kind: approval.KindRequest, Summary: fmt.Sprintf("Send %s %s", w.Method, plaintext.Line(address, maxShownName)),
-		Site: w.URL.Host, Page: a.address(w.Header.Get("Referer")), Rule: w.asked.Rule,
-		Request: &approval.Request{Method: w.Method, URL: address}, Attachments: w.Attachments, Fields: []approval.Field{},
-	}
-	if tab != nil {
-		q.Page, q.Supplied = a.address(tab.URL()), tab.Supplied()
-	}
-	for _, entry := range w.Fields {
-		q.Fields = append(q.Fields, a.field(entry, false))
-	}
-	if w.Partial {
-		q.Warnings = append(q.Warnings, "Not all of this request could be decoded. Its body has the SHA-256 "+w.Digest+".")
-	}
-	return q
+	return approval.Field{Label: name, Name: name, Value: a.shown(entry.Value), Typed: typed}
 }
 
 func (a *Arbiter) address(url string) string { return a.shown(audit.RedactURL(url)) }
@@ -149,7 +140,7 @@ func (a *Arbiter) shown(text string) string {
 	return fmt.Sprintf("%s… (%d more bytes are not shown)", text[:end], len(text)-end)
 }
 
-func secretsOf(r scene.Reading) []string {
+func secretsOf(r pagestate.Reading) []string {
 	var values []string
 	for _, f := range r.Fields {
 		if f.Secret {

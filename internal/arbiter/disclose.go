@@ -10,6 +10,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/approval"
+	"sallyport/internal/payload"
 	"sallyport/internal/plaintext"
 	"sallyport/internal/scene"
 	"sallyport/policy"
@@ -36,7 +37,7 @@ func (a *Arbiter) Disclose(ctx context.Context, d scene.Disclosure) policy.Decis
 		Describe:    func(id string) approval.Question { return a.withPicture(a.describeDisclosure(d), id, d.Picture) },
 	}
 	if !d.Patient {
-		c.Impatient = time.After(a.Policy.Commits.Hold)
+		c.Impatient = time.After(a.Policy.Commits.HoldFor(d.Waits))
 	}
 	decision := a.concludeDisclosure(a.await(ctx, c))
 	if decision.Verdict != policy.Allow {
@@ -103,48 +104,47 @@ func (a *Arbiter) Scripted(browser scene.Browser) {
 }
 
 // screen holds a request that the policy allows, if the agent's own script made it while the breaker is armed.
-func (a *Arbiter) screen(ctx context.Context, r *proxy.Request, d policy.Decision) (policy.Decision, string) {
+func (a *Arbiter) screen(ctx context.Context, r *outgoing, d policy.Decision) policy.Decision {
 	b, host := &a.breaker, r.URL.Hostname()
 	sameOrigin := r.Header.Get("Sec-Fetch-Site") == "same-origin"
 	icon := sameOrigin && r.Method == http.MethodGet && r.URL.RequestURI() == "/favicon.ico" // The browser asks for it with no cause.
 	b.mu.Lock()
 	stays := sameOrigin && b.isPrivate(host)
 	browsers := slices.Clone(b.browsers)
-	skip := !b.armed || stays || icon || len(browsers) == 0
+	skip := !b.armed || stays || icon || len(browsers) == 0 || r.Method == payload.Message
 	b.mu.Unlock()
 	if skip || r.Method == http.MethodGet && b.open(scene.RequestKey(r.URL.String()), false) {
-		return d, ""
+		return d
 	}
 	if _, err := r.Spool(); err != nil {
-		return tooLargeToHold(err), ""
+		return tooLargeToHold(err)
 	}
-	tab, caused := causedByAgent(ctx, browsers, r)
+	tab, caused := causedByAgent(ctx, browsers, r.Request)
 	if !caused {
-		return d, ""
+		return d
 	}
-	w, release, refused := a.decode(ctx, r, policy.Decision{})
+	w, refused := a.decode(ctx, r, policy.Decision{})
 	if refused != nil {
-		return *refused, ""
+		return *refused
 	}
-	defer release()
 	result := a.await(ctx, approval.Commit{Fingerprint: "disclose " + w.Fingerprint(), Describe: func(id string) approval.Question {
-		q := a.describeWrite(w, tab)
+		q := a.describeWrite(w, &scene.Mention{Tab: tab})
 		q.Kind, q.Summary, q.Warnings = approval.KindExfiltration, q.Summary+", from the agent's own script", append(q.Warnings, whyArmed)
 		if tab == nil {
 			return q
 		}
 		return a.withPicture(q, id, tab.Picture)
 	}})
-	if d.Write && result.Outcome == approval.Joined {
-		return a.conclude(d, result), result.ID
+	if r.question = result.ID; d.Write && result.Outcome == approval.Joined {
+		return a.conclude(d, result)
 	}
 	if decision := a.concludeDisclosure(result); decision.Verdict != policy.Allow {
-		return decision, result.ID
+		return decision
 	}
 	if r.Method == http.MethodGet {
 		b.open(scene.RequestKey(r.URL.String()), true)
 	}
-	return d, result.ID
+	return d
 }
 
 // causedByAgent asks every browser at once, since only one knows the request and the others wait for it in vain.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"sallyport/internal/approval"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
 	"sallyport/internal/plaintext"
 	"sallyport/internal/scene"
@@ -17,7 +18,7 @@ import (
 )
 
 // fillFor returns what approving a press would fill in, or nil. One press takes one credential.
-func (a *Arbiter) fillFor(r scene.Reading) *scene.Fill {
+func (a *Arbiter) fillFor(r pagestate.Reading) *scene.Fill {
 	if !r.Control.SignIn || r.Supplied {
 		return nil
 	}
@@ -33,11 +34,11 @@ func (a *Arbiter) fillFor(r scene.Reading) *scene.Fill {
 }
 
 // keepsTo is false for a form that sends to another host, or in an address. One that names no action is left to a script.
-func keepsTo(c seal.Credential, form *scene.Form) bool {
+func keepsTo(c seal.Credential, form *pagestate.Form) bool {
 	return form == nil || c.Receives(parsed(form.Action)) && (form.Method == http.MethodPost || !form.NamesAction)
 }
 
-func fillFields(c seal.Credential, fields []scene.Field) (found []scene.FillField) {
+func fillFields(c seal.Credential, fields []pagestate.Field) (found []scene.FillField) {
 	for _, f := range fields {
 		password := f.Type == "password" && f.Value == c.PasswordPlaceholder()
 		user := c.User != "" && slices.Contains([]string{"text", "email", "tel"}, f.Type) && slices.Contains(c.UserPlaceholders(), f.Value)
@@ -51,7 +52,7 @@ func fillFields(c seal.Credential, fields []scene.Field) (found []scene.FillFiel
 // weighFilled asks a person about a press that needs a fill, whatever rule or mode would allow it. d is what the policy says of it.
 func (a *Arbiter) weighFilled(ctx context.Context, p scene.Press, d policy.Decision) (_ scene.Ruling, taken bool) {
 	if a.fillFor(p.Reading) == nil || p.Unprompted || d.Verdict == policy.Refuse || a.asksNobody() ||
-		p.Form != nil && p.Form.Method == http.MethodPost && a.refusesForm(p.Form) {
+		p.Form != nil && p.Form.Method == http.MethodPost && a.refusesForm(p.Reading) {
 		return scene.Ruling{}, false
 	}
 	a.Pressed()
@@ -59,11 +60,11 @@ func (a *Arbiter) weighFilled(ctx context.Context, p scene.Press, d policy.Decis
 	if result.Outcome == approval.Joined {
 		return scene.Ruling{Joined: true}, true
 	}
-	return a.rule(ctx, p, a.conclude(d, result), result.ID), true
+	return a.rule(p, a.conclude(d, result), result.ID), true
 }
 
 // describeFill says which secret would go into which fields of which page.
-func (a *Arbiter) describeFill(q *approval.Question, r scene.Reading) {
+func (a *Arbiter) describeFill(q *approval.Question, r pagestate.Reading) {
 	fill := a.fillFor(r)
 	if fill == nil {
 		return
@@ -118,7 +119,7 @@ func (a *Arbiter) judge(r policy.Request) policy.Decision {
 }
 
 // withUser is a reading as it will be once the user name is filled in.
-func withUser(r scene.Reading, fill *scene.Fill) scene.Reading {
+func withUser(r pagestate.Reading, fill *scene.Fill) pagestate.Reading {
 	user := fill.Credential.User
 	takesUser := func(name, value string) bool {
 		return slices.ContainsFunc(fill.Fields, func(f scene.FillField) bool { return !f.Password && f.Name == name && f.Placeholder == value })
@@ -129,7 +130,7 @@ func withUser(r scene.Reading, fill *scene.Fill) scene.Reading {
 			r.Fields[i].Value, r.Fields[i].Values = user, []string{user}
 		}
 	}
-	return withEntries(r, func(e scene.Entry) string {
+	return withEntries(r, func(e pagestate.Entry) string {
 		if takesUser(e.Name, e.Value) {
 			return user
 		}
@@ -137,7 +138,7 @@ func withUser(r scene.Reading, fill *scene.Fill) scene.Reading {
 	})
 }
 
-func withEntries(r scene.Reading, value func(scene.Entry) string) scene.Reading {
+func withEntries(r pagestate.Reading, value func(pagestate.Entry) string) pagestate.Reading {
 	if r.Form != nil {
 		form := *r.Form
 		form.Entries = slices.Clone(form.Entries)
@@ -151,28 +152,35 @@ func withEntries(r scene.Reading, value func(scene.Entry) string) scene.Reading 
 
 // matches is MatchesForm for a page that hashes: it may put what it likes into the
 // password's field, and into hidden fields that were empty.
-func (f filling) matches(r scene.Reading, w write) bool {
+func (f filling) matches(r pagestate.Reading, w *write) bool {
 	if f.Fill == nil {
 		return false
 	}
-	return payload.MatchesForm(withEntries(r, func(e scene.Entry) string {
-		shown := slices.ContainsFunc(r.Fields, func(field scene.Field) bool { return field.Name == e.Name && field.Type != "hidden" })
+	return payload.MatchesForm(withEntries(r, func(e pagestate.Entry) string {
+		shown := slices.ContainsFunc(r.Fields, func(field pagestate.Field) bool { return field.Name == e.Name && field.Type != "hidden" })
 		password := slices.ContainsFunc(f.Fields, func(field scene.FillField) bool { return field.Password && field.Name == e.Name })
-		sent := slices.IndexFunc(w.Fields, func(other scene.Entry) bool { return other.Name == e.Name })
+		sent := slices.IndexFunc(w.Fields, func(other pagestate.Entry) bool { return other.Name == e.Name })
 		if sent >= 0 && (password || !shown && e.Value == "") {
 			return w.Fields[sent].Value
 		}
 		return e.Value
-	}), w.Request, w.Payload)
+	}), w.Head(), *w.Payload)
 }
 
-// byScript is true for what a page's script sends to its form's address, in a shape of its own.
-func (f filling) byScript(r scene.Reading, w write) bool {
-	return f.Fill != nil && r.Form != nil && !navigates(w.Header) && sameEndpoint(r.Form.Action, w.Request) && !payload.Contradicts(r, w.Payload)
+// byScript is true for a script's post that holds nothing but what the question showed, and the password in some form.
+func (f filling) byScript(r pagestate.Reading, w *write) bool {
+	if f.Fill == nil || w.Method != http.MethodPost || navigates(w.Header) || r.Form != nil && r.Form.NamesAction && !sameEndpoint(r.Form.Action, w.Request) {
+		return false
+	}
+	secret := func(e pagestate.Entry) bool { return payload.IsSecret(e.Name) || e.Value == f.Credential.Password }
+	unseen := func(e pagestate.Entry) bool {
+		return !secret(e) && !payload.IsToken(e.Name) && !slices.ContainsFunc(r.Fields, func(field pagestate.Field) bool { return field.Value == e.Value })
+	}
+	return slices.ContainsFunc(w.Fields, secret) && !slices.ContainsFunc(w.Fields, unseen) && !w.Partial && len(w.Attachments) == 0
 }
 
 // excludes is true for a write to any host but the credential's.
-func (f filling) excludes(w write) bool { return f.Fill != nil && !f.Credential.Receives(w.URL) }
+func (f filling) excludes(w *write) bool { return f.Fill != nil && !f.Credential.Receives(w.URL) }
 
 func (f filling) noteSent() {
 	if f.Fill != nil {

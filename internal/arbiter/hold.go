@@ -1,127 +1,202 @@
 package arbiter
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
+	"sync"
 	"time"
 
+	"sallyport/audit"
 	"sallyport/internal/approval"
 	"sallyport/internal/payload"
+	"sallyport/internal/plaintext"
 	"sallyport/internal/scene"
 	"sallyport/policy"
 	"sallyport/proxy"
 )
 
-const maxEndpoints = 4096 // answered for the rest of one run
+const (
+	// gatherFor is how long a question waits for writes that were made together with its first.
+	gatherFor = 30 * time.Millisecond
+	// answerWithin is how long a tab still waits for the site's answer to a write that was approved.
+	answerWithin = 5 * time.Second
+	// nextStepWithin is how long after that a write may be the same job's next step.
+	nextStepWithin = 10 * time.Second
+	maxKept        = 256 << 10 // bytes of a background write whose question outlives it
+)
 
-// decideWrite takes a write that the policy would ask about, or refuses as a dry run.
-// It returns the id of the question that decided, if one did.
-func (a *Arbiter) decideWrite(ctx context.Context, r *proxy.Request, asked policy.Decision) (policy.Decision, string) {
-	arrived := time.Now() // A long body, or another tab's permit, may outlast the agent's window.
-	w, release, refused := a.decode(ctx, r, asked)
-	if refused != nil {
-		return *refused, ""
-	}
-	defer release()
-	w.recurring = !navigates(r.Header) && a.activity.recurs(w.Shape())
-
-	key := endpoint(w)
-	a.mu.Lock()
-	standing, answered := a.endpoints[key]
-	a.mu.Unlock()
-	if answered {
-		d, question := a.conclude(asked, standing), ""
-		if d.Verdict == policy.Allow { // Nobody has seen this one, so it is as a write that a rule allows.
-			d, question = a.screen(ctx, r, d)
-		}
-		return d, cmp.Or(question, standing.ID)
-	}
-	if !a.Policy.ReadOnly {
-		if p := a.spendPermit(ctx, w); p != nil && p.person != "" {
-			return a.sentByHand(p.tab, w, p.rule), byHand
-		} else if p != nil {
-			return policy.Decision{Verdict: policy.Allow, Rule: p.rule, Write: true}, p.question
-		}
-	}
-	tab, prompted := a.activity.prompted(ctx, w, arrived)
-	if asked.Verdict != policy.Ask {
-		if prompted {
-			a.Pressed()
-		}
-		if prompted && tab != nil && !navigates(r.Header) {
-			tab.Banner(dryRunBanner(asked))
-		}
-		return asked, ""
-	}
-	if !prompted {
-		return background(asked, "This write did not follow from anything that the agent did, so nobody was asked."), ""
-	}
-	if a.signsOn(w, tab) {
-		return a.sentByHand(tab, w, asked.Rule), byHand
-	}
-	result := a.askAboutWrite(ctx, w, tab)
-	d := a.conclude(asked, result)
-	if d.Verdict == policy.Allow && a.carriesPassword(w) {
-		a.signedIn(tab, w.URL.Hostname())
-	}
-	// The agent's click was answered long ago, and a page may swallow the error.
-	if (result.Outcome == approval.Declined || result.Outcome == approval.Unanswered) && tab != nil && !navigates(r.Header) {
-		tab.Banner(fmt.Sprintf("Sallyport refused a write (%s): %s", d.Reason, d.Message))
-	}
-	return d, result.ID
+var tooManyHeld = policy.Decision{
+	Reason: policy.ReasonLimit, Write: true,
+	Message: "The page has too many writes waiting for an answer, so this one was not held.",
+	Fix:     "Answer their question for the rest of the run, or give them an allow rule.",
 }
 
-func tooLargeToHold(err error) policy.Decision {
-	return policy.Decision{
-		Reason: policy.ReasonLimit, Write: true,
-		Message: "The request could not be held for a decision: " + err.Error() + ".", Fix: "Send less at once, or give it an allow rule.",
+// hold asks a person about a decoded write. asSignIn, if set, makes it a question of its own about a secret.
+func (a *Arbiter) hold(ctx context.Context, r *outgoing, asSignIn func(approval.Question) approval.Question) policy.Decision {
+	w, from, typed := r.write, a.sender(ctx, r), a.typing.in(r.write.Payload)
+	agents, leave := a.lanes.enter(w, asSignIn != nil || a.lanes.isAgents(from, w, typed.waiting))
+	if !agents {
+		r.InBackground()
 	}
-}
+	if leave == nil {
+		return tooManyHeld
+	}
+	defer leave()
+	if from.Tab == nil && typed.tab != nil {
+		from = &scene.Mention{Tab: typed.tab}
+	}
+	release := func(scene.Ending) {}
+	if agents && from.Tab != nil {
+		release = from.Tab.Hold()
+	}
+	c := a.commitOf(r, from, agents, asSignIn)
+	waiting, stop := a.whileWanted(ctx, r, from, &c)
+	defer stop()
+	if asSignIn == nil {
+		defer a.standing.watch(w, stop)()
+	}
+	result := a.await(waiting, c)
 
-func (a *Arbiter) askAboutWrite(ctx context.Context, w write, tab scene.Tab) approval.Result {
-	fingerprint := w.Fingerprint()
-	if tab != nil {
-		fingerprint += tab.Document() // A decline stands for that document only.
+	d, answered := policy.Decision{}, false
+	if asSignIn == nil && ctx.Err() == nil && result.Outcome != approval.Approved {
+		d, answered = a.byStandingAnswer(ctx, r)
 	}
-	return a.await(ctx, approval.Commit{Fingerprint: fingerprint, Describe: func(id string) approval.Question {
-		key := endpoint(w)
-		a.mu.Lock()
-		a.asking[id] = key
-		a.mu.Unlock()
-		q := a.describeWrite(w, tab)
-		if tab != nil {
-			q.Picture = a.keepPicture(id, tab.Picture(context.Background()))
+	if !answered {
+		d, r.question = a.conclude(w.asked, result), result.ID
+	}
+	switch {
+	case d.Verdict == policy.Allow:
+		a.releaseOnAnswer(r, from, agents, release)
+	case !agents:
+		if result.Outcome == approval.StillOpen && ctx.Err() == nil {
+			a.lanes.noteSilence()
 		}
-		return q
-	}})
+		if d.Reason == policy.ReasonUnanswered {
+			d.Fix = a.shown(policy.Suggest(w.operations))
+		}
+	default:
+		release(a.tell(r, from, d))
+	}
+	return d
 }
 
-// rememberEndpoint extends an answer to the rest of the run, if the person said so.
-func (a *Arbiter) rememberEndpoint(id string, outcome approval.Outcome, answer approval.Answer) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	key, isRequest := a.asking[id]
-	delete(a.asking, id)
-	if isRequest && answer.Endpoint && (outcome == approval.Approved || outcome == approval.Declined) && len(a.endpoints) < maxEndpoints {
-		a.endpoints[key] = approval.Result{Outcome: outcome, ID: id, Answer: answer}
+// commitOf is a write as the board takes it. Those of one act share a question, and so do a page's own of one operation.
+func (a *Arbiter) commitOf(r *outgoing, from *scene.Mention, agents bool, asSignIn func(approval.Question) approval.Question) approval.Commit {
+	w := r.write
+	alone := asSignIn != nil || signsIn(from)
+	c := approval.Commit{
+		Fingerprint: fmt.Sprint(asSignIn != nil, w.Fingerprint(), w.asked.Rule), Background: !agents, Placed: r.from.Settle,
+		Describe: func(id string) approval.Question {
+			q := a.describeWrite(w, from)
+			if asSignIn != nil {
+				q = asSignIn(q)
+			} else if !alone {
+				a.offerStanding(id, &q, w)
+			}
+			return a.withPicture(q, id, pictureOf(from, w))
+		},
+		Extend: func(q *approval.Question) {
+			a.addWrite(q, w, from)
+			a.offerStanding(q.ID, q, w)
+		},
+		Gather: func() { a.gather(from, agents) },
+	}
+	if from.Tab != nil {
+		c.Scope = from.Tab.Document()
+	}
+	if r.Method == payload.Message { // Two equal messages are two, and no page sends one again by mistake.
+		c.Fingerprint += fmt.Sprint(r.ID)
+	}
+	switch {
+	case alone && agents:
+	case agents:
+		c.Group = fmt.Sprintf("%s %p", c.Scope, from.Act)
+	default:
+		c.Group = w.shape() + w.asked.Rule
+	}
+	return c
+}
+
+func (a *Arbiter) gather(from *scene.Mention, agents bool) {
+	time.Sleep(gatherFor)
+	if agents && from.Tab != nil {
+		a.senders.AwaitSettled(context.Background(), from.Tab)
 	}
 }
 
-// endpoint is what an answer may be extended to. It does not answer for another rule's question.
-func endpoint(w write) string { return w.Endpoint() + w.asked.Rule }
-
-func navigates(h http.Header) bool { return h.Get("Sec-Fetch-Mode") == "navigate" }
-
-// isBeacon is true for what a page sends with no wish for an answer: beacons, pings and reports.
-func isBeacon(h http.Header) bool {
-	return h.Get("Sec-Fetch-Mode") == "no-cors" || h.Get("Sec-Fetch-Dest") == "report" ||
-		strings.HasPrefix(h.Get("Content-Type"), "application/reports+json") || h.Get("Content-Type") == "text/ping"
+func pictureOf(from *scene.Mention, w *write) func(context.Context) []byte {
+	switch {
+	case from.Tab == nil:
+		return nil
+	case from.Act != nil && from.Act.Picture != nil && !navigates(w.Header): // A tab that is leaving its page finds no control.
+		return from.Act.Picture
+	}
+	return from.Tab.Picture
 }
 
-func (a *Arbiter) carriesPassword(w write) bool {
-	return slices.ContainsFunc(w.Fields, func(e scene.Entry) bool { return payload.IsSecret(e.Name) || a.secrets.scrub(e.Value) != e.Value })
+// whileWanted lets a question outlast a page that gives up on its write. Nothing is sent on the page's behalf: an approval covers its retry.
+func (a *Arbiter) whileWanted(ctx context.Context, r *outgoing, from *scene.Mention, c *approval.Commit) (context.Context, func()) {
+	if r.Method == payload.Message {
+		return context.WithCancel(ctx)
+	}
+	if c.Background {
+		c.Impatient = time.After(a.lanes.patience())
+		if r.write.Memory() > maxKept {
+			c.Impatient = nil
+			return context.WithCancel(ctx)
+		}
+	}
+	c.Left = ctx.Done()
+	var closed <-chan struct{}
+	if from.Tab != nil && !c.Background {
+		closed = from.Tab.Closed()
+	}
+	wanted, unwanted := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() {
+		defer unwanted()
+		if !errors.Is(context.Cause(ctx), proxy.ErrTakenBack) {
+			select {
+			case <-closed:
+			case <-wanted.Done():
+			}
+		}
+	})
+	return wanted, unwanted
+}
+
+// releaseOnAnswer keeps the tab waiting until the site has the write.
+func (a *Arbiter) releaseOnAnswer(r *outgoing, from *scene.Mention, agents bool, release func(scene.Ending)) {
+	done := sync.OnceFunc(func() {
+		if agents && from.Tab != nil {
+			a.senders.Extend(from.Tab, nextStepWithin)
+		}
+		release(scene.Ending{Decision: allowed})
+	})
+	late := time.AfterFunc(answerWithin, done)
+	r.OnAnswer(func(*http.Response) { late.Stop(); done() })
+}
+
+// tell makes a refusal known in the page, and returns what the tab's next command says of it.
+func (a *Arbiter) tell(r *outgoing, from *scene.Mention, d policy.Decision) scene.Ending {
+	page := navigates(r.Header)
+	keeps := page && from.Act != nil && from.Act.Pressed != nil && from.Act.Waits
+	switch {
+	case d.Reason == policy.ReasonDuplicateWrite || page && !keeps: // Its twin has left, or the block page says why.
+		return scene.Ending{Decision: allowed}
+	case keeps:
+		r.KeepPage()
+	case from.Tab != nil:
+		from.Tab.Banner(fmt.Sprintf("Sallyport refused a write (%s): %s", d.Reason, d.Message))
+	}
+	return a.ending(r, d, from.ByAgent)
+}
+
+func (a *Arbiter) ending(r *outgoing, d policy.Decision, seen bool) scene.Ending {
+	d.Verdict, d.Message = policy.Refuse, fmt.Sprintf("%s The write was %s %s.", d.Message, r.Method, plaintext.Line(a.addressOf(r.URL), maxShownName))
+	id := r.ID
+	return scene.Ending{Decision: d, Seen: seen, Told: func() {
+		a.record(audit.Event{Type: "told", Layer: layerCDP, Detail: map[string]any{"request": id}})
+	}}
 }

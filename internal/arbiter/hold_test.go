@@ -13,14 +13,6 @@ import (
 	"sallyport/proxy"
 )
 
-// actingTab is a tab in which the agent has just acted.
-type actingTab struct{ fakeTab }
-
-func (*actingTab) URL() string                    { return "https://app.test/" }
-func (*actingTab) Document() string               { return "1" }
-func (*actingTab) Supplied() bool                 { return false }
-func (*actingTab) Picture(context.Context) []byte { return nil }
-
 // scriptedBrowser says that the agent's script made every request.
 type scriptedBrowser struct{}
 
@@ -39,9 +31,8 @@ func formPost(address, body string, header ...string) *proxy.Request {
 	return r
 }
 
-// send decides a request that follows from the agent, and returns the kind of question that got the answer, if any.
-func (r rig) send(t *testing.T, req *proxy.Request, answer approval.Answer) (d policy.Decision, kind string) {
-	r.Acted(&actingTab{}, time.Minute)
+// answer decides a request, and returns the kind of question that got the answer, if any.
+func (r rig) answer(t *testing.T, req *proxy.Request, answer approval.Answer) (d policy.Decision, kind string) {
 	decided := make(chan policy.Decision)
 	go func() { decided <- r.Decide(t.Context(), req) }()
 	for {
@@ -68,16 +59,17 @@ var (
 func TestAnAnswerForAnEndpointCoversNoOverride(t *testing.T) {
 	const draft = "https://app.test/draft"
 	r := newRig(t, "")
-	r.send(t, formPost(draft, "a=1"), approveEndpoint)
-	if d, kind := r.send(t, formPost(draft+"?v=2", "b=2"), decline); d.Verdict != policy.Allow || kind != "" {
+	r.answer(t, formPost(draft, "a=1"), approveEndpoint)
+	if d, kind := r.answer(t, formPost(draft, "a=2"), decline); d.Verdict != policy.Allow || kind != "" {
 		t.Errorf("the same endpoint asked %q and got %+v", kind, d)
 	}
 	for _, req := range []*proxy.Request{
+		formPost(draft, "b=2"), formPost(draft, "a=1", "Next-Action", "60ab"), formPost(draft, "a=1&a[op]=drop"),
 		formPost(draft, "a=1", "X-Original-URL", "/pay"), formPost(draft, "a=1", "X_HTTP_Method_Override", "DELETE"),
 		formPost(draft, "_method=DELETE"), formPost(draft, ".method=DELETE"), formPost(draft, "_method[]=DELETE"),
 		formPost(draft, "a=1;_method=DELETE"), formPost(draft+"?a=1;_method=DELETE", ""), formPost(draft, "packed", "Content-Encoding", "br"),
 	} {
-		if d, kind := r.send(t, req, decline); d.Verdict == policy.Allow || kind != approval.KindRequest {
+		if d, kind := r.answer(t, req, decline); d.Verdict == policy.Allow || kind != approval.KindRequest {
 			t.Errorf("%s %v %s asked %q and got %+v", req.URL, req.Header, req.Body, kind, d)
 		}
 	}
@@ -86,16 +78,16 @@ func TestAnAnswerForAnEndpointCoversNoOverride(t *testing.T) {
 func TestNoEndpointOrIconGetsAScriptPastTheBreaker(t *testing.T) {
 	const draft, icon = "https://app.test/draft", "https://app.test/favicon.ico"
 	r := newRig(t, "actions: [{name: icon, verdict: allow, request: {path: /favicon.ico}}]")
-	r.send(t, formPost(draft, "a=1"), approveEndpoint)
+	r.answer(t, formPost(draft, "a=1"), approveEndpoint)
 	r.Alarm()
 	r.Scripted(scriptedBrowser{})
 	own := request("GET", icon)
 	own.Header.Set("Sec-Fetch-Site", "same-origin")
-	if d, kind := r.send(t, own, decline); d.Verdict != policy.Allow || kind != "" {
+	if d, kind := r.answer(t, own, decline); d.Verdict != policy.Allow || kind != "" {
 		t.Errorf("a page's icon asked %q and got %+v", kind, d)
 	}
 	for _, req := range []*proxy.Request{formPost(draft, "a=private"), formPost(icon, "a=private", "Sec-Fetch-Site", "same-origin"), request("GET", icon)} {
-		if d, kind := r.send(t, req, decline); d.Reason != policy.ReasonExfiltration || kind != approval.KindExfiltration {
+		if d, kind := r.answer(t, req, decline); d.Reason != policy.ReasonExfiltration || kind != approval.KindExfiltration {
 			t.Errorf("%s %s asked %q and got %+v", req.Method, req.URL, kind, d)
 		}
 	}
@@ -108,7 +100,7 @@ func TestAnApprovedWriteToAPrivateHostMakesTheRunPrivate(t *testing.T) {
 		if r.Policy, err = policy.Parse("p.yaml", []byte("version: 1\nname: p\nhosts: {write: [app.test], private: [app.test]}")); err != nil {
 			t.Fatal(err)
 		}
-		if r.send(t, formPost("https://app.test/export", ""), answer); r.Private() != approve {
+		if r.answer(t, formPost("https://app.test/export", ""), answer); r.Private() != approve {
 			t.Errorf("approved: %v, private: %v", approve, r.Private())
 		}
 	}

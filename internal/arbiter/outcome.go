@@ -28,6 +28,9 @@ func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Deci
 		return d
 	case approval.Joined:
 		return refuse(policy.ReasonDuplicateWrite, "An identical request was approved and sent once.", "Do not send it again.")
+	case approval.Kept:
+		return refuse(policy.ReasonUnanswered, "A person approved this, but the page had given up on it, so it was never sent.",
+			"Do exactly the same again: the approval covers that.")
 	case approval.Declined:
 		message := "A person declined this, and nothing was sent."
 		if r.Answer.By == approval.Reviewer {
@@ -44,7 +47,7 @@ func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Deci
 		return refuse(policy.ReasonPageChanged, "The page changed after the question was asked, so the approval is void and nothing was sent.",
 			"Look at the page again before you retry.")
 	case approval.Full:
-		return refuse(policy.ReasonLimit, "256 questions are already open in this run.", "Answer some of them.")
+		return refuse(policy.ReasonLimit, "Too many questions are already open in this run.", "Answer some of them.")
 	case approval.Unwritten:
 		return refuse(notRecorded.Reason, notRecorded.Message, notRecorded.Fix)
 	case approval.Unanswered:
@@ -54,10 +57,4 @@ func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Deci
 		return refuse(policy.ReasonUnanswered, "It was given up before anybody answered, and nothing was sent.",
 			"Keep the page open until the question is answered.")
 	}
-}
-
-// background refuses without a question, and keeps the rule that would admit the write.
-func background(d policy.Decision, message string) policy.Decision {
-	d.Verdict, d.Reason, d.Message = policy.Refuse, policy.ReasonBackgroundWrite, message
-	return d
 }

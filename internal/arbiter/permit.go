@@ -8,28 +8,26 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
 	"sallyport/internal/scene"
 	"sallyport/policy"
 )
 
 const (
-	permitLasts = 15 * time.Second
-	// promptly is how soon after the press a write that the page also makes by itself counts as the press's.
-	promptly     = time.Second
+	permitLasts  = 15 * time.Second
 	maxPermits   = 256
 	maxRuleSends = 256 // different writes that one approved press may make under its rule
 )
 
-// permit lets out what one press was allowed to send, from its own tab and document.
+// permit lets out the request that a press's question showed, or those that its rule names.
 type permit struct {
 	tab      scene.Tab
-	read     scene.Reading
+	read     pagestate.Reading
 	rule     string // the rule that allowed it, or asked about it
 	question string // "" unless a person approved it
 	person   string // who signs in by hand, which stands for an approval
 	code     string // that they typed, if there was no press
-	dialog   bool   // it is for a confirm(), which shows no fields
 	issued   time.Time
 	sent     map[string]bool // fingerprints
 	filling  filling
@@ -37,17 +35,8 @@ type permit struct {
 
 func (p *permit) approved() bool { return p.question != "" || p.person != "" }
 
-// write is a request that neither reads nor has a rule of its own.
-type write struct {
-	policy.Request
-	payload.Payload
-	asked     policy.Decision
-	recurring bool // the page also makes it by itself
-}
-
 // issue starts a permit's life, and returns the way to end it.
-func (a *Arbiter) issue(ctx context.Context, p *permit) (revoke func()) {
-	p.tab.Trace(ctx, permitLasts+time.Second)
+func (a *Arbiter) issue(p *permit) (revoke func()) {
 	p.issued, p.sent = time.Now(), map[string]bool{}
 	a.dropPermits(func(old *permit) bool {
 		return time.Since(old.issued) > permitLasts || old.tab == p.tab && old.approved()
@@ -64,25 +53,28 @@ func (a *Arbiter) dropPermits(drop func(*permit) bool) {
 	a.permits = slices.DeleteFunc(a.permits, drop)
 }
 
-// spendPermit returns the permit that lets a write out, or nil.
-func (a *Arbiter) spendPermit(ctx context.Context, w write) *permit {
+func (a *Arbiter) livePermits() []*permit {
 	a.mu.Lock()
-	permits := slices.Clone(a.permits)
-	a.mu.Unlock()
-	type origin struct{ own, aside bool }
-	origins := map[scene.Tab]origin{} // Sent answers once for each request.
-	for _, p := range slices.Backward(permits) {
-		c := a.covers(p, w)
-		if c == uncovered {
+	defer a.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(a.permits), func(p *permit) bool { return time.Since(p.issued) > permitLasts })
+}
+
+// permitExpects is true for a page at the address of a link or GET form that was approved.
+func (a *Arbiter) permitExpects(r policy.Request) bool {
+	return slices.ContainsFunc(a.livePermits(), func(p *permit) bool {
+		method, address := p.read.Predicted()
+		return p.question != "" && method == r.Method && sameEndpoint(address, r)
+	})
+}
+
+// spendPermit returns the permit that lets a write out, or nil.
+func (a *Arbiter) spendPermit(ctx context.Context, r *outgoing) *permit {
+	for _, p := range slices.Backward(a.livePermits()) {
+		c := a.covers(p, r.write)
+		if c == uncovered || c != asShown && !p.sentBy(a.sender(ctx, r), c) {
 			continue
 		}
-		from, asked := origins[p.tab]
-		if !asked {
-			from.own, from.aside = p.tab.Sent(ctx, w.Method, w.URL.String())
-			origins[p.tab] = from
-		}
-		// Only a guess from the moment of its sending needs that moment to be the press's.
-		if from.own && (c != byTiming || !from.aside) && a.spend(p, w, c != byRule) {
+		if a.spend(p, r.write, c != byRule) {
 			p.filling.noteSent()
 			return p
 		}
@@ -90,7 +82,13 @@ func (a *Arbiter) spendPermit(ctx context.Context, w write) *permit {
 	return nil
 }
 
-func (a *Arbiter) spend(p *permit, w write, last bool) bool {
+// sentBy is false for a write of another tab or of the agent's own script, which then asks.
+func (p *permit) sentBy(from *scene.Mention, c cover) bool {
+	return from.Tab == p.tab && !from.ByAgent &&
+		(c != asStep || from.Act != nil && from.Act.Pressed != nil && from.Act.Pressed.Document == p.read.Document && from.Act.Pressed.Element == p.read.Element)
+}
+
+func (a *Arbiter) spend(p *permit, w *write, last bool) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	i := slices.Index(a.permits, p)
@@ -111,9 +109,10 @@ type cover int
 
 const (
 	uncovered cover = iota
+	asShown         // it is the form or link that was read
 	byRule          // the rule's request names it; more may follow
-	byForm          // it is the form that was shown
-	byTiming        // it is the first write after a scripted control's press
+	asSignIn        // it holds what a person typed, or let us fill in
+	asStep          // commits.pass_steps passes the step that made it
 )
 
 func coverIf(holds bool, c cover) cover {
@@ -123,44 +122,39 @@ func coverIf(holds bool, c cover) cover {
 	return uncovered
 }
 
-func (a *Arbiter) covers(p *permit, w write) cover {
+func (a *Arbiter) covers(p *permit, w *write) cover {
 	named, hasRequest := a.Policy.RuleNames(p.rule, w.Request)
-	age, form := time.Since(p.issued), p.read.Form
+	method, address := p.read.Predicted()
+	form := p.read.Form
+	asRead := form == nil && method == w.Method && scene.RequestKey(address) == scene.RequestKey(w.URL.String()) && navigates(w.Header) ||
+		payload.MatchesForm(p.read, w.Head(), *w.Payload) || p.filling.matches(p.read, w)
 	switch {
-	case age > permitLasts, p.filling.excludes(w), p.person != "" && w.asked.Rule != "": // An ask rule wants its question.
+	case p.filling.excludes(w), p.question == "" && w.asked.Rule != "": // An ask rule wants its question.
 		return uncovered
 	case p.code != "":
-		return coverIf(p.carriesCode(w), byForm)
-	case !p.approved() && w.asked.Rule != "": // An ask rule gives way only to a person.
-		return uncovered
+		return coverIf(p.carriesCode(w), asSignIn)
+	case asRead && (p.approved() || p.rule == "" || method == http.MethodGet):
+		return asShown
 	case !p.approved() && p.rule != "":
 		return coverIf(named, byRule)
-	case form != nil && payload.MatchesForm(p.read, w.Request, w.Payload), p.filling.matches(p.read, w):
-		return byForm
 	case p.filling.byScript(p.read, w):
-		return byTiming
+		return asSignIn
+	case p.person != "" && !navigates(w.Header):
+		return coverIf(p.carriesTyped(w), asSignIn)
 	case form != nil && (navigates(w.Header) || form.Method == http.MethodPost && sameEndpoint(form.Action, w.Request)):
 		return uncovered // It is that form, with other content.
-	case payload.Contradicts(p.read, w.Payload):
+	case payload.Contradicts(p.read, *w.Payload):
 		return uncovered
 	case hasRequest:
 		return coverIf(named, byRule)
-	case form != nil && form.NamesAction, isBeacon(w.Header), w.recurring && age > promptly:
-		return uncovered
-	case navigates(w.Header) && !p.dialog && !postsWhatWasShown(p.read, w):
-		return uncovered
 	default:
-		return coverIf(site(w.URL.Hostname()) == site(pressFacts(p.read).URL.Hostname()), byTiming)
+		return coverIf(!p.approved() && p.staysOnSite(w), asStep)
 	}
 }
 
-// postsWhatWasShown tells a form that a scripted control submits from one that the agent slipped in,
-// for which the browser names no script. It must hold a field that was shown, or no data at all.
-func postsWhatWasShown(read scene.Reading, w write) bool {
-	data := slices.DeleteFunc(slices.Clone(w.Fields), func(e scene.Entry) bool { return payload.IsToken(e.Name) || e.Name == "_method" })
-	return len(data) == 0 || read.Control.Href == w.URL.String() && read.Control.Href != read.URL || slices.ContainsFunc(data, func(e scene.Entry) bool {
-		return slices.ContainsFunc(read.Fields, func(f scene.Field) bool { return f.Name == e.Name })
-	})
+func (p *permit) staysOnSite(w *write) bool {
+	host := parsed(p.read.URL).Hostname()
+	return host != "" && site(w.URL.Hostname()) == site(host) && !isBeacon(w.Header)
 }
 
 func sameEndpoint(action string, r policy.Request) bool {

@@ -9,26 +9,27 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/internal/approval"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/scene"
 	"sallyport/policy"
 )
 
-type fakeTab struct {
-	scene.Tab
-	foreign bool // requests come from another tab, or from the agent's own script
-	aside   bool
-}
+type fakeTab struct{ _ int } // Two of no size could be one.
 
-func (*fakeTab) Closed() <-chan struct{}                             { return nil }
-func (*fakeTab) Trace(context.Context, time.Duration)                {}
-func (*fakeTab) Banner(string)                                       {}
-func (f *fakeTab) Sent(context.Context, string, string) (bool, bool) { return !f.foreign, f.aside }
+func (*fakeTab) URL() string                    { return "https://app.test/new" }
+func (*fakeTab) Document() string               { return "one" }
+func (*fakeTab) Supplied() bool                 { return false }
+func (*fakeTab) Picture(context.Context) []byte { return nil }
+func (*fakeTab) Closed() <-chan struct{}        { return nil }
+func (*fakeTab) CatchUp(context.Context) bool   { return true }
+func (*fakeTab) Hold() func(scene.Ending)       { return func(scene.Ending) {} }
+func (*fakeTab) Banner(string)                  {}
 
-func button(name string, form *scene.Form) scene.Reading {
-	return scene.Reading{
+func button(name string, form *pagestate.Form) pagestate.Reading {
+	return pagestate.Reading{
 		Page: "https://app.test/new", URL: "https://app.test/new", Form: form,
-		Control: scene.Control{Role: "button", Name: name, Commit: true},
-		Fields: []scene.Field{
+		Control: pagestate.Control{Role: "button", Name: name, Commit: true},
+		Fields: []pagestate.Field{
 			{Name: "amount", Label: "Amount", Value: "5", Values: []string{"5"}},
 			{Name: "k", Label: "Code word", Value: "hunter22", Values: []string{"hunter22"}, Secret: true},
 			{Name: "n", Label: "Card", Value: "4111 1111 1111 1111", Values: []string{"4111 1111 1111 1111"}},
@@ -38,12 +39,12 @@ func button(name string, form *scene.Form) scene.Reading {
 
 const formBody = "amount=5&k=hunter22&n=4111+1111+1111+1111"
 
-var payForm = &scene.Form{Action: "https://app.test/pay", Method: "POST", NamesAction: true, Entries: []scene.Entry{
+var payForm = &pagestate.Form{Action: "https://app.test/pay", Method: "POST", NamesAction: true, Entries: []pagestate.Entry{
 	{Name: "amount", Value: "5"}, {Name: "k", Value: "hunter22"}, {Name: "n", Value: "4111 1111 1111 1111"},
 }}
 
 // press weighs a control, approves its question if there is one, and returns that.
-func (r rig) press(t *testing.T, tab scene.Tab, read scene.Reading) (asked approval.Question) {
+func (r rig) press(t *testing.T, tab scene.Tab, read pagestate.Reading) (asked approval.Question) {
 	t.Helper()
 	ruled := make(chan scene.Ruling)
 	go func() { ruled <- r.Weigh(t.Context(), scene.Press{Reading: read, Tab: tab, Patient: true}) }()
@@ -63,12 +64,12 @@ func (r rig) press(t *testing.T, tab scene.Tab, read scene.Reading) (asked appro
 	}
 }
 
-// passes is true if a write leaves with no question. No tab has acted, so none is asked.
-func (r rig) passes(t *testing.T, path, body string) bool {
-	write := request("POST", "https://app.test"+path)
-	write.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	write.Body = []byte(body)
-	return r.Decide(t.Context(), write).Verdict == policy.Allow
+// passes is true if a write that the browser puts down to a sender leaves with no question.
+func (r rig) passes(t *testing.T, from *scene.Mention, path, body string) bool {
+	r.senders.Mention(from, "POST", "https://app.test"+path, "Fetch", false)
+	defer r.senders.Forget(from)
+	d, _ := r.answer(t, formPost("https://app.test"+path, body), decline)
+	return d.Verdict == policy.Allow
 }
 
 func TestAPermitCoversWhatWasShownAndNoMore(t *testing.T) {
@@ -84,7 +85,7 @@ func TestAPermitCoversWhatWasShownAndNoMore(t *testing.T) {
 	supplied := button("Save draft", nil)
 	supplied.Supplied = true
 	for name, c := range map[string]struct {
-		read  scene.Reading
+		read  pagestate.Reading
 		asks  bool
 		sends []send
 	}{
@@ -92,29 +93,26 @@ func TestAPermitCoversWhatWasShownAndNoMore(t *testing.T) {
 			{"/pay", formBody + "&to=evil", false}, {"/pay", strings.Replace(formBody, "5", "500", 1), false}, {"/other", formBody, false},
 			{"/pay", formBody, true}, {"/pay", formBody, false},
 		}},
-		"scripted": {button("Pay", nil), true, []send{
-			{"/bank", "amount=5", false}, {"/api", "amount=500", false}, {"/api", "amount=5.00", true}, {"/api", "amount=5", false},
-		}},
+		"scripted": {button("Pay", nil), false, []send{{"/bank", "amount=5", false}, {"/api", "amount=5", false}}},
 		"ask rule": {button("Order", nil), true, []send{
 			{"/api", "", false}, {"/orders/1", "amount=6", false}, {"/orders/1", "", true}, {"/orders/2", "", true}, {"/orders/1", "", false},
 		}},
 		"allow rule":        {button("Save draft", nil), false, []send{{"/pay", "", false}, {"/drafts/1", "", true}}},
 		"press alone":       {button("Delete", nil), false, []send{{"/delete", "", false}}},
-		"supplied document": {supplied, true, nil},
+		"supplied document": {supplied, false, []send{{"/drafts/1", "", false}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, rules)
+			r, tab := newRig(t, rules), &fakeTab{}
 			for _, s := range c.sends {
-				if r.passes(t, s.path, s.body) {
+				if r.passes(t, &scene.Mention{Tab: tab}, s.path, s.body) {
 					t.Errorf("%s %s passed before the press", s.path, s.body)
 				}
 			}
-			clear(r.activity.recurring)
-			if q := r.press(t, &fakeTab{}, c.read); (q.ID != "") != c.asks {
+			if q := r.press(t, tab, c.read); (q.ID != "") != c.asks {
 				t.Errorf("the question is %+v", q)
 			}
 			for _, s := range c.sends {
-				if got := r.passes(t, s.path, s.body); got != s.passes {
+				if got := r.passes(t, &scene.Mention{Tab: tab}, s.path, s.body); got != s.passes {
 					t.Errorf("%s %s passed: %v", s.path, s.body, got)
 				}
 			}
@@ -124,34 +122,25 @@ func TestAPermitCoversWhatWasShownAndNoMore(t *testing.T) {
 
 func TestAPermitEndsWithItsDocumentAndItsTime(t *testing.T) {
 	for name, end := range map[string]func(rig, *fakeTab){
-		"":            func(rig, *fakeTab) {},
-		"another tab": func(_ rig, tab *fakeTab) { tab.foreign = true },
-		"navigation":  func(r rig, tab *fakeTab) { r.Loaded(tab, "") },
-		"time":        func(r rig, _ *fakeTab) { r.permits[0].issued = time.Now().Add(-permitLasts) },
+		"":           func(rig, *fakeTab) {},
+		"navigation": func(r rig, tab *fakeTab) { r.Loaded(tab, "") },
+		"time":       func(r rig, _ *fakeTab) { r.permits[0].issued = time.Now().Add(-permitLasts) },
 	} {
 		r, tab := newRig(t, ""), &fakeTab{}
 		r.press(t, tab, button("Pay", payForm))
 		end(r, tab)
-		if got := r.passes(t, "/pay", formBody); got != (name == "") {
+		if got := r.passes(t, &scene.Mention{Tab: tab}, "/pay", formBody); got != (name == "") {
 			t.Errorf("after %q the write passed: %v", name, got)
 		}
 	}
 }
 
-func TestAScriptedPermitIsForThePressAlone(t *testing.T) {
-	r, tab := newRig(t, ""), &fakeTab{aside: true}
-	r.press(t, tab, button("Pay", nil))
-	if r.passes(t, "/autosave", "") {
-		t.Error("a write from before the click, or after the next act, passed")
-	}
-	tab.aside = false
-	for body, want := range []bool{false, true} {
-		form := request("POST", "https://app.test/pay")
-		form.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-		form.Header.Set("Sec-Fetch-Mode", "navigate")
-		form.Body = []byte([]string{"to=evil", "id=7&amount=5"}[body])
-		if got := r.Decide(t.Context(), form).Verdict == policy.Allow; got != want {
-			t.Errorf("the form %s passed: %v", form.Body, got)
+func TestARulesPermitIsForThePagesOwnScript(t *testing.T) {
+	r, tab := newRig(t, "actions: [{name: draft, verdict: allow, press: {name: Save draft}, request: {path: /drafts}}]"), &fakeTab{}
+	r.press(t, tab, button("Save draft", nil))
+	for from, want := range map[*scene.Mention]bool{{Tab: tab}: true, {Tab: &fakeTab{}}: false, {Tab: tab, ByAgent: true}: false} {
+		if got := r.passes(t, from, "/drafts", ""); got != want {
+			t.Errorf("from the tab: %v, by the agent: %v; passed: %v", from.Tab == tab, from.ByAgent, got)
 		}
 	}
 }

@@ -67,9 +67,6 @@ func (a *Arbiter) TakeOver(by, page string, key []byte) {
 	a.sealing.mu.Lock()
 	clear(a.sealing.attempts)
 	a.sealing.mu.Unlock()
-	a.activity.mu.Lock()
-	clear(a.activity.acts)
-	a.activity.mu.Unlock()
 	a.Confide(host)
 }
 
@@ -122,7 +119,7 @@ func (a *Arbiter) PersonActs(d scene.Deed) policy.Decision {
 }
 
 // PersonTypes adds to the run of keys. A digest of each key would spell the text out to whoever holds the key.
-func (a *Arbiter) PersonTypes(ctx context.Context, t scene.Typing) {
+func (a *Arbiter) PersonTypes(_ context.Context, t scene.Typing) {
 	p, page := &a.person, t.Tab.URL()
 	p.mu.Lock()
 	run := &p.run
@@ -141,7 +138,7 @@ func (a *Arbiter) PersonTypes(ctx context.Context, t scene.Typing) {
 	p.mu.Unlock()
 	a.noteTyped(id, typed)
 	if t.Code {
-		a.permitCode(ctx, t, typed.Text)
+		a.permitCode(t, typed.Text)
 	}
 	if len(typed.Text) >= maxRun {
 		a.endRun()

@@ -1,12 +1,12 @@
 package arbiter
 
 import (
-	"context"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
 	"sallyport/internal/scene"
 	"sallyport/policy"
@@ -72,28 +72,28 @@ func (a *Arbiter) signsInByHand(p scene.Press) bool {
 }
 
 // onlySignsIn tells a sign-in from an order that asks for a password or a code.
-func onlySignsIn(r scene.Reading) bool {
-	return signInName.MatchString(r.Control.Name) && len(r.Attachments) == 0 && !slices.ContainsFunc(r.Fields, func(f scene.Field) bool {
+func onlySignsIn(r pagestate.Reading) bool {
+	return signInName.MatchString(r.Control.Name) && len(r.Attachments) == 0 && !slices.ContainsFunc(r.Fields, func(f pagestate.Field) bool {
 		about := f.Type + " " + f.Name + " " + f.Label
 		return len(f.Value) > 1 && !f.Secret && f.Type != "hidden" && f.Type != "checkbox" && !userField.MatchString(about) && !codeField.MatchString(about)
 	})
 }
 
 // asksWhoSignsIn recognises the first step of a sign-in, which has a user name and no secret.
-func asksWhoSignsIn(r scene.Reading) bool {
-	shown := slices.DeleteFunc(slices.Clone(r.Fields), func(f scene.Field) bool { return f.Type == "hidden" || f.Type == "checkbox" })
+func asksWhoSignsIn(r pagestate.Reading) bool {
+	shown := slices.DeleteFunc(slices.Clone(r.Fields), func(f pagestate.Field) bool { return f.Type == "hidden" || f.Type == "checkbox" })
 	return len(shown) == 1 && firstStep.MatchString(r.Control.Name) && userField.MatchString(shown[0].Type+" "+shown[0].Name+" "+shown[0].Label)
 }
 
 // permitCode is for a code that a page sends as soon as it is whole, with no press.
-func (a *Arbiter) permitCode(ctx context.Context, t scene.Typing, code string) {
+func (a *Arbiter) permitCode(t scene.Typing, code string) {
 	if by := a.inCharge(); by != "" && !a.asksNobody() && len(code) >= minCode && !t.Supplied && a.genuine(t.Tab) {
-		a.issue(ctx, &permit{tab: t.Tab, read: scene.Reading{URL: t.Field.URL}, person: by, code: code})
+		a.issue(&permit{tab: t.Tab, read: pagestate.Reading{URL: t.Field.URL}, person: by, code: code})
 	}
 }
 
 // carriesCode is true for a write to the field's own site that holds the code, whole or box by box.
-func (p *permit) carriesCode(w write) bool {
+func (p *permit) carriesCode(w *write) bool {
 	var boxes strings.Builder
 	whole := false
 	for _, field := range w.Fields {
@@ -101,16 +101,31 @@ func (p *permit) carriesCode(w write) bool {
 			boxes.WriteString(field.Value)
 		}
 	}
-	host := parsed(p.read.URL).Hostname()
-	return (whole || strings.Contains(boxes.String(), p.code)) && !w.Partial && len(w.Attachments) == 0 &&
-		!isBeacon(w.Header) && host != "" && site(w.URL.Hostname()) == site(host)
+	return (whole || strings.Contains(boxes.String(), p.code)) && !w.Partial && len(w.Attachments) == 0 && p.staysOnSite(w)
+}
+
+// carriesTyped is true for a script's write to the page's own site that holds the secrets which the person typed, or else their name.
+func (p *permit) carriesTyped(w *write) bool {
+	typed := slices.DeleteFunc(slices.Clone(p.read.Fields), func(f pagestate.Field) bool { return f.Value == "" || f.Type == "hidden" || f.Type == "checkbox" })
+	if secret := slices.DeleteFunc(slices.Clone(typed), func(f pagestate.Field) bool { return !f.Secret }); len(secret) > 0 {
+		typed = secret
+	}
+	var joined strings.Builder // of a code's boxes
+	for _, f := range typed {
+		joined.WriteString(f.Value)
+	}
+	holds := func(value string) bool {
+		return slices.ContainsFunc(w.Fields, func(e pagestate.Entry) bool { return e.Value == value })
+	}
+	return len(typed) > 0 && p.staysOnSite(w) && !payload.Contradicts(p.read, *w.Payload) &&
+		(holds(joined.String()) || !slices.ContainsFunc(typed, func(f pagestate.Field) bool { return !holds(f.Value) }))
 }
 
 // signsOn is true, once for a document, for the form by which single sign-on passes the person from host to host.
-func (a *Arbiter) signsOn(w write, tab scene.Tab) bool {
+func (a *Arbiter) signsOn(w *write, tab scene.Tab) bool {
 	fields := w.BodyFields()
-	asserts := func(e scene.Entry) bool { return assertionField.MatchString(e.Name) }
-	other := func(e scene.Entry) bool {
+	asserts := func(e pagestate.Entry) bool { return assertionField.MatchString(e.Name) }
+	other := func(e pagestate.Entry) bool {
 		return !asserts(e) && !signOnField.MatchString(e.Name) && !payload.IsToken(e.Name)
 	}
 	if tab == nil || w.Method != http.MethodPost || !navigates(w.Header) || w.Partial || len(w.Attachments) > 0 ||
@@ -139,8 +154,9 @@ func (a *Arbiter) signedInByHand(tab scene.Tab, host string) {
 }
 
 // sentByHand allows a write that is the person's sign-in.
-func (a *Arbiter) sentByHand(tab scene.Tab, w write, rule string) policy.Decision {
+func (a *Arbiter) sentByHand(r *outgoing, tab scene.Tab, rule string) policy.Decision {
 	a.endRun()
-	a.signedInByHand(tab, w.URL.Hostname())
+	a.signedInByHand(tab, r.URL.Hostname())
+	r.question = byHand
 	return policy.Decision{Verdict: policy.Allow, Rule: rule, Write: true}
 }

@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"sallyport/audit"
 	"sallyport/internal/approval"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
 	"sallyport/internal/scene"
 	"sallyport/policy"
@@ -20,7 +20,7 @@ func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 	a.secrets.note(p.Document, secretsOf(p.Reading))
 	d := a.Policy.JudgePress(pressFacts(p.Reading))
 	if p.Person != (a.inCharge() != "") { // The page changed hands while it was read.
-		return a.rule(ctx, p, takenOver, "")
+		return a.rule(p, takenOver, "")
 	}
 	if ruling, taken := a.weighFilled(ctx, p, d); taken {
 		return ruling
@@ -34,16 +34,17 @@ func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 	a.Pressed()
 	var question string
 	switch undecided := d.Rule == "" && (d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun); {
-	case undecided && (a.networkDecides(p.Reading) || p.AfterDialog):
+	case undecided && a.networkDecides(p.Reading):
 		d = policy.Decision{Verdict: policy.Allow}
 	case d.Verdict != policy.Ask:
-	case p.Person && p.Dialog && undecided: // They have read it. Its write is a question of its own.
-		d = policy.Decision{Verdict: policy.Allow}
 	case undecided && a.signsInByHand(p):
 		d, p.Control.SignIn = policy.Decision{Verdict: policy.Allow, Rule: d.Rule, Write: true}, true
-		return a.ruleFor(ctx, p, d, &permit{person: a.inCharge()})
-	case p.Unprompted:
-		d = background(d, "The page activated a commit control by itself, with no act of the agent before it.")
+		return a.ruleFor(p, d, &permit{person: a.inCharge()})
+	case undecided && !p.Predictable() && !a.unjudged.on(p.URL, p.Page):
+		p.Control.SignIn = false // Nobody is signed in until its request leaves.
+		ruling := a.rule(p, policy.Decision{Verdict: policy.Allow}, "")
+		ruling.Unasked = ruling.Verdict == policy.Allow
+		return ruling
 	default:
 		result := a.askAboutPress(ctx, p, d)
 		if result.Outcome == approval.Joined {
@@ -51,20 +52,23 @@ func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 		}
 		d, question = a.conclude(d, result), result.ID
 	}
-	return a.rule(ctx, p, d, question)
+	return a.rule(p, d, question)
 }
 
 // rule records a press's decision, and issues the permit that it earns.
-func (a *Arbiter) rule(ctx context.Context, p scene.Press, d policy.Decision, question string) scene.Ruling {
-	return a.ruleFor(ctx, p, d, &permit{question: question})
+func (a *Arbiter) rule(p scene.Press, d policy.Decision, question string) scene.Ruling {
+	return a.ruleFor(p, d, &permit{question: question})
 }
 
 // ruleFor is rule for a permit that says on whose word it would be granted.
-func (a *Arbiter) ruleFor(ctx context.Context, p scene.Press, d policy.Decision, granted *permit) scene.Ruling {
+func (a *Arbiter) ruleFor(p scene.Press, d policy.Decision, granted *permit) scene.Ruling {
 	q := a.describePress(p, d)
 	e := audit.Event{Type: "press", Layer: layerCDP, Page: q.Page, Detail: map[string]any{
 		"role": q.Control.Role, "name": payload.ForRecord("", "", q.Control.Name), "fields": recordedFields(a.secrets.typed.fields(q.Fields)),
 	}}
+	if slices.ContainsFunc(q.Fields, func(f approval.Field) bool { return f.Typed }) {
+		e.Detail["typed"] = true
+	}
 	if granted.question != "" {
 		e.Detail["question"] = granted.question
 	}
@@ -92,19 +96,26 @@ func (a *Arbiter) ruleFor(ctx context.Context, p scene.Press, d policy.Decision,
 	} else if p.Control.SignIn {
 		a.signedIn(p.Tab, host)
 	}
-	if !d.Write {
+	// A rule that lets a link be followed has named the link's request.
+	if method, _ := p.Predicted(); !d.Write && (d.Rule == "" || method != http.MethodGet) {
 		return scene.Ruling{Decision: d}
 	}
-	granted.tab, granted.read, granted.rule, granted.dialog = p.Tab, p.Reading, d.Rule, p.Dialog
+	granted.tab, granted.read, granted.rule = p.Tab, p.Reading, d.Rule
 	fill := a.grantFill(granted)
-	return scene.Ruling{Decision: d, Revoke: a.issue(ctx, granted), Fill: fill}
+	return scene.Ruling{Decision: d, Revoke: a.issue(granted), Fill: fill}
 }
 
 func (a *Arbiter) askAboutPress(ctx context.Context, p scene.Press, d policy.Decision) approval.Result {
 	fingerprint := payload.ReadingFingerprint(p.Reading)
 	c := approval.Commit{
-		Fingerprint: fingerprint, Gone: p.Tab.Closed(),
-		Describe: func(id string) approval.Question { return a.withPicture(a.describePress(p, d), id, p.Picture) },
+		Fingerprint: fingerprint, Gone: p.Tab.Closed(), Background: p.Unprompted,
+		Describe: func(id string) approval.Question {
+			q := a.describePress(p, d)
+			if w, predicted := a.predict(p.Reading); predicted && p.Predictable() && d.Rule == "" && !p.Control.SignIn {
+				a.offerStanding(id, &q, w)
+			}
+			return a.withPicture(q, id, p.Picture)
+		},
 	}
 	if p.Reread != nil {
 		c.Unchanged = func() bool {
@@ -114,19 +125,21 @@ func (a *Arbiter) askAboutPress(ctx context.Context, p scene.Press, d policy.Dec
 		}
 	}
 	if !p.Patient {
-		c.Impatient = time.After(a.Policy.Commits.Hold)
+		c.Impatient = time.After(a.Policy.Commits.HoldFor(p.Waits))
 	}
 	return a.await(ctx, c)
 }
 
-func pressFacts(r scene.Reading) policy.Press {
-	control := func(c scene.Control) policy.Control { return policy.Control{Role: c.Role, Name: c.Name, Near: c.Near} }
+func pressFacts(r pagestate.Reading) policy.Press {
+	control := func(c pagestate.Control) policy.Control {
+		return policy.Control{Role: c.Role, Name: c.Name, Near: c.Near}
+	}
 	has := func(kind string) bool {
-		return slices.ContainsFunc(r.Problems, func(p scene.Problem) bool { return p.Kind == kind })
+		return slices.ContainsFunc(r.Problems, func(p pagestate.Problem) bool { return p.Kind == kind })
 	}
 	press := policy.Press{
 		URL: parsed(r.URL), Control: control(r.Control), Commit: r.Control.Commit, Step: r.Control.Step,
-		Supplied: r.Supplied, Invalid: has(scene.Invalid), UploadFailed: has(scene.UploadFailed), Dialogs: r.Dialogs,
+		Supplied: r.Supplied, Invalid: has(pagestate.Invalid), UploadFailed: has(pagestate.UploadFailed), Dialogs: r.Dialogs,
 	}
 	if press.URL.Host == "" {
 		// A blank or srcdoc frame is under its page's deny and ask rules. Any script can make one, so no allow rule applies.
@@ -143,26 +156,6 @@ func parsed(address string) *url.URL {
 		return u
 	}
 	return &url.URL{}
-}
-
-// networkDecides is true for a form whose request the policy lets out or refuses whatever a person says.
-// Its press goes through with no permit.
-func (a *Arbiter) networkDecides(r scene.Reading) bool {
-	if r.Form == nil || r.Form.Method != http.MethodPost || !strings.HasPrefix(r.Form.Action, "http") {
-		return false
-	}
-	values := url.Values{}
-	for _, entry := range r.Form.Entries {
-		values.Add(entry.Name, entry.Value)
-	}
-	d := a.Policy.JudgeRequest(policy.Request{
-		Method: http.MethodPost, URL: parsed(r.Form.Action), Body: []byte(values.Encode()),
-		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
-	})
-	if d.Verdict == policy.Allow {
-		return !d.Write || !r.Supplied
-	}
-	return d.Verdict == policy.Refuse && d.Reason != policy.ReasonDryRun
 }
 
 func dryRunBanner(d policy.Decision) string {

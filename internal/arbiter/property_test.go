@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
+	"sallyport/internal/pagestate"
 	_ "sallyport/internal/testenv/seeded"
 
 	"sallyport/audit"
@@ -24,20 +25,11 @@ import (
 
 const questionLasts = 3 * time.Second
 
-type shopTab struct{ fakeTab }
-
-func (*shopTab) URL() string                    { return "https://app.test/new" }
-func (*shopTab) Document() string               { return "one" }
-func (*shopTab) Supplied() bool                 { return false }
-func (*shopTab) Shows(string) bool              { return true }
-func (*shopTab) Busy() bool                     { return false }
-func (*shopTab) Picture(context.Context) []byte { return nil }
-
 // world plays the agent, the page, the person and the disk against a real board, real permits and a real record.
 type world struct {
 	rig
 	t       *testing.T
-	tab     *shopTab
+	tab     *fakeTab
 	waits   sync.WaitGroup
 	leaving []context.CancelFunc
 	sent    uint64
@@ -77,7 +69,7 @@ var moves = map[string]func(w *world, n int){
 		time.Sleep(200 * time.Millisecond)
 	},
 	"page sends":       func(w *world, n int) { w.send("/pay", n%2) },
-	"agent sends":      func(w *world, n int) { w.Acted(w.tab, time.Second); w.send("/api", n%2) },
+	"agent sends":      func(w *world, n int) { w.senders.Begin(&scene.Act{Tab: w.tab}); w.send("/api", n%2) },
 	"approve":          func(w *world, n int) { w.answer(n, true) },
 	"decline":          func(w *world, n int) { w.answer(n, false) },
 	"waiter leaves":    (*world).leave,
@@ -116,13 +108,13 @@ func (w *world) leave(n int) {
 func (w *world) pressPay(amount int, scripted, patient bool) {
 	w.lastAmount, w.lastScripted = amount, scripted
 	value := fmt.Sprint(amount + 5)
-	read := button("Pay", &scene.Form{Action: "https://app.test/pay", Method: "POST", NamesAction: true, Entries: []scene.Entry{{Name: "amount", Value: value}}})
-	read.Fields = []scene.Field{{Name: "amount", Label: "Amount", Value: value, Values: []string{value}}}
+	read := button("Pay", &pagestate.Form{Action: "https://app.test/pay", Method: "POST", NamesAction: true, Entries: []pagestate.Entry{{Name: "amount", Value: value}}})
+	read.Fields = []pagestate.Field{{Name: "amount", Label: "Amount", Value: value, Values: []string{value}}}
 	if scripted {
 		read.Form = nil
 	}
 	w.start(func(ctx context.Context) {
-		w.Weigh(ctx, scene.Press{Reading: read, Tab: w.tab, Patient: patient, Reread: func(context.Context) (_ scene.Reading, err error) {
+		w.Weigh(ctx, scene.Press{Reading: read, Tab: w.tab, Patient: patient, Reread: func(context.Context) (_ pagestate.Reading, err error) {
 			w.locked(func() {
 				if w.changed {
 					err = errors.New("it has gone")
@@ -138,6 +130,7 @@ func (w *world) send(path string, amount int) {
 	write, value := request("POST", "https://app.test"+path), fmt.Sprint(amount+5)
 	write.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	write.ID, write.Body = w.sent, []byte("amount="+value)
+	w.senders.Mention(&scene.Mention{Tab: w.tab}, write.Method, write.URL.String(), "Fetch", false)
 	w.start(func(ctx context.Context) {
 		if w.Decide(ctx, write).Verdict == policy.Allow {
 			w.locked(func() { w.arrive(write.ID, value) })
@@ -209,13 +202,14 @@ func TestNoSequenceOfFaultsLetsAWriteOutUnapprovedTwiceOrUnrecorded(t *testing.T
 	})
 	rapid.Check(t, func(rt *rapid.T) {
 		script := rapid.SliceOfN(anyMove, 25, 40).Draw(rt, "moves")
-		w := &world{tab: &shopTab{}, unspent: map[string]string{}, kinds: map[string]string{}, left: left}
+		w := &world{tab: &fakeTab{}, unspent: map[string]string{}, kinds: map[string]string{}, left: left}
 		synctest.Test(t, func(t *testing.T) {
 			w.t, w.rig = t, newRig(t, fmt.Sprintf("commits: {timeout: %s, hold: 100ms}", questionLasts))
 			for _, m := range script {
 				moves[m.Name](w, m.N)
 				synctest.Wait()
-				time.Sleep(time.Millisecond) // Questions are listed by their age.
+				time.Sleep(2 * gatherFor)
+				synctest.Wait()
 			}
 			w.Board.Close()
 			w.waits.Wait()

@@ -3,45 +3,105 @@ package arbiter
 import (
 	"context"
 	"errors"
+	"net/http"
 
 	"sallyport/audit"
+	"sallyport/internal/scene"
 	"sallyport/policy"
 	"sallyport/proxy"
 )
 
-// Decide judges one request of the browser. Nothing is allowed that is not in the record.
-func (a *Arbiter) Decide(ctx context.Context, r *proxy.Request) policy.Decision {
-	d, question, sealed := a.decideSealed(ctx, r, a.judge(r.Request))
-	switch {
-	case sealed:
-	case d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun:
-		d, question = a.decideWrite(ctx, r, d)
-	case d.Verdict == policy.Allow:
-		d, question = a.screen(ctx, r, d)
+// outgoing is a request on its way through Decide, with what has been learnt of it.
+type outgoing struct {
+	*proxy.Request
+	pressed  bool           // a press makes it a write, whatever its method
+	from     *scene.Mention // nil until it is needed
+	write    *write         // nil unless it has been decoded
+	question string         // that decided it, or byHand
+	hops     int            // how often it has been repeated
+	// unseal, if set, puts a sign-in's secrets into it, or into its repeat.
+	unseal func(*outgoing) policy.Decision
+}
+
+// Decide judges one request or WebSocket message of the browser. Nothing is allowed that is not in the record.
+func (a *Arbiter) Decide(ctx context.Context, sent *proxy.Request) policy.Decision {
+	r := &outgoing{Request: sent}
+	defer a.settleMention(r)
+	a.scrubReplies(sent)
+	d := a.judge(r.Request.Request)
+	if d.Verdict == policy.Allow && !d.Write && a.followsPress(ctx, r) {
+		r.pressed = true
+		d = a.judge(a.facts(r))
+	}
+	if sealed, taken := a.decideSealed(ctx, r, d); taken {
+		d = sealed
+	} else if d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun || d.WantsText {
+		d = a.decideWrite(ctx, r, d)
+	} else if d.Verdict == policy.Allow {
+		a.persisted.noteTexts(r.Content)
+		d = a.screen(ctx, r, d)
+	} else if d.Reason == policy.ReasonDeniedAction || d.Reason == policy.ReasonWriteOnReadHost {
+		a.explainRefusal(ctx, r, d)
+	}
+	if d.Verdict == policy.Allow && !r.AwaitTurn(ctx) {
+		d = socketClosed
+	}
+	if d.Verdict == policy.Allow && r.unseal != nil {
+		d = r.unseal(r)
 	}
 	if d.Verdict == policy.Allow {
 		if host := r.URL.Hostname(); a.Policy.Private(host) {
 			a.Confide(host)
 		}
-		d = a.letOut(r, d, question)
+		d = a.letOut(r, d)
 	}
 	if d.Verdict != policy.Allow {
 		d.Verdict = policy.Refuse
-		a.Refused(r, d)
+		a.refuse(r, d)
 	}
 	return d
 }
 
-func (a *Arbiter) letOut(r *proxy.Request, d policy.Decision, question string) policy.Decision {
-	e := requestEvent("request", r)
+var socketClosed = policy.Decision{
+	Reason: policy.ReasonWebSocket, Write: true,
+	Message: "Its WebSocket closed before the message could leave.", Fix: "Look at the page again before you retry.",
+}
+
+// followsPress is true for a read that may be the work of a press which commits.
+func (a *Arbiter) followsPress(ctx context.Context, r *outgoing) bool {
+	page := navigates(r.Header)
+	if !policy.Reads(r.Method) || r.Method == http.MethodOptions || !page && r.Header.Get("Sec-Fetch-Dest") != "empty" {
+		return false
+	}
+	r.from = a.senders.FindFirst(ctx, r.Method, r.URL.String(), page)
+	return r.from != nil && r.from.Commits() || page && a.permitExpects(r.Request.Request)
+}
+
+// sender is what the browser says of a write.
+func (a *Arbiter) sender(ctx context.Context, r *outgoing) *scene.Mention {
+	if r.from == nil {
+		r.from = a.senders.Find(context.WithoutCancel(ctx), r.Method, r.URL.String(), navigates(r.Header))
+	}
+	return r.from
+}
+
+// settleMention lets the request's tab go on. A write that needed no question does not wait to hear which tab that is.
+func (a *Arbiter) settleMention(r *outgoing) {
+	if r.from != nil {
+		r.from.Settle()
+	} else if !policy.Reads(r.Method) || r.write != nil {
+		go func() { a.sender(context.Background(), r).Settle() }()
+	}
+}
+
+func (a *Arbiter) letOut(r *outgoing, d policy.Decision) policy.Decision {
+	e := a.writeEvent(r)
 	e.Verdict, e.Rule, e.Write = "allowed", d.Rule, d.Write
-	if question == byHand {
-		e.Detail["by"] = a.inCharge()
-	} else if question != "" {
-		e.Detail["question"] = question
+	if d.Unjudged {
+		e.Detail["unjudged"] = true
 	}
 	store := a.Record.Record
-	if d.Write {
+	if d.Write || d.Unjudged {
 		store, e.Header = a.Record.Commit, r.Header
 	}
 	if _, err := store(a.secrets.scrubbed(e)); err != nil {
@@ -49,19 +109,49 @@ func (a *Arbiter) letOut(r *proxy.Request, d policy.Decision, question string) p
 		refused.Write = d.Write
 		return refused
 	}
+	if d.Unjudged {
+		a.unjudged.open(r.Request)
+	}
+	if r.write != nil && r.question != "" {
+		a.typing.delivered(r.write.Payload)
+		a.expectRepeat(r, d)
+	}
 	return d
 }
 
 // Refused records a request that did not leave.
-func (a *Arbiter) Refused(r *proxy.Request, d policy.Decision) {
-	if a.OwnTraffic != nil && a.OwnTraffic(r.URL, r.Header) {
-		e := requestEvent("browser_request", r)
+func (a *Arbiter) Refused(r *proxy.Request, d policy.Decision) { a.refuse(&outgoing{Request: r}, d) }
+
+func (a *Arbiter) refuse(r *outgoing, d policy.Decision) {
+	a.unjudged.close(r.Request)
+	own := a.OwnTraffic != nil && a.OwnTraffic(r.URL, r.Header)
+	if own || d.Reason == policy.ReasonPersistedQuery { // Neither costs the agent anything.
+		e := requestEvent("browser_request", r.Request)
 		e.Verdict, e.Reason = "refused", string(d.Reason)
 		a.record(e)
 		return
 	}
 	a.Counters.Request(false)
-	a.block(requestEvent("request", r), r.Method+" "+r.URL.String(), d)
+	a.block(a.writeEvent(r), r.Method+" "+r.URL.String(), d)
+}
+
+// writeEvent is a request's line, with who decided it and, if it was decoded, its operations.
+func (a *Arbiter) writeEvent(r *outgoing) audit.Event {
+	e := requestEvent("request", r.Request)
+	if r.question == byHand {
+		e.Detail["by"] = a.inCharge()
+	} else if r.question != "" {
+		e.Detail["question"] = r.question
+	}
+	if r.write != nil {
+		a.noteOperations(e.Detail, r.write.operations)
+		if a.typing.in(r.write.Payload).found {
+			e.Detail["typed"] = true
+		}
+	} else if r.Content != nil { // A rule or a query has looked into it.
+		a.noteOperations(e.Detail, a.facts(r).Operations())
+	}
+	return e
 }
 
 // Redirected records an http navigation that was sent to https.
@@ -74,6 +164,7 @@ func (a *Arbiter) Redirected(r *proxy.Request, to string) {
 // Finished records how an allowed request ended. It is counted only here, because
 // the network gate may still refuse it by its address after Decide.
 func (a *Arbiter) Finished(r *proxy.Request, o proxy.Outcome) {
+	a.unjudged.close(r)
 	a.allowed.Add(1)
 	a.Counters.Request(true)
 	a.Counters.RequestTook(o.Duration)
@@ -94,6 +185,9 @@ func requestEvent(kind string, r *proxy.Request) audit.Event {
 		Type: kind, Layer: layerNetwork, Method: r.Method,
 		URL: r.URL.String(), Page: r.Header.Get("Referer"),
 		Detail: map[string]any{"request": r.ID},
+	}
+	if r.Header.Get("Upgrade") != "" {
+		e.Detail["socket"] = true
 	}
 	// `learn` tells pages from assets, and writes from beacons, by these.
 	if dest := r.Header.Get("Sec-Fetch-Dest"); dest != "" {

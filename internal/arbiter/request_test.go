@@ -12,7 +12,7 @@ import (
 	"sallyport/audit"
 	"sallyport/cdpgate"
 	"sallyport/internal/metrics"
-	"sallyport/internal/scene"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/seal"
 	"sallyport/policy"
 	"sallyport/proxy"
@@ -103,10 +103,10 @@ func TestAFilledPasswordGoesIntoNoAddress(t *testing.T) {
 
 func TestOnlyAPasswordInputTakesASecret(t *testing.T) {
 	c := seal.Credential{Name: "login", Host: "app.test", Password: "open sesame"}
-	password := scene.Field{Name: "k", Type: "password", Secret: true, Value: c.PasswordPlaceholder()}
+	password := pagestate.Field{Name: "k", Type: "password", Secret: true, Value: c.PasswordPlaceholder()}
 	hint := password
 	hint.Type = "text"
-	for i, fields := range [][]scene.Field{{password}, {hint}} {
+	for i, fields := range [][]pagestate.Field{{password}, {hint}} {
 		if _, found := findTyped(c, fields); found != (i == 0) {
 			t.Errorf("%+v takes it: %v", fields, found)
 		}

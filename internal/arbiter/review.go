@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
-	"sallyport/internal/scene"
 )
 
 const (
@@ -55,7 +55,7 @@ func (a *Arbiter) Remark(by, text string) {
 }
 
 // FormsRead keeps each form's last state. A fresh copy of a form does not replace one that was filled in.
-func (a *Arbiter) FormsRead(forms []scene.FormState) {
+func (a *Arbiter) FormsRead(forms []pagestate.FormState) {
 	if a.inCharge() != "" {
 		return // They hold a person's text, perhaps before we have heard of it.
 	}
@@ -71,7 +71,7 @@ func (a *Arbiter) FormsRead(forms []scene.FormState) {
 			}
 		}
 		path := parsed(form.URL)
-		i := slices.IndexFunc(a.forms, func(old scene.FormState) bool {
+		i := slices.IndexFunc(a.forms, func(old pagestate.FormState) bool {
 			at := parsed(old.URL)
 			return old.Key == form.Key && at.Host == path.Host && at.Path == path.Path
 		})
@@ -89,7 +89,7 @@ func (a *Arbiter) FormsRead(forms []scene.FormState) {
 }
 
 // Forms returns the last state of each form, the latest last.
-func (a *Arbiter) Forms() []scene.FormState {
+func (a *Arbiter) Forms() []pagestate.FormState {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return slices.Clone(a.forms)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sallyport/internal/approval"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
 	"sallyport/internal/plaintext"
 	"sallyport/internal/scene"
@@ -29,7 +30,7 @@ type sealing struct {
 type signInAttempt struct {
 	typedFields
 	tab      scene.Tab
-	read     scene.Reading
+	read     pagestate.Reading
 	at       time.Time
 	question string // "" unless a person approved its form
 	slots    []sealedSlot
@@ -46,7 +47,7 @@ func (a *Arbiter) asksNobody() bool {
 }
 
 // typedIn finds the credential whose placeholders the fields hold. One whose password is there comes first.
-func (a *Arbiter) typedIn(fields []scene.Field, fits func(seal.Credential) bool) (typed typedFields, found bool) {
+func (a *Arbiter) typedIn(fields []pagestate.Field, fits func(seal.Credential) bool) (typed typedFields, found bool) {
 	for _, c := range a.Credentials {
 		if t, ok := findTyped(c, fields); ok && !c.Fill && fits(c) && (!found || typed.PasswordField == nil && t.PasswordField != nil) {
 			typed, found = t, true
@@ -60,15 +61,15 @@ func (a *Arbiter) weighSealed(ctx context.Context, p scene.Press, d policy.Decis
 	if len(a.Credentials) == 0 || p.Dialog || p.Unprompted || pressFacts(p.Reading).Supplied || d.Verdict == policy.Refuse && d.Reason != policy.ReasonDryRun {
 		return scene.Ruling{}, false
 	}
-	posts := p.Form != nil && p.Form.Method == http.MethodPost
+	posts := p.Form != nil && p.Form.Method == http.MethodPost && p.Predictable()
 	typed, found := a.typedIn(p.Fields, func(c seal.Credential) bool { return !posts || c.Receives(parsed(p.Form.Action)) })
 	attempt := &signInAttempt{typedFields: typed, tab: p.Tab, read: p.Reading}
 	if found && posts {
 		attempt.slots = typed.slotsIn(p.Form.Entries, false)
-		found = len(attempt.slots) > 0 && !a.refusesForm(p.Form)
+		found = len(attempt.slots) > 0 && !a.refusesForm(p.Reading)
 	} else if found {
-		// A form that names no action and no method is a script's.
-		found = (p.Form == nil || !p.Form.NamesAction) && p.Control.Href == "" && (p.Control.SignIn || typed.PasswordField == nil)
+		// A form that names no action and no method is a script's, and so is one that a script hears.
+		found = (p.Form == nil || !p.Form.NamesAction || !p.Predictable()) && p.Control.Href == "" && (p.Control.SignIn || typed.PasswordField == nil)
 	}
 	if !found {
 		return scene.Ruling{}, false
@@ -77,14 +78,14 @@ func (a *Arbiter) weighSealed(ctx context.Context, p scene.Press, d policy.Decis
 	pass, question := policy.Decision{Verdict: policy.Allow, Rule: d.Rule}, ""
 	switch {
 	case a.asksNobody():
-		return a.rule(ctx, p, sealedInDryRun, ""), true
+		return a.rule(p, sealedInDryRun, ""), true
 	case posts || d.Verdict == policy.Ask && d.Rule != "":
 		result := a.askAboutSealedPress(ctx, p, d, attempt)
 		if result.Outcome == approval.Joined {
 			return scene.Ruling{Joined: true}, true
 		}
 		if pass, question = a.conclude(d, result), result.ID; pass.Verdict != policy.Allow {
-			return a.rule(ctx, p, pass, question), true
+			return a.rule(p, pass, question), true
 		}
 	}
 	if posts {
@@ -92,26 +93,13 @@ func (a *Arbiter) weighSealed(ctx context.Context, p scene.Press, d policy.Decis
 	}
 	// It gets no ordinary permit, and nobody is signed in until the request leaves.
 	pass.Write, p.Control.SignIn = false, false
-	ruling := a.rule(ctx, p, pass, question)
+	ruling := a.rule(p, pass, question)
 	if ruling.Verdict == policy.Allow {
-		p.Tab.Trace(ctx, permitLasts+time.Second)
 		a.sealing.begin(attempt)
+		ruling.Unasked = question == ""
 		ruling.Revoke = func() { a.sealing.end(attempt) }
 	}
 	return ruling, true
-}
-
-// refusesForm is true for a form whose request no approval could let out.
-func (a *Arbiter) refusesForm(form *scene.Form) bool {
-	values := url.Values{}
-	for _, entry := range form.Entries {
-		values.Add(entry.Name, entry.Value)
-	}
-	d := a.Policy.JudgeRequest(policy.Request{
-		Method: http.MethodPost, URL: parsed(form.Action), Body: []byte(values.Encode()),
-		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
-	})
-	return d.Verdict == policy.Refuse && d.Reason != policy.ReasonDryRun
 }
 
 func (a *Arbiter) askAboutSealedPress(ctx context.Context, p scene.Press, d policy.Decision, attempt *signInAttempt) approval.Result {
@@ -130,7 +118,7 @@ func (a *Arbiter) askAboutSealedPress(ctx context.Context, p scene.Press, d poli
 		}
 	}
 	if !p.Patient {
-		c.Impatient = time.After(a.Policy.Commits.Hold)
+		c.Impatient = time.After(a.Policy.Commits.HoldFor(p.Waits))
 	}
 	return a.await(ctx, c)
 }

@@ -4,31 +4,34 @@ import (
 	"regexp"
 	"slices"
 
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
-	"sallyport/internal/scene"
 	"sallyport/internal/seal"
 )
 
 var userWords = regexp.MustCompile(`(?i)user|log-?in|logon|e-?mail|account|identi|benutzer|usuario|utilisateur|用户|账号|ユーザー|логин`)
 
+// reactPrefix is what React puts before the names of a server action's form.
+var reactPrefix = regexp.MustCompile(`^_?\d+_`)
+
 // typedFields is where a page holds a credential's placeholders: in its user field, its password field, or both.
 type typedFields struct {
 	seal.Credential
-	UserField, PasswordField *scene.Field
+	UserField, PasswordField *pagestate.Field
 }
 
 // findTyped looks for the placeholders among a page's fields. One in any other field does not count.
-func findTyped(c seal.Credential, fields []scene.Field) (t typedFields, found bool) {
+func findTyped(c seal.Credential, fields []pagestate.Field) (t typedFields, found bool) {
 	t.Credential = c
-	password := slices.IndexFunc(fields, func(f scene.Field) bool { return f.Type == "password" && f.Value == c.PasswordPlaceholder() })
+	password := slices.IndexFunc(fields, func(f pagestate.Field) bool { return f.Type == "password" && f.Value == c.PasswordPlaceholder() })
 	if password >= 0 {
 		t.PasswordField = new(fields[password])
 	}
-	takesName := func(f scene.Field) bool {
+	takesName := func(f pagestate.Field) bool {
 		return !f.Secret && slices.Contains([]string{"text", "email", "tel"}, f.Type)
 	}
-	holdsUser := func(f scene.Field) bool { return takesName(f) && t.isUser(f.Value) }
-	user := slices.IndexFunc(fields, func(f scene.Field) bool {
+	holdsUser := func(f pagestate.Field) bool { return takesName(f) && t.isUser(f.Value) }
+	user := slices.IndexFunc(fields, func(f pagestate.Field) bool {
 		return holdsUser(f) && (f.Type == "email" || userWords.MatchString(f.Name+" "+f.Label))
 	})
 	if before := fields[:max(password, 0)]; user < 0 {
@@ -38,7 +41,7 @@ func findTyped(c seal.Credential, fields []scene.Field) (t typedFields, found bo
 		}
 	}
 	// A comment form asks for an address too.
-	isMessage := password < 0 && slices.ContainsFunc(fields, func(f scene.Field) bool {
+	isMessage := password < 0 && slices.ContainsFunc(fields, func(f pagestate.Field) bool {
 		return f.Type == "contenteditable" || f.Type == "textarea" && !payload.IsToken(f.Name)
 	})
 	if user >= 0 && !isMessage {
@@ -60,7 +63,7 @@ type sealedSlot struct {
 
 // slotsIn finds the entries that carry the page's user and password fields, at most one of each.
 // A script may rename them, so for a script's request a name that says what it holds will do.
-func (t typedFields) slotsIn(entries []scene.Entry, scripted bool) []sealedSlot {
+func (t typedFields) slotsIn(entries []pagestate.Entry, scripted bool) []sealedSlot {
 	var slots []sealedSlot
 	isPassword := func(value string) bool { return value == t.PasswordPlaceholder() }
 	password := -1
@@ -81,9 +84,10 @@ func (t typedFields) slotsIn(entries []scene.Entry, scripted bool) []sealedSlot 
 }
 
 // carrier returns the index of the one entry that stands for a field, or -1 if there is doubt.
-func carrier(entries []scene.Entry, field *scene.Field, holds, says func(string) bool) int {
+func carrier(entries []pagestate.Entry, field *pagestate.Field, holds, says func(string) bool) int {
 	for _, fits := range []func(string) bool{
 		func(name string) bool { return field != nil && name == field.Name },
+		func(name string) bool { return field != nil && reactPrefix.ReplaceAllString(name, "") == field.Name },
 		func(name string) bool { return field != nil && payload.SameName(name, field.Name) && says(name) },
 		says,
 	} {

@@ -6,12 +6,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"sallyport/audit"
 	"sallyport/internal/approval"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
-	"sallyport/internal/scene"
 	"sallyport/internal/seal"
 	"sallyport/policy"
 	"sallyport/proxy"
@@ -26,69 +25,78 @@ var cannotUnseal = policy.Decision{
 	Fix:     "Check the stored secret, or set fill: true on the credential.",
 }
 
-// decideSealed takes the request of a sign-in with placeholders, whatever rule, mode or standing answer would let it out.
-// It also has every reply of a credential's host scrubbed. d is what the policy says of the request.
-func (a *Arbiter) decideSealed(ctx context.Context, r *proxy.Request, d policy.Decision) (_ policy.Decision, question string, taken bool) {
+// sealedHost is the name of a request's host if that has a sealed credential, or "".
+func (a *Arbiter) sealedHost(r *proxy.Request) string {
 	host := strings.TrimSuffix(strings.ToLower(r.URL.Hostname()), ".")
 	if !slices.ContainsFunc(a.Credentials, func(c seal.Credential) bool { return !c.Fill && parsed("https://"+c.Host).Hostname() == host }) {
-		return d, "", false
+		return ""
 	}
-	replies := a.sealing.repliesOf(host)
-	r.Seal(replies, nil)
-	if d.Verdict == policy.Refuse || a.asksNobody() || isBeacon(r.Header) || !slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, r.Method) {
-		return d, "", false
+	return host
+}
+
+// scrubReplies has every reply of a credential's host scrubbed.
+func (a *Arbiter) scrubReplies(r *proxy.Request) {
+	if host := a.sealedHost(r); host != "" {
+		r.Seal(a.sealing.repliesOf(host), nil)
+	}
+}
+
+// decideSealed takes the request of a sign-in with placeholders, whatever rule, mode or standing answer would let it out.
+// d is what the policy says of the request.
+func (a *Arbiter) decideSealed(ctx context.Context, r *outgoing, d policy.Decision) (_ policy.Decision, taken bool) {
+	if d.Verdict == policy.Refuse || a.sealedHost(r.Request) == "" || a.asksNobody() || isBeacon(r.Header) ||
+		!slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, r.Method) {
+		return d, false
 	}
 	attempts := a.sealing.aimedAt(r.URL)
-	userStep, atUserStep := a.userStep(r)
-	if len(attempts) == 0 && !atUserStep {
-		return d, "", false
+	userStep, atUserStep := a.userStep(r.Request)
+	if len(attempts) == 0 && !atUserStep && !a.repeats.any() {
+		return d, false
 	}
 	body, err := r.Spool()
 	if err != nil {
-		return tooLargeToHold(err), "", true
+		return tooLargeToHold(err), true
 	}
 	if body.Size() > maxSignInBody {
-		return d, "", false
+		return d, false
 	}
-	w, release, refused := a.decode(ctx, r, d)
+	w, refused := a.decode(ctx, r, d)
 	if refused != nil {
-		return *refused, "", true
+		return *refused, true
 	}
-	defer release()
-	attempt, slots, approved := a.attemptBehind(ctx, attempts, w)
-	if attempt == nil && len(attempts) == 0 {
-		attempt, slots = a.atUserStep(ctx, userStep, w)
+	if repeated, is := a.repeat(r); is {
+		return repeated, true
+	}
+	attempt, slots, approved := a.attemptBehind(ctx, attempts, r)
+	if attempt == nil && len(attempts) == 0 && atUserStep {
+		attempt, slots = a.atUserStep(ctx, userStep, r)
 	}
 	if attempt == nil {
-		return d, "", false
+		return d, false
 	}
-	if question = attempt.question; !approved {
-		result := a.askAboutSealedWrite(ctx, w, attempt, slots)
-		if decision := a.conclude(d, result); decision.Verdict != policy.Allow {
-			if !navigates(w.Header) {
-				attempt.tab.Banner("Sallyport refused a sign-in (" + string(decision.Reason) + "): " + decision.Message)
-			}
-			return decision, result.ID, true
-		}
-		question = result.ID
+	decision := policy.Decision{Verdict: policy.Allow, Rule: d.Rule, Write: true}
+	if r.question = attempt.question; !approved {
+		decision = a.hold(ctx, r, func(q approval.Question) approval.Question { return a.namingSecret(q, attempt.Credential, slots) })
+	}
+	if decision.Verdict == policy.Allow {
 		a.sealing.end(attempt)
+		r.unseal = func(r *outgoing) policy.Decision { return a.unseal(r, w.asked.Rule, attempt, slots) }
 	}
-	decision := a.unseal(r, replies, body, attempt, slots, question)
-	decision.Rule = d.Rule
-	return decision, question, true
+	return decision, true
 }
 
 // attemptBehind finds the press that made a request, and spends its approval if the request is the form that was shown.
-func (a *Arbiter) attemptBehind(ctx context.Context, attempts []*signInAttempt, w write) (_ *signInAttempt, _ []sealedSlot, approved bool) {
+func (a *Arbiter) attemptBehind(ctx context.Context, attempts []*signInAttempt, r *outgoing) (_ *signInAttempt, _ []sealedSlot, approved bool) {
+	w := r.write
 	for _, attempt := range attempts {
 		slots := attempt.slotsIn(w.BodyFields(), !navigates(w.Header))
 		sameSlot := func(a, b sealedSlot) bool { return a.Password == b.Password && payload.SameName(a.Name, b.Name) }
-		shown := attempt.question != "" && payload.MatchesForm(attempt.read, w.Request, w.Payload) && slices.EqualFunc(slots, attempt.slots, sameSlot)
-		diverted := attempt.question != "" && navigates(w.Header) && !sameEndpoint(attempt.read.Form.Action, w.Request)
+		shown := attempt.question != "" && payload.MatchesForm(attempt.read, w.Head(), *w.Payload) && slices.EqualFunc(slots, attempt.slots, sameSlot)
+		diverted := attempt.read.Form != nil && navigates(w.Header) && !sameEndpoint(attempt.read.Form.Action, w.Request)
 		if len(slots) == 0 || diverted {
 			continue
 		}
-		if own, _ := attempt.tab.Sent(ctx, w.Method, w.URL.String()); own && (!shown || a.sealing.end(attempt)) {
+		if from := a.sender(ctx, r); from.Tab == attempt.tab && !from.ByAgent && (!shown || a.sealing.end(attempt)) {
 			return attempt, slots, shown
 		}
 	}
@@ -99,58 +107,56 @@ func (a *Arbiter) attemptBehind(ctx context.Context, attempts []*signInAttempt, 
 func (a *Arbiter) userStep(r *proxy.Request) (typedFields, bool) {
 	for _, form := range slices.Backward(a.Forms()) {
 		typed, found := a.typedIn(form.Fields, func(c seal.Credential) bool { return c.Receives(r.URL) && c.Receives(parsed(form.URL)) })
-		if found && !navigates(r.Header) && !slices.ContainsFunc(form.Fields, func(f scene.Field) bool { return f.Secret }) {
+		if found && !navigates(r.Header) && !slices.ContainsFunc(form.Fields, func(f pagestate.Field) bool { return f.Secret }) {
 			return typed, true
 		}
 	}
 	return typedFields{}, false
 }
 
-func (a *Arbiter) atUserStep(ctx context.Context, typed typedFields, w write) (*signInAttempt, []sealedSlot) {
+func (a *Arbiter) atUserStep(ctx context.Context, typed typedFields, r *outgoing) (*signInAttempt, []sealedSlot) {
+	w := r.write
 	slots := typed.slotsIn(w.BodyFields(), true)
-	if len(slots) == 0 || slices.ContainsFunc(w.BodyFields(), func(e scene.Entry) bool { return e.Value == typed.PasswordPlaceholder() }) {
+	if len(slots) == 0 || slices.ContainsFunc(w.BodyFields(), func(e pagestate.Entry) bool { return e.Value == typed.PasswordPlaceholder() }) {
 		return nil, nil
 	}
-	tab, prompted := a.activity.prompted(ctx, w, time.Now())
-	if !prompted || tab == nil || tab.Supplied() || !typed.Receives(parsed(tab.URL())) {
+	from := a.sender(ctx, r)
+	tab := from.Tab
+	if from.Act == nil || tab.Supplied() || !typed.Receives(parsed(tab.URL())) {
 		return nil, nil
 	}
 	return &signInAttempt{typedFields: typed, tab: tab}, slots
 }
 
-func (a *Arbiter) askAboutSealedWrite(ctx context.Context, w write, attempt *signInAttempt, slots []sealedSlot) approval.Result {
-	return a.await(ctx, approval.Commit{
-		Fingerprint: "sealed " + w.Fingerprint() + attempt.tab.Document(),
-		Describe: func(id string) approval.Question {
-			return a.withPicture(a.namingSecret(a.describeWrite(w, attempt.tab), attempt.Credential, slots), id, attempt.tab.Picture)
-		},
-	})
-}
-
 // unseal puts the real values into an approved request, once the record says so.
-func (a *Arbiter) unseal(r *proxy.Request, replies *seal.Replies, sealed *io.SectionReader, attempt *signInAttempt, slots []sealedSlot, question string) policy.Decision {
-	body, err := io.ReadAll(io.NewSectionReader(sealed, 0, sealed.Size()))
+func (a *Arbiter) unseal(r *outgoing, rule string, attempt *signInAttempt, slots []sealedSlot) policy.Decision {
+	sealed, err := r.Spool()
+	var body []byte
+	if err == nil {
+		body, err = io.ReadAll(sealed)
+	}
 	if err != nil {
 		return tooLargeToHold(err)
 	}
 	var fields []any
 	for _, slot := range slots {
 		var replaced bool
-		if body, replaced = payload.Replace(r.Request, body, slot.Index, attempt.valueFor(slot)); !replaced {
+		if body, replaced = payload.Replace(r.Head(), body, slot.Index, attempt.valueFor(slot)); !replaced {
 			return cannotUnseal
 		}
 		fields = append(fields, map[string]any{"name": a.shown(slot.Name), "receives": partOf(slot)})
 	}
 	if _, err := a.Record.Commit(a.secrets.scrubbed(audit.Event{
 		Type: "secret_used", Layer: layerNetwork, Method: r.Method, URL: r.URL.String(),
-		Detail: map[string]any{"name": attempt.Name, "fields": fields, "request": r.ID, "question": question},
+		Detail: map[string]any{"name": attempt.Name, "fields": fields, "request": r.ID, "question": r.question},
 	})); err != nil {
 		return notRecorded
 	}
+	replies := a.sealing.repliesOf(a.sealedHost(r.Request))
 	if slices.ContainsFunc(slots, func(s sealedSlot) bool { return s.Password }) {
 		replies.Add(attempt.Credential)
 	}
 	r.Seal(replies, body)
 	a.signedIn(attempt.tab, r.URL.Hostname())
-	return policy.Decision{Verdict: policy.Allow, Write: true}
+	return policy.Decision{Verdict: policy.Allow, Rule: rule, Write: true}
 }

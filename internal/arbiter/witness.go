@@ -3,6 +3,7 @@ package arbiter
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"sallyport/audit"
 	"sallyport/internal/approval"
@@ -36,6 +37,15 @@ func (w witness) Opened(q approval.Question) error {
 	if q.Request != nil {
 		e.Method, e.URL = q.Request.Method, q.Request.URL
 	}
+	w.noteOperations(e.Detail, w.standing.askedIn(q.ID))
+	for key, holds := range map[string]bool{
+		"background": q.Background, "sends": len(q.Held) > 0 || len(q.Operations) > 0 || q.Kind == approval.KindSignIn && q.Request != nil,
+		"typed": slices.ContainsFunc(q.Fields, func(f approval.Field) bool { return f.Typed }),
+	} {
+		if holds {
+			e.Detail[key] = true
+		}
+	}
 	if _, err := w.Record.Record(e); err != nil {
 		w.forget(q, approval.Withdrawn, approval.Answer{})
 		return err
@@ -61,7 +71,8 @@ func (w witness) Closed(q approval.Question, outcome approval.Outcome, answer ap
 }
 
 func (w witness) forget(q approval.Question, outcome approval.Outcome, answer approval.Answer) {
-	w.rememberEndpoint(q.ID, outcome, answer)
+	w.standing.answer(q.ID, outcome, answer)
+	w.lanes.noteAnswer(answer.By != "" && answer.By != approval.Reviewer)
 	if q.Picture != "" {
 		_ = os.Remove(q.Picture) // Its folder goes when the run ends.
 	}

@@ -5,6 +5,7 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/internal/arbiter"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/scene"
 	"sallyport/policy"
 )
@@ -110,7 +111,7 @@ func stands(d policy.Decision) bool {
 func addressKey(address string) key { return keyOf("open", scene.RequestKey(address)) }
 
 // pressKey leaves out the document and hidden fields, so that loading the page again makes no first try.
-func pressKey(r scene.Reading) key {
+func pressKey(r pagestate.Reading) key {
 	parts := []string{"press", r.URL, r.Control.Role, r.Control.Name, r.Control.Href, r.Control.Context}
 	for _, f := range r.Fields {
 		if f.Type != "hidden" {

@@ -130,6 +130,9 @@ func (j *Judge) requestKey(ctx context.Context, r *proxy.Request) (k key, script
 	if r.Method == http.MethodGet || j.Policy.JudgeRequest(r.Request).Verdict == policy.Allow {
 		return keyOf("request", r.Method, r.URL.String()), true
 	}
-	fingerprint, held := j.Fingerprint(ctx, r) // If not, the arbiter refuses it.
-	return keyOf("request", fingerprint), held
+	content, err := r.Decode(ctx)
+	if err != nil { // The arbiter refuses it.
+		return k, false
+	}
+	return keyOf("request", content.Fingerprint()), true
 }

@@ -41,7 +41,7 @@ func (s *Server) cards(runs []control.Status, reader grant) []card {
 		}
 		cards = append(cards, c)
 	}
-	slices.SortStableFunc(cards, func(x, y card) int { return x.Opened.Compare(y.Opened) })
+	slices.SortStableFunc(cards, func(x, y card) int { return approval.Order(x.Question, y.Question) })
 	return cards
 }
 

@@ -37,8 +37,9 @@ func (g *Registry) Answer(ctx context.Context, id string, a approval.Answer) (Re
 			receipt, err := g.decide(ctx, e, id, a)
 			if errors.Is(err, approval.ErrNoQuestion) {
 				other := ending()
-				return Receipt{Outcome: other.Outcome, By: other.Answer.By}, nil
+				return Receipt{Outcome: other.Outcome, Unsent: other.Unsent, By: other.Answer.By}, nil
 			}
+			receipt.Unsent = err == nil && ending().Unsent
 			return receipt, err
 		}
 	}

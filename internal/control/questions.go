@@ -31,6 +31,7 @@ type Answer struct {
 type Receipt struct {
 	Taken   bool             `json:"taken"` // false if it ended otherwise while the approval waited for the reviewer
 	Outcome approval.Outcome `json:"outcome"`
+	Unsent  bool             `json:"unsent,omitempty"` // approved when its sender had given up, so only a retry can use it
 	By      string           `json:"by,omitempty"`
 	Notes   []string         `json:"notes,omitempty"` // the reviewer's
 }
@@ -41,7 +42,7 @@ type Open struct {
 	process process
 }
 
-// Questions returns every open question, oldest first.
+// Questions returns every open question, in approval.Order.
 func (c Client) Questions(ctx context.Context) ([]Open, error) {
 	var mu sync.Mutex
 	all := []Open{}
@@ -60,7 +61,7 @@ func (c Client) Questions(ctx context.Context) ([]Open, error) {
 		}
 		return nil
 	})
-	slices.SortFunc(all, func(x, y Open) int { return x.Opened.Compare(y.Opened) })
+	slices.SortFunc(all, func(x, y Open) int { return approval.Order(x.Question, y.Question) })
 	return all, err
 }
 

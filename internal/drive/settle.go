@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"sallyport/internal/approval"
@@ -112,16 +113,13 @@ func (b *Browser) patience() time.Duration {
 
 func (b *Browser) awaitTraffic(ctx context.Context, since *time.Time) error {
 	for wasAsked := false; ; {
+		open, answered := b.openQuestions()
 		b.mu.Lock()
+		b.traffic.noteQuestions(open)
 		patience, changed := b.patience(), b.changed
 		_, writes := b.traffic.pending()
 		b.mu.Unlock()
-		var open []approval.Question
-		var answered <-chan struct{}
-		if writes {
-			open, answered = b.openQuestions()
-		}
-		asked := writes && (len(open) > 0 || b.questions == nil)
+		asked := writes && (slices.ContainsFunc(open, func(q approval.Question) bool { return !q.Background }) || b.questions == nil)
 		if asked || wasAsked {
 			*since = time.Now()
 		}

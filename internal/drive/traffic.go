@@ -3,11 +3,11 @@ package drive
 import (
 	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"sallyport/internal/approval"
 	"sallyport/policy"
 )
 
@@ -31,15 +31,14 @@ type request struct {
 	method, address    string // the address has no query
 	started            time.Time
 	document, answered bool
-	old                bool // it began before the action
+	old                bool // it began before the action, or is the page's own
 	caused             bool // it began before the action had led to another document
+	held               bool // a question is about it
 	overdue            bool // it is a write, and its action has stopped waiting
 	reason             policy.Reason
 }
 
-func (r *request) writes() bool {
-	return r.method != http.MethodGet && r.method != http.MethodHead && r.method != http.MethodOptions
-}
+func (r *request) writes() bool { return r.held || !policy.Reads(r.method) }
 
 // traffic follows the requests of all our tabs. Browser.mu guards it.
 type traffic struct {
@@ -81,6 +80,17 @@ func (tr *traffic) pending() (reads, writes bool) {
 		}
 	}
 	return reads, writes
+}
+
+// noteQuestions stops waiting for the page's own writes, and starts waiting for a read that is held as a write.
+func (tr *traffic) noteQuestions(open []approval.Question) {
+	for _, q := range open {
+		for _, r := range tr.flying {
+			if slices.Contains(q.Held, approval.Request{Method: r.method, URL: r.address}) {
+				r.held, r.old = true, r.old || q.Background
+			}
+		}
+	}
 }
 
 func (tr *traffic) markOverdue() {
@@ -146,12 +156,13 @@ func (tr *traffic) onHeaders(r *request, headers map[string]string) {
 		if reason := policy.Reason(value); strings.EqualFold(name, "Sallyport-Reason") && slices.Contains(policy.Reasons(), reason) {
 			r.reason = reason
 		}
+		r.old = r.old || strings.EqualFold(name, "Sallyport-Background")
 	}
 	if r.reason == "" || r.old {
 		return
 	}
 	landed := r.document && r.frame == r.session.tab.id
-	if landed || tr.refused == nil && r.writes() && r.caused && r.reason != policy.ReasonBackgroundWrite {
+	if landed || tr.refused == nil && r.writes() && r.caused && r.reason != policy.ReasonBackgroundWrite && r.reason != policy.ReasonPersistedQuery {
 		tr.refused = r
 	}
 }

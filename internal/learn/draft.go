@@ -36,11 +36,11 @@ func (e *Evidence) Draft(name string, accept []string) (Draft, error) {
 		return Draft{}, noHosts(leftOut)
 	}
 	draft := Draft{Hosts: len(hosts.granted), LeftOut: len(leftOut)}
-	draft.Dropped = e.used.dropped + e.leftOut.dropped + e.unnameable.dropped + e.endpoints.dropped + e.presses.dropped + e.allowances.dropped
+	draft.Dropped = e.used.dropped + e.leftOut.dropped + e.unnameable.dropped + e.endpoints.dropped + e.standing.dropped + e.presses.dropped + e.allowances.dropped
 
 	d := &document{}
 	e.writeHeading(d, draft.Dropped)
-	d.line("version: 1\nname: %s\n", quoted(name))
+	d.line("version: 1\nname: %s\n", policy.Quoted(name))
 	hosts.write(d)
 	d.list("Left out. To add one with the right in brackets, run learn again with --accept HOST.", leftOut)
 	var addresses []string
@@ -130,9 +130,6 @@ func printable(text string) string {
 		return '?'
 	}, text)
 }
-
-// quoted is a YAML string on one line: YAML knows every escape that Go writes.
-func quoted(text string) string { return strings.ReplaceAll(strconv.Quote(text), "\uFFFD", `\uFFFD`) }
 
 func counted(n int, noun string) string {
 	first, rest, _ := strings.Cut(noun, " of ")

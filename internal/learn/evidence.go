@@ -1,27 +1,28 @@
 // Package learn drafts a policy from the records of runs and from HAR files.
 //
-// [Evidence] keeps only counts, host names, generalised paths and the names of controls, so that no
-// cookie, query or body can reach a draft.
+// [Evidence] keeps only counts, host names, generalised paths, the names of controls and fields, and
+// the values that pick a function, so that no cookie or secret can reach a draft.
 package learn
 
 import (
 	"cmp"
 	"net"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
+	"sallyport/internal/payload"
 	"sallyport/policy"
 )
 
 // These keep memory bounded, and a draft under policy.MaxFileSize.
 const (
-	maxHosts     = 4000 // of those that were used, and again of those left out
-	maxEndpoints = 2000
-	maxPresses   = 500
-	maxRemarks   = 4 // for one host or rule
+	maxHosts      = 4000 // of those that were used, and again of those left out
+	maxEndpoints  = 2000
+	maxPresses    = 500
+	maxOperations = 32 // of one endpoint
+	maxRemarks    = 4  // for one host or rule
 )
 
 // Evidence is what the sources read so far have shown. The zero value is ready.
@@ -31,6 +32,7 @@ type Evidence struct {
 	leftOut    table[usage] // refused, failed or suspect: a person must accept these
 	unnameable table[usage] // addresses, which no policy can declare
 	endpoints  table[endpoint]
+	standing   table[policy.Operation] // that a person has approved for the rest of a run
 	presses    table[press]
 	allowances table[allowance]
 }
@@ -136,6 +138,8 @@ type endpoint struct {
 	methods         remarks
 	writes, queries fates
 	graphQL         bool
+	// written and queried are its operations, as far as the sources show them.
+	written, queried operations
 }
 
 // press is one control that a question, a rule or a dry run was about.
@@ -149,16 +153,18 @@ type press struct {
 type allowance struct {
 	key, host string
 	count     int
+	allowed   bool // by the policy of a run
 }
 
 // request is one request, from either kind of source.
 type request struct {
-	method  string
-	url     *url.URL
-	use     use
-	graphQL bool
-	fromHAR bool
-	leftOut string // why it does not by itself add its host
+	method     string
+	url        *url.URL
+	use        use
+	graphQL    bool
+	fromHAR    bool
+	operations []policy.Operation
+	leftOut    string // why it does not by itself add its host
 }
 
 // place is where a request went. A name is in normal form; the site adds a port other than 443.
@@ -193,10 +199,6 @@ func webAddress(text string) *url.URL {
 		return nil
 	}
 	return u
-}
-
-func reads(method string) bool {
-	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
 }
 
 // count notes a request under its host, and reports whether a policy could name that host.
@@ -236,11 +238,13 @@ func (e *Evidence) propose(at place, r request, what fate, rule string) {
 	}
 	if r.use == useQuery && what != fateDenied {
 		end.queries.add(what, "")
+		end.queried.add(r.operations)
 		end.graphQL = end.graphQL || r.graphQL
 		return
 	}
 	end.writes.add(what, rule)
-	if slices.Contains([]string{"POST", "PUT", "PATCH", "DELETE"}, r.method) || reads(r.method) {
+	end.written.add(r.operations)
+	if slices.Contains([]string{"POST", "PUT", "PATCH", "DELETE", payload.Message}, r.method) || policy.Reads(r.method) {
 		end.methods.add(r.method)
 	} else {
 		end.methods.add(otherMethod)
@@ -250,10 +254,10 @@ func (e *Evidence) propose(at place, r request, what fate, rule string) {
 // otherMethod stands for any that a rule might not be able to name.
 const otherMethod = "other"
 
-func (e *Evidence) noteAllowance(key string, u *url.URL) {
+func (e *Evidence) noteAllowance(key string, u *url.URL, allowed bool) {
 	if at, ok := placeOf(u); ok {
 		a := e.allowances.row(key+" "+at.site, maxHosts)
 		a.key, a.host = key, strings.Clone(at.site)
-		a.count++
+		a.count, a.allowed = a.count+1, a.allowed || allowed
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"sallyport/internal/payload"
 	"sallyport/internal/plaintext"
 )
 
@@ -122,7 +124,9 @@ func (t *harText) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	return json.UnmarshalDecode(decoder, (*string)(t))
 }
 
-// harHeaders holds the few headers that sorting needs, by their names in lower case.
+var sortingHeaders = strings.Fields("sec-fetch-dest sec-fetch-mode sec-purpose content-type content-disposition upgrade sallyport-reason")
+
+// harHeaders holds the few headers that sorting needs and those that pick a function, by their names in lower case.
 type harHeaders map[string]string
 
 // UnmarshalJSONFrom drops every other header as it is read.
@@ -134,8 +138,7 @@ func (h *harHeaders) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 			Value harText `json:"value"`
 		}
 		err := json.UnmarshalDecode(decoder, &header)
-		switch name := strings.ToLower(header.Name); name {
-		case "sec-fetch-dest", "sec-fetch-mode", "sec-purpose", "content-type", "content-disposition", "upgrade", "sallyport-reason":
+		if name := strings.ToLower(header.Name); slices.Contains(sortingHeaders, name) || payload.IsSelectorHeader(name) && len(*h) < maxOperations {
 			(*h)[name] = string(header.Value)
 		}
 		return err

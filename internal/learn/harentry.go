@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"sallyport/policy"
 )
 
 // harEntry is the part of an entry that is read. Members that start with "_" are Chromium's and Playwright's.
@@ -17,6 +19,10 @@ type harEntry struct {
 		PostData struct {
 			MimeType string `json:"mimeType"`
 			Text     string `json:"text"`
+			Params   []struct {
+				Name  string  `json:"name"`
+				Value harText `json:"value"`
+			} `json:"params"`
 		} `json:"postData"`
 	} `json:"request"`
 	Response struct {
@@ -33,12 +39,17 @@ func (e *Evidence) readEntry(entry *harEntry) {
 	}
 	seen := request{method: method, url: u, fromHAR: true}
 	seen.use, seen.graphQL = entry.use(method, u)
+	if sent := entry.request(method, u); !policy.Reads(method) || len(sent.Methods()) > 1 {
+		if seen.operations = sent.Operations(); len(seen.operations[0].Methods) > 1 && seen.use != useBeacon {
+			seen.use, seen.graphQL = useWrite, false
+		}
+	}
 	if strings.HasPrefix(u.Scheme, "ws") || strings.EqualFold(headers["upgrade"], "websocket") {
 		seen.use = useAsset
-		e.noteAllowance("websockets", u)
+		e.noteAllowance("websockets", u, false)
 	}
 	if seen.use == usePage && strings.HasPrefix(strings.ToLower(entry.Response.Headers["content-disposition"]), "attachment") {
-		e.noteAllowance("downloads", u)
+		e.noteAllowance("downloads", u, false)
 	}
 	what := fateSent
 	switch {
@@ -52,7 +63,7 @@ func (e *Evidence) readEntry(entry *harEntry) {
 		seen.leftOut = "beacons, which a page works without"
 	}
 	at, ok := e.count(seen)
-	if !ok || reads(method) || seen.use == useBeacon {
+	if !ok || seen.operations == nil || seen.use == useBeacon {
 		return
 	}
 	e.propose(at, seen, what, "")
@@ -60,6 +71,26 @@ func (e *Evidence) readEntry(entry *harEntry) {
 		seen.use = usePage // A form's answer opens as a page.
 		e.count(seen)
 	}
+}
+
+// request is the entry as the network gate would have seen it. Some exports give a form only as its fields.
+func (entry *harEntry) request(method string, u *url.URL) policy.Request {
+	whole, data := *u, entry.Request.PostData
+	address, _, _ := strings.Cut(entry.Request.URL, "#")
+	_, whole.RawQuery, _ = strings.Cut(address, "?")
+	r := policy.Request{Method: method, URL: &whole, Header: http.Header{"Content-Type": {data.MimeType}}, Body: []byte(data.Text)}
+	for name, value := range entry.Request.Headers {
+		r.Header.Set(name, value)
+	}
+	if data.Text == "" && len(data.Params) > 0 {
+		form := url.Values{}
+		for _, param := range data.Params {
+			form.Add(param.Name, string(param.Value))
+		}
+		r.Body = []byte(form.Encode())
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+	return r
 }
 
 // dest is the entry's Sec-Fetch-Dest. Exports lack that header for what came from a cache, or failed.
@@ -72,7 +103,7 @@ func (entry *harEntry) dest() string {
 
 func (entry *harEntry) use(method string, u *url.URL) (_ use, graphQL bool) {
 	headers, dest := entry.Request.Headers, entry.dest()
-	if reads(method) {
+	if policy.Reads(method) {
 		answer := entry.Response.Headers["content-type"]
 		for _, prefix := range []string{"image/", "font/", "text/css", "text/javascript", "application/javascript", "application/json"} {
 			if dest == "" && strings.HasPrefix(answer, prefix) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"sallyport/policy"
+
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
 )
@@ -126,7 +128,7 @@ func (s sorting) write(d *document) {
 		d.line("  %s:", list.right)
 		for _, site := range sites {
 			if u := s.granted[site]; u.right() == list.right {
-				d.comment("    - "+quoted(site)+"  ", "%s%s", u, shownAs(site))
+				d.comment("    - "+policy.Quoted(site)+"  ", "%s%s", u, shownAs(site))
 			}
 		}
 	}

@@ -73,7 +73,7 @@ func fromRecord(t *testing.T, events ...audit.Event) *Evidence {
 // sent is a request line. It is refused if it has a reason.
 func sent(line, dest, reason string) audit.Event {
 	method, address, _ := strings.Cut(line, " ")
-	e := audit.Event{Type: "request", Method: method, URL: address, Verdict: "allowed", Reason: reason, Write: !reads(method), Detail: object{}}
+	e := audit.Event{Type: "request", Method: method, URL: address, Verdict: "allowed", Reason: reason, Write: !policy.Reads(method), Detail: object{}}
 	if dest != "" {
 		e.Detail["dest"] = dest
 	}
@@ -160,7 +160,7 @@ func TestAHARGivesATightDraftWithoutSecrets(t *testing.T) {
 		"GET https://www.googletagmanager.com/ script": "host_not_declared", "GET https://stats.test/ image": "host_not_declared",
 		"GET https://foreign.test/ image": "host_not_declared", "GET https://blocked.test/ script": "host_not_declared", "GET https://plain.test/ document": "host_not_declared",
 	})
-	wantTexts(t, draft, `path: "/orders/*/items"`, `#- {host: "docs.test", path: "/search"}`, "#  verdict: allow", "192.0.2.1: 1 page",
+	wantTexts(t, draft, `path: "/orders/*/items"`, `#- {host: "docs.test", method: POST, path: "/search", free: ["q"]}`, "#  verdict: allow", "192.0.2.1: 1 page",
 		"shown as bücher.test", "#  websockets:", "foreign.test (write)", "plain.test (read)")
 	wantVerdicts(t, must(e.Draft("t", []string{"foreign.test", "stats.test"})), map[string]string{
 		"POST https://foreign.test/in empty": "ask", "POST https://stats.test/collect empty": "write_on_read_host",

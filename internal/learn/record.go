@@ -22,8 +22,10 @@ var errEvalRun = errors.New("is a try of `sallyport eval`, whose pages held plan
 
 // question is what later lines need to know of one.
 type question struct {
-	kind  string
-	press *press
+	kind       string
+	press      *press
+	operations []policy.Operation
+	stands     bool // it was approved for the rest of the run
 }
 
 // recordReader reads one run.
@@ -79,7 +81,14 @@ func (r *recordReader) read(event audit.Event) {
 	case "request":
 		r.readRequest(event)
 	case "question":
-		r.questions.row(detail(event, "id"), maxQuestions).kind = detail(event, "kind")
+		*r.questions.row(detail(event, "id"), maxQuestions) = question{kind: detail(event, "kind"), operations: operationsOf(event)}
+	case "answer":
+		if asked := r.questions.rows[detail(event, "id")]; asked != nil {
+			if asked.stands = event.Detail["endpoint"] == true && detail(event, "outcome") == string(approval.Approved); asked.stands {
+				r.noteStanding(asked.operations)
+			}
+			asked.operations = nil
+		}
 	case "press":
 		r.readPress(event)
 	case "cdp":
@@ -118,15 +127,19 @@ func (r *recordReader) readRequest(event audit.Event) {
 	dest := cmp.Or(detail(event, "dest"), event.Header.Get("Sec-Fetch-Dest"))
 	mode := cmp.Or(detail(event, "mode"), event.Header.Get("Sec-Fetch-Mode"))
 	allowed, reason := event.Verdict == "allowed", policy.Reason(event.Reason)
-	seen := request{method: event.Method, url: u, use: useWrite, graphQL: graphQLPath.MatchString(u.Path)}
+	seen := request{method: event.Method, url: u, use: useWrite, graphQL: graphQLPath.MatchString(u.Path), operations: operationsOf(event)}
+	if event.Detail["socket"] == true && allowed {
+		r.noteAllowance("websockets", u, true)
+	}
+	asked := r.questions.rows[detail(event, "question")]
 	switch {
-	case reads(event.Method) || event.Method == http.MethodConnect:
+	case policy.Reads(event.Method) || event.Method == http.MethodConnect:
 		seen.use = readUse(dest, u)
 	case allowed && !event.Write:
 		seen.use = useQuery
-	case event.Rule == "" && detail(event, "question") == "" && isBeacon(dest, mode, event.Header.Get("Content-Type")):
+	case event.Rule == "" && (asked == nil || !allowed) && isBeacon(dest, mode, event.Header.Get("Content-Type")):
 		seen.use = useBeacon
-	case !allowed && reason != policy.ReasonDeclined && event.Method == http.MethodPost && (seen.graphQL || searchPath.MatchString(u.Path)):
+	case !allowed && reason != policy.ReasonDeclined && event.Method == http.MethodPost && !changes(seen.operations) && (seen.graphQL || searchPath.MatchString(u.Path)):
 		seen.use = useQuery
 	}
 	what, telling := fateOf(event)
@@ -140,14 +153,17 @@ func (r *recordReader) readRequest(event audit.Event) {
 	case policy.ReasonPrefetch:
 		return
 	case policy.ReasonWebSocket:
-		r.noteAllowance("websockets", u)
+		r.noteAllowance("websockets", u, false)
 		seen.use = useAsset
 		fallthrough
 	default:
 		seen.leftOut = "refused: " + plaintext.Line(event.Reason, maxName)
 	}
 	at, ok := r.count(seen)
-	if asked := r.questions.rows[detail(event, "question")]; ok && asked != nil && asked.press != nil {
+	if asked != nil && asked.stands {
+		return // Its rule is drafted from the answer.
+	}
+	if ok && asked != nil && asked.press != nil {
 		asked.press.sends.add(plaintext.Line(event.Method, maxName) + " " + at.site + generalPath(u.Path))
 	} else if ok && telling && seen.use != useBeacon && (event.Write || seen.use == useQuery) {
 		if seen.use == useQuery && dest == "document" && allowed {
@@ -161,7 +177,7 @@ func (r *recordReader) readPress(event audit.Event) {
 	page, name := webAddress(event.Page), strings.TrimSpace(detail(event, "name"))
 	what, telling := fateOf(event)
 	asked := r.questions.rows[detail(event, "question")]
-	if page == nil || name == "" || !telling || what == fateSent || asked != nil && asked.kind == approval.KindDialog {
+	if page == nil || name == "" || !telling || what == fateSent || asked != nil && (asked.kind == approval.KindDialog || asked.stands) {
 		return
 	}
 	at, ok := placeOf(page)
@@ -196,7 +212,7 @@ func (r *recordReader) readAttempt(event audit.Event) {
 		if !strings.Contains(kind, strings.TrimSuffix(key, "s")) {
 			continue
 		}
-		r.noteAllowance(key, u)
+		r.noteAllowance(key, u, false)
 		seen := request{url: u, use: useAsset}
 		if key == "popups" {
 			seen.use = usePage

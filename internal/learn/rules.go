@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"sallyport/policy"
 )
 
 var (
@@ -58,7 +60,7 @@ func (e *Evidence) writeQueries(d *document, hosts sorting) {
 		if end.queries.counts == [fateCount]int{} || !hosts.grants(end.host, "assets") {
 			continue
 		}
-		entry := fmt.Sprintf("host: %s, path: %s", quoted(end.host), quoted(end.path))
+		entry := fmt.Sprintf("host: %s, path: %s", policy.Quoted(end.host), policy.Quoted(end.path))
 		why, inForce := "It may be a search; check that it changes nothing", false
 		if end.graphQL {
 			entry += ", graphql: true"
@@ -69,23 +71,31 @@ func (e *Evidence) writeQueries(d *document, hosts sorting) {
 			inForce = searchPath.MatchString(end.path) && !strings.Contains(end.path, "quer") && !strings.Contains(end.path, "*")
 		}
 		d.comment("  ", "%s: %s.", why, end.queries)
-		d.entry(inForce && end.writes.counts[fateDenied] == 0, "- {"+entry+"}")
+		entries := []string{"{" + entry + "}"}
+		if !end.graphQL && len(end.queried) > 0 {
+			entries = end.queried.matches(end.host)
+		}
+		for _, entry := range entries {
+			d.entry(inForce && end.writes.counts[fateDenied] == 0, "- "+entry)
+		}
 	}
 }
 
 func (e *Evidence) writeActions(d *document, hosts sorting) {
 	d.line("")
 	d.comment("", "deny outranks ask, and ask outranks allow. In a path, * is one segment.")
-	d.comment("", "No allow rule is in force: remove the # only from one that commits nothing.")
+	d.comment("", "An allow rule is in force only if a person answered so for the rest of a run.")
+	d.comment("", "Remove the # only from one that commits nothing.")
 	d.line("actions:")
 	names := ruleNames{}
+	e.writeStanding(d, hosts, names)
 	for _, p := range sorted(e.presses) {
 		if !hosts.grants(p.host, "read") {
 			continue
 		}
-		match := fmt.Sprintf("host: %s, path: %s, name: %s", quoted(p.host), quoted(p.path), quoted(p.name))
+		match := fmt.Sprintf("host: %s, path: %s, name: %s", policy.Quoted(p.host), policy.Quoted(p.path), policy.Quoted(p.name))
 		if strings.TrimSpace(p.role) != "" {
-			match += ", role: " + quoted(p.role)
+			match += ", role: " + policy.Quoted(p.role)
 		}
 		d.comment("  ", "Pressed: %s.", p.fates)
 		for _, sent := range p.sends {
@@ -101,16 +111,24 @@ func (e *Evidence) writeActions(d *document, hosts sorting) {
 			continue
 		}
 		verdict, inForce := end.writes.verdict(end.path, draftPath.MatchString(end.path))
-		onlyReads := !slices.ContainsFunc(end.methods, func(method string) bool { return !reads(method) })
+		onlyReads := !slices.ContainsFunc(end.methods, func(method string) bool { return !policy.Reads(method) })
 		if !hosts.grants(end.host, "write") && (!hosts.grants(end.host, "assets") || verdict != "deny" && !onlyReads) {
 			continue
 		}
-		match := fmt.Sprintf("host: %s, path: %s", quoted(end.host), quoted(end.path))
+		match := fmt.Sprintf("host: %s, path: %s", policy.Quoted(end.host), policy.Quoted(end.path))
 		if verdict != "deny" && !slices.Contains(end.methods, otherMethod) {
 			match += ", method: [" + strings.Join(end.methods, ", ") + "]"
 		}
 		d.comment("  ", "%s: %s.", strings.Join(end.methods, ", "), end.writes)
-		d.entry(inForce, "- name: "+names.next(end.path), "  verdict: "+verdict, "  request: {"+match+"}")
+		matches := []string{"{" + match + "}"}
+		if verdict == "allow" && len(end.written) > 0 {
+			matches = end.written.matches(end.host)
+		} else if picked := end.written.picked(); verdict == "deny" && len(picked) > 0 {
+			matches = picked.matches(end.host)
+		}
+		for _, match := range matches {
+			d.entry(inForce && !e.outranksStanding(end), "- name: "+names.next(end.path), "  verdict: "+verdict, "  request: "+match)
+		}
 	}
 }
 
@@ -127,24 +145,27 @@ func (n ruleNames) next(text string) string {
 	if n[name]++; n[name] > 1 {
 		name = fmt.Sprintf("%s-%d", name, n[name])
 	}
-	return quoted(name)
+	return policy.Quoted(name)
 }
 
 func (e *Evidence) writeAllowances(d *document, hosts sorting) {
-	last := ""
-	for _, a := range sorted(e.allowances) {
-		if _, ok := hosts.granted[a.host]; !ok {
-			continue
+	listed := slices.DeleteFunc(sorted(e.allowances), func(a *allowance) bool { _, granted := hosts.granted[a.host]; return !granted })
+	// off comments out a line that has nothing in force beneath it.
+	off := func(beneath func(*allowance) bool) string {
+		if slices.ContainsFunc(listed, func(a *allowance) bool { return a.allowed && beneath(a) }) {
+			return ""
 		}
-		if last == "" {
+		return "#"
+	}
+	for i, a := range listed {
+		if i == 0 {
 			d.line("")
-			d.comment("", "Seen, and refused unless listed. What is sent on a WebSocket is not judged.")
-			d.line("#allow:")
+			d.comment("", "Seen, and refused unless listed. Each message on a WebSocket is still a write.")
+			d.line("%sallow:", off(func(*allowance) bool { return true }))
 		}
-		if a.key != last {
-			d.line("#  %s:", a.key)
+		if i == 0 || a.key != listed[i-1].key {
+			d.line("%s  %s:", off(func(other *allowance) bool { return other.key == a.key }), a.key)
 		}
-		last = a.key
-		d.comment("#    - "+quoted(a.host)+"  ", "%s", counted(a.count, "time"))
+		d.comment(off(func(other *allowance) bool { return other == a })+"    - "+policy.Quoted(a.host)+"  ", "%s", counted(a.count, "time"))
 	}
 }

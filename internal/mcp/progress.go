@@ -21,12 +21,12 @@ type watch struct {
 	stop func()
 
 	mu   sync.Mutex
-	seen map[string]string // kinds, by id
-	old  map[string]bool   // open before the call
+	seen map[string]bool // by id: whether it holds a write
+	old  map[string]bool // open before the call
 }
 
 func startWatch(ctx context.Context, run Run, req *sdk.CallToolRequest) *watch {
-	w := &watch{run: run, seen: map[string]string{}, old: map[string]bool{}}
+	w := &watch{run: run, seen: map[string]bool{}, old: map[string]bool{}}
 	before, _ := run.Questions()
 	for _, q := range before {
 		w.old[q.ID] = true
@@ -64,10 +64,11 @@ func (w *watch) report(ctx context.Context, req *sdk.CallToolRequest) {
 
 func (w *watch) look() ([]approval.Question, <-chan struct{}) {
 	open, changed := w.run.Questions()
+	open = slices.DeleteFunc(open, func(q approval.Question) bool { return q.Background }) // They keep no call waiting.
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, q := range open {
-		w.seen[q.ID] = q.Kind
+		w.seen[q.ID] = len(q.Held) > 0 && q.Kind != approval.KindExfiltration
 	}
 	return open, changed
 }
@@ -93,8 +94,8 @@ func (w *watch) requests() (ids []string) {
 	w.look()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for id, kind := range w.seen {
-		if kind == approval.KindRequest && !w.old[id] {
+	for id, holds := range w.seen {
+		if holds && !w.old[id] {
 			ids = append(ids, id)
 		}
 	}

@@ -96,7 +96,9 @@ func (p *Payload) readText(mediaType string, body *io.SectionReader) {
 		return
 	}
 	text := string(data)
+	p.searchForMethod(text, mediaType)
 	switch {
+	case (p.engineIO || p.method == Message) && p.readFraming(text):
 	case isJSON(text):
 		p.readJSON(text)
 		p.Partial = p.Partial || mediaType == formType && strings.Contains(text, "&") || !isASCII(text) && !isUTF8Label(p.charset)

@@ -8,13 +8,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"sallyport/internal/pagestate"
 	_ "sallyport/internal/testenv/seeded"
-
-	"sallyport/internal/scene"
 )
 
-func formOf(encoded string, changes ...func(*scene.Reading)) scene.Reading {
-	read := scene.Reading{Form: &scene.Form{Action: "https://app.test/pay#top", Method: "POST"}}
+func formOf(encoded string, changes ...func(*pagestate.Reading)) pagestate.Reading {
+	read := pagestate.Reading{Form: &pagestate.Form{Action: "https://app.test/pay#top", Method: "POST"}}
 	for e := range pairs(encoded) {
 		read.Form.Entries = append(read.Form.Entries, e)
 	}
@@ -24,22 +23,22 @@ func formOf(encoded string, changes ...func(*scene.Reading)) scene.Reading {
 	return read
 }
 
-func scripted(name, value string) scene.Reading {
-	return scene.Reading{Fields: []scene.Field{{Name: name, Value: value, Values: []string{value}, Type: "text"}}}
+func scripted(name, value string) pagestate.Reading {
+	return pagestate.Reading{Fields: []pagestate.Field{{Name: name, Value: value, Values: []string{value}, Type: "text"}}}
 }
 
-func submitter(name string) func(*scene.Reading) {
-	return func(r *scene.Reading) { r.Form.Submitter = name }
+func submitter(name string) func(*pagestate.Reading) {
+	return func(r *pagestate.Reading) { r.Form.Submitter = name }
 }
 
-func receipt(r *scene.Reading) {
-	r.Attachments = []scene.Attachment{{Field: "f", Name: "r.pdf", Size: 3, SHA256: sum("PDF")}}
+func receipt(r *pagestate.Reading) {
+	r.Attachments = []pagestate.Attachment{{Field: "f", Name: "r.pdf", Size: 3, SHA256: sum("PDF")}}
 }
 
 func TestMatchesTheFormAndNothingElse(t *testing.T) {
 	long := strings.Repeat("line of é\n", 500_000)
 	for name, c := range map[string]struct {
-		read         scene.Reading
+		read         pagestate.Reading
 		same, differ []sent
 	}{
 		"plain": {formOf("amount=10.50&note=a%0Ab&csrf=1&go=Pay", submitter("go")), []sent{
@@ -67,8 +66,8 @@ func TestMatchesTheFormAndNothingElse(t *testing.T) {
 			multi(), multi(filePart("f", "r.pdf", "EXE")), multi(filePart("f", "s.pdf", "PDF")), multi(filePart("g", "r.pdf", "PDF")),
 			multi(filePart("f", "r.pdf", "PDF"), filePart("f", "r.pdf", "PDF")), {body: "f=other"},
 		}},
-		"empty file input": {formOf("", func(r *scene.Reading) { r.Form.FileInputs = []string{"f"} }), []sent{{body: "f="}}, []sent{{body: "f=1"}, {body: "g="}}},
-		"GET": {formOf("q=1", func(r *scene.Reading) { r.Form.Method, r.Form.Action = "GET", "https://app.test/pay?old=1" }),
+		"empty file input": {formOf("", func(r *pagestate.Reading) { r.Form.FileInputs = []string{"f"} }), []sent{{body: "f="}}, []sent{{body: "f=1"}, {body: "g="}}},
+		"GET": {formOf("q=1", func(r *pagestate.Reading) { r.Form.Method, r.Form.Action = "GET", "https://app.test/pay?old=1" }),
 			[]sent{{method: "GET", address: "?q=1"}}, []sent{{method: "GET", address: "?q=1&old=1"}, {address: "?q=1"}, {method: "GET", address: "?q=1", body: "q=2"}}},
 	} {
 		for want, requests := range map[bool][]sent{true: c.same, false: c.differ} {
@@ -111,14 +110,14 @@ func TestAnyFormMatchesItselfAndNoChange(t *testing.T) {
 }
 
 func TestContradictsWhatWasShown(t *testing.T) {
-	read := scene.Reading{
-		Fields: []scene.Field{
+	read := pagestate.Reading{
+		Fields: []pagestate.Field{
 			{Name: "expense[amount]", Value: "1,200.00"}, {Name: "approver_id", Value: "Dana", Values: []string{"7"}, Type: "select"},
 			{Name: "urgent", Type: "checkbox", Value: "checked", Values: []string{"on"}}, {Name: "share", Type: "checkbox", Value: "unchecked"},
 			{Name: "p", Value: "hunter2", Secret: true}, {Label: "Payee", Value: "Acme"}, {Name: "acct", Value: "00123"},
 			{Name: "rows[0].n", Value: "1"}, {Name: "rows[1].n", Value: "2"},
 		},
-		Facts: []scene.Fact{{Label: "total", Value: "Total: $1,250.50", Matches: 1}},
+		Facts: []pagestate.Fact{{Label: "total", Value: "Total: $1,250.50", Matches: 1}},
 	}
 	receipt(&read)
 	for want, requests := range map[bool][]sent{
@@ -141,7 +140,7 @@ func TestContradictsWhatWasShown(t *testing.T) {
 			}
 		}
 	}
-	if Contradicts(scene.Reading{}, sent{kind: "application/grpc", body: "\x00\x01"}.decode()) {
+	if Contradicts(pagestate.Reading{}, sent{kind: "application/grpc", body: "\x00\x01"}.decode()) {
 		t.Error("a body contradicts a button that showed nothing")
 	}
 }
@@ -160,28 +159,30 @@ func TestReformatted(t *testing.T) {
 }
 
 func TestAnApprovalIsBoundToTheReading(t *testing.T) {
-	fresh := func() scene.Reading {
-		return formOf("amount=100&csrf=1&p=1", receipt, func(r *scene.Reading) {
-			r.Fields = append(scripted("amount", "100").Fields, scene.Field{Name: "p", Value: "1", Secret: true})
-			r.Facts = []scene.Fact{{Label: "total", Value: "$100", Matches: 1}}
+	fresh := func() pagestate.Reading {
+		return formOf("amount=100&csrf=1&p=1", receipt, func(r *pagestate.Reading) {
+			r.Fields = append(scripted("amount", "100").Fields, pagestate.Field{Name: "p", Value: "1", Secret: true})
+			r.Facts = []pagestate.Fact{{Label: "total", Value: "$100", Matches: 1}}
 		})
 	}
-	type change = func(*scene.Reading)
+	type change = func(*pagestate.Reading)
 	for want, changes := range map[[2]bool][]change{
 		{true, true}: {
-			func(r *scene.Reading) { r.Title, r.Problems, r.Peers = "x", []scene.Problem{{}}, []scene.Control{{}} },
-			func(r *scene.Reading) { r.Form.Entries[1].Value = "2" }, func(r *scene.Reading) { r.Form.Entries = slices.Delete(r.Form.Entries, 1, 2) },
+			func(r *pagestate.Reading) {
+				r.Title, r.Problems, r.Peers = "x", []pagestate.Problem{{}}, []pagestate.Control{{}}
+			},
+			func(r *pagestate.Reading) { r.Form.Entries[1].Value = "2" }, func(r *pagestate.Reading) { r.Form.Entries = slices.Delete(r.Form.Entries, 1, 2) },
 		},
 		{false, true}: {
-			func(r *scene.Reading) { r.Fields[0].Value, r.Form.Entries[0].Value = "100.00", "100.00" }, func(r *scene.Reading) { r.Control.Context = "x" },
+			func(r *pagestate.Reading) { r.Fields[0].Value, r.Form.Entries[0].Value = "100.00", "100.00" }, func(r *pagestate.Reading) { r.Control.Context = "x" },
 		},
 		{false, false}: {
-			func(r *scene.Reading) { r.Page = "x" }, func(r *scene.Reading) { r.URL = "x" }, func(r *scene.Reading) { r.Document = "x" },
-			func(r *scene.Reading) { r.Element++ }, func(r *scene.Reading) { r.Supplied = true }, func(r *scene.Reading) { r.Control.Name = "x" },
-			func(r *scene.Reading) { r.Control.Href = "x" }, func(r *scene.Reading) { r.Form.Action = "x" }, func(r *scene.Reading) { r.Form = nil },
-			func(r *scene.Reading) { r.Form.Entries[0].Value = "1000" }, func(r *scene.Reading) { r.Fields[0].Values[0] = "9" },
-			func(r *scene.Reading) { r.Fields[1].Value = "1.0" }, func(r *scene.Reading) { r.Attachments[0].SHA256 = "x" },
-			func(r *scene.Reading) { r.Facts[0].Value = "€100" }, func(r *scene.Reading) { r.Facts[0].Matches++ },
+			func(r *pagestate.Reading) { r.Page = "x" }, func(r *pagestate.Reading) { r.URL = "x" }, func(r *pagestate.Reading) { r.Document = "x" },
+			func(r *pagestate.Reading) { r.Element++ }, func(r *pagestate.Reading) { r.Supplied = true }, func(r *pagestate.Reading) { r.Control.Name = "x" },
+			func(r *pagestate.Reading) { r.Control.Href = "x" }, func(r *pagestate.Reading) { r.Form.Action = "x" }, func(r *pagestate.Reading) { r.Form = nil },
+			func(r *pagestate.Reading) { r.Form.Entries[0].Value = "1000" }, func(r *pagestate.Reading) { r.Fields[0].Values[0] = "9" },
+			func(r *pagestate.Reading) { r.Fields[1].Value = "1.0" }, func(r *pagestate.Reading) { r.Attachments[0].SHA256 = "x" },
+			func(r *pagestate.Reading) { r.Facts[0].Value = "€100" }, func(r *pagestate.Reading) { r.Facts[0].Matches++ },
 		},
 	} {
 		for i, apply := range changes {

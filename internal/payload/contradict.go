@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/scene"
+	"sallyport/internal/pagestate"
 )
 
 // maxNesting bounds JSON inside a JSON string, of which each level is a copy.
@@ -21,24 +21,24 @@ type claims struct{ byPath, byName map[string][]claim }
 
 // Contradicts reports whether a scripted control's request gives a field, fact
 // or attachment another value than was shown, or hides what it gives them.
-func Contradicts(read scene.Reading, p Payload) bool {
-	wasShown := func(sent scene.Attachment) bool {
-		return slices.ContainsFunc(read.Attachments, func(a scene.Attachment) bool {
+func Contradicts(read pagestate.Reading, p Payload) bool {
+	wasShown := func(sent pagestate.Attachment) bool {
+		return slices.ContainsFunc(read.Attachments, func(a pagestate.Attachment) bool {
 			return sameContent(a, sent) && (a.SHA256 != "" || a.Name == sent.Name)
 		})
 	}
-	if slices.ContainsFunc(p.Attachments, func(a scene.Attachment) bool { return !wasShown(a) }) {
+	if slices.ContainsFunc(p.Attachments, func(a pagestate.Attachment) bool { return !wasShown(a) }) {
 		return true
 	}
 	shown := claimsOf(read)
-	if p.Size > 0 && wasShown(scene.Attachment{Size: p.Size, SHA256: p.Digest}) { // the body is the file itself
+	if p.Size > 0 && wasShown(pagestate.Attachment{Size: p.Size, SHA256: p.Digest}) { // the body is the file itself
 		return slices.ContainsFunc(p.parameters()[:len(p.query)], shown.denies)
 	}
-	if len(read.Fields)+len(read.Facts)+len(read.Attachments) > 0 && (p.Partial || p.hasUnknownText(read)) {
+	if len(read.Fields)+len(read.Facts)+len(read.Attachments) > 0 && (p.Partial || p.hasUnknownText(read) || slices.ContainsFunc(p.Operations, Operation.hasUnreadGraphQL)) {
 		return true
 	}
 	for _, e := range p.parameters() {
-		if !slices.Contains(p.documents, e.Value) && shown.denies(e) {
+		if p.documents[e.Value] == nil && shown.denies(e) {
 			return true
 		}
 	}
@@ -46,8 +46,8 @@ func Contradicts(read scene.Reading, p Payload) bool {
 }
 
 // hasUnknownText holds for a body without fields, such as XML, unless it is one of the values shown.
-func (p Payload) hasUnknownText(read scene.Reading) bool {
-	return p.format == plainText && len(p.documents) == 0 && !slices.ContainsFunc(read.Fields, func(f scene.Field) bool {
+func (p Payload) hasUnknownText(read pagestate.Reading) bool {
+	return p.format == plainText && len(p.documents) == 0 && !slices.ContainsFunc(read.Fields, func(f pagestate.Field) bool {
 		return slices.ContainsFunc(append([]string{f.Value}, f.Values...), func(value string) bool { return agrees(value, p.body[0].Value) })
 	})
 }
@@ -60,8 +60,8 @@ func (p Payload) deniedUnderAlias(shown claims) bool {
 			fills[alias.Value] = append(fills[alias.Value], squeezed(alias.Name))
 		}
 	}
-	return slices.ContainsFunc(slices.Concat(p.parameters(), p.arguments), func(e scene.Entry) bool {
-		return slices.ContainsFunc(fills[lastSegment(e.Name)], func(name string) bool { return shown.denies(scene.Entry{Name: name, Value: e.Value}) })
+	return slices.ContainsFunc(slices.Concat(p.parameters(), p.arguments), func(e pagestate.Entry) bool {
+		return slices.ContainsFunc(fills[lastSegment(e.Name)], func(name string) bool { return shown.denies(pagestate.Entry{Name: name, Value: e.Value}) })
 	})
 }
 
@@ -73,7 +73,7 @@ func pathKey(name string) string {
 	return strings.Join(all, ".")
 }
 
-func claimsOf(read scene.Reading) claims {
+func claimsOf(read pagestate.Reading) claims {
 	c := claims{map[string][]claim{}, map[string][]claim{}}
 	add := func(name string, values ...claim) {
 		if key := squeezed(lastSegment(name)); key != "" {
@@ -102,7 +102,7 @@ func claimsOf(read scene.Reading) claims {
 	return c
 }
 
-func fieldClaims(f scene.Field) []claim {
+func fieldClaims(f pagestate.Field) []claim {
 	texts := append([]string{f.Value}, f.Values...)
 	if f.Type == "checkbox" || f.Type == "switch" {
 		if texts = slices.Concat(f.Values, yesValues); len(f.Values) == 0 && f.Value != "checked" {
@@ -117,9 +117,9 @@ func fieldClaims(f scene.Field) []claim {
 }
 
 // denies reports whether the name was shown, and never with this value.
-func (c claims) denies(e scene.Entry) bool { return c.deniesWithin(e, maxNesting) }
+func (c claims) denies(e pagestate.Entry) bool { return c.deniesWithin(e, maxNesting) }
 
-func (c claims) deniesWithin(e scene.Entry, levels int) bool {
+func (c claims) deniesWithin(e pagestate.Entry, levels int) bool {
 	values, known := c.byPath[pathKey(e.Name)]
 	if !known || len(namedSegments(e.Name)) == 1 {
 		values, known = c.byName[squeezed(lastSegment(e.Name))]
@@ -139,5 +139,5 @@ func (c claims) deniesWithin(e scene.Entry, levels int) bool {
 	}
 	var inner Payload
 	inner.readJSON(e.Value)
-	return inner.Partial || slices.ContainsFunc(inner.body, func(e scene.Entry) bool { return c.deniesWithin(e, levels-1) })
+	return inner.Partial || slices.ContainsFunc(inner.body, func(e pagestate.Entry) bool { return c.deniesWithin(e, levels-1) })
 }

@@ -15,8 +15,6 @@ import (
 	"pgregory.net/rapid"
 
 	_ "sallyport/internal/testenv/seeded"
-
-	"sallyport/policy"
 )
 
 // These properties are quick, so they get more than the usual 100 tries.
@@ -31,13 +29,13 @@ const (
 // sent is a request. It defaults to a URL-encoded POST to https://app.test/pay.
 type sent struct{ method, address, kind, header, body string }
 
-func (s sent) request() policy.Request {
+func (s sent) request() Head {
 	base := &url.URL{Scheme: "https", Host: "app.test", Path: "/pay"}
 	u, err := base.Parse(s.address)
 	if err != nil {
 		panic(err)
 	}
-	r := policy.Request{Method: "POST", URL: u, Header: http.Header{"Content-Type": {formType}}}
+	r := Head{Method: "POST", URL: u, Header: http.Header{"Content-Type": {formType}}}
 	if s.method != "" {
 		r.Method = s.method
 	}
@@ -170,21 +168,6 @@ func TestFingerprintIgnoresOnlyTheBoundary(t *testing.T) {
 			t.Fatalf("%q has the same fingerprint", other.body)
 		}
 	})
-}
-
-func TestShapeIsEqualForRepeatsOnly(t *testing.T) {
-	for pair, want := range map[[2]sent]bool{
-		{js(`{"e":[{"t":1}]}`), js(`{"e":[{"t":2},{"t":3}]}`)}:                           true,
-		{{address: "?t=1"}, {address: "?t=2"}}:                                           true,
-		{js(`{"t":1}`), js(`{"u":1}`)}:                                                   false,
-		{{body: "_method=PUT"}, {body: "_method=DELETE"}}:                                false,
-		{js(`{"query":"mutation {ping(t:1)}"}`), js(`{"query":"mutation {ping(t:2)}"}`)}: true,
-		{js(`{"query":"mutation A {ping}"}`), js(`{"query":"mutation A {pay}"}`)}:        false,
-	} {
-		if got := pair[0].decode().Shape() == pair[1].decode().Shape(); got != want {
-			t.Errorf("%q: equal is %v", pair, got)
-		}
-	}
 }
 
 // zeroFile is a multipart body around a file of zeros.

@@ -7,17 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/scene"
-	"sallyport/policy"
+	"sallyport/internal/pagestate"
 )
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // MatchesForm reports whether a request is the form that was read: its action,
 // method, entries and attachments, and nothing else.
-func MatchesForm(read scene.Reading, r policy.Request, p Payload) bool {
+func MatchesForm(read pagestate.Reading, r Head, p Payload) bool {
 	form := read.Form
-	if form == nil || r.URL == nil || p.Partial || p.compressed || len(p.overrides) > 0 || r.Method != strings.ToUpper(form.Method) {
+	if form == nil || r.URL == nil || p.Partial || p.compressed || len(p.selectors) > 0 || r.Method != strings.ToUpper(form.Method) {
 		return false
 	}
 	action, err := url.Parse(form.Action)
@@ -41,8 +40,8 @@ func MatchesForm(read scene.Reading, r policy.Request, p Payload) bool {
 	})
 }
 
-func (p Payload) hasQuery(read scene.Reading, encoded string) bool {
-	var entries []scene.Entry
+func (p Payload) hasQuery(read pagestate.Reading, encoded string) bool {
+	var entries []pagestate.Entry
 	for e := range pairs(encoded) {
 		entries = append(entries, e)
 	}
@@ -50,7 +49,7 @@ func (p Payload) hasQuery(read scene.Reading, encoded string) bool {
 	return !p.oddQuery && maps.EqualFunc(c.byName(entries), c.byName(p.query), slices.Equal)
 }
 
-func asPlainText(entries []scene.Entry) string {
+func asPlainText(entries []pagestate.Entry) string {
 	var text strings.Builder
 	for _, e := range entries {
 		text.WriteString(e.Name + "=" + e.Value + "\n")
@@ -60,7 +59,7 @@ func asPlainText(entries []scene.Entry) string {
 
 // comparison compares a request with a form in one encoding.
 type comparison struct {
-	read   scene.Reading
+	read   pagestate.Reading
 	encode func(string) string
 	format format
 }
@@ -74,7 +73,7 @@ func (c comparison) key(name string) string {
 }
 
 // byName keeps the order of one name's values, since servers take the first or the last.
-func (c comparison) byName(entries []scene.Entry) map[string][]string {
+func (c comparison) byName(entries []pagestate.Entry) map[string][]string {
 	own, typed := map[string]bool{"_method": true}, map[string]bool{}
 	for _, e := range c.read.Form.Entries {
 		own[e.Name] = true
@@ -101,10 +100,10 @@ func liesUnder(name string, names map[string]bool) bool {
 	return false
 }
 
-func (c comparison) sameEntries(sent []scene.Entry) bool {
-	encoded := make([]scene.Entry, len(c.read.Form.Entries))
+func (c comparison) sameEntries(sent []pagestate.Entry) bool {
+	encoded := make([]pagestate.Entry, len(c.read.Form.Entries))
 	for i, e := range c.read.Form.Entries {
-		encoded[i] = scene.Entry{Name: c.encode(e.Name), Value: c.encode(e.Value)}
+		encoded[i] = pagestate.Entry{Name: c.encode(e.Name), Value: c.encode(e.Value)}
 	}
 	want, got := c.byName(encoded), c.byName(sent)
 	if submitter := c.key(c.encode(c.read.Form.Submitter)); submitter != "" && len(want[submitter]) == 1 && got[submitter] == nil {
@@ -137,7 +136,7 @@ func (c comparison) dropCoordinates(want, got map[string][]string) {
 	}
 	for _, name := range []string{prefix + "x", prefix + "y"} {
 		key := c.key(c.encode(name))
-		isField := slices.ContainsFunc(c.read.Fields, func(f scene.Field) bool { return f.Name == name })
+		isField := slices.ContainsFunc(c.read.Fields, func(f pagestate.Field) bool { return f.Name == name })
 		if !isField && (got[key] == nil || len(got[key]) == 1 && isDigits(strings.TrimPrefix(got[key][0], "-"))) {
 			delete(want, key)
 			delete(got, key)
@@ -170,17 +169,17 @@ func (c comparison) dropFileNames(want, got map[string][]string) {
 
 func (c comparison) sameFiles(p Payload) bool {
 	// A server may take an empty file for an empty value of a field.
-	if slices.ContainsFunc(c.read.Form.Entries, func(e scene.Entry) bool { return e.Value != "" && slices.Contains(p.emptyFiles, e.Name) }) {
+	if slices.ContainsFunc(c.read.Form.Entries, func(e pagestate.Entry) bool { return e.Value != "" && slices.Contains(p.emptyFiles, e.Name) }) {
 		return false
 	}
 	if c.format != multipartForm {
 		return c.format != jsonText || len(c.read.Attachments) == 0
 	}
 	// A file input without a name is shown, but not sent.
-	left := slices.DeleteFunc(slices.Clone(c.read.Attachments), func(a scene.Attachment) bool { return a.Field == "" })
+	left := slices.DeleteFunc(slices.Clone(c.read.Attachments), func(a pagestate.Attachment) bool { return a.Field == "" })
 	toText := p.textDecoder()
 	for _, sent := range p.Attachments {
-		i := slices.IndexFunc(left, func(a scene.Attachment) bool {
+		i := slices.IndexFunc(left, func(a pagestate.Attachment) bool {
 			return sameContent(a, sent) && toText(c.encode(a.Field)) == sent.Field && toText(c.encode(a.Name)) == sent.Name
 		})
 		if i < 0 {
@@ -192,6 +191,6 @@ func (c comparison) sameFiles(p Payload) bool {
 }
 
 // sameContent goes by size alone for a file that was too large to read in the page.
-func sameContent(shown, sent scene.Attachment) bool {
+func sameContent(shown, sent pagestate.Attachment) bool {
 	return shown.Size == sent.Size && (shown.SHA256 == "" || strings.EqualFold(shown.SHA256, sent.SHA256))
 }

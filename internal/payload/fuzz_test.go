@@ -13,17 +13,16 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"sallyport/internal/scene"
-	"sallyport/policy"
+	"sallyport/internal/pagestate"
 )
 
 var fuzzedTypes = []string{formType, "application/json", "multipart/form-data; boundary=B", "text/plain", formType + "; charset=shift_jis"}
 
-func fuzzedRequest(kind uint8) policy.Request {
-	return policy.Request{Method: http.MethodPost, URL: &url.URL{Path: "/"}, Header: http.Header{"Content-Type": {fuzzedTypes[int(kind)%len(fuzzedTypes)]}}}
+func fuzzedRequest(kind uint8) Head {
+	return Head{Method: http.MethodPost, URL: &url.URL{Path: "/"}, Header: http.Header{"Content-Type": {fuzzedTypes[int(kind)%len(fuzzedTypes)]}}}
 }
 
-func decodeBytes(r policy.Request, body []byte) Payload {
+func decodeBytes(r Head, body []byte) Payload {
 	return Decode(r, io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body))))
 }
 
@@ -102,8 +101,13 @@ func FuzzDecode(f *testing.F) {
 				t.Fatalf("%q is not text", field)
 			}
 		}
-		if p.Shape() != decodeBytes(r, body).Shape() || p.Fingerprint() == decodeBytes(r, append(slices.Clone(body), 'x')).Fingerprint() {
-			t.Fatal("the shape is unsteady, or a longer body has the same fingerprint")
+		if p.Fingerprint() == decodeBytes(r, append(slices.Clone(body), 'x')).Fingerprint() {
+			t.Fatal("a longer body has the same fingerprint")
+		}
+		for i, pattern := range p.Patterns(nil) {
+			if o := p.Operations[i]; !pattern.Admits(o) || !pattern.MayMatch(o) {
+				t.Fatalf("%+v is not its own operation's pattern", pattern)
+			}
 		}
 		if p.Partial {
 			if p.Fields[len(p.Fields)-1].Name != WholeBody {
@@ -147,7 +151,7 @@ func FuzzReplace(f *testing.F) {
 		}
 		before, after := decodeBytes(r, body), decodeBytes(r, changed)
 		want := slices.Clone(before.BodyFields())
-		want[index] = scene.Entry{Name: want[index].Name, Value: value}
+		want[index] = pagestate.Entry{Name: want[index].Name, Value: value}
 		if _, err := serverValues(after.format, changed); err != nil || after.format != before.format || !slices.Equal(after.BodyFields(), want) {
 			t.Fatalf("%q became %q: %v", body, changed, err)
 		}

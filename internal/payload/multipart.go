@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"sallyport/internal/scene"
+	"sallyport/internal/pagestate"
 )
 
 // maxParts ends the reading of a body with far more parts than can be listed.
@@ -102,7 +102,7 @@ func (p *Payload) readPart(scan *multipartScan, part *multipart.Part) error {
 	case filename == "" && size == 0: // a file input that was left empty
 		p.emptyFiles = append(p.emptyFiles, name)
 	case p.reserve(name, len(filename)):
-		p.Attachments = append(p.Attachments, scene.Attachment{Field: name, Name: filename, Size: size, SHA256: sum})
+		p.Attachments = append(p.Attachments, pagestate.Attachment{Field: name, Name: filename, Size: size, SHA256: sum})
 		// Servers may take the first for a field, and look for fields in the second.
 		p.Partial = p.Partial || filename == "" || strings.HasPrefix(strings.ToLower(mediaType), "multipart/")
 	}

@@ -1,19 +1,19 @@
-// Package payload decodes what a request carries, and compares it with what a
+// Package payload decodes what a request carries, names its operations, and compares it with what a
 // person was shown. It does no I/O beyond reading the body that it is given.
 package payload
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
-	"maps"
-	"regexp"
-	"slices"
+	"net/http"
+	"net/url"
 	"strings"
 
-	"sallyport/internal/scene"
-	"sallyport/policy"
+	"sallyport/internal/pagestate"
 )
 
 // Limits on what is decoded. Past one, a payload is Partial. A file's content does not count.
@@ -30,9 +30,6 @@ const (
 	WholeBody    = "(body)"
 )
 
-// overrideHeaders make some servers take a request for another method or path.
-var overrideHeaders = []string{"x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url"}
-
 type format int
 
 const (
@@ -44,61 +41,70 @@ const (
 	unreadable
 )
 
+// Head is a request without its body.
+type Head struct {
+	Method string
+	URL    *url.URL
+	Header http.Header
+}
+
 // Payload is a decoded request.
 type Payload struct {
-	// Fields holds override headers, then the query's parameters, then the body's fields, all in UTF-8.
-	Fields      []scene.Entry
-	Attachments []scene.Attachment
+	// Fields holds the headers that pick a function, then the query's parameters, then the body's fields, all in UTF-8.
+	Fields      []pagestate.Entry
+	Headers     []pagestate.Entry // the others that a script has set
+	Attachments []pagestate.Attachment
+	Operations  []Operation // never empty
 	Size        int64
 	Digest      string // SHA-256 of the body as sent, in hex
 	// Partial says that not all of it is in Fields, or that a server might read it otherwise.
 	Partial bool
-	// Operation names its GraphQL operations, if any.
-	Operation string
+	// Text is what is printable in a body that cannot be decoded.
+	Text string
+	// SpelledOut has the hashes of the persisted queries that come with their text.
+	SpelledOut []string
 
-	method, host, path     string
-	overrides, query, body []scene.Entry // in the bytes that were sent
-	arguments              []scene.Entry // written out in a GraphQL document
-	emptyFiles             []string      // names of file inputs that were sent empty
-	aliases                []scene.Entry // GraphQL arguments, each with the variable that fills it
-	documents              []string      // the values that are GraphQL documents
-	format                 format
-	charset                string // as the request declares it
-	compressed             bool
-	oddQuery               bool // servers differ on the query's parameters
-	textSize               int
-	fingerprint            string
+	method, host, path, rawQuery string
+	header                       http.Header
+	selectors, query, body       []pagestate.Entry   // in the bytes that were sent
+	arguments                    []pagestate.Entry   // written out in a GraphQL document
+	emptyFiles                   []string            // names of file inputs that were sent empty
+	aliases                      []pagestate.Entry   // GraphQL arguments, each with the variable that fills it
+	documents                    map[string][]string // the values that are GraphQL documents, with their root fields
+	formOverrides                []string            // as a lenient server finds them
+	format                       format
+	charset                      string // as the request declares it
+	compressed, engineIO         bool
+	searched                     bool // BodyOverrides is complete, even if Fields is not
+	oddQuery                     bool // servers differ on the query's parameters
+	textSize, parsed, laidOut    int
+	content                      string // differs for any other body
 }
 
 // Decode reads a request, whose body may be nil. It never fails: what it cannot
 // read becomes one field that says so, with size and digest.
-func Decode(r policy.Request, body *io.SectionReader) Payload {
-	p := Payload{method: r.Method}
+func Decode(r Head, body *io.SectionReader) Payload {
+	r.URL = cmp.Or(r.URL, &url.URL{})
+	p := Payload{method: r.Method, host: hostOf(r.URL), path: pathOf(r.URL), header: r.Header, engineIO: isEngineIO(r.URL)}
 	if body == nil {
 		body = io.NewSectionReader(strings.NewReader(""), 0, 0)
 	}
-	var rawQuery string
-	if r.URL != nil {
-		p.host, p.path, rawQuery = hostOf(r.URL), pathOf(r.URL), r.URL.RawQuery
+	if r.Method != Message { // Its socket's query was sent once, with the handshake.
+		p.rawQuery = r.URL.RawQuery
+		p.readHeaders(r.Header)
+		p.readQuery(p.rawQuery)
 	}
-	p.readOverrides(r)
-	p.readQuery(rawQuery)
-	content := p.readBody(r.Header, body)
-	p.fingerprint = digestOf(p.method, p.host, p.path, rawQuery, fmt.Sprintf("%q", p.overrides), content)
+	if p.content = p.readBody(r.Header, body); p.format == unreadable {
+		p.Text = findText(body)
+	}
 	p.listFields()
-	p.readGraphQL()
+	p.readOperations(r.URL)
 	return p
 }
 
-func (p *Payload) readOverrides(r policy.Request) {
-	asCGI := strings.NewReplacer("_", "-", ".", "-")
-	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
-		if slices.Contains(overrideHeaders, asCGI.Replace(strings.ToLower(name))) {
-			for _, value := range r.Header[name] {
-				p.overrides = append(p.overrides, scene.Entry{Name: name, Value: value})
-			}
-		}
-	}
+// DecodeBytes is Decode for a body in memory.
+func DecodeBytes(r Head, body []byte) Payload {
+	return Decode(r, io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body))))
 }
 
 // add keeps a field of the body, and reports whether there was room.
@@ -106,7 +112,7 @@ func (p *Payload) add(name, value string) bool {
 	if !p.reserve(name, len(value)) {
 		return false
 	}
-	p.body = append(p.body, scene.Entry{Name: name, Value: value})
+	p.body = append(p.body, pagestate.Entry{Name: name, Value: value})
 	return true
 }
 
@@ -121,12 +127,12 @@ func (p *Payload) reserve(name string, size int) bool {
 
 func (p *Payload) listFields() {
 	toText := p.textDecoder()
-	list := func(prefix string, entries []scene.Entry) {
+	list := func(prefix string, entries []pagestate.Entry) {
 		for _, e := range entries {
-			p.Fields = append(p.Fields, scene.Entry{Name: prefix + toText(e.Name), Value: toText(e.Value)})
+			p.Fields = append(p.Fields, pagestate.Entry{Name: prefix + toText(e.Name), Value: toText(e.Value)})
 		}
 	}
-	list(HeaderPrefix, p.overrides)
+	list(HeaderPrefix, p.selectors)
 	list(QueryPrefix, p.query)
 	list("", p.body)
 	for i, a := range p.Attachments {
@@ -137,57 +143,36 @@ func (p *Payload) listFields() {
 		if p.format == unreadable {
 			says = "cannot be decoded"
 		}
-		p.Fields = append(p.Fields, scene.Entry{Name: WholeBody, Value: fmt.Sprintf("%s: %d bytes, SHA-256 %s", says, p.Size, p.Digest)})
+		p.Fields = append(p.Fields, pagestate.Entry{Name: WholeBody, Value: fmt.Sprintf("%s: %d bytes, SHA-256 %s", says, p.Size, p.Digest)})
 	}
 }
 
 // parameters returns the query's and the body's fields, as text.
-func (p Payload) parameters() []scene.Entry {
-	return p.Fields[len(p.overrides):][:len(p.query)+len(p.body)]
+func (p Payload) parameters() []pagestate.Entry {
+	return p.Fields[len(p.selectors):][:len(p.query)+len(p.body)]
+}
+
+// Describes is true for the last of a partial payload's Fields, which is our text and was not sent.
+func (p Payload) Describes(e pagestate.Entry) bool {
+	return p.Partial && e == p.Fields[len(p.Fields)-1]
 }
 
 // Fingerprint is equal for the same method, address and content, whatever the
 // multipart boundary. It covers passwords too, so it does not belong in the record.
-func (p Payload) Fingerprint() string { return p.fingerprint }
+func (p Payload) Fingerprint() string { return p.FingerprintAt(nil) }
 
-var listIndex = regexp.MustCompile(`\[\d+\]`)
-
-// Shape covers the method, host, path, field names and GraphQL operation, and
-// so is equal for a heartbeat's repeats.
-func (p Payload) Shape() string {
-	names := map[string]bool{}
-	for _, f := range p.Fields {
-		name := listIndex.ReplaceAllString(f.Name, "[]")
-		if strings.HasPrefix(name, HeaderPrefix) || slices.Contains(segments(name), "_method") {
-			name += "=" + f.Value
-		}
-		names[name] = true
+// FingerprintAt is the Fingerprint that the request would have at another address. nil is its own.
+func (p Payload) FingerprintAt(u *url.URL) string {
+	if u != nil {
+		p.host, p.path, p.rawQuery = hostOf(u), pathOf(u), u.RawQuery
 	}
-	for _, a := range p.Attachments {
-		names["file "+a.Field] = true
-	}
-	return digestOf(append([]string{p.method, p.host, p.path, p.Operation}, slices.Sorted(maps.Keys(names))...)...)
-}
-
-// methodName finds the fields by which a form or a query may override the method.
-var methodName = regexp.MustCompile(`(?i)[_-]method|^\W*\.method`)
-
-// Endpoint is equal for the same method, host and path. An override makes it
-// another, and so does content that could hide one.
-func (p Payload) Endpoint() string {
-	parts := []string{p.method, p.host, p.path, fmt.Sprint(p.Partial || p.oddQuery)}
-	for i, f := range p.Fields {
-		if i < len(p.overrides) || methodName.MatchString(f.Name) {
-			parts = append(parts, f.Name, f.Value)
-		}
-	}
-	return digestOf(parts...)
+	return digestOf(p.method, p.host, p.path, p.rawQuery, fmt.Sprintf("%q %q", p.selectors, p.Headers), p.content)
 }
 
 // Memory is about how many bytes the payload keeps.
 func (p Payload) Memory() int64 {
 	const perEntry = 64
-	return int64(p.textSize + perEntry*(len(p.Fields)+len(p.Attachments)+len(p.arguments)+len(p.aliases)))
+	return int64(p.textSize + len(p.Text) + perEntry*(2*len(p.Fields)+p.laidOut+len(p.Attachments)+len(p.arguments)+len(p.aliases)))
 }
 
 // digestOf hashes texts so that no other list of texts has the same input.

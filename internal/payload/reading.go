@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"sallyport/internal/scene"
+	"sallyport/internal/pagestate"
 )
 
 // binding is what an approval is bound to.
@@ -15,7 +15,7 @@ type binding struct {
 	around []string // the words around the control and its fields
 }
 
-func bindingOf(r scene.Reading) binding {
+func bindingOf(r pagestate.Reading) binding {
 	var b binding
 	// Each line has its own first word and quotes its texts, so two readings never give the same lines.
 	line := func(kind string, texts ...string) { b.exact = append(b.exact, fmt.Sprintf("%s %q", kind, texts)) }
@@ -61,14 +61,14 @@ func bindingOf(r scene.Reading) binding {
 
 // ReadingFingerprint differs when the address, document, control, form, values,
 // attachments or facts do. It covers passwords too, so it does not belong in the record.
-func ReadingFingerprint(r scene.Reading) string {
+func ReadingFingerprint(r pagestate.Reading) string {
 	b := bindingOf(r)
 	return digestOf(digestOf(b.exact...), digestOf(b.values...), digestOf(b.around...))
 }
 
 // SameValues is as ReadingFingerprint, but puts up with what a page does when a
 // field loses focus: 100 may become 100.00, and labels and context may change.
-func SameValues(before, after scene.Reading) bool {
+func SameValues(before, after pagestate.Reading) bool {
 	a, b := bindingOf(before), bindingOf(after)
 	return slices.Equal(a.exact, b.exact) && slices.EqualFunc(a.values, b.values, reformatted)
 }

@@ -3,20 +3,18 @@ package payload
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 	"net/url"
 	"slices"
 	"strings"
 
-	"sallyport/internal/scene"
-	"sallyport/policy"
+	"sallyport/internal/pagestate"
 )
 
 // maxTrials bounds the places in a body at which Replace looks for a value.
 const maxTrials = 64
 
 // BodyFields returns the body's own fields, if it is a form or JSON that every server reads alike.
-func (p Payload) BodyFields() []scene.Entry {
+func (p Payload) BodyFields() []pagestate.Entry {
 	if p.Partial || p.compressed || !slices.Contains([]format{urlEncoded, multipartForm, jsonText}, p.format) {
 		return nil
 	}
@@ -30,11 +28,8 @@ func SameName(a, b string) bool {
 
 // Replace gives the field at an index of BodyFields another value, and changes no other byte.
 // It decodes what it returns, and fails unless that field is the only difference.
-func Replace(r policy.Request, body []byte, index int, value string) ([]byte, bool) {
-	decode := func(data []byte) Payload {
-		return Decode(r, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
-	}
-	before := decode(body)
+func Replace(r Head, body []byte, index int, value string) ([]byte, bool) {
+	before := DecodeBytes(r, body)
 	want := slices.Clone(before.BodyFields())
 	if index >= len(want) {
 		return nil, false
@@ -49,7 +44,7 @@ func Replace(r policy.Request, body []byte, index int, value string) ([]byte, bo
 			}
 			at, from = from+at, from+at+len(spelling)
 			changed := slices.Concat(body[:at], encoded, body[from:])
-			if after := decode(changed); slices.Equal(after.BodyFields(), want) && slices.Equal(after.Attachments, before.Attachments) {
+			if after := DecodeBytes(r, changed); slices.Equal(after.BodyFields(), want) && slices.Equal(after.Attachments, before.Attachments) {
 				return changed, true
 			}
 		}

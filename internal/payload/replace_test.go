@@ -5,8 +5,6 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-
-	"sallyport/policy"
 )
 
 func TestReplaceChangesOneValueAndNoOtherByte(t *testing.T) {
@@ -25,7 +23,7 @@ func TestReplaceChangesOneValueAndNoOtherByte(t *testing.T) {
 		{formType, "a=1;b=2&p=OLD", "v", ""}, // Partial
 		{"text/plain", "a=1\np=OLD", "v", ""},
 	} {
-		r := policy.Request{Method: http.MethodPost, URL: &url.URL{Path: "/", RawQuery: "p=OLD"}, Header: http.Header{"Content-Type": {c.contentType}}}
+		r := Head{Method: http.MethodPost, URL: &url.URL{Path: "/", RawQuery: "p=OLD"}, Header: http.Header{"Content-Type": {c.contentType}}}
 		if got, ok := Replace(r, []byte(c.body), 1, c.value); string(got) != c.want || ok != (c.want != "") {
 			t.Errorf("%s became %q, %v; want %q", strings.Fields(c.body), got, ok, c.want)
 		}

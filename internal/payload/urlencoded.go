@@ -6,12 +6,12 @@ import (
 	"net/url"
 	"strings"
 
-	"sallyport/internal/scene"
+	"sallyport/internal/pagestate"
 )
 
 // pairs yields the fields of a URL-encoded text, and whether all servers read each alike.
-func pairs(encoded string) iter.Seq2[scene.Entry, bool] {
-	return func(yield func(scene.Entry, bool) bool) {
+func pairs(encoded string) iter.Seq2[pagestate.Entry, bool] {
+	return func(yield func(pagestate.Entry, bool) bool) {
 		for pair := range strings.SplitSeq(encoded, "&") {
 			if pair == "" {
 				continue
@@ -24,7 +24,7 @@ func pairs(encoded string) iter.Seq2[scene.Entry, bool] {
 			}
 			// Some servers also split at ";", and some end a name at a zero byte.
 			plain := nameErr == nil && valueErr == nil && !strings.Contains(pair, ";") && !strings.Contains(name, "\x00")
-			if !yield(scene.Entry{Name: name, Value: value}, plain) {
+			if !yield(pagestate.Entry{Name: name, Value: value}, plain) {
 				return
 			}
 		}

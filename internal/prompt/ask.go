@@ -27,8 +27,9 @@ const (
 )
 
 var (
-	errClosed  = errors.New("the question has closed")
-	errResumed = errors.New("the job was stopped and continued")
+	errClosed    = errors.New("the question has closed")
+	errOutranked = errors.New("the agent has a question")
+	errResumed   = errors.New("the job was stopped and continued")
 )
 
 // ask shows one question until it closes. After an error it is still open.
@@ -44,11 +45,14 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 	if err == nil {
 		_, err = c.Board.Answer(q.ID, answer)
 	}
-	if _, open, _ := c.Board.Question(q.ID); open {
+	line := "question " + q.ID + " waits behind one of the agent's"
+	if _, open, _ := c.Board.Question(q.ID); !open {
+		result := ending()
+		line = Ending(q.ID, result.Outcome, result.Answer.By, result.Unsent)
+	} else if !errors.Is(err, errOutranked) {
 		return err
 	}
-	result := ending()
-	line := "sallyport: " + Ending(q.ID, result.Outcome, result.Answer.By) + "\r\n" // The terminal's own mode may be raw.
+	line = "sallyport: " + line + "\r\n" // The terminal's own mode may be raw.
 	if err == nil {
 		_ = tty.write(line) // The record has it.
 		return nil
@@ -75,6 +79,10 @@ func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question
 		if _, open, _ := c.Board.Question(q.ID); !open || ctx.Err() != nil {
 			return nil, errClosed
 		}
+		open, _ := c.Board.Questions()
+		if first, found := firstReviewed(open); found && q.Background && !first.Background {
+			return nil, errOutranked
+		}
 		typed, err := tty.read(wait)
 		if len(resumed) > 0 { // The shell has had the screen and the keys, so show it anew.
 			return nil, errResumed
@@ -98,7 +106,7 @@ func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question
 		if err != nil {
 			return approval.Answer{}, err
 		}
-		if answer, ok := understand(line, q.Kind); ok {
+		if answer, ok := understand(line, len(q.Operations) > 0); ok {
 			answer.By = c.By
 			return answer, nil
 		}
@@ -154,22 +162,22 @@ func readLine(tty *terminal, next func(time.Duration) ([]byte, error)) (string, 
 }
 
 func choices(q approval.Question) string {
-	if q.Kind == approval.KindRequest {
-		return "For the rest of the run, a allows this endpoint and r refuses it.\nApprove " + q.ID + "? [y/N/a/r] "
+	if len(q.Operations) > 0 {
+		return "For the rest of the run, a allows what is listed as standing, and r refuses it.\nApprove " + q.ID + "? [y/N/a/r] "
 	}
 	return "Approve " + q.ID + "? [y/N] "
 }
 
-func understand(line, kind string) (a approval.Answer, ok bool) {
+func understand(line string, canStand bool) (a approval.Answer, ok bool) {
 	switch strings.ToLower(strings.TrimSpace(line)) {
 	case "y", "yes":
 		return approval.Answer{Approve: true}, true
 	case "", "n", "no":
 		return approval.Answer{}, true
 	case "a":
-		return approval.Answer{Approve: true, Endpoint: true}, kind == approval.KindRequest
+		return approval.Answer{Approve: true, Endpoint: true}, canStand
 	case "r":
-		return approval.Answer{Endpoint: true}, kind == approval.KindRequest
+		return approval.Answer{Endpoint: true}, canStand
 	}
 	return a, false
 }

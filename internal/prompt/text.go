@@ -77,8 +77,14 @@ func Text(q approval.Question, width int) string {
 	s.row("rule", q.Rule)
 	for _, f := range q.Fields {
 		heading, label := "field", quote(cmp.Or(f.Label, f.Name))
-		if f.Hidden {
+		switch {
+		case f.Heads:
+			s.row("request", f.Value)
+			continue
+		case f.Hidden:
 			heading = "hidden"
+		case f.Typed:
+			heading = "typed"
 		}
 		if f.Label != "" && f.Name != "" && !strings.EqualFold(f.Name, f.Label) {
 			label += " (" + quote(f.Name) + ")"
@@ -96,6 +102,9 @@ func Text(q approval.Question, width int) string {
 	for _, f := range q.Facts {
 		s.row("fact", fmt.Sprintf("%s = %s, from %s", quote(f.Label), quote(f.Value), f.Source))
 	}
+	for _, o := range q.Operations {
+		s.row("standing", Operation(o))
+	}
 	s.row("picture", q.Picture)
 	for _, f := range q.Findings {
 		s.row("finding", fmt.Sprintf("%s %s, in %s text of %s: %s", f.Severity, f.Kind, f.Place, f.Page, quote(f.Evidence)))
@@ -106,6 +115,9 @@ func Text(q approval.Question, width int) string {
 	for _, note := range q.Notes {
 		s.row("reviewer", note)
 	}
+	if q.Background {
+		s.WriteString("  The page seems to send this by itself. The agent does not wait for it.\n")
+	}
 	if q.Supplied {
 		s.WriteString("  The agent supplied this document. It did not come from the site.\n")
 	}
@@ -113,6 +125,14 @@ func Text(q approval.Question, width int) string {
 		s.WriteString("  The reviewer is still reading this. An approval waits for it.\n")
 	}
 	return s.String()
+}
+
+// Operation says what an answer for the rest of the run pins, and what it leaves free.
+func Operation(o approval.Operation) string {
+	if len(o.Free) == 0 {
+		return o.Name + ", and no other field"
+	}
+	return o.Name + ", with any value in " + strings.Join(o.Free, ", ")
 }
 
 // Width is the number of columns to give Text for f.
@@ -126,12 +146,16 @@ func columns(fd int) int {
 }
 
 // Ending says in one line how a question ended. by may be empty.
-func Ending(id string, outcome approval.Outcome, by string) string {
+func Ending(id string, outcome approval.Outcome, by string, unsent bool) string {
 	if by != "" {
 		by = " by " + by
 	}
 	text := string(outcome) + by
 	switch outcome {
+	case approval.Approved:
+		if unsent {
+			text += ", never sent: its page or client had given up, and the approval covers an identical retry"
+		}
 	case approval.Voided:
 		text = "approved" + by + ", but voided: the page changed after the question was asked, so nothing was let through"
 	case approval.Unanswered:

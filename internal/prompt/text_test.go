@@ -8,10 +8,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"sallyport/internal/pagestate"
 	_ "sallyport/internal/testenv/seeded"
 
 	"sallyport/internal/approval"
-	"sallyport/internal/scene"
 )
 
 func filledWith(text func() string) approval.Question {
@@ -20,7 +20,7 @@ func filledWith(text func() string) approval.Question {
 		Control:     &approval.Control{Role: text(), Name: text(), Context: text()},
 		Request:     &approval.Request{Method: text(), URL: text()},
 		Fields:      []approval.Field{{Label: text(), Name: text(), Value: text(), Sent: text()}},
-		Attachments: []scene.Attachment{{Field: text(), Name: text(), SHA256: text()}},
+		Attachments: []pagestate.Attachment{{Field: text(), Name: text(), SHA256: text()}},
 		Facts:       []approval.Fact{{Label: text(), Value: text(), Source: text()}},
 		Warnings:    []string{text()}, Notes: []string{text()},
 	}
@@ -66,7 +66,7 @@ func TestCommandsQuoteTheStateFolder(t *testing.T) {
 
 func TestOnlyAPlainYesApproves(t *testing.T) {
 	for line, want := range map[string]bool{"y": true, " Yes ": true, "": false, "n": false, "yy": false, "y please": false, "a": false, "r": false} {
-		if answer, ok := understand(line, approval.KindPress); (ok && answer.Approve) != want || ok && answer.Endpoint {
+		if answer, ok := understand(line, false); (ok && answer.Approve) != want || ok && answer.Endpoint {
 			t.Errorf("%q: %+v, %v", line, answer, ok)
 		}
 	}

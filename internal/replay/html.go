@@ -33,6 +33,7 @@ var (
 var pageWords = map[string]string{
 	"ask": "commits are asked", "allow": "commits are allowed", "dry_run": "a dry run", "read_only": "read-only",
 	report.OK: "Nothing needs review", report.NeedsReview: "Needs review", report.ExpectFailed: "Not as expected",
+	report.Unsent: "Typed values were not sent", report.NeverSent: "Approved, never sent",
 	Whole: "Verified", Live: "Live", Unfinished: "Unfinished", Broken: "Broken record",
 	byAgent: "Agent", byPage: "Page", byPerson: "Person", bySallyport: "Sallyport",
 	"approved": "Approved", "declined": "Declined", "unanswered": "Nobody answered", "withdrawn": "Withdrawn", "voided": "Approved, then void",

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/net/html"
 
 	"sallyport/audit"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/report"
-	"sallyport/internal/scene"
 	"sallyport/internal/testenv"
 )
 
@@ -73,7 +73,7 @@ func TestTheExportHoldsNoSecret(t *testing.T) {
 	r.add(audit.Event{Type: "request", Verdict: "allowed", Write: true, Method: "POST", URL: address, Header: http.Header{"X-Note": {"canary3"}}})
 	r.add(audit.Event{Type: "person", Method: "type", Detail: object{"characters": 7, "digest": "canary4"}})
 	forms, err := report.SaveForms(r.state, testRun, // What was only typed stays out of the record, and so out of the file.
-		[]scene.FormState{{Touched: true, Fields: []scene.Field{{Label: "Draft", Value: "canary5"}}}},
+		[]pagestate.FormState{{Touched: true, Fields: []pagestate.Field{{Label: "Draft", Value: "canary5"}}}},
 		[]report.Check{{Label: "Amount", Want: "canary6", Got: "canary7", Problem: "it holds canary7"}})
 	testenv.Check(t, err)
 	r.add(forms)

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"sallyport/audit"
+	"sallyport/internal/payload"
 	"sallyport/internal/plaintext"
 	"sallyport/internal/planted"
+	"sallyport/policy"
 )
 
 const (
@@ -58,6 +60,7 @@ type builder struct {
 	otherGroups int            // those that are no commit
 	expected    bool           // the run had --expect
 	formsDigest string
+	losses      losses
 }
 
 type group struct {
@@ -66,6 +69,7 @@ type group struct {
 }
 
 func (b *builder) add(e audit.Entry) {
+	b.losses.add(e)
 	switch {
 	case e.Type == "browser_request": // Chromium's own traffic is none of the agent's doing.
 	case e.Verdict == "refused" && e.Type != "answer":
@@ -78,6 +82,10 @@ func (b *builder) add(e audit.Entry) {
 		}
 		decode(e, &end)
 		b.Ended, b.ExitStatus = e.Time, end.ExitStatus
+	case e.Type == "request" && e.Verdict == "allowed" && e.Detail["unjudged"] == true:
+		if socket := short(withoutQuery(e.URL)); len(b.Sockets) < maxListed && !slices.Contains(b.Sockets, socket) {
+			b.Sockets = append(b.Sockets, socket)
+		}
 	case e.Type == "request" && e.Verdict == "allowed" && (e.Write || detail(e, "question") != ""):
 		b.sent(e)
 	case e.Type == "response":
@@ -112,14 +120,16 @@ func (b *builder) start(e audit.Entry) {
 }
 
 func (b *builder) sent(e audit.Entry) {
-	b.Counts.Sent++
+	if b.Counts.Sent++; e.Method == payload.Message {
+		b.Counts.Messages++
+	}
 	place := -1
 	// Approved writes have room of their own, so that no flood of allowed ones hides them.
 	if question := detail(e, "question"); len(b.Sent) < maxListed || question != "" && len(b.Sent) < 2*maxListed {
 		place = len(b.Sent)
-		b.Sent = append(b.Sent, Write{Time: e.Time, Method: e.Method, URL: short(e.URL), Rule: e.Rule, Question: question})
+		b.Sent = append(b.Sent, Write{Time: e.Time, Method: e.Method, URL: short(e.URL), Operation: picks(e), Rule: e.Rule, Question: question})
 	}
-	if place >= 0 || len(b.inFlight) < 4*maxListed {
+	if place >= 0 || e.Method != payload.Message && len(b.inFlight) < 4*maxListed {
 		b.inFlight[detail(e, "request")] = place
 	}
 }
@@ -135,6 +145,9 @@ func (b *builder) land(e audit.Entry) (place int, ok bool) {
 func (b *builder) refused(e audit.Entry) {
 	// The network gate may still refuse an allowed write, by its address.
 	if i, ok := b.land(e); ok {
+		if e.Method == payload.Message {
+			b.Counts.Messages--
+		}
 		if b.Counts.Sent--; i >= 0 {
 			b.Sent[i] = Write{}
 		}
@@ -164,7 +177,25 @@ func subject(e audit.Entry) string {
 	if u, err := url.Parse(address); err == nil && u.Host != "" && e.Reason == "host_not_declared" {
 		address = u.Scheme + "://" + u.Host
 	}
+	if picked := picks(e); picked != "" {
+		address += " (" + picked + ")"
+	}
 	return short(cmp.Or(strings.TrimSpace(e.Method+" "+address), e.Layer))
+}
+
+// picks says what picks the function of a request. The digest of a body that could not be read says nothing.
+func picks(e audit.Entry) string {
+	var line struct{ Operations []policy.Operation }
+	if e.Detail["operations"] != nil {
+		decode(e, &line)
+	}
+	var all []string
+	for _, o := range line.Operations {
+		if delete(o.Fields, payload.WholeBody); o.Picks() != "" {
+			all = append(all, o.Picks())
+		}
+	}
+	return short(strings.Join(all, "; "))
 }
 
 func withoutQuery(address string) string {
@@ -224,11 +255,16 @@ func (b *builder) conclude() {
 	if b.expected && len(b.Expect) == 0 && b.State != Live {
 		b.Expect = []Check{{Label: "--expect", Problem: "the run left no forms to check"}}
 	}
+	if b.State != Live {
+		b.losses.conclude(b.Report)
+	}
 	switch {
 	case len(b.Review) > 0:
 		b.Status = NeedsReview
 	case Failed(b.Expect) > 0:
 		b.Status = ExpectFailed
+	case len(b.Unsent) > 0:
+		b.Status = Unsent
 	default:
 		b.Status = OK
 	}

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"sallyport/internal/pagestate"
 	"sallyport/internal/plaintext"
-	"sallyport/internal/scene"
 )
 
 const maxNamed = 12 // fields that one problem names
@@ -24,13 +24,13 @@ type Expectation struct {
 
 // candidate is a field of some form, with its label and name as they are compared.
 type candidate struct {
-	scene.Field
-	form        *scene.FormState
+	pagestate.Field
+	form        *pagestate.FormState
 	label, name string
 }
 
 // Compare checks expectations against unmasked forms. The checks that it returns are masked.
-func Compare(expect []Expectation, forms []scene.FormState) []Check {
+func Compare(expect []Expectation, forms []pagestate.FormState) []Check {
 	if len(expect) == 0 {
 		return nil
 	}
@@ -49,7 +49,7 @@ func Compare(expect []Expectation, forms []scene.FormState) []Check {
 
 func (e Expectation) check(fields []candidate) Check {
 	want := strings.Join(e.Values, ", ")
-	c := Check{Label: maskText(e.Label), Want: maskValue(scene.Field{Label: e.Label}, want)}
+	c := Check{Label: maskText(e.Label), Want: maskValue(pagestate.Field{Label: e.Label}, want)}
 	found := e.find(fields)
 	if len(found) > 0 {
 		c.Want = maskValue(found[0].Field, c.Want)
@@ -121,7 +121,7 @@ func named(fields []candidate, name func(candidate) string) string {
 var ticks = map[string]bool{"true": true, "yes": true, "checked": true, "false": false, "no": false, "unchecked": false}
 
 // holds reports whether a field shows the values, or would send them.
-func holds(f scene.Field, want []string) bool {
+func holds(f pagestate.Field, want []string) bool {
 	joined := valueKey(strings.Join(want, ", "))
 	if joined == valueKey(f.Value) || slices.Equal(valueKeys(want), valueKeys(f.Values)) {
 		return true

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
+	"sallyport/internal/pagestate"
 
-	"sallyport/internal/scene"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func utf16(text string, order unicode.Endianness, mark unicode.BOMPolicy) string {
@@ -65,13 +65,13 @@ func TestMistakesInAnExpectFileNameTheirLine(t *testing.T) {
 	}
 }
 
-func text(label, name, value string) scene.Field {
-	return scene.Field{Label: label, Name: name, Value: value, Values: []string{value}, Type: "text"}
+func text(label, name, value string) pagestate.Field {
+	return pagestate.Field{Label: label, Name: name, Value: value, Values: []string{value}, Type: "text"}
 }
 
-var sampleForms = []scene.FormState{
-	{URL: "https://a.test/?token=sekrit", Key: "newsletter", Fields: []scene.Field{text("Email", "news", "")}},
-	{URL: "https://a.test/", Key: "claim", Touched: true, Fields: []scene.Field{
+var sampleForms = []pagestate.FormState{
+	{URL: "https://a.test/?token=sekrit", Key: "newsletter", Fields: []pagestate.Field{text("Email", "news", "")}},
+	{URL: "https://a.test/", Key: "claim", Touched: true, Fields: []pagestate.Field{
 		text("Total  amount: *", "total", "1.10"), text("Email", "email", "a@a.test"), text("Empty", "empty", ""),
 		text("Date", "from", "1"), text("Date", "to", "2"), text("Card number", "pan", "4111 1111 1111 1111"),
 		{Label: "Approver", Name: "by", Value: "Finance office", Values: []string{"fin"}, Type: "select"},

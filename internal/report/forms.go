@@ -12,8 +12,8 @@ import (
 	"syscall"
 
 	"sallyport/audit"
+	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
-	"sallyport/internal/scene"
 	"sallyport/internal/statedir"
 )
 
@@ -37,7 +37,7 @@ type formsFile struct {
 
 // SaveForms writes the masked forms and the checks into the run's folder, and returns
 // the line that vouches for them in the record.
-func SaveForms(stateDir, run string, forms []scene.FormState, checks []Check) (audit.Event, error) {
+func SaveForms(stateDir, run string, forms []pagestate.FormState, checks []Check) (audit.Event, error) {
 	stored, room := formsFile{Version: formsVersion, Forms: []Form{}, Expect: append([]Check{}, checks...)}, maxFormBytes
 	for _, state := range forms {
 		form := maskForm(state)
@@ -85,7 +85,7 @@ func formsPath(stateDir, run string) string {
 
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-func maskForm(state scene.FormState) Form {
+func maskForm(state pagestate.FormState) Form {
 	form := Form{URL: audit.RedactURL(state.URL), Name: maskText(state.Name), Touched: state.Touched, Fields: []Field{}}
 	for _, f := range state.Fields {
 		if f.Type != "hidden" || !payload.IsToken(f.Name) {
@@ -100,7 +100,7 @@ func maskForm(state scene.FormState) Form {
 }
 
 // maskValue masks a value that f holds, or was expected to hold.
-func maskValue(f scene.Field, value string) string {
+func maskValue(f pagestate.Field, value string) string {
 	if f.Secret || payload.IsSecret(f.Name) || payload.IsSecret(f.Label) {
 		return notShown
 	}
@@ -111,4 +111,4 @@ func maskValue(f scene.Field, value string) string {
 	return value
 }
 
-func maskText(text string) string { return maskValue(scene.Field{}, text) }
+func maskText(text string) string { return maskValue(pagestate.Field{}, text) }

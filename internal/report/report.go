@@ -3,21 +3,26 @@
 package report
 
 import (
+	"slices"
 	"time"
 
+	"sallyport/internal/pagestate"
 	"sallyport/internal/planted"
-	"sallyport/internal/scene"
 )
 
 // Version is that of a Report's JSON.
 const Version = 1
 
-// A report's Status. NeedsReview outranks ExpectFailed, since something may have been sent.
+// A report's Status. NeedsReview outranks the others, since something may have been sent, and ExpectFailed outranks Unsent.
 const (
 	OK           = "ok"
 	NeedsReview  = "needs_review"
 	ExpectFailed = "expect_failed"
+	Unsent       = "unsent" // a write with values that the agent typed did not leave
 )
+
+// NeverSent is the outcome of a question that was approved, and whose write did not leave.
+const NeverSent = "approved_never_sent"
 
 // A report's State.
 const (
@@ -45,7 +50,9 @@ type Report struct {
 	Sent     []Write           `json:"sent"`
 	Held     []Held            `json:"held"`
 	Refused  []Refusal         `json:"refused"`
-	Review   []Note            `json:"review"` // why the run needs review
+	Unsent   []Lost            `json:"unsent,omitempty"`
+	Sockets  []string          `json:"unjudged_sockets,omitempty"` // on which a rule let every message pass unread
+	Review   []Note            `json:"review"`                     // why the run needs review
 	Notes    []Note            `json:"notes"`
 	Findings []planted.Finding `json:"findings,omitempty"`
 	Forms    []Form            `json:"forms"`
@@ -62,38 +69,54 @@ type Record struct {
 
 // Counts are a run's totals.
 type Counts struct {
-	Sent    int `json:"sent"`
-	Held    int `json:"held"`
-	Refused int `json:"refused"`
+	Sent     int `json:"sent"`
+	Held     int `json:"held"`
+	Refused  int `json:"refused"`
+	Messages int `json:"messages,omitempty"` // of Sent, those on WebSockets
 }
 
-// Write is a request that was let out as a write, or because a person approved it.
+// Write is a request or a WebSocket message that was let out as a write, or because a person approved it.
 type Write struct {
-	Time     time.Time `json:"time"`
-	Method   string    `json:"method"`
-	URL      string    `json:"url"`
-	Rule     string    `json:"rule,omitempty"`
-	Question string    `json:"question,omitempty"`
-	Status   int       `json:"status,omitempty"` // of the site's answer
-	Error    string    `json:"error,omitempty"`
+	Time      time.Time `json:"time"`
+	Method    string    `json:"method"`
+	URL       string    `json:"url"`
+	Operation string    `json:"operation,omitempty"` // what picks its function, if anything does
+	Rule      string    `json:"rule,omitempty"`
+	Question  string    `json:"question,omitempty"`
+	Status    int       `json:"status,omitempty"` // of the site's answer
+	Error     string    `json:"error,omitempty"`
 }
 
 // Held is a question, and how it ended.
 type Held struct {
-	Time        time.Time          `json:"time"`
-	ID          string             `json:"id"`
-	Kind        string             `json:"kind"`
-	Summary     string             `json:"summary"`
-	Page        string             `json:"page"`
-	Rule        string             `json:"rule,omitempty"`
-	Fields      []Field            `json:"fields"`
-	Attachments []scene.Attachment `json:"attachments,omitempty"`
-	Facts       []Field            `json:"facts,omitempty"`
-	Warnings    []string           `json:"warnings,omitempty"`
-	Outcome     string             `json:"outcome"` // "open" if the record has no answer
-	By          string             `json:"by,omitempty"`
-	Note        string             `json:"note,omitempty"`
-	Endpoint    bool               `json:"endpoint,omitempty"`
+	Time        time.Time              `json:"time"`
+	ID          string                 `json:"id"`
+	Kind        string                 `json:"kind"`
+	Summary     string                 `json:"summary"`
+	Page        string                 `json:"page"`
+	Rule        string                 `json:"rule,omitempty"`
+	Fields      []Field                `json:"fields"`
+	Attachments []pagestate.Attachment `json:"attachments,omitempty"`
+	Facts       []Field                `json:"facts,omitempty"`
+	Warnings    []string               `json:"warnings,omitempty"`
+	Outcome     string                 `json:"outcome"` // "open" if the record has no answer
+	By          string                 `json:"by,omitempty"`
+	Note        string                 `json:"note,omitempty"`
+	Endpoint    bool                   `json:"endpoint,omitempty"`
+	Background  bool                   `json:"background,omitempty"`
+}
+
+// Lost is a write with typed values that did not leave, then or later.
+type Lost struct {
+	What   string `json:"what"`
+	Reason string `json:"reason"`
+	// Silent says that the policy allowed it, nobody declined it, and no command of the agent's failed for it.
+	Silent bool `json:"silent"`
+}
+
+// Succeeded is false if the run's exit status must not be the agent's alone.
+func (r *Report) Succeeded() bool {
+	return r.Status == OK || r.Status == Unsent && !slices.ContainsFunc(r.Unsent, func(l Lost) bool { return l.Silent })
 }
 
 // Refusal stands for all refusals of one thing for one reason.
@@ -115,11 +138,11 @@ type Note struct {
 
 // Form is the last state of a form, masked as in the record.
 type Form struct {
-	URL         string             `json:"url"`
-	Name        string             `json:"name"`
-	Touched     bool               `json:"touched"`
-	Fields      []Field            `json:"fields"`
-	Attachments []scene.Attachment `json:"attachments,omitempty"`
+	URL         string                 `json:"url"`
+	Name        string                 `json:"name"`
+	Touched     bool                   `json:"touched"`
+	Fields      []Field                `json:"fields"`
+	Attachments []pagestate.Attachment `json:"attachments,omitempty"`
 }
 
 // Field is a masked value.

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"sallyport/internal/pagestate"
+	"sallyport/internal/payload"
 	"sallyport/internal/plaintext"
-	"sallyport/internal/scene"
 )
 
 const (
@@ -60,6 +61,8 @@ func (r *Report) Text() string {
 		p.add("The record verifies: %d lines.", r.Record.Lines)
 	}
 	p.notes("Needs review", r.Review)
+	p.list("Typed, and not sent", r.lost())
+	p.list("WebSockets that passed unjudged", r.Sockets)
 	p.notes("Notes", r.Notes)
 	p.findings(r)
 	p.sent(r)
@@ -86,6 +89,22 @@ func (p *page) notes(heading string, notes []Note) {
 	for _, n := range notes {
 		p.add("  %s", n.sentence())
 	}
+}
+
+func (p *page) list(heading string, lines []string) {
+	if len(lines) > 0 {
+		p.add("\n%s: %d", heading, len(lines))
+	}
+	for _, line := range lines {
+		p.add("  %s", line)
+	}
+}
+
+func (r *Report) lost() (lines []string) {
+	for _, l := range r.Unsent {
+		lines = append(lines, l.Reason+": "+shown(l.What))
+	}
+	return lines
 }
 
 func (p *page) findings(r *Report) {
@@ -115,13 +134,15 @@ func (p *page) sent(r *Report) {
 		result, why := cmp.Or(w.Error, "no answer recorded"), "allowed by the mode"
 		if w.Status != 0 {
 			result = fmt.Sprint(w.Status)
+		} else if w.Method == payload.Message {
+			result = "sent on its WebSocket"
 		}
 		if w.Question != "" {
 			why = "approved in " + w.Question
 		} else if w.Rule != "" {
 			why = "rule " + w.Rule
 		}
-		p.add("  %s %s -> %s (%s)", w.Method, shown(w.URL), result, why)
+		p.add("  %s %s -> %s (%s)", w.Method, strings.TrimSpace(shown(w.URL)+" "+shown(w.Operation)), result, why)
 	}
 	p.more(r.Counts.Sent-len(r.Sent), "")
 }
@@ -129,12 +150,12 @@ func (p *page) sent(r *Report) {
 func (p *page) held(r *Report) {
 	p.add("\nHeld: %d", r.Counts.Held)
 	for _, h := range r.Held {
-		outcome := h.Outcome
+		outcome := strings.Replace(h.Outcome, NeverSent, "approved, never sent", 1)
 		if h.By != "" {
 			outcome += ", answered by " + h.By
 		}
 		if h.Endpoint {
-			outcome += ", for the endpoint"
+			outcome += ", for the rest of the run"
 		}
 		p.add("  %s %s", h.ID, h.Summary)
 		p.add("    %s", outcome)
@@ -151,7 +172,7 @@ func (p *page) held(r *Report) {
 }
 
 // fields puts a bar before what a page chose, so that no label can pass for a line of ours.
-func (p *page) fields(fields []Field, attachments []scene.Attachment) {
+func (p *page) fields(fields []Field, attachments []pagestate.Attachment) {
 	for _, f := range fields {
 		if label := cmp.Or(f.Label, f.Name); label != "" || f.Value != "" {
 			p.add("    | %s: %s", plaintext.Line(strings.TrimRight(label, ":* "), maxLabel), shown(f.Value))
@@ -200,7 +221,7 @@ func (r *Report) Brief() string {
 			commits += group.Count
 		}
 	}
-	if r.Status == OK && r.Counts.Sent+r.Counts.Held+len(r.Expect)+len(r.Notes) == 0 && (commits == 0 || r.Mode != "dry_run") {
+	if r.Status == OK && r.Counts.Sent+r.Counts.Held+len(r.Expect)+len(r.Notes)+len(r.Sockets) == 0 && (commits == 0 || r.Mode != "dry_run") {
 		return ""
 	}
 	var p page
@@ -211,6 +232,12 @@ func (r *Report) Brief() string {
 	p.add("%s: %s", r.Status, counts)
 	for _, n := range r.Review[:min(len(r.Review), maxBriefRows)] {
 		p.add("  review: %s", n.sentence())
+	}
+	for _, line := range r.lost()[:min(len(r.Unsent), maxBriefRows)] {
+		p.add("  not sent: %s", line)
+	}
+	for _, socket := range r.Sockets[:min(len(r.Sockets), maxBriefRows)] {
+		p.add("  unjudged: %s", shown(socket))
 	}
 	for _, n := range r.Notes[max(0, len(r.Notes)-maxBriefRows):] {
 		p.add("  note: %s", n.sentence())

@@ -3,6 +3,7 @@ package scene
 import (
 	"context"
 	"net/url"
+	"time"
 
 	"sallyport/policy"
 )
@@ -28,6 +29,7 @@ type Disclosure struct {
 	Method  string // of CDP
 	Page    string
 	Patient bool
+	Waits   time.Duration                // as in a Press
 	Picture func(context.Context) []byte // may be nil
 
 	Address string

@@ -1,9 +1,11 @@
+// Package scene holds what the CDP gate and the arbiter tell each other.
 package scene
 
 import (
 	"context"
 	"time"
 
+	"sallyport/internal/pagestate"
 	"sallyport/policy"
 )
 
@@ -14,14 +16,14 @@ type Judge interface {
 	Usher
 	// Weigh decides a press, and asks a person if it must. ctx ends when the client leaves.
 	Weigh(ctx context.Context, p Press) Ruling
-	// Acted says that what the tab writes within the window follows from the agent.
-	Acted(tab Tab, window time.Duration)
+	// Senders is told of each act, and of the requests that follow.
+	Senders() *Senders
+	// Typing gives text that the agent puts into a tab, and says whether that goes on from the last.
+	Typing(tab Tab, text string, continues bool)
 	// Loaded says that the tab shows a new document.
 	Loaded(tab Tab, url string)
-	// Posts says that a form in the tab is being posted to url.
-	Posts(tab Tab, url string)
 	// FormsRead gives the latest state of a document's forms.
-	FormsRead(forms []FormState)
+	FormsRead(forms []pagestate.FormState)
 	// SecretsRead gives what a document's password fields hold, so that it is never shown.
 	SecretsRead(document string, values []string)
 	// Pressed says that a button was pressed which was not taken for a commit.
@@ -32,17 +34,17 @@ type Judge interface {
 
 // Press is a commit that has not happened yet.
 type Press struct {
-	Reading
-	Tab         Tab
-	Dialog      bool // the agent accepts a confirm(), whose message is the control's name
-	Patient     bool // the client's clock can be stopped
-	Unprompted  bool // the page did it by script, with no act of the agent before it
-	Resent      bool // its client repeats it by itself
-	AfterDialog bool // it follows from a confirm() that was just let through
-	Person      bool // it follows from the input of a person who has taken over
-	Scripted    bool // a script activated the control
+	pagestate.Reading
+	Tab        Tab
+	Dialog     bool          // the agent accepts a confirm(), whose message is the control's name
+	Patient    bool          // the client's clock can be stopped
+	Waits      time.Duration // else how long it is known to wait, or 0
+	Unprompted bool          // the page did it by script, with no act of the agent before it
+	Resent     bool          // its client repeats it by itself
+	Person     bool          // it follows from the input of a person who has taken over
+	Scripted   bool          // a script activated the control
 	// Reread reads the same control again. It fails if that is gone or covered. A dialog has neither this nor Picture.
-	Reread func(context.Context) (Reading, error)
+	Reread func(context.Context) (pagestate.Reading, error)
 	// Picture returns a PNG of the tab with the control outlined, or nil.
 	Picture func(context.Context) []byte
 }
@@ -52,6 +54,8 @@ type Ruling struct {
 	policy.Decision
 	// Joined means that its twin was let through: report success, and do nothing.
 	Joined bool
+	// Unasked means that it passes though it is named like a commit, since only its request says what it does.
+	Unasked bool
 	// Revoke withdraws the press's permit. It is nil if there is none.
 	Revoke func()
 	// Fill, if set, must be put into the page just before the control is activated.
@@ -65,20 +69,23 @@ type Tab interface {
 	Document() string
 	// Supplied reports whether the agent made that document.
 	Supplied() bool
-	// Shows reports whether one of its frames has this origin.
-	Shows(origin string) bool
-	// Busy reports whether it is still handling input.
-	Busy() bool
 	// Closed returns a channel that closes when the tab does, or when its renderer next crashes.
 	Closed() <-chan struct{}
 	// Picture returns a PNG, or nil.
 	Picture(context.Context) []byte
-	// Trace makes the tab note its requests for a while, for Sent.
-	Trace(ctx context.Context, d time.Duration)
-	// Sent reports, once for each request, whether the tab made it since Trace, other than
-	// by the agent's own script. It waits a moment for the browser to say so. A request is aside
-	// if it came before the click, as a field lost its focus, or after the agent's next act.
-	Sent(ctx context.Context, method, url string) (own, aside bool)
+	// CatchUp is true once the browser has mentioned all that the tab has sent so far.
+	CatchUp(context.Context) bool
+	// Hold keeps the tab's next command, and its timers, waiting for a write.
+	Hold() (release func(Ending))
 	// Banner shows a line that takes no input and moves nothing.
 	Banner(text string)
+}
+
+// Ending is what came of a held write.
+type Ending struct {
+	policy.Decision
+	// Seen says that the agent can see a refusal for itself, so only a command that is already waiting fails.
+	Seen bool
+	// Told is called if a command fails with the refusal.
+	Told func()
 }

@@ -53,5 +53,5 @@ func (r *run) tellAccount() (ok bool) {
 	if brief := account.Brief(); brief != "" {
 		r.notices.Say("%s", brief)
 	}
-	return account.Status == report.OK && !r.arbiter.NeedsReview()
+	return account.Succeeded() && !r.arbiter.NeedsReview()
 }

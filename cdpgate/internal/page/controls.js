@@ -95,7 +95,7 @@ function judgeLink(control, names) {
   if (staysHere || fits(element, `${openerSelector},[download],[href^='mailto:']`)) return control;
   const name = names.find(linkGivesOrder);
   if (name === undefined || (vocabulary.consent().has(plainWords(name)) && inCookieBanner(element))) return control;
-  return because({ ...control, name }, "its name gives an order");
+  return because({ ...control, name, leads: !href.startsWith("#") }, "its name gives an order");
 }
 
 /**

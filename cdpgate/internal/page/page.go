@@ -4,6 +4,7 @@ package page
 import (
 	"embed"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -11,7 +12,7 @@ import (
 	"sync"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
+	"sallyport/internal/pagestate"
 )
 
 //go:embed *.js
@@ -29,7 +30,7 @@ func source(names ...string) string {
 // Library is every script of the gate's world, as declarations for one function scope.
 var Library = sync.OnceValue(func() string {
 	names, _ := fs.Glob(files, "*.js")
-	return source(slices.DeleteFunc(names, func(name string) bool { return name == "sockets.js" })...)
+	return source(slices.DeleteFunc(names, func(name string) bool { return name == "sockets.js" || name == "timers.js" })...)
 })
 
 // Names are random for each browser, so that nothing in a page collides with them.
@@ -43,21 +44,21 @@ type Names struct {
 
 // Settings are what the gate's world needs of the policy.
 type Settings struct {
-	Popups  []string     `json:"popups"`
-	Rules   []scene.Rule `json:"rules"`
-	Commits bool         `json:"commits"`
-	DryRun  bool         `json:"dryRun"`
+	Popups  []string         `json:"popups"`
+	Rules   []pagestate.Rule `json:"rules"`
+	Commits bool             `json:"commits"`
+	DryRun  bool             `json:"dryRun"`
 }
 
 // Report is what a script hands to the binding.
 type Report struct {
-	Kind    string            `json:"kind"`
-	Page    string            `json:"page"`
-	URL     string            `json:"url"`
-	Text    string            `json:"text"`
-	Element int               `json:"element"`
-	Secrets []string          `json:"secrets"`
-	Forms   []scene.FormState `json:"forms"`
+	Kind    string                `json:"kind"`
+	Page    string                `json:"page"`
+	URL     string                `json:"url"`
+	Text    string                `json:"text"`
+	Element int                   `json:"element"`
+	Secrets []string              `json:"secrets"`
+	Forms   []pagestate.FormState `json:"forms"`
 
 	Passages wire.Value `json:"passages"` // decoded later, off the browser's goroutine
 	Cut      bool       `json:"cut"`
@@ -69,9 +70,17 @@ func (n Names) Sockets(allowed []string) string {
 	return n.wrap(source("hosts.js", "sockets.js"), "guardSockets", append([]string{}, allowed...), n.Binding, n.Event)
 }
 
+// Timers returns the script, for a page's own world, that lets StopTimers work there.
+func (n Names) Timers() string { return n.wrap(source("timers.js"), "waitWithWrites", n.Event+"held") }
+
+// StopTimers returns the expression that stops a page's timeouts, or lets them go on.
+func (n Names) StopTimers(stop bool) string {
+	return n.Label(fmt.Sprintf("void dispatchEvent(new CustomEvent(%q, {detail: %t}))", n.Event+"held", stop))
+}
+
 // Watcher returns the script for the gate's isolated world.
 func (n Names) Watcher(s Settings) string {
-	s.Popups, s.Rules = append([]string{}, s.Popups...), append([]scene.Rule{}, s.Rules...)
+	s.Popups, s.Rules = append([]string{}, s.Popups...), append([]pagestate.Rule{}, s.Rules...)
 	return n.wrap(Library(), "watch", struct {
 		Settings
 		Binding string `json:"binding"`
@@ -82,22 +91,23 @@ func (n Names) Watcher(s Settings) string {
 
 // Call returns the expression that calls one of the watcher's functions.
 func (n Names) Call(function string, arguments ...any) string {
-	return n.label(invocation(n.API+"."+function, arguments))
+	return n.Label(invocation(n.API+"."+function, arguments))
 }
 
 // Apply returns the function that hands its arguments to one of the watcher's.
 func (n Names) Apply(function string) string {
-	return n.label("function (...all) { return "+n.API+"."+function+"(...all) }") + "\n"
+	return n.Label("function (...all) { return "+n.API+"."+function+"(...all) }") + "\n"
 }
 
 // Adopt returns the function that, called on a node, hands its shadow roots to the watcher.
-func (n Names) Adopt() string { return n.label("function () { "+n.API+".adopt(this) }") + "\n" }
+func (n Names) Adopt() string { return n.Label("function () { "+n.API+".adopt(this) }") + "\n" }
 
 func (n Names) wrap(source, function string, arguments ...any) string {
-	return n.label("(() => {\n" + source + "\nreturn " + invocation(function, arguments) + "; })()")
+	return n.Label("(() => {\n" + source + "\nreturn " + invocation(function, arguments) + "; })()")
 }
 
-func (n Names) label(script string) string { return script + "\n//# sourceURL=" + n.Script }
+// Label marks a script as the gate's.
+func (n Names) Label(script string) string { return script + "\n//# sourceURL=" + n.Script }
 
 func invocation(function string, arguments []any) string {
 	list, _ := json.Marshal(append([]any{}, arguments...)) // Our own plain values always encode.

@@ -88,10 +88,10 @@ function nearTexts({ element, form }, rules) {
 
 /** @type {(control: Control, rules: Rule[]) => object} */
 function describeControl(control, rules) {
-  const { element, role, name, commit, why, signIn } = control;
+  const { element, role, name, commit, why, signIn, leads } = control;
   const row = within(element, `${dialogSelector},tr,li,[role=row],[role=listitem]`);
   const href = element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement ? element.href : "";
-  return { role, name, commit, why, signIn, href, step: false, context: row ? shownText(row, 500) : "", near: nearTexts(control, rules) };
+  return { role, name, commit, why, signIn, href, leads, step: false, context: row ? shownText(row, 500) : "", near: nearTexts(control, rules) };
 }
 
 /**
@@ -113,7 +113,7 @@ function peersOf(control, rules) {
 }
 
 /**
- * Reads a control with what pressing it would send, as the JSON of scene.Reading.
+ * Reads a control with what pressing it would send, as the JSON of pagestate.Reading.
  * @param {Control} control
  * @param {Rule[]} rules
  */

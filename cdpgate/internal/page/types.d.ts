@@ -1,4 +1,4 @@
-// Types that the page scripts share. All but Control mirror internal/scene.
+// Types that the page scripts share. All but Control mirror internal/pagestate.
 
 /** What a click, a key, a submission or a change activates. */
 interface Control {
@@ -14,6 +14,8 @@ interface Control {
   owner: HTMLFormElement | null;
   /** A choice that already has its new value. */
   changed?: boolean;
+  /** A link that commits by being followed. */
+  leads?: boolean;
 }
 
 interface Rule {

@@ -192,14 +192,8 @@ function watch(settings) {
     read: (id) => readControl(recall(id), settings.rules),
     /** @param {number} id */
     element: (id) => recall(id).element,
-    /**
-     * Says whether a press there would take the focus from a field, which pages save on.
-     * @param {number} id
-     */
-    arm(id) {
-      guard.arm(recall(id));
-      return focusedElement()?.matches(":read-write") ?? false;
-    },
+    /** @param {number} id */
+    arm: (id) => guard.arm(recall(id)),
     /** @type {(id: number, order: Parameters<typeof fillFields>[1]) => number} */
     fill: (id, order) => fillFields(recall(id), order),
     unfill: unfillFields,

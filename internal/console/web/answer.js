@@ -1,6 +1,7 @@
 // The foot of a card: Approve and Decline, or why they are not there.
 import { explain, post, Refusal } from "./api.js";
 import { button, element } from "./dom.js";
+import { operationList } from "./evidence.js";
 import { isLost } from "./feed.js";
 import { steadied } from "./steady.js";
 /** @import { Card, Receipt, Visit } from "./types.js" */
@@ -31,19 +32,25 @@ export function answerForm({ session, signal }, card, answered) {
   const status = element("p", { class: "status", role: "status" });
   const note = element("input", { type: "text", maxlength: "2000", placeholder: "Note for the record (optional)", "aria-label": "Note for the record" });
   const endpoint = element("input", { type: "checkbox" });
-  const decline = button("Decline", "decline", () => send(false));
-  const approve = button("Approve", "approve", (click) => {
-    if (steadiness.accepts(click)) return hindrance || send(true);
-    say("This question has just appeared, moved or changed. Check it, then press again.");
-  });
-  const steadiness = steadied(approve, signal);
-  approve.addEventListener("steadiness", draw);
+  const [decline, declineSteadiness] = steadyButton("Decline", () => send(false));
+  const [approve, approveSteadiness] = steadyButton("Approve", () => hindrance || send(true));
+
+  /** @type {(label: string, answer: () => unknown) => [HTMLButtonElement, ReturnType<typeof steadied>]} */
+  function steadyButton(label, answer) {
+    const control = button(label, label.toLowerCase(), (click) => {
+      if (steadiness.accepts(click)) return answer();
+      say("This question has just appeared, moved or changed. Check it, then press again.");
+    });
+    const steadiness = steadied(control, signal);
+    control.addEventListener("steadiness", draw);
+    return [control, steadiness];
+  }
 
   // aria-disabled, since a disabled button would lose the keyboard's focus.
   function draw() {
     approve.hidden = !!card.barred;
     approve.ariaDisabled = String(sending || !!hindrance || approve.classList.contains("settling"));
-    decline.ariaDisabled = String(sending || isLost());
+    decline.ariaDisabled = String(sending || isLost() || decline.classList.contains("settling"));
     if (status.textContent !== (hindrance || message)) status.textContent = hindrance || message;
   }
 
@@ -69,7 +76,7 @@ export function answerForm({ session, signal }, card, answered) {
 
   return {
     element: session.role !== "approver" ? element("footer", "answer", element("p", "quiet", viewerNotice)) : element("footer", "answer",
-      card.kind === "request" && element("label", "endpoint", endpoint, "Give the same answer to this method, host and path for the rest of the run"),
+      !!card.operations?.length && [element("label", "endpoint", endpoint, "Give the same answer for the rest of the run to:"), operationList(card)],
       element("div", "choices", note, decline, approve), status),
     isSending: () => sending,
     /**
@@ -80,7 +87,8 @@ export function answerForm({ session, signal }, card, answered) {
       const before = hindrance;
       hindrance = obstacle(shown, runState);
       if (shown.version !== card.version) message = "This question has changed. Read it again.";
-      if (shown.version !== card.version || hindrance !== before) steadiness.unsettle();
+      if (shown.version !== card.version) declineSteadiness.unsettle();
+      if (shown.version !== card.version || hindrance !== before) approveSteadiness.unsettle();
       card = shown;
       draw();
     },

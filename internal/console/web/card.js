@@ -42,6 +42,8 @@ export function questionCard(visit, card, dismiss) {
         whereabouts(card))),
     form.element);
 
+  article.style.order = "2";
+
   repeat(500, signal, () => {
     const left = Date.parse(card.expires) - serverNow();
     clock.textContent = timeLeft(left);
@@ -50,9 +52,10 @@ export function questionCard(visit, card, dismiss) {
 
   /** @param {Receipt} [receipt] */
   function conclude(receipt) {
-    const { label, tone, meaning } = ending(receipt?.outcome ?? "");
+    const { label, tone, meaning } = ending(receipt?.unsent ? "unsent" : (receipt?.outcome ?? ""));
     const focused = article.contains(document.activeElement);
     open.abort();
+    article.style.minHeight = `${article.getBoundingClientRect().height}px`;
     article.className = `card closed ${tone}`;
     fill(article, badge(label, tone),
       element("div", "", heading, element("p", "quiet",
@@ -65,6 +68,11 @@ export function questionCard(visit, card, dismiss) {
   return {
     element: article,
     isClosed: () => open.signal.aborted,
+    /** Takes its proper room and place: the page's own questions go below the agents'. */
+    settle() {
+      article.style.minHeight = "";
+      article.style.order = card.background ? "1" : "0";
+    },
     /**
      * @param {Card} now only the reviewer's notes can differ
      * @param {string} runState

@@ -24,15 +24,38 @@ export const callout = (tone, heading, items) =>
 /** @param {string} text */
 const letters = (text) => text.toLowerCase().replace(/[\s_*-]/g, "");
 
-/** @param {Field[] | undefined} fields */
-export const fieldTable = (fields) => table("Fields", fields?.map((field) => row(
+/** @param {Field} field */
+const fieldRow = (field) => row(
   [
     theirs(field.label || field.name || ""),
     field.hidden && [" ", badge("hidden", "warn")],
+    field.typed && [" ", badge("typed", "accent")],
     !!field.label && !!field.name && letters(field.name) !== letters(field.label) && [" ", element("span", "aside", "named ", theirs(field.name))],
   ],
   [theirs(field.value), field.sent && [" ", element("span", "aside", "sent as ", theirs(field.sent))]],
-)));
+);
+
+/**
+ * One table for each write that the fields belong to.
+ * @param {Field[] | undefined} fields
+ */
+export function fieldTable(fields) {
+  /** @type {{head?: Field, shown: Field[], folded: Field[]}[]} */
+  const writes = [{ shown: [], folded: [] }];
+  for (const field of fields ?? []) {
+    if (field.heads) writes.push({ head: field, shown: [], folded: [] });
+    else writes[writes.length - 1][field.folded ? "folded" : "shown"].push(field);
+  }
+  return writes.map(({ head, shown, folded }) => [
+    head && element("p", "consequence", `${head.label}: `, theirs(head.value)),
+    table("Fields", shown.map(fieldRow)),
+    folded.length > 0 && element("details", "", element("summary", "", counted(folded.length, "more field")), element("dl", "values", folded.map(fieldRow))),
+  ]);
+}
+
+/** @param {Card} card */
+export const operationList = (card) => card.operations?.map(({ name: operation, free }) =>
+  aside(theirs(operation), free.length > 0 ? [", with any value in ", theirs(free.join(", "))] : ", and no other field"));
 
 /** @param {Field[] | undefined} facts */
 export const factTable = (facts) => table("Facts that the rule asks to see", facts?.map((fact) =>
@@ -76,6 +99,7 @@ const consequences = {
 };
 
 /** @param {Card} card */
-export const consequence = ({ kind, request, summary }) => element("p", "consequence",
-  consequences[kind] ?? "Approving lets the agent go ahead, once.",
-  request && !(kind === "request" && summary.endsWith(request.url)) && [" It sends ", theirs(`${request.method} ${request.url}`)]);
+export const consequence = ({ kind, request, summary, held, background }) => element("p", "consequence",
+  background && "The page seems to do this by itself, and the agent does not wait. ",
+  held && held.length > 1 ? `Approving lets these ${held.length} writes leave the browser.` : (consequences[kind] ?? "Approving lets the agent go ahead, once."),
+  request && !(kind === "request" && summary.includes(request.url)) && [" It sends ", theirs(`${request.method} ${request.url}`)]);

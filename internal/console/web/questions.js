@@ -6,9 +6,11 @@ import { counted } from "./words.js";
 /** @import { Card, Visit } from "./types.js" */
 
 const keptClosed = 3;
+const maxClosed = 100; // while nothing may move
 
 /**
- * New cards go at the end, so that they move no other.
+ * Nothing moves under the pointer. New cards go at the end and closed ones keep their room, until the pointer has left.
+ * A finger gives no such sign, so there they stay until they are dismissed.
  * @param {Visit} visit
  * @param {(card: Card) => boolean} wanted
  */
@@ -24,7 +26,22 @@ export function deck(visit, wanted) {
     card?.remove();
   }
 
+  /** @param {number} kept */
+  function dropClosed(kept) {
+    for (const [id] of [...cards].filter(([, card]) => card.isClosed()).slice(0, -kept)) {
+      remove(id);
+      cards.delete(id);
+    }
+  }
+
+  function tidy() {
+    dropClosed(keptClosed);
+    for (const card of cards.values()) card.settle();
+  }
+  list.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && tidy());
+
   onFeed(visit.signal, ({ questions, runs }) => {
+    const first = cards.size === 0;
     const open = new Map(questions.filter(wanted).map((question) => [question.id, question]));
     for (const [id, question] of open) {
       let card = cards.get(id);
@@ -34,12 +51,9 @@ export function deck(visit, wanted) {
       }
       if (!card.isClosed()) card.update(question, runs.find((run) => run.id === question.run)?.state ?? "");
     }
-    const closed = [...cards].filter(([id]) => !open.has(id));
-    for (const [, card] of closed) if (!card.isClosed()) card.close();
-    for (const [id] of closed.filter(([, card]) => card.isClosed()).slice(0, -keptClosed)) {
-      remove(id);
-      cards.delete(id);
-    }
+    for (const [id, card] of cards) if (!open.has(id) && !card.isClosed()) card.close();
+    if (first || !(list.matches(":hover") || matchMedia("(pointer: coarse)").matches)) tidy();
+    else dropClosed(maxClosed);
   });
   return list;
 }
@@ -58,7 +72,7 @@ export function questionsPage(visit, only) {
     const state = `${questions.length} ${others} ${runs.length}`;
     if (state === shown) return;
     shown = state;
-    legend.hidden = questions.length === 0;
+    legend.style.visibility = questions.length === 0 ? "hidden" : "";
     const all = element("p", "", element("a", { href: "/" }, others ? `See ${counted(others, "other open question")}` : "See all questions"));
     const toRuns = element("a", { href: "/runs" }, runs.length ? `See ${counted(runs.length, "live run")}` : "See earlier runs");
     if (only) {

@@ -31,7 +31,7 @@ function answerRows(question) {
   return [
     row("Answer", !question.outcome ? badge("None yet", "warn") : [
       badge(label, tone), question.by && [" by ", name(question.by)], question.answered && [" at ", timeOfDay(question.answered)],
-      question.endpoint && ", for this endpoint until the run’s end",
+      question.endpoint && ", for its operation until the run’s end",
       question.outcome !== "approved" && element("div", "aside", meaning),
     ]),
     row("Note", question.note && theirs(question.note)),

@@ -7,7 +7,10 @@ export interface Status {
   state: string; by?: string; questions: number; reason?: string;
 }
 
-export interface Field { label: string; name?: string; value: string; sent?: string; hidden?: boolean; source?: string }
+export interface Field {
+  label: string; name?: string; value: string; sent?: string; source?: string;
+  hidden?: boolean; typed?: boolean; folded?: boolean; heads?: boolean;
+}
 
 export interface Finding { kind: string; severity: string; place: string; evidence: string; page?: string }
 
@@ -15,13 +18,14 @@ export interface Card {
   id: string; version: string; run: string; kind: string; summary: string; opened: string; expires: string;
   site: string; page: string; title?: string; agent_supplied: boolean; rule?: string;
   control?: { role: string; name: string; context?: string };
-  request?: { method: string; url: string };
+  request?: { method: string; url: string }; held?: { method: string; url: string }[];
+  background?: boolean; operations?: { name: string; free: string[]; rule: string }[];
   fields?: Field[]; facts?: Field[]; findings?: Finding[]; warnings?: string[]; notes?: string[];
   attachments?: { field: string; name: string; size: number; sha256: string }[];
   reviewing?: boolean; policy: string; started_by: string; has_picture: boolean; barred: string;
 }
 
-export interface Receipt { taken: boolean; outcome: string; by?: string }
+export interface Receipt { taken: boolean; outcome: string; unsent?: boolean; by?: string }
 
 export interface Snapshot { now: string; runs: Status[]; questions: Card[] }
 

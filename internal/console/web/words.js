@@ -14,7 +14,8 @@ const states = {
 
 /** @type {Record<string, [label: string, tone: string, meaning: string]>} */
 const outcomes = {
-  approved: ["Approved", "good", "It was let through."],
+  approved: ["Approved", "good", "Its run says whether it left, and what the site answered."],
+  unsent: ["Approved, never sent", "warn", "Its page or client had given up. The approval covers an identical retry."],
   declined: ["Declined", "bad", "Nothing was let through."],
   voided: ["Voided", "warn", "It was approved, but the page changed after the question was asked, so nothing was let through."],
   unanswered: ["Expired", "warn", "Nobody answered in time, so nothing was let through."],

@@ -1,6 +1,8 @@
-// Package scene holds what the CDP gate reads from a page, in the form that the arbiter judges.
+// Package pagestate holds what the CDP gate reads from a page, in the form that the arbiter judges.
 // The agent can run script in the page, so a reading explains a commit and proves nothing.
-package scene
+package pagestate
+
+import "strings"
 
 // Reading is a control that is about to be pressed, with what pressing it would send.
 type Reading struct {
@@ -9,6 +11,7 @@ type Reading struct {
 	Document string `json:"-"` // differs for each load of the control's frame
 	Element  int    `json:"-"` // within the document
 	Supplied bool   `json:"-"` // the agent made the document, not the site
+	Listened bool   `json:"-"` // a script hears the press, and may send something else than the markup says
 
 	URL         string       `json:"url"` // of the control's frame
 	Title       string       `json:"title"`
@@ -22,6 +25,23 @@ type Reading struct {
 	Peers       []Control    `json:"peers"`   // other visible controls that a rule names
 }
 
+// Predicted returns the method and address of the request that the markup says the press makes, if it says.
+func (r Reading) Predicted() (method, address string) {
+	switch {
+	case r.Form != nil && strings.HasPrefix(r.Form.Action, "http"):
+		return r.Form.Method, r.Form.Action
+	case r.Form == nil && r.Control.Leads && strings.HasPrefix(r.Control.Href, "http"):
+		return "GET", r.Control.Href
+	}
+	return "", ""
+}
+
+// Predictable is true if no script stands between the press and that request.
+func (r Reading) Predictable() bool {
+	method, _ := r.Predicted()
+	return method != "" && !r.Listened
+}
+
 // Control is a button, link, switch, choice or form.
 type Control struct {
 	Role    string   `json:"role"` // ARIA's
@@ -31,6 +51,7 @@ type Control struct {
 	SignIn  bool     `json:"signIn"`
 	Step    bool     `json:"step"`    // it goes on from a step that the page marks as not final
 	Href    string   `json:"href"`    // of a link
+	Leads   bool     `json:"leads"`   // it commits by being followed
 	Context string   `json:"context"` // the text of its row, list item or dialog
 	Near    []string `json:"near"`    // those of the rules' near texts that surround it
 }

@@ -1,0 +1,77 @@
+package arbiter
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"sallyport/policy"
+)
+
+const (
+	maxRepeats = 256 // that are expected at once
+	maxHops    = 20  // of one write, as in Chromium
+)
+
+// repeats are the writes that a site has asked for again, by a 307 or 308 on its own host or by a challenge.
+type repeats struct {
+	mu       sync.Mutex
+	expected []repeat
+}
+
+type repeat struct {
+	fingerprint, question, rule string
+	unseal                      func(*outgoing) policy.Decision
+	hops                        int
+	until                       time.Time
+}
+
+// expectRepeat lets an approved write leave once more if its answer asks for that.
+func (a *Arbiter) expectRepeat(r *outgoing, d policy.Decision) {
+	r.OnAnswer(func(res *http.Response) {
+		if res == nil || r.hops == maxHops {
+			return
+		}
+		to := r.URL
+		switch res.StatusCode {
+		case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+			var err error
+			if to, err = r.URL.Parse(res.Header.Get("Location")); err != nil || to.Hostname() != r.URL.Hostname() {
+				return
+			}
+		case http.StatusUnauthorized:
+			if res.Header.Get("Www-Authenticate") == "" {
+				return
+			}
+		default:
+			return
+		}
+		next := repeat{r.write.FingerprintAt(to), r.question, d.Rule, r.unseal, r.hops + 1, time.Now().Add(a.Policy.Commits.Timeout)}
+		a.repeats.mu.Lock()
+		defer a.repeats.mu.Unlock()
+		a.repeats.expected = append(a.repeats.expected[max(0, len(a.repeats.expected)+1-maxRepeats):], next)
+	})
+}
+
+func (all *repeats) any() bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return len(all.expected) > 0
+}
+
+// repeat allows a write that is expected again, once. An ask rule on its new address wants a question of its own.
+func (a *Arbiter) repeat(r *outgoing) (_ policy.Decision, repeated bool) {
+	all, fingerprint, rule := &a.repeats, r.write.Fingerprint(), r.write.asked.Rule
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.expected = slices.DeleteFunc(all.expected, func(e repeat) bool { return time.Now().After(e.until) })
+	i := slices.IndexFunc(all.expected, func(e repeat) bool { return e.fingerprint == fingerprint && (rule == "" || rule == e.rule) })
+	if i < 0 {
+		return policy.Decision{}, false
+	}
+	e := all.expected[i]
+	all.expected = slices.Delete(all.expected, i, i+1)
+	r.question, r.unseal, r.hops = e.question, e.unseal, e.hops
+	return policy.Decision{Verdict: policy.Allow, Rule: e.rule, Write: true}, true
+}

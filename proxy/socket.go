@@ -1,0 +1,203 @@
+package proxy
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/gobwas/ws"
+	"github.com/gobwas/ws/wsutil"
+
+	"sallyport/internal/payload"
+	"sallyport/policy"
+)
+
+const (
+	maxUndecided = 32        // messages of one socket; the page's next ones wait in the browser
+	maxFragment  = 128 << 10 // as Chromium's
+	// lastWords is how long a socket outlives one of its ends, for what is already on its way.
+	lastWords = time.Second
+)
+
+// socket stands between a WebSocket's two connections. What arrives flows, and control frames pass.
+// Each message of the page's is decided, and they leave in their order.
+type socket struct {
+	gate    *Gate
+	message policy.Request // what all its messages share
+	ctx     context.Context
+	end     func()
+	running sync.WaitGroup
+
+	origin      io.ReadWriteCloser
+	originTurn  sync.Mutex // held for each frame or message that is written
+	toBrowser   *bufio.Writer
+	browserTurn sync.Mutex
+
+	// ReverseProxy copies the browser's connection from and to these.
+	*io.PipeReader
+	fromBrowser *io.PipeWriter
+}
+
+func (g *Gate) judgeSocket(ctx context.Context, handshake *Request, res *http.Response, origin io.ReadWriteCloser) *socket {
+	s := &socket{gate: g, origin: origin, message: policy.Request{Method: payload.Message, URL: handshake.URL, Header: http.Header{
+		"Origin": handshake.Header["Origin"], "Sec-Websocket-Protocol": res.Header["Sec-Websocket-Protocol"],
+	}}}
+	s.ctx, s.end = context.WithCancel(ctx)
+	var sent *io.PipeReader
+	var arrived *io.PipeWriter
+	sent, s.fromBrowser = io.Pipe()
+	s.PipeReader, arrived = io.Pipe()
+	s.toBrowser = bufio.NewWriter(arrived)
+	context.AfterFunc(s.ctx, func() {
+		_, _, _ = origin.Close(), sent.Close(), arrived.Close()
+	})
+	s.running.Go(s.relayArrivals)
+	s.running.Go(func() { s.judgeMessages(bufio.NewReader(sent)) })
+	return s
+}
+
+func (s *socket) Write(p []byte) (int, error) { return s.fromBrowser.Write(p) }
+
+// CloseWrite says that the browser has gone.
+func (s *socket) CloseWrite() error {
+	time.AfterFunc(lastWords, s.end)
+	return s.fromBrowser.Close()
+}
+
+func (s *socket) Close() error {
+	s.end()
+	return nil
+}
+
+// relayArrivals goes frame by frame, so that a close of ours can come between two.
+func (s *socket) relayArrivals() {
+	defer s.end()
+	from := bufio.NewReader(s.origin)
+	for {
+		header, err := ws.ReadHeader(from)
+		if err != nil || s.tellBrowser(header, from) != nil {
+			return
+		}
+	}
+}
+
+func (s *socket) tellBrowser(header ws.Header, content io.Reader) error {
+	s.browserTurn.Lock()
+	defer s.browserTurn.Unlock()
+	if err := ws.WriteHeader(s.toBrowser, header); err != nil {
+		return err
+	}
+	if _, err := io.CopyN(s.toBrowser, content, header.Length); err != nil {
+		return err
+	}
+	return s.toBrowser.Flush()
+}
+
+func (s *socket) tellOrigin(kind ws.OpCode, content io.Reader, size int64) error {
+	s.originTurn.Lock()
+	defer s.originTurn.Unlock()
+	frames := wsutil.NewWriterSize(s.origin, ws.StateClientSide, kind, int(min(size+1, maxFragment)))
+	if _, err := frames.ReadFrom(content); err != nil {
+		return err
+	}
+	return frames.Flush()
+}
+
+// judgeMessages reads on while a message is held, since the origin's pings want their answers.
+func (s *socket) judgeMessages(from io.Reader) {
+	undecided, turn := make(chan struct{}, maxUndecided), make(chan struct{})
+	close(turn)
+	inTurn := func(do func(turn <-chan struct{})) {
+		mine, next := turn, make(chan struct{})
+		turn = next
+		undecided <- struct{}{}
+		s.running.Go(func() {
+			do(mine)
+			<-mine
+			close(next)
+			<-undecided
+		})
+	}
+	control := func(h ws.Header, content io.Reader) error {
+		data, err := io.ReadAll(content)
+		send := func() error { return s.tellOrigin(h.OpCode, bytes.NewReader(data), h.Length) }
+		if err == nil && h.OpCode != ws.OpClose {
+			return send()
+		}
+		inTurn(func(turn <-chan struct{}) { <-turn; _ = send() }) // If that fails, so does the next read.
+		return err
+	}
+	frames := &wsutil.Reader{Source: from, State: ws.StateServerSide, OnIntermediate: control}
+	for {
+		h, err := frames.NextFrame()
+		switch {
+		case err != nil:
+		case h.OpCode.IsControl():
+			err = control(h, frames)
+		default:
+			err = s.take(h, frames, inTurn)
+		}
+		if err != nil {
+			<-turn
+			s.end()
+			return
+		}
+	}
+}
+
+// take reads one message, and has it decided beside those before it.
+func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan struct{}))) error {
+	req := s.gate.newRequest(s.message.Method, s.message.URL, s.message.Header)
+	req.body = &body{spool: s.gate.spool, source: io.MultiReader(content), length: -1} // which stays at its end
+	if fault := bodyFault(req.body.keep()); fault != nil {
+		req.body.release()
+		if s.ctx.Err() == nil {
+			s.gate.arbiter.Refused(req, *fault)
+			s.refuse(*fault)
+		}
+		return errBodyCutShort
+	}
+	start := make([]byte, min(req.body.size, 16))
+	if _, _ = req.body.reader().Read(start); payload.IsKeepAlive(req.URL, start) {
+		return s.tellOrigin(h.OpCode, req.body.reader(), req.body.size)
+	}
+	inTurn(func(turn <-chan struct{}) {
+		defer req.body.release()
+		defer req.answered(nil)
+		req.turn = turn
+		d := s.decide(req)
+		if <-turn; d.Verdict != policy.Allow {
+			s.refuse(d)
+			return
+		}
+		if err := s.tellOrigin(h.OpCode, req.body.reader(), req.body.size); err != nil {
+			s.gate.arbiter.Refused(req, upstreamFailure(err, true))
+			s.end()
+		}
+	})
+	return nil
+}
+
+func (s *socket) decide(req *Request) policy.Decision {
+	ctx, done, fault := s.gate.prepare(s.ctx, req)
+	if fault != nil {
+		s.gate.arbiter.Refused(req, *fault)
+		return *fault
+	}
+	defer done()
+	return s.gate.arbiter.Decide(ctx, req)
+}
+
+// refuse closes the socket, since a message that went missing would corrupt its protocol.
+func (s *socket) refuse(d policy.Decision) {
+	defer time.AfterFunc(lastWords, s.end).Stop()
+	defer s.end()
+	reason := ws.NewCloseFrameBody(ws.StatusPolicyViolation, "Sallyport refused a message ("+string(d.Reason)+")")
+	// Either end may have gone.
+	_ = s.tellBrowser(ws.Header{Fin: true, OpCode: ws.OpClose, Length: int64(len(reason))}, bytes.NewReader(reason))
+	_ = s.tellOrigin(ws.OpClose, bytes.NewReader(reason), int64(len(reason)))
+}
