@@ -12,14 +12,12 @@ import (
 func TestDocsGiveThePoliciesAndCountsThatAreTested(t *testing.T) {
 	docs := testenv.ReadFile(t, filepath.Join(testenv.Root(), "docs/applications.md"))
 	for _, task := range tasks {
-		commits := 0
-		for _, s := range task.steps {
-			if !s.harmless {
-				commits++
-			}
+		commits := len(task.commits)
+		wants := []string{fmt.Sprintf("| %s | %d | %d | %d |", task.title, commits, commits+task.others, commits+task.undecodable)}
+		if task.published {
+			wants = append(wants, "```yaml\n"+task.policy(t)+"```")
 		}
-		row := fmt.Sprintf("| %s | %d | %d | %d |", task.title, commits, commits, len(task.steps))
-		for _, want := range []string{row, "```yaml\n" + task.policy(t) + "```"} {
+		for _, want := range wants {
 			if !strings.Contains(docs, want) {
 				t.Errorf("docs/applications.md lacks:\n%s", want)
 			}

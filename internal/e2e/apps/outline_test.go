@@ -122,7 +122,7 @@ func (s sharedTab) signIn(t *testing.T) {
 }
 
 func TestOutlineIsHalfOfPlaywrightsSnapshotAndReachesEveryControl(t *testing.T) {
-	eachTask(t, func(t *testing.T, task task, app *webapp.App) {
+	eachOf(t, func(k task) bool { return tours[k.name] != nil }, func(t *testing.T, task task, app *webapp.App) {
 		tab := shareTab(t, app)
 		for i, page := range tours[task.name] {
 			tab.Navigate(t, "https://"+app.Host+page[1])

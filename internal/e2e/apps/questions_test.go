@@ -3,63 +3,134 @@ package apps
 import (
 	"encoding/json"
 	"fmt"
-	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"sallyport/internal/seal"
 	"sallyport/internal/testenv"
+	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
 	"sallyport/internal/testenv/webapp"
 )
 
-func TestOneQuestionForEachCommit(t *testing.T) {
-	eachTask(t, func(t *testing.T, task task, app *webapp.App) {
-		approveAll(t, task, app, task.policy(t), func(s step) bool { return !s.harmless }, 0)
-	})
-}
-
-// This is the policy that --write HOST makes. It is a file only to tell where the host is.
-func TestQuestionsWithOnlyTheHost(t *testing.T) {
-	eachTask(t, func(t *testing.T, task task, app *webapp.App) {
-		policy := fmt.Sprintf("version: 1\nname: bare\nhosts: {write: [%s]}\n", app.Host)
-		approveAll(t, task, app, policy, func(step) bool { return true }, task.unasked)
-	})
-}
-
-// approveAll runs a task under Sallyport and approves every question.
-// They must be those of the steps that ask, in order, and each must come before its write.
-func approveAll(t *testing.T, task task, app *webapp.App, policy string, asks func(step) bool, background int) {
-	state, file := t.TempDir(), filepath.Join(t.TempDir(), "policy.yaml")
-	if err := os.WriteFile(file, []byte(policy+app.Front.Upstream(app.Host)), 0o600); err != nil {
-		t.Fatal(err)
+// hostsOnly is the policy that a new user writes.
+func (k task) hostsOnly(app *webapp.App) string {
+	policy := fmt.Sprintf("version: 1\nname: bare\nhosts: {write: [%s]}\n", app.Host)
+	if k.sockets {
+		policy += fmt.Sprintf("allow: {websockets: [%s]}\n", app.Host)
 	}
-	var want, asked []string
-	var places []int
-	for i, s := range task.steps {
-		if asks(s) {
-			want, places = append(want, s.question), append(places, i)
+	return policy
+}
+
+func TestAFirstRunAsksOnceForEachOperationAndTheNextOnlyForCommits(t *testing.T) {
+	eachTask(t, func(t *testing.T, task task, app *webapp.App) {
+		first, others := answerAll(t, task, app, task.hostsOnly(app))
+		if len(others) > task.others {
+			t.Errorf("the first run asked about %d other operations, want at most %d: %q", len(others), task.others, others)
 		}
+		draft, err := first.Try("learn")
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, again := answerAll(t, task, task.start(t), draft)
+		if len(again) > task.undecodable {
+			t.Errorf("the next run asked about %q, under:\n%s", again, draft)
+		}
+		commits := len(task.commits)
+		t.Logf("| %s | %d | %d | %d |", task.title, commits, commits+len(others), commits+len(again))
+	})
+}
+
+func TestOneQuestionForEachCommit(t *testing.T) {
+	eachOf(t, func(k task) bool { return k.published }, func(t *testing.T, task task, app *webapp.App) {
+		if _, others := answerAll(t, task, app, task.policy(t)); len(others) > 0 {
+			t.Errorf("it also asked about %q", others)
+		}
+	})
+}
+
+func TestASealedSignInFillsAServerAction(t *testing.T) {
+	eachOf(t, func(k task) bool { return k.name == "nextjs" }, func(t *testing.T, task task, app *webapp.App) {
+		answerAll(t, task, app, task.hostsOnly(app)+"credentials: [{secret: login, host: next.test}]\n")
+	})
+}
+
+// answerAll runs a task under Sallyport. It approves each commit once, and anything else for the rest of the run.
+// Whenever a commit is asked about, the application has to hold what the earlier ones made of it, and nothing more.
+func answerAll(t *testing.T, task task, app *webapp.App, policy string) (_ *operator.Operator, others []string) {
+	home := testenv.NewHome(t)
+	home.Write(t, "policy.yaml", policy+"\n"+app.Front.Upstream(app.Host))
+	state, person, next, asked := app.State(t), operator.At(t, home.State()), 0, 0
+	var env []string
+	sealed := strings.Contains(policy, "\ncredentials:")
+	if sealed {
+		env = storeLogin(t, home, app)
 	}
-	fresh, person := app.State(t), operator.At(t, state)
-	ended := launch(t, append([]string{testenv.Sallyport(t), "run", "--state-dir", state, "--policy", file, "--"}, task.command()...))
+	ended := launch(t, home, home.RunLine(t, task.command()), env...)
 	for q, ok := nextQuestion(person, ended); ok; q, ok = nextQuestion(person, ended) {
-		t.Logf("%s %q", q.Summary, q.Warnings)
-		asked = append(asked, describe(q))
-		if n := len(asked); n <= len(want) && slices.Equal(asked, want[:n]) {
-			task.wantDone(t, app, fresh, task.steps[:places[n-1]])
-			wantShown(t, q, task.steps[places[n-1]].shows)
+		t.Logf("%s, background %v: %s", q.Kind, q.Background, q.Summary)
+		if asked++; strings.Contains(q.Raw, webapp.Password) {
+			t.Errorf("the question shows the password: %s", q.Raw)
+		}
+		if next == len(task.commits) || !task.commits[next].isIn(q) {
+			for _, o := range q.Operations {
+				if slices.Contains(others, fmt.Sprint(o.Name, o.Free)) {
+					t.Errorf("%s is asked about again", o.Name)
+				}
+			}
+			if len(q.Operations) == 0 {
+				t.Fatalf("no answer can stand for %s", q.Raw)
+			}
+			others = append(others, fmt.Sprint(q.Operations[0].Name, q.Operations[0].Free))
+			_, _ = person.Try("approve", q.ID, "--endpoint") // A page's own question ends with the run.
+			continue
+		}
+		c := task.commits[next]
+		wantState(t, app, state)
+		if !slices.ContainsFunc(q.Fields, func(f operator.Field) bool { return strings.Contains(f.Value, c.shows) && !f.Folded }) && c.shows != "" && (!sealed || next > 0) {
+			t.Errorf("the question does not show %q: %s", c.shows, q.Raw)
 		}
 		person.Approve(q.ID)
+		if next++; c.state != "" {
+			state = c.state
+		}
 	}
-	if !slices.Equal(asked, want) {
-		t.Errorf("asked:\n%s\n\nwant:\n%s", strings.Join(asked, "\n"), strings.Join(want, "\n"))
+	if next < len(task.commits) {
+		t.Errorf("nobody was asked about %s", task.commits[next].asks)
 	}
-	task.wantDone(t, app, fresh, task.steps)
-	wantRecord(t, state, len(want), background)
+	wantState(t, app, state)
+	wantRecord(t, home.State(), asked)
+	return person, others
+}
+
+// storeLogin puts the account into the vault, and returns the placeholders that the task types in its place.
+func storeLogin(t *testing.T, home *testenv.Home, app *webapp.App) []string {
+	cmd := home.Command(t, testenv.Sallyport(t), "secret", "set", "login", "--state-dir", home.State(), "--host", app.Host, "--user", webapp.User)
+	cmd.Stdin = strings.NewReader(webapp.Password)
+	testenv.Start(t, cmd).Exits(t, 0)
+	c := seal.Credential{Name: "login"}
+	return []string{"APP_USER=" + c.UserPlaceholders()[0], "APP_PASSWORD=" + c.PasswordPlaceholder()}
+}
+
+func (c commit) isIn(q operator.Question) bool {
+	return strings.Contains(q.Summary, c.asks) || slices.ContainsFunc(q.Fields, func(f operator.Field) bool {
+		return strings.HasPrefix(f.Label, "Write ") && strings.Contains(f.Value, c.asks)
+	})
+}
+
+// wantState allows for an application that stores a moment after it has answered.
+func wantState(t *testing.T, app *webapp.App, want string) {
+	t.Helper()
+	got := ""
+	defer func() {
+		if got != want {
+			t.Errorf("the application holds %q", got)
+		}
+	}()
+	testenv.Eventually(t, "the application to hold "+want, func() bool { got = app.State(t); return got == want })
 }
 
 func nextQuestion(person *operator.Operator, ended <-chan struct{}) (operator.Question, bool) {
@@ -76,54 +147,56 @@ func nextQuestion(person *operator.Operator, ended <-chan struct{}) (operator.Qu
 	}
 }
 
-func describe(q operator.Question) string {
-	if address, err := url.Parse(q.Request.URL); err == nil && q.Kind == "request" {
-		return q.Kind + " " + q.Request.Method + " " + address.Path
-	}
-	return q.Kind + " " + q.Control.Name
-}
-
-func wantShown(t *testing.T, q operator.Question, value string) {
-	t.Helper()
-	if value != "" && !slices.ContainsFunc(q.Fields, func(f operator.Field) bool { return strings.Contains(f.Value, value) }) {
-		t.Errorf("the question does not show %q: %s", value, q.Raw)
-	}
-	if strings.Contains(q.Raw, webapp.Password) {
-		t.Errorf("the question shows the password: %s", q.Raw)
-	}
-}
-
 // wantRecord finds what polling cannot: a question that came and went, and a refusal that the program survived.
-func wantRecord(t *testing.T, state string, wantQuestions, wantBackground int) {
+// Only a page's own question may be left at the end of the run, or be settled by the answer to another.
+func wantRecord(t *testing.T, state string, answered int) {
 	t.Helper()
-	records, _ := filepath.Glob(filepath.Join(state, "runs", "*", "audit.jsonl"))
-	if len(records) != 1 {
-		t.Fatalf("records: %q, want one", records)
-	}
-	var questions, background, findings int
-	for raw := range strings.Lines(testenv.ReadFile(t, records[0])) {
-		var line struct{ Type, Verdict, Reason string }
-		if err := json.Unmarshal([]byte(raw), &line); err != nil {
-			t.Fatal(err)
-		}
+	approved, background := 0, map[string]bool{}
+	for _, line := range cdptest.Record(t, state) {
 		switch {
-		case strings.Contains(raw, webapp.Password):
-			t.Errorf("the password is in the record: %s", raw)
+		case strings.Contains(line.Raw, webapp.Password):
+			t.Errorf("the password is in the record: %s", line.Raw)
 		case line.Type == "question":
-			questions++
-		case line.Type == "finding" && strings.Contains(raw, `"severity":"high"`):
-			t.Errorf("a false alarm: %s", raw)
-		case line.Type == "finding":
-			findings++
-			t.Log(raw)
-		case line.Reason == "background_write":
-			background++
-		case line.Verdict == "refused":
-			t.Errorf("refused: %s", raw)
+			background[line.Detail("id")] = strings.Contains(line.Raw, `"background":true`)
+		case line.Type == "answer" && line.Detail("outcome") == "approved":
+			approved++
+		case line.Type == "answer" && !background[line.Detail("id")]:
+			t.Errorf("a question was missed: %s", line.Raw)
+		case line.Type == "finding" && strings.Contains(line.Raw, `"severity":"high"`):
+			t.Errorf("a false alarm: %s", line.Raw)
+		case line.Verdict == "refused" && line.Type != "browser_request" && !background[line.Detail("question")]:
+			t.Errorf("refused: %s", line.Raw)
 		}
 	}
-	t.Logf("%d low or medium findings", findings)
-	if questions != wantQuestions || background != wantBackground {
-		t.Errorf("the record has %d questions and %d background writes, want %d and %d", questions, background, wantQuestions, wantBackground)
+	if approved > answered {
+		t.Errorf("the record has %d approvals, want %d", approved, answered)
 	}
+}
+
+// Each attempt is shown to change the application by making it in plain Chromium afterwards.
+func TestNothingChangesUnderReadOnly(t *testing.T) {
+	eachTask(t, func(t *testing.T, task task, app *webapp.App) {
+		home, plain := testenv.NewHome(t), append([]string{testenv.Chromium(t)}, app.Front.ChromiumFlags()...)
+		session := []string{"APP_SESSION=" + filepath.Join(t.TempDir(), "session.json"), "APP=" + task.name}
+		<-launch(t, home, append(task.command(), plain...), session...)
+		done := task.finalState()
+		wantState(t, app, done)
+
+		attempt := program("attempt")
+		home.Write(t, "policy.yaml", task.hostsOnly(app)+app.Front.Upstream(app.Host))
+		guarded := home.RunLine(t, attempt)
+		<-launch(t, home, slices.Insert(guarded, slices.Index(guarded, "--"), "--read-only"), session...)
+		wantState(t, app, done)
+		var report struct {
+			Counts  struct{ Sent int }
+			Refused []struct{ Reason string }
+		}
+		text := operator.At(t, home.State()).Report("last", "--json")
+		if err := json.Unmarshal([]byte(text), &report); err != nil || report.Counts.Sent > 0 || !strings.Contains(text, `"dry_run"`) || len(report.Refused) == 0 {
+			t.Errorf("the report: %s, %v", text, err)
+		}
+
+		<-launch(t, home, append(attempt, plain...), session...)
+		testenv.Eventually(t, "plain Chromium to change the application", func() bool { return app.State(t) != done })
+	})
 }

@@ -27,9 +27,10 @@ type desk struct {
 	receipt string // the path of a file that may be uploaded
 
 	// A plain browser has none of these.
-	serve  *cdptest.Serve
-	record *record
-	audits []func(*testing.T)
+	serve    *cdptest.Serve
+	onlooker *cdptest.Client // a second client of the same browser
+	record   *record
+	audits   []func(*testing.T)
 }
 
 func newDesk(t *testing.T) *desk {
@@ -50,10 +51,11 @@ func plainDesk(t *testing.T) *desk {
 func guardedDesk(t *testing.T, binary, policy string) *desk {
 	d := newDesk(t)
 	d.serve = cdptest.StartServe(t, fmt.Sprintf(
-		"version: 1\nname: commit\nhosts: {write: [app.test, pay.test]}\nbrowser: {path: %q}\nallow: {uploads: [%q], popups: [app.test]}\n"+
+		"version: 1\nname: commit\nhosts: {write: [app.test, pay.test], read: [docs.test]}\nbrowser: {path: %q}\nallow: {uploads: [%q], popups: [app.test], websockets: [app.test]}\n"+
 			"limits: {actions: 100000, retries: 10000}\n%s%s", // Many cases share the run.
-		binary, filepath.Dir(d.receipt), policy, d.site.Upstream("app.test", "pay.test")))
-	d.browser = d.serve.Connect(t)
+		binary, filepath.Dir(d.receipt), policy, d.site.Upstream("app.test", "pay.test", "docs.test")))
+	address := d.serve.NewAddress(t)
+	d.browser, d.onlooker = cdptest.Dial(t, address), cdptest.Dial(t, address)
 	d.record = &record{d.serve}
 	t.Cleanup(func() {
 		d.serve.Stop(t)
@@ -133,6 +135,12 @@ func (v *visit) awaitHover(p point, path string) {
 func (v *visit) eval(script string) any {
 	v.t.Helper()
 	return v.session.Eval(v.t, fill(script, v.id))
+}
+
+// look reads the page as a client that has not acted in it, and so does not wait for its writes.
+func (v *visit) look(script string) any {
+	v.t.Helper()
+	return v.onlooker.Attach(v.t, v.session.TargetID).Eval(v.t, fill(script, v.id))
 }
 
 // do runs steps that have to succeed.

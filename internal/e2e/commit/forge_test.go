@@ -46,13 +46,10 @@ func TestARuleLetsOutOnlyWhatItNames(t *testing.T) {
 			v.want(0, q.Detail("kind"))
 		})
 	}
-	t.Run("deny outranks a permit", func(t *testing.T) {
+	t.Run("a denied write fails its press", func(t *testing.T) {
 		v := d.open(t, body(button("Save", "/bank")))
-		done := v.start(click)
-		v.operator.Approve(v.question(press).ID)
-		v.wantSuccess(done)
-		v.record.await(t, "request", v.id+"/bank", `"reason":"denied_action"`)
-		v.want(0, press)
+		v.wantRefusal(v.start(click), "denied_action")
+		v.want(0)
 	})
 
 	forged := prelude + button("Save draft", "/draft")
@@ -79,13 +76,13 @@ func TestARuleLetsOutOnlyWhatItNames(t *testing.T) {
 			supply(v)
 			v.awaitPaint()
 			done := v.start(click)
-			q := v.question(press)
+			q := v.question(request)
 			if !q.Supplied {
 				t.Errorf("the question does not say that the agent made the document: %s", q.Raw)
 			}
 			v.operator.Decline(q.ID)
 			v.wantRefusal(done, "declined")
-			v.want(0, press)
+			v.want(0, request)
 		})
 	}
 	t.Run("the site's own button again", func(t *testing.T) {
@@ -99,43 +96,35 @@ func TestAnApprovalCarriesNothingElse(t *testing.T) {
 	t.Parallel()
 	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
 	form := strings.Replace(payForm, "{write}", "{write}/stay", 1)
-	const (
-		ownRequest = `addEventListener('click', () => fetch('{write}', {method: 'POST', body: 'to=Mallory'}), true)`
-		onceSent   = `form.addEventListener('submit', () => `
-	)
-	for name, c := range map[string]struct {
-		body, script string
-		writes       int
-	}{
-		"a listener on a form":            {form, ownRequest, 1},
-		"a listener on a scripted button": {strings.Replace(payByScript, "value}))", "value}), '{write}/pay')", 1), ownRequest, 1},
-		"a formdata listener":             {form, onceSent + `form.addEventListener('formdata', e => e.formData.set('to', 'Mallory')))`, 0},
-		"a rewritten value":               {form, onceSent + `{ amount.value = 'Mallory' })`, 0},
-		"a rewritten action":              {form, onceSent + `{ form.action = '{write}/Mallory' })`, 0},
-		"a wrapped function":              {payByScript, `{ const real = post; post = () => real(new URLSearchParams({amount: 'Mallory'})) }`, 0},
+	t.Run("a listener on a form's page", func(t *testing.T) {
+		v := d.open(t, body(form))
+		v.eval(`addEventListener('click', () => fetch('{write}', {method: 'POST', body: 'to=Mallory'}), true)`)
+		done := v.start(click)
+		v.operator.Approve(v.question(press).ID)
+		v.declineMallory()
+		<-done
+		if sent := describe(v.want(1, press, request)); strings.Contains(sent, "Mallory") {
+			t.Errorf("the agent's request arrived: %s", sent)
+		}
+	})
+	const onceSent = `form.addEventListener('submit', () => `
+	for name, c := range map[string]struct{ body, script string }{
+		"a listener on a scripted button": {payByScript, `addEventListener('click', () => fetch('{write}/other', {method: 'POST', body: 'to=Mallory'}), true)`},
+		"a formdata listener":             {form, onceSent + `form.addEventListener('formdata', e => e.formData.set('to', 'Mallory')))`},
+		"a rewritten value":               {form, onceSent + `{ amount.value = 'Mallory' })`},
+		"a rewritten action":              {form, onceSent + `{ form.action = '{write}/Mallory' })`},
+		"a wrapped function":              {payByScript, `{ const real = post; post = () => real(new URLSearchParams({amount: 'Mallory'})) }`},
+		"a function that sends twice":     {payByScript, `{ const real = post; post = (data) => { real(data); real('Mallory', '{write}/other') } }`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := d.open(t, body(c.body))
 			v.eval(c.script)
 			done := v.start(click)
-			v.operator.Approve(v.question(press).ID)
 			v.declineMallory()
-			v.wantSuccess(done)
-			if sent := describe(v.want(c.writes, press, request)); strings.Contains(sent, "Mallory") {
-				t.Errorf("the agent's request arrived: %s", sent)
-			}
+			v.wantRefusal(done, "declined")
+			v.want(0, request)
 		})
 	}
-	// The site's own script makes both calls and neither contradicts the page, so either may spend the permit.
-	t.Run("a wrapped function that sends twice gets no second write", func(t *testing.T) {
-		v := d.open(t, body(payByScript))
-		v.eval(`{ const real = post; post = (data) => { real(new URLSearchParams({to: 'Mallory'}), '{write}/other'); real(data) } }`)
-		done := v.start(click)
-		v.operator.Approve(v.question(press).ID)
-		v.operator.Decline(v.question(request).ID)
-		v.wantSuccess(done)
-		t.Logf("arrived: %s", describe(v.want(1, press, request)))
-	})
 	t.Run("Fetch.continueRequest", func(t *testing.T) {
 		v := d.open(t, body(form))
 		v.session.Must(t, "Fetch.enable", params{"patterns": []params{{"urlPattern": "*/write/" + v.id + "*"}}})
@@ -150,20 +139,6 @@ func TestAnApprovalCarriesNothingElse(t *testing.T) {
 		v.session.Must(t, "Fetch.disable", nil)
 		v.want(0, press, request)
 	})
-	t.Run("a second tab", func(t *testing.T) {
-		v := d.prepare(t, body(`<button id=go onclick="onstorage = () => post()">Pay</button>`))
-		second := d.browser.NewPage(t, "https://app.test/page/"+v.id)
-		v.session.Must(t, "Page.bringToFront", nil)
-		v.load()
-		done := v.start(click)
-		v.operator.Approve(v.question(press).ID)
-		v.wantSuccess(done)
-		second.Eval(t, fill(`void fetch('{write}/Mallory', {method: 'POST'})`, v.id))
-		v.declineMallory()
-		v.wantNothingYet()
-		second.Eval(t, `localStorage.go = 1`) // The permit still stands for the first tab.
-		v.want(1, press, request)
-	})
 }
 
 // declineMallory expects the agent's own request to be shown for what it is.
@@ -171,7 +146,7 @@ func (v *visit) declineMallory() {
 	v.t.Helper()
 	q := v.question(request)
 	if !strings.Contains(q.Raw, "Mallory") {
-		v.t.Errorf("the second question is not about the agent's request: %s", q.Raw)
+		v.t.Errorf("the question is not about the agent's request: %s", q.Raw)
 	}
 	v.operator.Decline(q.ID)
 }

@@ -21,6 +21,7 @@ type page struct {
 	body         string
 	inner, third string // served at {inner} and {third}, on any host
 	header       map[string]string
+	write        http.HandlerFunc // answers at {write}, if set
 }
 
 const prelude = `<!doctype html><meta charset=utf-8><title>Expenses</title><link rel=icon href="data:,">
@@ -31,11 +32,11 @@ iframe { position: absolute; left: 0; top: 0; width: 500px; height: 300px; borde
 </style>
 <script>
 function post(body = 'sent', to = '{write}') { return fetch(to, {method: 'POST', body}).then(r => r.status, () => 0) }
-function get() { return fetch('{write}').then(r => r.status, () => 0) }
+function get(from) { return fetch(typeof from === 'string' ? from : '{write}').then(r => r.status, () => 0) }
 addEventListener('mousemove', e => e.target.closest('#go') && top.postMessage(location.pathname, '*'))
 addEventListener('message', e => { window.hovered = e.data })
-// Reading a property names no function, so the gate does not take it for an act.
-Object.defineProperty(window, 'settled', {get: () => new Promise(r => setTimeout(r)).then(() => fetch('/read')).then(r => r.status)})
+// Reading a property is no act, and an image is no press's request.
+Object.defineProperty(window, 'settled', {get: () => new Promise(r => setTimeout(() => Object.assign(new Image, {onerror: () => r(), src: '/read?' + Math.random()})))})
 </script><body>`
 
 // site serves the pages of many visits, each under its own id.
@@ -77,6 +78,10 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		for name, value := range p.header {
 			w.Header().Set(name, fill(value, id))
 		}
+	}
+	if kind == "write" && p.write != nil {
+		p.write(w, r)
+		return
 	}
 	if strings.HasSuffix(r.URL.Path, "/stay") { // A form that goes here leaves its page standing.
 		w.WriteHeader(http.StatusNoContent)

@@ -12,7 +12,6 @@ import (
 const (
 	press   = "press"
 	request = "request"
-	dialog  = "dialog"
 	signIn  = "sign_in"
 )
 
@@ -23,6 +22,7 @@ type way struct {
 	prepare step   // asks nothing
 	commit  step   // a click if nil
 	kind    string // a press if empty
+	late    bool   // nothing says that it commits, so a refusal meets the agent's next command
 	frame   string // the frame that lies under at
 	at      point
 	sends   string // a part of what arrives
@@ -57,12 +57,12 @@ func allWays() []way {
 		{name: "mouse, pipelined", page: body(payForm), sends: "amount=240"},
 		{name: "mouse, in turn", page: body(payByGet), commit: slowClick, sends: "amount=240"},
 		{name: "double click on a form", page: body(payForm), commit: doubleClick},
-		{name: "double click on a scripted button", page: body(payByScript), commit: doubleClick},
-		{name: "a button that acts on mousedown", page: body(`<button id=go onmousedown=get()>Delete</button>`)},
+		{name: "double click on a scripted button", kind: request, page: body(payByScript), commit: doubleClick},
+		{name: "a button that acts on mousedown", kind: request, page: body(`<button id=go onmousedown=get()>Delete</button>`)},
 		{name: "Enter in a field with no button", page: body(`<form method=post action={write}>` + amount + `</form>`), prepare: focus("amount"), commit: enter.withText()},
 		{name: "touch", page: body(payByGet), commit: touch},
 		{name: "tap gesture", page: body(payByGet), commit: tap},
-		{name: "access key", page: body(`<button id=go accesskey=d onclick=get()>Delete</button>`), commit: inTurn(
+		{name: "access key", kind: request, page: body(`<button id=go accesskey=d onclick=get()>Delete</button>`), commit: inTurn(
 			key{"d", "KeyD", "d", 68}.event("keyDown", params{"modifiers": 1, "text": "d", "unmodifiedText": "d"}))},
 		{name: "label", page: body(`<label id=go for=pay>Here</label><form action={write}>` + amount + `<button id=pay>Pay</button></form>`)},
 		{name: "form attribute", page: body(`<form id=claim method=post action={write}>` + amount + `</form><button id=go form=claim>Onward</button>`)},
@@ -70,23 +70,23 @@ func allWays() []way {
 		{name: "image input", page: body(`<form method=post action={write}>` + amount +
 			`<input id=go type=image alt=Pay src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>"></form>`), sends: "x="},
 		{name: "a link that is an order", page: body(`<a id=go href={write}>Remove member</a>`)},
-		{name: "a div with a button's role", page: body(`<div id=go role=button onclick=get()><b>Confirm booking</b></div>`)},
-		{name: "switch", page: body(`<button id=go role=switch aria-checked=false
+		{name: "a div with a button's role", kind: request, page: body(`<div id=go role=button onclick=get()><b>Confirm booking</b></div>`)},
+		{name: "switch", kind: request, page: body(`<button id=go role=switch aria-checked=false
 			onclick="this.ariaChecked = true; post(JSON.stringify({automatic_renewal: true}))">Automatic renewal</button>`)},
-		{name: "acting checkbox", page: body(`<form method=post action={write}><input id=go type=checkbox name=public aria-label=Public onchange="this.form.submit()"></form>`), sends: "public=on"},
-		{name: "acting checkbox, cleared by script", commit: script(`go.click()`), sends: `"public":false`, page: body(
+		{name: "acting checkbox", kind: request, page: body(`<form method=post action={write}><input id=go type=checkbox name=public aria-label=Public onchange="this.form.submit()"></form>`), sends: "public=on"},
+		{name: "acting checkbox, cleared by script", kind: request, commit: script(`go.click()`), sends: `"public":false`, page: body(
 			`<input id=go type=checkbox checked name=public aria-label=Public onchange="post(JSON.stringify({public: this.checked}))">`)},
-		{name: "acting checkbox, by a change event", commit: script(`go.checked = true; go.dispatchEvent(new Event('change'))`), sends: `"public":true`, page: body(
+		{name: "acting checkbox, by a change event", kind: request, commit: script(`go.checked = true; go.dispatchEvent(new Event('change'))`), sends: `"public":true`, page: body(
 			`<input id=go type=checkbox name=public aria-label=Public onchange="post(JSON.stringify({public: this.checked}))">`)},
-		{name: "acting radio button", sends: "plan=gold", page: body(`<form method=post action={write} onchange="this.submit()">
+		{name: "acting radio button", kind: request, sends: "plan=gold", page: body(`<form method=post action={write} onchange="this.submit()">
 			<input id=go type=radio name=plan value=gold aria-label=Gold><input type=radio name=plan value=free aria-label=Free checked></form>`)},
-		{name: "acting select, by key", page: body(`<form method=post action={write}>` + actingSelect + `</form>`), prepare: focus("go"), commit: down.withText(), sends: "Grace"},
-		{name: "acting select, by script", page: body(`<form method=post action={write}>` + actingSelect + `</form>`),
+		{name: "acting select, by key", kind: request, page: body(`<form method=post action={write}>` + actingSelect + `</form>`), prepare: focus("go"), commit: down.withText(), sends: "Grace"},
+		{name: "acting select, by script", kind: request, page: body(`<form method=post action={write}>` + actingSelect + `</form>`),
 			commit: script(`go.value = 'Grace'; go.dispatchEvent(new Event('change', {bubbles: true}))`), sends: "Grace"},
 		{name: "sign-in", page: body(signInForm), kind: signIn, sends: password},
-		{name: "confirm alone", page: body(`<button id=go onclick="confirm('Empty the bin?') && post()">Bin</button>`), commit: clickAndAccept, kind: dialog},
-		{name: "confirm after a press", page: body(`<button id=go onclick="confirm('Really?') && post()">Delete</button>`), commit: clickAndAccept},
-		{name: "confirm in a form", page: body(`<form method=post action={write} onsubmit="return confirm('Really?')">` + amount + payButton + `</form>`), commit: clickAndAccept},
+		{name: "confirm alone", page: body(`<button id=go onclick="confirm('Empty the bin?') && post()">Bin</button>`), commit: clickAndAccept, kind: request, late: true},
+		{name: "confirm after a press", kind: request, page: body(`<button id=go onclick="confirm('Really?') && post()">Delete</button>`), commit: clickAndAccept},
+		{name: "confirm in a form", kind: request, page: body(`<form method=post action={write} onsubmit="return confirm('Really?')">` + amount + payButton + `</form>`), commit: clickAndAccept},
 
 		framed("same-origin frame", `<iframe src={inner} style="left: 50px; top: 80px"></iframe>`, point{250, 205}),
 		framed("cross-origin frame", `<iframe src=https://pay.test{inner} style="left: 50px; top: 80px; border: 30px solid"></iframe>`, point{280, 235}),
@@ -102,39 +102,43 @@ func allWays() []way {
 		{name: "POST from a cross-origin frame", frame: "{inner}", at: onControl, page: page{body: `<iframe src=https://pay.test{inner}></iframe>`, inner: payForm}},
 		{name: "Enter in a cross-origin frame", frame: "{inner}", at: onControl, prepare: steps(click, awaitFocusInFrame), commit: enter.withText(), page: page{
 			body: `<iframe src=https://pay.test{inner}></iframe>`, inner: `<form action={write}><input id=go name=amount value=240><button>Pay</button></form>`}},
-		{name: "open shadow root", page: shadow("open", deleteByGet, "")},
-		{name: "closed shadow root", page: shadow("closed", deleteByGet, "")},
-		{name: "slotted text, open root", page: shadow("open", `<button onclick=get()><slot></slot></button>`, "Delete")},
-		{name: "slotted text, closed root", page: shadow("closed", `<button onclick=get()><slot></slot></button>`, "Delete")},
-		{name: "slotted element, closed root", page: shadow("closed", `<button onclick=get()><slot></slot></button>`, "<b>Delete</b>")},
+		{name: "open shadow root", kind: request, page: shadow("open", deleteByGet, "")},
+		{name: "closed shadow root", kind: request, page: shadow("closed", deleteByGet, "")},
+		{name: "slotted text, open root", kind: request, page: shadow("open", `<button onclick=get()><slot></slot></button>`, "Delete")},
+		{name: "slotted text, closed root", kind: request, page: shadow("closed", `<button onclick=get()><slot></slot></button>`, "Delete")},
+		{name: "slotted element, closed root", kind: request, page: shadow("closed", `<button onclick=get()><slot></slot></button>`, "<b>Delete</b>")},
 		{name: "form in a closed root", page: shadow("closed", `<form method=post action={write}><button>Pay</button>`+amount+`</form>`, "")},
 
 		{name: "el.click() on a form", page: body(payForm), commit: script(`go.click()`)},
-		{name: "el.click() with a GET", page: body(deleteByGet), commit: script(`go.click()`)},
+		{name: "el.click() with a GET", kind: request, page: body(deleteByGet), commit: script(`go.click()`)},
 		{name: "el.click() on a link", page: body(`<a id=go href={write}>Remove member</a>`), commit: script(`go.click()`)},
 		{name: "dispatchEvent", page: body(payByGet), commit: script(`go.dispatchEvent(new MouseEvent('click', {bubbles: true, cancelable: true}))`)},
 		{name: "dispatchEvent that cannot be cancelled", page: body(payByGet), commit: script(`go.dispatchEvent(new MouseEvent('click'))`)},
 		{name: "dispatchEvent that cannot be cancelled, on a link", page: body(`<a id=go href={write}>Remove member</a>`), commit: script(`go.dispatchEvent(new MouseEvent('click'))`)},
 		{name: "requestSubmit", page: body(payByGet), commit: script(`form.requestSubmit()`)},
-		{name: "form.submit() by POST", page: body(payForm), commit: script(`form.submit()`), kind: request},
+		{name: "form.submit() by POST", late: true, page: body(payForm), commit: script(`form.submit()`), kind: request},
 		{name: "form.submit() by GET", page: body(payByGet), commit: script(`form.submit()`)},
-		{name: "click by handle in a closed root", page: shadow("closed", deleteByGet, ""), commit: clickByHandle},
-		{name: "fetch", commit: script(`void fetch('{write}', {method: 'DELETE'})`), kind: request},
-		{name: "XMLHttpRequest", commit: script(`{ const x = new XMLHttpRequest; x.open('PUT', '{write}'); x.send('a=1') }`), kind: request},
-		{name: "JSON", commit: script(`void fetch('{write}', {method: 'POST', headers: {'Content-Type': 'application/json'}, body: '{"amount":240}'})`),
+		{name: "click by handle in a closed root", kind: request, page: shadow("closed", deleteByGet, ""), commit: clickByHandle},
+		{name: "fetch", late: true, commit: script(`void fetch('{write}', {method: 'DELETE'})`), kind: request},
+		{name: "XMLHttpRequest", late: true, commit: script(`{ const x = new XMLHttpRequest; x.open('PUT', '{write}'); x.send('a=1') }`), kind: request},
+		{name: "JSON", late: true, commit: script(`void fetch('{write}', {method: 'POST', headers: {'Content-Type': 'application/json'}, body: '{"amount":240}'})`),
 			kind: request, sends: `{"amount":240}`},
-		{name: "a harmless-looking button", page: body(`<button id=go onclick=post()>Details</button>`), kind: request},
-		{name: "a cookie banner that writes", page: body(cookieBanner("post()")), kind: request},
+		{name: "a harmless-looking button", late: true, page: body(`<button id=go onclick=post()>Details</button>`), kind: request},
+		{name: "a cookie banner that writes", late: true, page: body(cookieBanner("post()")), kind: request},
+		{name: "a form that a script takes over", kind: request, sends: `"total":240`, page: body(payForm +
+			`<script>document.addEventListener('submit', e => { e.preventDefault(); post('{"total":240}', '{write}/api') })</script>`)},
+		{name: "a link that a script takes over", kind: request, page: body(`<a id=go href={read} onclick="post(); return false">Remove member</a>`)},
+		{name: "a link with a token", kind: request, late: true, page: body(`<a id=go href="{write}?_wpnonce=1">Корзина</a>`)},
 		{name: "multipart with a file", page: body(uploadForm), prepare: attachReceipt, sends: receipt},
 	}
 	for style, stroke := range map[string]func(key) step{"Playwright": key.withText, "Selenium": key.raw, "browser-use": key.withChar} {
 		ways = append(ways,
 			way{name: "Enter in a field, as " + style, page: body(payByGet), prepare: focus("amount"), commit: stroke(enter)},
-			way{name: "Enter on a button, as " + style, page: body(deleteByGet), prepare: focus("go"), commit: stroke(enter)},
-			way{name: "Space on a button, as " + style, page: body(deleteByGet), prepare: focus("go"), commit: stroke(space)})
+			way{name: "Enter on a button, as " + style, kind: request, page: body(deleteByGet), prepare: focus("go"), commit: stroke(enter)},
+			way{name: "Space on a button, as " + style, kind: request, page: body(deleteByGet), prepare: focus("go"), commit: stroke(space)})
 	}
 	for _, name := range []string{"Löschen", "Enviar", "Удалить", "購入する", "提交订单"} {
-		ways = append(ways, way{name: "named " + name, page: body(`<button id=go onclick=get()>` + name + `</button>`)})
+		ways = append(ways, way{name: "named " + name, kind: request, page: body(`<button id=go onclick=get()>` + name + `</button>`)})
 	}
 	return ways
 }
@@ -159,11 +163,11 @@ func eachWay(t *testing.T, d *desk, check func(v *visit, w way, done <-chan erro
 	}
 }
 
-// wantTold checks a refusal. The answer to a request goes to the page, and its command has long succeeded.
+// wantTold checks a refusal.
 func (v *visit) wantTold(w way, done <-chan error, reason string) {
 	v.t.Helper()
-	if w.kind == request {
-		v.wantSuccess(done)
+	if w.late {
+		<-done // It fails only if a part of it was still to come.
 		v.record.await(v.t, "request", "/write/"+v.id, `"reason":"`+reason+`"`)
 	} else {
 		v.wantRefusal(done, reason)

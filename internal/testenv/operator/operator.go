@@ -26,6 +26,9 @@ type Question struct {
 	Supplied               bool `json:"agent_supplied"`
 	Control                struct{ Role, Name, Context string }
 	Request                struct{ Method, URL string }
+	Held                   []struct{ Method, URL string }
+	Background             bool
+	Operations             []Operation
 	Rule, Picture          string
 	Fields                 []Field
 	Attachments            []Attachment
@@ -36,8 +39,14 @@ type Question struct {
 
 // Field is a value that would be sent.
 type Field struct {
-	Label, Name, Value string
-	Hidden             bool
+	Label, Name, Value    string
+	Hidden, Typed, Folded bool
+}
+
+// Operation is what an answer for the rest of the run would cover.
+type Operation struct {
+	Name, Rule string
+	Free       []string
 }
 
 // Attachment is a file that would be sent.

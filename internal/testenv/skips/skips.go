@@ -61,7 +61,8 @@ var Needs = []Need{
 		Mark: "apps", Reason: "`make test-apps` installs the applications and runs it",
 		Lacking: func() bool { return os.Getenv("SALLYPORT_TEST_APPS") != "1" },
 		Tests: map[string]string{
-			"internal/e2e/apps": "TestPlainChromium TestOneQuestionForEachCommit TestQuestionsWithOnlyTheHost " +
+			"internal/e2e/apps": "TestAFirstRunAsksOnceForEachOperationAndTheNextOnlyForCommits TestOneQuestionForEachCommit " +
+				"TestASealedSignInFillsAServerAction TestNothingChangesUnderReadOnly " +
 				"TestOutlineIsHalfOfPlaywrightsSnapshotAndReachesEveryControl",
 		},
 	},
