@@ -67,7 +67,7 @@ func answerAll(t *testing.T, task task, app *webapp.App, policy string) (_ *oper
 	var env []string
 	sealed := strings.Contains(policy, "\ncredentials:")
 	if sealed {
-		env = storeLogin(t, home, app)
+		env = storeLogin(t, home)
 	}
 	ended := launch(t, home, home.RunLine(t, task.command()), env...)
 	for q, ok := nextQuestion(person, ended); ok; q, ok = nextQuestion(person, ended) {
@@ -107,9 +107,9 @@ func answerAll(t *testing.T, task task, app *webapp.App, policy string) (_ *oper
 }
 
 // storeLogin puts the account into the vault, and returns the placeholders that the task types in its place.
-func storeLogin(t *testing.T, home *testenv.Home, app *webapp.App) []string {
-	cmd := home.Command(t, testenv.Sallyport(t), "secret", "set", "login", "--state-dir", home.State(), "--host", app.Host, "--user", webapp.User)
-	cmd.Stdin = strings.NewReader(webapp.Password)
+func storeLogin(t *testing.T, home *testenv.Home) []string {
+	cmd := home.Command(t, testenv.Sallyport(t), "secret", "set", "login", "--state-dir", home.State())
+	cmd.Stdin = strings.NewReader(webapp.User + "\n" + webapp.Password + "\n")
 	testenv.Start(t, cmd).Exits(t, 0)
 	c := seal.Credential{Name: "login"}
 	return []string{"APP_USER=" + c.UserPlaceholders()[0], "APP_PASSWORD=" + c.PasswordPlaceholder()}
@@ -184,8 +184,7 @@ func TestNothingChangesUnderReadOnly(t *testing.T) {
 
 		attempt := program("attempt")
 		home.Write(t, "policy.yaml", task.hostsOnly(app)+app.Front.Upstream(app.Host))
-		guarded := home.RunLine(t, attempt)
-		<-launch(t, home, slices.Insert(guarded, slices.Index(guarded, "--"), "--read-only"), session...)
+		<-launch(t, home, home.RunLine(t, attempt, "--read-only"), session...)
 		wantState(t, app, done)
 		var report struct {
 			Counts  struct{ Sent int }
