@@ -103,7 +103,7 @@ func (g *Gate) nextTask(ctx context.Context, at spot) {
 	_ = g.evaluate(ctx, at, wire.Object{"expression": "new Promise(next => setTimeout(next))", "awaitPromise": true}, nil) // Its page may have gone.
 }
 
-// awaitHandlers waits for the page to act on a press, and then for the writes that it has made.
+// awaitHandlers waits for the page to act on a press, and then for the writes that it has made. at is zero for a dialog.
 func (t *tab) awaitHandlers(cmd *command, at spot) *policy.Decision {
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, maxHandlers)
 	defer cancel()
@@ -113,7 +113,13 @@ func (t *tab) awaitHandlers(cmd *command, at spot) *policy.Decision {
 	t.lingering = cancel
 	g.mu.Unlock()
 	if !stuck && !g.senders.Unsettled(t) {
-		g.nextTask(ctx, at)
+		var err error
+		if at.own == nil {
+			at, err = g.enter(ctx, t.page.own, t.page.id)
+		}
+		if err == nil {
+			g.nextTask(ctx, at)
+		}
 	}
 	return t.awaitWrites(cmd)
 }

@@ -106,7 +106,8 @@ func (t *tab) acceptDialog(cmd *command) {
 		if d.after != nil {
 			act = *d.after
 		}
-		if act.Commits = act.Commits || ruling.Unasked; d.Type == "confirm" {
+		commits := ruling.Unasked && !act.Commits // If its press commits, the press gives the answer.
+		if act.Commits = act.Commits || commits; d.Type == "confirm" {
 			act.Dialog = d.Message
 		}
 		if act.Pressed == nil && act.Commits {
@@ -115,7 +116,9 @@ func (t *tab) acceptDialog(cmd *command) {
 		if d.Type != "beforeunload" {
 			t.begin(cmd.client, &act)
 		}
-		cmd.forceful = true
+		if cmd.forceful = true; commits && act.Waits {
+			cmd.outcome = func() *policy.Decision { return t.awaitHandlers(cmd, spot{}) }
+		}
 		t.forwardAct(cmd, nil)
 	}
 }

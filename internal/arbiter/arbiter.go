@@ -53,6 +53,8 @@ type Config struct {
 	// OwnTraffic recognises what Chromium requests for itself. That is refused and recorded,
 	// and kept out of the agent's counters.
 	OwnTraffic func(*url.URL, http.Header) bool
+	// WriteOfPress, if set, hears what became of the write of a press that was not asked about itself.
+	WriteOfPress func(pagestate.Reading, policy.Decision)
 	// Pictures is a private folder for the pictures of open questions.
 	Pictures string
 	// Asked, if set, is given the picture of each question that has one.

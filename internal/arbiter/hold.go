@@ -196,6 +196,7 @@ func (a *Arbiter) tell(r *outgoing, from *scene.Mention, d policy.Decision) scen
 func (a *Arbiter) ending(r *outgoing, d policy.Decision, seen bool) scene.Ending {
 	d.Verdict, d.Message = policy.Refuse, fmt.Sprintf("%s The write was %s %s.", d.Message, r.Method, plaintext.Line(a.addressOf(r.URL), maxShownName))
 	id := r.ID
+	a.concludePress(r, d)
 	return scene.Ending{Decision: d, Seen: seen, Told: func() {
 		a.record(audit.Event{Type: "told", Layer: layerCDP, Detail: map[string]any{"request": id}})
 	}}

@@ -55,6 +55,12 @@ func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 	return a.rule(p, d, question)
 }
 
+func (a *Arbiter) concludePress(r *outgoing, d policy.Decision) {
+	if a.WriteOfPress != nil && r.from != nil && r.from.Commits() && r.from.Act.Pressed != nil {
+		a.WriteOfPress(*r.from.Act.Pressed, d)
+	}
+}
+
 // rule records a press's decision, and issues the permit that it earns.
 func (a *Arbiter) rule(p scene.Press, d policy.Decision, question string) scene.Ruling {
 	return a.ruleFor(p, d, &permit{question: question})

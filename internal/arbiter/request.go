@@ -114,6 +114,7 @@ func (a *Arbiter) letOut(r *outgoing, d policy.Decision) policy.Decision {
 	}
 	if r.write != nil && r.question != "" {
 		a.typing.delivered(r.write.Payload)
+		a.concludePress(r, d)
 		a.expectRepeat(r, d)
 	}
 	return d

@@ -19,7 +19,9 @@ type Judge struct {
 
 // New counts for one run. Runs that share stateDir share their policy's hour.
 func New(a *arbiter.Arbiter, stateDir string) *Judge {
-	return &Judge{Arbiter: a, meter: newMeter(a.Policy, stateDir)}
+	j := &Judge{Arbiter: a, meter: newMeter(a.Policy, stateDir)}
+	a.WriteOfPress = func(press pagestate.Reading, d policy.Decision) { j.meter.settle(pressKey(press), stands(d)) }
+	return j
 }
 
 // Reached is closed when a limit is reached, and the run must stop.
@@ -74,7 +76,7 @@ func (j *Judge) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 		return scene.Ruling{Decision: d}
 	}
 	ruling := j.Arbiter.Weigh(ctx, p)
-	if !p.Unprompted {
+	if !p.Unprompted && !ruling.Unasked {
 		j.meter.settle(k, !ruling.Joined && stands(ruling.Decision))
 	}
 	return ruling

@@ -73,6 +73,42 @@ func TestTheAccountOfALiveRun(t *testing.T) {
 	}
 }
 
+func TestWhatWasTypedOrApprovedAndDidNotLeave(t *testing.T) {
+	typed := func(id int, reason string) audit.Event {
+		e := write(id, "refused", "https://a.test/save")
+		e.Reason, e.Detail["typed"] = reason, true
+		return e
+	}
+	told := audit.Event{Type: "told", Detail: details{"request": 1}}
+	asked := audit.Event{Type: "question", Detail: details{"id": "q1", "summary": "Send", "sends": true, "typed": true}}
+	approved := audit.Event{Type: "answer", Detail: details{"id": "q1", "outcome": "approved"}}
+	left := write(2, "allowed", "https://a.test/save")
+	left.Detail["question"] = "q1"
+	for name, c := range map[string]struct {
+		events    []audit.Event
+		status    string
+		succeeded bool
+		says      string
+	}{
+		"unanswered":            {[]audit.Event{typed(1, "unanswered")}, Unsent, false, "unanswered: POST https://a.test/save"},
+		"the agent was told":    {[]audit.Event{typed(1, "unanswered"), told}, Unsent, true, "Typed, and not sent: 1"},
+		"declined":              {[]audit.Event{typed(1, "declined")}, Unsent, true, "declined: POST"},
+		"a retry left":          {[]audit.Event{typed(1, "unanswered"), left}, OK, true, "Sent: 1"},
+		"a dry run":             {[]audit.Event{typed(1, "dry_run")}, OK, true, "dry_run"},
+		"nothing typed":         {[]audit.Event{write(1, "refused", "https://a.test/beat")}, OK, true, "/beat"},
+		"approved, never sent":  {[]audit.Event{asked, approved}, Unsent, false, "approved, never sent"},
+		"approved, and it left": {[]audit.Event{asked, approved, left}, OK, true, "(approved in q1)"},
+	} {
+		state, w := record(t, nil, c.events...)
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if r := Build(state, "run"); r.Status != c.status || r.Succeeded() != c.succeeded || !strings.Contains(r.Text(), c.says) {
+			t.Errorf("%s: succeeded %v:\n%s", name, r.Succeeded(), r.Text())
+		}
+	}
+}
+
 func TestAKilledRunCannotPassItsChecks(t *testing.T) {
 	live, _ := record(t, details{"expect": 1}, write(1, "allowed", "https://a.test/sent"))
 	state := filepath.Join(t.TempDir(), "copy") // No writer holds the copy, as after a kill.

@@ -10,6 +10,8 @@ await page.goto("https://shop.test/");
 
 const steps = {
   click: () => page.click("#pay"),
+  send: () => page.click("#send"),
+  details: () => page.click("#details"),
   enter: () => page.press("#item", "Enter"),
   handle: async () => (await page.waitForSelector("#pay")).click(),
   async mouse() {

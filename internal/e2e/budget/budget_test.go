@@ -18,10 +18,11 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 type params = cdptest.Params
 
 const (
-	payAt, idleAt, itemAt = 20, 60, 100 // from the page's top
+	payAt, idleAt, itemAt, sendAt = 20, 60, 100, 180 // from the page's top
 
 	page = `<!doctype html><link rel=icon href="data:,"><style>body { margin: 0 } button, input { display: block; box-sizing: border-box; width: 200px; height: 40px }</style>
 <form method=post action=/order><button id=pay>Pay now</button><button type=button onclick="beat()">Show</button><input id=item name=item value=tea><input name=note></form>
+<button onclick="fetch('/send', {method: 'POST'})">Send</button>
 <script>beat = () => fetch("/heartbeat", {method: "POST"})</script>`
 	dryRun = "commits: {mode: refuse}\n"
 )
@@ -166,6 +167,21 @@ func TestWaitingForAnOpenQuestionIsNoRetry(t *testing.T) {
 		v.want(v.click(itemAt), "")
 	}
 	v.alive()
+}
+
+func TestRepeatingAPressWhoseWriteWasDeclinedCounts(t *testing.T) {
+	origin, policy := shop(t, "commits: {hold: 1m}\nlimits: {retries: 1}")
+	serve := cdptest.StartServe(t, policy)
+	v, person, first := open(t, serve), operator.At(t, serve.StateDir), make(chan error)
+	go func() { first <- v.click(sendAt) }()
+	person.Decline(person.Await(nil).ID)
+	v.want(<-first, "declined")
+	v.want(v.click(itemAt), "")
+	v.want(v.click(sendAt), "declined")
+	v.want(v.click(itemAt), "")
+	_ = v.click(sendAt)
+	wantEnds(t, serve, "limits.retries", 1)
+	origin.WantCount(t, 0, testenv.IsWrite)
 }
 
 func TestRepeatingADeclinedDisclosureCounts(t *testing.T) {

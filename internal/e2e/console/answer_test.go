@@ -73,21 +73,31 @@ func (o *office) misaimedClick(t *testing.T) {
 	o.write(t, "/notes/first")
 	first := o.terminal.Await(func(q operator.Question) bool { return q.Request.URL == home+"/notes/first" })
 	o.write(t, "/notes/second")
-	// The click comes as the card above closes and this one moves up, however slow the machine is.
 	o.does(t, `
 		await expect(card).toHaveCount(2);
-		await expect(button("Approve").last()).toBeEnabled();
-		await button("Approve").last().evaluate((approve) => {
-			const above = document.querySelector(".card");
-			new MutationObserver(() => approve.click()).observe(above, {attributeFilter: ["class"]});
-		})`)
+		await button("Approve").first().hover();
+		globalThis.places = () => page.evaluate(() => [...document.querySelectorAll(".deck > *")].map((c) => c.getBoundingClientRect().top + scrollY));
+		globalThis.before = await places()`)
 	o.terminal.Decline(first.ID)
-	o.does(t, `await expect(card).toContainText("just appeared, moved or changed"); await photograph("request")`)
+	o.does(t, `
+		await expect(card).toHaveCount(1);
+		expect(await places()).toEqual(before);
+		await page.mouse.down();
+		await page.mouse.up()`)
+	// These clicks come as the pointer leaves and the card moves up, however slow the machine is.
+	o.does(t, `
+		await expect(button("Approve")).toBeEnabled();
+		await card.evaluate((below) => document.querySelector(".deck").addEventListener("pointerleave", () => {
+			for (const press of below.querySelectorAll(".choices button")) press.click();
+		}, {once: true}));
+		await page.mouse.move(0, 0);
+		await expect(card).toContainText("just appeared, moved or changed");
+		await photograph("request")`)
 	o.wantWrites(t, "/notes/second", 0)
 
 	o.does(t, `await card.getByRole("checkbox").check(); await button("Approve").click(); await expect(closed).toContainText("Approved")`)
 	o.awaitWrite(t, "/notes/second")
-	o.agent.Eval(t, `fetch("/notes/second", {method: "POST"}).then(() => {})`) // The answer stood for the endpoint.
+	o.agent.Eval(t, `fetch("/notes/second", {method: "POST", body: new URLSearchParams({text: "again"})}).then(() => {})`) // The answer stands.
 	o.wantWrites(t, "/notes/second", 2)
 	o.wantWrites(t, "/notes/first", 0)
 }

@@ -13,11 +13,13 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// "More" and "Also" are no commits by their names, so their confirm() is the question.
+// Only "Pay now" and "Send" are commits by their names. "Send" gives up after 2 s.
 const shopPage = `<!doctype html><title>Shop</title>
 <form method=post action=/order><label>Item <input id=item name=item value=tea></label> <button id=pay>Pay now</button></form>
 <button id=more onclick="if (confirm('Order the same again?')) fetch('/again', {method: 'POST'})">More</button>
-<button id=also onclick="if (confirm('With biscuits?')) fetch('/biscuits', {method: 'POST'})">Also</button>`
+<button id=also onclick="if (confirm('With biscuits?')) fetch('/biscuits', {method: 'POST'})">Also</button>
+<button id=send onclick="fetch('/send', {method: 'POST', body: item.value, signal: AbortSignal.timeout(2000)}).then(() => this.id = 'thanks')">Send</button>
+<button id=details onclick="fetch('/details', {method: 'POST', body: item.value})">Details</button>`
 
 const restlessScript = `<script>setInterval(() => item.value = Date.now(), 10)</script>`
 

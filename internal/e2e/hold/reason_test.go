@@ -23,7 +23,7 @@ func TestPlaywrightLearnsOfADecline(t *testing.T) {
 		"click", "fill", "enter", "mouse", "fill", "handle", "fill", "script", "fill", "confirm", "submit"))
 	v.decline("press")
 	v.wantLine("script", declined)
-	v.decline("dialog")
+	v.decline("request")
 	v.wantLine("confirm", declined)
 	v.decline("request")
 	v.wantLine("", "declined") // The block page.
@@ -73,7 +73,7 @@ func TestPuppeteerLearnsOfADecline(t *testing.T) {
 	v.wantLine("click", declined)
 	v.wantLine("script", declined)
 	v.wantLine("locator", "Timed out") // It fails, but cannot carry a reason.
-	v.decline("dialog")
+	v.decline("request")
 	v.wantLine("confirm", declined)
 	v.finish(0)
 }
@@ -81,11 +81,11 @@ func TestPuppeteerLearnsOfADecline(t *testing.T) {
 func TestBrowserUseShowsItsModelTheDecline(t *testing.T) {
 	t.Parallel()
 	v := run(t, "", testenv.Python(t, "browser_use_order.py", "{}", "more", "pay", "also"))
-	v.decline("dialog")
+	v.decline("request")
 	v.wantLine("more", declined)
 	v.decline("press")
 	v.wantLine("pay", declined)
-	v.approveLate(v.question("dialog"))
+	v.approveLate(v.question("request"))
 	v.wantLine("errors", "Failed to click")
 	v.finish(1)
 	shown := v.stdout.Line(t, "pay", "")
@@ -117,7 +117,7 @@ func TestMCPServersWaitAndLearnOfADecline(t *testing.T) {
 			v.decline("press")
 			v.wantLine("first", declined)
 			if program == "playwright-mcp" {
-				v.decline("dialog")
+				v.decline("request")
 				v.wantLine("confirm", declined)
 			}
 			v.approveLate(v.question("press"))
@@ -126,9 +126,10 @@ func TestMCPServersWaitAndLearnOfADecline(t *testing.T) {
 	}
 }
 
+// Its limit on a click is 5 s, and a later answer would give a timeout in place of the reason.
 func TestAServerStartedWithABareEnvironmentIsImpatient(t *testing.T) {
 	t.Parallel()
-	v := run(t, noGrace, slices.Concat(testenv.Node(t, "mcp-host.js", "playwright-order"), testenv.Node(t, "node_modules/.bin/playwright-mcp")))
+	v := run(t, "", slices.Concat(testenv.Node(t, "mcp-host.js", "playwright-order"), testenv.Node(t, "node_modules/.bin/playwright-mcp")))
 	v.wantLine("first", refused("unanswered"))
 	v.wantWrites(0)
 }

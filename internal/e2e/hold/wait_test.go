@@ -38,6 +38,8 @@ func TestClientsSitThroughAHoldLongerThanTheirTimeouts(t *testing.T) {
 			[][2]string{{"navigate", "done"}, {"thanks", "done"}, {"missing", "failed"}}},
 		{testenv.Node(t, "playwright-order.js", "submit"), "request",
 			[][2]string{{"submit", "done"}, {"Thank you", ""}}},
+		{testenv.Node(t, "playwright-order.js", "send", "thanks"), "request",
+			[][2]string{{"send", "done"}, {"thanks", "done"}}},
 	}
 	var (
 		visits    []*visit
@@ -49,6 +51,10 @@ func TestClientsSitThroughAHoldLongerThanTheirTimeouts(t *testing.T) {
 	for i, v := range slices.Backward(visits) {
 		questions = slices.Insert(questions, 0, v.question(clients[i].kind))
 	}
+	// This one's clock runs, and it is held for as long as Playwright is known to wait.
+	running := run(t, "agent: {stop_clock: false}", testenv.Node(t, "playwright-order.js", "send", "thanks"))
+	asked := running.question("request")
+	time.AfterFunc(10*time.Second, func() { _, _ = running.Try("approve", asked.ID) })
 	passed := time.After(hold) // The time that passes is what is tested.
 	t.Parallel()               // The other tests run meanwhile.
 	<-passed
@@ -62,6 +68,24 @@ func TestClientsSitThroughAHoldLongerThanTheirTimeouts(t *testing.T) {
 		}
 		v.finish(1)
 	}
+	running.wantLine("send", "done")
+	running.finish(1)
+}
+
+func TestAnAgentThatClosesRightAfterItsClickLosesNothing(t *testing.T) {
+	t.Parallel()
+	v := run(t, noGrace, testenv.Node(t, "playwright-order.js", "details"))
+	v.wantLine("details", "done")
+	v.approveLate(v.question("request"))
+	v.finish(1)
+}
+
+func TestARunThatLosesTypedValuesIsNotOK(t *testing.T) {
+	t.Parallel()
+	v := run(t, "commits: {timeout: 100ms}", testenv.Node(t, "playwright-order.js", "fill", "details"))
+	v.Exits(t, 123)
+	v.wantWrites(0)
+	testenv.Contains(t, v.Report("last"), "unsent", "Typed, and not sent: 1", "unanswered: POST https://shop.test/details")
 }
 
 // The pair to the test above, with a timeout of 3 s.

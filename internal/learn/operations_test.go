@@ -1,0 +1,58 @@
+package learn
+
+import (
+	"net/http"
+	"net/url"
+	"testing"
+
+	"sallyport/audit"
+	"sallyport/policy"
+)
+
+func post(address, body string) policy.Request {
+	return policy.Request{Method: "POST", URL: must(url.Parse(address)), Body: []byte(body), Header: http.Header{"Content-Type": {"application/json"}}}
+}
+
+func wantAdmitted(t *testing.T, draft []byte, cases map[[2]string]bool) {
+	t.Helper()
+	p := must(policy.Parse("draft", draft))
+	for c, want := range cases {
+		if d := p.JudgeRequest(post(c[0], c[1])); (d.Verdict == policy.Allow) != want {
+			t.Errorf("%s: %s under\n%s", c, d.Verdict, draft)
+		}
+	}
+}
+
+func TestOnlyAStandingApprovalBecomesARuleAndAdmitsOneOperation(t *testing.T) {
+	const api = "https://app.test/posts/7/api"
+	events := []audit.Event{sent("GET https://app.test/", "document", "")}
+	for _, c := range []struct {
+		action, outcome string
+		stands          bool
+	}{{"beat", "approved", true}, {"publish", "approved", false}, {"track", "declined", true}} {
+		operations := post(api, `{"action":"`+c.action+`","n":1}`).Operations()
+		request := sent("POST "+api, "empty", map[string]string{"declined": "declined"}[c.outcome])
+		request.Detail["question"], request.Detail["operations"] = c.action, operations
+		events = append(events,
+			audit.Event{Type: "question", Detail: object{"id": c.action, "kind": "request", "operations": operations}},
+			audit.Event{Type: "answer", Detail: object{"id": c.action, "outcome": c.outcome, "endpoint": c.stands}}, request)
+	}
+	wantAdmitted(t, []byte(must(fromRecord(t, events...).Draft("t", nil)).Text), map[[2]string]bool{
+		{api, `{"action":"beat","n":2}`}:                            true,
+		{"https://app.test/posts/8/api", `{"action":"beat","n":2}`}: true,
+		{"https://app.test/posts/all/api2", `{"action":"beat"}`}:    false,
+		{api, `{"action":"beat","n":2,"delete":7}`}:                 false,
+		{api, `{"action":"publish","n":1}`}:                         false,
+		{api, `{"action":"track","n":1}`}:                           false,
+	})
+}
+
+func TestARuleFromAHARNamesItsOperationAndItsOverride(t *testing.T) {
+	const drafts = "https://app.test/drafts/7"
+	e := fromHAR(har(entry("GET https://app.test/", 200, "", page), entry("POST "+drafts, 200, `{"_method":"PATCH","op":"save","text":"Two words"}`)))
+	wantAdmitted(t, proposal.ReplaceAll([]byte(must(e.Draft("t", nil)).Text), []byte("$1$2")), map[[2]string]bool{
+		{drafts, `{"_method":"PATCH","op":"save","text":"Other words"}`}:  true,
+		{drafts, `{"_method":"DELETE","op":"save","text":"Other words"}`}: false,
+		{drafts, `{"_method":"PATCH","op":"send","text":"Other words"}`}:  false,
+	})
+}
