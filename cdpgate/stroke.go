@@ -45,7 +45,8 @@ type spentStroke struct {
 	when time.Time
 
 	// The gate's mu guards these.
-	answered time.Time // once its writes were decided
+	deciding bool      // its answer waits for its writes
+	answered time.Time // once they were decided
 	owed     bool      // its client was told that a write still waits, and may press again
 }
 
@@ -107,17 +108,22 @@ func (t *tab) forwardStroke(cmd *command, s *stroke, seen chan struct{}) {
 		t.forwardAct(cmd, seen)
 		return
 	}
-	at, spent, release := s.spot, cmp.Or(t.spent, &spentStroke{}), cmd.client.release.Load()
-	cmd.outcome = func() *policy.Decision {
-		refused := t.awaitHandlers(cmd, at)
-		t.gate.mu.Lock()
-		defer t.gate.mu.Unlock()
-		spent.answered, spent.owed = time.Now(), spent.owed || refused == &stillHeld
-		return refused
-	}
 	if s.mouse && cmd == s.pressed {
 		// A client that has sent the release too takes the button for down unless both fail.
-		cmd.outcome = func() *policy.Decision { return release.awaitRefusal() }
+		cmd.outcome = cmd.client.release.Load().awaitRefusal
+		t.forwardAct(cmd, seen)
+		return
+	}
+	g, at, spent := t.gate, s.spot, cmp.Or(t.spent, &spentStroke{})
+	g.mu.Lock()
+	spent.deciding = true
+	g.mu.Unlock()
+	cmd.outcome = func() *policy.Decision {
+		refused := t.awaitHandlers(cmd, at)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		spent.deciding, spent.answered, spent.owed = false, time.Now(), spent.owed || refused == &stillHeld
+		return refused
 	}
 	t.forwardAct(cmd, seen)
 }
@@ -141,7 +147,7 @@ func (last *spentStroke) repeatedBy(cmd *command, s *stroke) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return last != nil && last.at == s.at && last.key == s.key &&
-		(cmd.arrived.Before(last.when) || cmd.arrived.Before(last.answered) || s.repeat && cmd.arrived.Before(last.when.Add(doubleClick)))
+		(last.deciding || cmd.arrived.Before(last.when) || cmd.arrived.Before(last.answered) || s.repeat && cmd.arrived.Before(last.when.Add(doubleClick)))
 }
 
 // retriedBy is true for the next try of a client that could not wait, once the first try's write has left.

@@ -36,6 +36,7 @@ type socket struct {
 	originTurn  sync.Mutex // held for each frame or message that is written
 	toBrowser   *bufio.Writer
 	browserTurn sync.Mutex
+	goodbye     chan struct{} // gets the browser's close
 
 	// ReverseProxy copies the browser's connection from and to these.
 	*io.PipeReader
@@ -51,7 +52,7 @@ func (g *Gate) judgeSocket(ctx context.Context, handshake *Request, res *http.Re
 	var arrived *io.PipeWriter
 	sent, s.fromBrowser = io.Pipe()
 	s.PipeReader, arrived = io.Pipe()
-	s.toBrowser = bufio.NewWriter(arrived)
+	s.toBrowser, s.goodbye = bufio.NewWriter(arrived), make(chan struct{}, 1)
 	context.AfterFunc(s.ctx, func() {
 		_, _, _ = origin.Close(), sent.Close(), arrived.Close()
 	})
@@ -79,15 +80,19 @@ func (s *socket) relayArrivals() {
 	from := bufio.NewReader(s.origin)
 	for {
 		header, err := ws.ReadHeader(from)
-		if err != nil || s.tellBrowser(header, from) != nil {
+		if err == nil {
+			s.browserTurn.Lock()
+			err = s.tellBrowser(header, from)
+			s.browserTurn.Unlock()
+		}
+		if err != nil {
 			return
 		}
 	}
 }
 
+// tellBrowser writes one frame. The caller holds s.browserTurn.
 func (s *socket) tellBrowser(header ws.Header, content io.Reader) error {
-	s.browserTurn.Lock()
-	defer s.browserTurn.Unlock()
 	if err := ws.WriteHeader(s.toBrowser, header); err != nil {
 		return err
 	}
@@ -127,6 +132,10 @@ func (s *socket) judgeMessages(from io.Reader) {
 		send := func() error { return s.tellOrigin(h.OpCode, bytes.NewReader(data), h.Length) }
 		if err == nil && h.OpCode != ws.OpClose {
 			return send()
+		}
+		select {
+		case s.goodbye <- struct{}{}:
+		default:
 		}
 		inTurn(func(turn <-chan struct{}) { <-turn; _ = send() }) // If that fails, so does the next read.
 		return err
@@ -195,9 +204,18 @@ func (s *socket) decide(req *Request) policy.Decision {
 // refuse closes the socket, since a message that went missing would corrupt its protocol.
 func (s *socket) refuse(d policy.Decision) {
 	defer time.AfterFunc(lastWords, s.end).Stop()
+	s.browserTurn.Lock() // A frame after the close, or an end before the browser's reply, would hide the code from the page.
+	defer s.browserTurn.Unlock()
+	if s.ctx.Err() != nil {
+		return
+	}
 	defer s.end()
 	reason := ws.NewCloseFrameBody(ws.StatusPolicyViolation, "Sallyport refused a message ("+string(d.Reason)+")")
-	// Either end may have gone.
-	_ = s.tellBrowser(ws.Header{Fin: true, OpCode: ws.OpClose, Length: int64(len(reason))}, bytes.NewReader(reason))
-	_ = s.tellOrigin(ws.OpClose, bytes.NewReader(reason), int64(len(reason)))
+	if s.tellBrowser(ws.Header{Fin: true, OpCode: ws.OpClose, Length: int64(len(reason))}, bytes.NewReader(reason)) == nil {
+		select {
+		case <-s.goodbye:
+		case <-s.ctx.Done():
+		}
+	}
+	_ = s.tellOrigin(ws.OpClose, bytes.NewReader(reason), int64(len(reason))) // It may have gone.
 }

@@ -26,7 +26,6 @@ type outgoing struct {
 // Decide judges one request or WebSocket message of the browser. Nothing is allowed that is not in the record.
 func (a *Arbiter) Decide(ctx context.Context, sent *proxy.Request) policy.Decision {
 	r := &outgoing{Request: sent}
-	defer a.settleMention(r)
 	a.scrubReplies(sent)
 	d := a.judge(r.Request.Request)
 	if d.Verdict == policy.Allow && !d.Write && a.followsPress(ctx, r) {
@@ -43,6 +42,7 @@ func (a *Arbiter) Decide(ctx context.Context, sent *proxy.Request) policy.Decisi
 	} else if d.Reason == policy.ReasonDeniedAction || d.Reason == policy.ReasonWriteOnReadHost {
 		a.explainRefusal(ctx, r, d)
 	}
+	a.settleMention(r)
 	if d.Verdict == policy.Allow && !r.AwaitTurn(ctx) {
 		d = socketClosed
 	}
@@ -90,7 +90,7 @@ func (a *Arbiter) settleMention(r *outgoing) {
 	if r.from != nil {
 		r.from.Settle()
 	} else if !policy.Reads(r.Method) || r.write != nil {
-		go func() { a.sender(context.Background(), r).Settle() }()
+		go func() { a.sender(context.Background(), &outgoing{Request: r.Request}).Settle() }()
 	}
 }
 

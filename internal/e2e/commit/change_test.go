@@ -2,7 +2,6 @@ package commit
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"sallyport/internal/testenv"
@@ -52,12 +51,9 @@ func TestAControlThatChangesUnderThePointerGetsNoClick(t *testing.T) {
 					if err := <-v.start(click); err == nil && event != "mouseup" {
 						t.Error("the agent was told that its click went through")
 					}
-					tricked, err := v.session.TryEval("window.tricked")
-					if err != nil && event == "mouseup" && strings.Contains(err.Error(), "(unanswered)") { // That refusal then meets the next command.
-						tricked = v.eval("window.tricked")
-					}
-					if tricked != true {
-						t.Error("the page never played its trick", err)
+					v.record.await(t, "", v.id, `"verdict":"refused"`)
+					if v.settle(); v.eval("window.tricked") != true { // A refused write fails the next command.
+						t.Error("the page never played its trick")
 					}
 					v.wantWrites(0)
 				})

@@ -95,7 +95,13 @@ func (d *desk) prepare(t *testing.T, p page) *visit {
 		if !t.Failed() {
 			return
 		}
-		if d.tab == v.session { // It may be stuck behind a question or a dialog.
+		if v.operator != nil {
+			open, _ := v.operator.TryQuestions()
+			for _, q := range open {
+				_, _ = v.operator.Try("decline", q.ID) // A close would wait for it.
+			}
+		}
+		if d.tab == v.session { // It may be stuck behind a dialog.
 			_, _ = d.browser.Call("Target.closeTarget", params{"targetId": d.tab.TargetID})
 			d.tab = nil
 		}

@@ -154,7 +154,7 @@ func TestHeldWrites(t *testing.T) {
 				t.Fatal(err)
 			}
 			v.settle()
-			v.do(send("b=2"))
+			v.do(send("a=2"))
 			if status := v.eval("sent"); status != c.status {
 				t.Errorf("the next request got status %v, want %v", status, c.status)
 			}

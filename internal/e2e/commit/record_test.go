@@ -14,14 +14,14 @@ type line = cdptest.Line
 // record is that of a desk's one run.
 type record struct{ serve *cdptest.Serve }
 
-// find returns the lines of a type that contain each of the texts.
+// find returns the lines of a type, or of any for "", that contain each of the texts.
 func (r *record) find(t *testing.T, kind string, texts ...string) (found []line) {
 	t.Helper()
 	if runs, err := audit.Runs(r.serve.StateDir); len(runs) != 1 {
 		t.Fatalf("records: %q, %v; want one", runs, err)
 	}
 	for _, l := range r.serve.Record(t) {
-		if l.Type == kind && testenv.HasAll(l.Raw, texts...) {
+		if (kind == "" || l.Type == kind) && testenv.HasAll(l.Raw, texts...) {
 			found = append(found, l)
 		}
 	}

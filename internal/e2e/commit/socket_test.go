@@ -105,6 +105,21 @@ func TestEachMessageOnASocketIsAWrite(t *testing.T) {
 		}
 		o.want(t, typing)
 	})
+	for _, path := range []string{"", "/whole"} {
+		t.Run("either end closes cleanly"+path, func(t *testing.T) {
+			v, _ := d.openSocket(t, path, "")
+			if code := v.eval("socket.close(4001), shut"); code != 4001.0 {
+				t.Errorf("the page's close ended with %v", code)
+			}
+			v, o := d.openSocket(t, path, "")
+			v.eval(`socket.send('` + typing + `')`)
+			o.want(t, typing)
+			testenv.Check(t, o.conn.Close(4002, ""))
+			if code := v.eval("shut"); code != 4002.0 {
+				t.Errorf("the origin's close ended with %v", code)
+			}
+		})
+	}
 	t.Run("long, empty and equal messages", func(t *testing.T) {
 		v, o := d.openSocket(t, "", `socket.send('é'.repeat(400000)); socket.send(''); socket.send('a'); socket.send('a'); socket.send(new Uint8Array(65537))`)
 		done := v.start(click)
