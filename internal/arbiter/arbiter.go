@@ -79,7 +79,7 @@ type Arbiter struct {
 	standing  standingAnswers
 	repeats   repeats
 	persisted persistedQueries
-	unjudged  unjudgedSockets
+	sockets   sockets
 	secrets   secrets
 	sealing   sealing
 	breaker   breaker

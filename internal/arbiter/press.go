@@ -40,7 +40,7 @@ func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 	case undecided && a.signsInByHand(p):
 		d, p.Control.SignIn = policy.Decision{Verdict: policy.Allow, Rule: d.Rule, Write: true}, true
 		return a.ruleFor(p, d, &permit{person: a.inCharge()})
-	case undecided && !p.Predictable() && !a.unjudged.on(p.URL, p.Page):
+	case undecided && !p.Predictable() && !a.sockets.unjudgedOn(p.URL, p.Page):
 		p.Control.SignIn = false // Nobody is signed in until its request leaves.
 		ruling := a.rule(p, policy.Decision{Verdict: policy.Allow}, "")
 		ruling.Unasked = ruling.Verdict == policy.Allow

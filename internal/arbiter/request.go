@@ -109,8 +109,8 @@ func (a *Arbiter) letOut(r *outgoing, d policy.Decision) policy.Decision {
 		refused.Write = d.Write
 		return refused
 	}
-	if d.Unjudged {
-		a.unjudged.open(r.Request)
+	if r.Header.Get("Upgrade") != "" {
+		a.openSocket(r.Request, d.Unjudged)
 	}
 	if r.write != nil && r.question != "" {
 		a.typing.delivered(r.write.Payload)
@@ -124,7 +124,7 @@ func (a *Arbiter) letOut(r *outgoing, d policy.Decision) policy.Decision {
 func (a *Arbiter) Refused(r *proxy.Request, d policy.Decision) { a.refuse(&outgoing{Request: r}, d) }
 
 func (a *Arbiter) refuse(r *outgoing, d policy.Decision) {
-	a.unjudged.close(r.Request)
+	a.closeSocket(r.Request)
 	own := a.OwnTraffic != nil && a.OwnTraffic(r.URL, r.Header)
 	if own || d.Reason == policy.ReasonPersistedQuery { // Neither costs the agent anything.
 		e := requestEvent("browser_request", r.Request)
@@ -165,7 +165,7 @@ func (a *Arbiter) Redirected(r *proxy.Request, to string) {
 // Finished records how an allowed request ended. It is counted only here, because
 // the network gate may still refuse it by its address after Decide.
 func (a *Arbiter) Finished(r *proxy.Request, o proxy.Outcome) {
-	a.unjudged.close(r)
+	a.closeSocket(r)
 	a.allowed.Add(1)
 	a.Counters.Request(true)
 	a.Counters.RequestTook(o.Duration)

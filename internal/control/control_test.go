@@ -40,9 +40,10 @@ func serve(t *testing.T, state, run string) (*Server, *approval.Board) {
 func hold(t *testing.T, board *approval.Board, kind string, unchanged bool) <-chan approval.Result {
 	_, changed := board.Questions()
 	result := make(chan approval.Result, 1)
+	operations := map[string][]approval.Operation{approval.KindRequest: {{Name: "POST app.test/"}}}
 	go func() {
 		result <- board.Await(t.Context(), approval.Commit{
-			Describe:  func(string) approval.Question { return approval.Question{Kind: kind} },
+			Describe:  func(string) approval.Question { return approval.Question{Kind: kind, Operations: operations[kind]} },
 			Unchanged: func() bool { return unchanged },
 		})
 	}()
@@ -72,7 +73,7 @@ func TestEveryProcessOfADeepFolderIsReached(t *testing.T) {
 	list(t, Client{State: state}, 2)
 	open, _ := list(t, Client{State: state, System: system}, 3)
 	if _, err := open[1].Answer(t.Context(), Answer{Approve: true, Endpoint: true}); err == nil {
-		t.Error("a press was approved for its endpoint")
+		t.Error("a question with no operation took a standing answer")
 	}
 	if _, err := open[1].Answer(t.Context(), Answer{Note: strings.Repeat("x", maxNote+1)}); err == nil {
 		t.Error("an overlong note was taken")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sallyport/internal/pagestate"
@@ -23,6 +24,8 @@ const (
 	FollowLasts = 16 * time.Second
 	// lagTimeout is for one gate to hear of a request that the other has seen.
 	lagTimeout = 2 * time.Second
+	// messageLag is the same for a message, which needs no connection first. A keep-alive never comes to be decided.
+	messageLag = 500 * time.Millisecond
 	// slowButton is how long a page may take to answer a button with a request.
 	slowButton = time.Second
 
@@ -65,6 +68,9 @@ func (m *Mention) Settle() {
 
 // Senders matches the requests at the network gate with what the browsers say of them. The zero value is ready.
 type Senders struct {
+	// JudgedSockets counts the open WebSockets whose messages come to be decided.
+	JudgedSockets atomic.Int32
+
 	mu       sync.Mutex
 	acts     map[Tab]*lastAct
 	mentions []*Mention // that no request has claimed
@@ -182,7 +188,7 @@ func (s *Senders) Mention(m *Mention, method, address, kind string, busy bool) {
 		if writes = writes || m.Commits(); writes || page {
 			s.mentions = append(s.mentions[max(0, len(s.mentions)+1-maxMentions):], m)
 		}
-		if writes && (m.Act != nil || m.Script) {
+		if writes && (m.Act != nil || m.Script) && (method != payload.Message || s.JudgedSockets.Load() > 0) {
 			s.pending = append(slices.DeleteFunc(s.pending[max(0, len(s.pending)+1-maxMentions):], (*Mention).isSettled), m)
 		}
 	})
@@ -196,8 +202,15 @@ func (m *Mention) isSettled() bool {
 	case <-m.settled:
 		return true
 	default:
-		return time.Since(m.at) > lagTimeout
+		return time.Now().After(m.due())
 	}
+}
+
+func (m *Mention) due() time.Time {
+	if m.method == payload.Message {
+		return m.at.Add(messageLag)
+	}
+	return m.at.Add(lagTimeout)
 }
 
 // mentionKey has no address for a message, of whose socket the browser may not have spoken.
@@ -305,7 +318,7 @@ func (s *Senders) AwaitSettled(ctx context.Context, tab Tab) {
 	for _, m := range s.unsettled(tab) {
 		select {
 		case <-m.settled:
-		case <-time.After(time.Until(m.at.Add(lagTimeout))):
+		case <-time.After(time.Until(m.due())):
 		case <-ctx.Done():
 			return
 		}
