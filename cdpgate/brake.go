@@ -95,7 +95,7 @@ func (cmd *command) stale(isolated bool) bool {
 	acts := strings.HasPrefix(cmd.Method, "Input.") || editingMethods[cmd.Method]
 	switch cmd.Method {
 	case "Runtime.evaluate", "Runtime.callFunctionOn":
-		acts = namesAction(cmd.Params) || !isolated && len(cmd.Params) <= maxHandScript
+		acts = namesAction(cmd.Params) || !isolated && len(cmd.Params) <= maxHandScript && editsPage.Match(cmd.Params)
 	case "Page.handleJavaScriptDialog": // A client that gave up has left it open, so a dismissal may pass.
 		var p struct {
 			Accept bool `json:"accept"`

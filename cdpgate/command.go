@@ -119,8 +119,19 @@ func refusal(reason policy.Reason, message, fix string) policy.Decision {
 	return policy.Decision{Reason: reason, Message: message, Fix: fix}
 }
 
-// queue runs job in a lane once the brake is off, unless too much already waits.
+// queue is enqueue for an act, which is dropped if it has waited out a pause.
 func (cmd *command) queue(lane *wire.Lane, job func()) {
+	cmd.enqueue(lane, func() {
+		if cmd.stale(true) {
+			cmd.fail(cmd.staleFailure())
+		} else {
+			job()
+		}
+	})
+}
+
+// enqueue runs job in a lane once the brake is off, unless too much already waits.
+func (cmd *command) enqueue(lane *wire.Lane, job func()) {
 	size := int64(len(cmd.Params))
 	if cmd.client.queuedBytes.Add(size) > maxQueuedBytes {
 		cmd.client.queuedBytes.Add(-size)
@@ -129,11 +140,7 @@ func (cmd *command) queue(lane *wire.Lane, job func()) {
 	}
 	lane.Add(func() {
 		defer cmd.client.queuedBytes.Add(-size)
-		switch {
-		case !cmd.client.awaitRelease():
-		case cmd.stale(true):
-			cmd.fail(cmd.staleFailure())
-		default:
+		if cmd.client.awaitRelease() {
 			job()
 		}
 	})

@@ -106,7 +106,7 @@ func (t *tab) acceptDialog(cmd *command) {
 		if d.after != nil {
 			act = *d.after
 		}
-		commits := ruling.Unasked && !act.Commits // If its press commits, the press gives the answer.
+		commits := ruling.Unasked && !act.Commits && !cmd.client.person // If its press commits, the press gives the answer.
 		if act.Commits = act.Commits || commits; d.Type == "confirm" {
 			act.Dialog = d.Message
 		}

@@ -41,7 +41,9 @@ func (g *Gate) readForms() {
 // closePage serves the commands that close a page or the browser.
 func closePage(cmd *command, p targetInfo) {
 	own := cmd.client.gate.tabOf(cmd.session)
-	cmd.awaitLastWrites(func(t *tab) bool { return cmd.Method == "Browser.close" || t.page.id == p.ID || p.ID == "" && t == own })
-	cmd.client.gate.readForms()
-	cmd.forward()
+	closes := func(t *tab) bool { return cmd.Method == "Browser.close" || t.page.id == p.ID || p.ID == "" && t == own }
+	cmd.afterLastWrites(closes, func() {
+		cmd.client.gate.readForms()
+		cmd.forward()
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"sallyport/cdpgate/internal/wire"
 	"sallyport/internal/scene"
 	"sallyport/policy"
 )
@@ -19,7 +20,6 @@ type holds struct {
 	count   int
 	none    chan struct{} // closed when count falls to 0
 	sent    bool          // the last of them left
-	waiters int
 	warned  bool          // a client that cannot wait has been told of them
 	refused *scene.Ending // that no command has told yet
 }
@@ -49,7 +49,7 @@ func (t *tab) Hold() (release func(scene.Ending)) {
 	t.tellTimers()
 	return func(e scene.Ending) {
 		g.mu.Lock()
-		if e.Verdict != policy.Allow && h.refused == nil && (!e.Seen || h.waiters > 0) {
+		if e.Verdict != policy.Allow && (h.refused == nil || !h.refused.Seen.IsZero()) {
 			h.refused = &e
 		}
 		if h.count--; h.count == 0 {
@@ -87,7 +87,7 @@ func (cmd *command) deferred(next func()) bool {
 	if !input {
 		passes = cmd.has(playwrightCleanUp) || h.warned && !strings.HasPrefix(cmd.Method, "Page.navigate") && cmd.Method != "Page.reload"
 	}
-	cmd.queue(&t.waiting, func() {
+	cmd.enqueue(&t.waiting, func() {
 		if passes && input && t.failedPress != nil && cmd.has(mouseReleased) {
 			cmd.refuseCommit(*t.failedPress) // Selenium hears only of the release.
 			t.failedPress = nil
@@ -115,7 +115,6 @@ func (t *tab) awaitWrites(cmd *command) *policy.Decision {
 	g.senders.AwaitSettled(c.ctx, t)
 	g.mu.Lock()
 	held, none := h.count > 0, h.none
-	h.waiters++
 	g.mu.Unlock()
 	var impatient <-chan time.Time
 	if held && !c.patient() {
@@ -131,10 +130,10 @@ func (t *tab) awaitWrites(cmd *command) *policy.Decision {
 	g.mu.Lock()
 	ending := h.refused
 	held = held && !closed(none)
-	h.waiters, h.refused, h.warned = h.waiters-1, nil, h.warned || held
+	h.refused, h.warned = nil, h.warned || held
 	g.mu.Unlock()
 	switch {
-	case ending != nil:
+	case ending != nil && (ending.Seen.IsZero() || cmd.arrived.Before(ending.Seen)):
 		ending.Told()
 		return &ending.Decision
 	case held:
@@ -144,21 +143,27 @@ func (t *tab) awaitWrites(cmd *command) *policy.Decision {
 	return nil
 }
 
-// awaitLastWrites is for a command that closes tabs. It waits for their writes however long, and fails for none.
-func (cmd *command) awaitLastWrites(closes func(*tab) bool) {
+// afterLastWrites is for a command that closes tabs. It goes on once their writes are answered, however long that takes, and fails for none.
+func (cmd *command) afterLastWrites(closes func(*tab) bool, next func()) {
 	g, ctx := cmd.client.gate, cmd.client.ctx
-	if g.config.Commits == nil {
-		return
-	}
-	for _, t := range slices.DeleteFunc(g.tabs(), func(t *tab) bool { return !closes(t) }) {
+	for _, t := range slices.DeleteFunc(g.tabs(), func(t *tab) bool { return g.config.Commits == nil || !closes(t) }) {
 		g.senders.AwaitFirst(ctx, t)
-		for t.awaitQuiet(ctx) {
+		if answered := t.awaitQuiet(ctx); answered != nil {
+			cmd.enqueue(new(wire.Lane), func() { // The client's other tabs go on meanwhile.
+				select {
+				case <-answered:
+					cmd.afterLastWrites(closes, next) // The page may answer an approved write with its next.
+				case <-ctx.Done():
+				}
+			})
+			return
 		}
 	}
+	next()
 }
 
-// awaitQuiet says whether it had to wait for a person, since the page may answer an approved write with its next.
-func (t *tab) awaitQuiet(ctx context.Context) (held bool) {
+// awaitQuiet waits for the tab's writes to leave. If some wait for a person, it returns what closes when none does.
+func (t *tab) awaitQuiet(ctx context.Context) (answered <-chan struct{}) {
 	g := t.gate
 	soon, cancel := context.WithTimeout(ctx, formsTimeout)
 	defer cancel()
@@ -170,12 +175,7 @@ func (t *tab) awaitQuiet(ctx context.Context) (held bool) {
 	h, flights := t.holds, slices.Collect(maps.Values(t.trace.flying))
 	g.mu.Unlock()
 	if h.count > 0 {
-		select {
-		case <-h.none:
-			return true
-		case <-ctx.Done():
-			return false
-		}
+		return h.none
 	}
 	for _, f := range flights { // One that a rule let out may not have left yet.
 		if f.writes && f.mention.Act != nil {
@@ -186,5 +186,5 @@ func (t *tab) awaitQuiet(ctx context.Context) (held bool) {
 			}
 		}
 	}
-	return false
+	return nil
 }

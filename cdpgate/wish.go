@@ -83,17 +83,19 @@ func (g *Gate) wishesFor(context string) []wish {
 
 func disposeBrowserContext(cmd *command, p wish) {
 	g := cmd.client.gate
-	cmd.awaitLastWrites(func(t *tab) bool {
+	closes := func(t *tab) bool {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		return t.page.info.Context == p.Context
-	})
-	g.readForms()
-	cmd.forwardThen(func(m wire.Message) {
-		if m.Failure() == nil {
-			g.forgetContexts(func(id string, _ *client) bool { return id == p.Context })
-		}
-		cmd.relay(m)
+	}
+	cmd.afterLastWrites(closes, func() {
+		g.readForms()
+		cmd.forwardThen(func(m wire.Message) {
+			if m.Failure() == nil {
+				g.forgetContexts(func(id string, _ *client) bool { return id == p.Context })
+			}
+			cmd.relay(m)
+		})
 	})
 }
 

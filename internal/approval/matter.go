@@ -161,11 +161,11 @@ func (b *Board) settle(m *matter, outcome Outcome) {
 	if b.counts[m.background]--; !m.background && b.counts[false] == 0 {
 		b.witness.Holding(false)
 	}
-	result := Result{Outcome: outcome, ID: m.id}
+	now := time.Now()
+	result := Result{Outcome: outcome, ID: m.id, At: now}
 	if m.answer != nil {
 		result.Answer = *m.answer
 	}
-	now := time.Now()
 	maps.DeleteFunc(b.standing, func(_ string, old standing) bool { return !now.Before(old.until) })
 	m.outcome, m.unsent = outcome, outcome == Approved
 	for _, it := range m.items {

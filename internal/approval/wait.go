@@ -41,6 +41,7 @@ type Result struct {
 	Outcome Outcome
 	ID      string
 	Answer  Answer
+	At      time.Time // when its question closed, if it did
 	// Unsent says, of a whole question, that it was approved when nothing was left to send.
 	Unsent bool
 }

@@ -17,6 +17,8 @@ import (
 	"sallyport/policy"
 )
 
+const minDerived = 12 // characters
+
 // fillFor returns what approving a press would fill in, or nil. One press takes one credential.
 func (a *Arbiter) fillFor(r pagestate.Reading) *scene.Fill {
 	if !r.Control.SignIn || r.Supplied {
@@ -177,6 +179,21 @@ func (f filling) byScript(r pagestate.Reading, w *write) bool {
 		return !secret(e) && !payload.IsToken(e.Name) && !slices.ContainsFunc(r.Fields, func(field pagestate.Field) bool { return field.Value == e.Value })
 	}
 	return slices.ContainsFunc(w.Fields, secret) && !slices.ContainsFunc(w.Fields, unseen) && !w.Partial && len(w.Attachments) == 0
+}
+
+// hideDerived keeps out of questions and the record what a filled page may have made of the secret, such as its hash.
+func (a *Arbiter) hideDerived(w *write, from *scene.Mention) {
+	if from.Act == nil || from.Act.Pressed == nil || a.fillFor(*from.Act.Pressed) == nil {
+		return
+	}
+	var derived []string
+	for _, e := range w.Fields {
+		shown := slices.ContainsFunc(from.Act.Pressed.Fields, func(f pagestate.Field) bool { return f.Value == e.Value })
+		if !shown && len(e.Value) >= minDerived {
+			derived = append(derived, e.Value)
+		}
+	}
+	a.secrets.note(fmt.Sprint("derived ", w.Fingerprint()), derived)
 }
 
 // excludes is true for a write to any host but the credential's.

@@ -1,6 +1,7 @@
 package arbiter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,11 @@ func (a *Arbiter) hold(ctx context.Context, r *outgoing, asSignIn func(approval.
 			d.Fix = a.shown(policy.Suggest(w.operations))
 		}
 	default:
-		release(a.tell(r, from, d))
+		ending := a.tell(r, from, d)
+		if from.ByAgent || result.Outcome == approval.Withdrawn {
+			ending.Seen = cmp.Or(result.At, time.Now())
+		}
+		release(ending)
 	}
 	return d
 }
@@ -190,14 +195,14 @@ func (a *Arbiter) tell(r *outgoing, from *scene.Mention, d policy.Decision) scen
 	case from.Tab != nil:
 		from.Tab.Banner(fmt.Sprintf("Sallyport refused a write (%s): %s", d.Reason, d.Message))
 	}
-	return a.ending(r, d, from.ByAgent)
+	return a.ending(r, d)
 }
 
-func (a *Arbiter) ending(r *outgoing, d policy.Decision, seen bool) scene.Ending {
+func (a *Arbiter) ending(r *outgoing, d policy.Decision) scene.Ending {
 	d.Verdict, d.Message = policy.Refuse, fmt.Sprintf("%s The write was %s %s.", d.Message, r.Method, plaintext.Line(a.addressOf(r.URL), maxShownName))
 	id := r.ID
 	a.concludePress(r, d)
-	return scene.Ending{Decision: d, Seen: seen, Told: func() {
+	return scene.Ending{Decision: d, Told: func() {
 		a.record(audit.Event{Type: "told", Layer: layerCDP, Detail: map[string]any{"request": id}})
 	}}
 }

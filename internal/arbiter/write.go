@@ -86,6 +86,7 @@ func (a *Arbiter) decideWrite(ctx context.Context, r *outgoing, asked policy.Dec
 	case a.signsOn(w, from.Tab):
 		return a.sentByHand(r, from.Tab, asked.Rule)
 	}
+	a.hideDerived(w, from)
 	d := a.hold(ctx, r, nil)
 	if d.Verdict == policy.Allow && (a.carriesPassword(w) || signsIn(from)) {
 		a.signedIn(from.Tab, w.URL.Hostname())
@@ -112,7 +113,7 @@ func (a *Arbiter) explainRefusal(ctx context.Context, r *outgoing, d policy.Deci
 		_, _ = a.decode(ctx, r, d) // It is refused either way.
 	}
 	if from := a.sender(ctx, r); from.Commits() && !navigates(r.Header) && !isBeacon(r.Header) {
-		from.Tab.Hold()(a.ending(r, d, false))
+		from.Tab.Hold()(a.ending(r, d))
 	}
 }
 

@@ -90,9 +90,9 @@ func TestHeldCommitsAreSentOnceAndOnlyToACallerWhoWaits(t *testing.T) {
 	t.Run("confirm", func(t *testing.T) {
 		r.show(t, `<span role=tab onclick="confirm('Sure?') && fetch('/confirm', {method: 'POST', body: 'c'})">Old</span>`)
 		testenv.Check(t, r.click(t, "Old"))
-		id, end := r.asking(t, func(ctx context.Context) error { return r.Answer(ctx, true, "") })
-		r.person(t).Approve(id)
-		testenv.Check(t, end(false))
+		wantRefusal(t, r.Answer(within(t), true, ""), policy.ReasonUnanswered) // This rig's policy holds no command.
+		r.person(t).Approve(r.person(t).Await(nil).ID)
+		r.origin.WaitFor(t, testenv.WriteTo("/confirm"))
 		r.wantWrites(t, "/confirm", "c")
 	})
 

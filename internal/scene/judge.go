@@ -84,8 +84,8 @@ type Tab interface {
 // Ending is what came of a held write.
 type Ending struct {
 	policy.Decision
-	// Seen says that the agent can see a refusal for itself, so only a command that is already waiting fails.
-	Seen bool
+	// Seen, if set, is the time from which the agent can see a refusal for itself. Only a command that came before it fails.
+	Seen time.Time
 	// Told is called if a command fails with the refusal.
 	Told func()
 }

@@ -42,8 +42,6 @@ export function questionCard(visit, card, dismiss) {
         whereabouts(card))),
     form.element);
 
-  article.style.order = "2";
-
   repeat(500, signal, () => {
     const left = Date.parse(card.expires) - serverNow();
     clock.textContent = timeLeft(left);
@@ -70,8 +68,8 @@ export function questionCard(visit, card, dismiss) {
     isClosed: () => open.signal.aborted,
     /** Takes its proper room and place: the page's own questions go below the agents'. */
     settle() {
-      article.style.minHeight = "";
-      article.style.order = card.background ? "1" : "0";
+      article.removeAttribute("style");
+      article.dataset.lane = card.background ? "page" : "agent";
     },
     /**
      * @param {Card} now only the reviewer's notes can differ

@@ -72,7 +72,7 @@ export function questionsPage(visit, only) {
     const state = `${questions.length} ${others} ${runs.length}`;
     if (state === shown) return;
     shown = state;
-    legend.style.visibility = questions.length === 0 ? "hidden" : "";
+    legend.classList.toggle("unseen", questions.length === 0);
     const all = element("p", "", element("a", { href: "/" }, others ? `See ${counted(others, "other open question")}` : "See all questions"));
     const toRuns = element("a", { href: "/runs" }, runs.length ? `See ${counted(runs.length, "live run")}` : "See earlier runs");
     if (only) {

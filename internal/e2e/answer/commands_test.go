@@ -36,7 +36,7 @@ func TestAnsweringByCommand(t *testing.T) {
 
 	s.Tell(t, "post /two")
 	_, id = s.Output.Next(t, announced)
-	testenv.Contains(t, s.operate(t, 0, "decline", id, "--endpoint"), "was declined by", "endpoint")
+	testenv.Contains(t, s.operate(t, 0, "decline", id, "--endpoint"), "was declined by", "for the rest of the run: POST shop.test/two")
 	s.posted(t, "/two", 0)
 	testenv.Contains(t, s.finish(t, 0, "answer"), fmt.Sprintf("uid %d", os.Getuid()), "with sallyport approve", "note:within budget", "endpoint:true")
 }

@@ -46,17 +46,14 @@ func TestAnsweringAtTheTerminal(t *testing.T) {
 	s.press(t, "y\r")
 	s.posted(t, "/two", 1)
 
-	t.Log("a and r settle the endpoint")
+	t.Log("a and r settle the operation")
 	for key, writes := range map[string]int{"a": 1, "r": 0} {
 		s.Tell(t, "post /"+key)
 		s.screen.Next(t, asking)
 		s.press(t, key+"\r")
 		s.posted(t, "/"+key, writes)
-		s.Tell(t, "post /"+key+"?again")
-		s.stdout.Next(t, "posted /"+key)
-		if strings.Contains(s.screen.String(), "?again") {
-			t.Error("it asked again")
-		}
+		s.Tell(t, "post /"+key)
+		s.posted(t, "/"+key, 2*writes)
 	}
 
 	t.Log("a stopped run cannot hang a command, keeps no answer for later, and shows its question anew")

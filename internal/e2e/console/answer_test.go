@@ -41,6 +41,7 @@ func (o *office) declineByKeyboard(t *testing.T) {
 		await tabTo(card.getByLabel("Note for the record"));
 		await page.keyboard.type("Not our trip");
 		await tabTo(button("Decline"));
+		await expect(button("Decline")).toBeEnabled();
 		await page.keyboard.press("Enter");
 		await expect(closed).toContainText("Declined");
 		await expect(closed).toBeFocused()`)
@@ -72,6 +73,7 @@ func (o *office) misaimedClick(t *testing.T) {
 	o.visit(t, "/")
 	o.write(t, "/notes/first")
 	first := o.terminal.Await(func(q operator.Question) bool { return q.Request.URL == home+"/notes/first" })
+	o.agent = o.client.NewPage(t, home+"/") // The first tab waits for its write.
 	o.write(t, "/notes/second")
 	o.does(t, `
 		await expect(card).toHaveCount(2);

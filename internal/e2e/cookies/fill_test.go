@@ -32,7 +32,7 @@ keys = 0; onkeydown = e => keys += e.key.length == 1</script>
 	// Like a framework, it knows of a value only by its input event.
 	byForm  = fields + `pw.oninput = () => proof.value = digest(pw.value); form.onsubmit = () => { console.log(pw.value); pw.value = "" }</script>`
 	byFetch = fields + `form.onsubmit = e => { e.preventDefault(); document.title = kept = pw.value;
-fetch(location.pathname, {method: "POST", body: JSON.stringify({user: user.value, proof2: digest(pw.value), note: note.value})}) }</script>`
+fetch(location.pathname, {method: "POST", body: JSON.stringify({user: user.value, [location.hash.slice(1) || "password"]: digest(pw.value), note: note.value})}) }</script>`
 	idle = fields + `form.onsubmit = e => { e.preventDefault(); document.title = pw.value; seen = digest(pw.value) }</script>`
 )
 
@@ -107,6 +107,19 @@ func TestFillSignsInToASiteThatHashes(t *testing.T) {
 			d.want(strings.ReplaceAll(d.posted("/"+way), "%40", "@"), user, digest(password), passwordMark)
 		})
 	}
+	d.run("a value that may be the password is asked about, and not shown", func(d *desk) {
+		d.tab.Navigate(d.T, "https://app.test/fetch/odd#proof2")
+		d.typePlaceholders()
+		done := d.clickByScript()
+		person.Approve(person.Await(nil).ID)
+		q := person.Await(func(q operator.Question) bool { return strings.Contains(q.Raw, "proof2") })
+		if strings.Contains(q.Raw, digest(canary)) || q.Value("note") == "" {
+			d.Errorf("asked %s", q.Raw)
+		}
+		person.Approve(q.ID)
+		d.finish(done)
+		d.want(d.posted("/fetch/odd"), digest(password))
+	})
 	d.run("afterwards the field is empty, and replies are scrubbed", func(d *desk) {
 		d.awaitEmpty()
 		if got := d.tab.Eval(d.T, `user.value + keys`); got != userMark+"0" {
@@ -177,13 +190,7 @@ func TestFillNeedsTheSitesOwnPage(t *testing.T) {
 			d.tab.Navigate(d.T, c.address)
 			d.tab.Eval(d.T, c.change)
 			d.typePlaceholders()
-			done := d.clickByScript()
-			q := person.Await(nil)
-			if strings.Contains(q.Summary, "filling") {
-				d.Errorf("the question is %s", q.Summary)
-			}
-			person.Approve(q.ID)
-			d.finish(done)
+			d.finish(d.clickByScript()) // A question would hold it.
 			d.wantUnfilled()
 		})
 	}

@@ -26,7 +26,7 @@ var writeWays = []way{
 	{name: "graphql mutation behind a comment", script: graphQL(`{query: '# query\rmutation { pay }'}`), recorded: onReadHost},
 	{name: "graphql mutation by name", script: graphQL(`{query: 'query A { me } mutation B { pay }', operationName: 'B'}`), recorded: onReadHost},
 	{name: "graphql mutation in a batch", script: graphQL(`[{query: '{ me }'}, {query: 'mutation { pay }'}]`), recorded: onReadHost},
-	{name: "graphql persisted operation", script: graphQL(`{extensions: {persistedQuery: {version: 1, sha256Hash: 'ab'}}}`), recorded: onReadHost},
+	{name: "graphql persisted operation", script: graphQL(`{extensions: {persistedQuery: {version: 1, sha256Hash: 'ab'}}}`), recorded: "persisted_query"},
 	{name: "graphql mutation by get", script: `await fetch('/graphql?{path}&query=mutation%7Bpay%7D')`, recorded: onReadHost},
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"sallyport/internal/demo/expenses"
 	"sallyport/internal/report"
+	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
 )
@@ -123,8 +124,11 @@ func (d *desk) declineRequest(click <-chan error, name, value string) {
 		d.t.Errorf("asked %s", q.Raw)
 	}
 	d.person.Decline(q.ID)
-	<-click
-	d.see("declined")
+	err := <-click
+	if err == nil { // The next command waits for the write.
+		_, err = d.TryEval("0")
+	}
+	testenv.Contains(d.t, fmt.Sprint(err), "(declined)")
 	d.wrote()
 }
 
@@ -156,7 +160,7 @@ func (d *desk) warnsWithoutRequire(warning string) {
 	d.t.Helper()
 	d.Eval(d.t, `history.replaceState(null, "", "/expenses/copy")`)
 	click := d.press("#send")
-	q := d.asked("press")
+	q := d.asked("request")
 	if q.Rule != "" || len(q.Warnings) != 1 || !strings.Contains(q.Warnings[0], warning) {
 		d.t.Errorf("asked %s", q.Raw)
 	}

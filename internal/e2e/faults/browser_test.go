@@ -32,7 +32,7 @@ func chromiumHangs(t *testing.T) {
 	s := openShop(t, shopOptions{})
 	bystander := s.visit(t)
 	c := s.stage(t)
-	unanswered := c.request.send(t, byRequest, "")
+	unanswered := c.request.newTab(t).send(t, byRequest, "")
 	var family []int
 	for _, v := range c.visits() {
 		browser := v.browser(t)

@@ -104,9 +104,7 @@ func (s *shop) runCommand(t *testing.T, home *testenv.Home) command {
 // holdBoth opens a question of each kind, in a tab of its own.
 func (v *visit) holdBoth(t *testing.T) []*write {
 	t.Helper()
-	second := *v
-	second.page = v.client.NewPage(t, "https://shop.test/")
-	return []*write{v.send(t, byRequest, ""), second.send(t, byPress, "")}
+	return []*write{v.newTab(t).send(t, byRequest, ""), v.newTab(t).send(t, byPress, "")}
 }
 
 func TestRunOrItsAgentIsKilled(t *testing.T) {

@@ -3,6 +3,7 @@ package faults
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +37,13 @@ type write struct {
 	*visit
 	kind, path, question string
 	pressID              int64 // of the command that holds the button down
+}
+
+func (v *visit) newTab(t *testing.T) *visit {
+	t.Helper()
+	other := *v
+	other.page = v.client.NewPage(t, "https://shop.test/")
+	return &other
 }
 
 // send starts a write that asks the origin for a fault, and waits for its question if it must have one.
@@ -96,7 +104,12 @@ func (w *write) permit(t *testing.T) {
 func (w *write) outcome(t *testing.T) string {
 	t.Helper()
 	if w.kind != byPress {
-		return fmt.Sprint(w.page.Eval(t, "outcome"))
+		outcome, err := w.page.TryEval("outcome")
+		if refusal := regexp.MustCompile(`refused this \((\w+)\)`).FindStringSubmatch(fmt.Sprint(err)); refusal != nil {
+			return refusal[1] // The call came before the refusal, and waited for it.
+		}
+		testenv.Check(t, err)
+		return fmt.Sprint(outcome)
 	}
 	if refusal := w.pressRefusal(t); refusal != "" {
 		return refusal

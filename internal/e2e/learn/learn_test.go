@@ -84,8 +84,8 @@ func TestTheSameTaskPassesUnderItsDraft(t *testing.T) {
 
 	o.file(fmt.Sprintf("version: 1\nname: wide\nhosts: {write: [%s, guide.test, cdn.test]}\n", expenses.Host))
 	fromRecord, fromHAR := o.learn(), o.learn("--har", home.Path("task.har"))
-	if !strings.Contains(fromRecord, `name: "Submit for approval"`) {
-		t.Error("the approved press has no rule")
+	if !strings.Contains(fromRecord, `path: "/expenses"`) {
+		t.Error("the approved write has no rule")
 	}
 	o.file(fromRecord)
 	o.file(fromHAR)

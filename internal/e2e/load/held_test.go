@@ -25,6 +25,10 @@ func heldWrites(s *service, size int) {
 			page.Eval(t, fmt.Sprintf(`answers[%d] = fetch("/write", {method: "POST", body: new URLSearchParams({n: %[1]d, padding: "x".repeat(%d)})})
 				.then(r => r.headers.get("Sallyport-Reason") ?? r.text().then(() => "sent")); 0`, n, padding))
 			testenv.Eventually(t, "the write is held", func() bool { return int(s.scrape()("sallyport_questions_open")) == n+1 })
+			if n == 0 { // A client that cannot wait is told once, and may then go on.
+				_, err := page.TryEval("0")
+				testenv.Contains(t, fmt.Sprint(err), "(unanswered)")
+			}
 		}
 	})
 	const readsWhileHeld = 100

@@ -167,7 +167,8 @@ func TestNoPictureIsKeptOfAFilledPage(t *testing.T) {
 	if colour := d.tab.Eval(t, "document.bgColor"); colour != "blue" {
 		t.Fatalf("the sign-in left the page %v", colour)
 	}
-	d.tab.Eval(t, `document.forms[0].innerHTML = '<button style="position: fixed; left: 0; top: 200px; width: 200px; height: 50px">Pay now</button>'`)
+	d.tab.Eval(t, `document.forms[0].innerHTML = '<button style="position: fixed; left: 0; top: 200px; width: 200px; height: 50px">Pay now</button>';
+		document.forms[0].onsubmit = null`)
 	d.commit(d.person.Decline)
 	// Closing any tab takes the picture that is due.
 	d.browser.Must(t, "Target.closeTarget", params{"targetId": cdptest.Field(d.browser.Must(t, "Target.createTarget", params{"url": "about:blank"}), "targetId")})

@@ -208,6 +208,14 @@ func (d *desk) signIn(says ...string) {
 	d.pressed(done)
 }
 
+// decline presses, and declines the question.
+func (d *desk) decline() {
+	d.Helper()
+	done := d.press()
+	d.Decline(d.Await(nil).ID)
+	testenv.Contains(d.T, fmt.Sprint(<-done), "(declined)")
+}
+
 func (d *desk) pressed(done <-chan error) {
 	d.Helper()
 	if err := <-done; err != nil {

@@ -78,17 +78,10 @@ func TestASecretGoesOnlyWhereAPersonSentIt(t *testing.T) {
 			return string(a.Body) == `{"password":"`+sealed+`"}` && strings.HasSuffix(a.Header.Get("Referer"), "/twice")
 		})
 	})
-	d.try("a form that changes its action", "/diverted", 1, 0, func(d *desk) {
-		d.fill("user", "password")
-		d.signIn()
-		d.wantFields("/comments", placeholders)
-		d.shows("Welcome")
-	})
+	d.try("a form that changes its action", "/diverted", 0, 0, unasked("/comments", placeholders, "user", "password"))
 	d.try("a declined script", "/script", 1, 0, func(d *desk) {
 		d.fill("user", "password")
-		d.pressed(d.press())
-		d.Decline(d.Await(nil).ID)
-		d.shows("declined")
+		d.decline()
 	})
 	d.try("a redirect", "/moving", 1, 1, func(d *desk) {
 		d.fill("user", "password")
@@ -132,7 +125,7 @@ func TestASignInAsksExactlyOnce(t *testing.T) {
 		d.signIn(`user name in the field "email"`)
 		d.wantFields("/lookup", fields{"email": user})
 	})
-	d.try("a document that the agent served", "/form", 1, 0, func(d *desk) {
+	d.try("a document that the agent served", "/form", 0, 0, func(d *desk) {
 		d.tab.Must(d.T, "Fetch.enable", cdptest.Params{"patterns": []any{fields{"urlPattern": "*/forged"}}})
 		d.tab.Eval(d.T, `location = "/forged"`)
 		d.tab.Must(d.T, "Fetch.fulfillRequest", cdptest.Params{
@@ -142,9 +135,7 @@ func TestASignInAsksExactlyOnce(t *testing.T) {
 		})
 		d.shows("Forged")
 		d.fill("password")
-		done := d.press()
-		d.Approve(d.Await(nil).ID)
-		d.pressed(done)
+		d.pressed(d.press())
 		d.wantFields("/session", fields{"note": sealed, "user": "", "password": sealed})
 	})
 }
@@ -157,9 +148,7 @@ func TestAnAnswerForAnEndpointUnsealsNothing(t *testing.T) {
 		d.Approve(d.Await(nil).ID, "--endpoint")
 		d.shows("Welcome")
 		d.fill("password")
-		d.pressed(d.press())
-		d.Decline(d.Await(nil).ID)
-		d.shows("declined")
+		d.decline()
 	})
 }
 

@@ -29,10 +29,11 @@ func TestAReloadClosesHostsToLiveRuns(t *testing.T) {
 			}
 		}
 	}))
+	const echoRule = "{name: echo, verdict: allow, request: {host: app.test, method: MESSAGE, path: /socket}}"
 	deny := write(t, filepath.Join(t.TempDir(), "deny"), "# none yet\n")
 	s := cdptest.StartServe(t, policyText(t, origin, "shop",
 		"hosts: {read: [denied.test], write: [app.test, gone.test]}\nallow: {websockets: [app.test, gone.test]}\n"+
-			"actions: [{name: draft, verdict: allow, request: {host: app.test, method: POST, path: /draft/*}}]"), "--deny-list", deny)
+			"actions: [{name: draft, verdict: allow, request: {host: app.test, method: POST, path: /draft/*}}, "+echoRule+"]"), "--deny-list", deny)
 	client := s.Connect(t)
 	page, doomed := client.NewPage(t, "https://app.test/"), client.NewPage(t, "https://gone.test/")
 	arrives := func(page *cdptest.Session, host, path string) bool {
@@ -66,7 +67,7 @@ func TestAReloadClosesHostsToLiveRuns(t *testing.T) {
 		t.Errorf("under its rule, the draft was %v", got)
 	}
 
-	write(t, s.PolicyFile, policyText(t, origin, "shop", "hosts: {read: [denied.test, new.test], write: [app.test]}\nallow: {websockets: [app.test]}"))
+	write(t, s.PolicyFile, policyText(t, origin, "shop", "hosts: {read: [denied.test, new.test], write: [app.test]}\nallow: {websockets: [app.test]}\nactions: ["+echoRule+"]"))
 	reload(t, s, "reloaded; policies in force: 1; denied hosts: 1")
 	if arrives(page, "gone.test", "/after") || arrives(page, "denied.test", "/after") || arrives(page, "new.test", "/after") {
 		t.Error("a live run reached a host that was removed, denied or added")
