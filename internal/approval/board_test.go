@@ -94,6 +94,20 @@ func TestTwinsJoinOneQuestionAndOneGoesThrough(t *testing.T) {
 	})
 }
 
+func TestAPagesOwnWriteIsAskedAboutUnlessItIsTakenBackAtOnce(t *testing.T) {
+	for lasts, questions := range map[time.Duration]int{time.Millisecond: 0, time.Minute: 1} {
+		inBubble(t, func(t *testing.T, r rig) {
+			page, leave := context.WithTimeout(t.Context(), lasts)
+			defer leave()
+			<-r.press(t.Context(), Commit{Fingerprint: "a", Group: "g", Background: true, Left: page.Done(), Gather: func() { time.Sleep(time.Second) }})
+			time.Sleep(2 * time.Second)
+			if open, _ := r.Questions(); len(open) != questions {
+				t.Errorf("a write that lasted %s left %d questions", lasts, len(open))
+			}
+		})
+	}
+}
+
 func TestAnImpatientClientsApprovalIsSpentOnce(t *testing.T) {
 	inBubble(t, func(t *testing.T, r rig) {
 		impatient := func(fingerprint string) chan Result {

@@ -108,6 +108,10 @@ func (b *Board) Await(ctx context.Context, c Commit) Result {
 	}
 	m := it.matter
 	it.waiters = slices.DeleteFunc(it.waiters, func(other *waiter) bool { return other == w })
+	if c.Background && !m.complete && isClosed(c.Left) { // The page took it back at once, as one that is being left does.
+		b.dropUnwanted(m)
+		return Result{Outcome: Withdrawn}
+	}
 	if m.ahead != nil { // Nobody has seen it, and its group has a question.
 		b.dropUnwanted(m)
 		return Result{Outcome: outcome, ID: m.ahead.id}

@@ -90,13 +90,13 @@ func andMore(n int) string {
 	return fmt.Sprintf(", and %d more", n)
 }
 
-// writeFields lists the typed values first, under the labels that the page gave them.
+// writeFields lists the typed values first, then the others that the page shows, under the labels that it gave them.
 func (a *Arbiter) writeFields(w *write, shown []pagestate.Field) []approval.Field {
 	onPage := map[string]pagestate.Field{}
 	for _, f := range shown {
 		onPage[f.Name] = f
 	}
-	var typed, rest []approval.Field
+	var typed, visible, rest []approval.Field
 	for _, entry := range w.Fields {
 		known := onPage[reactPrefix.ReplaceAllString(entry.Name, "")]
 		field := a.field(entry, known.Secret)
@@ -104,8 +104,12 @@ func (a *Arbiter) writeFields(w *write, shown []pagestate.Field) []approval.Fiel
 			typed = append(typed, field)
 			continue
 		}
+		if field.Typed = false; known.Type != "" && known.Type != "hidden" && entry.Value != "" {
+			visible = append(visible, field)
+			continue
+		}
 		picks := strings.HasPrefix(entry.Name, payload.HeaderPrefix) || w.operations[0].Fields[entry.Name] != nil
-		field.Typed, field.Folded = false, len(rest) >= maxUnfolded && !picks
+		field.Folded = len(rest) >= maxUnfolded && !picks
 		rest = append(rest, field)
 	}
 	if w.Text != "" {
@@ -116,5 +120,5 @@ func (a *Arbiter) writeFields(w *write, shown []pagestate.Field) []approval.Fiel
 		field.Typed, field.Folded = false, true
 		rest = append(rest, field)
 	}
-	return slices.Concat(typed, rest)
+	return slices.Concat(typed, visible, rest)
 }

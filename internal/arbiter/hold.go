@@ -21,6 +21,8 @@ import (
 const (
 	// gatherFor is how long a question waits for writes that were made together with its first.
 	gatherFor = 30 * time.Millisecond
+	// ownGatherFor is longer, since a page that is being left takes its last writes back.
+	ownGatherFor = 200 * time.Millisecond
 	// answerWithin is how long a tab still waits for the site's answer to a write that was approved.
 	answerWithin = 5 * time.Second
 	// nextStepWithin is how long after that a write may be the same job's next step.
@@ -125,8 +127,9 @@ func (a *Arbiter) commitOf(r *outgoing, from *scene.Mention, agents bool, asSign
 }
 
 func (a *Arbiter) gather(from *scene.Mention, agents bool) {
-	time.Sleep(gatherFor)
-	if agents && from.Tab != nil {
+	if !agents {
+		time.Sleep(ownGatherFor)
+	} else if time.Sleep(gatherFor); from.Tab != nil {
 		a.senders.AwaitSettled(context.Background(), from.Tab)
 	}
 }

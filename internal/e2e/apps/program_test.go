@@ -55,7 +55,8 @@ func launch(t *testing.T, home *testenv.Home, command []string, env ...string) <
 	started := testenv.Start(t, cmd)
 	timeout := time.AfterFunc(taskTimeout, started.End)
 	t.Cleanup(func() {
-		if timeout.Stop(); !t.Failed() && strings.Contains(started.Exits(t, 0), "page error:") {
+		// A page may throw when its write is refused.
+		if timeout.Stop(); !t.Failed() && strings.Contains(started.Exits(t, 0), "page error:") && !slices.Contains(command, "--read-only") {
 			t.Error("a page failed")
 		}
 	})

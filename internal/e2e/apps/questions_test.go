@@ -164,6 +164,7 @@ func wantRecord(t *testing.T, state string, answered int) {
 			t.Errorf("a question was missed: %s", line.Raw)
 		case line.Type == "finding" && strings.Contains(line.Raw, `"severity":"high"`):
 			t.Errorf("a false alarm: %s", line.Raw)
+		case strings.Contains(line.Raw, "given up before anybody answered") && line.Detail("question") == "": // The page took it back.
 		case line.Verdict == "refused" && line.Type != "browser_request" && !background[line.Detail("question")]:
 			t.Errorf("refused: %s", line.Raw)
 		}

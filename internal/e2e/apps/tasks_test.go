@@ -28,7 +28,7 @@ type commit struct {
 
 var tasks = []task{
 	{
-		name: "dokuwiki", title: "DokuWiki", start: webapp.DokuWiki, others: 3, published: true,
+		name: "dokuwiki", title: "DokuWiki", start: webapp.DokuWiki, others: 2, published: true,
 		commits: []commit{
 			{`"Log In"`, webapp.User, ""},
 			{`"Save"`, "150 euros", "ada E travel: Raise the limit"},

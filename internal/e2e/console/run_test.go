@@ -106,7 +106,7 @@ func (o *office) stop(t *testing.T) {
 		await button("Stop").click();
 		await expect(button("Keep running")).toBeFocused();
 		await page.keyboard.press("Enter")`)
-	o.agent.Eval(t, `"still running"`)
+	o.client.Must(t, "Browser.getVersion", nil) // It is still running.
 	o.does(t, `
 		await button("Stop").click();
 		await button("Stop the run").click();
