@@ -52,10 +52,10 @@ func (a *Arbiter) networkDecides(read pagestate.Reading) bool {
 	if !predicted {
 		return false
 	}
-	switch d := w.asked; {
-	case d.Verdict == policy.Allow:
+	switch d := w.asked; d.Verdict {
+	case policy.Allow:
 		return !d.Write || !read.Supplied
-	case d.Verdict == policy.Ask:
+	case policy.Ask:
 		result, answered := a.standing.of(w)
 		return answered && !read.Supplied && (result.Outcome == approval.Approved || w.Method == http.MethodPost)
 	default:

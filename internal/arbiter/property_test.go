@@ -38,10 +38,10 @@ type world struct {
 	lastScripted bool
 
 	mu       sync.Mutex
-	changed  bool              // the page is not as it was shown
-	broken   bool              // the record cannot be stored
-	unspent  map[string]string // the amount that each good approval showed
-	left     map[string]int    // writes, by the kind of their question
+	changed  bool               // the page is not as it was shown
+	broken   bool               // the record cannot be stored
+	unspent  map[[2]string]bool // each amount that a good approval showed
+	left     map[string]int     // writes, by the kind of their question
 	kinds    map[string]string
 	problems []string
 }
@@ -147,7 +147,10 @@ func (w *world) answer(n int, approve bool) {
 	q := open[n%len(open)]
 	w.locked(func() {
 		if approve && !w.broken && (!w.changed || q.Kind == approval.KindRequest) {
-			w.unspent[q.ID], w.kinds[q.ID] = q.Fields[0].Value, q.Kind
+			w.kinds[q.ID] = q.Kind
+			for _, f := range q.Fields {
+				w.unspent[[2]string{q.ID, f.Value}] = f.Name == "amount"
+			}
 		}
 	})
 	_, _ = w.Board.Answer(q.ID, approval.Answer{Approve: approve, By: "test"}) // It may be expiring.
@@ -185,10 +188,10 @@ func (w *world) arrive(id uint64, amount string) {
 	switch {
 	case err != nil || question == "":
 		w.problems = append(w.problems, fmt.Sprintf("write %d left with no signed line and answer: %v", id, err))
-	case w.unspent[question] != amount:
+	case !w.unspent[[2]string{question, amount}]:
 		w.problems = append(w.problems, fmt.Sprintf("write %d left on an approval that was spent, void or for something else", id))
 	}
-	delete(w.unspent, question)
+	delete(w.unspent, [2]string{question, amount})
 	w.left[w.kinds[question]]++
 }
 
@@ -202,7 +205,7 @@ func TestNoSequenceOfFaultsLetsAWriteOutUnapprovedTwiceOrUnrecorded(t *testing.T
 	})
 	rapid.Check(t, func(rt *rapid.T) {
 		script := rapid.SliceOfN(anyMove, 25, 40).Draw(rt, "moves")
-		w := &world{tab: &fakeTab{}, unspent: map[string]string{}, kinds: map[string]string{}, left: left}
+		w := &world{tab: &fakeTab{}, unspent: map[[2]string]bool{}, kinds: map[string]string{}, left: left}
 		synctest.Test(t, func(t *testing.T) {
 			w.t, w.rig = t, newRig(t, fmt.Sprintf("commits: {timeout: %s, hold: 100ms}", questionLasts))
 			for _, m := range script {

@@ -17,7 +17,7 @@ function waitWithWrites(eventName) {
 
   /**
    * Runs a function after a whole delay with no hold in it. clearTimeout ends an interval too.
-   * @type {(delay: number, run: () => void) => number}
+   * @type {(delay: number, run: () => void) => unknown}
    */
   function after(delay, run) {
     let seen = holds;
