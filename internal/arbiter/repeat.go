@@ -62,11 +62,12 @@ func (all *repeats) any() bool {
 
 // repeat allows a write that is expected again, once. An ask rule on its new address wants a question of its own.
 func (a *Arbiter) repeat(r *outgoing) (_ policy.Decision, repeated bool) {
-	all, fingerprint, rule := &a.repeats, r.write.Fingerprint(), r.write.asked.Rule
+	all, fingerprint, asked := &a.repeats, r.write.Fingerprint(), r.write.asked
+	ownQuestion := asked.Verdict == policy.Ask && asked.Rule != ""
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.expected = slices.DeleteFunc(all.expected, func(e repeat) bool { return time.Now().After(e.until) })
-	i := slices.IndexFunc(all.expected, func(e repeat) bool { return e.fingerprint == fingerprint && (rule == "" || rule == e.rule) })
+	i := slices.IndexFunc(all.expected, func(e repeat) bool { return e.fingerprint == fingerprint && (!ownQuestion || asked.Rule == e.rule) })
 	if i < 0 {
 		return policy.Decision{}, false
 	}

@@ -54,6 +54,7 @@ var pages = map[string]string{
 	"/elsewhere": form("method=post action=https://other.test/session", inputs),
 	"/port":      form("method=post action=https://app.test:8443/session", inputs),
 	"/moving":    form("method=post action=/moved", inputs),
+	"/renamed":   form("method=post action=/old", inputs),
 	"/diverted":  form(`method=post action=/session onsubmit="this.action = '/comments'"`, inputs),
 	"/first":     form("method=post action=/second", userInput),
 	"/second":    form("method=post action=/session", passwordInput),
@@ -84,6 +85,10 @@ func site(w http.ResponseWriter, r *http.Request) {
 	const head = `<!doctype html><link rel=icon href="data:,">`
 	if page, ok := pages[r.URL.Path]; ok {
 		_, _ = io.WriteString(w, head+page)
+		return
+	}
+	if r.URL.Path == "/old" {
+		http.Redirect(w, r, "/session", http.StatusTemporaryRedirect)
 		return
 	}
 	if r.URL.Path == "/moved" {

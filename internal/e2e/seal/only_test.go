@@ -108,6 +108,12 @@ func TestASignInAsksExactlyOnce(t *testing.T) {
 		d.wantFields("/session", fields{"password": password})
 		d.shows("Welcome")
 	})
+	d.try("a 307 on the same host", "/renamed", 1, 2, func(d *desk) {
+		d.fill("user", "password")
+		d.signIn("POST https://app.test/old")
+		d.wantFields("/session", fields{"user": user, "password": password})
+		d.shows("Welcome")
+	})
 	d.try("a script", "/script", 1, 1, func(d *desk) {
 		d.fill("user", "password")
 		d.signIn("POST https://app.test/session", `password in the field "password"`)
