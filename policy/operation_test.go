@@ -58,6 +58,11 @@ actions:
 	expect(t, p, "allow write list", "POST"+app+"/|Next-Action: 60ab")
 	expect(t, p, "allow write ajax", "POST"+app+"/ajax"+asForm+"|>action=save")
 	expect(t, p, askedWrite+" purge", "POST"+app+"/ajax"+asForm+"|>action=save&Action[]=PURGE", "POST"+app+"/ajax"+multipartOf("action", "purge"))
+	expect(t, p, askedWrite+" purge", "POST"+app+"/ajax|Content-Type: application/msgpack|>\x01purge", "POST"+app+"/ajax|Content-Type: text/xml|><action>purge</action>",
+		"POST"+app+"/ajax|Content-Type: application/octet-stream|>\x01purge")
+	expect(t, p, "allow write ajax", "POST"+app+"/ajax|Content-Type: image/png|>\x01purge", "POST"+app+"/ajax|Content-Type: text/xml|><action>save</action>")
+	expect(t, p, askedWrite, graphQL+`{"query":"mutation{save}","documentId":"7"}`, "POST"+app+"/graphql?doc_id=7"+asJSON+`{"query":"mutation{save}"}`)
+	expect(t, p, "allow write save", graphQL+`{"query":"mutation{save}","variables":{"documentId":"7"}}`)
 	expect(t, p, "allow write trpc", "POST"+app+"/trpc/save,save?batch=1")
 	expect(t, p, "refuse denied_action write pay", "POST"+app+"/trpc/save,pay?batch=1")
 	expect(t, p, "allow write typing", "MESSAGE"+app+`/live|>{"type":"typing"}`)

@@ -32,6 +32,8 @@ type Request struct {
 	policy.Request
 	// ID is unique within a Gate.
 	ID uint64
+	// Backlog marks a message that found its socket's queue full, so that more may wait unread behind it.
+	Backlog bool
 
 	body                 *body
 	replies              *seal.Replies

@@ -116,12 +116,12 @@ func (s *socket) tellOrigin(kind ws.OpCode, content io.Reader, size int64) error
 func (s *socket) judgeMessages(from io.Reader) {
 	undecided, turn := make(chan struct{}, maxUndecided), make(chan struct{})
 	close(turn)
-	inTurn := func(do func(turn <-chan struct{})) {
-		mine, next := turn, make(chan struct{})
+	inTurn := func(do func(turn <-chan struct{}, backlog bool)) {
+		mine, next, backlog := turn, make(chan struct{}), len(undecided) == maxUndecided
 		turn = next
 		undecided <- struct{}{}
 		s.running.Go(func() {
-			do(mine)
+			do(mine, backlog)
 			<-mine
 			close(next)
 			<-undecided
@@ -137,7 +137,7 @@ func (s *socket) judgeMessages(from io.Reader) {
 		case s.goodbye <- struct{}{}:
 		default:
 		}
-		inTurn(func(turn <-chan struct{}) { <-turn; _ = send() }) // If that fails, so does the next read.
+		inTurn(func(turn <-chan struct{}, _ bool) { <-turn; _ = send() }) // If that fails, so does the next read.
 		return err
 	}
 	frames := &wsutil.Reader{Source: from, State: ws.StateServerSide, OnIntermediate: control}
@@ -159,7 +159,7 @@ func (s *socket) judgeMessages(from io.Reader) {
 }
 
 // take reads one message, and has it decided beside those before it.
-func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan struct{}))) error {
+func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan struct{}, bool))) error {
 	req := s.gate.newRequest(s.message.Method, s.message.URL, s.message.Header)
 	req.body = &body{spool: s.gate.spool, source: io.MultiReader(content), length: -1} // which stays at its end
 	if fault := bodyFault(req.body.keep()); fault != nil {
@@ -174,10 +174,10 @@ func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan st
 	if _, _ = req.body.reader().Read(start); payload.IsKeepAlive(req.URL, start) {
 		return s.tellOrigin(h.OpCode, req.body.reader(), req.body.size)
 	}
-	inTurn(func(turn <-chan struct{}) {
+	inTurn(func(turn <-chan struct{}, backlog bool) {
 		defer req.body.release()
 		defer req.answered(nil)
-		req.turn = turn
+		req.turn, req.Backlog = turn, backlog
 		d := s.decide(req)
 		if <-turn; d.Verdict != policy.Allow {
 			s.refuse(d)

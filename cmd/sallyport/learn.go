@@ -21,7 +21,7 @@ func newLearnCommand() *cobra.Command {
 		Short: "Draft a policy from earlier runs or a HAR file",
 		Long: `Draft a commented policy from the records of runs, from HAR files, or both. RUN is a run's id, a unique
 prefix of one, or "last", which is also the default. A host that was refused is listed, and added only
-with --accept. No allow rule is put in force.`,
+with --accept. The only allow rules in force are those that a person approved for the rest of a run.`,
 		Example: "  sallyport learn --har task.har --name expenses -o expenses.yaml\n  sallyport learn last --accept cdn.example.com",
 		RunE: func(cmd *cobra.Command, runs []string) error {
 			if _, err := policy.Parse("--name", fmt.Appendf(nil, "{version: 1, name: %q, hosts: {read: [%s]}}", name, placeholderHost)); err != nil {

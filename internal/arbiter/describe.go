@@ -123,7 +123,7 @@ func (a *Arbiter) field(entry pagestate.Entry, secret bool) approval.Field {
 		entry.Value = withheld
 	}
 	name := a.shown(entry.Name)
-	return approval.Field{Label: name, Name: name, Value: a.shown(entry.Value), Typed: typed}
+	return approval.Field{Label: name, Name: name, Value: a.shown(payload.HideSecrets(entry.Value, withheld)), Typed: typed}
 }
 
 func (a *Arbiter) address(url string) string { return a.shown(audit.RedactURL(url)) }

@@ -89,7 +89,7 @@ func (a *Arbiter) sender(ctx context.Context, r *outgoing) *scene.Mention {
 func (a *Arbiter) settleMention(r *outgoing) {
 	if r.from != nil {
 		r.from.Settle()
-	} else if !policy.Reads(r.Method) || r.write != nil {
+	} else if (!policy.Reads(r.Method) || r.write != nil) && r.hops == 0 { // The browser does not mention a repeat.
 		go func() { a.sender(context.Background(), &outgoing{Request: r.Request}).Settle() }()
 	}
 }
@@ -133,7 +133,11 @@ func (a *Arbiter) refuse(r *outgoing, d policy.Decision) {
 		return
 	}
 	a.Counters.Request(false)
-	a.block(a.writeEvent(r), r.Method+" "+r.URL.String(), d)
+	e := a.writeEvent(r)
+	if r.Backlog && a.typing.waits() { // The messages behind it are lost unread, and may hold what was typed.
+		e.Detail["typed"] = true
+	}
+	a.block(e, r.Method+" "+r.URL.String(), d)
 }
 
 // writeEvent is a request's line, with who decided it and, if it was decoded, its operations.

@@ -49,6 +49,11 @@ func (t *typing) now() []typedStart {
 
 func (t *typing) any() bool { return len(t.now()) > 0 }
 
+// waits is true if some typed text has not left.
+func (t *typing) waits() bool {
+	return slices.ContainsFunc(t.now(), func(s typedStart) bool { return s.waiting })
+}
+
 func (t *typing) leave(tab scene.Tab) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -67,6 +72,13 @@ func (s typedStart) carriedBy(p *payload.Payload) bool {
 // holds is true for a value with typed text in it.
 func (t *typing) holds(value string) bool {
 	return slices.ContainsFunc(t.now(), func(s typedStart) bool { return s.within(value) })
+}
+
+// is is true for a value that is a typed text, or as much of one as had been typed.
+func (t *typing) is(value string) bool {
+	return slices.ContainsFunc(t.now(), func(s typedStart) bool {
+		return strings.HasPrefix(s.text, value) || len(s.text) == maxTextPrefix && strings.HasPrefix(value, s.text)
+	})
 }
 
 // typedIn is what a write holds of typed text.

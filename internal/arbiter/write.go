@@ -28,7 +28,7 @@ func newWrite(facts policy.Request, asked policy.Decision) *write {
 func (a *Arbiter) facts(r *outgoing) policy.Request {
 	facts := r.Request.Request
 	facts.Pressed = r.pressed
-	facts.Typed = func(value string) bool { return a.typing.holds(value) || a.secrets.unspoken(value) != value }
+	facts.Typed = func(value string) bool { return a.typing.is(value) || a.secrets.unspoken(value) != value }
 	return facts
 }
 

@@ -32,7 +32,7 @@ type Evidence struct {
 	leftOut    table[usage] // refused, failed or suspect: a person must accept these
 	unnameable table[usage] // addresses, which no policy can declare
 	endpoints  table[endpoint]
-	standing   table[policy.Operation] // that a person has approved for the rest of a run
+	standing   table[standingRule]
 	presses    table[press]
 	allowances table[allowance]
 }

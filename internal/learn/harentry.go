@@ -43,6 +43,9 @@ func (e *Evidence) readEntry(entry *harEntry) {
 		if seen.operations = sent.Operations(); len(seen.operations[0].Methods) > 1 && seen.use != useBeacon {
 			seen.use, seen.graphQL = useWrite, false
 		}
+		for i, o := range seen.operations {
+			seen.operations[i].Pattern = o.HidingGuesses()
+		}
 	}
 	if strings.HasPrefix(u.Scheme, "ws") || strings.EqualFold(headers["upgrade"], "websocket") {
 		seen.use = useAsset

@@ -3,6 +3,7 @@ package learn
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,6 +63,15 @@ func operationsOf(event audit.Event) (all []policy.Operation) {
 	return all
 }
 
+// hashInPath may be the name of a function, and not of a thing.
+var hashInPath = regexp.MustCompile(`/[\da-fA-F]{32,}(/|$)`)
+
+// standingRule is an operation that was approved for the rest of a run.
+type standingRule struct {
+	policy.Operation
+	hashed bool // its path had a hash, so with a * it may admit other functions
+}
+
 // noteStanding widens a path only by its ids, which differ from run to run.
 func (e *Evidence) noteStanding(approved []policy.Operation) {
 	for _, o := range approved {
@@ -74,8 +84,9 @@ func (e *Evidence) noteStanding(approved []policy.Operation) {
 				segments[i] = "*"
 			}
 		}
+		hashed := hashInPath.MatchString(o.Path)
 		o.Path = strings.Join(segments, "/")
-		*e.standing.row(key(o), maxEndpoints) = o
+		*e.standing.row(key(o), maxEndpoints) = standingRule{o, hashed}
 		if u := webAddress("https://" + o.Host); u != nil && !policy.Reads(o.Methods[0]) {
 			e.count(request{url: u, use: useWrite})
 		}
@@ -85,19 +96,23 @@ func (e *Evidence) noteStanding(approved []policy.Operation) {
 func (e *Evidence) writeStanding(d *document, hosts sorting, names ruleNames) {
 	for _, o := range sorted(e.standing) {
 		if match := o.Match(); match != "" && hosts.grants(nameOf(o.Host), "assets") {
-			d.comment("  ", "Approved for the rest of a run: %s.", o)
-			d.entry(true, "- name: "+names.next(o.Path), "  verdict: allow", "  request: "+match)
+			d.comment("  ", "Approved for the rest of a run: %s.", o.Operation)
+			if o.hashed {
+				d.comment("  ", "A * stands for a hash, which may pick the function.")
+			}
+			d.entry(!o.hashed, "- name: "+names.next(o.Path), "  verdict: allow", "  request: "+match)
 		}
 	}
 }
 
-// outranksStanding is true if a rule on the whole of an endpoint could hold back what a standing answer allowed.
-func (e *Evidence) outranksStanding(end *endpoint) bool {
+// outranksStanding is true if a rule on an endpoint, or on those of its operations that are picked, could hold back what a standing answer allowed.
+func (e *Evidence) outranksStanding(end *endpoint, picked operations) bool {
 	segments := func(path string) []string { return strings.Split(strings.ToLower(strings.TrimSuffix(path, "/")), "/") }
 	mine := segments(end.path)
 	for _, o := range e.standing.rows {
 		overlap := func(a, b string) bool { return a == b || a == "*" || b == "*" }
-		if nameOf(o.Host) == end.host && (strings.HasSuffix(end.path, "**") || slices.EqualFunc(mine, segments(o.Path), overlap)) {
+		apart := len(picked) > 0 && o.Picks() != "" && !slices.ContainsFunc(picked, func(p policy.Operation) bool { return p.Picks() == o.Picks() })
+		if !apart && nameOf(o.Host) == end.host && (strings.HasSuffix(end.path, "**") || slices.EqualFunc(mine, segments(o.Path), overlap)) {
 			return true
 		}
 	}

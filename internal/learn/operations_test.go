@@ -3,6 +3,7 @@ package learn
 import (
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 
 	"sallyport/audit"
@@ -45,6 +46,31 @@ func TestOnlyAStandingApprovalBecomesARuleAndAdmitsOneOperation(t *testing.T) {
 		{api, `{"action":"publish","n":1}`}:                         false,
 		{api, `{"action":"track","n":1}`}:                           false,
 	})
+}
+
+func standing(address, body string) []audit.Event {
+	return []audit.Event{
+		sent("GET https://app.test/", "document", ""),
+		{Type: "question", Detail: object{"id": "q", "kind": "request", "operations": post(address, body).Operations()}},
+		{Type: "answer", Detail: object{"id": "q", "outcome": "approved", "endpoint": true}},
+	}
+}
+
+func TestAHashInAPathIsNotWidenedUnread(t *testing.T) {
+	const functions = "https://app.test/_serverFn/"
+	draft := must(fromRecord(t, standing(functions+strings.Repeat("a1", 32), "{}")...).Draft("t", nil)).Text
+	wantAdmitted(t, []byte(draft), map[[2]string]bool{{functions + strings.Repeat("b2", 32), "{}"}: false})
+}
+
+func TestADenyStaysBesideAStandingApprovalOfAnotherOperation(t *testing.T) {
+	const ajax = "https://app.test/ajax"
+	denied := sent("POST "+ajax, "empty", "denied_action")
+	denied.Detail["operations"] = post(ajax, `{"action":"purge"}`).Operations()
+	draft := []byte(must(fromRecord(t, append(standing(ajax, `{"action":"beat"}`), denied)...).Draft("t", nil)).Text)
+	wantAdmitted(t, draft, map[[2]string]bool{{ajax, `{"action":"beat"}`}: true})
+	if d := must(policy.Parse("draft", draft)).JudgeRequest(post(ajax, `{"action":"purge"}`)); d.Reason != policy.ReasonDeniedAction {
+		t.Errorf("%s under\n%s", d.Reason, draft)
+	}
 }
 
 func TestARuleFromAHARNamesItsOperationAndItsOverride(t *testing.T) {

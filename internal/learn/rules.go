@@ -121,13 +121,17 @@ func (e *Evidence) writeActions(d *document, hosts sorting) {
 		}
 		d.comment("  ", "%s: %s.", strings.Join(end.methods, ", "), end.writes)
 		matches := []string{"{" + match + "}"}
+		var picked operations
+		if verdict == "deny" {
+			picked = end.written.picked()
+		}
 		if verdict == "allow" && len(end.written) > 0 {
 			matches = end.written.matches(end.host)
-		} else if picked := end.written.picked(); verdict == "deny" && len(picked) > 0 {
+		} else if len(picked) > 0 {
 			matches = picked.matches(end.host)
 		}
 		for _, match := range matches {
-			d.entry(inForce && !e.outranksStanding(end), "- name: "+names.next(end.path), "  verdict: "+verdict, "  request: "+match)
+			d.entry(inForce && !e.outranksStanding(end, picked), "- name: "+names.next(end.path), "  verdict: "+verdict, "  request: "+match)
 		}
 	}
 }

@@ -86,6 +86,21 @@ func IsSecret(name string) bool {
 		slices.Contains([]string{"pass", "user pass", "new pass", "old pass", "login pass", "confirm pass"}, last)
 }
 
+var jsonMember = regexp.MustCompile(`"([^"\\]{1,64})"\s*:\s*"(?:[^"\\]|\\.)*"`)
+
+// HideSecrets puts a mark in place of each password in a value that is itself JSON.
+func HideSecrets(value, mark string) string {
+	if !isJSON(value) {
+		return value
+	}
+	return jsonMember.ReplaceAllStringFunc(value, func(member string) string {
+		if name, _, _ := strings.Cut(member[1:], `"`); IsSecret(name) {
+			return `"` + name + `":"` + mark + `"`
+		}
+		return member
+	})
+}
+
 var (
 	// Other characters could make a server read the name as that of another field.
 	tokenSyntax = regexp.MustCompile(`^\??[\w.$:\[\]-]+$`)

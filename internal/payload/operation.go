@@ -19,6 +19,9 @@ const (
 var (
 	batchIndex = regexp.MustCompile(`^\[\d+\]\.`)
 	innerIndex = regexp.MustCompile(`(.)\[\d+\]`)
+	fileType   = regexp.MustCompile(`(?i)^((image|audio|video|font)/|application/(pdf|zip|vnd\.(openxml|oasis|ms-)))`)
+	// In gRPC the path picks the function.
+	bytesType = regexp.MustCompile(`(?i)^application/(grpc|(offset\+)?octet-stream)`)
 )
 
 // Operation is one call of one function: a request, a message, or one part of a batch.
@@ -83,9 +86,10 @@ func (p *Payload) readOperations(u *url.URL) {
 	}
 }
 
-// isFile is true for a body of a type in which no server looks for fields.
+// isFile is true for a body of a type in which no server looks for a function's name.
 func (p *Payload) isFile() bool {
-	return p.method != Message && !MayOverride(Head{Method: http.MethodPost, Header: p.header})
+	kind := strings.Join(p.header.Values("Content-Type"), ",")
+	return p.method != Message && !MayOverride(Head{Method: http.MethodPost, Header: p.header}) && (fileType.MatchString(kind) || bytesType.MatchString(kind))
 }
 
 // splitBatch takes a list of objects apart, and leaves any other JSON whole.

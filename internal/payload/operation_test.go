@@ -102,9 +102,18 @@ func TestAPatternAdmitsItsOperationAndNoOther(t *testing.T) {
 			[]sent{js(`{"data":["g"],"fn_index":1,"session_hash":"efp"}`)},
 		},
 		"a word under any name": {js(`{"was":"list","wer":"typed"}`), []sent{js(`{"was":"list","wer":"other"}`)}, []sent{js(`{"was":"drop","wer":"typed"}`)}},
-		"JSON in a value":       {sent{body: `data={"action":"list","n":1}`}, []sent{{body: `data={"action":"list","n":2}`}}, []sent{{body: `data={"action":"drop"}`}}},
-		"a cache buster":        {sent{address: "?17"}, []sent{{address: "?18"}}, []sent{{address: "?drop"}}},
-		"a file":                {sent{kind: "image/png", body: "\x00a"}, []sent{{kind: "image/png", body: "\x00b"}}, []sent{{kind: asJSON, body: "\x00b"}}},
+		"a button's words":      {sent{body: "commit=Save+draft&b=Aper%C3%A7u"}, nil, []sent{{body: "commit=Publish&b=Aper%C3%A7u"}, {body: "commit=Save+draft&b=Publier"}}},
+		"a switch":              {js(`{"dryRun":true,"n":1}`), []sent{js(`{"dryRun":true,"n":2}`)}, []sent{js(`{"dryRun":false,"n":1}`)}},
+		"Livewire": {
+			js(`{"components":[{"calls":[{"method":"search","params":["a"]}]}]}`), []sent{js(`{"components":[{"calls":[{"method":"search","params":["b"]}]}]}`)},
+			[]sent{js(`{"components":[{"calls":[{"method":"deleteAccount"}]}]}`)},
+		},
+		"requests in a batch": {js(`{"requests":[{"method":"POST","path":"/autosaves"}]}`), nil, []sent{js(`{"requests":[{"method":"POST","path":"/users"}]}`)}},
+		"GWT":                 {sent{kind: "text/x-gwt-rpc", body: "7|list"}, nil, []sent{{kind: "text/x-gwt-rpc", body: "7|drop"}}},
+		"protobuf":            {sent{kind: "application/x-protobuf", body: "\x00a"}, nil, []sent{{kind: "application/x-protobuf", body: "\x00b"}}},
+		"JSON in a value":     {sent{body: `data={"action":"list","n":1}`}, []sent{{body: `data={"action":"list","n":2}`}}, []sent{{body: `data={"action":"drop"}`}}},
+		"a cache buster":      {sent{address: "?17"}, []sent{{address: "?18"}}, []sent{{address: "?drop"}}},
+		"a file":              {sent{kind: "image/png", body: "\x00a"}, []sent{{kind: "image/png", body: "\x00b"}}, []sent{{kind: asJSON, body: "\x00b"}}},
 		"Socket.IO": {
 			message(socketIO, `421["typing2",{"n":1}]`), []sent{message(socketIO, `4217["typing2",{"n":2}]`)},
 			[]sent{message(socketIO, `42["drop",{"n":1}]`), message(socketIO, `42/admin,["typing2",{"n":1}]`)},
@@ -129,6 +138,26 @@ func TestAPatternAdmitsItsOperationAndNoOther(t *testing.T) {
 	}
 }
 
+func TestAPatternSpellsOutNoWholeBody(t *testing.T) {
+	for _, s := range []sent{
+		{address: "?access_token=SECRET", kind: asJSON, body: "\x00"}, {kind: "text/xml", body: "<password>SECRET</password>"}, message("", "AUTH SECRET"),
+	} {
+		if got := fmt.Sprint(s.decode().Patterns(nil)); strings.Contains(got, "SECRET") || !admitted(s, s) {
+			t.Errorf("%q has the pattern %s", s, got)
+		}
+	}
+	form := sent{body: "action=save&answer=Fluffy"}.decode()
+	if p := form.Patterns(nil)[0].HidingGuesses(); strings.Contains(p.Picks(), "Fluffy") || p.Fields["action"][0] != "save" || !p.Admits(form.Operations[0]) {
+		t.Errorf("with its guesses hidden: %+v", p)
+	}
+}
+
+func TestAPasswordInJSONWithinAValueIsHidden(t *testing.T) {
+	if got, want := HideSecrets(`{"user":"a", "password": "b\"c"}`, "*"), `{"user":"a", "password":"*"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestABodyThatCannotBeDecodedGivesItsText(t *testing.T) {
 	p := message("", "\x12\x05Train\x00\x01a\xff\x04Zoë!").decode()
 	if !p.Partial || p.Text != "Train\nZoë!" {
@@ -139,8 +168,9 @@ func TestABodyThatCannotBeDecodedGivesItsText(t *testing.T) {
 func TestMarkedAddresses(t *testing.T) {
 	for want, addresses := range map[bool]string{
 		true: `/wp-admin/post.php?post=5&action=trash&_wpnonce=ab /?sectok=1 /a?csrf_token=1 /a?_token=1 /mod.php?sesskey=1 /a?aktion=l%C3%B6schen
-			/items/7/delete/ /delete/7 /deleteUser.php?id=7 /?delete=7 /a?x=1;do=bulk-delete /graphql?query=mutation{a}`,
-		false: `/ /?q=delete /docs/api/delete /edit.php?post_status=trash /edit.php?trashed=1&ids=5 /post.php?action=edit /a?csrf= /?type=delete
+			/items/7/delete/ /delete/7 /deleteUser.php?id=7 /?delete=7 /a?x=1;do=bulk-delete /graphql?query=mutation{a}
+			/users/john.doe?action=delete /admin.xhtml?csrf=1`,
+		false: `/ /?q=delete /docs/api/delete /edit.php?post_status=trash /edit.php?trashed=1&ids=5 /post.php?action=edit /a?csrf= /?type=delete /help?topic=cancel
 			/files/report.pdf?nonce=1 /f?nonce=1&X-Amz-Signature=2 /authorize?client_id=1&response_type=code&nonce=2 /?token=1 /2026/cancel-culture`,
 	} {
 		for address := range strings.FieldsSeq(addresses) {

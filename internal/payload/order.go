@@ -15,8 +15,9 @@ var (
 		enable disable cancel unsubscribe pay refund revoke restore ban unban
 		loeschen löschen entfernen supprimer effacer eliminar borrar excluir apagar elimina cancella verwijder verwijderen usun usuń
 		sil hapus udalit удалить 删除 削除 삭제`)
-	pageExtension = regexp.MustCompile(`^(|\.(php\d?|aspx?|ashx|jsp|jspa|do|action|cgi|pl|py|cfm|s?html?|json|\d+))$`)
-	identifier    = regexp.MustCompile(`^(\d+|[\da-fA-F-]{16,})$`)
+	fileExtension = regexp.MustCompile(`^\.(m?js|css|map|wasm|png|jpe?g|gif|webp|avif|svg|ico|woff2?|[ot]tf|eot|mp[34]|webm|og[gv]|wav|m3u8|ts|vtt|` +
+		`pdf|zip|gz|tar|csv|txt|docx?|xlsx?|pptx?|od[stp]|ics|epub)$`)
+	identifier = regexp.MustCompile(`^(\d+|[\da-fA-F-]{16,})$`)
 )
 
 // IsID is true for a segment of a path that is a number or a random identifier.
@@ -26,7 +27,7 @@ func IsID(segment string) bool { return identifier.MatchString(segment) }
 // It goes by words, so it only ever adds a question.
 func Marked(u *url.URL) string {
 	extension := path.Ext(u.Path)
-	if !pageExtension.MatchString(strings.ToLower(extension)) {
+	if fileExtension.MatchString(strings.ToLower(extension)) {
 		return ""
 	}
 	names, token, order := map[string]bool{}, false, false
@@ -34,7 +35,7 @@ func Marked(u *url.URL) string {
 		name := squeezed(raw)
 		names[name] = true
 		token = token || value != "" && (raw == "_token" || forgeryToken.MatchString(name))
-		order = order || namesFunction(raw) && lastWord(raw) != "type" && givesOrder(value) || slices.Contains(orderWords, name) && IsID(value) && value != "0" ||
+		order = order || namesFunction(raw) && !slices.Contains([]string{"type", "topic", "event"}, lastWord(raw)) && givesOrder(value) || slices.Contains(orderWords, name) && IsID(value) && value != "0" ||
 			name == "query" && strings.HasPrefix(strings.TrimSpace(value), "mutation") && strings.Contains(value, "{")
 	}
 	signedFile := names["xamzsignature"] || names["xgoogsignature"] || names["sig"] && names["se"] || names["signature"] && names["expires"]

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -45,7 +46,7 @@ func (p Payload) Patterns(typed func(string) bool) []Pattern {
 		}
 		for _, e := range o.fields {
 			if pins[looseName(e.Name)] {
-				pattern.Fields[e.Name] = append(pattern.Fields[e.Name], pinned(e.Value))
+				pattern.Fields[e.Name] = append(pattern.Fields[e.Name], pinnedField(e))
 			} else {
 				pattern.Free = append(pattern.Free, rootOf(e.Name))
 			}
@@ -65,13 +66,42 @@ func distinct(texts []string) []string { return slices.Compact(slices.Sorted(sli
 func pinned(value string) string {
 	odd := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
 	if len(value) > maxPinned || strings.HasPrefix(value, "sha256:") || strings.ContainsFunc(value, odd) {
-		return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(value)))
+		return valueDigest(value)
 	}
 	return value
 }
 
+func valueDigest(value string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(value))) }
+
+var plainWord = regexp.MustCompile(`^[a-z_]{0,16}$`)
+
+// pinnedField does not spell out a whole body, which may hold a secret under no name.
+func pinnedField(e pagestate.Entry) string {
+	if e.Name == WholeBody && !plainWord.MatchString(e.Value) {
+		return valueDigest(e.Value)
+	}
+	return pinned(e.Value)
+}
+
+// HidingGuesses has digests for the values that are pinned for their looks alone. It is for a request of which nobody knows what was typed.
+func (p Pattern) HidingGuesses() Pattern {
+	p.Fields = maps.Clone(p.Fields)
+	for name, values := range p.Fields {
+		if !slices.ContainsFunc(segments(name), namesFunction) && !isMethodField(strings.TrimPrefix(name, QueryPrefix)) {
+			p.Fields[name] = slices.Clone(values)
+			for i, value := range values {
+				if !strings.HasPrefix(value, "sha256:") && value != "true" && value != "false" {
+					p.Fields[name][i] = valueDigest(value)
+				}
+			}
+		}
+	}
+	return p
+}
+
 func among(values []string, value string) bool {
-	return slices.Contains(values, value) && !strings.HasPrefix(value, "sha256:") || slices.Contains(values, pinned(value))
+	isDigest := func(text string) bool { return strings.HasPrefix(text, "sha256:") }
+	return slices.Contains(values, value) && !isDigest(value) || slices.ContainsFunc(values, isDigest) && slices.Contains(values, valueDigest(value))
 }
 
 // looseName is equal for the names that some server takes for one: in the query or the body, in any case, as a list or not.
@@ -106,7 +136,7 @@ func (p Pattern) Admits(o Operation) bool {
 }
 
 func (p Pattern) admitsFields(o Operation) bool {
-	if len(p.Fields) == 0 && p.Free == nil {
+	if !p.readsBody() {
 		return true
 	}
 	pins, missing, free := map[string][]string{}, maps.Clone(p.Fields), map[string]bool{}
@@ -125,7 +155,7 @@ func (p Pattern) admitsFields(o Operation) bool {
 			delete(missing, bare)
 		case isPinned, pins[root] != nil && root != name && !free[rootOf(e.Name)]: // action[x] may replace action
 			return false
-		case p.Free != nil && (!free[rootOf(e.Name)] && !free[rootOf(bare)] || o.picksFunction(e)):
+		case len(p.GraphQL) > 0 && picksDocument(e.Name), p.Free != nil && (!free[rootOf(e.Name)] && !free[rootOf(bare)] || o.picksFunction(e)):
 			return false
 		}
 	}
@@ -152,11 +182,21 @@ func (p Pattern) MayMatch(o Operation) bool {
 	}
 	for name, values := range p.Fields {
 		name = looseName(name)
-		if !slices.ContainsFunc(o.fields, func(e pagestate.Entry) bool { return holds(values, e.Value) && looseName(e.Name) == name }) {
+		if !slices.ContainsFunc(o.fields, func(e pagestate.Entry) bool {
+			return holds(values, e.Value) && looseName(e.Name) == name || e.Name == WholeBody && o.mayHold(e.Value, values)
+		}) {
 			return false
 		}
 	}
 	return true
+}
+
+// mayHold is true if a body without fields may give one of these values to a server that knows its format.
+func (o Operation) mayHold(body string, values []string) bool {
+	return body == "" && bytesType.MatchString(o.header.Get("Content-Type")) || strings.Contains(body, "&#") ||
+		slices.ContainsFunc(values, func(value string) bool {
+			return strings.Contains(strings.ToLower(Unescape(body)), strings.ToLower(value))
+		})
 }
 
 // Picks says in a few words what picks the function.

@@ -83,7 +83,7 @@ func TestWhatWasTypedOrApprovedAndDidNotLeave(t *testing.T) {
 	asked := audit.Event{Type: "question", Detail: details{"id": "q1", "summary": "Send", "sends": true, "typed": true}}
 	approved := audit.Event{Type: "answer", Detail: details{"id": "q1", "outcome": "approved"}}
 	left := write(2, "allowed", "https://a.test/save")
-	left.Detail["question"] = "q1"
+	left.Detail["question"], left.Detail["typed"] = "q1", true
 	for name, c := range map[string]struct {
 		events    []audit.Event
 		status    string
@@ -94,6 +94,7 @@ func TestWhatWasTypedOrApprovedAndDidNotLeave(t *testing.T) {
 		"the agent was told":    {[]audit.Event{typed(1, "unanswered"), told}, Unsent, true, "Typed, and not sent: 1"},
 		"declined":              {[]audit.Event{typed(1, "declined")}, Unsent, true, "declined: POST"},
 		"a retry left":          {[]audit.Event{typed(1, "unanswered"), left}, OK, true, "Sent: 1"},
+		"another write left":    {[]audit.Event{typed(1, "unanswered"), write(2, "allowed", "https://a.test/save")}, Unsent, false, "Sent: 1"},
 		"a dry run":             {[]audit.Event{typed(1, "dry_run")}, OK, true, "dry_run"},
 		"nothing typed":         {[]audit.Event{write(1, "refused", "https://a.test/beat")}, OK, true, "/beat"},
 		"approved, never sent":  {[]audit.Event{asked, approved}, Unsent, false, "approved, never sent"},

@@ -35,7 +35,7 @@ func (l *losses) add(e audit.Entry) {
 		if e.Type == "request" {
 			delete(l.awaited, detail(e, "question"))
 		}
-		if len(l.lost) > 0 && (e.Write || e.Type == "press") {
+		if len(l.lost) > 0 && (e.Write && e.Detail["typed"] == true || e.Type == "press") {
 			delete(l.lost, subject(e))
 		}
 	case e.Detail["typed"] != true || reason == policy.ReasonDryRun || reason == policy.ReasonDuplicateWrite:

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"sallyport/internal/testenv"
+	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
 )
 
@@ -99,4 +100,17 @@ func TestAFloodCrowdsOutNeitherTheAgentsQuestionNorReads(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTypedTextThatIsLostBehindASocketsBacklogIsRecorded(t *testing.T) {
+	t.Parallel()
+	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	var origin socketOrigin
+	v := d.open(t, page{write: origin.serve, body: `<input id=note autofocus oninput="socket.send(note.value)"><script>
+		socket = new WebSocket('{write}/live'); socket.onopen = () => { for (let n = 0; n < 40; n++) socket.send('{"type":"beat"}') }</script>`})
+	v.operator.Await(func(q operator.Question) bool { return q.Background })
+	v.eval("note.focus()")
+	d.tab.Must(t, "Input.insertText", cdptest.Params{"text": "Two teas"})
+	d.tab.Must(t, "Page.close", nil)
+	d.serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Verdict == "refused" && strings.Contains(l.Raw, `"typed":true`) })
 }
