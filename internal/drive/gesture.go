@@ -74,7 +74,7 @@ func (b *Browser) send(ctx context.Context, gestures ...Gesture) error {
 		return err
 	}
 	button := ""
-	for _, g := range gestures {
+	for i, g := range gestures {
 		switch g.Kind {
 		case "down":
 			button = cmp.Or(g.Button, "left")
@@ -88,6 +88,9 @@ func (b *Browser) send(ctx context.Context, gestures ...Gesture) error {
 			err = b.travel(ctx, g.Kind)
 		} else if err == nil {
 			err = t.page.Call(ctx, method, params, nil)
+		}
+		if i > 0 && b.dropIfClosed(t, err) { // The press closed its popup before the release was answered.
+			return nil
 		}
 		if err != nil {
 			return err

@@ -246,12 +246,14 @@ func (b *Browser) dropSession(s *session) {
 }
 
 // dropIfClosed goes by the error of a call to a tab, since the event of its closing comes later.
-func (b *Browser) dropIfClosed(t *tab, err error) {
+func (b *Browser) dropIfClosed(t *tab, err error) (closed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if passing(err) && len(b.tabs) > 1 && targetClosed.MatchString(err.Error()) {
+	closed = passing(err) && (len(b.tabs) > 1 || b.tab(t.id) == nil) && targetClosed.MatchString(err.Error())
+	if closed {
 		b.dropTab(t.id)
 	}
+	return closed
 }
 
 func (b *Browser) dropTab(id string) {

@@ -95,6 +95,7 @@ func TestAFloodCrowdsOutNeitherTheAgentsQuestionNorReads(t *testing.T) {
 			}
 			v.operator.Approve(q.ID)
 			v.wantSuccess(done)
+			testenv.Eventually(t, "the approved write", func() bool { return slices.ContainsFunc(v.writes(), testenv.IsWrite) })
 			if posts := slices.DeleteFunc(v.writes(), func(a testenv.Arrival) bool { return !testenv.IsWrite(a) }); len(posts) != 1 || len(origin.all()) > 0 {
 				t.Errorf("arrived: %.300s %.10q", describe(posts), origin.all())
 			}
@@ -111,6 +112,6 @@ func TestTypedTextThatIsLostBehindASocketsBacklogIsRecorded(t *testing.T) {
 	v.operator.Await(func(q operator.Question) bool { return q.Background })
 	v.eval("note.focus()")
 	d.tab.Must(t, "Input.insertText", cdptest.Params{"text": "Two teas"})
-	d.tab.Must(t, "Page.close", nil)
+	d.serve.Stop(t)
 	d.serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Verdict == "refused" && strings.Contains(l.Raw, `"typed":true`) })
 }
