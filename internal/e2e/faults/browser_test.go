@@ -118,6 +118,8 @@ func TestARendererCrashes(t *testing.T) {
 		w.closes(t, "withdrawn")
 		w.approveLate(t, gone...)
 	}
+	// A command that comes before the write's own line finds it still held, and is told of its loss.
+	c.request.line(t, "lost write", func(e audit.Entry) bool { return e.Method == "POST" && e.Reason == "unanswered" })
 	for i, v := range c.visits() { // The same tab serves again.
 		v.page.Navigate(t, "https://shop.test/")
 		v.send(t, ways[i], "").succeeds(t)
