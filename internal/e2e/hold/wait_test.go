@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"sallyport/internal/scene"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
@@ -133,10 +134,10 @@ func TestPatienceIsSeenInsideTheAgentsNetwork(t *testing.T) {
 	v.finish(1)
 }
 
-// approveLate approves well after noGrace has run out.
+// approveLate approves after noGrace, and the wait for a write that is on its way, have run out.
 func (v *visit) approveLate(q operator.Question) {
 	v.Helper()
-	time.Sleep(time.Second)
+	time.Sleep(scene.ActWindow + time.Second/2)
 	v.wantWrites(0)
 	v.Approve(q.ID)
 }
