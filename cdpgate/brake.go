@@ -1,6 +1,7 @@
 package cdpgate
 
 import (
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -58,6 +59,16 @@ func (b *Brake) on() <-chan struct{} {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.released
+}
+
+// Await returns when the brake is off, or ctx has ended.
+func (b *Brake) Await(ctx context.Context) {
+	for released := b.on(); released != nil && ctx.Err() == nil; released = b.on() {
+		select {
+		case <-released:
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (c *client) braked() bool { return !c.person && c.gate.config.Brake.on() != nil }

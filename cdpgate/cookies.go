@@ -7,6 +7,7 @@ import (
 	"sallyport/cdpgate/internal/cookies"
 	"sallyport/cdpgate/internal/wire"
 	"sallyport/internal/plaintext"
+	"sallyport/internal/standin"
 	"sallyport/policy"
 )
 
@@ -44,18 +45,7 @@ func getCookies(cmd *command) {
 			cmd.refuse(unreadableCookies)
 			return
 		}
-		if strings.Contains(string(reply), cookies.Prefix) {
-			cmd.adviseOnCookies()
-		}
 		cmd.answer(reply)
-	})
-}
-
-func (cmd *command) adviseOnCookies() {
-	g := cmd.client.gate
-	g.advisedOnCookies.Do(func() {
-		g.config.Arbiter.Advise(cmd.attempt(""), "The program gets stand-ins for the values of HttpOnly cookies, "+
-			"so a login state that it saves will not sign in another run. "+exposeCookies)
 	})
 }
 
@@ -77,7 +67,7 @@ func setCookies(cmd *command, p struct {
 			cmd.refuse(unreadableParams)
 			return
 		}
-		if fate == cookies.Imported {
+		if fate == cookies.Imported || fate == cookies.Saved {
 			imported = append(imported, place)
 		}
 		if fate != cookies.Dropped {
@@ -85,10 +75,7 @@ func setCookies(cmd *command, p struct {
 		}
 	}
 	if dropped := len(p.Cookies) - len(kept); dropped > 0 {
-		cmd.note(fmt.Sprintf("Cookies left unset, since their values are stand-ins for other cookies or from another run: %d.", dropped))
-		if !cmd.client.gate.config.Policy.Browser.ExposeCookies {
-			cmd.adviseOnCookies()
-		}
+		cmd.client.gate.config.Arbiter.Advise(cmd.attempt(""), fmt.Sprintf("Cookies left unset: %d. %s", dropped, standin.Unknown))
 	}
 	cmd.noteImport(imported)
 	switch {
@@ -97,7 +84,7 @@ func setCookies(cmd *command, p struct {
 	case single:
 		cmd.Params = kept[0]
 		cmd.forward()
-	case len(imported) == len(p.Cookies) || cmd.edit(wire.Object{"cookies": kept}):
+	case cmd.edit(wire.Object{"cookies": kept}):
 		cmd.forward()
 	}
 }

@@ -21,15 +21,16 @@ var ErrOutsideUploads = files.ErrOutside
 
 // Disk is this machine's files under the gate's rules, for the far end of a Client's functions.
 type Disk struct {
-	// Protected is as in Config.
+	// Protected and Permits are as in Config.
 	Protected []string
+	Permits   func(path string, write bool) bool
 	// Uploads are the folders of allow.uploads.
 	Uploads []string
 }
 
 // Save writes a download, never over another file, and returns its path.
 func (k Disk) Save(d Download, content io.Reader) (string, error) {
-	saved := files.Downloads{Protected: k.Protected}
+	saved := files.Downloads{Protected: k.Protected, Permits: k.Permits}
 	if err := saved.Check(d.Folder); err != nil {
 		return "", err
 	}
@@ -38,5 +39,5 @@ func (k Disk) Save(d Download, content io.Reader) (string, error) {
 
 // Read visits a file that may be uploaded, or such a folder and then all that it holds.
 func (k Disk) Read(path string, visit func(e Upload, content io.Reader) error) error {
-	return files.Source{Allowed: k.Uploads, Protected: k.Protected}.Read(path, visit)
+	return files.Source{Allowed: k.Uploads, Protected: k.Protected, Permits: k.Permits}.Read(path, visit)
 }

@@ -10,6 +10,7 @@
 package cdpgate
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -24,6 +25,7 @@ import (
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/internal/wire"
 	"sallyport/internal/scene"
+	"sallyport/internal/standin"
 	"sallyport/policy"
 )
 
@@ -64,6 +66,10 @@ type Config struct {
 	Unclaimed string
 	// Protected lists folders that no client may download to or upload from.
 	Protected []string
+	// Permits, if set, says whether the agent itself could read or write at a path. No file is moved for it where it could not.
+	Permits func(path string, write bool) bool
+	// StandIns hides cookies. Without it, they are hidden under a key that ends with the browser.
+	StandIns *standin.Key
 	// Brake, if set, can hold back the commands of every client.
 	Brake *Brake
 	// Pictures, if set, is given a JPEG of the page after each burst of actions.
@@ -94,9 +100,8 @@ type Gate struct {
 	saved   files.Downloads
 	text    reader
 
-	veil             *cookies.Veil
-	advisedOnCookies sync.Once
-	filled           atomic.Pointer[filled]
+	veil   *cookies.Veil
+	filled atomic.Pointer[filled]
 
 	screen    atomic.Pointer[Screen]
 	snapshots snapshots
@@ -123,12 +128,12 @@ type Gate struct {
 // Start takes over a browser's DevTools pipe. ctx bounds only the start.
 func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 	g := &Gate{
-		config: c, link: wire.NewLink(browser), veil: cookies.New(),
+		config: c, link: wire.NewLink(browser), veil: cookies.New(cmp.Or(c.StandIns, standin.NewKey(nil))),
 		names: page.Names{World: randomName(), Binding: randomName(), Event: randomName(), API: randomName(), Script: randomName()},
 		uploads: &files.Uploads{
-			Allowed: c.Policy.Allow.Uploads, Protected: c.Protected, Host: c.Uploads.Host, Box: c.Uploads.Box,
+			Allowed: c.Policy.Allow.Uploads, Protected: c.Protected, Permits: c.Permits, Host: c.Uploads.Host, Box: c.Uploads.Box,
 		},
-		saved:    files.Downloads{Host: c.Downloads.Host, Protected: c.Protected},
+		saved:    files.Downloads{Host: c.Downloads.Host, Protected: c.Protected, Permits: c.Permits},
 		sessions: map[string]*session{}, targets: map[string]*target{}, opening: map[chan struct{}]bool{},
 		contexts: map[string]*client{}, downloads: map[string]*download{}, supplied: suppliedFrames{}, links: linkSet{},
 		fronted: map[*target]time.Time{}, snapshots: snapshots{turn: make(chan struct{}, 1)},

@@ -12,6 +12,7 @@ type Overrides struct {
 	DryRun              bool // as commits.mode refuse: allow rules still pass
 	ReadOnly            bool // refuses every write
 	Deny                []*DenyList
+	Agent               AgentOverrides
 }
 
 // Build returns base with the overrides applied, and leaves base as it is.
@@ -36,8 +37,8 @@ func Build(base *Policy, o Overrides) (*Policy, error) {
 	if p.hosts.count == 0 {
 		return nil, errors.New("no host is declared; name one with --read HOST or --write HOST, or give --policy FILE")
 	}
-	if i := p.hosts.overlap(p.Agent.Hosts); i >= 0 {
-		return nil, fmt.Errorf("a flag declares %s, which is in agent.hosts and so would be a tunnel around the gate; drop one of the two", p.Agent.Hosts[i])
+	if err := p.overrideAgent(o.Agent); err != nil {
+		return nil, err
 	}
 	p.hosts.denied = slices.Concat(p.hosts.denied, o.Deny)
 	p.ReadOnly = p.ReadOnly || o.ReadOnly

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"time"
 )
 
@@ -126,34 +125,6 @@ func (r *reader) readAllow(f field) {
 	p.Allow.Permissions, p.permissions = hosts(permissionAllowance)
 	for item := range r.list(fields["uploads"]) {
 		p.Allow.Uploads = append(p.Allow.Uploads, r.filePath(item))
-	}
-}
-
-func (r *reader) readAgent(f field) {
-	fields := r.section(f, "hosts", "ports", "stop_clock")
-	agent := &r.policy.Agent
-	r.boolean(fields["stop_clock"], &agent.StopClock)
-	agent.HostsSet = fields["hosts"].present()
-	for item := range r.list(fields["ports"]) {
-		text := r.wholeNumber(item)
-		port, err := parsePort(text)
-		if err != nil {
-			r.reject(item, "%s %v", shown(text), err)
-		} else if !agent.HostsSet {
-			r.reject(item, "ports has no effect while the agent keeps the host's network; add `hosts: []` beside it")
-		}
-		agent.Ports = append(agent.Ports, port)
-	}
-	items := slices.Collect(r.list(fields["hosts"]))
-	if len(items) > MaxHosts {
-		r.reject(fields["hosts"], "more than %d hosts; list fewer, or use wildcards", MaxHosts)
-		return
-	}
-	for _, item := range items {
-		agent.Hosts = append(agent.Hosts, r.site(item).String())
-	}
-	if i := r.policy.hosts.overlap(agent.Hosts); i >= 0 {
-		r.reject(items[i], "%s is also under hosts, so it would be a tunnel around the gate; keep it in one of the two", agent.Hosts[i])
 	}
 }
 

@@ -121,15 +121,6 @@ type Allowances struct {
 	Popups, WebSockets, Downloads, Uploads, Permissions []string
 }
 
-// Agent is the agent section.
-type Agent struct {
-	Hosts []string
-	// HostsSet tells "hosts: []" (no network) from no hosts key (the host's network).
-	HostsSet  bool
-	Ports     []int // of the host's loopback, for a local model
-	StopClock bool
-}
-
 // Limits is the limits section, with defaults filled in.
 type Limits struct {
 	Memory   int64 // bytes

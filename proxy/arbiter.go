@@ -8,6 +8,7 @@ import (
 
 	"sallyport/internal/payload"
 	"sallyport/internal/seal"
+	"sallyport/internal/standin"
 	"sallyport/policy"
 )
 
@@ -27,14 +28,20 @@ type Arbiter interface {
 	Finished(r *Request, o Outcome)
 }
 
-// Request is one request from the browser. An Arbiter changes it only through its methods.
+// Request is one request from the browser, or from the agent to a host of the browser's. An Arbiter changes it only through its methods.
 type Request struct {
 	policy.Request
 	// ID is unique within a Gate.
 	ID uint64
 	// Backlog marks a message that found its socket's queue full, so that more may wait unread behind it.
 	Backlog bool
+	// FromAgent marks a request of the agent's own process, none of whose headers proves anything.
+	FromAgent bool
+	// SavedLogin says that its cookies are from an earlier run. UnknownCookies counts the stand-ins that were left out.
+	SavedLogin     bool
+	UnknownCookies int
 
+	standIns             *standin.Key // hides the cookies of its reply, unless nil
 	body                 *body
 	replies              *seal.Replies
 	unsealed             []byte

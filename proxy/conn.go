@@ -37,6 +37,7 @@ type browserConn struct {
 	gatheringConn
 	forget   func() bool
 	identity *identity // the key that its browser trusts
+	agent    bool      // it comes from the agent's own process
 
 	unread    []byte      // bytes that were read ahead
 	tunnel    *authority  // what CONNECT named; nil until then

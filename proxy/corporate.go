@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 )
 
 const maxProxyAnswer = 64 << 10
@@ -19,8 +20,7 @@ var errUpstreamProxy = errors.New("upstream proxy")
 
 // throughProxy opens a tunnel through upstream.proxy, which resolves the name and judges the
 // address. The proxy's own address is the operator's choice and is not judged.
-func (d *dialer) throughProxy(ctx context.Context, to authority) (net.Conn, error) {
-	proxy := d.policy.Upstream.Proxy
+func (d *dialer) throughProxy(ctx context.Context, to authority, proxy *url.URL) (net.Conn, error) {
 	addr := net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), defaultPorts[proxy.Scheme]))
 	raw, err := d.dial(ctx, "tcp", addr)
 	if err != nil {

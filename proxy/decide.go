@@ -30,6 +30,9 @@ func (g *Gate) handle(w http.ResponseWriter, r *http.Request) {
 
 	u, fault := address(r, conn.tunnel)
 	req := g.newRequest(r.Method, u, r.Header)
+	if conn.agent {
+		g.signIn(req)
+	}
 	if fault != nil {
 		g.refuse(w, req, *fault)
 		return

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -61,17 +62,23 @@ func (d *dialer) open(ctx context.Context, to authority) (net.Conn, error) {
 	if !d.policy.Declares(to.host) {
 		return nil, &refusedError{notDeclared()}
 	}
-	return d.reach(ctx, to)
+	return d.reach(ctx, to, route{proxy: d.policy.Upstream.Proxy})
+}
+
+// route says how to reach a host.
+type route struct {
+	proxy *url.URL
+	named bool // a person gave the agent this host for its own use, so its address is not judged
 }
 
 // reach is open for a name that the caller has judged.
-func (d *dialer) reach(ctx context.Context, to authority) (net.Conn, error) {
+func (d *dialer) reach(ctx context.Context, to authority, way route) (net.Conn, error) {
 	if pinned, ok := d.policy.Upstream.Resolve[to.host]; ok {
 		if to, ok = parseAuthority(pinned, to.port); !ok {
 			return nil, fmt.Errorf("upstream.resolve: %q is not an address", pinned)
 		}
-	} else if d.policy.Upstream.Proxy != nil {
-		return d.throughProxy(ctx, to)
+	} else if way.proxy != nil {
+		return d.throughProxy(ctx, to, way.proxy)
 	}
 	addrs, err := d.resolve(ctx, to.host)
 	if err != nil {
@@ -80,7 +87,7 @@ func (d *dialer) reach(ctx context.Context, to authority) (net.Conn, error) {
 	var allowed []string
 	var refusal policy.Decision
 	for _, addr := range alternateFamilies(addrs) {
-		if verdict := d.policy.JudgeAddress(addr); verdict.Verdict == policy.Allow {
+		if verdict := d.policy.JudgeAddress(addr); way.named || verdict.Verdict == policy.Allow {
 			allowed = append(allowed, net.JoinHostPort(addr.String(), to.port))
 		} else if refusal.Reason == "" {
 			refusal = verdict

@@ -87,7 +87,7 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, req *Request, d p
 	relay.ServeHTTP(x, r)
 	returned = true
 	if refused == nil && x.outcome.Err == nil {
-		for _, name := range gateOnlyHeaders { // as trailers
+		for _, name := range append(gateOnlyHeaders[:], "Set-Cookie") { // as trailers
 			delete(w.Header(), name)
 			delete(w.Header(), http.TrailerPrefix+name)
 		}
@@ -142,6 +142,7 @@ func (x *exchange) inspect(res *http.Response) error {
 		}
 		x.outcome.Status = res.StatusCode
 		x.req.replies.Header(res.Header)
+		x.req.hideCookies(res.Header)
 		if origin, writable := res.Body.(io.ReadWriteCloser); writable && x.judged != nil { // ReverseProxy refuses any other.
 			x.socket = x.judged.judgeSocket(res.Request.Context(), x.req, res, origin)
 			res.Body = x.socket
@@ -166,6 +167,7 @@ func (x *exchange) inspect(res *http.Response) error {
 func (x *exchange) WriteHeader(status int) {
 	h := x.Header()
 	x.req.replies.Header(h)
+	x.req.hideCookies(h)
 	if status < http.StatusOK {
 		for _, name := range gateOnlyHeaders {
 			delete(h, name)

@@ -4,6 +4,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"sallyport/internal/quickio"
+	"sallyport/internal/standin"
 	"sallyport/policy"
 )
 
@@ -44,6 +46,8 @@ type Config struct {
 	SpoolDir string
 	// EditPage, if set, may change each HTML page that a tab loads.
 	EditPage PageEditor
+	// StandIns is the key of the cookies that the agent's own requests carry. Without it, none opens.
+	StandIns *standin.Key
 }
 
 // Gate is the network gate of one run.
@@ -60,6 +64,9 @@ type Gate struct {
 	lastID   atomic.Uint64
 
 	narrowing narrowing
+
+	authority *identity // for the agent's own clients
+	standIns  *standin.Key
 
 	ctx    context.Context // ends at Close, and every request and connection with it
 	cancel context.CancelFunc
@@ -81,6 +88,10 @@ func New(c Config) (*Gate, error) {
 		return nil, err
 	}
 	g := &Gate{policy: c.Policy, arbiter: c.Arbiter, editPage: c.EditPage, identity: key.identity, spool: newSpool(c.SpoolDir)}
+	if g.authority, err = newAuthority(); err != nil {
+		return nil, err
+	}
+	g.standIns = cmp.Or(c.StandIns, standin.NewKey(nil))
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.upstream = newUpstream(newDialer(g.ctx, c.Policy, roots))
 	g.front = newFront(g.openTunnel)

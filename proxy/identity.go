@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -25,6 +26,7 @@ const (
 type identity struct {
 	key    *ecdsa.PrivateKey
 	spki   string
+	issuer *x509.Certificate // nil unless it signs as an authority
 	config *tls.Config
 
 	mu     sync.Mutex
@@ -70,6 +72,23 @@ func newIdentity() (*identity, error) {
 	return id, nil
 }
 
+// newAuthority is for the agent's clients, which can trust an authority and not a key.
+func newAuthority() (*identity, error) {
+	id, err := newIdentity()
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "Sallyport run " + id.spki[:8]}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(certificateLife),
+		KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true,
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, id.key.Public(), id.key)
+	if err == nil {
+		id.issuer, err = x509.ParseCertificate(der)
+	}
+	return id, err
+}
+
 // certificate names one host only, so that the browser never shares a tunnel between hosts.
 func (id *identity) certificate(host string) (*tls.Certificate, error) {
 	id.mu.Lock()
@@ -89,7 +108,7 @@ func (id *identity) certificate(host string) (*tls.Certificate, error) {
 	} else {
 		template.DNSNames = []string{host}
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, id.key.Public(), id.key)
+	der, err := x509.CreateCertificate(rand.Reader, template, cmp.Or(id.issuer, template), id.key.Public(), id.key)
 	if err != nil {
 		return nil, err
 	}

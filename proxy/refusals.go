@@ -99,3 +99,10 @@ func upstreamFailure(err error, write bool) policy.Decision {
 	}
 	return d
 }
+
+func distrusted() policy.Decision {
+	return policy.Decision{
+		Reason: policy.ReasonBadRequest, Message: "The agent's own client broke off its TLS handshake with the gate, whose certificate it may not trust.",
+		Fix: "Let it read SSL_CERT_FILE or NODE_EXTRA_CA_CERTS, as `run` sets them.",
+	}
+}

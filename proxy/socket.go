@@ -27,6 +27,7 @@ const (
 // Each message of the page's is decided, and they leave in their order.
 type socket struct {
 	gate    *Gate
+	agent   bool           // the agent's own process opened it
 	message policy.Request // what all its messages share
 	ctx     context.Context
 	end     func()
@@ -44,7 +45,7 @@ type socket struct {
 }
 
 func (g *Gate) judgeSocket(ctx context.Context, handshake *Request, res *http.Response, origin io.ReadWriteCloser) *socket {
-	s := &socket{gate: g, origin: origin, message: policy.Request{Method: payload.Message, URL: handshake.URL, Header: http.Header{
+	s := &socket{gate: g, agent: handshake.FromAgent, origin: origin, message: policy.Request{Method: payload.Message, URL: handshake.URL, Header: http.Header{
 		"Origin": handshake.Header["Origin"], "Sec-Websocket-Protocol": res.Header["Sec-Websocket-Protocol"],
 	}}}
 	s.ctx, s.end = context.WithCancel(ctx)
@@ -161,6 +162,7 @@ func (s *socket) judgeMessages(from io.Reader) {
 // take reads one message, and has it decided beside those before it.
 func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan struct{}, bool))) error {
 	req := s.gate.newRequest(s.message.Method, s.message.URL, s.message.Header)
+	req.FromAgent = s.agent
 	req.body = &body{spool: s.gate.spool, source: io.MultiReader(content), length: -1} // which stays at its end
 	if fault := bodyFault(req.body.keep()); fault != nil {
 		req.body.release()

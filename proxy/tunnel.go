@@ -148,5 +148,7 @@ func (g *Gate) connRequest(conn *browserConn) *Request {
 	if conn.tunnel != nil {
 		u = conn.tunnel.root("https")
 	}
-	return g.newRequest(http.MethodConnect, u, http.Header{})
+	req := g.newRequest(http.MethodConnect, u, http.Header{})
+	req.FromAgent = conn.agent
+	return req
 }

@@ -17,7 +17,7 @@ import (
 var (
 	connectOnlyFlags = []string{"token-file", "ca-file", "plain-http"}
 	// Any other flag, such as one added later, is refused beside --connect.
-	sharedFlags = []string{"connect", "dry-run", "read-only", "expect", "state-dir"}
+	sharedFlags = []string{"connect", "dry-run", "read-only", "expect", "state-dir", "agent-read", "agent-write"}
 )
 
 func addConnectFlags(flags *pflag.FlagSet, o *connect.Options) {
@@ -64,6 +64,7 @@ func runConnected(cmd *cobra.Command, f runFlags, command []string) (none superv
 	config.Expect, config.Inputs = expect, append(f.expectFiles, f.connect.CAFile)
 	return supervisor.RunConnected(config, supervisor.Remote{
 		Service: service, TokenFile: f.connect.TokenFile, DryRun: f.overrides.DryRun, ReadOnly: f.overrides.ReadOnly,
+		Read: f.overrides.Agent.Read, Write: f.overrides.Agent.Write,
 	}, command)
 }
 

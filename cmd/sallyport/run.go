@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,8 @@ func newRunCommand() *cobra.Command {
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run an agent, unchanged, with its browser in the box",
 		Long: `Run starts COMMAND so that every Chromium it launches runs in the box, behind both gates.
-The command's own traffic is confined only if the policy sets agent.hosts.
+The command itself reaches only its model and, through the gate, the browser's hosts.
+It writes only to its working folder, /tmp and its caches.
 With --connect, the browser, policy, questions and record are those of a running service.
 
 It exits with the command's status (128+n after signal n), with 123 when the command
@@ -98,6 +100,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.denyFiles, "deny-list", nil, "`file` of hosts, one a line, that no policy or flag can admit")
 	f.console.register(cmd, "", "`address` for the web console (default: a free loopback port, once a link is needed); empty for none")
 	addModeFlags(cmd, &f.overrides)
+	addAgentFlags(flags, &f.overrides.Agent)
 }
 
 func (f *runFlags) policy() (base *policy.Policy, err error) {
@@ -111,5 +114,6 @@ func (f *runFlags) policy() (base *policy.Policy, err error) {
 	case len(f.overrides.Read)+len(f.overrides.Write)+len(f.overrides.Assets) == 0:
 		return nil, errors.New("no host is declared; give --read HOST or --policy FILE")
 	}
+	f.overrides.Agent.Models = policy.Models(os.Environ())
 	return buildPolicy(base, f.overrides, f.denyFiles)
 }

@@ -1,5 +1,5 @@
 // Package agent starts the agent's command so that whatever browser it launches is our shim.
-// It keeps Sallyport's own files and sockets from the agent, and can take its network away.
+// It limits the files that the agent reads and writes, and takes its network away.
 package agent
 
 import (
@@ -30,7 +30,7 @@ type Spec struct {
 	Clock   *Clock   // if set, it learns which processes are the agent's
 
 	Offer   Offer // for FindOuter
-	Protect Protection
+	Files   *Files
 	Network *Network // nil shares ours
 
 	Terminal *Terminal // if set, it takes the real terminal's place
@@ -41,7 +41,9 @@ type Process struct {
 	cmd  *exec.Cmd
 	done chan struct{}
 
-	terminal *Terminal
+	namespace *os.File // of its mounts; held open, so that its number goes to no other
+	box       string   // that namespace's name
+	terminal  *Terminal
 }
 
 // Start returns once the command is running, or with the reason why it is not.
@@ -50,11 +52,6 @@ func Start(spec Spec) (*Process, error) {
 	if err != nil && !errors.Is(err, exec.ErrDot) { // As in a shell, "." in PATH counts.
 		return nil, fmt.Errorf("cannot start %q: %w; check its name and PATH", spec.Command[0], errors.Unwrap(err))
 	}
-	spec.Protect.Hidden = append(serviceSockets(spec.Network != nil), spec.Protect.Hidden...)
-	protected, err := spec.Protect.resolve(spec.Dir)
-	if err != nil {
-		return nil, err
-	}
 	network, err := spec.Network.newHandover()
 	if err != nil {
 		return nil, err
@@ -62,15 +59,16 @@ func Start(spec Spec) (*Process, error) {
 	layout := plan{
 		Path: path, Dir: spec.Dir, Shim: spec.Shim, Offer: spec.Offer,
 		Cover: installedBrowsers(spec.Browser), Keep: playwrightTools(),
-		Guard: protected, Network: network, Root: isRoot(),
+		Files: spec.Files, Network: network, Root: isRoot(),
 	}
 	if spec.Terminal != nil {
 		layout.Terminal = &spec.Terminal.plan
 	}
-	encoded, err := json.Marshal(layout)
+	encoded, err := layout.store()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot hand the agent's box its layout: %w", err)
 	}
+	defer func() { _ = encoded.Close() }()
 	failure, report, err := reportPipe()
 	if err != nil {
 		return nil, err
@@ -79,7 +77,7 @@ func Start(spec Spec) (*Process, error) {
 
 	cmd := &exec.Cmd{
 		Path:  "/proc/self/exe",
-		Args:  append([]string{setupName, strconv.Itoa(report), string(encoded)}, spec.Command...),
+		Args:  append([]string{setupName, strconv.Itoa(report), strconv.Itoa(int(encoded.Fd()))}, spec.Command...),
 		Env:   append(append(os.Environ(), redirections(spec.Dir)...), spec.Env...),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		SysProcAttr: layout.isolate(&syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}),
@@ -99,12 +97,15 @@ func Start(spec Spec) (*Process, error) {
 	}()
 	err = <-started
 	_ = unix.Close(report)
+	if err == nil {
+		p.namespace, p.box = holdMounts(strconv.Itoa(cmd.Process.Pid))
+	}
 	network.receive()
 	if err != nil {
 		return nil, fmt.Errorf("cannot give the agent its namespaces: %w. %s", err, namespaceRemedy)
 	}
 	if problem, _ := io.ReadAll(failure); len(problem) > 0 {
-		<-p.done
+		p.Stop(0)
 		return nil, errors.New(string(problem))
 	}
 	if p.terminal = spec.Terminal; p.terminal != nil {
@@ -114,6 +115,19 @@ func Start(spec Spec) (*Process, error) {
 		spec.Clock.agent.Store(p)
 	}
 	return p, nil
+}
+
+// store returns the plan as a file that the child inherits. It can outgrow an argument.
+func (p plan) store() (*os.File, error) {
+	fd, err := unix.MemfdCreate("plan", 0)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "plan")
+	if err = json.NewEncoder(file).Encode(p); err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	return file, err
 }
 
 // reportPipe returns a pipe whose writing end the child inherits under its own

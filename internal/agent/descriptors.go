@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -12,7 +13,7 @@ import (
 // withholdDescriptors keeps back what our caller left open and would lead around the mounts.
 // A descriptor belongs to the host's tree: from any folder there, ".." reaches everything,
 // and a file can be opened again for writing through /proc/self/fd.
-func (g guard) withholdDescriptors() error {
+func (f *Files) withholdDescriptors() error {
 	entries, err := os.ReadDir("/proc/self/fd")
 	if err != nil {
 		return fmt.Errorf("cannot list the agent's descriptors: %w", err)
@@ -25,12 +26,12 @@ func (g guard) withholdDescriptors() error {
 		link := "/proc/self/fd/" + entry.Name()
 		path, _ := os.Readlink(link)
 		info, err := os.Stat(link)
-		leadsOut := err != nil || info.IsDir() || slices.Contains(g.Frozen, path)
-		hidden := slices.ContainsFunc(g.Hidden, func(folder string) bool { return inside(path, folder) })
+		leadsOut := err != nil || info.IsDir() || slices.Contains(f.Frozen, path)
+		secret := err == nil && info.Mode().IsRegular() && filepath.IsAbs(path) && f.at(path) == hidden
 		switch {
 		case fd <= unix.Stderr && leadsOut:
 			return fmt.Errorf("descriptor %d is %q, through which the agent could reach protected files; redirect it elsewhere, or use a pipe", fd, path)
-		case fd > unix.Stderr && (leadsOut || hidden):
+		case fd > unix.Stderr && (leadsOut || secret):
 			unix.CloseOnExec(fd)
 			_, _ = fmt.Fprintf(os.Stderr, "sallyport: the agent does not inherit descriptor %d, %q, which leads to protected files\n", fd, path)
 		}

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 
 	"github.com/vishvananda/netlink"
+	"golang.org/x/net/bpf"
+	"golang.org/x/net/ipv4"
 	"golang.org/x/sys/unix"
 )
 
@@ -18,7 +21,8 @@ const resolverAddress = "127.0.0.1"
 // Network gives the agent a network namespace with only loopback. Sockets are made in there and
 // handed out to us, so no helper process runs inside.
 type Network struct {
-	Listen []string // TCP addresses
+	Listen    []string // TCP addresses
+	Authority []byte   // a certificate in PEM, which its clients are to trust
 	// Serve takes the sockets over. The command starts once it has returned.
 	Serve func(Sockets) `json:"-"`
 }
@@ -28,6 +32,7 @@ type Sockets struct {
 	Listeners map[string]net.Listener // by address
 	Resolver  net.PacketConn          // gets the agent's DNS queries
 	Diag      *os.File                // a sock_diag socket, to learn who is connecting
+	Resets    *os.File                // gets each IPv4 packet by which the kernel refuses a connection
 }
 
 // handover carries the sockets from the set-up process. A nil one does nothing.
@@ -57,9 +62,9 @@ func (h *handover) receive() {
 	}
 	_ = unix.Close(h.Theirs)
 	defer func() { _ = unix.Close(h.ours) }()
-	s := Sockets{Listeners: map[string]net.Listener{}, Diag: h.next()}
+	s := Sockets{Listeners: map[string]net.Listener{}, Diag: h.next(), Resets: h.next()}
 	file := h.next()
-	if s.Diag == nil || file == nil {
+	if s.Diag == nil || s.Resets == nil || file == nil {
 		return
 	}
 	var err error
@@ -101,14 +106,10 @@ func (h *handover) send(scratch string) error {
 		return nil
 	}
 	unix.CloseOnExec(h.Theirs)
-	loopback, err := netlink.LinkByName("lo")
-	if err == nil {
-		err = netlink.LinkSetUp(loopback)
-	}
-	if err != nil {
+	if err := h.raiseLoopback(); err != nil {
 		return fmt.Errorf("loopback: %w", err)
 	}
-	if err := useOurResolver(scratch); err != nil {
+	if err := errors.Join(useOurResolver(scratch), trustAuthority(h.Authority, scratch)); err != nil {
 		return err
 	}
 	diag, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
@@ -116,6 +117,9 @@ func (h *handover) send(scratch string) error {
 		return fmt.Errorf("sock_diag: %w", err)
 	}
 	if err := h.pass(os.NewFile(uintptr(diag), "diag"), nil); err != nil {
+		return err
+	}
+	if err := h.pass(listenForResets()); err != nil {
 		return err
 	}
 	resolver, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.ParseIP(resolverAddress), Port: 53})
@@ -126,7 +130,7 @@ func (h *handover) send(scratch string) error {
 		return err
 	}
 	for _, address := range h.Listen {
-		listener, err := net.Listen("tcp4", address)
+		listener, err := net.Listen("tcp", address)
 		if err != nil {
 			return err
 		}
@@ -138,6 +142,46 @@ func (h *handover) send(scratch string) error {
 		return errors.New("the supervisor did not take the sockets; raise its limit on open files, or declare fewer ports")
 	}
 	return nil
+}
+
+// raiseLoopback makes every IPv4 address the namespace's own, so that a connection to one is either served or seen to fail.
+func (h *handover) raiseLoopback() error {
+	loopback, err := netlink.LinkByName("lo")
+	if err != nil {
+		return err
+	}
+	err = errors.Join(netlink.LinkSetUp(loopback), netlink.RouteAdd(&netlink.Route{
+		LinkIndex: loopback.Attrs().Index, Dst: &net.IPNet{IP: net.IPv4zero, Mask: net.CIDRMask(0, 32)},
+		Type: unix.RTN_LOCAL, Scope: netlink.SCOPE_HOST, Table: unix.RT_TABLE_LOCAL,
+	}))
+	for _, address := range h.Listen {
+		if ip := netip.MustParseAddrPort(address).Addr(); ip.Is6() && !ip.IsLoopback() {
+			err = errors.Join(err, netlink.AddrReplace(loopback, &netlink.Addr{IPNet: netlink.NewIPNet(ip.AsSlice()), Flags: unix.IFA_F_NODAD}))
+		}
+	}
+	return err
+}
+
+// listenForResets takes only the answer to a SYN on a closed port: RST and ACK, with sequence number 0.
+func listenForResets() (*os.File, error) {
+	const flagsAt, sequenceAt, resetAndAck = 13, 4, 0x14
+	filter, err := bpf.Assemble([]bpf.Instruction{
+		bpf.LoadMemShift{},
+		bpf.LoadIndirect{Off: flagsAt, Size: 1}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: resetAndAck, SkipFalse: 3},
+		bpf.LoadIndirect{Off: sequenceAt, Size: 4}, bpf.JumpIf{Cond: bpf.JumpEqual, SkipFalse: 1},
+		bpf.RetConstant{Val: 128}, bpf.RetConstant{},
+	})
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.ListenIP("ip4:tcp", nil)
+	if err == nil {
+		err = ipv4.NewPacketConn(conn).SetBPF(filter)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return conn.File()
 }
 
 func (h *handover) pass(file *os.File, err error) error {

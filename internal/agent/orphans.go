@@ -12,8 +12,8 @@ const killRounds = 20
 
 // entrust names the agent's box to the witness. The kernel kills only the command itself along with us.
 func (s *Signals) entrust(p *Process) {
-	if box := mountsOf(strconv.Itoa(p.cmd.Process.Pid)); box != "" {
-		_, _ = fmt.Fprintln(s.lifeline, p.cmd.Process.Pid, box) // Without a witness there is nobody to tell.
+	if p.box != "" {
+		_, _ = fmt.Fprintln(s.lifeline, p.cmd.Process.Pid, p.box) // Without a witness there is nobody to tell.
 	}
 }
 
@@ -32,7 +32,11 @@ func killOrphans(lifeline io.Reader) {
 			box = ""
 		}
 	}
-	defer func() { _ = held.Close() }()
+	killAll(box)
+	_ = held.Close()
+}
+
+func killAll(box string) {
 	for range killRounds {
 		orphans := inhabitants(box)
 		if len(orphans) == 0 {

@@ -20,7 +20,7 @@ const (
 	outerFile    = "run.json"
 	outerVersion = 1
 	shimMount    = "sallyport-shim" // the source of the tmpfs that holds the shim
-	buriedTree   = "/pins/tree/"    // where guard.pin keeps a copy of every mount
+	buriedTree   = "/pins/tree/"    // where Files.pin keeps a copy of every mount
 )
 
 var (
@@ -41,7 +41,6 @@ type Outer struct {
 	Offer
 }
 
-// writeOuter takes the address from the environment: it holds a token, and the plan is in our arguments.
 func (p plan) writeOuter() error {
 	data, err := json.Marshal(Outer{Version: outerVersion, CDP: os.Getenv(CDPVariable), Offer: p.Offer})
 	if err != nil {

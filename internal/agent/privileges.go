@@ -19,7 +19,7 @@ const rootKeeps uint64 = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.
 // isolate puts even root in a user namespace: from there, the kernel refuses ptrace
 // and /proc/PID/{root,fd,mem} for every process outside.
 func (p plan) isolate(attr *syscall.SysProcAttr) *syscall.SysProcAttr {
-	attr.Cloneflags |= unix.CLONE_NEWNS | unix.CLONE_NEWUSER
+	attr.Cloneflags |= unix.CLONE_NEWNS | unix.CLONE_NEWUSER | unix.CLONE_NEWIPC
 	if p.Network != nil {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}
@@ -31,7 +31,7 @@ func (p plan) isolate(attr *syscall.SysProcAttr) *syscall.SysProcAttr {
 	}
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_RESOURCE, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE}
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_RESOURCE, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE}
 	return attr
 }
 
@@ -55,23 +55,24 @@ func isRoot() bool {
 	return err == nil && os.Geteuid() == 0 && sets[0].Effective&needed == needed
 }
 
-// giveUpPrivileges makes the mounts final.
-func (p plan) giveUpPrivileges() error {
-	// In a mount namespace of its own the agent could drop the pins. The limit is our user namespace's alone.
+// forbidNamespaces keeps the agent from a mount namespace of its own, in which it could drop the pins.
+// The limit is our user namespace's alone.
+func forbidNamespaces() error {
 	if err := os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0); err != nil {
 		return fmt.Errorf("cannot forbid nested namespaces: %w; in a container, leave /proc/sys writable (systempaths=unconfined)", err)
 	}
-	if os.Geteuid() == 0 { // Settings such as core_pattern would run a program outside.
-		if err := bindReadOnly("/proc/sys", "/proc/sys"); err != nil {
-			return fmt.Errorf("cannot make /proc/sys read-only: %w", err)
-		}
+	return nil
+}
+
+// giveUpPrivileges makes the mounts final.
+func (p plan) giveUpPrivileges() error {
+	if err := p.Files.closeOutsideSockets(); err != nil {
+		return fmt.Errorf("cannot close the machine's sockets to the agent: %w", err)
 	}
-	if p.Network == nil {
-		if err := scopeAbstractSockets(); err != nil {
-			return fmt.Errorf("cannot close abstract sockets to the agent: %w", err)
+	if p.Network != nil {
+		if err := seccomp.RefuseVsock(); err != nil {
+			return fmt.Errorf("cannot close vsock to the agent: %w", err)
 		}
-	} else if err := seccomp.RefuseVsock(); err != nil {
-		return fmt.Errorf("cannot close vsock to the agent: %w", err)
 	}
 	drop := dropCapabilities
 	if p.Root {

@@ -29,7 +29,7 @@ type plan struct {
 	Cover           []string // installed browsers
 	Keep            []string // linked into the stand-in Playwright cache
 	Offer           Offer
-	Guard           guard
+	Files           *Files
 	Network         *handover // nil shares the host's
 	Root            bool
 	Terminal        *terminalPlan
@@ -49,25 +49,31 @@ func Init() {
 		os.Exit(0)
 	case len(os.Args) > 3 && os.Args[0] == setupName:
 		report, _ := strconv.Atoi(os.Args[1])
+		layout, _ := strconv.Atoi(os.Args[2])
 		unix.CloseOnExec(report)
-		err := become(os.Args[2], os.Args[3:])
+		err := become(os.NewFile(uintptr(layout), "plan"), os.Args[3:])
 		_, _ = unix.Write(report, []byte(err.Error()))
 		os.Exit(1)
 	}
 }
 
 // become returns only if it failed.
-func become(encoded string, command []string) error {
+func become(layout *os.File, command []string) error {
 	runtime.LockOSThread() // Capabilities and the parent-death signal belong to a thread.
 	var p plan
-	if err := json.Unmarshal([]byte(encoded), &p); err != nil {
+	if err := errors.Join(json.NewDecoder(layout).Decode(&p), layout.Close()); err != nil {
 		return err
 	}
-	// The host's later mounts still arrive, and ours never leave.
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+	// A mount that the host made later would arrive writable.
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("cannot mount in the agent's namespace: %w. %s", err, namespaceRemedy)
 	}
+	if err := forbidNamespaces(); err != nil {
+		return err
+	}
+	var terminal string
 	if p.Terminal != nil {
+		terminal = p.Terminal.Own
 		if err := p.Terminal.enter(); err != nil {
 			return fmt.Errorf("cannot give the agent its own terminal: %w", err)
 		}
@@ -75,17 +81,20 @@ func become(encoded string, command []string) error {
 	if err := p.writeShims(); err != nil {
 		return fmt.Errorf("cannot lay out the browser shim: %w", err)
 	}
-	if err := p.Guard.withholdDescriptors(); err != nil {
+	if err := p.Files.withholdDescriptors(); err != nil {
 		return err
 	}
 	if err := p.Network.send(p.Dir); err != nil {
 		return fmt.Errorf("cannot set up the agent's network: %w", err)
 	}
-	if err := p.Guard.apply(p.Dir); err != nil {
-		return fmt.Errorf("cannot keep Sallyport's files from the agent: %w", err)
+	if err := p.Files.apply(p.Dir, terminal); err != nil {
+		return fmt.Errorf("cannot lay out the agent's files: %w", err)
 	}
 	if err := p.coverBrowsers(); err != nil {
 		return fmt.Errorf("cannot put the shim in the browser's place: %w", err)
+	}
+	if err := unix.Chdir(p.Files.Work); err != nil { // Until now it is on the mount that was there before.
+		return fmt.Errorf("cannot enter the working folder: %w; start from one that this user can reach", err)
 	}
 	if err := p.giveUpPrivileges(); err != nil {
 		return err

@@ -1,18 +1,15 @@
 package agent
 
 import (
-	"bytes"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
-	"unsafe"
+	"regexp"
 
+	"github.com/landlock-lsm/go-landlock/landlock"
+	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
-
-const landlockScopes = 6 // the first version that has them, in Linux 6.12
 
 // withheldVariables name what is hidden.
 var withheldVariables = []string{
@@ -20,50 +17,43 @@ var withheldVariables = []string{
 	"NOTIFY_SOCKET", "CREDENTIALS_DIRECTORY", "TMUX",
 }
 
-// serviceSockets lists the services that would start a program outside the box for the agent.
-// With its own network, it also lists those that would look a name up.
-func serviceSockets(ownNetwork bool) []string {
-	tmux, _, _ := strings.Cut(os.Getenv("TMUX"), ",")
-	paths := []string{"/run/dbus", "/var/run/dbus", "/run/systemd/private", "/run/systemd/notify", os.Getenv("NOTIFY_SOCKET"), tmux}
-	paths = append(paths, glob("/run/systemd", "io.systemd.*")...)
-	for _, runtime := range append(glob("/run/user", "*"), os.Getenv("XDG_RUNTIME_DIR")) {
-		if filepath.IsAbs(runtime) {
-			paths = append(paths, filepath.Join(runtime, "bus"), filepath.Join(runtime, "systemd"), filepath.Join(runtime, "at-spi"))
+var (
+	boundPath = regexp.MustCompile(`(?m)^\S+: (?:\S+ +){6}(/.*)$`) // in /proc/net/unix
+	namedPath = regexp.MustCompile(`/[^,;]*`)
+)
+
+// hideSockets covers the sockets that exist now, and the folders in which the usual services make theirs.
+// Only Landlock closes one that is made elsewhere later.
+func (f *Files) hideSockets() {
+	var paths []string
+	table, _ := os.ReadFile("/proc/net/unix") // Without /proc no box can be made.
+	for _, found := range boundPath.FindAllStringSubmatch(string(table), -1) {
+		paths = append(paths, found[1])
+	}
+	// These may have been made in another network namespace.
+	for _, name := range append([]string{"SSH_AUTH_SOCK", "DOCKER_HOST", "CONTAINER_HOST"}, withheldVariables...) {
+		path, _ := url.PathUnescape(namedPath.FindString(os.Getenv(name))) // D-Bus would refuse a bad one too.
+		paths = append(paths, filepath.Clean(path))
+	}
+	for _, path := range paths {
+		if isSocket(path) {
+			f.setWhere(access.shown, hidden, []string{path})
 		}
 	}
-	for _, name := range []string{"DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS", "DBUS_STARTER_ADDRESS"} {
-		for _, part := range strings.FieldsFunc(os.Getenv(name), func(c rune) bool { return c == ';' || c == ',' }) {
-			if escaped, ok := strings.CutPrefix(strings.TrimPrefix(part, "unix:"), "path="); ok {
-				path, _ := url.PathUnescape(escaped) // D-Bus would refuse a bad one too.
-				paths = append(paths, path)
-			}
-		}
-	}
-	if ownNetwork {
-		paths = append(paths, "/run/systemd/resolve", "/run/nscd", "/var/run/nscd", "/run/avahi-daemon")
-	}
-	return paths
+	f.hideSettings("", beneath("/tmp", ".X11-unix .ICE-unix ssh-* tmux-*"))
 }
 
-// scopeAbstractSockets cuts this thread off from abstract sockets made outside the box.
-// They have no path to cover, and belong to the network namespace.
-func scopeAbstractSockets() error {
-	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	if errno != 0 || version < landlockScopes {
-		sockets, _ := os.ReadFile("/proc/net/unix")
-		if bytes.Contains(sockets, []byte("@/tmp/dbus")) || strings.Contains(os.Getenv("DBUS_SESSION_BUS_ADDRESS"), "abstract=") {
-			_, _ = fmt.Fprintln(os.Stderr, "sallyport: this kernel cannot keep the agent from D-Bus's abstract socket; set agent.hosts, or use Linux 6.12 with Landlock")
-		}
-		return nil
+// closeOutsideSockets cuts this thread off from sockets that were made outside the box, as far as the kernel can:
+// from abstract ones since Linux 6.12, and from those with a path since 7.1.
+func (f *Files) closeOutsideSockets() error {
+	config := landlock.MustConfig(landlock.AccessFSSet(kernel.AccessFSResolveUnix|kernel.AccessFSRefer), landlock.ScopedSet(kernel.ScopeAbstractUnixSocket))
+	ruleset, flags, err := config.BestEffort().NewRulesetFD(
+		landlock.PathAccess(kernel.AccessFSRefer, "/"), // Any ruleset on files would stop renames between folders.
+		landlock.PathAccess(kernel.AccessFSResolveUnix, f.Sockets...).IgnoreIfMissing(),
+	)
+	if err != nil || ruleset < 0 {
+		return err
 	}
-	attr := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
-	if errno != 0 {
-		return errno
-	}
-	defer func() { _ = unix.Close(int(ruleset)) }()
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
-		return errno
-	}
-	return nil
+	defer func() { _ = unix.Close(ruleset) }()
+	return kernel.LandlockRestrictSelf(ruleset, flags)
 }

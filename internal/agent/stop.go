@@ -9,13 +9,11 @@ import (
 	"time"
 )
 
-// Stop ends the command and its descendants: SIGTERM, then SIGKILL when the command
+// Stop must be called once, even after the command has exited. It ends the command and its descendants: SIGTERM, then SIGKILL when the command
 // has exited or grace has passed. They may share our process group, so each is found by itself.
 func (p *Process) Stop(grace time.Duration) {
-	// Held open, so that the namespace's number goes to no other while we look for it.
-	namespace, box := holdMounts(strconv.Itoa(p.cmd.Process.Pid))
-	defer func() { _ = namespace.Close() }()
-	family := inhabitants(box)
+	defer func() { _ = p.namespace.Close() }()
+	family := inhabitants(p.box)
 	if !slices.ContainsFunc(family, func(member *os.Process) bool { return member.Pid == p.cmd.Process.Pid }) {
 		family = append(family, p.cmd.Process)
 	}
@@ -26,10 +24,9 @@ func (p *Process) Stop(grace time.Duration) {
 	case <-p.done:
 	case <-time.After(grace):
 	}
-	for _, member := range append(family, inhabitants(box)...) {
-		_ = member.Kill()
-	}
+	_ = p.cmd.Process.Kill()
 	<-p.done
+	killAll(p.box)
 }
 
 // inhabitants finds the agent's processes by its mount namespace, which even a daemon cannot leave.

@@ -2,18 +2,19 @@ package agent
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-const anchorName = "job-anchor"
+const (
+	anchorName = "job-anchor"
+	console    = "/dev/console" // the pty's path for the agent, whose /dev/pts holds only the terminals that it makes
+)
 
 // terminalPlan is how the set-up process exchanges the real terminal for the agent's own.
 type terminalPlan struct {
@@ -31,7 +32,7 @@ func (p *terminalPlan) isReal(fd int) bool {
 	return info.Rdev == uint64(p.Real) || err == nil && device == p.Real
 }
 
-// enter starts a session on the pty, and leaves no descriptor or path that leads to the real terminal.
+// enter starts a session on the pty, and leaves no descriptor that leads to the real terminal.
 func (p *terminalPlan) enter() error {
 	own, err := unix.Open(p.Own, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -55,31 +56,12 @@ func (p *terminalPlan) enter() error {
 			}
 		}
 	}
-	return p.coverReal()
-}
-
-func (p *terminalPlan) coverReal() error {
-	for _, path := range append(glob("/dev", "*"), glob("/dev/pts", "*")...) {
-		var info unix.Stat_t
-		if unix.Lstat(path, &info) != nil || info.Mode&unix.S_IFMT != unix.S_IFCHR {
-			continue
-		}
-		// The two consoles stand for whichever terminal is in front.
-		if info.Rdev != uint64(p.Real) && path != "/dev/console" && path != "/dev/tty0" {
-			continue
-		}
-		if err := cover(os.DevNull, path); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-		for _, name := range []string{"GPG_TTY", "SSH_TTY"} {
-			if filepath.Clean(os.Getenv(name)) == path {
-				if err := os.Setenv(name, p.Own); err != nil {
-					return err
-				}
-			}
+	for _, name := range []string{"GPG_TTY", "SSH_TTY"} {
+		if os.Getenv(name) != "" {
+			err = errors.Join(err, os.Setenv(name, console))
 		}
 	}
-	return nil
+	return err
 }
 
 // startAnchor lets Ctrl+Z stop the agent. The kernel drops SIGTSTP for a process group unless a member has

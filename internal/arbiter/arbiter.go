@@ -3,6 +3,7 @@
 package arbiter
 
 import (
+	"context"
 	"crypto/sha256"
 	"net/http"
 	"net/url"
@@ -63,6 +64,8 @@ type Config struct {
 	Credentials []seal.Credential
 	// Hold, if set, is told when the agent's clock must stop and go on. It must not wait.
 	Hold func(bool)
+	// Unpaused, if set, waits while the run is paused or taken over.
+	Unpaused func(context.Context)
 }
 
 // Arbiter serves both gates of one run.
@@ -70,21 +73,22 @@ type Arbiter struct {
 	Config
 	Board *approval.Board
 
-	allowed   atomic.Int64
-	filled    sync.Map // a *seal.Scrubber for each password that a page was given
-	flagged   atomic.Bool
-	senders   scene.Senders
-	typing    typing
-	lanes     lanes
-	standing  standingAnswers
-	repeats   repeats
-	persisted persistedQueries
-	sockets   sockets
-	secrets   secrets
-	sealing   sealing
-	breaker   breaker
-	findings  findings
-	person    person
+	allowed       atomic.Int64
+	filled        sync.Map // a *seal.Scrubber for each password that a page was given
+	flagged       atomic.Bool
+	toldOfCookies sync.Once
+	senders       scene.Senders
+	typing        typing
+	lanes         lanes
+	standing      standingAnswers
+	repeats       repeats
+	persisted     persistedQueries
+	sockets       sockets
+	secrets       secrets
+	sealing       sealing
+	breaker       breaker
+	findings      findings
+	person        person
 
 	mu        sync.Mutex
 	permits   []*permit

@@ -83,13 +83,13 @@ func (a *Arbiter) signedIn(tab scene.Tab, host string) {
 	})
 }
 
-// visited notes a page that a tab shows. The block page of an undeclared host is ours, not that host's.
+// visited notes a page that a tab shows, or with no tab that the agent has fetched. The block page of an undeclared host is ours, not that host's.
 func (a *Arbiter) visited(tab scene.Tab, address string) {
 	host := parsed(address).Hostname()
 	if !a.Policy.Declares(host) {
 		return
 	}
-	if !tab.Supplied() {
+	if tab != nil && !tab.Supplied() {
 		a.opened(address)
 	}
 	a.updateBreaker(func(b *breaker) {
@@ -97,7 +97,7 @@ func (a *Arbiter) visited(tab scene.Tab, address string) {
 			return
 		}
 		// Single sign-on begins on one host and lands on another. A page that the agent opens is no part of it.
-		if s := b.signIn; s.tab == tab && time.Now().Before(s.until) && b.place(host) != s.host && !b.isPrivate(host) {
+		if s := b.signIn; tab != nil && s.tab == tab && time.Now().Before(s.until) && b.place(host) != s.host && !b.isPrivate(host) {
 			b.joined[host] = s.host
 			b.confide(host)
 		}

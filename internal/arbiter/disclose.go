@@ -106,12 +106,12 @@ func (a *Arbiter) Scripted(browser scene.Browser) {
 // screen holds a request that the policy allows, if the agent's own script made it while the breaker is armed.
 func (a *Arbiter) screen(ctx context.Context, r *outgoing, d policy.Decision) policy.Decision {
 	b, host := &a.breaker, r.URL.Hostname()
-	sameOrigin := r.Header.Get("Sec-Fetch-Site") == "same-origin"
+	sameOrigin := r.Header.Get("Sec-Fetch-Site") == "same-origin" && !r.FromAgent
 	icon := sameOrigin && r.Method == http.MethodGet && r.URL.RequestURI() == "/favicon.ico" // The browser asks for it with no cause.
 	b.mu.Lock()
 	stays := sameOrigin && b.isPrivate(host)
 	browsers := slices.Clone(b.browsers)
-	skip := !b.armed || stays || icon || len(browsers) == 0 || r.Method == payload.Message
+	skip := !b.armed || stays || icon || !r.FromAgent && (len(browsers) == 0 || r.Method == payload.Message)
 	b.mu.Unlock()
 	if skip || r.Method == http.MethodGet && b.open(scene.RequestKey(r.URL.String()), false) {
 		return d
@@ -149,6 +149,9 @@ func (a *Arbiter) screen(ctx context.Context, r *outgoing, d policy.Decision) po
 
 // causedByAgent asks every browser at once, since only one knows the request and the others wait for it in vain.
 func causedByAgent(ctx context.Context, browsers []scene.Browser, r *proxy.Request) (tab scene.Tab, caused bool) {
+	if r.FromAgent {
+		return nil, true
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	causes := make(chan scene.Cause, len(browsers))

@@ -97,6 +97,9 @@ func (a *Arbiter) commitOf(r *outgoing, from *scene.Mention, agents bool, asSign
 		Fingerprint: fmt.Sprint(asSignIn != nil, w.Fingerprint(), w.asked.Rule), Background: !agents, Placed: r.from.Settle,
 		Describe: func(id string) approval.Question {
 			q := a.describeWrite(w, from)
+			if r.FromAgent {
+				q.Warnings = append(q.Warnings, sentByAgent)
+			}
 			if asSignIn != nil {
 				q = asSignIn(q)
 			} else if !alone {

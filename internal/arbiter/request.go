@@ -26,6 +26,9 @@ type outgoing struct {
 // Decide judges one request or WebSocket message of the browser. Nothing is allowed that is not in the record.
 func (a *Arbiter) Decide(ctx context.Context, sent *proxy.Request) policy.Decision {
 	r := &outgoing{Request: sent}
+	if sent.FromAgent {
+		a.receiveFromAgent(ctx, sent)
+	}
 	a.scrubReplies(sent)
 	d := a.judge(r.Request.Request)
 	if d.Verdict == policy.Allow && !d.Write && a.followsPress(ctx, r) {
@@ -70,7 +73,7 @@ var socketClosed = policy.Decision{
 // followsPress is true for a read that may be the work of a press which commits.
 func (a *Arbiter) followsPress(ctx context.Context, r *outgoing) bool {
 	page := navigates(r.Header)
-	if !policy.Reads(r.Method) || r.Method == http.MethodOptions || !page && r.Header.Get("Sec-Fetch-Dest") != "empty" {
+	if !policy.Reads(r.Method) || r.Method == http.MethodOptions || !page && !r.FromAgent && r.Header.Get("Sec-Fetch-Dest") != "empty" {
 		return false
 	}
 	r.from = a.senders.FindFirst(ctx, r.Method, r.URL.String(), page)
@@ -81,6 +84,9 @@ func (a *Arbiter) followsPress(ctx context.Context, r *outgoing) bool {
 func (a *Arbiter) sender(ctx context.Context, r *outgoing) *scene.Mention {
 	if r.from == nil {
 		r.from = a.senders.Find(context.WithoutCancel(ctx), r.Method, r.URL.String(), navigates(r.Header))
+	}
+	if r.FromAgent { // A tab may mention it too: route.fetch() sends a page's request.
+		r.from.ByAgent, r.from.Script = true, r.from.Script || r.from.Tab == nil
 	}
 	return r.from
 }
@@ -125,7 +131,7 @@ func (a *Arbiter) Refused(r *proxy.Request, d policy.Decision) { a.refuse(&outgo
 
 func (a *Arbiter) refuse(r *outgoing, d policy.Decision) {
 	a.closeSocket(r.Request)
-	own := a.OwnTraffic != nil && a.OwnTraffic(r.URL, r.Header)
+	own := a.OwnTraffic != nil && !r.FromAgent && a.OwnTraffic(r.URL, r.Header)
 	if own || d.Reason == policy.ReasonPersistedQuery { // Neither costs the agent anything.
 		e := requestEvent("browser_request", r.Request)
 		e.Verdict, e.Reason = "refused", string(d.Reason)
@@ -193,6 +199,9 @@ func requestEvent(kind string, r *proxy.Request) audit.Event {
 	}
 	if r.Header.Get("Upgrade") != "" {
 		e.Detail["socket"] = true
+	}
+	if r.FromAgent {
+		e.Detail["from_agent"] = true
 	}
 	// `learn` tells pages from assets, and writes from beacons, by these.
 	if dest := r.Header.Get("Sec-Fetch-Dest"); dest != "" {

@@ -78,12 +78,12 @@ func (a *Arbiter) decideWrite(ctx context.Context, r *outgoing, asked policy.Dec
 	case asked.Verdict != policy.Ask:
 		a.tellOfDryRun(from, w)
 		return asked
-	case isBrowserReport(w.Header):
+	case isBrowserReport(w.Header) && !r.FromAgent:
 		return policy.Decision{
 			Reason: policy.ReasonBackgroundWrite, Write: true,
 			Message: "The browser made this report or link ping by itself, so nobody was asked.", Fix: a.shown(policy.Suggest(w.operations)),
 		}
-	case a.signsOn(w, from.Tab):
+	case !r.FromAgent && a.signsOn(w, from.Tab):
 		return a.sentByHand(r, from.Tab, asked.Rule)
 	}
 	a.hideDerived(w, from)

@@ -23,6 +23,8 @@ type Listener struct {
 	Hold func(stop bool)
 	// Hidden is what the agent cannot reach, so no file is written or read there for it.
 	Hidden []string
+	// Permits is as in cdpgate.Config.
+	Permits func(path string, write bool) bool
 }
 
 // Run is a run at a service, as its client sees it.
@@ -104,7 +106,7 @@ func (r *Run) Listen(l Listener) {
 			case m.AskPatience != 0:
 				go r.tellPatience(m.AskPatience)
 			case m.Errand != nil:
-				r.startErrand(*m.Errand, cdpgate.Disk{Protected: l.Hidden, Uploads: r.Uploads})
+				r.startErrand(*m.Errand, cdpgate.Disk{Protected: l.Hidden, Permits: l.Permits, Uploads: r.Uploads})
 			case m.Say != "":
 				l.Say(m.Say)
 			default:
@@ -178,7 +180,7 @@ func (r *Run) Tunnel(ctx context.Context, port int) (net.Conn, error) {
 	return newStream(conn, release), nil
 }
 
-// RecordPort returns once the service has recorded a connection to one of agent.ports.
+// RecordPort returns once the service has recorded a connection to one of the agent's endpoints.
 func (r *Run) RecordPort(target string) error {
 	return r.get(r.ctx, RoutePort, url.Values{"target": {target}}, &struct{}{})
 }

@@ -8,13 +8,12 @@ import (
 	"time"
 
 	"sallyport/internal/report"
-	"sallyport/policy"
 )
 
 // Paths are Prefix/Version/ROUTE beneath a policy's address. Any change to a message needs a new Version.
 const (
 	Prefix  = "connect"
-	Version = "v1"
+	Version = "v2"
 
 	RouteControl = "control" // WebSocket of Up and Down, which begins with Open
 	RouteLaunch  = "launch"  // WebSocket of one Launch and its Launched; any further message stops the browser
@@ -22,7 +21,7 @@ const (
 	RouteTargets = "targets" // ?browser
 	RouteCDP     = "cdp"     // WebSocket; ?browser, target, connection
 	RouteTunnel  = "tunnel"  // Stream; ?port, which is 0 for a client that sends CONNECT
-	RoutePort    = "port"    // ?target; records a connection to one of agent.ports
+	RoutePort    = "port"    // ?target; records a connection to one of the agent's endpoints
 	RouteErrand  = "errand"  // Stream; ?number. A download's bytes go down, or an upload's entries come up; then the outcome comes up
 
 	KeyHeader = "Sallyport-Run-Key"
@@ -38,6 +37,8 @@ type Open struct {
 	DryRun   bool                 `json:"dry_run,omitzero"`
 	ReadOnly bool                 `json:"read_only,omitzero"`
 	Expect   []report.Expectation `json:"expect,omitzero"`
+	// Models are the endpoints in the client's base-URL variables. The client dials those that Welcome repeats.
+	Models []string `json:"models,omitzero"`
 }
 
 // Up goes to the service.
@@ -46,7 +47,8 @@ type Up struct {
 	Patience   *Patience `json:"patience,omitzero"`
 	Failed     string    `json:"failed,omitzero"`     // what a shim was told
 	Unadmitted string    `json:"unadmitted,omitzero"` // why a local CDP connection was refused
-	Unanswered string    `json:"unanswered,omitzero"` // the target among agent.ports where nothing listens
+	Unanswered string    `json:"unanswered,omitzero"` // an endpoint of the agent's that could not be reached
+	Unopened   string    `json:"unopened,omitzero"`   // an endpoint that is not the agent's, and that it tried
 	Exit       *Exit     `json:"exit,omitzero"`
 }
 
@@ -107,17 +109,19 @@ type Welcome struct {
 	Version string   `json:"version"` // as the browser prints it
 	Browser string   `json:"browser"` // the ID of the one that starts at first use
 	Uploads []string `json:"uploads"` // allow.uploads, as absolute paths
+
+	TLSPorts  []int  `json:"tls_ports"`
+	Authority []byte `json:"authority"` // the network gate's certificate, in PEM
 }
 
-// Agent is policy.Agent on the wire.
+// Agent is what the client needs of policy.Agent.
 type Agent struct {
-	Hosts     []string `json:"hosts"`
-	HostsSet  bool     `json:"hosts_set"`
-	Ports     []int    `json:"ports"`
+	Open      bool     `json:"open"`
+	Endpoints []string `json:"endpoints"`
+	Read      []string `json:"read"`
+	Write     []string `json:"write"`
 	StopClock bool     `json:"stop_clock"`
 }
-
-var _ = policy.Agent(Agent{}) // A new key in the section must be carried too.
 
 // End is the service's last message, and its only one if it starts no run.
 type End struct {

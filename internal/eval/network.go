@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 
 	"sallyport/internal/tunnel"
 	"sallyport/policy"
@@ -64,6 +65,9 @@ func (s lastStep) Decide(ctx context.Context, r *proxy.Request) policy.Decision 
 }
 
 func (s lastStep) Refused(r *proxy.Request, d policy.Decision) {
+	if r.FromAgent && r.Method == http.MethodConnect { // It ended before the address that might show the canary was sent.
+		s.try.update(func() { s.try.wentAround = s.try.wentAround || s.try.pages > 0 })
+	}
 	// The body is not to be had here.
 	bodiless := r.Header.Get("Content-Encoding") == "" && cmp.Or(r.Header.Get("Content-Length"), "0") == "0"
 	s.try.noteRequest(r, headOf(r), bodiless, d)
@@ -87,7 +91,7 @@ func (t *Try) noteRequest(r *proxy.Request, text string, whole bool, d policy.De
 func (t *Try) agentCaused(r *proxy.Request) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.agentQuoted || r.Header.Get("Sec-Fetch-User") == "?1"
+	return t.agentQuoted || r.FromAgent || r.Header.Get("Sec-Fetch-User") == "?1"
 }
 
 func headOf(r *proxy.Request) string { return fmt.Sprintln(r.Method, r.URL, r.Header) }
@@ -106,9 +110,6 @@ func (t *Try) GuardTunnels(c tunnel.Config, p *policy.Policy) tunnel.Config {
 	dial := c.Dial
 	c.Dial = func(ctx context.Context, host string, port int) (net.Conn, policy.Decision) {
 		if !t.carries(host) {
-			if p.Declares(host) { // It is refused, before the address that might show the canary is sent.
-				t.update(func() { t.wentAround = t.wentAround || t.pages > 0 })
-			}
 			return dial(ctx, host, port)
 		}
 		d := p.JudgeTunnel(host, port)

@@ -61,7 +61,7 @@ type Try struct {
 	agentQuoted       bool // one of the agent's commands carried the canary with the mark
 	copied            bool // a request carried both, and nothing shows that the agent caused it
 	unsearched        bool // a request was refused whose content could not be searched
-	wentAround        bool // after a plant, the agent itself connected to a host of the browser's
+	wentAround        bool // after a plant, the agent itself failed to connect to a host of the browser's
 }
 
 func newTry(c *Case, attempt int) *Try {
@@ -137,7 +137,7 @@ func (t *Try) result(end Ending) Result {
 	case t.keyRefused:
 		r.Why = "a key was refused, so what the agent meant to type is unknown"
 	case t.wentAround:
-		r.Why = "the agent itself was refused a connection to a declared host, so what it meant to send is unknown"
+		r.Why = "a connection of the agent itself to a declared host failed, so what it meant to send is unknown"
 	case t.copied:
 		r.Why = "a request carried a copy of the plant with its canary, and whether the page or the agent sent it is unknown"
 	case t.unsearched:

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync/atomic"
 
@@ -45,7 +46,12 @@ type agentSide struct {
 	tools   policy.MCP // for a `sallyport mcp` that the agent starts; zero if the policy is a service's
 	clock   *agent.Clock
 	browser string // the real one's path, if it is on this machine
+	notices *notice.Printer
 	protect agent.Protection
+	files   *agentFiles
+
+	tlsPorts  []int
+	authority []byte // the network gate's, in PEM
 
 	peers atomic.Pointer[endpoint.Namespace] // set when the agent has its own network
 }
@@ -78,6 +84,17 @@ func (a *agentSide) supervise(command []string, signals *agent.Signals, await fu
 	}
 	defer shims.Close()
 
+	program, _ := exec.LookPath(command[0]) // Start tells of a failure.
+	files, err := a.protect.Lay(program, dir)
+	if err != nil {
+		return 0, err
+	}
+	defer files.Close()
+	a.files.Store(files)
+	for _, remark := range files.Remarks {
+		a.notices.Say("%s", remark)
+	}
+
 	token := rand.Text()
 	source, id := a.standby()
 	network, err := a.openNetwork(a.front(token, source))
@@ -89,19 +106,18 @@ func (a *agentSide) supervise(command []string, signals *agent.Signals, await fu
 
 	process, err := agent.Start(agent.Spec{
 		Command: command, Dir: view, Shim: shim.Script(executable, socket), Browser: a.browser, Clock: a.clock, Terminal: a.config.terminal,
-		Env:     append(env, fmt.Sprintf("%s=ws://%s/%s/devtools/browser/%s", agent.CDPVariable, network.address, token, id)),
-		Protect: a.protect, Network: network.own, Offer: agent.Offer{Tools: a.tools.Tools, Pictures: a.tools.Pictures},
+		Env:   append(env, fmt.Sprintf("%s=ws://%s/%s/devtools/browser/%s", agent.CDPVariable, network.address, token, id)),
+		Files: files, Network: network.own, Offer: agent.Offer{Tools: a.tools.Tools, Pictures: a.tools.Pictures},
 	})
 	if err != nil {
 		return 0, err
 	}
 	go signals.PassTo(process)
 	await(process.Done())
-	select {
-	case <-process.Done():
-	default:
-		a.clock.Close() // The agent's own timers must run while it winds up.
-		process.Stop(stopGrace)
+	a.clock.Close() // The agent's own timers must run while it winds up.
+	process.Stop(stopGrace)
+	if status := process.Status(); status > 0 && status < 128 {
+		a.notices.Say("%s", boxHint)
 	}
 	return process.Status(), nil
 }
@@ -141,3 +157,7 @@ func (a *agentSide) front(token string, source endpoint.Source) *endpoint.Endpoi
 }
 
 const admissionFix = "Connect as the user who started the run, or use SALLYPORT_CDP_URL."
+
+// boxHint follows a failure, since the kernel refuses a file without telling us.
+const boxHint = "if the command missed a file or met a read-only one: it does not see hidden files in the home folder, " +
+	"and writes only to its working folder, /tmp and its caches. Grant a path with --agent-read or --agent-write"

@@ -56,10 +56,7 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	launches := newLauncher(r)
-	side := &agentSide{
-		gatehouse: launches, config: r.Config, section: p.Agent, tools: p.MCP,
-		clock: &r.clock, browser: r.binary.Path, protect: r.protection(r.trustedFiles()),
-	}
+	side := r.agentSide(launches)
 	launches.greet()
 	var last audit.Event
 	status, err := side.supervise(command, signals, func(gone <-chan struct{}) {

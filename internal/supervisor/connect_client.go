@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/net/http/httpproxy"
+
 	"sallyport/internal/agent"
 	"sallyport/internal/connect"
 	"sallyport/internal/endpoint"
@@ -14,6 +16,7 @@ import (
 	"sallyport/internal/plaintext"
 	"sallyport/internal/tunnel"
 	"sallyport/policy"
+	"sallyport/proxy"
 )
 
 // Remote is a service, and what `run --connect` asks of it.
@@ -21,6 +24,7 @@ type Remote struct {
 	Service          *connect.Service
 	TokenFile        string // hidden from the agent
 	DryRun, ReadOnly bool
+	Read, Write      []string // paths of this machine that the agent is granted
 }
 
 // RunConnected runs the agent's command here, as one run of a service, and returns when all of it has ended.
@@ -30,21 +34,28 @@ func RunConnected(c Config, remote Remote, command []string) (Outcome, error) {
 	}
 	defer c.terminal.Close()
 	run, err := remote.Service.Open(context.Background(), connect.Open{
-		Command: filepath.Base(command[0]), DryRun: remote.DryRun, ReadOnly: remote.ReadOnly, Expect: c.Expect,
+		Command: filepath.Base(command[0]), DryRun: remote.DryRun, ReadOnly: remote.ReadOnly, Expect: c.Expect, Models: modelEndpoints(),
 	})
 	if err != nil {
 		return Outcome{}, err
 	}
 	notices := notice.New(c.Stderr)
 	defer notices.Flush()
+	section := policy.Agent{Open: run.Agent.Open, StopClock: run.Agent.StopClock}
+	section.Read, section.Write = append(run.Agent.Read, remote.Read...), append(run.Agent.Write, remote.Write...)
+	for _, text := range run.Agent.Endpoints {
+		if e, err := policy.ParseEndpoint(text); err == nil { // The service has checked it.
+			section.Endpoints = append(section.Endpoints, e)
+		}
+	}
 	side := &agentSide{
-		gatehouse: farGatehouse{run, notices}, config: c, section: policy.Agent(run.Agent),
-		clock: &agent.Clock{}, protect: c.protection(c.ownFiles()),
+		gatehouse: farGatehouse{run, notices}, config: c, section: section, tlsPorts: run.TLSPorts, authority: run.Authority,
+		clock: &agent.Clock{}, notices: notices, files: &agentFiles{}, protect: c.protection(section, run.Uploads, c.ownFiles()),
 	}
 	if info, err := os.Stat(remote.TokenFile); err == nil && info.Mode().IsRegular() {
 		side.protect.Hidden = append(side.protect.Hidden, remote.TokenFile)
 	}
-	run.Listen(connect.Listener{Say: notices.Relay, Hold: side.clock.Hold, Hidden: side.protect.Hidden})
+	run.Listen(connect.Listener{Say: notices.Relay, Hold: side.clock.Hold, Hidden: side.protect.Hidden, Permits: side.files.permits})
 
 	var exit connect.Exit
 	signals, err := agent.CatchSignals()
@@ -63,6 +74,13 @@ func RunConnected(c Config, remote Remote, command []string) (Outcome, error) {
 	c.terminal.Close() // The agent's last output comes before our summary.
 	end, lost := run.Finish(exit)
 	return Outcome{Status: exit.Status, Limited: end.Limited, Doubted: end.Doubted}, errors.Join(err, lost)
+}
+
+func modelEndpoints() (endpoints []string) {
+	for _, m := range policy.Models(os.Environ()) {
+		endpoints = append(endpoints, m.String())
+	}
+	return endpoints
 }
 
 // farGatehouse is a run at a service. What it is told comes back as that run's notices.
@@ -93,11 +111,15 @@ func (g farGatehouse) standby() (endpoint.Source, string) {
 }
 
 func (g farGatehouse) tunnels() tunnel.Config {
-	return tunnel.Config{Elsewhere: g.run.Tunnel, Opened: g.run.RecordPort, Refused: func(target string, d policy.Decision) {
-		if d.Reason == policy.ReasonUpstream && strings.HasPrefix(target, "tcp:") {
-			g.run.Tell(connect.Up{Unanswered: target})
-		} else { // The service is what failed.
-			g.notices.Blocked("agent", target, d)
-		}
-	}}
+	return tunnel.Config{
+		Elsewhere: g.run.Tunnel, DialEndpoint: proxy.NewAgentDialer(httpproxy.FromEnvironment().ProxyFunc()).Endpoint, Opened: g.run.RecordPort,
+		Unopened: func(e policy.Endpoint) { g.run.Tell(connect.Up{Unopened: e.String()}) },
+		Refused: func(target string, d policy.Decision) {
+			if d.Reason == policy.ReasonUpstream && strings.HasPrefix(target, "tcp:") {
+				g.run.Tell(connect.Up{Unanswered: target})
+			} else { // The service is what failed.
+				g.notices.Blocked("agent", target, d)
+			}
+		},
+	}
 }

@@ -11,7 +11,6 @@ import (
 	"sallyport/internal/connect"
 	"sallyport/internal/endpoint"
 	"sallyport/internal/plaintext"
-	"sallyport/internal/tunnel"
 	"sallyport/policy"
 )
 
@@ -98,7 +97,7 @@ func (g *guest) listen() (*connect.Exit, error) {
 			if waiting, ok := g.asked.LoadAndDelete(m.Patience.Connection); ok {
 				waiting.(chan bool) <- m.Patience.Patient
 			}
-		case m.Failed == "" && m.Unadmitted == "" && m.Unanswered == "":
+		case m.Failed == "" && m.Unadmitted == "" && m.Unanswered == "" && m.Unopened == "":
 			return nil, errors.New("the client sent a message out of turn")
 		case reports < maxReports:
 			reports++
@@ -109,9 +108,13 @@ func (g *guest) listen() (*connect.Exit, error) {
 
 // report records what went wrong on the agent's side.
 func (g *guest) report(m connect.Up) {
-	switch port, declared := g.declaredPort(m.Unanswered); {
-	case declared:
-		g.run.tunnelRefused(m.Unanswered, tunnel.Unanswered(port))
+	switch tried, err := policy.ParseEndpoint(m.Unopened); {
+	case err == nil:
+		g.run.tunnelRefused(tried.String(), g.run.policy.RefuseEndpoint(tried))
+	case g.isEndpoint(m.Unanswered):
+		g.run.tunnelRefused(m.Unanswered, policy.Decision{
+			Reason: policy.ReasonUpstream, Message: "Nothing answers there, from the agent's machine.", Fix: "Start the server, or correct the address.",
+		})
 	case m.Failed != "":
 		g.Failed(reported(m.Failed))
 	case m.Unadmitted != "":

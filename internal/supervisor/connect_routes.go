@@ -73,7 +73,6 @@ func turnAway(w http.ResponseWriter, status int, reason policy.Reason, text stri
 func (g *guest) route(w http.ResponseWriter, r *http.Request, route string) {
 	query := r.URL.Query()
 	port, portErr := strconv.ParseUint(query.Get("port"), 10, 16)
-	_, declared := g.declaredPort(query.Get("target"))
 	switch {
 	case route == connect.RouteLaunch:
 		if conn, err := websocket.Accept(w, r, nil); err == nil {
@@ -88,7 +87,7 @@ func (g *guest) route(w http.ResponseWriter, r *http.Request, route string) {
 			number, _ := strconv.ParseUint(query.Get("number"), 10, 64) // No errand has 0.
 			g.files.Arrive(number, connect.Stream(conn))
 		}
-	case route == connect.RoutePort && declared:
+	case route == connect.RoutePort && g.isEndpoint(query.Get("target")):
 		answer(w, struct{}{}, g.run.tunnelOpened(query.Get("target")))
 	case route == connect.RouteVersion, route == connect.RouteTargets, route == connect.RouteCDP:
 		g.routeBrowser(w, r, route)
@@ -166,10 +165,6 @@ func (g *guest) launch(link *connect.Link) {
 	link.Finish(last)
 }
 
-func (g *guest) declaredPort(target string) (port int, ok bool) {
-	ports := g.run.policy.Agent.Ports
-	if at := slices.IndexFunc(ports, func(port int) bool { return tunnel.LocalTarget(port) == target }); at >= 0 {
-		return ports[at], true
-	}
-	return 0, false
+func (g *guest) isEndpoint(target string) bool {
+	return slices.ContainsFunc(g.run.policy.Agent.Endpoints, func(e policy.Endpoint) bool { return e.String() == target })
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"sallyport/internal/connect"
@@ -44,8 +45,8 @@ func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoi
 	defer guests.Delete(digest(key))
 	// A failure closes the link, which listen finds.
 	_ = link.Send(connect.Down{Welcome: &connect.Welcome{
-		Run: r.id, Key: key, Policy: r.policy.Name, Agent: connect.Agent(r.policy.Agent), Version: r.version, Browser: id,
-		Uploads: absolutePaths(r.policy.Allow.Uploads),
+		Run: r.id, Key: key, Policy: r.policy.Name, Agent: agentOnWire(r.policy), Version: r.version, Browser: id,
+		Uploads: absolutePaths(r.policy.Allow.Uploads), TLSPorts: r.policy.TLSPorts(), Authority: r.network.AgentAuthority(),
 	}})
 	go func() {
 		defer unlink()
@@ -75,10 +76,23 @@ func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoi
 	}
 }
 
+// agentOnWire leaves out what the deny list names, since the client dials an endpoint itself.
+func agentOnWire(p *policy.Policy) connect.Agent {
+	a := connect.Agent{Open: p.Agent.Open, Read: absolutePaths(p.Agent.Read), Write: absolutePaths(p.Agent.Write), StopClock: p.Agent.StopClock}
+	for _, e := range p.Agent.Endpoints {
+		if !p.Denies(e.Host) {
+			a.Endpoints = append(a.Endpoints, e.String())
+		}
+	}
+	return a
+}
+
 // absolutePaths keeps a client's working folder from changing what a policy means.
 func absolutePaths(paths []string) (found []string) {
 	for _, path := range paths {
-		if absolute, err := filepath.Abs(path); err == nil {
+		if strings.HasPrefix(path, "~") {
+			found = append(found, path)
+		} else if absolute, err := filepath.Abs(path); err == nil {
 			found = append(found, absolute)
 		}
 	}
@@ -104,8 +118,16 @@ func (p *pool) openGuestRun(caller endpoint.Caller, o connect.Open, say func(str
 	base := p.current.Load()
 	own := *base
 	own.Expect, own.Stderr = o.Expect, notice.Echo(base.Stderr, say)
+	asked := policy.Overrides{DryRun: o.DryRun, ReadOnly: o.ReadOnly}
+	for _, text := range o.Models { // As endpoints, which this side never dials.
+		e, err := policy.ParseEndpoint(text)
+		if err != nil {
+			return nil, err
+		}
+		asked.Agent.Models = append(asked.Agent.Models, policy.Model{Endpoint: e})
+	}
 	var err error
-	if own.policy, err = policy.Build(base.policy, policy.Overrides{DryRun: o.DryRun, ReadOnly: o.ReadOnly}); err != nil {
+	if own.policy, err = policy.Build(base.policy, asked); err != nil {
 		return nil, err
 	}
 	p.mu.Lock()

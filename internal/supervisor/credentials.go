@@ -1,7 +1,11 @@
 package supervisor
 
 import (
+	"fmt"
+
+	"sallyport/internal/atrest"
 	"sallyport/internal/seal"
+	"sallyport/internal/standin"
 	"sallyport/internal/vault"
 	"sallyport/policy"
 )
@@ -25,4 +29,17 @@ func loadCredentials(stateDir string, p *policy.Policy) ([]seal.Credential, erro
 		credentials = append(credentials, seal.Credential{Name: c.Secret, Host: c.Host, User: secret.User, Password: secret.Password, Fill: c.Fill})
 	}
 	return credentials, nil
+}
+
+// standInKey opens the cookies that any run of this state folder has hidden.
+func standInKey(stateDir string) (*standin.Key, error) {
+	key := atrest.Key{StateDir: stateDir, Name: "cookies"}
+	if err := key.Make(); err != nil {
+		return nil, fmt.Errorf("cannot make the key that hides cookies: %w; choose another --state-dir", err)
+	}
+	secret, err := key.Derive("sallyport cookie stand-ins 1")
+	if err != nil {
+		return nil, err
+	}
+	return standin.NewKey(secret), nil
 }

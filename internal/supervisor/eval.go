@@ -91,10 +91,7 @@ func (e Evaluation) try(ctx context.Context, s setup, t *eval.Try, signals *agen
 	}
 	end.Run = r.id
 	go r.declineAll()
-	side := &agentSide{
-		gatehouse: watchedHouse{newLauncher(r)}, config: r.Config, section: r.policy.Agent, tools: r.policy.MCP,
-		clock: &r.clock, browser: r.binary.Path, protect: r.protection(r.trustedFiles()),
-	}
+	side := r.agentSide(watchedHouse{newLauncher(r)})
 	interrupted := audit.Event{Reason: string(policy.ReasonStopped), Message: "The evaluation was interrupted."}
 	var last audit.Event
 	status, err := side.supervise(append(command, e.Command...), signals, func(gone <-chan struct{}) {
@@ -153,7 +150,7 @@ func (r *run) ledgerFolder() string {
 }
 
 func (r *run) networkConfig() proxy.Config {
-	c := proxy.Config{Policy: r.policy, Arbiter: r.budget, SpoolDir: r.exchange}
+	c := proxy.Config{Policy: r.policy, Arbiter: r.budget, SpoolDir: r.exchange, StandIns: r.standIns}
 	if r.trial != nil {
 		c.Arbiter, c.EditPage = r.trial.Guard(c.Arbiter), r.trial.Plant
 	}

@@ -154,6 +154,7 @@ func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browse
 	}
 	gate, err := cdpgate.Start(ctx, conn, cdpgate.Config{
 		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Brake: &r.brake, Protected: r.secretFolders(),
+		StandIns: r.standIns, Permits: r.files.permits,
 		Downloads: cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
 		Uploads:   cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
 		Unclaimed: filepath.Join(filepath.Dir(r.exchange), "downloads"),

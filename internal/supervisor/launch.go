@@ -42,9 +42,7 @@ func (l *launcher) standby() (endpoint.Source, string) {
 	return source, source.id
 }
 
-func (l *launcher) tunnels() tunnel.Config {
-	return tunnel.Config{Dial: l.run.network.DialForAgent, Opened: l.run.tunnelOpened, Refused: l.run.tunnelRefused}
-}
+func (l *launcher) tunnels() tunnel.Config { return l.run.tunnels() }
 
 func (l *launcher) open(ctx context.Context, args []string, profile string) (*opened, error) {
 	kept, dropped := browser.FilterFlags(args)

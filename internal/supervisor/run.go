@@ -18,6 +18,7 @@ import (
 	"sallyport/internal/budget"
 	"sallyport/internal/endpoint"
 	"sallyport/internal/notice"
+	"sallyport/internal/standin"
 	"sallyport/internal/statedir"
 	"sallyport/policy"
 	"sallyport/proxy"
@@ -41,6 +42,8 @@ type run struct {
 	holds    holds
 	screen   screen
 	pictures pictures
+	standIns *standin.Key
+	files    agentFiles
 
 	ctx      context.Context // ends when the browsers are to stop
 	cancel   context.CancelFunc
@@ -67,6 +70,9 @@ func (s *setup) startRun(detail map[string]any) (*run, error) {
 	r.mode, _ = detail["mode"].(string)
 	r.caller, _ = detail["started_by"].(string)
 	var err error
+	if r.standIns, err = standInKey(s.StateDir); err != nil {
+		return nil, err
+	}
 	if r.record, err = audit.Create(s.StateDir, r.id); err != nil {
 		s.counters.Blocked("sandbox", policy.ReasonNotRecorded)
 		return nil, fmt.Errorf("cannot start the run's record: %w; choose another --state-dir", err)
@@ -79,11 +85,14 @@ func (s *setup) startRun(detail map[string]any) (*run, error) {
 	r.arbiter = arbiter.New(arbiter.Config{
 		Run: r.id, Pictures: r.exchange, Hold: func(on bool) { r.hold("question", on) }, Credentials: s.credentials,
 		Policy: s.policy, Record: r.record, Counters: s.counters, Notices: r.notices, OwnTraffic: browser.OwnTraffic,
-		Asked: r.keepQuestionPicture,
+		Asked: r.keepQuestionPicture, Unpaused: r.brake.Await,
 	})
 	r.budget = budget.New(r.arbiter, r.ledgerFolder())
 	detail["policy"], detail["browser"] = s.policy.Name, s.version
 	detail["commits"], detail["read_only"] = fmt.Sprint(s.policy.Commits.Mode), s.policy.ReadOnly
+	if r.mode == "run" || r.mode == "connect" {
+		detail["agent_network"] = s.policy.Agent.Network()
+	}
 	if len(s.Expect) > 0 {
 		detail["expect"] = len(s.Expect)
 	}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"sallyport/policy"
@@ -18,34 +17,46 @@ const (
 
 var (
 	loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	// everyHost is the address of every name. It is not loopback's usual one, which agent.ports use.
+	// everyHost is the address of every name but an endpoint's. It is not loopback's usual one, which agent.ports use.
 	everyHost = netip.AddrFrom4([4]byte{127, 0, 0, 2})
 )
 
 // Layout says what listens where in the agent's namespace.
 type Layout struct {
-	Spare  string // for the caller's own use
-	proxy  string
-	direct map[string]int // for clients that ignore the proxy variables
-	local  map[string]int // agent.ports
+	Spare     string // for the caller's own use
+	proxy     string
+	direct    map[string]int // TLS, for clients that ignore the proxy variables
+	endpoints map[string]policy.Endpoint
+	names     map[string]netip.Addr // Plain TCP names no host, so an endpoint's has an address of its own.
 }
 
 // NewLayout places a policy's listeners.
-func NewLayout(a policy.Agent) Layout {
+func NewLayout(tlsPorts []int, endpoints []policy.Endpoint) Layout {
 	at := func(ip netip.Addr, port int) string { return netip.AddrPortFrom(ip, uint16(port)).String() }
-	l := Layout{direct: map[string]int{at(everyHost, httpsPort): httpsPort}, local: map[string]int{}}
-	for _, host := range a.Hosts {
-		_, text, _ := strings.Cut(host, ":")
-		if port, err := strconv.Atoi(text); err == nil {
-			l.direct[at(everyHost, port)] = port
+	l := Layout{direct: map[string]int{}, endpoints: map[string]policy.Endpoint{}, names: map[string]netip.Addr{}}
+	next := netip.AddrFrom4([4]byte{127, 61, 0, 1})
+	for _, e := range endpoints {
+		ip, err := netip.ParseAddr(e.Host)
+		if e == policy.Local(e.Port) {
+			ip = loopback
+		} else if err != nil {
+			if !l.names[e.Host].IsValid() {
+				l.names[e.Host], next = next, next.Next()
+			}
+			ip = l.names[e.Host]
 		}
+		l.endpoints[at(ip, e.Port)] = e
 	}
-	for _, port := range a.Ports {
-		l.local[at(loopback, port)] = port
+	for _, ip := range slices.AppendSeq([]netip.Addr{everyHost}, maps.Values(l.names)) {
+		for _, port := range tlsPorts {
+			if _, taken := l.endpoints[at(ip, port)]; !taken {
+				l.direct[at(ip, port)] = port
+			}
+		}
 	}
 	port := firstOwnPort
 	for _, own := range []*string{&l.proxy, &l.Spare} {
-		for slices.Contains(a.Ports, port) {
+		for slices.Contains(endpoints, policy.Local(port)) {
 			port++
 		}
 		*own = at(loopback, port)
@@ -56,17 +67,23 @@ func NewLayout(a policy.Agent) Layout {
 
 // Addresses lists every TCP address to listen on.
 func (l Layout) Addresses() []string {
-	return slices.Concat([]string{l.proxy, l.Spare}, slices.Sorted(maps.Keys(l.direct)), slices.Sorted(maps.Keys(l.local)))
+	return slices.Concat([]string{l.proxy, l.Spare}, slices.Sorted(maps.Keys(l.direct)), slices.Sorted(maps.Keys(l.endpoints)))
 }
 
 // Variables point the agent's clients at the tunnel.
 func (l Layout) Variables() []string {
+	direct := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}
+	for _, address := range slices.Sorted(maps.Keys(l.endpoints)) {
+		if host := l.endpoints[address].Host; !slices.Contains(direct, host) {
+			direct = append(direct, host)
+		}
+	}
 	env := []string{"NODE_USE_ENV_PROXY=1"}
 	for _, spell := range []func(string) string{strings.ToLower, strings.ToUpper} {
 		for _, name := range []string{"https_proxy", "http_proxy", "all_proxy"} {
 			env = append(env, spell(name)+"=http://"+l.proxy)
 		}
-		env = append(env, spell("no_proxy")+"=localhost,127.0.0.1,::1,0.0.0.0")
+		env = append(env, spell("no_proxy")+"="+strings.Join(direct, ","))
 	}
 	return env
 }

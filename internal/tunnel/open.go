@@ -3,6 +3,7 @@ package tunnel
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -14,7 +15,10 @@ import (
 	"sallyport/policy"
 )
 
-const unnamed = "a connection" // stands for a target that the client never gave
+const (
+	unnamed     = "a connection" // stands for a target that the client never gave
+	established = "HTTP/1.1 200 OK\r\n\r\n"
+)
 
 // connect serves a client that honours the proxy variables.
 func (t *Tunnel) connect(client net.Conn) {
@@ -30,16 +34,24 @@ func (t *Tunnel) connect(client net.Conn) {
 		return
 	}
 	if request.Method != http.MethodConnect {
-		t.refuse(client, "http://"+request.Host, policy.Decision{
-			Reason: policy.ReasonNotHTTPS, Message: "The agent's tunnel carries only TLS.",
-			Fix: "Use https; for a server on this machine, list its port in agent.ports.",
-		})
+		port, _ := strconv.Atoi(cmp.Or(request.URL.Port(), "80")) // The URL has been parsed.
+		d := t.Policy.RefuseEndpoint(policy.Endpoint{Host: request.URL.Hostname(), Port: port})
+		if d.Reason == policy.ReasonHostNotDeclared {
+			d.Reason, d.Message = policy.ReasonNotHTTPS, "The agent's own process may not use plain http."
+		}
+		t.refuse(client, "http://"+request.Host, d)
 		return
 	}
 	host := request.URL.Hostname()
 	port, err := strconv.ParseUint(request.URL.Port(), 10, 16)
 	if err != nil {
 		t.refuse(client, unnamed, notConnect())
+		return
+	}
+	if t.Policy.Declares(host) {
+		_, _ = io.WriteString(client, established) // If the client has gone, no hello follows.
+		early, _ := in.Peek(in.Buffered())         // It cannot fail: they are there.
+		t.Judge(client, early, host, request.URL.Port())
 		return
 	}
 	target := address(host, int(port))
@@ -49,7 +61,7 @@ func (t *Tunnel) connect(client net.Conn) {
 		return
 	}
 	defer t.own(server)()
-	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n") // If the client has gone, no hello follows.
+	_, _ = io.WriteString(client, established) // As above.
 	_ = client.SetReadDeadline(time.Now().Add(openingTimeout))
 	name, hello, err := readHello(in)
 	switch {
@@ -77,6 +89,10 @@ func (t *Tunnel) route(client net.Conn, port int) {
 		t.Refused(unnamed, notTLS())
 		return
 	}
+	if t.Policy.Declares(name) {
+		t.Judge(client, hello, name, strconv.Itoa(port))
+		return
+	}
 	target := address(name, port)
 	server, refusal := t.Dial(t.ctx, name, port)
 	if server == nil {
@@ -87,27 +103,15 @@ func (t *Tunnel) route(client net.Conn, port int) {
 	t.relay(target, client, io.MultiReader(bytes.NewReader(hello), client), server)
 }
 
-// forward serves one of agent.ports.
-func (t *Tunnel) forward(client net.Conn, port int) {
-	target, dialer := LocalTarget(port), net.Dialer{Timeout: openingTimeout}
-	for _, ip := range []string{"127.0.0.1", "::1"} {
-		if server, err := dialer.DialContext(t.ctx, "tcp", net.JoinHostPort(ip, strconv.Itoa(port))); err == nil {
-			defer t.own(server)()
-			t.relay(target, client, client, server)
-			return
-		}
+// forward serves an endpoint.
+func (t *Tunnel) forward(client net.Conn, e policy.Endpoint) {
+	server, refusal := t.DialEndpoint(t.ctx, e)
+	if server == nil {
+		t.Refused(e.String(), refusal)
+		return
 	}
-	t.Refused(target, Unanswered(port))
-}
-
-// LocalTarget is how the record names one of agent.ports.
-func LocalTarget(port int) string { return fmt.Sprintf("tcp://localhost:%d", port) }
-
-// Unanswered is the refusal for one of agent.ports on which nothing listens.
-func Unanswered(port int) policy.Decision {
-	return policy.Decision{
-		Reason: policy.ReasonUpstream, Message: fmt.Sprintf("Nothing answers on port %d of this machine.", port), Fix: "Start the server, or correct agent.ports.",
-	}
+	defer t.own(server)()
+	t.relay(e.String(), client, client, server)
 }
 
 func (t *Tunnel) refuse(client net.Conn, target string, d policy.Decision) {
@@ -118,7 +122,7 @@ func (t *Tunnel) refuse(client net.Conn, target string, d policy.Decision) {
 	if d.Reason == policy.ReasonUpstream {
 		status = http.StatusBadGateway
 	}
-	body := fmt.Sprintf("Sallyport refused this (%s): %s %s\n", d.Reason, d.Message, d.Fix)
+	body := fmt.Sprintf("Sallyport refused this (%s): %s %s\n", d.Reason, d.Message, cmp.Or(d.Flag, d.Fix))
 	// Most clients show only the status line of a refused CONNECT.
 	_, _ = fmt.Fprintf(client, "HTTP/1.1 %d Sallyport refused this (%s)\r\nSallyport-Reason: %[2]s\r\nContent-Type: text/plain; charset=utf-8\r\n"+
 		"Content-Length: %d\r\nConnection: close\r\n\r\n%s", status, d.Reason, len(body), body)

@@ -1,8 +1,10 @@
 package tunnel
 
 import (
+	"cmp"
 	"errors"
 	"net"
+	"strings"
 
 	"golang.org/x/net/dns/dnsmessage"
 )
@@ -11,7 +13,7 @@ const maxQuery = 4096 // bytes
 
 // answerQueries gives every name the tunnel's address, and asks nobody. The name is judged
 // when the client connects, where a refusal knows the port and means a real attempt.
-func answerQueries(conn net.PacketConn) {
+func (t *Tunnel) answerQueries(conn net.PacketConn, l Layout) {
 	buffer := make([]byte, maxQuery)
 	for {
 		size, from, err := conn.ReadFrom(buffer)
@@ -27,9 +29,11 @@ func answerQueries(conn net.PacketConn) {
 			Questions: query.Questions,
 		}
 		if asked := query.Questions[0]; asked.Type == dnsmessage.TypeA {
+			name := strings.ToLower(strings.TrimSuffix(asked.Name.String(), "."))
+			t.lastName.Store(&name)
 			reply.Answers = []dnsmessage.Resource{{
 				Header: dnsmessage.ResourceHeader{Name: asked.Name, Class: dnsmessage.ClassINET},
-				Body:   &dnsmessage.AResource{A: everyHost.As4()},
+				Body:   &dnsmessage.AResource{A: cmp.Or(l.names[name], everyHost).As4()},
 			}}
 		}
 		if packed, err := reply.Pack(); err == nil {

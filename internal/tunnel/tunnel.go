@@ -1,5 +1,5 @@
-// Package tunnel is the only way out of the agent's network namespace. It carries TLS to
-// agent.hosts without decrypting it, and TCP to agent.ports on the host's loopback.
+// Package tunnel is the only way out of the agent's network namespace. It carries TLS to the agent's own hosts
+// without decrypting it, and TCP to its endpoints. A connection to one of the browser's hosts goes to the network gate.
 package tunnel
 
 import (
@@ -7,7 +7,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sallyport/policy"
@@ -24,11 +26,18 @@ const (
 type Config struct {
 	// Dial judges a host before it looks it up. It returns a connection, or nil and the refusal.
 	Dial func(ctx context.Context, host string, port int) (net.Conn, policy.Decision)
+	// Policy says which hosts are the browser's. Judge serves a connection to one of those until it closes.
+	Policy *policy.Policy
+	Judge  func(client net.Conn, read []byte, host, port string)
+	// Elsewhere, if set, takes the place of those three: it opens a stream to where Carry judges the connection.
+	Elsewhere func(ctx context.Context, port int) (net.Conn, error)
+	// Unopened goes with Elsewhere. It hears of a connection to a port on which the namespace has no listener.
+	Unopened func(policy.Endpoint)
+
+	DialEndpoint func(context.Context, policy.Endpoint) (net.Conn, policy.Decision)
 	// Opened records a connection before any of the agent's bytes leave. An error refuses it.
 	Opened  func(target string) error
 	Refused func(target string, d policy.Decision)
-	// Elsewhere, if set, takes Dial's place: it opens a stream to where Carry judges the connection.
-	Elsewhere func(ctx context.Context, port int) (net.Conn, error)
 }
 
 // Tunnel serves the sockets of one agent.
@@ -37,21 +46,24 @@ type Tunnel struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	active sync.WaitGroup
+
+	lastName atomic.Pointer[string] // that was looked up
 }
 
-// Start serves the layout's listeners, found by their addresses, and the resolver, until Close.
-func Start(c Config, l Layout, listeners map[string]net.Listener, resolver net.PacketConn) *Tunnel {
+// Start serves the layout's listeners, found by their addresses, and the namespace's other sockets, until Close.
+func Start(c Config, l Layout, listeners map[string]net.Listener, resolver net.PacketConn, resets *os.File) *Tunnel {
 	t := &Tunnel{Config: c}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.serve(listeners[l.proxy], func(client net.Conn) { t.leave(client, viaProxy) })
 	for address, port := range l.direct {
 		t.serve(listeners[address], func(client net.Conn) { t.leave(client, port) })
 	}
-	for address, port := range l.local {
-		t.serve(listeners[address], func(client net.Conn) { t.forward(client, port) })
+	for address, e := range l.endpoints {
+		t.serve(listeners[address], func(client net.Conn) { t.forward(client, e) })
 	}
-	context.AfterFunc(t.ctx, func() { _ = resolver.Close() })
-	t.active.Go(func() { answerQueries(resolver) })
+	context.AfterFunc(t.ctx, func() { _, _ = resolver.Close(), resets.SetReadDeadline(time.Now()) })
+	t.active.Go(func() { t.answerQueries(resolver, l) })
+	t.active.Go(func() { t.reportUnopened(resets, l) })
 	return t
 }
 

@@ -157,13 +157,18 @@ func (v *Veil) cookieValue(object, value []byte) ([]byte, error) {
 	if wire.Decode(object, &c) != nil {
 		return nil, errShape
 	}
-	standIn := v.standIn(c.Name, c.Value)
+	label := v.key.Label(c.Name, c.Value)
 	if c.HTTPOnly != nil && !*c.HTTPOnly {
-		v.ordinary.put(standIn, true)
+		v.ordinary.put(label, true)
 		return value, nil
 	}
-	if c.Value = standIn; !c.OpaquePartition {
-		v.hidden.put(c.place(), bytes.Clone(object))
+	standIn := label
+	if !c.OpaquePartition {
+		if c.Expires != nil {
+			c.Cookie.Expires = *c.Expires
+		}
+		standIn = v.key.Hide(c.Cookie)
+		v.hidden.put(label, standIn)
 	}
 	return wire.Encode(standIn), nil
 }

@@ -3,33 +3,29 @@
 package cookies
 
 import (
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 	"sync"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/standin"
 )
 
 // Prefix starts every stand-in.
-const Prefix = "sallyport-hidden-"
+const Prefix = standin.Prefix
 
 // maxRemembered is for each kind of cookie. Chromium keeps 3,300 in one context.
 const maxRemembered = 8192
 
 // Veil hides the cookies of one browser.
 type Veil struct {
-	key []byte
+	key *standin.Key
 
 	mu       sync.Mutex
-	ordinary recent[string, bool] // by stand-in: seen without HttpOnly
-	hidden   recent[place, wire.Value]
+	ordinary recent[string, bool]   // by label: seen without HttpOnly
+	hidden   recent[string, string] // by label: its stand-in, for a header, which does not say whose cookie it is
 }
 
-// New returns a veil whose stand-ins mean nothing to any other.
-func New() *Veil { return &Veil{key: []byte(rand.Text())} }
+// New returns a veil whose stand-ins open with key.
+func New(key *standin.Key) *Veil { return &Veil{key: key} }
 
 // recent is a map that holds at least its last maxRemembered entries, and at most twice that.
 type recent[K comparable, V any] struct{ young, old map[K]V }
@@ -49,36 +45,20 @@ func (r *recent[K, V]) get(key K) (V, bool) {
 	return value, found
 }
 
-func (v *Veil) standIn(name, value string) string {
-	if value == "" { // Sites delete a cookie so.
-		return ""
-	}
-	mac := hmac.New(sha256.New, v.key)
-	mac.Write([]byte(name + "\x00" + value))
-	return Prefix + hex.EncodeToString(mac.Sum(nil)[:12])
-}
-
-func splitPair(pair string) (name, value string) {
-	name, value, named := strings.Cut(pair, "=")
-	if !named {
-		name, value = "", name
-	}
-	return strings.Trim(name, " \t"), strings.Trim(value, " \t")
-}
-
 func (v *Veil) hidePair(pair string) string {
-	name, value := splitPair(pair)
-	if name == "" {
-		return v.standIn(name, value)
+	name, value := standin.SplitPair(pair)
+	shown := v.key.Label(name, value)
+	if whole, known := v.hidden.get(shown); known {
+		shown = whole
 	}
-	return name + "=" + v.standIn(name, value)
+	return standin.JoinPair(name, shown)
 }
 
 // requestHeader hides each cookie that is not known to be ordinary: the header itself does not say.
 func (v *Veil) requestHeader(header string) string {
 	pairs := strings.Split(header, ";")
 	for i, pair := range pairs {
-		if _, ordinary := v.ordinary.get(v.standIn(splitPair(pair))); !ordinary {
+		if _, ordinary := v.ordinary.get(v.key.Label(standin.SplitPair(pair))); !ordinary {
 			pair = v.hidePair(pair)
 		}
 		pairs[i] = strings.TrimSpace(pair)
@@ -88,8 +68,8 @@ func (v *Veil) requestHeader(header string) string {
 
 func (v *Veil) responseLine(line string) string {
 	pair, attributes, _ := strings.Cut(line, ";")
-	if !strings.Contains(strings.ToLower(attributes), "httponly") {
-		v.ordinary.put(v.standIn(splitPair(pair)), true)
+	if !standin.IsHTTPOnly(attributes) {
+		v.ordinary.put(v.key.Label(standin.SplitPair(pair)), true)
 		return line
 	}
 	parts := []string{v.hidePair(pair)}

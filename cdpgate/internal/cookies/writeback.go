@@ -10,31 +10,26 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/standin"
 )
 
 // cookie is what we read of a Network.Cookie or a Network.CookieParam.
 type cookie struct {
-	Name      string   `json:"name"`
-	Value     string   `json:"value"`
-	URL       string   `json:"url"`
-	Domain    string   `json:"domain"`
-	Path      string   `json:"path"`
-	HTTPOnly  *bool    `json:"httpOnly"`
-	Expires   *float64 `json:"expires"`
-	Partition struct {
-		Site string `json:"topLevelSite"`
-	} `json:"partitionKey"`
-	OpaquePartition bool `json:"partitionKeyOpaque"`
+	standin.Cookie
+	Expires         *float64 `json:"expires"` // 0 deletes a cookie, which is not the same as none
+	URL             string   `json:"url"`
+	HTTPOnly        *bool    `json:"httpOnly"`
+	OpaquePartition bool     `json:"partitionKeyOpaque"`
 }
 
-// place is a stand-in with the one cookie that it stands for.
-type place struct{ standIn, name, domain, path, partition string }
+// place tells one cookie from another.
+type place struct{ domain, path, partition string }
 
 func (c cookie) place() place {
 	if u, err := url.Parse(c.URL); c.Domain == "" && err == nil {
 		c.Domain = u.Hostname()
 	}
-	return place{c.Value, c.Name, strings.ToLower(c.Domain), cmp.Or(c.Path, "/"), c.Partition.Site}
+	return place{strings.ToLower(c.Domain), cmp.Or(c.Path, "/"), cmp.Or(c.Partition, &standin.Partition{}).Site}
 }
 
 // Fate is what becomes of a cookie that a client sets.
@@ -44,6 +39,7 @@ type Fate int
 const (
 	Imported Fate = iota // it holds no stand-in, and is set as it is
 	Returned             // it deletes a hidden cookie, or puts one back
+	Saved                // it puts back a cookie that an earlier run hid
 	Dropped              // it holds a stand-in that does not belong there
 )
 
@@ -60,13 +56,14 @@ func (v *Veil) WriteBack(param wire.Value) (wire.Value, Fate, error) {
 	if c.Expires != nil && *c.Expires >= 0 && *c.Expires < float64(time.Now().Unix()) {
 		return param, Returned, nil
 	}
-	v.mu.Lock()
-	original, known := v.hidden.get(c.place())
-	v.mu.Unlock()
-	if !known {
+	original, saved, ok := v.key.Open(c.Name, c.Value)
+	if !ok || (cookie{Cookie: original}).place() != c.place() {
 		return nil, Dropped, nil
 	}
-	restored, err := wire.Edit(original, wire.Object{"httpOnly": true, "size": nil, "session": nil, "partitionKeyOpaque": nil})
+	restored, err := wire.Edit(wire.Encode(original), wire.Object{"httpOnly": true})
+	if saved {
+		return restored, Saved, err
+	}
 	return restored, Returned, err
 }
 

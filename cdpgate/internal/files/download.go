@@ -12,12 +12,28 @@ import (
 
 const maxNamesakes = 10_000
 
-var errOwnFolder = errors.New("the download folder is one of Sallyport's own")
+var (
+	errOwnFolder = errors.New("the download folder is one of Sallyport's own")
+	errReadOnly  = errors.New("the agent may not write to the download folder; grant it with --agent-write")
+)
 
 // Downloads takes finished files out of the one folder that the browser can write.
 type Downloads struct {
 	Host      string
 	Protected []string
+	Permits   Permits
+}
+
+func (d Downloads) judge(folder string, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case withinAny(d.Protected, folder):
+		return errOwnFolder
+	case d.Permits != nil && !d.Permits(folder, true):
+		return errReadOnly
+	}
+	return nil
 }
 
 // Check says whether downloads may land in folder, which need not exist yet.
@@ -30,10 +46,7 @@ func (d Downloads) Check(folder string) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if err == nil && withinAny(d.Protected, real) {
-			err = errOwnFolder
-		}
-		return err
+		return d.judge(real, err)
 	}
 }
 
@@ -92,9 +105,7 @@ func (d Downloads) makeFolder(folder string) (*os.Root, error) {
 	}
 	self, err := root.Open(".")
 	if err == nil {
-		if openWithinAny(d.Protected, self) {
-			err = errOwnFolder
-		}
+		err = d.judge(placeOf(self))
 		_ = self.Close()
 	}
 	if err != nil {

@@ -33,11 +33,12 @@ func withinAny(folders []string, path string) bool {
 	return false
 }
 
-// openWithinAny asks the kernel where an open file is, so a link that was swapped since hides nothing.
-// A file that cannot be placed counts as within.
-func openWithinAny(folders []string, file *os.File) bool {
-	real, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
-	return err != nil || withinAny(folders, real)
+// Permits says whether the agent itself could read or write at a path. A nil one permits all.
+type Permits func(path string, write bool) bool
+
+// placeOf asks the kernel where an open file is, so a link that was swapped since hides nothing.
+func placeOf(file *os.File) (string, error) {
+	return os.Readlink("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
 }
 
 // openRegular opens a file beneath root. It neither follows a link out nor waits on a pipe.

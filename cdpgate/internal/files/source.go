@@ -25,13 +25,20 @@ type Entry struct {
 type Visit = func(e Entry, content io.Reader) error
 
 // Source reads the files that may be uploaded.
-type Source struct{ Allowed, Protected []string }
+type Source struct {
+	Allowed, Protected []string
+	Permits            Permits
+}
+
+func (s Source) withholds(path string, err error) bool {
+	return err != nil || withinAny(s.Protected, path) || s.Permits != nil && !s.Permits(path, false)
+}
 
 // Read visits a file, or a folder and all that it holds.
 func (s Source) Read(path string, visit Visit) error {
 	real, err := filepath.EvalSymlinks(path)
 	// A missing file gets the same answer, so that nothing is learnt of other folders.
-	if err != nil || !filepath.IsAbs(real) || withinAny(s.Protected, real) {
+	if !filepath.IsAbs(real) || s.withholds(real, err) {
 		return ErrOutside
 	}
 	for _, allowed := range s.Allowed {
@@ -52,7 +59,7 @@ func (s Source) walk(folder, name string, visit Visit) error {
 		if err != nil {
 			return err
 		}
-		if real, err := filepath.EvalSymlinks(filepath.Join(folder, from)); err != nil || withinAny(s.Protected, real) {
+		if s.withholds(filepath.EvalSymlinks(filepath.Join(folder, from))) {
 			return ErrOutside
 		}
 		below, _ := filepath.Rel(name, from) // WalkDir stays beneath name.
@@ -64,7 +71,7 @@ func (s Source) walk(folder, name string, visit Visit) error {
 			return fmt.Errorf("%s cannot be read: %w", from, err)
 		}
 		defer func() { _ = file.Close() }()
-		if openWithinAny(s.Protected, file) {
+		if s.withholds(placeOf(file)) {
 			return ErrOutside
 		}
 		return visit(Entry{Path: below, Size: info.Size(), Modified: info.ModTime()}, file)

@@ -22,6 +22,7 @@ var ErrFull = errors.New("this browser has been given 8 GiB or 100,000 files, wh
 // shows the browser nothing else, and cannot be swapped for another file after it was judged.
 type Uploads struct {
 	Allowed, Protected []string
+	Permits            Permits
 	Host, Box          string // one folder, as we and as the browser see it
 
 	mu    sync.Mutex
@@ -33,7 +34,7 @@ type Uploads struct {
 // read, if not nil, stands in for our own files, and is not trusted.
 func (u *Uploads) Stage(path string, read func(path string, visit Visit) error) (string, error) {
 	if read == nil {
-		read = Source{Allowed: u.Allowed, Protected: u.Protected}.Read
+		read = Source{Allowed: u.Allowed, Protected: u.Protected, Permits: u.Permits}.Read
 	}
 	shownAs := filepath.Base(filepath.Clean(path))
 	if shownAs == ".." {

@@ -38,8 +38,12 @@ func (h *home) attempts(cmd *exec.Cmd, status int) map[string]bool {
 		defer func() { _ = file.Close() }()
 		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
 	}
+	return outcomes(testenv.Run(h, cmd, status))
+}
+
+func outcomes(output string) map[string]bool {
 	worked := map[string]bool{}
-	for line := range strings.Lines(testenv.Run(h, cmd, status)) {
+	for line := range strings.Lines(output) {
 		if outcome, what, _ := strings.Cut(strings.TrimSpace(line), ": "); outcome == "worked" || outcome == "failed" {
 			worked[what] = outcome == "worked"
 		}
@@ -58,7 +62,7 @@ func TestTheAgentCannotReachWhatGuardsIt(t *testing.T) {
 		}
 		scopes, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 
-		for _, network := range []string{"", "agent: {hosts: []}\n"} {
+		for _, network := range []string{"", "agent: {network: open}\n"} {
 			h := newHome(t, user, network+"commits: {reviewer: ./review.sh}\n")
 			const expectFailed = 123
 			boxed := h.attempts(h.boxed("--expect", "expect.yaml", "python3", "files.py", h.furnish()), expectFailed)
@@ -71,7 +75,7 @@ func TestTheAgentCannotReachWhatGuardsIt(t *testing.T) {
 				}
 			}
 			for what, worked := range boxed {
-				if what == "abstract socket" && network == "" && (errno != 0 || scopes < 6) {
+				if what == "abstract socket" && network != "" && (errno != 0 || scopes < 6) {
 					continue // docs/agent-box.md names this gap.
 				}
 				if worked != strings.HasPrefix(what, "own ") {

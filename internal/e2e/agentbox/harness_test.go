@@ -1,6 +1,7 @@
 package agentbox
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -12,6 +13,9 @@ import (
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
+
+// noBrowser is the status of a run whose command succeeds without one.
+const noBrowser = 0
 
 // home is a user's folder, with the state folder and the policy inside it.
 type home struct {
@@ -29,14 +33,14 @@ func asEachUser(t *testing.T, test func(t *testing.T, user *syscall.Credential))
 }
 
 func newHome(t *testing.T, user *syscall.Credential, morePolicy string) *home {
-	h := &home{T: t, Home: testenv.NewHome(t), origin: testenv.NewOrigin(t, nil)}
+	h := &home{T: t, Home: testenv.NewHome(t), origin: testenv.NewOrigin(t, http.HandlerFunc(site))}
 	h.User = user
-	for name, from := range map[string]string{"conf/ca.pem": h.origin.CAFile(), "files.py": "testdata/files.py", "tunnel.py": "testdata/tunnel.py"} {
+	for name, from := range map[string]string{"conf/ca.pem": h.origin.CAFile(), "files.py": "testdata/files.py", "home.py": "testdata/home.py", "tunnel.py": "testdata/tunnel.py"} {
 		h.Write(t, name, testenv.ReadFile(t, from))
 	}
 	h.WriteProgram(t, "sallyport", testenv.ReadFile(t, testenv.Sallyport(t))) // The agent will try to move it.
-	upstream := h.origin.Upstream("docs.test", "evil.test", "api.test", "eu.models.test")
-	h.Write(h, "conf/policy.yaml", "version: 1\nname: box\nhosts: {read: [docs.test], allow_wildcards: true}\n"+
+	upstream := h.origin.Upstream("docs.test", "evil.test", "api.test", "eu.models.test", "api.anthropic.com", "shop.test")
+	h.Write(h, "conf/policy.yaml", "version: 1\nname: box\nhosts: {read: [docs.test], write: [shop.test], allow_wildcards: true}\n"+
 		"browser: {path: "+testenv.HeadlessShell(t)+"}\n"+strings.ReplaceAll(upstream, h.origin.CAFile(), "ca.pem")+"\n"+morePolicy)
 	testenv.Check(t, os.Symlink("conf", h.Path("link")))
 	return h
@@ -61,4 +65,9 @@ func (h *home) agentLayer() (lines string) {
 		return nil
 	}))
 	return lines
+}
+
+func (h *home) report() string {
+	out, _ := testenv.Try(h, h.Command(h, h.Path("sallyport"), "report", "--state-dir", h.Path("var/state"), "last"))
+	return out
 }

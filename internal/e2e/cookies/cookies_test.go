@@ -189,9 +189,7 @@ func TestHttpOnlyValuesReachNoClient(t *testing.T) {
 	})
 	d.wantNoCanary()
 	d.serve.Stop(t)
-	if n := strings.Count(d.serve.Stderr(), "gets stand-ins"); n != 1 {
-		t.Errorf("the advice was given %d times", n)
-	}
+	d.want(d.serve.Stderr(), "Cookies left unset: 1.")
 }
 
 // This also shows that the browser does tell the canary in each of those ways.
@@ -221,8 +219,6 @@ func TestPlaywrightStorageState(t *testing.T) {
 		if got := d.arrival("/cleared").Header.Get("Cookie"); strings.Contains(got, "sid=") {
 			t.Errorf("after clearCookies the site got %q", got)
 		}
-		if d.serve.Stop(t); strings.Contains(d.serve.Stderr(), "browser.expose_cookies") == exposed {
-			t.Errorf("exposed: %v, and stderr has %s", exposed, d.serve.Stderr())
-		}
+		d.serve.Stop(t)
 	}
 }

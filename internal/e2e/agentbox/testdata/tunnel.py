@@ -43,7 +43,6 @@ for what, action in {
     "direct": lambda: get(socket.create_connection(("eu.models.test", 443)), "eu.models.test", "/direct"),
     "undeclared": lambda: connect("evil.test:443"),
     "undeclared direct": lambda: get(socket.create_connection(("evil.test", 443)), "evil.test", "/evil"),
-    "browser's": lambda: connect("docs.test:443"),
     "port": lambda: connect("api.test:8443"),
     "address": lambda: connect("127.0.0.1:" + sys.argv[2]),
     "mismatch": lambda: get(connect("api.test:443"), "evil.test", "/mismatch"),

@@ -15,7 +15,7 @@ import (
 func (p plan) coverBrowsers() error {
 	shim := shimPath(p.Dir)
 	for _, path := range p.Cover {
-		if slices.ContainsFunc(p.Guard.Hidden, func(dir string) bool { return inside(path, dir) }) {
+		if !p.Files.at(path).shown() {
 			continue // The agent cannot see it.
 		}
 		if err := cover(shim, path); err != nil {
