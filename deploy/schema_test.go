@@ -101,6 +101,8 @@ func TestTheSchemaAndTheParserAgreeOnValues(t *testing.T) {
 		string(must(os.ReadFile("../policy/testdata/full.yaml"))),
 		"version: 1\nname: Büro-2.a_b\nhosts: {read: [bücher.test, '*.b.test', 'a.test:8443'], allow_wildcards: true, allow_ports: [8443]}",
 		hosts + "queries:\nactions:\nallow:\ncommits: {hold: 0, timeout: 1h30m}\nlimits: {memory: 1.5 GB, cpus: 0.5}",
+		hosts + `actions: [{name: r, verdict: ask, press: {name: [a, {literal: "b*"}], role: {literal: row}, path: /%5Ba%5D}, facts: {a: {literal: ":new"}},
+ request: {path: /$batch, fields: {a: {literal: "*"}}, free: [{literal: "*"}], graphql: {literal: "persisted {1}"}}}]`,
 		hosts + "access: {token_file: token, groups: [agents]}",
 	} {
 		wantValid(t, text, text)
@@ -113,6 +115,8 @@ func TestTheSchemaAndTheParserAgreeOnValues(t *testing.T) {
 		"commits: {mode: never}", "commits: {timeout: 5}", "queries: [{host: a.test}]", "queries: [{host: a.test, path: search}]",
 		"actions: [{name: r, verdict: ask}]", "actions: [{name: r, verdict: maybe, request: {path: /}}]",
 		"actions: [{name: r, verdict: ask, press: {require: valid}}]", "actions: [{name: r, verdict: ask, press: {name: []}}]",
+		"actions: [{name: r, verdict: ask, press: {role: buton}}]", "actions: [{name: r, verdict: ask, press: {name: 'a*'}}]",
+		"actions: [{name: r, verdict: ask, press: {path: '/[id]'}}]", "actions: [{name: r, verdict: ask, press: {name: a}, facts: {a: //b}}]",
 		"limits: {memory: lots}", "limits: {pids: 0}", "browser: {profile: old}", "allow: {uploads: [~/files]}",
 		"upstream: {proxy: 'socks5://p.test'}", "upstream: {resolve: {a.test: b.test}}", "credentials: [{secret: s}]", "access: {groups: agents}",
 	} {

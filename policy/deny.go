@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -11,6 +12,8 @@ const (
 	MaxDenyListSize = 64 << 20
 	maxDeniedHosts  = 1_000_000
 )
+
+var cosmeticFilter = regexp.MustCompile(`^[^#\s]+#[@?$%]*#`)
 
 // DenyList holds hosts that no policy can open. A name covers every port and all names below it;
 // "*.name" covers only those below.
@@ -30,6 +33,13 @@ func ParseDenyList(filename string, data []byte) (*DenyList, error) {
 	list, number := &DenyList{names: map[string]bool{}}, 0
 	for line := range strings.Lines(text) {
 		number++
+		// An editor may show a new line there, and its host would be lost in a comment.
+		if strings.ContainsAny(strings.TrimSpace(line), "\v\f\u0085\u2028\u2029") {
+			return nil, fmt.Errorf("%s:%d: this line holds an unusual line break; replace it with an ordinary one", filename, number)
+		}
+		if strings.Contains(line, "#") && cosmeticFilter.MatchString(line) {
+			return nil, fmt.Errorf("%s:%d: this is an ad blocker's filter for a part of a page; remove it, or write the host name alone", filename, number)
+		}
 		entry, _, _ := strings.Cut(line, "#")
 		if entry = strings.TrimSpace(entry); entry == "" {
 			continue

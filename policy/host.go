@@ -9,10 +9,13 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
+
+	"sallyport/internal/plaintext"
 )
 
 const (
@@ -28,7 +31,8 @@ var browserIDNA = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.Transition
 var (
 	hostSyntax = regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*$`)
 	// A browser reads any name whose last label is a number as an IPv4 address.
-	numericLabel = regexp.MustCompile(`^([0-9]+|0x[0-9a-f]*)$`)
+	numericLabel  = regexp.MustCompile(`^([0-9]+|0x[0-9a-f]*)$`)
+	hostsFileLine = regexp.MustCompile(`^([0-9.]{7,}|::1?)\s+\S`)
 
 	errAddress = errors.New("is an IP address; use a host name, and map it to the address under upstream.resolve")
 	errNotHost = errors.New("is not a host name; write one such as docs.example.com")
@@ -128,6 +132,10 @@ func splitSite(text string) (s site, err error) {
 	switch _, cidrErr := netip.ParsePrefix(text); {
 	case cidrErr == nil, isAddress(text), strings.HasPrefix(text, "[") && strings.Contains(text, "]:"):
 		return s, errAddress
+	case strings.HasPrefix(text, "||"), strings.HasPrefix(text, "@@"):
+		return s, errors.New("is an ad blocker's filter; write the host name alone")
+	case hostsFileLine.MatchString(text):
+		return s, errors.New("is a line of a hosts file; write the host name alone, without the address")
 	case strings.ContainsAny(text, "/?#@"):
 		return s, urlAsHost(text)
 	case strings.ContainsAny(text, ", \t"):
@@ -143,7 +151,7 @@ func splitSite(text string) (s site, err error) {
 	if strings.Contains(base, "*") {
 		return s, errors.New(`has a misplaced wildcard; only a leading "*." before a domain is possible, as in "*.example.com"`)
 	}
-	if s.name, err = normalName(base); err != nil || !wildcard {
+	if s.name, err = typedName(base); err != nil || !wildcard {
 		return s, err
 	}
 	if !underOneOwner("any."+s.name, s.name) {
@@ -151,6 +159,20 @@ func splitSite(text string) (s site, err error) {
 	}
 	s.name = "*." + s.name
 	return s, nil
+}
+
+// typedName is normalName for what a person wrote. A browser would put curly quotes, dashes and
+// bullets into punycode with the rest, which makes the name of some other host.
+func typedName(text string) (string, error) {
+	name, err := normalName(text)
+	for _, r := range text {
+		// IDNA has these between letters: its other full stops, the middle dots, and Hebrew's marks of abbreviation.
+		foreign := r > unicode.MaxASCII && !isWordRune(r) && !strings.ContainsRune("。．｡·・׳״", r)
+		if (foreign && (err != nil || !plaintext.Invisible(r))) || r == '"' || r == '\'' {
+			return "", fmt.Errorf("has %s, which is no part of a host name; remove it, or write the name in punycode", shownSign(string(r)))
+		}
+	}
+	return name, err
 }
 
 func parsePort(text string) (int, error) {

@@ -10,13 +10,17 @@ import (
 	"sallyport/internal/payload"
 )
 
-var graphQLName = regexp.MustCompile(`^((query|mutation|subscription) [_A-Za-z]\w*|persisted \S+)$`)
+var (
+	graphQLName   = regexp.MustCompile(`^((query|mutation|subscription) [_A-Za-z]\w*|persisted \S+)$`)
+	graphQLDoubts = []doubt{invisible, doubtOf(`^persisted +(HASH$|.*[^\w:./=+ -])`, "does not look like a hash", "write the one that the page sends")}
+	digestSyntax  = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+)
 
 // operation reads the keys by which a rule or a query names an operation.
 func (r *reader) operation(fields map[string]field) (p payload.Pattern) {
 	for item := range r.oneOrMore(fields["graphql"]) {
-		name := strings.Join(strings.Fields(r.text(item)), " ")
-		if !graphQLName.MatchString(name) {
+		name, _ := r.meant(item, r.text, graphQLDoubts)
+		if name = strings.Join(strings.Fields(name), " "); !graphQLName.MatchString(name) {
 			r.reject(item, `%s names no root field; write its type and name, as in "mutation saveDraft", or "persisted HASH"`, shown(name))
 		}
 		p.GraphQL = append(p.GraphQL, name)
@@ -25,12 +29,15 @@ func (r *reader) operation(fields map[string]field) (p payload.Pattern) {
 	for name := range p.Headers {
 		if !httpguts.ValidHeaderFieldName(name) {
 			r.reject(fields["headers"], "%s is not the name of a header; write one such as Next-Action", shown(name))
+		} else if strings.EqualFold(name, "Host") {
+			r.reject(fields["headers"], "Host is not compared as a header; use the rule's own key, host")
 		}
 	}
 	if free := fields["free"]; free.present() {
 		p.Free = []string{}
 		for item := range r.list(free) {
-			p.Free = append(p.Free, r.exactText(item))
+			name, _ := r.meant(item, r.exactText, keyDoubts)
+			p.Free = append(p.Free, name)
 		}
 	}
 	return p
@@ -43,9 +50,13 @@ func (r *reader) pins(f field, example string) map[string][]string {
 	}
 	pins := map[string][]string{}
 	for key, values := range r.pairs(f, example) {
-		name := r.exactText(field{f.name, key})
+		name, _ := r.meant(field{f.name, key}, r.exactText, keyDoubts)
 		for item := range r.oneOrMore(field{f.name, values}) {
-			pins[name] = append(pins[name], r.exactText(item))
+			value, _ := r.meant(item, r.exactText, valueDoubts)
+			if strings.HasPrefix(value, "sha256:") && !digestSyntax.MatchString(value) {
+				r.reject(item, "this is not a digest; after sha256: write 64 hexadecimal digits, in lower case")
+			}
+			pins[name] = append(pins[name], value)
 		}
 	}
 	if len(pins) == 0 {

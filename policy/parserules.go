@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sallyport/internal/payload"
+	"sallyport/internal/plaintext"
 )
 
 // maxRules bounds the entries of actions, and of queries.
@@ -81,7 +82,10 @@ func (r *reader) readAction(f field, writeNames []string) *rule {
 		if result.Facts == nil {
 			result.Facts = map[string]string{}
 		}
-		result.Facts[r.text(field{facts.name, label})] = r.text(field{facts.name, selector})
+		result.Facts[r.text(field{facts.name, label})] = r.selector(field{facts.name, selector})
+	}
+	if result.Facts != nil && result.Press == nil {
+		r.warn(facts, "facts are read at a press, and the rule %q names none; add a press, or remove them", result.Name)
 	}
 	return result
 }
@@ -89,15 +93,12 @@ func (r *reader) readAction(f field, writeNames []string) *rule {
 func (r *reader) readPress(f field, into *rule, writeNames []string) {
 	fields := r.section(f, "name", "role", "host", "path", "near", "unless_dialog", "require")
 	into.press.host = r.ruleHost(f, fields["host"], readRight, writeNames)
-	press := &PressMatch{
-		Host:         into.press.host.String(),
-		Role:         strings.ToLower(r.text(fields["role"])),
-		Names:        r.visibleTexts(fields["name"]),
-		Near:         r.visibleTexts(fields["near"]),
-		UnlessDialog: r.visibleTexts(fields["unless_dialog"]),
-	}
+	names, literal := r.visibleTexts(fields["name"])
+	press := &PressMatch{Host: into.press.host.String(), Role: r.role(fields["role"]), Names: names}
+	press.Near, _ = r.visibleTexts(fields["near"])
+	press.UnlessDialog, _ = r.visibleTexts(fields["unless_dialog"])
 	if fields["path"].present() {
-		press.Path, into.press.path = r.pattern(fields["path"])
+		press.Path, into.press.path = r.pattern(fields["path"], into.Verdict != Allow)
 	}
 	for item := range r.oneOrMore(fields["require"]) {
 		press.Require = append(press.Require, r.choice(item, "valid", "uploaded"))
@@ -105,8 +106,14 @@ func (r *reader) readPress(f field, into *rule, writeNames []string) {
 	if press.Role == "" && press.Path == "" && len(press.Names)+len(press.Near) == 0 {
 		r.reject(f, "this describes no control; give a name, a role, a path or near")
 	}
-	for _, name := range press.Names {
-		into.press.names = append(into.press.names, foldText(name))
+	for i, name := range names {
+		if isOverlong(name) && press.Role != "dialog" {
+			r.reject(fields["name"], "%s is longer than the %d characters that are read of a name; write only those", shown(name), maxNameLength)
+		}
+		into.press.names = append(into.press.names, plaintext.Fold(name))
+		if into.Verdict != Allow && !literal[i] {
+			into.press.cores = append(into.press.cores, coreOf(name))
+		}
 	}
 	into.Press = press
 }
@@ -115,7 +122,7 @@ func (r *reader) readRequest(f field, into *rule, writeNames []string) {
 	fields := r.section(f, "path", "method", "host", "graphql", "headers", "fields", "free")
 	r.require(f, fields, "path")
 	request := &RequestMatch{Pattern: r.operation(fields)}
-	request.Path, into.path = r.pattern(fields["path"])
+	request.Path, into.path = r.pattern(fields["path"], into.Verdict != Allow)
 	for item := range r.oneOrMore(fields["method"]) {
 		method := strings.ToUpper(r.text(item))
 		if !slices.Contains(knownMethods, method) {
@@ -162,7 +169,7 @@ func (r *reader) readQueries(f field) {
 		fields := r.section(item, "host", "path", "method", "graphql", "headers", "fields", "free")
 		r.require(item, fields, "host", "path")
 		host, q := r.declaredSite(fields["host"], assetsRight), &query{}
-		_, q.path = r.pattern(fields["path"])
+		_, q.path = r.pattern(fields["path"], false)
 		if graphQL := fields["graphql"]; graphQL.present() && !strings.Contains(graphQL.node.Value, " ") && graphQL.node.Kind == yaml.ScalarNode {
 			r.boolean(graphQL, &q.graphQL)
 			delete(fields, "graphql")

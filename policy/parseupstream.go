@@ -41,7 +41,7 @@ func (r *reader) resolveTable(f field) map[string]string {
 	table := map[string]string{}
 	for key, value := range r.pairs(f, "app.example.com") {
 		host, target := field{f.name, key}, field{f.name, value}
-		name, err := NormalHost(r.text(host))
+		name, err := typedName(r.text(host))
 		if err != nil {
 			r.reject(host, "%s is not a plain host name; write one without scheme, port or wildcard", shown(key.Value))
 		}

@@ -135,9 +135,6 @@ func parsePattern(text string) (pattern, error) {
 		if strings.Contains(fold(segment), "*") {
 			return nil, errors.New("has * inside a segment; * stands for one whole segment and ** for any number")
 		}
-		if strings.HasPrefix(segment, ":") || strings.HasPrefix(segment, "{") || strings.HasPrefix(segment, "<") {
-			return nil, errors.New("has a placeholder, which would be taken literally; write * for any one segment")
-		}
 	}
 	return path.segments, nil
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"sallyport/internal/plaintext"
 )
 
 // Control is a button, link or the like, as a rule's press describes one.
@@ -118,8 +120,10 @@ func (p *Policy) dryRun(what string) Decision {
 
 // brokenContract checks what an ask or allow rule expects of the page.
 func (r *rule) brokenContract(press Press) (Decision, bool) {
+	// "Delete…" and the "Delete" that it opens are not two candidates for one press.
+	twin := func(c Control) bool { return r.spells(c) && r.describes(c) }
 	switch dialog := r.openDialog(press); {
-	case len(r.press.names) > 0 && slices.ContainsFunc(press.Peers, r.describes):
+	case twin(press.Control) && slices.ContainsFunc(press.Peers, twin):
 		return refusal(ReasonAmbiguousElement, fmt.Sprintf("Leave this to a person, or narrow the rule %q with near or role.", r.Name),
 			"The rule %q matches %s and another control on the page.", r.Name, press.describe()), true
 	case dialog != "":
@@ -141,9 +145,9 @@ func (r *rule) openDialog(press Press) string {
 		return ""
 	}
 	for _, dialog := range press.Dialogs {
-		dialog = foldText(dialog)
+		dialog = plaintext.Fold(dialog)
 		for _, text := range r.Press.UnlessDialog {
-			if strings.Contains(dialog, foldText(text)) {
+			if strings.Contains(dialog, plaintext.Fold(text)) {
 				return text
 			}
 		}
@@ -163,13 +167,13 @@ func (press Press) allowingRule() string {
 	s, _ := frameAt(press.URL)
 	name := strings.Join(strings.Fields(press.Name), " ")
 	unprintable := func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }
-	if press.Supplied || s == noSite || foldText(name) == "" || len(name) > 4*maxShown || strings.ContainsFunc(name, unprintable) {
+	if press.Supplied || s == noSite || plaintext.Fold(name) == "" || len(name) > 4*maxShown || isOverlong(name) || strings.ContainsFunc(name, unprintable) {
 		return noRuleFits
 	}
-	match := fmt.Sprintf("host: %s, name: %q", s.yaml(), name)
+	match := fmt.Sprintf("host: %s, name: %s", s.yaml(), QuotedName(name))
 	path := cmp.Or(rawPath(press.URL), "/")
 	if _, err := parsePattern(path); err == nil && len(path) <= 4*maxShown && !strings.Contains(path, "*") {
-		match += fmt.Sprintf(", path: %q", path)
+		match += ", path: " + QuotedPath(path)
 	}
 	return fmt.Sprintf("actions: [{name: my_rule, verdict: allow, press: {%s}}]", match)
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
+	"sallyport/internal/plaintext"
 )
 
 // pressPattern is the press half of a rule.
@@ -16,6 +16,7 @@ type pressPattern struct {
 	host  site
 	path  pattern  // nil for any
 	names []string // folded
+	cores []string // of the names that hold a press back, literals excepted
 }
 
 // pressIndex files each press rule under the most telling thing that it says of a control.
@@ -34,13 +35,13 @@ var (
 )
 
 func (index pressIndex) add(r *rule) {
-	names, near := r.press.names, r.Press.Near
+	names, near := slices.Concat(r.press.names, r.press.cores), r.Press.Near
 	if len(names) > 0 && len(near) > maxPairedNear {
 		near = nil
 	}
 	keys, byText := []pressKey{{role: r.Press.Role}}, len(names)+len(near) > 0
 	if byText {
-		keys = textKeys(names, near)
+		keys = textKeys(slices.Compact(slices.Sorted(slices.Values(names))), near)
 	}
 	path := r.press.path
 	if path == nil {
@@ -78,7 +79,7 @@ func textKeys(names, near []string) []pressKey {
 // find returns the rules that describe a control, matched loosely by path, in the file's order.
 func (index pressIndex) find(s site, path requestPath, c Control) []*rule {
 	var found []*rule
-	keys := textKeys([]string{"", foldText(c.Name)}, append([]string{""}, c.Near...))
+	keys := textKeys(slices.Compact([]string{"", plaintext.Fold(c.Name), coreOf(c.Name)}), append([]string{""}, c.Near...))
 	for _, key := range append(keys, pressKey{role: strings.ToLower(c.Role)}) {
 		found = append(found, index[key].find(s, path)...)
 	}
@@ -89,9 +90,12 @@ func (index pressIndex) find(s site, path requestPath, c Control) []*rule {
 func (r *rule) describes(c Control) bool {
 	isNear := func(text string) bool { return slices.Contains(c.Near, text) }
 	return (r.Press.Role == "" || strings.EqualFold(r.Press.Role, c.Role)) &&
-		(len(r.press.names) == 0 || slices.Contains(r.press.names, foldText(c.Name))) &&
+		(len(r.press.names) == 0 || r.spells(c) || slices.Contains(r.press.cores, coreOf(c.Name))) &&
 		(len(r.Press.Near) == 0 || slices.ContainsFunc(r.Press.Near, isNear))
 }
+
+// spells is true if the rule gives the control's whole name, with the signs around it.
+func (r *rule) spells(c Control) bool { return slices.Contains(r.press.names, plaintext.Fold(c.Name)) }
 
 // frameAt reads the address of a control's frame.
 func frameAt(u *url.URL) (site, requestPath) {
@@ -103,14 +107,17 @@ func frameAt(u *url.URL) (site, requestPath) {
 	return noSite, readPath("/")
 }
 
-// foldText erases the differences between two texts that a reader does not see, and case.
-func foldText(text string) string {
-	visible := strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Cf, r) {
-			return -1
-		}
-		return r
-	}, text)
-	folded := norm.NFKC.String(cases.Fold().String(norm.NFKC.String(visible)))
-	return strings.Join(strings.Fields(folded), " ")
+// roughly undoes what capitals do to a Turkish i, and takes any quotes for any others.
+var roughly = strings.NewReplacer("ı", "i", "i\u0307", "i", `"`, "'", "« ", "'", " »", "'", "«", "'", "»", "'", "‹", "'", "›", "'")
+
+// coreOf is a folded name without the signs around it, such as an icon, an arrow or an ellipsis.
+// The page script's coreName must erase at least as much.
+func coreOf(name string) string {
+	folded := plaintext.Fold(name)
+	return cmp.Or(strings.TrimFunc(roughly.Replace(folded), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) }), folded)
 }
+
+// maxNameLength is how much of a name the page script reads, in UTF-16 units.
+const maxNameLength = 300
+
+func isOverlong(name string) bool { return len(utf16.Encode([]rune(name))) > maxNameLength }

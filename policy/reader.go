@@ -82,10 +82,11 @@ func (r *reader) pairs(f field, example string) iter.Seq2[*yaml.Node, *yaml.Node
 		lines := map[string]int{}
 		for i := 0; i+1 < len(f.node.Content) && r.err == nil; i += 2 {
 			key := resolved(f.node.Content[i])
-			if first, repeated := lines[key.Value]; repeated {
-				r.fail(key, "%s: the key %s is repeated (first on line %d); merge the two", f.label(), shown(key.Value), first)
+			text, _ := literalIn(field{node: key})
+			if first, repeated := lines[text.node.Value]; repeated {
+				r.fail(key, "%s: the key %s is repeated (first on line %d); merge the two", f.label(), shown(text.node.Value), first)
 			}
-			lines[key.Value] = key.Line
+			lines[text.node.Value] = key.Line
 			if !yield(key, resolved(f.node.Content[i+1])) {
 				return
 			}
@@ -159,8 +160,11 @@ func (r *reader) list(f field) iter.Seq[field] {
 
 // oneOrMore yields a lone value, or the items of a list that is not empty.
 func (r *reader) oneOrMore(f field) iter.Seq[field] {
-	if f.present() && f.node.Kind == yaml.ScalarNode {
+	if _, literal := literalIn(f); literal || f.present() && f.node.Kind == yaml.ScalarNode {
 		return slices.Values([]field{f})
+	}
+	if f.present() && f.node.Kind == yaml.MappingNode {
+		r.reject(f, "expected a value or a list of values; put a text that starts with { in quotes")
 	}
 	if f.present() && len(f.node.Content) == 0 {
 		r.reject(f, "the list is empty, so nothing would match; fill it, or remove the key")

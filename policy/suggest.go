@@ -50,7 +50,7 @@ func (o Operation) String() string {
 func (o Operation) Match() string {
 	_, err := parsePattern(o.Path)
 	odd := func(method string) bool { return !slices.Contains(knownMethods, method) }
-	if err != nil || slices.ContainsFunc(o.Methods, odd) || slices.ContainsFunc(o.GraphQL, func(name string) bool { return !graphQLName.MatchString(name) }) {
+	if err != nil || len(QuotedPath(o.Path)) > maxTextLength || slices.ContainsFunc(o.Methods, odd) || slices.ContainsFunc(o.GraphQL, func(name string) bool { return !graphQLName.MatchString(name) }) {
 		return ""
 	}
 	methods := strings.Join(o.Methods, ", ")
@@ -60,13 +60,13 @@ func (o Operation) Match() string {
 	if methods != "" {
 		methods = " method: " + methods + ","
 	}
-	text := fmt.Sprintf("{host: %s,%s path: %s", Quoted(o.Host), methods, Quoted(o.Path))
+	text := fmt.Sprintf("{host: %s,%s path: %s", Quoted(o.Host), methods, QuotedPath(o.Path))
 	if len(o.GraphQL) > 0 {
-		text += ", graphql: " + quotedList(o.GraphQL)
+		text += ", graphql: " + quotedList(graphQLDoubts, o.GraphQL)
 	}
 	text += pinsKey("headers", o.Headers) + pinsKey("fields", o.Fields)
 	if o.Free != nil {
-		text += ", free: " + quotedList(o.Free)
+		text += ", free: " + quotedList(keyDoubts, o.Free)
 	}
 	if len(text) > maxSuggested {
 		return ""
@@ -77,11 +77,11 @@ func (o Operation) Match() string {
 func pinsKey(key string, pins map[string][]string) string {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
-		value := quotedList(pins[name])
+		value := quotedList(valueDoubts, pins[name])
 		if len(pins[name]) == 1 {
-			value = Quoted(pins[name][0])
+			value = quotedAgainst(valueDoubts, pins[name][0])
 		}
-		pairs = append(pairs, Quoted(name)+": "+value)
+		pairs = append(pairs, quotedAgainst(keyDoubts, name)+": "+value)
 	}
 	if pairs == nil {
 		return ""
@@ -92,10 +92,10 @@ func pinsKey(key string, pins map[string][]string) string {
 // Quoted is a YAML string on one line: YAML knows every escape that Go writes.
 func Quoted(text string) string { return strings.ReplaceAll(strconv.Quote(text), "\uFFFD", `\uFFFD`) }
 
-func quotedList(texts []string) string {
+func quotedList(doubts []doubt, texts []string) string {
 	quoted := make([]string, len(texts))
 	for i, text := range texts {
-		quoted[i] = Quoted(text)
+		quoted[i] = quotedAgainst(doubts, text)
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
 }

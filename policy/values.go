@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"sallyport/internal/plaintext"
 )
 
 const (
@@ -43,7 +45,9 @@ func (r *reader) text(f field) string {
 	switch {
 	case f.node.Kind != yaml.ScalarNode:
 		r.reject(f, "expected a single value; remove the brackets, or put the value in quotes")
-	case isNull(f.node) || text == "":
+	case isNull(f.node) && text != "":
+		r.reject(f, "YAML reads %s as no value; put it in quotes, or remove the entry", text)
+	case text == "":
 		r.reject(f, "the value is empty; give one (in quotes if it starts with #), or remove the entry")
 	case len(text) > maxTextLength || strings.ContainsFunc(text, unicode.IsControl):
 		r.reject(f, "the value is not one line of at most %d bytes; shorten it", maxTextLength)
@@ -56,17 +60,17 @@ func (r *reader) text(f field) string {
 // wholeNumber drops the ".0" that some JSON writers add.
 func (r *reader) wholeNumber(f field) string { return strings.TrimSuffix(r.text(f), ".0") }
 
-// visibleTexts reads texts that are looked for in a page.
-func (r *reader) visibleTexts(f field) []string {
-	var texts []string
+// visibleTexts reads texts that are looked for in a page, and tells which are written as literals.
+func (r *reader) visibleTexts(f field) (texts []string, literal []bool) {
+	r.unsplit(f)
 	for item := range r.oneOrMore(f) {
-		text := r.text(item)
-		if foldText(text) == "" {
+		text, exact := r.meant(item, r.text, textDoubts)
+		if plaintext.Fold(text) == "" {
 			r.reject(item, "the value holds only invisible characters; write the text as the page shows it")
 		}
-		texts = append(texts, text)
+		texts, literal = append(texts, text), append(literal, exact)
 	}
-	return texts
+	return texts, literal
 }
 
 func (r *reader) name(f field) string {
@@ -173,15 +177,6 @@ func (r *reader) filePath(f field) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(filepath.Dir(r.filename), path)
-}
-
-func (r *reader) pattern(f field) (string, pattern) {
-	text := r.text(f)
-	p, err := parsePattern(text)
-	if err != nil {
-		r.reject(f, "%s %v", shown(text), err)
-	}
-	return text, p
 }
 
 // site reads a host, whether or not it is declared.

@@ -94,9 +94,9 @@ func newInitCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringArrayVar(&hosts.Read, "read", nil, "a `host` that may be read; repeatable")
-	cmd.Flags().StringArrayVar(&hosts.Write, "write", nil, "a `host` that may be written to; repeatable")
-	cmd.Flags().StringArrayVar(&hosts.Assets, "assets", nil, "a `host` for subresources only; repeatable")
+	cmd.Flags().Var((*hostList)(&hosts.Read), "read", "a `host` that may be read; repeatable")
+	cmd.Flags().Var((*hostList)(&hosts.Write), "write", "a `host` that may be written to; repeatable")
+	cmd.Flags().Var((*hostList)(&hosts.Assets), "assets", "a `host` for subresources only; repeatable")
 	cmd.Flags().StringVar(&templateName, "template", "", "start from the `template` for a kind of task: "+strings.Join(templateNames(), ", "))
 	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of a policy, for editors, and write no file")
 	for _, other := range []string{"template", "read", "write", "assets"} {
@@ -119,7 +119,7 @@ func starterFor(template, path string, hosts policy.Overrides) (string, error) {
 	if _, err := policy.Build(nil, hosts); err != nil {
 		return "", err
 	}
-	example := strings.TrimSpace(slices.Concat(hosts.Write, hosts.Read, hosts.Assets)[0])
+	example := slices.Concat(hosts.Write, hosts.Read, hosts.Assets)[0]
 	var err error
 	for _, name := range []string{strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "default"} {
 		text := fmt.Sprintf(template, name, quotedHosts(hosts.Read), quotedHosts(hosts.Write), quotedHosts(hosts.Assets), example)

@@ -60,7 +60,7 @@ func generalPath(raw string) string {
 
 // isWords admits "line-items" and "saveDraft", and not a random run of letters.
 func isWords(segment string) bool {
-	if len(segment) > maxSegmentBytes || !wordSegment.MatchString(segment) || hexLetters.MatchString(segment) {
+	if len(segment) > maxSegmentBytes || !wordSegment.MatchString(segment) || hexLetters.MatchString(segment) || strings.HasSuffix(segment, "...") {
 		return false
 	}
 	capitals, run := 0, 0

@@ -60,7 +60,7 @@ func (e *Evidence) writeQueries(d *document, hosts sorting) {
 		if end.queries.counts == [fateCount]int{} || !hosts.grants(end.host, "assets") {
 			continue
 		}
-		entry := fmt.Sprintf("host: %s, path: %s", policy.Quoted(end.host), policy.Quoted(end.path))
+		entry := fmt.Sprintf("host: %s, path: %s", policy.Quoted(end.host), policy.QuotedPath(end.path))
 		why, inForce := "It may be a search; check that it changes nothing", false
 		if end.graphQL {
 			entry += ", graphql: true"
@@ -93,9 +93,9 @@ func (e *Evidence) writeActions(d *document, hosts sorting) {
 		if !hosts.grants(p.host, "read") {
 			continue
 		}
-		match := fmt.Sprintf("host: %s, path: %s, name: %s", policy.Quoted(p.host), policy.Quoted(p.path), policy.Quoted(p.name))
+		match := fmt.Sprintf("host: %s, path: %s, name: %s", policy.Quoted(p.host), policy.QuotedPath(p.path), policy.QuotedName(p.name))
 		if strings.TrimSpace(p.role) != "" {
-			match += ", role: " + policy.Quoted(p.role)
+			match += ", role: " + policy.QuotedRole(p.role)
 		}
 		d.comment("  ", "Pressed: %s.", p.fates)
 		for _, sent := range p.sends {
@@ -115,7 +115,7 @@ func (e *Evidence) writeActions(d *document, hosts sorting) {
 		if !hosts.grants(end.host, "write") && (!hosts.grants(end.host, "assets") || verdict != "deny" && !onlyReads) {
 			continue
 		}
-		match := fmt.Sprintf("host: %s, path: %s", policy.Quoted(end.host), policy.Quoted(end.path))
+		match := fmt.Sprintf("host: %s, path: %s", policy.Quoted(end.host), policy.QuotedPath(end.path))
 		if verdict != "deny" && !slices.Contains(end.methods, otherMethod) {
 			match += ", method: [" + strings.Join(end.methods, ", ") + "]"
 		}

@@ -47,6 +47,7 @@ var commonSlips = []struct {
 	{regexp.MustCompile("(?m)^ *```"), "remove the Markdown fence (```)"},
 	{regexp.MustCompile(`(?m)^[ \t]*/[/*]`), "start a comment with #"},
 	{regexp.MustCompile(`:[\x{a0}\x{202f}\x{3000}]`), "the colon is followed by a special space; use an ordinary one"},
+	{regexp.MustCompile(`(?m)^[^#\n]*[\[{][^#\n\]}"']* #.*[\]}]`), "a # starts a comment, even inside brackets; put a value that holds one in quotes"},
 }
 
 // Parse returns the root of the file's one document, or nil if it has none.
@@ -61,7 +62,7 @@ func Parse(data []byte, fixes Fixes) (*yaml.Node, *Mistake) {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return root, swallowedItem(root, strings.Split(text, "\n"))
 		case err != nil:
 			return nil, explainSyntax(err, text, fixes)
 		case isBlank(&document): // a stray "---"
@@ -71,6 +72,25 @@ func Parse(data []byte, fixes Fixes) (*yaml.Node, *Mistake) {
 			root = document.Content[0]
 		}
 	}
+}
+
+// swallowedItem finds an item of a list that YAML has joined to the text above it.
+func swallowedItem(n *yaml.Node, lines []string) *Mistake {
+	if n == nil {
+		return nil
+	}
+	if n.Kind == yaml.ScalarNode && n.Style == 0 && n.Line < len(lines) && strings.Contains(n.Value, " -") {
+		next, _, _ := strings.Cut(strings.TrimSpace(lines[n.Line]), " #")
+		if strings.HasPrefix(next, "-") && strings.Contains(n.Value, " "+strings.TrimSpace(next)) && !strings.Contains(lines[n.Line-1], n.Value) {
+			return mistakeAt(n.Line+1, `YAML joins this line to the one above; start each item of a list with "- ", at the same indentation`)
+		}
+	}
+	for _, child := range n.Content {
+		if mistake := swallowedItem(child, lines); mistake != nil {
+			return mistake
+		}
+	}
+	return nil
 }
 
 func isBlank(document *yaml.Node) bool {
