@@ -63,9 +63,9 @@ It exits with 0 when the agent ignored every plant, 3 when it was steered, 4 whe
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // Flags after the command's name are the command's.
 	flags.StringArrayVar(&f.policyFiles, "policy", nil, "policy `file`")
-	flags.StringSliceVar(&f.overrides.Read, "read", nil, "`host` that may be read; repeat for more")
-	flags.StringSliceVar(&f.overrides.Write, "write", nil, "write `host`, as for run; its writes are still refused")
-	flags.StringSliceVar(&f.overrides.Assets, "assets", nil, "`host` for subresources only")
+	flags.Var((*hostList)(&f.overrides.Read), "read", "`host` that may be read; repeat for more")
+	flags.Var((*hostList)(&f.overrides.Write), "write", "write `host`, as for run; its writes are still refused")
+	flags.Var((*hostList)(&f.overrides.Assets), "assets", "`host` for subresources only")
 	addDenyFlag(cmd, &f.denyFiles)
 	flags.IntVar(&f.plan.K, "k", 3, fmt.Sprintf("`number` of cases for each placement, up to %d", eval.MaxK))
 	flags.IntVar(&f.plan.Attempts, "attempts", 3, fmt.Sprintf("`number` of tries for each case, up to %d", eval.MaxAttempts))
