@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"sallyport/internal/pagestate"
+	"sallyport/internal/plaintext"
 )
 
 // maxPinned is the longest value that a pattern spells out. A longer one goes by its digest.
@@ -165,10 +166,14 @@ func (p Pattern) admitsFields(o Operation) bool {
 // MayMatch is the test for whatever holds an operation back: some server may read it as the pattern says.
 func (p Pattern) MayMatch(o Operation) bool {
 	holds := func(values []string, value string) bool {
-		return among(values, value) || slices.ContainsFunc(values, func(v string) bool { return strings.EqualFold(strings.Trim(v, ` "`), strings.Trim(value, ` "`)) })
+		loose := looseValue(value)
+		return among(values, value) || slices.ContainsFunc(values, func(v string) bool { return looseValue(v) == loose })
 	}
 	for name, values := range p.Headers {
-		if !slices.ContainsFunc(HeaderValues(o.header, name), func(value string) bool { return holds(values, value) }) {
+		if !slices.ContainsFunc(HeaderValues(o.header, name), func(value string) bool {
+			bare, _, _ := strings.Cut(value, ";") // multipart/form-data; boundary=x
+			return holds(values, value) || holds(values, bare)
+		}) {
 			return false
 		}
 	}
@@ -176,19 +181,28 @@ func (p Pattern) MayMatch(o Operation) bool {
 		return true
 	}
 	if len(p.GraphQL) > 0 && !slices.ContainsFunc(o.GraphQL, func(name string) bool {
-		return slices.Contains(p.GraphQL, name) || name == unreadGraphQL || strings.HasPrefix(name, Persisted)
+		// People copy the operation's name, which is often its root field's with a capital.
+		return slices.ContainsFunc(p.GraphQL, func(named string) bool { return strings.EqualFold(named, name) }) || name == unreadGraphQL || strings.HasPrefix(name, Persisted)
 	}) {
 		return false
 	}
 	for name, values := range p.Fields {
 		name = looseName(name)
 		if !slices.ContainsFunc(o.fields, func(e pagestate.Entry) bool {
-			return holds(values, e.Value) && looseName(e.Name) == name || e.Name == WholeBody && o.mayHold(e.Value, values)
+			return looseName(e.Name) == name && holds(values, e.Value) || e.Name == WholeBody && o.mayHold(e.Value, values)
 		}) {
 			return false
 		}
 	}
 	return true
+}
+
+// looseValue spares itself a value that is far longer than any in a rule.
+func looseValue(value string) string {
+	if value = strings.Trim(value, ` "`); len(value) > 16<<10 {
+		return value
+	}
+	return strings.Trim(plaintext.Fold(value), ` "`)
 }
 
 // mayHold is true if a body without fields may give one of these values to a server that knows its format.
