@@ -57,6 +57,9 @@ func (a *Arbiter) describePress(p scene.Press, d policy.Decision) approval.Quest
 	for _, fact := range p.Facts {
 		if fact.Rule == d.Rule {
 			q.Facts = append(q.Facts, approval.Fact{Label: fact.Label, Value: show(fact.Value), Source: factSource(fact)})
+			if fact.Matches < 0 {
+				q.Warnings = append(q.Warnings, fmt.Sprintf("The fact %q was not read, so a change to it would go unseen: correct its selector in the rule %q.", fact.Label, d.Rule))
+			}
 		}
 	}
 	q.Warnings = append(q.Warnings, a.problems(p.Reading)...)
@@ -76,6 +79,8 @@ func (a *Arbiter) problems(r pagestate.Reading) (warnings []string) {
 
 func factSource(f pagestate.Fact) string {
 	switch f.Matches {
+	case -1:
+		return f.Selector + " (the browser rejects this selector)"
 	case 0:
 		return f.Selector + " (not found on the page)"
 	case 1:

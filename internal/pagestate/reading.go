@@ -97,7 +97,7 @@ type Fact struct {
 	Label    string `json:"label"`
 	Selector string `json:"selector"`
 	Value    string `json:"value"`
-	Matches  int    `json:"matches"` // visible elements that the selector finds
+	Matches  int    `json:"matches"` // visible elements that the selector finds; -1 if the browser rejects it
 }
 
 // Kinds of Problem.

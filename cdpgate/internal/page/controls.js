@@ -1,5 +1,5 @@
 /* exported harmlessControl, controlAt, controlForKey, controlForSubmit, controlForChange, namedByRule, rulesNaming, isSubmitter, methodOf */
-/* global attr, tagOf, fits, ancestry, ownerOf, rootOf, formProperty, shadowOf, roleOf, namesOf, labelOf, markupOf, foldName, shownText,
+/* global attr, tagOf, fits, ancestry, ownerOf, rootOf, formProperty, shadowOf, roleOf, namesOf, labelOf, markupOf, coreName, shownText,
    controlSelector, plainWords, vocabulary, namesAnOrder, linkGivesOrder, isSearchForm, whyChoiceCommits, declaresWrite, inCookieBanner,
    isSecretField, formSignsIn, signsIn */
 
@@ -198,7 +198,7 @@ function controlForChange(element) {
 }
 
 /**
- * Each list of rules by folded name, with those that give no name under "". A press must not cost a pass over the policy.
+ * Each list of rules by the core of a name, with those that give no name under "". A press must not cost a pass over the policy.
  * @type {WeakMap<Rule[], Map<string, number[]>>}
  */
 const ruleIndexes = new WeakMap();
@@ -209,7 +209,7 @@ function ruleIndex(rules) {
   if (index) return index;
   index = new Map();
   for (const [place, { names }] of rules.entries()) {
-    for (const name of names?.length ? names.map(foldName) : [""]) {
+    for (const name of names?.length ? names.map(coreName) : [""]) {
       if (!index.get(name)?.push(place)) index.set(name, [place]);
     }
   }
@@ -223,8 +223,8 @@ function ruleIndex(rules) {
  */
 function rulesNaming(control, rules) {
   const index = ruleIndex(rules);
-  const places = new Set([...(index.get(foldName(control.name)) ?? []), ...(index.get("") ?? [])]);
-  return [...places].sort((a, b) => a - b).map((place) => rules[place]).filter(({ role }) => !role || foldName(role) === control.role);
+  const places = new Set([...(index.get(coreName(control.name)) ?? []), ...(index.get("") ?? [])]);
+  return [...places].sort((a, b) => a - b).map((place) => rules[place]).filter(({ role }) => !role || role === control.role);
 }
 
 /**

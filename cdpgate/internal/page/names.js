@@ -1,4 +1,4 @@
-/* exported tidyText, foldName, shownText, textAround, roleOf, namesOf, labelOf, markupOf, fieldSelector, controlSelector */
+/* exported tidyText, foldName, coreName, shownText, textAround, roleOf, namesOf, labelOf, markupOf, fieldSelector, controlSelector */
 /* global attr, tagOf, fits, ancestry, referents, flatChildren */
 
 const maxName = 300; // characters
@@ -13,11 +13,24 @@ function tidyText(text) {
 }
 
 /**
- * A name as rules compare it.
+ * A text as rules compare it. It erases all that plaintext.Fold does.
  * @param {string} text
  */
 function foldName(text) {
-  return tidyText(text.replace(/\p{Cf}/gu, "").normalize("NFKC").toLowerCase().toUpperCase().toLowerCase().normalize("NFKC"));
+  const plainSigns = (/** @type {string} */ part) =>
+    part.replace(/[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu, "").replace(/[`´ʹʻʼ‘’‚‛′]/g, "'").replace(/[“”„‟″]/g, '"').replace(/[\p{Pd}−]/gu, "-");
+  const folded = plainSigns(text).normalize("NFKC").toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ").normalize("NFKC");
+  return tidyText(plainSigns(folded).replaceAll("\x85", " "));
+}
+
+/**
+ * A name without the signs around it, as the policy's coreOf has it. It only picks the presses to weigh: the policy decides.
+ * @param {string} name
+ */
+function coreName(name) {
+  const folded = foldName(name);
+  const rough = folded.replaceAll("i\u0307", "i").replace(/« | »|["«»‹›]/g, "'");
+  return /[\p{L}\p{M}\p{N}](.*[\p{L}\p{M}\p{N}])?/u.exec(rough)?.[0] ?? folded;
 }
 
 /**

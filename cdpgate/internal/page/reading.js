@@ -54,9 +54,21 @@ function wholeText(element, what, limit = maxPassage) {
   return text;
 }
 
+/** @param {string} selector */
+function isSelector(selector) {
+  try {
+    new DocumentFragment().querySelector(selector);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** @param {Rule} rule */
 function readFacts(rule) {
   return Object.entries(rule.facts ?? {}).map(([label, selector]) => {
+    // One selector that this browser rejects must not keep the press from being judged.
+    if (!isSelector(selector)) return { rule: rule.name, label, selector, value: "", matches: -1 };
     const found = elementsIn(document, selector).filter(isShown);
     const [first] = found;
     const field = first && fits(first, "input,select,textarea") ? readFields([first])[0] : null;
