@@ -110,7 +110,7 @@ func (r *reader) meant(f field, read func(field) string, doubts []doubt) (text s
 	return text, false
 }
 
-func isBare(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 }
+func isBare(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style&^yaml.TaggedStyle == 0 }
 
 // uncut refuses a value that YAML has ended at a "#".
 func (r *reader) uncut(f field) {

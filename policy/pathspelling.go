@@ -21,6 +21,9 @@ var (
 
 // pattern reads a path. holdsBack says that it is that of a deny or ask rule.
 func (r *reader) pattern(f field, holdsBack bool) (string, pattern) {
+	if _, literal := literalIn(f); literal {
+		r.reject(f, "a path takes no literal; percent-encode the character that is to stand for itself, as in /a/%%5Bid%%5D")
+	}
 	text := r.text(f)
 	p, err := parsePattern(text)
 	if err != nil {

@@ -48,6 +48,10 @@ func TestAPathThatWouldNeverMatchIsRefused(t *testing.T) {
 		wantRefused(t, 8, func(path string) string { return ruleWith("deny", key, "path: "+path) },
 			map[string]string{"like a placeholder": `/bank/ID ¦ /bank/ACCOUNT_ID/pay ¦ /bank/XXX ¦ /bank...`})
 	}
+	wantRefused(t, 7, func(path string) string {
+		return strings.Replace(ruleWith("deny", "request"), "request:", "request: {path: "+path+"}", 1)
+	},
+		map[string]string{"holds a bracket": "/bank/[id] ¦ /bank/{id}", "percent-encode": "{literal: /bank}"})
 	wantRefused(t, 6, func(path string) string { return twoHosts + "queries:\n- host: app.test\n  path: " + path }, cases)
 }
 
@@ -76,7 +80,7 @@ func TestATextThatWouldNeverMatchIsRefused(t *testing.T) {
 				"ellipsis":           `Delete... ¦ Delete… ¦ Delete … account`,
 				"selector":           `text=Delete ¦ "#delete" ¦ .btn-danger ¦ //button ¦ button.danger ¦ button:has-text("Delete") ¦ getByRole('button') ¦ button "Delete"`,
 				"encoded":            `Save &amp; send ¦ Don&#39;t keep ¦ Delete%20account ¦ Donâ€™t keep`,
-				"start of a comment": `Delete order #1 ¦ Delete order # 1 ¦ Delete order # ¦ Leave #general`,
+				"start of a comment": `Delete order #1 ¦ Delete order # 1 ¦ Delete order # ¦ Leave #general ¦ !!str Order #1`,
 				"one in quotes":      `[Delete order #1]`,
 				"has a comma":        `Delete, Remove ¦ Delete,`,
 				"each comma":         `[Yes, delete it] ¦ [Pay 1,000]`,

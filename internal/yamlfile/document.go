@@ -48,6 +48,7 @@ var commonSlips = []struct {
 	{regexp.MustCompile(`(?m)^[ \t]*/[/*]`), "start a comment with #"},
 	{regexp.MustCompile(`:[\x{a0}\x{202f}\x{3000}]`), "the colon is followed by a special space; use an ordinary one"},
 	{regexp.MustCompile(`(?m)^[^#\n]*[\[{][^#\n\]}"']* #.*[\]}]`), "a # starts a comment, even inside brackets; put a value that holds one in quotes"},
+	{regexp.MustCompile(`(?m)^[^#\n"']*\{[^#\n"']*/[\[{]`), "inside {braces}, put a value that holds a bracket in quotes"},
 }
 
 // Parse returns the root of the file's one document, or nil if it has none.
