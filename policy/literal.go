@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -18,11 +19,16 @@ import (
 
 // doubt is one way in which a text may look like something else.
 type doubt struct {
-	sign      *regexp.Regexp
+	sign      func() *regexp.Regexp
 	looks, do string
 }
 
-func doubtOf(sign, looks, do string) doubt { return doubt{regexp.MustCompile(sign), looks, do} }
+func doubtOf(sign, looks, do string) doubt { return doubt{onDemand(sign), looks, do} }
+
+// onDemand spares the many processes that read no rule some milliseconds at their start.
+func onDemand(syntax string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(syntax) })
+}
 
 const (
 	listEach = "write each text in full, in a list such as [Delete, Delete all]"
@@ -78,7 +84,7 @@ func doubtAbout(text string, doubts []doubt) *doubt {
 		return r
 	}, text))
 	for i, d := range doubts {
-		if d.sign.MatchString(text) || d.sign.MatchString(visible) {
+		if d.sign().MatchString(text) || d.sign().MatchString(visible) {
 			return &doubts[i]
 		}
 	}

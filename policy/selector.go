@@ -17,7 +17,7 @@ const (
 	cssGap    = `(?: |/\*.*?\*/)*`
 )
 
-func cssToken(syntax string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + syntax + `)`) }
+func cssToken(syntax string) func() *regexp.Regexp { return onDemand(`^(?:` + syntax + `)`) }
 
 var (
 	cssSpace      = cssToken(cssGap)
@@ -70,8 +70,8 @@ func (r *reader) selector(f field) string {
 // selectorScanner's methods consume what they are named for, and report whether it was there.
 type selectorScanner struct{ rest string }
 
-func (s *selectorScanner) take(token *regexp.Regexp) bool {
-	found := token.FindString(s.rest)
+func (s *selectorScanner) take(token func() *regexp.Regexp) bool {
+	found := token().FindString(s.rest)
 	s.rest = s.rest[len(found):]
 	return found != ""
 }
@@ -90,7 +90,7 @@ func (s *selectorScanner) list(relative bool) bool {
 			return true
 		case s.take(cssComma):
 			mayCombine = relative
-		case spaced || cssCombinator.MatchString(s.rest):
+		case spaced || cssCombinator().MatchString(s.rest):
 			mayCombine = true
 		default:
 			return false
@@ -113,7 +113,7 @@ func (s *selectorScanner) compound() bool {
 }
 
 func (s *selectorScanner) pseudoClass() bool {
-	start, name := s.rest, strings.ToLower(cssPseudo.FindString(s.rest))
+	start, name := s.rest, strings.ToLower(cssPseudo().FindString(s.rest))
 	s.take(cssPseudo)
 	switch name {
 	case ":is(", ":where(", ":not(", ":has(", ":host(", ":host-context(", ":-webkit-any(":
