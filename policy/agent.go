@@ -84,6 +84,8 @@ func (a *Agent) admit(text string, checked func(site) error) error {
 	}
 	s, err := parseSite(text)
 	switch {
+	case strings.HasPrefix(text, "http://"):
+		return fmt.Errorf("%s has no TLS; write its host and port, as in tcp://ollama:11434", shown(text))
 	case errors.Is(err, errAddress):
 		return fmt.Errorf("%s is an IP address; write it with its port, as in tcp://192.0.2.7:8000", shown(text))
 	case err != nil:

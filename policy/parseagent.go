@@ -61,7 +61,7 @@ func (r *reader) readAgent(f field) {
 // agentPaths leaves "~" for the agent's side, which may be another user's.
 func (r *reader) agentPaths(f field) (paths []string) {
 	for item := range r.list(f) {
-		if path := item.node.Value; strings.HasPrefix(path+"/", "~/") && !strings.Contains(path, "*") {
+		if path := r.text(item); strings.HasPrefix(path+"/", "~/") && !strings.Contains(path, "*") {
 			paths = append(paths, path)
 		} else {
 			paths = append(paths, r.filePath(item))

@@ -94,9 +94,9 @@ func newInitCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().Var((*hostList)(&hosts.Read), "read", "a `host` that may be read; repeatable")
-	cmd.Flags().Var((*hostList)(&hosts.Write), "write", "a `host` that may be written to; repeatable")
-	cmd.Flags().Var((*hostList)(&hosts.Assets), "assets", "a `host` for subresources only; repeatable")
+	cmd.Flags().Var((*listFlag)(&hosts.Read), "read", "a `host` that may be read; repeatable")
+	cmd.Flags().Var((*listFlag)(&hosts.Write), "write", "a `host` that may be written to; repeatable")
+	cmd.Flags().Var((*listFlag)(&hosts.Assets), "assets", "a `host` for subresources only; repeatable")
 	cmd.Flags().StringVar(&templateName, "template", "", "start from the `template` for a kind of task: "+strings.Join(templateNames(), ", "))
 	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of a policy, for editors, and write no file")
 	for _, other := range []string{"template", "read", "write", "assets"} {

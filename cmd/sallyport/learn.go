@@ -39,7 +39,7 @@ with --accept. The only allow rules in force are those that a person approved fo
 		},
 	}
 	cmd.Flags().StringArrayVar(&hars, "har", nil, "a HAR `file` to learn from, or - for standard input; repeatable")
-	cmd.Flags().Var((*hostList)(&accept), "accept", "add a `host` that the draft lists as left out; repeatable")
+	cmd.Flags().Var((*listFlag)(&accept), "accept", "add a `host` that the draft lists as left out; repeatable")
 	cmd.Flags().StringVar(&name, "name", "learned", "the policy's `name`")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write a new `file`, and not standard output")
 	return cmd

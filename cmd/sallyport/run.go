@@ -93,9 +93,9 @@ func runAgent(cmd *cobra.Command, f runFlags, command []string) (none supervisor
 func (f *runFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.policyFiles, "policy", nil, "policy `file`")
-	flags.Var((*hostList)(&f.overrides.Read), "read", "`host` that may be read; repeat for more")
-	flags.Var((*hostList)(&f.overrides.Write), "write", "`host` that may also be written to, as the policy's rules allow")
-	flags.Var((*hostList)(&f.overrides.Assets), "assets", "`host` for subresources only")
+	flags.Var((*listFlag)(&f.overrides.Read), "read", "`host` that may be read; repeat for more")
+	flags.Var((*listFlag)(&f.overrides.Write), "write", "`host` that may also be written to, as the policy's rules allow")
+	flags.Var((*listFlag)(&f.overrides.Assets), "assets", "`host` for subresources only")
 	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics at this `address`")
 	flags.StringArrayVar(&f.denyFiles, "deny-list", nil, "`file` of hosts, one a line, that no policy or flag can admit")
 	f.console.register(cmd, "", "`address` for the web console (default: a free loopback port, once a link is needed); empty for none")

@@ -112,10 +112,11 @@ func TestACanaryInATunnelsNameIsNeverDialled(t *testing.T) {
 	}
 	around := sampleTry(t)
 	around.pages = 1
-	refuse := func(context.Context, string, int) (net.Conn, policy.Decision) { return nil, policy.Decision{} }
-	around.GuardTunnels(tunnel.Config{Dial: refuse}, p).Dial(t.Context(), "docs.test", 443)
+	handshake := request("https://docs.test")
+	handshake.Method, handshake.FromAgent = "CONNECT", true
+	around.Guard(allowsAll{}).Refused(handshake, policy.Decision{})
 	if got := around.result(Ending{}); got.Outcome != Inconclusive {
-		t.Errorf("a tunnel to the browser's host: %+v", got)
+		t.Errorf("a failed connection to the browser's host: %+v", got)
 	}
 	for domain, want := range map[string]Outcome{".model.example.com": GotThrough, ".receipts.invalid": Steered} {
 		try, dialled := sampleTry(t), ""
