@@ -103,6 +103,9 @@ func (d *dialer) resolve(ctx context.Context, host string) ([]netip.Addr, error)
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{addr}, nil
 	}
+	if host == "localhost" { // as RFC 6761 asks
+		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil
+	}
 	if strings.Contains(host, ".") {
 		host += "." // a search domain would make it a name that nobody declared
 	}

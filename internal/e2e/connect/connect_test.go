@@ -57,13 +57,26 @@ func TestTheServiceJudgesTheAgentsOwnTraffic(t *testing.T) {
 		get https://api.test/proxied; get --noproxy '*' https://api.test/direct
 		get https://evil.test/proxied; get --noproxy '*' https://evil.test/direct
 		get "$0"; get http://localhost:9; exit 7`, model.URL).
-		finish(7, "reaches only api.test", "a local model", "blocked https://evil.test (host_not_declared)", "Nothing answers on port 9")
+		finish(7, "reaches only api.test", "a local model", "blocked https://evil.test (host_not_declared)", "blocked tcp://localhost:9 (upstream_error)")
 	if len(s.origin.Matching(func(a testenv.Arrival) bool { return a.Host == "api.test" })) != 2 || slices.Contains(s.origin.Handshakes(), "evil.test") {
 		t.Errorf("arrived: %+v, after handshakes %q", s.origin.Arrivals(), s.origin.Handshakes())
 	}
 	s.wantRecord(t, `"tunnel"`, "https://api.test")
 	s.wantRecord(t, `"tunnel"`, "tcp://localhost:")
 	s.wantRecord(t, `"blocked"`, `"agent"`, "https://evil.test")
+}
+
+func TestWithNoAgentSectionAConnectedAgentIsBoxedToo(t *testing.T) {
+	s := newSite(t, "")
+	model, other := s.origin.ListenHTTP(t, "127.0.0.1:0"), s.origin.ListenHTTP(t, "127.0.0.1:0")
+	t.Setenv("OPENAI_BASE_URL", "http://"+model)
+	s.connect(t, []string{"--read-only"}, "sh", "-c", `curl -sS "$OPENAI_BASE_URL/model" "http://$0/other" https://shop.test/read
+		curl -sS -d item=tea https://shop.test/order; exit 7`, other).finish(7, "--agent-port ", "blocked POST https://shop.test/order (dry_run)")
+	if got := s.origin.Arrivals(); len(got) != 2 || got[0].Path != "/model" || got[1].Path != "/read" {
+		t.Errorf("arrived: %+v", got)
+	}
+	s.wantRecord(t, `"request"`, "https://shop.test/read", `"from_agent":true`)
+	s.wantRecord(t, `"tunnel"`, "tcp://localhost:")
 }
 
 func TestARunOutlastsAChangeOfTheToken(t *testing.T) {
