@@ -51,6 +51,8 @@ const (
 	ReasonToolNotOffered    Reason = "tool_not_offered"
 	ReasonCanary            Reason = "canary"
 	ReasonPersistedQuery    Reason = "persisted_query"
+	ReasonProxy             Reason = "proxy"
+	ReasonProfile           Reason = "profile"
 )
 
 // Reasons lists every reason code.
@@ -67,6 +69,6 @@ func Reasons() []Reason {
 		ReasonHostDenied, ReasonPaused, ReasonStopped, ReasonOutOfMemory, ReasonBrowserFailed, ReasonDraining,
 		ReasonSelfApproval, ReasonTakenOver,
 		ReasonStaleReference, ReasonUnsupportedAction, ReasonFlowMismatch, ReasonToolNotOffered, ReasonCanary,
-		ReasonPersistedQuery,
+		ReasonPersistedQuery, ReasonProxy, ReasonProfile,
 	}
 }
