@@ -56,6 +56,7 @@ install_node_packages() {
 	say "installing Node packages in $clients"
 	# .npmrc turns install scripts off, so no package downloads a browser.
 	(cd $clients && npm ci --loglevel=error >/dev/null)
+	chmod +x $clients/node_modules/agent-browser/bin/agent-browser-linux-* # as its install script would
 	echo "$want" >$stamp
 }
 
