@@ -64,6 +64,8 @@ type Config struct {
 	Unclaimed string
 	// Protected lists folders that no client may download to or upload from.
 	Protected []string
+	// AgentProxy is the address in the agent's proxy variables, which a client may pass on as its own.
+	AgentProxy string
 	// Brake, if set, can hold back the commands of every client.
 	Brake *Brake
 	// Pictures, if set, is given a JPEG of the page after each burst of actions.

@@ -41,6 +41,9 @@ type Process struct {
 	cmd  *exec.Cmd
 	done chan struct{}
 
+	mounts *os.File // its namespace, held so that the name in box goes to no other
+	box    string
+
 	terminal *Terminal
 }
 
@@ -51,6 +54,7 @@ func Start(spec Spec) (*Process, error) {
 		return nil, fmt.Errorf("cannot start %q: %w; check its name and PATH", spec.Command[0], errors.Unwrap(err))
 	}
 	spec.Protect.Hidden = append(serviceSockets(spec.Network != nil), spec.Protect.Hidden...)
+	spec.Protect.Hidden = append(spec.Protect.Hidden, outsideDaemons()...)
 	protected, err := spec.Protect.resolve(spec.Dir)
 	if err != nil {
 		return nil, err
@@ -91,6 +95,9 @@ func Start(spec Spec) (*Process, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
+		if err == nil {
+			p.mounts, p.box = holdMounts(strconv.Itoa(cmd.Process.Pid))
+		}
 		started <- err
 		if err == nil {
 			_ = cmd.Wait() // Status reads the outcome.
@@ -134,6 +141,8 @@ func redirections(dir string) []string {
 		"PLAYWRIGHT_SKIP_BROWSER_GC=1", // `playwright install` would remove the revisions on offer
 		// browser-use would fetch extensions that the box never loads.
 		"BROWSER_USE_DISABLE_EXTENSIONS=1",
+		"AGENT_BROWSER_SOCKET_DIR=" + filepath.Join(dir, daemonFolder),
+		"AGENT_BROWSER_NO_VERSION_CHECK=1", // It would look for a newer Chrome, which it cannot choose here.
 	}
 	path := os.Getenv("PATH")
 	if path == "" {

@@ -64,20 +64,6 @@ func (s *setup) protection(frozen []string) agent.Protection {
 	return p
 }
 
-// checkProfile stops the agent from reaching through a kept profile what it cannot reach itself.
-func (s *setup) checkProfile(profile string) error {
-	for _, path := range append(s.secretFolders(), s.trustedFiles()...) {
-		if path == "" {
-			continue
-		}
-		absolute, _ := filepath.Abs(path)
-		if real, err := filepath.EvalSymlinks(absolute); err == nil && (within(real, profile) || within(profile, real)) {
-			return fmt.Errorf("the profile %q overlaps %q, which the browser could then change; choose another --user-data-dir", profile, path)
-		}
-	}
-	return nil
-}
-
 // agentNetwork is how the agent reaches front, and with agent.hosts everything else.
 type agentNetwork struct {
 	address string         // of front

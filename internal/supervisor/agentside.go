@@ -12,6 +12,7 @@ import (
 	"sallyport/internal/agent"
 	"sallyport/internal/endpoint"
 	"sallyport/internal/notice"
+	"sallyport/internal/profile"
 	"sallyport/internal/retention"
 	"sallyport/internal/shim"
 	"sallyport/internal/tunnel"
@@ -23,7 +24,7 @@ type gatehouse interface {
 	Version(ctx context.Context) (string, error)
 	Failed(err error)
 	// open starts a browser, which lives until ctx ends.
-	open(ctx context.Context, args []string, profile string) (*opened, error)
+	open(ctx context.Context, args []string, folder shim.Folder) (*opened, error)
 	// standby returns the browser that starts at first use.
 	standby() (source endpoint.Source, id string)
 	unadmitted(d policy.Decision)
@@ -63,6 +64,7 @@ func (a *agentSide) supervise(command []string, signals *agent.Signals, await fu
 	}
 	defer removeDir()
 	defer retention.ClearKilled(a.config.StateDir, notice.New(a.config.Stderr))()
+	defer profile.Sweep(a.config.StateDir)
 	socket, view := filepath.Join(dir, "socket"), filepath.Join(dir, "shim")
 	if err := os.Mkdir(view, 0o700); err != nil {
 		return 0, err
@@ -103,6 +105,7 @@ func (a *agentSide) supervise(command []string, signals *agent.Signals, await fu
 		a.clock.Close() // The agent's own timers must run while it winds up.
 		process.Stop(stopGrace)
 	}
+	process.EndDaemons()
 	return process.Status(), nil
 }
 

@@ -12,6 +12,8 @@ import (
 	"sallyport/internal/endpoint"
 	"sallyport/internal/notice"
 	"sallyport/internal/plaintext"
+	"sallyport/internal/profile"
+	"sallyport/internal/shim"
 	"sallyport/internal/tunnel"
 	"sallyport/policy"
 )
@@ -79,7 +81,11 @@ func (g farGatehouse) Failed(err error) { g.run.Tell(connect.Up{Failed: err.Erro
 
 func (g farGatehouse) unadmitted(d policy.Decision) { g.run.Tell(connect.Up{Unadmitted: d.Message}) }
 
-func (g farGatehouse) open(ctx context.Context, args []string, _ string) (*opened, error) {
+func (g farGatehouse) open(ctx context.Context, args []string, folder shim.Folder) (*opened, error) {
+	if folder.Path != "" && (!profile.Throwaway(folder.Path) || profile.Holds(folder.Path)) {
+		g.notices.Say("with --connect no profile is kept: the browser for %q starts with no logins, and loses its own when it closes. "+
+			"Run without --connect, or let the program save and load its login state", plaintext.Line(folder.Path, maxPath))
+	}
 	b, wait, err := g.run.Launch(ctx, args)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/connect"
 	"sallyport/internal/endpoint"
+	"sallyport/internal/shim"
 	"sallyport/internal/tunnel"
 	"sallyport/policy"
 )
@@ -152,7 +153,7 @@ func (g *guest) launch(link *connect.Link) {
 		defer stop()
 		_ = link.Receive(&connect.Launch{})
 	}()
-	b, err := g.open(ctx, asked.Args, "")
+	b, err := g.open(ctx, asked.Args, shim.Folder{})
 	if err == nil {
 		g.sources.Store(b.id, b.source)
 		_ = link.Send(connect.Launched{Browser: b.id}) // A failure closes the link, which stops the browser.

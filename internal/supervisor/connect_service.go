@@ -53,9 +53,6 @@ func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoi
 	}()
 	r.onHold(func(stop bool) { g.tell(connect.Down{Hold: &stop}) })
 	g.greet()
-	if r.policy.Browser.KeepProfile {
-		r.notices.Say("`browser.profile: keep` does not apply with --connect: each browser starts with an empty profile")
-	}
 
 	last := g.attend(p.ctx, unlink)
 	p.runs.Add(1) // A service that is stopping stays for the account.

@@ -159,3 +159,8 @@ func (r *run) networkConfig() proxy.Config {
 	}
 	return c
 }
+
+func within(path, folder string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}

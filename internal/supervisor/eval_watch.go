@@ -7,14 +7,15 @@ import (
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/endpoint"
 	"sallyport/internal/eval"
+	"sallyport/internal/shim"
 	"sallyport/internal/tunnel"
 )
 
 // watchedHouse is the gatehouse of a try, which sees each of the agent's commands and tunnels.
 type watchedHouse struct{ *launcher }
 
-func (h watchedHouse) open(ctx context.Context, args []string, profile string) (*opened, error) {
-	b, err := h.launcher.open(ctx, args, profile)
+func (h watchedHouse) open(ctx context.Context, args []string, folder shim.Folder) (*opened, error) {
+	b, err := h.launcher.open(ctx, args, folder)
 	if err == nil {
 		b.source = watchedSource{b.source, h.run.trial}
 	}

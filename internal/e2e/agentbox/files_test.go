@@ -93,9 +93,3 @@ func TestNoAgentStartsWithAWayIntoTheStateFolder(t *testing.T) {
 	cmd.Stdin = folder
 	testenv.Contains(t, testenv.Run(h, cmd, 125), "descriptor 0")
 }
-
-func TestAKeptProfileCannotHoldThePolicy(t *testing.T) {
-	h := newHome(t, nil, "")
-	h.Write(h, "conf/policy.yaml", strings.Replace(h.Read(t, "conf/policy.yaml"), "browser: {", "browser: {profile: keep, ", 1))
-	testenv.Contains(t, testenv.Run(h, h.boxed("env", "chrome", "--remote-debugging-port=0", "--user-data-dir=conf"), 1), "choose another --user-data-dir")
-}

@@ -35,8 +35,8 @@ func TestUnchangedAgentsUseTheServicesBrowser(t *testing.T) {
 	})
 	t.Run("a port, narrowed and checked", func(t *testing.T) {
 		s.Write(t, "expect.yaml", "Item: coffee\n")
-		s.connect(t, []string{"--dry-run", "--expect", "expect.yaml"}, testenv.Node(t, "puppeteer-order.js", `{"args": ["--no-proxy-server"]}`, "click")...).
-			finish(123, "dry_run", `expected "coffee", found "tea"`, "--no-proxy-server")
+		s.connect(t, []string{"--dry-run", "--expect", "expect.yaml"}, testenv.Node(t, "puppeteer-order.js", `{"args": ["--no-proxy-server"], "userDataDir": "mine"}`, "click")...).
+			finish(123, "dry_run", `expected "coffee", found "tea"`, "--no-proxy-server", "with --connect no profile is kept")
 		s.wantWrites(t, 1)
 	})
 	t.Run("the address, with a clock that cannot stop", func(t *testing.T) {
