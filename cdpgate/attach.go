@@ -61,12 +61,18 @@ type contextParams struct {
 }
 
 func createBrowserContext(cmd *command, p contextParams) {
-	if p.Proxy != "" || len(p.Universal) > 0 {
-		cmd.refuse(refusal(policy.ReasonCDPMethod, "A browser context cannot have a proxy or network rights of its own.",
-			"Remove the option from the agent; a corporate proxy goes in the policy's upstream.proxy."))
+	if len(p.Universal) > 0 {
+		cmd.refuse(refusal(policy.ReasonCDPMethod, "A browser context cannot have network rights of its own.", "Remove the option from the agent."))
 		return
 	}
 	g := cmd.client.gate
+	if p.Proxy != "" {
+		if d := g.config.Policy.JudgeProxy(p.Proxy, g.config.AgentProxy); d.Verdict != policy.Allow {
+			cmd.refuse(d)
+			return
+		}
+	}
+	// Even an allowed proxy is left out: the network gate is what connects to it.
 	cmd.Params = wire.Encode(wire.Object{"disposeOnDetach": p.Dispose})
 	cmd.forwardThen(func(m wire.Message) {
 		var created targetInfo

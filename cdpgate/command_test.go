@@ -28,7 +28,7 @@ func TestCommandsThatGoAroundTheGateAreRefused(t *testing.T) {
 		{&r.Session, "Target.sendMessageToTarget", params{"targetId": page.TargetID, "message": "{}"}, "cdp_method"},
 		{&r.Session, "Target.attachToTarget", params{"targetId": page.TargetID}, "cdp_method"},
 		{&r.Session, "Target.setAutoAttach", params{"autoAttach": true, "waitForDebuggerOnStart": false}, "cdp_method"},
-		{&r.Session, "Target.createBrowserContext", params{"proxyServer": "direct://"}, "cdp_method"},
+		{&r.Session, "Target.createBrowserContext", params{"proxyServer": "direct://"}, "proxy"},
 		{&r.Session, "Target.createTarget", params{"url": "file:///etc/passwd"}, "scheme"},
 		{page, "Page.navigate", params{"url": " FILE:///etc/passwd"}, "scheme"},
 		{page, "Page.navigate", params{"url": "chrome://version"}, "scheme"},

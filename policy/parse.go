@@ -49,10 +49,8 @@ func (r *reader) readPolicy(root field) {
 	pictures := r.section(top["record"], "pictures")["pictures"]
 	r.policy.Record.Pictures = Pictures(r.choice(pictures, string(PicturesOfActions), string(PicturesOfCommits), string(NoPictures)))
 	browser := r.section(top["browser"], "path", "profile", "expose_cookies")
-	r.policy.Browser = Browser{
-		Path:        r.filePath(browser["path"]),
-		KeepProfile: r.choice(browser["profile"], "fresh", "keep") == "keep",
-	}
+	path, profile := r.filePath(browser["path"]), r.choice(browser["profile"], "separate", "keep", "fresh")
+	r.policy.Browser = Browser{Path: path, KeepProfile: profile == "keep", FreshProfile: profile == "fresh"}
 	r.boolean(browser["expose_cookies"], &r.policy.Browser.ExposeCookies)
 }
 

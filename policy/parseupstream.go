@@ -3,7 +3,6 @@ package policy
 import (
 	"net/netip"
 	"net/url"
-	"strings"
 )
 
 func (r *reader) readUpstream(f field) {
@@ -61,12 +60,7 @@ func (r *reader) resolveTable(f field) map[string]string {
 // proxyURL never repeats the value or the URL parser's error: either may hold the password.
 func (r *reader) proxyURL(f field) *url.URL {
 	u, err := url.Parse(r.text(f))
-	usable := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" &&
-		strings.Trim(u.Path, "/") == "" && u.RawQuery == "" && u.Fragment == ""
-	if usable && u.Port() != "" {
-		_, err = parsePort(u.Port())
-	}
-	if !usable || err != nil {
+	if err != nil || !usableProxy(u) {
 		r.reject(f, "not a usable proxy address; write http://HOST:PORT or https://USER:PASSWORD@HOST:PORT, "+
 			"and percent-encode any punctuation in the password")
 	}

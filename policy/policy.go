@@ -152,8 +152,9 @@ type Upstream struct {
 
 // Browser is the browser section.
 type Browser struct {
-	Path        string
-	KeepProfile bool
+	Path string
+	// KeepProfile starts from a copy of a profile that a client's folder holds. FreshProfile keeps none.
+	KeepProfile, FreshProfile bool
 	// ExposeCookies lets clients read the values of HttpOnly cookies.
 	ExposeCookies bool
 }

@@ -37,7 +37,7 @@ func installedBrowsers(configured string) []string {
 			paths = append(paths, filepath.Join(folder, name))
 		}
 	}
-	for _, name := range []string{"PUPPETEER_EXECUTABLE_PATH", "PLAYWRIGHT_MCP_EXECUTABLE_PATH", "CHROME_PATH", "CHROME_BIN"} {
+	for _, name := range []string{"PUPPETEER_EXECUTABLE_PATH", "PLAYWRIGHT_MCP_EXECUTABLE_PATH", "AGENT_BROWSER_EXECUTABLE_PATH", "CHROME_PATH", "CHROME_BIN"} {
 		paths = append(paths, os.Getenv(name))
 	}
 	for _, cache := range playwrightCaches() {
@@ -48,6 +48,9 @@ func installedBrowsers(configured string) []string {
 	}
 	for _, cache := range inCaches("selenium") {
 		paths = append(paths, inFolder(cache, "chrome/*/*")...)
+	}
+	for _, pattern := range []string{"browsers/chrome-*", "browsers/chrome-*/*"} {
+		paths = append(paths, inFolder(agentBrowserHome(), pattern)...)
 	}
 
 	var found []string
@@ -102,6 +105,14 @@ func inCaches(name string) []string {
 		folders = append(folders, filepath.Join(home, ".cache", name))
 	}
 	return slices.Compact(folders)
+}
+
+func agentBrowserHome() string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".agent-browser")
 }
 
 func inFolder(cache, pattern string) []string {

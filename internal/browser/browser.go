@@ -21,7 +21,7 @@ type Options struct {
 	Binary    Binary
 	SPKI      string   // base64 SHA-256 of the network gate's key
 	Flags     []string // a client's flags; only those that pass FilterFlags are used
-	Profile   string   // host folder to keep; "" for a fresh profile in memory
+	Profile   string   // host folder that no other browser is using; "" for a fresh profile in memory
 	Exchange  string   // host folder in which Start makes downloads/ and uploads/
 	StartPage bool     // open one about:blank
 	Limits    sandbox.Limits
@@ -47,13 +47,9 @@ func Start(ctx context.Context, o Options) (*Browser, error) {
 	if err != nil {
 		return nil, err
 	}
-	releaseProfile, err := claimProfile(o.Profile)
-	if err != nil {
-		return nil, err
-	}
+	clearClaim(o.Profile)
 	ours, theirs, err := newPipes()
 	if err != nil {
-		releaseProfile()
 		return nil, err
 	}
 	defer func() { _ = theirs.Close() }()
@@ -71,7 +67,6 @@ func Start(ctx context.Context, o Options) (*Browser, error) {
 	})
 	if err != nil {
 		_ = ours.Close()
-		releaseProfile()
 		return nil, err
 	}
 	b := &Browser{box: box, pipe: ours, done: make(chan struct{})}
@@ -83,7 +78,6 @@ func Start(ctx context.Context, o Options) (*Browser, error) {
 		} else if err != nil && !b.killed.Load() {
 			b.err = fmt.Errorf("the browser ended: %w%s", err, stderr.lastWords())
 		}
-		releaseProfile()
 		close(b.done)
 	}()
 	return b, nil

@@ -177,11 +177,9 @@ func TestBrowserLivesWithNoPages(t *testing.T) {
 func TestBoxedBrowserKeepsAProfile(t *testing.T) {
 	withEachBrowser(t, func(t *testing.T, binary Binary) {
 		o := Options{Binary: binary, Profile: filepath.Join(t.TempDir(), "private", "profile")}
+		must(t, os.MkdirAll(o.Profile, 0o700))
 		first := launch(t, o, nil)
 		first.NewPage(t, "https://app.test/").Eval(t, `document.cookie = "kept=1; max-age=999"`)
-		if _, err := Start(t.Context(), o); err == nil || !strings.Contains(err.Error(), "another browser is using it") {
-			t.Errorf("a second browser on the profile: %v", err)
-		}
 		first.close(t)
 
 		second := launch(t, o, nil)
@@ -189,6 +187,7 @@ func TestBoxedBrowserKeepsAProfile(t *testing.T) {
 			t.Errorf("the cookie is %q", got)
 		}
 		second.browser.Kill()
+		launch(t, o, nil).close(t) // The killed one's claim does not stop it.
 		must(t, filepath.Walk(o.Profile, func(path string, info os.FileInfo, err error) error {
 			if err == nil && (int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Name() == "SingletonLock") {
 				t.Errorf("%s would get in its owner's way", path)
@@ -196,19 +195,6 @@ func TestBoxedBrowserKeepsAProfile(t *testing.T) {
 			return err
 		}))
 	})
-}
-
-func TestUnsafeProfilesAreRefused(t *testing.T) {
-	home, busy := t.TempDir(), t.TempDir()
-	t.Setenv("HOME", home)
-	host, err := os.Hostname()
-	must(t, err)
-	must(t, os.Symlink(fmt.Sprintf("%s-%d", host, os.Getpid()), filepath.Join(busy, "SingletonLock")))
-	for profile, want := range map[string]string{home: "folder of its own", busy: "another browser"} {
-		if _, err := claimProfile(profile); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
 }
 
 func TestErrHoldsTheLastWords(t *testing.T) {

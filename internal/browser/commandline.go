@@ -45,7 +45,7 @@ var quietFlags = []string{
 	"--metrics-recording-only",
 	"--mute-audio",
 	"--password-store=basic",
-	"--disk-cache-size=268435456", // a fresh profile's cache is in memory
+	"--disk-cache-size=268435456", // it is in memory
 }
 
 var disabledFeatures = []string{
@@ -83,6 +83,7 @@ func commandLine(o Options) []string {
 	profile := boxFreshProfile
 	if o.Profile != "" {
 		profile = boxKeptProfile
+		args = append(args, "--disk-cache-dir="+boxFreshProfile) // No cached reply outlives its run.
 	}
 	args = append(args, "--user-data-dir="+profile)
 	if o.StartPage {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -26,7 +27,7 @@ const (
 // Launch is a client's wish for a browser.
 type Launch struct {
 	Args     []string
-	Profile  string       // absolute --user-data-dir, or ""
+	Profile  Folder
 	Pipe     frame.Conn   // nil without --remote-debugging-pipe
 	PipeEnd  *os.File     // one end of Pipe, to tell who has the other
 	Listener net.Listener // nil without --remote-debugging-port
@@ -139,7 +140,14 @@ func (s *Server) carryOut(ctx context.Context, req request, files []*os.File, te
 		}
 		return err
 	}
-	launch := Launch{Args: req.Args, Profile: req.Profile, Ready: func(path string) { tell(reply{Path: path}) }}
+	launch := Launch{Args: req.Args, Ready: func(path string) { tell(reply{Path: path}) }}
+	if req.Profile != "" {
+		if !filepath.IsAbs(req.Profile) {
+			return errors.New("the shim sent a relative --user-data-dir")
+		}
+		launch.Profile, files = Folder{Path: filepath.Clean(req.Profile), files: files[len(files)-1]}, files[:len(files)-1]
+		defer context.AfterFunc(ctx, func() { _ = launch.Profile.files.Close() })() // It ends a copy.
+	}
 	if req.HasPipe {
 		launch.Pipe, launch.PipeEnd = frame.Pipe(quickio.Received(files[0]), quickio.Received(files[1])), files[0]
 	}

@@ -72,13 +72,7 @@ func standIn(socket string, args []string) error {
 		return err
 	}
 	if req.HasListener {
-		if req.Profile != "" {
-			file, err := writeActivePort(req.Profile, port, first.Path)
-			if err != nil {
-				return fmt.Errorf("cannot write DevToolsActivePort: %w", err)
-			}
-			defer func() { _ = os.Remove(file) }()
-		}
+		defer announcePort(req.Profile, port, first.Path)()
 		_, _ = fmt.Fprintf(os.Stderr, "\nDevTools listening on ws://127.0.0.1:%d%s\n", port, first.Path)
 	}
 	_, err = receiveReply(replies)
@@ -134,6 +128,13 @@ func prepare(args []string) (req request, files []*os.File, port int) {
 	if len(files) == 0 {
 		return problem("a browser was started with nothing to drive it; add --remote-debugging-pipe or --remote-debugging-port")
 	}
+	if req.Profile != "" {
+		file, err := offerFolder(req.Profile)
+		if err != nil {
+			return problem("cannot offer --user-data-dir to the supervisor: %v", err)
+		}
+		files = append(files, file)
+	}
 	return req, files, port
 }
 
@@ -167,25 +168,4 @@ func bind(value string) (*os.File, int, error) {
 	defer func() { _ = listener.Close() }()
 	file, err := listener.File()
 	return file, listener.Addr().(*net.TCPAddr).Port, err
-}
-
-// writeActivePort renames into place: clients poll for the file, and in a kept
-// profile the browser could have left a link under its name.
-func writeActivePort(profile string, port int, path string) (string, error) {
-	if err := os.MkdirAll(profile, 0o700); err != nil {
-		return "", err
-	}
-	draft, err := os.CreateTemp(profile, ".DevToolsActivePort")
-	if err != nil {
-		return "", err
-	}
-	_, err = fmt.Fprintf(draft, "%d\n%s", port, path)
-	name := filepath.Join(profile, "DevToolsActivePort")
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), name)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
-	}
-	return name, err
 }

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	protocolVersion = 1
+	protocolVersion = 2
 	maxRequestBytes = 4 << 20 // above what exec accepts by default
-	maxFiles        = 3       // the pipe's two ends and a listener
+	maxFiles        = 4       // the pipe's two ends, a listener and a Folder's
 )
 
-// request follows one byte that carries the descriptors: the pipe's, then the listener's.
+// request follows one byte that carries the descriptors: the pipe's, the listener's, then the folder's.
 type request struct {
 	Protocol     int
 	Args         []string
@@ -98,6 +98,9 @@ func receive(conn *net.UnixConn) (req request, files []*os.File, err error) {
 		want += 2
 	}
 	if req.HasListener {
+		want++
+	}
+	if req.Profile != "" {
 		want++
 	}
 	if req.Protocol != protocolVersion || len(files) != want {

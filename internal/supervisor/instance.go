@@ -42,23 +42,32 @@ func (b *instance) stop() {
 
 // startBrowser fills in the options that the run decides. ctx bounds only the start.
 func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []string) (*instance, error) {
+	return r.startBrowserWith(ctx, o, dropped, nil)
+}
+
+// startBrowserWith takes over kept, which may be nil, and closes it when the browser is gone.
+func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped []string, kept *keptProfile) (*instance, error) {
+	folder, closeProfile := "", func() {}
+	if kept != nil {
+		o.Profile, folder = kept.Dir, kept.folder
+		closeProfile = func() { kept.Close(kept.Public && !r.arbiter.Private()) }
+	}
 	number, err := r.reserve()
 	if err != nil {
+		closeProfile()
 		return nil, err
-	}
-	if o.Profile != "" {
-		r.arbiter.Confide("")
 	}
 	o = r.withBox(o)
 	o.SPKI, o.Exchange = r.network.SPKI(), filepath.Join(r.exchange, strconv.Itoa(number))
 	warm := r.takeSpare(o)
-	r.note(audit.Event{Type: "browser_start", Detail: map[string]any{"browser": number, "dropped_flags": dropped, "profile": o.Profile, "warm": warm != nil}})
+	r.note(audit.Event{Type: "browser_start", Detail: map[string]any{"browser": number, "dropped_flags": dropped, "profile": folder, "warm": warm != nil}})
 	release := func(err error) {
 		event := audit.Event{Type: "browser_end", Detail: map[string]any{"browser": number}}
 		if err != nil {
 			event.Message = err.Error()
 		}
 		r.note(event)
+		closeProfile()
 		_ = os.RemoveAll(o.Exchange) // The run's end tries again, and reports.
 		r.mu.Lock()
 		r.open--
@@ -92,6 +101,9 @@ func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []str
 		unwatch()
 		release(b.err)
 	}()
+	if kept != nil {
+		r.attendProfile(ctx, kept, b)
+	}
 	return b, nil
 }
 
@@ -154,10 +166,11 @@ func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browse
 	}
 	gate, err := cdpgate.Start(ctx, conn, cdpgate.Config{
 		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Brake: &r.brake, Protected: r.secretFolders(),
-		Downloads: cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
-		Uploads:   cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
-		Unclaimed: filepath.Join(filepath.Dir(r.exchange), "downloads"),
-		Pictures:  r.actionPictures(),
+		AgentProxy: r.tunnelProxy(),
+		Downloads:  cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
+		Uploads:    cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
+		Unclaimed:  filepath.Join(filepath.Dir(r.exchange), "downloads"),
+		Pictures:   r.actionPictures(),
 	})
 	if err != nil {
 		return nil, nil, startFailure(ctx, box, err)

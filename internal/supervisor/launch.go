@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -30,7 +31,22 @@ func newLauncher(r *run) *launcher { return &launcher{run: r, said: map[string]b
 
 func (l *launcher) Version(context.Context) (string, error) { return l.run.version, nil }
 
+// launchRefused is a launch's error that has been recorded and printed.
+type launchRefused struct{ policy.Decision }
+
+func (e launchRefused) Error() string {
+	return fmt.Sprintf("Sallyport refused this (%s): %s %s", e.Reason, e.Message, e.Fix)
+}
+
+func (l *launcher) refuse(d policy.Decision) error {
+	l.run.refused("sandbox", "a browser", d)
+	return launchRefused{d}
+}
+
 func (l *launcher) Failed(err error) {
+	if errors.As(err, &launchRefused{}) {
+		return
+	}
 	l.run.note(audit.Event{Type: "browser_error", Message: err.Error()})
 	l.run.notices.Say("%v", err)
 }
@@ -46,21 +62,19 @@ func (l *launcher) tunnels() tunnel.Config {
 	return tunnel.Config{Dial: l.run.network.DialForAgent, Opened: l.run.tunnelOpened, Refused: l.run.tunnelRefused}
 }
 
-func (l *launcher) open(ctx context.Context, args []string, profile string) (*opened, error) {
-	kept, dropped := browser.FilterFlags(args)
+func (l *launcher) open(ctx context.Context, args []string, folder shim.Folder) (*opened, error) {
+	args, err := l.settleProxy(args)
+	if err != nil {
+		return nil, err
+	}
+	kept, err := l.openProfile(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	flags, dropped := browser.FilterFlags(args)
 	l.remark(args, dropped)
 	_, noWindow := shim.Flag(args, "no-startup-window")
-	options := browser.Options{Flags: kept, StartPage: !noWindow}
-	if l.run.policy.Browser.KeepProfile && profile != "" {
-		var err error
-		if options.Profile, err = placeProfile(profile, l.run.StateDir); err != nil {
-			return nil, err
-		}
-		if err := l.run.checkProfile(options.Profile); err != nil {
-			return nil, err
-		}
-	}
-	b, err := l.run.startBrowser(ctx, options, dropped)
+	b, err := l.run.startBrowserWith(ctx, browser.Options{Flags: flags, StartPage: !noWindow}, dropped, kept)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +107,12 @@ func (l *launcher) remark(args, dropped []string) {
 	}
 	if _, headless := shim.Flag(args, "headless"); !headless && l.firstTime("a headed browser") {
 		l.run.notices.Say("a browser with a window was asked for; it runs headless")
+	}
+}
+
+func (l *launcher) sayOnce(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); l.firstTime(text) {
+		l.run.notices.Say("%s", text)
 	}
 }
 

@@ -1,44 +1,108 @@
 package supervisor
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"time"
+
+	"sallyport/internal/plaintext"
+	"sallyport/internal/profile"
+	"sallyport/internal/shim"
+	"sallyport/policy"
 )
 
-// placeProfile returns a client's profile folder with its links resolved, unless it
-// overlaps the state folder. browser.Start makes the folder and locks it.
-func placeProfile(dir, stateDir string) (string, error) {
-	profile, err := resolve(dir)
-	if err != nil {
-		return "", fmt.Errorf("cannot use the profile %q: %w", dir, err)
-	}
-	state, err := resolve(stateDir)
-	if err != nil {
-		return "", err
-	}
-	if within(profile, state) || within(state, profile) {
-		return "", fmt.Errorf("the profile %q overlaps the state folder, where the browser could change its own record; choose another --user-data-dir", dir)
-	}
-	return profile, nil
+const (
+	// profileWait lets a browser whose shim was killed finish closing.
+	profileWait = closeTimeout + 500*time.Millisecond
+	sizeCheck   = 5 * time.Second
+	maxPath     = 300 // runes of a client's folder that are shown
+)
+
+// keptProfile is the profile that stands behind a client's folder.
+type keptProfile struct {
+	*profile.Kept
+	folder string // the client's, safe to print
 }
 
-// resolve follows the links in as much of an absolute path as exists.
-func resolve(path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if !errors.Is(err, fs.ErrNotExist) || path == filepath.Dir(path) {
-		return resolved, err
+// openProfile returns nil if the browser is to have a fresh profile in memory.
+func (l *launcher) openProfile(ctx context.Context, folder shim.Folder) (*keptProfile, error) {
+	section, name := l.run.policy.Browser, plaintext.Line(folder.Path, maxPath)
+	if folder.Path == "" || section.FreshProfile {
+		return nil, nil
 	}
-	if _, err := os.Lstat(path); err == nil {
-		return "", fmt.Errorf("%s is a link to nothing", path)
+	holds := profile.Holds(folder.Path)
+	personal := holds && profile.Personal(folder.Path)
+	copies := holds && !personal && section.KeepProfile
+	switch {
+	case personal:
+		l.sayOnce("%q is a person's own browser profile, which is never opened: the agent's browser has none of its logins", name)
+	case holds && !copies:
+		l.sayOnce("%q holds another browser's profile, which is not opened. If its logins are meant for the agent, `browser: {profile: keep}` starts from a copy", name)
 	}
-	parent, err := resolve(filepath.Dir(path))
-	return filepath.Join(parent, filepath.Base(path)), err
+	if !copies && profile.Throwaway(folder.Path) {
+		return nil, nil
+	}
+
+	wait, cancel := context.WithTimeout(ctx, profileWait)
+	defer cancel()
+	kept, err := profile.Open(wait, l.run.StateDir, l.run.policy.Name, folder.Path)
+	if err != nil {
+		return nil, l.refuse(profileRefusal(name, err))
+	}
+	if kept.Dropped != "" {
+		l.sayOnce("to make room, the logins of %q are deleted; it was used only once", plaintext.Line(kept.Dropped, maxPath))
+	}
+	if copies {
+		if copies, err = kept.Copy(folder.Packed); err != nil {
+			kept.Close(kept.Public)
+			return nil, l.refuse(profileRefusal(name, err))
+		}
+	}
+	switch {
+	case copies:
+		l.sayOnce("the profile in %q is copied to the state folder, and goes on there. The agent can read the old cookies until you empty that folder; deleting it would end the login", name)
+	case kept.New && kept.Absent:
+		l.sayOnce("%q does not exist, and the agent cannot make it. Its logins are kept in the state folder all the same", name)
+	case kept.New:
+		l.sayOnce("%q has no logins under this policy yet. They are kept in the state folder for as long as it exists", name)
+	}
+	return &keptProfile{Kept: kept, folder: name}, nil
 }
 
-func within(path, folder string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
+func profileRefusal(folder string, err error) policy.Decision {
+	d := policy.Decision{
+		Reason:  policy.ReasonProfile,
+		Message: fmt.Sprintf("The profile folder %q cannot be used: %s.", folder, plaintext.Line(err.Error(), maxReported)),
+		Fix:     "Choose another folder, or set `browser: {profile: fresh}` to start each browser empty.",
+	}
+	switch {
+	case errors.Is(err, profile.ErrInUse):
+		d.Fix = "Close that browser, or give this one another folder."
+	case errors.Is(err, profile.ErrTooLarge):
+		d.Reason, d.Fix = policy.ReasonLimit, "Delete the folder to start again with no logins, or choose another."
+	case errors.Is(err, profile.ErrFull):
+		d.Reason, d.Fix = policy.ReasonLimit, "Delete a profile folder that you no longer need; each profiles/*/folder.json in the state folder names one."
+	}
+	return d
+}
+
+// attendProfile must be called before a client reaches the browser. It closes one whose pages fill the disk.
+func (r *run) attendProfile(ctx context.Context, kept *keptProfile, b *instance) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	if !kept.Public || !kept.New && b.HoldsSession(ctx) {
+		r.arbiter.Confide("")
+	}
+	go func() {
+		for tick := time.Tick(sizeCheck); !kept.TooLarge(); {
+			select {
+			case <-b.ended:
+				return
+			case <-tick:
+			}
+		}
+		r.refused("sandbox", "a browser", profileRefusal(kept.folder, profile.ErrTooLarge))
+		b.cancel()
+	}()
 }

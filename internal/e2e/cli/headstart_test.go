@@ -11,7 +11,8 @@ import (
 func TestABrowserStartedAheadGoesOnlyToTheSameLaunch(t *testing.T) {
 	const variable = "HEAD_START_USER_AGENT"
 	if isAgent() {
-		_, client := launchOnPipe(t, "--headless", "--no-startup-window", "--user-agent="+os.Getenv(variable))
+		const throwaway = "--user-data-dir=tmp/playwright_chromiumdev_profile-a1B2c3"
+		_, client := launchOnPipe(t, throwaway, "--headless", "--no-startup-window", "--user-agent="+os.Getenv(variable))
 		if got := loadsDocs(t, client).Eval(t, "navigator.userAgent + document.cookie"); got != os.Getenv(variable) {
 			t.Errorf("the page sees %q", got)
 		}
@@ -34,6 +35,9 @@ func TestABrowserStartedAheadGoesOnlyToTheSameLaunch(t *testing.T) {
 		}
 		if left, _ := filepath.Glob(s.Path("state/warm/*")); len(left) > 0 || count["browser_start"] != 1 {
 			t.Errorf("run %d left %v, and its record holds %v", i, left, count)
+		}
+		if _, err := os.Stat(s.Path("state/profiles")); err == nil {
+			t.Errorf("run %d kept a throw-away profile", i)
 		}
 		testenv.Check(t, os.RemoveAll(s.Path("state/runs")))
 		testenv.Check(t, os.RemoveAll(s.Path("state/heads")))

@@ -52,14 +52,14 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 		s := newSite(t, "")
 		run := testenv.Start(t, s.agentCommand(t))
 		run.Exits(t, 0, "the agent's own traffic is not", "it runs headless", "--read evil.test", "sallyport: cannot open the debugging port")
-		if n := strings.Count(run.Output.String(), "--proxy-server"); n != 1 || strings.Contains(run.Output.String(), "hunter2") {
+		if n := strings.Count(run.Output.String(), "--host-resolver-rules"); n != 1 || strings.Contains(run.Output.String(), "hunter2") {
 			t.Errorf("the dropped flag was named %d times, or with its value", n)
 		}
 		entries, count := s.record(t)
 		if count["browser_start"] != 4 || count["browser_end"] != 4 || entries[0].Type != "run_start" || entries[len(entries)-1].Type != "run_end" {
 			t.Errorf("record holds %v", count)
 		}
-		testenv.Contains(t, fmt.Sprint(entries), "--proxy-server")
+		testenv.Contains(t, fmt.Sprint(entries), "--host-resolver-rules")
 		if slices.ContainsFunc(s.origin.Arrivals(), func(a testenv.Arrival) bool { return a.Host != "docs.test" }) {
 			t.Error("an undeclared host was reached")
 		}
@@ -70,16 +70,16 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 		}
 		return
 	}
-	const proxyFlag = "--proxy-server=http://me:hunter2@127.0.0.1:1"
+	const unsafeFlag = "--host-resolver-rules=MAP hunter2.test 127.0.0.1:1"
 	t.Run("pipe, ended by Browser.close", func(t *testing.T) {
-		shim, client := launchOnPipe(t, "--headless", "--no-startup-window", proxyFlag)
+		shim, client := launchOnPipe(t, "--headless", "--no-startup-window", unsafeFlag)
 		_, _ = loadsDocs(t, client).Call("Page.navigate", cdptest.Params{"url": "https://evil.test/"})
 		_, _ = client.Call("Browser.close", nil)
 		shim.Exits(t, 0)
 	})
 	t.Run("port 0, ended by SIGTERM", func(t *testing.T) {
 		profile := filepath.Join(t.TempDir(), "new")
-		shim, address := launchOnPort(t, "--remote-debugging-port=0", "--user-data-dir="+profile, proxyFlag)
+		shim, address := launchOnPort(t, "--remote-debugging-port=0", "--user-data-dir="+profile, unsafeFlag)
 		active, err := os.ReadFile(filepath.Join(profile, "DevToolsActivePort"))
 		if string(active) != address.Port()+"\n"+address.Path {
 			t.Errorf("DevToolsActivePort holds %q, %v", active, err)
@@ -104,7 +104,7 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 		shim.Exits(t, 0)
 		<-client.Done()
 		if left, _ := os.ReadDir(profile); len(left) > 0 {
-			t.Errorf("a fresh profile wrote %v", left)
+			t.Errorf("the client's folder holds %v", left)
 		}
 	})
 	t.Run("fixed port, ended by SIGKILL", func(t *testing.T) {
@@ -143,6 +143,8 @@ func TestEveryUsualPathIsTheShim(t *testing.T) {
 		".cache/ms-playwright/chromium-1187/chrome-linux/chrome",
 		".cache/ms-playwright/chromium_headless_shell-1260/chrome-headless-shell-linux64/chrome-headless-shell",
 		".cache/puppeteer/chrome/linux-156.0.1.2/chrome-linux64/chrome",
+		".agent-browser/browsers/chrome-156.0.1.2/chrome",
+		".agent-browser/browsers/chrome-156.0.1.1/chrome-linux64/chrome",
 	}
 	const ffmpeg = "ffmpeg-1011/ffmpeg-linux"
 	if !isAgent() {
@@ -214,26 +216,22 @@ func TestEveryUsualPathIsTheShim(t *testing.T) {
 
 func TestKeptProfile(t *testing.T) {
 	if !isAgent() {
-		s := newSite(t, "browser: {profile: keep}\n")
-		run := testenv.Start(t, s.agentCommand(t))
-		run.Exits(t, 0, "overlaps the state folder")
-		if _, count := s.record(t); count["browser_error"] != 5 {
+		s := newSite(t, "")
+		testenv.Start(t, s.agentCommand(t)).Exits(t, 0, "blocked a browser (profile)")
+		if _, count := s.record(t); count["browser_start"] != 3 {
 			t.Errorf("record holds %v", count)
+		}
+		if _, err := os.Lstat(s.Path("state/inside")); err == nil {
+			t.Error("the supervisor made a folder that the agent cannot")
 		}
 		return
 	}
-	refused := func(profile, why string) {
-		shim := testenv.Start(t, chrome("--remote-debugging-port=0", "--user-data-dir="+profile))
-		shim.Output.After(t, "sallyport: ")
-		shim.Exits(t, 1, why)
-	}
-	testenv.Check(t, os.Symlink("state", "link"))
-	for _, profile := range []string{".", "state", "state/inside", "link/inside"} {
-		refused(profile, "overlaps the state folder")
-	}
 	shim, client := launchOnPipe(t, "--user-data-dir=profile")
 	loadsDocs(t, client).Eval(t, `localStorage.kept = "yes"`)
-	refused("profile", "another browser is using it")
+	second := testenv.Start(t, chrome("--remote-debugging-port=0", "--user-data-dir=./profile/"))
+	// The agent cannot make this folder, which still gets a browser.
+	launchOnPort(t, "--remote-debugging-port=0", "--user-data-dir=state/inside")
+	second.Exits(t, 1, "(profile)", "another browser is using it")
 	testenv.Check(t, shim.Signal(syscall.SIGTERM))
 	shim.Exits(t, 0)
 

@@ -71,14 +71,14 @@ func TestAllowedPopupThatOpensBlankSignsIn(t *testing.T) {
 }
 
 func TestKeptProfileKeepsACookie(t *testing.T) {
-	withFeature(t, "profile", "browser: {profile: keep}", func(d *desk, use func() string) {
+	withFeature(t, "profile", "", func(d *desk, use func() string) {
 		d.wantText(use(), "visit 1")
 		d.wantText(use(), "visit 2")
 	})
 }
 
 func TestFreshProfileForgetsACookie(t *testing.T) {
-	withFeature(t, "profile", "", func(d *desk, use func() string) {
+	withFeature(t, "profile", "browser: {profile: fresh}", func(d *desk, use func() string) {
 		d.wantText(use(), "visit 1")
 		d.wantText(use(), "visit 1")
 	})

@@ -8,7 +8,10 @@ import (
 	"strconv"
 )
 
-const report = "month,total\nMay,42\n"
+const (
+	report  = "month,total\nMay,42\n"
+	session = "ada-is-signed-in"
+)
 
 // The form on the first page shows only once its cross-site frame and its
 // worker have each fetched something, so no client can finish without both.
@@ -70,6 +73,10 @@ func site() http.Handler {
 		writePage(w, `<p id="received">Received</p>`)
 	})
 	mux.HandleFunc("app.test/visits", countVisits)
+	mux.HandleFunc("app.test/sign-in", func(w http.ResponseWriter, _ *http.Request) {
+		http.SetCookie(w, &http.Cookie{Name: "session", Value: session, MaxAge: 3600, Secure: true, HttpOnly: true})
+		writePage(w, "")
+	})
 	return mux
 }
 

@@ -49,6 +49,9 @@ func visit(t *testing.T, command []string, habits ...string) {
 	t.Helper()
 	d := newDesk(t, readingPolicy)
 	d.checkVisit(d.run(d.RunLine(d, command)), habits...)
+	if !slices.Contains(command, "persistent") && !strings.Contains(command[1], "mcp-host") {
+		d.wantNoKeptProfile()
+	}
 }
 
 // The pair to every refusal here: only the policy stands in the way.
@@ -101,6 +104,22 @@ func TestSelenium(t *testing.T) {
 	}
 	t.Run("default builder", func(t *testing.T) { visit(t, testenv.Node(t, "selenium-visit.js")) })
 	t.Run("driver path", func(t *testing.T) { visit(t, testenv.Node(t, "selenium-visit.js", driver)) })
+}
+
+// inEachNetwork gives the agent a network of its own, and with it our proxy variables.
+func inEachNetwork(t *testing.T, test func(t *testing.T, policy string)) {
+	t.Run("no hosts of its own", func(t *testing.T) { test(t, readingPolicy+"\nagent: {hosts: []}") })
+	if testenv.Full() {
+		t.Run("default", func(t *testing.T) { test(t, readingPolicy) })
+	}
+}
+
+func TestStagehand(t *testing.T) {
+	inEachNetwork(t, func(t *testing.T, policy string) {
+		d := newDesk(t, policy)
+		d.checkVisit(d.run(d.RunLine(d, testenv.Node(t, "stagehand-visit.js"))))
+		d.wantNoKeptProfile()
+	})
 }
 
 func TestMCPServers(t *testing.T) {

@@ -1,0 +1,206 @@
+package profile
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// MaxBytes bounds the files of one profile.
+	MaxBytes = 1 << 30
+
+	maxFolders = 256
+	noteFormat = 1
+	noteFile   = "folder.json"
+	lockPoll   = 25 * time.Millisecond
+)
+
+// Why a profile is not opened.
+var (
+	ErrInUse    = errors.New("another browser is using it")
+	ErrTooLarge = fmt.Errorf("its profile is larger than %d GiB", MaxBytes>>30)
+	ErrFull     = fmt.Errorf("the profiles of %d other folders are kept already", maxFolders)
+)
+
+// note describes one client folder. It lies beside that folder's profiles, where no browser reaches it.
+type note struct {
+	Format     int               `json:"version"`
+	Path       string            `json:"path"`
+	Absent     bool              `json:"absent,omitempty"`
+	FileSystem string            `json:"file_system"`
+	Used       time.Time         `json:"used"`
+	Reused     bool              `json:"reused,omitempty"`
+	Policies   map[string]*usage `json:"policies"`
+}
+
+type usage struct {
+	// Public is set only by a browser that closed with nothing private, so a crash leaves it unset.
+	Public bool  `json:"public,omitempty"`
+	Copied int64 `json:"copied,omitempty"` // lastWritten of the client's folder when it was copied
+}
+
+// Kept is one policy's profile for one client folder. No other browser gets that folder until Close.
+type Kept struct {
+	Dir     string // for the browser to mount
+	New     bool   // no browser has used it
+	Public  bool   // no browser that used it held anything private
+	Absent  bool   // the client's folder does not exist
+	Dropped string // the folder whose profiles made room for this one, if any
+
+	lock  *os.File
+	note  note
+	usage *usage
+}
+
+func store(state string) string { return filepath.Join(state, "profiles") }
+
+// Open finds or makes the profile. It waits for another browser to close until ctx ends.
+func Open(ctx context.Context, state, policyName, path string) (_ *Kept, err error) {
+	client, err := lookUp(path)
+	if err != nil {
+		return nil, err
+	}
+	entry := filepath.Join(store(state), client.key)
+	k := &Kept{Dir: filepath.Join(entry, digest(policyName)), Absent: client.absent}
+	if !exists(entry) && !adopt(filepath.Join(store(state), absent(path).key), entry) {
+		if k.Dropped, err = makeRoom(state); err != nil {
+			return nil, err
+		}
+	}
+	if k.lock, err = claim(ctx, entry); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = k.lock.Close()
+		}
+	}()
+	if k.note, err = readNote(entry); err != nil {
+		return nil, err
+	}
+	if k.TooLarge() {
+		return nil, ErrTooLarge
+	}
+	if k.usage = k.note.Policies[policyName]; k.usage == nil {
+		k.usage = &usage{}
+		k.note.Policies[policyName] = k.usage
+	}
+	k.New = !exists(k.Dir)
+	k.Public, k.usage.Public = k.New || k.usage.Public, false
+	k.note.Reused = k.note.Reused || !k.New
+	k.note.Path, k.note.Absent, k.note.FileSystem = client.path, client.absent, fileSystem(client.path)
+	if err := k.save(); err != nil {
+		return nil, err
+	}
+	return k, os.MkdirAll(k.Dir, 0o700)
+}
+
+// Close frees the profile once its browser is gone. public says that it holds nothing private.
+func (k *Kept) Close(public bool) {
+	k.usage.Public = public
+	_ = k.save() // The profile then counts as private.
+	_ = k.lock.Close()
+}
+
+// TooLarge reports whether the profile has outgrown MaxBytes.
+func (k *Kept) TooLarge() bool {
+	var total int64
+	_ = filepath.WalkDir(k.Dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil // Files come and go under a browser.
+		}
+		if info, err := entry.Info(); err == nil {
+			total += max(info.Size(), smallestFile)
+		}
+		if total > MaxBytes {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return total > MaxBytes
+}
+
+func (k *Kept) save() error {
+	k.note.Used = time.Now()
+	text, err := json.Marshal(k.note)
+	if err != nil {
+		return err
+	}
+	name := filepath.Join(k.lock.Name(), noteFile)
+	if err := os.WriteFile(name+".new", text, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(name+".new", name)
+}
+
+// readNote gives an empty note for one that is missing or torn: the profiles are still good.
+func readNote(entry string) (note, error) {
+	var n note
+	text, err := os.ReadFile(filepath.Join(entry, noteFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return n, err
+	}
+	if err := json.Unmarshal(text, &n); n.Format > noteFormat {
+		return n, fmt.Errorf("a later Sallyport wrote %s", entry)
+	} else if err != nil || n.Policies == nil {
+		n = note{Format: noteFormat, Policies: map[string]*usage{}}
+	}
+	return n, nil
+}
+
+// adopt gives a folder that now exists the profiles that were kept while it did not.
+func adopt(from, to string) bool {
+	lock, err := tryLock(from)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = lock.Close() }()
+	return os.Rename(from, to) == nil
+}
+
+func claim(ctx context.Context, entry string) (*os.File, error) {
+	for {
+		if err := os.MkdirAll(entry, 0o700); err != nil {
+			return nil, err
+		}
+		lock, err := tryLock(entry)
+		if !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, fs.ErrNotExist) {
+			return lock, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ErrInUse
+		case <-time.After(lockPoll):
+		}
+	}
+}
+
+// tryLock fails with fs.ErrNotExist if the last holder removed or renamed the entry.
+func tryLock(entry string) (*os.File, error) {
+	lock, err := os.Open(entry)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		held, _ := lock.Stat()
+		if now, _ := os.Stat(entry); os.SameFile(held, now) {
+			return lock, nil
+		}
+		err = fs.ErrNotExist
+	}
+	_ = lock.Close()
+	return nil, err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
