@@ -21,6 +21,7 @@ import (
 const (
 	maxShims       = 256
 	requestTimeout = 10 * time.Second
+	farewell       = time.Second // for a shim to print its error and exit
 	acceptPause    = 50 * time.Millisecond
 )
 
@@ -124,6 +125,11 @@ func (s *Server) answer(ctx context.Context, conn *net.UnixConn) {
 	if err != nil && ctx.Err() == nil {
 		s.handler.Failed(err)
 		tell(reply{Error: err.Error()})
+		// A client stops reading stderr once its pipe closes, so the shim must print this first.
+		select {
+		case <-ctx.Done():
+		case <-time.After(farewell):
+		}
 		return
 	}
 	tell(reply{Ended: true})
