@@ -70,6 +70,8 @@ type Config struct {
 	Permits func(path string, write bool) bool
 	// StandIns hides cookies. Without it, they are hidden under a key that ends with the browser.
 	StandIns *standin.Key
+	// AgentProxy is the address in the agent's proxy variables, which a client may pass on as its own.
+	AgentProxy string
 	// Brake, if set, can hold back the commands of every client.
 	Brake *Brake
 	// Pictures, if set, is given a JPEG of the page after each burst of actions.

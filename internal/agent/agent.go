@@ -148,6 +148,8 @@ func redirections(dir string) []string {
 		"PLAYWRIGHT_SKIP_BROWSER_GC=1", // `playwright install` would remove the revisions on offer
 		// browser-use would fetch extensions that the box never loads.
 		"BROWSER_USE_DISABLE_EXTENSIONS=1",
+		"AGENT_BROWSER_SOCKET_DIR=" + filepath.Join(dir, daemonFolder),
+		"AGENT_BROWSER_NO_VERSION_CHECK=1", // It would look for a newer Chrome, which it cannot choose here.
 	}
 	path := os.Getenv("PATH")
 	if path == "" {

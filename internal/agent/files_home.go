@@ -60,7 +60,7 @@ func (f *Files) layHomes(write []string) error {
 	}
 	f.set(writable, clients...)
 	f.set(hidden, beneath(cache, cachedSecrets)...)
-	f.freeze(append(beneath(cache, cachedCode), beneath(home, ".agent-browser/browsers")...)...)
+	f.freeze(append(beneath(cache, cachedCode), beneath(home, ".agent-browser/browsers .agent-browser/config.json")...)...)
 	for _, name := range credentialVariables {
 		f.hideSettings(home, filepath.SplitList(os.Getenv(name)))
 	}

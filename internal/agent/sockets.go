@@ -40,6 +40,7 @@ func (f *Files) hideSockets() {
 			f.setWhere(access.shown, hidden, []string{path})
 		}
 	}
+	f.set(hidden, outsideDaemons()...)
 	f.hideSettings("", beneath("/tmp", ".X11-unix .ICE-unix ssh-* tmux-*"))
 }
 

@@ -9,10 +9,18 @@ import (
 	"time"
 )
 
-// Stop must be called once, even after the command has exited. It ends the command and its descendants: SIGTERM, then SIGKILL when the command
-// has exited or grace has passed. They may share our process group, so each is found by itself.
+// Stop must be called once, even after the command has exited: nothing may outlive the box's protections.
+// It sends SIGTERM, then SIGKILL when the command has exited or grace has passed.
+// The descendants may share our process group, so each is found by itself.
 func (p *Process) Stop(grace time.Duration) {
 	defer func() { _ = p.namespace.Close() }()
+	select {
+	case <-p.done:
+		p.askDaemonsToEnd()
+		killAll(p.box)
+		return
+	default:
+	}
 	family := inhabitants(p.box)
 	if !slices.ContainsFunc(family, func(member *os.Process) bool { return member.Pid == p.cmd.Process.Pid }) {
 		family = append(family, p.cmd.Process)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -20,13 +21,14 @@ import (
 const (
 	maxShims       = 256
 	requestTimeout = 10 * time.Second
+	farewell       = time.Second // for a shim to print its error and exit
 	acceptPause    = 50 * time.Millisecond
 )
 
 // Launch is a client's wish for a browser.
 type Launch struct {
 	Args     []string
-	Profile  string       // absolute --user-data-dir, or ""
+	Profile  Folder
 	Pipe     frame.Conn   // nil without --remote-debugging-pipe
 	PipeEnd  *os.File     // one end of Pipe, to tell who has the other
 	Listener net.Listener // nil without --remote-debugging-port
@@ -123,6 +125,11 @@ func (s *Server) answer(ctx context.Context, conn *net.UnixConn) {
 	if err != nil && ctx.Err() == nil {
 		s.handler.Failed(err)
 		tell(reply{Error: err.Error()})
+		// A client stops reading stderr once its pipe closes, so the shim must print this first.
+		select {
+		case <-ctx.Done():
+		case <-time.After(farewell):
+		}
 		return
 	}
 	tell(reply{Ended: true})
@@ -139,7 +146,14 @@ func (s *Server) carryOut(ctx context.Context, req request, files []*os.File, te
 		}
 		return err
 	}
-	launch := Launch{Args: req.Args, Profile: req.Profile, Ready: func(path string) { tell(reply{Path: path}) }}
+	launch := Launch{Args: req.Args, Ready: func(path string) { tell(reply{Path: path}) }}
+	if req.Profile != "" {
+		if !filepath.IsAbs(req.Profile) {
+			return errors.New("the shim sent a relative --user-data-dir")
+		}
+		launch.Profile, files = Folder{Path: filepath.Clean(req.Profile), files: files[len(files)-1]}, files[:len(files)-1]
+		defer context.AfterFunc(ctx, func() { _ = launch.Profile.files.Close() })() // It ends a copy.
+	}
 	if req.HasPipe {
 		launch.Pipe, launch.PipeEnd = frame.Pipe(quickio.Received(files[0]), quickio.Received(files[1])), files[0]
 	}

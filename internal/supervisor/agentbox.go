@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -73,18 +72,4 @@ type agentFiles struct{ atomic.Pointer[agent.Files] }
 func (a *agentFiles) permits(path string, write bool) bool {
 	files := a.Load()
 	return files == nil || files.Permits(path, write)
-}
-
-// checkProfile stops the agent from reaching through a kept profile what it cannot reach itself.
-func (s *setup) checkProfile(profile string) error {
-	for _, path := range append(s.secretFolders(), s.trustedFiles()...) {
-		if path == "" {
-			continue
-		}
-		absolute, _ := filepath.Abs(path)
-		if real, err := filepath.EvalSymlinks(absolute); err == nil && (within(real, profile) || within(profile, real)) {
-			return fmt.Errorf("the profile %q overlaps %q, which the browser could then change; choose another --user-data-dir", profile, path)
-		}
-	}
-	return nil
 }

@@ -70,6 +70,9 @@ func (l Layout) Addresses() []string {
 	return slices.Concat([]string{l.proxy, l.Spare}, slices.Sorted(maps.Keys(l.direct)), slices.Sorted(maps.Keys(l.endpoints)))
 }
 
+// Proxy is the address in the agent's proxy variables.
+func (l Layout) Proxy() string { return "http://" + l.proxy }
+
 // Variables point the agent's clients at the tunnel.
 func (l Layout) Variables() []string {
 	direct := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0"}
@@ -81,7 +84,7 @@ func (l Layout) Variables() []string {
 	env := []string{"NODE_USE_ENV_PROXY=1"}
 	for _, spell := range []func(string) string{strings.ToLower, strings.ToUpper} {
 		for _, name := range []string{"https_proxy", "http_proxy", "all_proxy"} {
-			env = append(env, spell(name)+"=http://"+l.proxy)
+			env = append(env, spell(name)+"="+l.Proxy())
 		}
 		env = append(env, spell("no_proxy")+"="+strings.Join(direct, ","))
 	}

@@ -49,6 +49,9 @@ func visit(t *testing.T, command []string, habits ...string) {
 	t.Helper()
 	d := newDesk(t, readingPolicy)
 	d.checkVisit(d.run(d.RunLine(d, command)), habits...)
+	if !slices.Contains(command, "persistent") && !strings.Contains(command[1], "mcp-host") {
+		d.wantNoKeptProfile()
+	}
 }
 
 // The pair to every refusal here: only the policy stands in the way.
@@ -101,6 +104,12 @@ func TestSelenium(t *testing.T) {
 	}
 	t.Run("default builder", func(t *testing.T) { visit(t, testenv.Node(t, "selenium-visit.js")) })
 	t.Run("driver path", func(t *testing.T) { visit(t, testenv.Node(t, "selenium-visit.js", driver)) })
+}
+
+func TestStagehand(t *testing.T) {
+	d := newDesk(t, readingPolicy)
+	d.checkVisit(d.run(d.RunLine(d, testenv.Node(t, "stagehand-visit.js"))))
+	d.wantNoKeptProfile()
 }
 
 func TestMCPServers(t *testing.T) {
