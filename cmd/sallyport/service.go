@@ -59,7 +59,7 @@ func serve(cmd *cobra.Command, f *serveFlags) error {
 	if d.manager, err = systemd.Find("cdp", "metrics", "console"); err != nil {
 		return exitError{code: exitFailure, err: err}
 	}
-	cdp, err := d.listen("cdp", "--listen", f.listen, d.hasMCPToken(cmd, files) || files.hasToken())
+	cdp, err := d.listen("cdp", "--listen", f.listen, d.notForOtherMachines(cmd, files))
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,6 @@ func serve(cmd *cobra.Command, f *serveFlags) error {
 	}
 	address, stopCDP := d.open(cdp, withHealth(d.service, d.service), true)
 	defer stopCDP()
-	d.warnIfPlain(cdp, "the token and all that the agents see")
 	d.notices.Say("listening on %s", address)
 	d.service.Announce(address)
 
@@ -134,8 +133,20 @@ func (d *daemon) hasMCPToken(cmd *cobra.Command, files servedFiles) bool {
 	})
 }
 
-// listen prefers systemd's socket of that name. Only a guarded listener may be open to other machines.
-func (d *daemon) listen(name, flag, address string, guarded bool) (net.Listener, error) {
+// notForOtherMachines says why the CDP port must stay on loopback, or is "".
+func (d *daemon) notForOtherMachines(cmd *cobra.Command, files servedFiles) string {
+	switch {
+	case !d.hasMCPToken(cmd, files) && !files.hasToken():
+		return "is open to other machines; add --token-file FILE, or listen on 127.0.0.1; for MCP clients alone, first run `sallyport token create`"
+	case files.certificate == nil && !d.flags.plainHTTP:
+		return "is open to other machines without TLS, so tokens and pages would cross the network in the clear; " +
+			"listen on 127.0.0.1, give --tls-cert and --tls-key, or add --plain-http if something else encrypts"
+	}
+	return ""
+}
+
+// listen prefers systemd's socket of that name. An objection, if there is one, keeps it on loopback.
+func (d *daemon) listen(name, flag, address, objection string) (net.Listener, error) {
 	inherited := d.manager.Listener(name)
 	if inherited != nil {
 		flag, address = "systemd's socket", inherited.Addr().String()
@@ -144,8 +155,8 @@ func (d *daemon) listen(name, flag, address string, guarded bool) (net.Listener,
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w; give an address such as 127.0.0.1:9222", flag, err)
-	case !resolved.IP.IsLoopback() && !guarded:
-		return nil, fmt.Errorf("%s %q is open to other machines; add --token-file FILE, or listen on 127.0.0.1; for MCP clients alone, first run `sallyport token create`", flag, address)
+	case !resolved.IP.IsLoopback() && objection != "":
+		return nil, fmt.Errorf("%s %q %s", flag, address, objection)
 	case inherited != nil:
 		return inherited, nil
 	}
@@ -171,17 +182,11 @@ func serverTLS(certificate func() *tls.Certificate) *tls.Config {
 	}
 }
 
-func (d *daemon) warnIfPlain(l net.Listener, exposed string) {
-	if address, ok := l.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && d.certificate.Load() == nil && !d.flags.plainHTTP {
-		d.notices.Warn("%s has no TLS, so %s cross the network in the clear; add --tls-cert and --tls-key, or --plain-http if something else encrypts", address, exposed)
-	}
-}
-
 func (d *daemon) serveMetrics() (stop func(), err error) {
 	if d.flags.metrics == "" && d.manager.Listener("metrics") == nil {
 		return func() {}, nil
 	}
-	listener, err := d.listen("metrics", "--metrics", d.flags.metrics, true)
+	listener, err := d.listen("metrics", "--metrics", d.flags.metrics, "")
 	if err != nil {
 		return nil, err
 	}
