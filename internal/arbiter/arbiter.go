@@ -55,7 +55,7 @@ type Config struct {
 	OwnTraffic func(*url.URL, http.Header) bool
 	// WriteOfPress, if set, hears what became of the write of a press that was not asked about itself.
 	WriteOfPress func(pagestate.Reading, policy.Decision)
-	// Pictures is a private folder for the pictures of open questions.
+	// Pictures is a private folder for links to the pictures of open questions.
 	Pictures string
 	// Asked, if set, is given the picture of each question that has one.
 	Asked func(id string, png []byte)
@@ -73,6 +73,7 @@ type Arbiter struct {
 	allowed   atomic.Int64
 	filled    sync.Map // a *seal.Scrubber for each password that a page was given
 	flagged   atomic.Bool
+	pictures  sync.Map // the *os.File of each open question's picture, by id
 	senders   scene.Senders
 	typing    typing
 	lanes     lanes

@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -114,13 +112,11 @@ func (f *fixture) ended(id string, lines int) {
 
 // ask opens a question on an empty board.
 func (f *fixture) ask(picture string) (approval.Question, <-chan approval.Result) {
-	path := filepath.Join(f.t.TempDir(), "picture.png")
-	testenv.Check(f.t, os.WriteFile(path, []byte(picture), 0o600))
 	_, changed := f.board.Questions()
 	result := make(chan approval.Result, 1)
 	go func() {
 		result <- f.board.Await(f.t.Context(), approval.Commit{Describe: func(string) approval.Question {
-			return approval.Question{Kind: approval.KindPress, Summary: "Pay", Picture: path}
+			return approval.Question{Kind: approval.KindPress, Summary: "Pay", Picture: "/state/picture.png", PNG: []byte(picture)}
 		}})
 	}()
 	<-changed
