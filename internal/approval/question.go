@@ -51,8 +51,11 @@ type Question struct {
 	Findings    []planted.Finding      `json:"findings,omitempty"`  // text in the run's pages that may have steered the agent
 	Warnings    []string               `json:"warnings,omitempty"`  // validation errors, failed uploads, open dialogs
 	Notes       []string               `json:"notes,omitempty"`     // from commits.reviewer
-	Picture     string                 `json:"picture,omitempty"`   // the path of a PNG, while the question is open
+	Picture     string                 `json:"picture,omitempty"`   // a path at which PNG can be read, while the question is open
 	Reviewing   bool                   `json:"reviewing,omitempty"` // commits.reviewer has not finished, so it cannot be approved yet
+
+	// PNG is the picture itself, in the question's own process.
+	PNG []byte `json:"-"`
 
 	asked time.Time // Opened, with the monotonic reading that UTC drops
 }

@@ -70,7 +70,8 @@ func (a *Arbiter) concludeDisclosure(r approval.Result) policy.Decision {
 
 func (a *Arbiter) withPicture(q approval.Question, id string, picture func(context.Context) []byte) approval.Question {
 	if picture != nil {
-		q.Picture = a.keepPicture(id, picture(context.Background()))
+		q.PNG = picture(context.Background())
+		q.Picture = a.offerPicture(id, q.PNG)
 	}
 	return q
 }

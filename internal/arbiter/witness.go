@@ -1,8 +1,6 @@
 package arbiter
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 
 	"sallyport/audit"
@@ -73,18 +71,7 @@ func (w witness) Closed(q approval.Question, outcome approval.Outcome, answer ap
 func (w witness) forget(q approval.Question, outcome approval.Outcome, answer approval.Answer) {
 	w.standing.answer(q.ID, outcome, answer)
 	w.lanes.noteAnswer(answer.By != "" && answer.By != approval.Reviewer)
-	if q.Picture != "" {
-		_ = os.Remove(q.Picture) // Its folder goes when the run ends.
-	}
-}
-
-// keepPicture stores a question's picture while it is open. A question can do without one.
-func (a *Arbiter) keepPicture(id string, png []byte) (path string) {
-	path = filepath.Join(a.Pictures, id+".png")
-	if png == nil || a.Pictures == "" || os.WriteFile(path, png, 0o600) != nil {
-		return ""
-	}
-	return path
+	w.dropPicture(q)
 }
 
 func recordedFields(fields []approval.Field) []any {

@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"errors"
-	"os"
 
 	"sallyport/internal/approval"
 )
@@ -21,10 +20,10 @@ func (g *Registry) Questions() []approval.Question {
 // Picture returns the PNG of an open question.
 func (g *Registry) Picture(id string) ([]byte, error) {
 	for _, e := range g.live() {
-		if q, open, _ := e.Board.Question(id); open && q.Picture == "" {
+		if q, open, _ := e.Board.Question(id); open && q.PNG == nil {
 			return nil, errors.New("the question has no picture")
 		} else if open {
-			return os.ReadFile(q.Picture)
+			return q.PNG, nil
 		}
 	}
 	return nil, approval.ErrNoQuestion
