@@ -44,6 +44,7 @@ const (
 	ReasonBrowserFailed     Reason = "browser_failed"
 	ReasonDraining          Reason = "draining"
 	ReasonSelfApproval      Reason = "self_approval"
+	ReasonOwnClient         Reason = "own_client"
 	ReasonTakenOver         Reason = "taken_over"
 	ReasonStaleReference    Reason = "stale_reference"
 	ReasonUnsupportedAction Reason = "unsupported_action"
@@ -65,7 +66,7 @@ func Reasons() []Reason {
 		ReasonExfiltration, ReasonLimit, ReasonHostMismatch, ReasonBadRequest,
 		ReasonNotRecorded, ReasonUpstream, ReasonNotAdmitted,
 		ReasonHostDenied, ReasonPaused, ReasonStopped, ReasonOutOfMemory, ReasonBrowserFailed, ReasonDraining,
-		ReasonSelfApproval, ReasonTakenOver,
+		ReasonSelfApproval, ReasonOwnClient, ReasonTakenOver,
 		ReasonStaleReference, ReasonUnsupportedAction, ReasonFlowMismatch, ReasonToolNotOffered, ReasonCanary,
 		ReasonPersistedQuery,
 	}

@@ -40,7 +40,8 @@ type Config struct {
 	ConsoleURL func() string
 
 	control  *control.Server
-	terminal *agent.Terminal // set where `run` has a controlling terminal, at which questions are then asked
+	starter  *control.Starter // set where an MCP client is kept from answering
+	terminal *agent.Terminal  // set where `run` has a controlling terminal, at which questions are then asked
 }
 
 // setup is a policy that this version can enforce on this machine.
