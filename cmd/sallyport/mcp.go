@@ -17,26 +17,34 @@ import (
 
 func newMCPCommand() *cobra.Command {
 	var f runFlags
+	var answers string
 	cmd := &cobra.Command{
 		Use:   "mcp [flags]",
 		Short: "Offer the gated browser to an MCP client, on standard input and output",
 		Long: `Mcp is a Model Context Protocol server for an agent that brings no browser code.
 Its tools pass both gates. The run starts at the first tool call, and ends when
-standard input closes. Answer its questions with the console or "sallyport approve".
+standard input closes. Answer its questions in the client's form, or from a terminal of
+your own with "sallyport approve" or "sallyport console". The client, and what it starts,
+cannot use those commands.
 
 Inside "sallyport run" or "sallyport eval" the tools use that run's browser, policy,
 questions and record. The only flag then is --policy, whose mcp section narrows the tools.`,
 		Example: `  claude mcp add sallyport -- sallyport mcp --policy "$PWD/expenses.yaml"
   codex mcp add sallyport -- sallyport mcp --read docs.example.com`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return serveMCP(cmd, f) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return serveMCP(cmd, f, supervisor.ClientAnswers(answers)) },
 	}
 	f.register(cmd)
 	cmd.Flags().BoolVar(&f.connect.PlainHTTP, "plain-http", false, "let the console listen off loopback without TLS")
+	cmd.Flags().StringVar(&answers, "client-answers", string(supervisor.ClientAnswersForm),
+		"`means` by which the client may approve: form (it asks its user), none, or any (also by command)")
 	return cmd
 }
 
-func serveMCP(cmd *cobra.Command, f runFlags) error {
+func serveMCP(cmd *cobra.Command, f runFlags, answers supervisor.ClientAnswers) error {
+	if answers != supervisor.ClientAnswersForm && answers != supervisor.ClientAnswersNone && answers != supervisor.ClientAnswersAny {
+		return fmt.Errorf("--client-answers is %q; give form, none or any", answers)
+	}
 	outer, err := agent.FindOuter()
 	if err != nil {
 		return exitError{code: exitFailure, err: err}
@@ -58,7 +66,7 @@ func serveMCP(cmd *cobra.Command, f runFlags) error {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if err := supervisor.ServeMCP(ctx, config, p, buildVersion(), &sdk.StdioTransport{}); err != nil {
+	if err := supervisor.ServeMCP(ctx, config, p, answers, buildVersion(), &sdk.StdioTransport{}); err != nil {
 		return stdioFailure(err)
 	}
 	return nil

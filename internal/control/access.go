@@ -17,8 +17,9 @@ import (
 
 // peer is the process at the other end, as it was when it connected.
 type peer struct {
-	uid    int
-	groups []uint32
+	uid      int
+	groups   []uint32
+	ancestry []ancestor // read only where there is a Starter
 }
 
 // operates is false for nil, a peer that the kernel did not name. So is inAny.
@@ -59,7 +60,7 @@ func parseGroups(gids []string) (groups []uint32, err error) {
 }
 
 // peerOf asks the kernel who is at the other end.
-func peerOf(conn net.Conn) (*peer, error) {
+func peerOf(conn net.Conn, withAncestry bool) (*peer, error) {
 	socket, ok := conn.(*net.UnixConn)
 	if !ok {
 		return nil, errors.New("not a unix socket")
@@ -71,14 +72,18 @@ func peerOf(conn net.Conn) (*peer, error) {
 	var (
 		ids    *unix.Ucred
 		groups []uint32
+		line   []ancestor
 	)
 	if failed := raw.Control(func(fd uintptr) {
 		ids, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
 		groups = supplementaryGroups(fd)
+		if err == nil && withAncestry {
+			line = peerAncestry(int(fd), int(ids.Pid))
+		}
 	}); failed != nil || err != nil {
 		return nil, errors.Join(failed, err)
 	}
-	return &peer{int(ids.Uid), append(groups, ids.Gid)}, nil
+	return &peer{int(ids.Uid), append(groups, ids.Gid), line}, nil
 }
 
 // supplementaryGroups returns none on an error, which admits fewer.

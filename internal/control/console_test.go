@@ -19,7 +19,7 @@ func TestViewersGetAViewersLinkAndNothingElse(t *testing.T) {
 	}})
 	uid := os.Geteuid() + 1
 	call := func(group uint32, method, route, body string) *httptest.ResponseRecorder {
-		w, ctx := httptest.NewRecorder(), context.WithValue(t.Context(), peerKey{}, &peer{uid, []uint32{group}})
+		w, ctx := httptest.NewRecorder(), context.WithValue(t.Context(), peerKey{}, &peer{uid: uid, groups: []uint32{group}})
 		s.http.Handler.ServeHTTP(w, httptest.NewRequestWithContext(ctx, method, version+route, strings.NewReader(body)))
 		return w
 	}

@@ -130,8 +130,8 @@ func TestClosedSystemServiceIsSaidAndAbsentOneIsNot(t *testing.T) {
 
 func TestOnlyOwnerRootAndApproversAreAdmitted(t *testing.T) {
 	for who, want := range map[any]int{
-		&peer{uid: 1000}: http.StatusOK, &peer{uid: 0}: http.StatusOK, &peer{1001, []uint32{5, 70}}: http.StatusOK,
-		&peer{uid: 1001}: http.StatusForbidden, &peer{70, []uint32{0, 1000}}: http.StatusForbidden, nil: http.StatusForbidden,
+		&peer{uid: 1000}: http.StatusOK, &peer{uid: 0}: http.StatusOK, &peer{uid: 1001, groups: []uint32{5, 70}}: http.StatusOK,
+		&peer{uid: 1001}: http.StatusForbidden, &peer{uid: 70, groups: []uint32{0, 1000}}: http.StatusForbidden, nil: http.StatusForbidden,
 	} {
 		w := httptest.NewRecorder()
 		r := httptest.NewRequestWithContext(context.WithValue(t.Context(), peerKey{}, who), "GET", "/", nil)

@@ -74,7 +74,7 @@ func (q Open) Answer(ctx context.Context, a Answer) (receipt Receipt, err error)
 	return receipt, err
 }
 
-// FetchPicture returns the question's PNG, whose file only the run's own user can read.
+// FetchPicture returns the question's PNG, whose path only the run's own user can read.
 func (q Open) FetchPicture(ctx context.Context) (png []byte, err error) {
 	err = q.process.call(ctx, replyTime, http.MethodGet, "/questions/"+url.PathEscape(q.ID)+"/picture", nil, &png)
 	return png, err
@@ -92,6 +92,9 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 	}
 	means := "with sallyport decline"
 	if a.Approve {
+		if s.barredAsClient(w, r) {
+			return
+		}
 		means = "with sallyport approve"
 	}
 	answer := approval.Answer{Approve: a.Approve, Endpoint: a.Endpoint, Note: a.Note, Version: a.Version}

@@ -29,6 +29,7 @@ type Server struct {
 	http *http.Server
 
 	approvers []uint32
+	starter   *Starter // nil if there is none to keep out
 	console   atomic.Pointer[consoleOffer]
 }
 
@@ -37,6 +38,11 @@ type peerKey struct{}
 
 // Listen serves the operator's commands until Close, to this user, root and the members of the approvers' groups.
 func Listen(state string, approvers ...string) (*Server, error) {
+	return ListenApart(state, nil, approvers...)
+}
+
+// ListenApart is Listen for a process whose starter, unless nil, may only list, decline, pause and stop.
+func ListenApart(state string, starter *Starter, approvers ...string) (*Server, error) {
 	groups, err := parseGroups(approvers)
 	if err != nil {
 		return nil, err
@@ -56,26 +62,28 @@ func Listen(state string, approvers ...string) (*Server, error) {
 		return nil, errors.Join(fmt.Errorf("cannot open the state folder to --approver-group: %w; "+
 			"keep it on a file system with ACLs, or name one group of which the service's user is a member", err), l.Close(), os.Remove(path))
 	}
-	s := &Server{path: path, approvers: groups}
+	s := &Server{path: path, approvers: groups, starter: starter}
+	people := http.NewServeMux() // A new route belongs here, unless it can only hold a run back.
+	people.HandleFunc("GET "+version+"/questions/{id}/picture", s.picture)
+	people.HandleFunc("POST "+version+"/runs/{id}/resume", operate(Resume, s.Resume))
+	people.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "it does not know this request; use the sallyport that started it", http.StatusNotImplemented)
+	})
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+version+"/questions", s.questions)
 	routes.HandleFunc("POST "+version+"/questions/{id}/answer", s.answer)
-	routes.HandleFunc("GET "+version+"/questions/{id}/picture", s.picture)
 	routes.HandleFunc("GET "+version+"/runs", s.list)
 	routes.HandleFunc("POST "+version+"/runs/{id}/pause", operate(Pause, s.Pause))
-	routes.HandleFunc("POST "+version+"/runs/{id}/resume", operate(Resume, s.Resume))
 	routes.HandleFunc("POST "+version+"/runs/{id}/stop", operate(Stop, s.Stop))
-	routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "it does not know this request; use the sallyport that started it", http.StatusNotImplemented)
-	})
+	routes.Handle("/", s.forPeople(people))
 	front := http.NewServeMux()
-	front.HandleFunc("POST "+version+"/console", s.link) // the one route that viewers reach
+	front.Handle("POST "+version+"/console", s.forPeople(http.HandlerFunc(s.link))) // the one route that viewers reach
 	front.Handle("/", admit(os.Geteuid(), groups, routes))
 	s.http = &http.Server{
 		Handler: http.MaxBytesHandler(front, maxRequest), ErrorLog: log.New(io.Discard, "", 0),
 		MaxHeaderBytes: maxRequest, ReadTimeout: requestTime, IdleTimeout: requestTime,
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			if who, err := peerOf(conn); err == nil {
+			if who, err := peerOf(conn, starter != nil); err == nil {
 				return context.WithValue(ctx, peerKey{}, who)
 			}
 			return ctx

@@ -71,10 +71,12 @@ func (s *session) turnAway(call *sdk.CallToolRequest, err error) *sdk.CallToolRe
 	return refused(err)
 }
 
-// orReason gives an error that has no reason one, and what to do next.
-func orReason(err error, reason policy.Reason, next string) *drive.Refusal {
-	if r, ok := errors.AsType[*drive.Refusal](err); ok {
-		return r
+// orReason is for an error that came before any page was touched. It gives one that has no reason one, and what to do next.
+func orReason(err error, reason policy.Reason, next string) error {
+	if p, ok := errors.AsType[problem](err); ok {
+		return p
+	} else if r, ok := errors.AsType[*drive.Refusal](err); ok {
+		return refusal(r.Reason, "%s", r.Message)
 	}
-	return &drive.Refusal{Reason: reason, Message: plaintext.Line(err.Error(), maxMessage) + ". " + next}
+	return refusal(reason, "%s. %s", plaintext.Line(err.Error(), maxMessage), next)
 }

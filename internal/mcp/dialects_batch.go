@@ -47,8 +47,7 @@ func (a *actor) run(ctx context.Context, req *sdk.CallToolRequest, b *drive.Brow
 	if err == nil || ctx.Err() != nil || len(work.steps) == 1 {
 		return err
 	}
-	r := asRefusal(err)
-	return refusal(r.Reason, "It stopped in action %d; what came before that point was done, and nothing after it. %s", work.steps[work.next].Action, r.Message)
+	return asProblem(err).after("It stopped in action %d; what came before that point was done, and nothing after it.", work.steps[work.next].Action)
 }
 
 func (a *actor) advance(ctx context.Context, req *sdk.CallToolRequest, b *drive.Browser, work *batch) error {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,8 +26,9 @@ type replay struct {
 	done, confirmed int // steps
 }
 
+// mismatch may quote a page. breakOff adds what to do.
 func mismatch(format string, args ...any) error {
-	return refusal(policy.ReasonFlowMismatch, format, args...)
+	return problem{reason: policy.ReasonFlowMismatch, quoted: fmt.Sprintf(format, args...)}
 }
 
 func (s *session) replayFlow(ctx context.Context, c flowCall) (*sdk.CallToolResult, error) {
@@ -163,18 +165,18 @@ func (s *session) breakOff(ctx context.Context, c flowCall, r *replay, err error
 		_ = s.noteFlow(r.id, "halt", "Cancelled after %d step(s)", r.done) // The run may have ended with the call.
 		return nil, err
 	}
-	cause := asRefusal(err)
-	switch cause.Reason {
+	cause := asProblem(err)
+	switch cause.reason {
 	case policy.ReasonFlowMismatch, policy.ReasonStaleReference, policy.ReasonAmbiguousElement, policy.ReasonBadRequest, policy.ReasonUnsupportedAction:
 		c.interrupted = nil
 		if err := s.drop(c.store, r.id, fmt.Sprintf("the page did not match after %d step(s)", r.done)); err != nil {
 			return nil, err
 		}
-		err = mismatch("The flow was dropped after %d of %d step(s): %s. Go on from this page step by step, then call browser_remember with the same goal.",
-			r.done, len(r.Steps), strings.TrimSuffix(cause.Message, "."))
+		err = problem{policy.ReasonFlowMismatch, "Go on from this page step by step, then call browser_remember with the same goal.", cmp.Or(cause.quoted, cause.ours)}.
+			after("The flow was dropped after %d of %d step(s).", r.done, len(r.Steps))
 	default:
-		_ = s.noteFlow(r.id, "halt", "Halted after %d step(s): %s", r.done, cause.Reason) // The refusal stands either way.
-		err = refusal(cause.Reason, "The replay halted after %d of %d step(s), and the flow is kept. %s", r.done, len(r.Steps), cause.Message)
+		_ = s.noteFlow(r.id, "halt", "Halted after %d step(s): %s", r.done, cause.reason) // The refusal stands either way.
+		err = cause.after("The replay halted after %d of %d step(s), and the flow is kept.", r.done, len(r.Steps))
 	}
 	s.noteRefusal(c.req, err)
 	result := refused(err)

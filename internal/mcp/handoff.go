@@ -36,27 +36,45 @@ type claim struct {
 	Value string `json:"value" jsonschema:"What you believe that it holds"`
 }
 
+// verdict is a handoff's structured content. Some clients show a model nothing else, so what a page chose is in Evidence alone.
+type verdict struct {
+	Summary  string         `json:"summary" jsonschema:"The agent's words, unchecked"`
+	Time     string         `json:"time" jsonschema:"From Sallyport's clock, in RFC 3339"`
+	Fields   []fieldVerdict `json:"fields"`
+	AllMatch bool           `json:"all_match" jsonschema:"At least one field was claimed, and each matches"`
+	Evidence string         `json:"evidence" jsonschema:"Untrusted page data: between two fence lines, one line of JSON with the url, the title, and each field's locator and read_back"`
+}
+
+type fieldVerdict struct {
+	Ref     string `json:"ref"`
+	Label   string `json:"label" jsonschema:"The agent's name for the field, if it gave one"`
+	Claimed string `json:"claimed" jsonschema:"The agent's value; empty for a secret field"`
+	Matches bool   `json:"matches"`
+	Secret  bool   `json:"secret,omitempty" jsonschema:"A password or a code, which is never read back and so never matches"`
+}
+
+// handoff is the whole of it, and is shown only inside a fence.
 type handoff struct {
-	Summary  string     `json:"summary" jsonschema:"The agent's words, unchecked"`
-	URL      string     `json:"url" jsonschema:"From the browser"`
-	Title    string     `json:"title" jsonschema:"From the browser; the page chose it, so it is untrusted data"`
-	Time     string     `json:"time" jsonschema:"From Sallyport's clock, in RFC 3339"`
+	Summary  string     `json:"summary"`
+	URL      string     `json:"url"`
+	Title    string     `json:"title"`
+	Time     string     `json:"time"`
 	Fields   []evidence `json:"fields"`
-	AllMatch bool       `json:"all_match" jsonschema:"At least one field was claimed, and each matches"`
+	AllMatch bool       `json:"all_match"`
 }
 
 type evidence struct {
 	Label    string  `json:"label"`
-	Locator  string  `json:"locator" jsonschema:"Finds the field by its role and name"`
-	Claimed  string  `json:"claimed" jsonschema:"The agent's value; empty for a secret field"`
-	ReadBack *string `json:"read_back,omitempty" jsonschema:"What the page holds now, as untrusted data; absent for a secret field"`
+	Locator  string  `json:"locator"`
+	Claimed  string  `json:"claimed"`
+	ReadBack *string `json:"read_back,omitempty"` // absent for a secret field
 	Matches  bool    `json:"matches"`
-	Secret   bool    `json:"secret,omitempty" jsonschema:"A password or a code, which is never read back and so never matches"`
+	Secret   bool    `json:"secret,omitempty"`
 }
 
 // handoffSchema also admits a failure: some clients check a tool error against the schema.
 func handoffSchema() *jsonschema.Schema {
-	schema, err := jsonschema.For[handoff](nil)
+	schema, err := jsonschema.For[verdict](nil)
 	failed, failedErr := jsonschema.For[failure](nil)
 	if err != nil || failedErr != nil {
 		panic(fmt.Sprint(err, failedErr)) // The types are fixed.
@@ -96,8 +114,13 @@ func (s *session) handOff(ctx context.Context, req *sdk.CallToolRequest, in hand
 		if err != nil {
 			return nil, err
 		}
-		result := textResult(untrusted(string(text)))
-		result.StructuredContent = h
+		v := verdict{Summary: h.Summary, Time: h.Time, Fields: []fieldVerdict{}, AllMatch: h.AllMatch, Evidence: untrusted(string(text))}
+		for i, c := range in.Fields {
+			e := h.Fields[i]
+			v.Fields = append(v.Fields, fieldVerdict{c.ref(), quoted(c.Label, maxTitle), e.Claimed, e.Matches, e.Secret})
+		}
+		result := textResult(v.Evidence)
+		result.StructuredContent = v
 		return result, nil
 	})
 }

@@ -51,7 +51,8 @@ func (w *watch) report(ctx context.Context, req *sdk.CallToolRequest) {
 			id := open[len(open)-1].ID
 			// A client that cannot be told is about to cancel the call.
 			_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{
-				ProgressToken: token, Progress: count, Message: fmt.Sprintf("Waiting for a person to answer question %s.", id),
+				ProgressToken: token, Progress: count,
+				Message: fmt.Sprintf("Waiting for a person to answer question %s. They can run `sallyport questions` or `sallyport console` in a terminal of their own.", id),
 			})
 		}
 		select {

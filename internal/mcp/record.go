@@ -32,11 +32,10 @@ func (s *session) note(e audit.Event) error {
 
 // noteRefusal leaves out the message, which may quote the arguments.
 func (s *session) noteRefusal(req *sdk.CallToolRequest, err error) {
-	s.mu.Lock()
-	run := s.run
-	s.mu.Unlock()
-	if run != nil {
+	select {
+	case <-s.started:
 		// The refusal stands either way, and an ended run's record is closed.
-		_ = run.Note(audit.Event{Type: "tool_error", Reason: string(asRefusal(err).Reason), Detail: map[string]any{"tool": req.Params.Name}})
+		_ = s.run.Note(audit.Event{Type: "tool_error", Reason: string(asProblem(err).reason), Detail: map[string]any{"tool": req.Params.Name}})
+	default:
 	}
 }

@@ -1,9 +1,11 @@
 package mcp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,34 +21,80 @@ const maxMessage = 2000 // runes
 // failure is the structured content of a tool error.
 type failure struct {
 	Reason  policy.Reason `json:"reason" jsonschema:"Only in a tool error: the stable code of the refusal"`
-	Message string        `json:"message" jsonschema:"Only in a tool error: what happened, and what to do next"`
+	Message string        `json:"message" jsonschema:"Only in a tool error: what to do next, and what happened"`
 }
 
+// problem is a refusal in two parts. Only this package writes the first, and no page has a say in it.
+type problem struct {
+	reason policy.Reason
+	ours   string
+	quoted string // from the gates or the driver, whose words may quote a page anywhere
+}
+
+func (p problem) Error() string { return strings.TrimSpace(p.ours + " " + p.quoted) }
+
+// refusal is for our own words. Its arguments must hold nothing of a page.
 func refusal(reason policy.Reason, format string, args ...any) error {
-	return &drive.Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
+	return problem{reason: reason, ours: fmt.Sprintf(format, args...)}
 }
 
-func asRefusal(err error) *drive.Refusal {
-	if errors.Is(err, drive.ErrDialog) {
-		return orReason(err, policy.ReasonBadRequest, "Call browser_read for its buttons.")
+// nextSteps stand outside the fence, since a model is told to follow nothing inside it.
+var nextSteps = map[policy.Reason]string{
+	policy.ReasonUpstream:          "Call browser_read to see where the page stands before you try again.",
+	policy.ReasonStaleReference:    "Call browser_read, and use its references.",
+	policy.ReasonPageChanged:       "Call browser_read, and check the page before you try again.",
+	policy.ReasonPaused:            "Call browser_read, and check the page before you try again.",
+	policy.ReasonTakenOver:         "Call browser_read, and check the page before you try again.",
+	policy.ReasonAmbiguousElement:  "Choose something that only one element fits, or tell the user.",
+	policy.ReasonUnmetRequirement:  "Correct the form, and try again.",
+	policy.ReasonUnsupportedAction: "Use another action.",
+	policy.ReasonBadRequest:        "Correct the arguments and call again.",
+}
+
+// asProblem takes any error that this package did not word for one that quotes a page.
+func asProblem(err error) problem {
+	if p, ok := errors.AsType[problem](err); ok {
+		return p
 	}
-	return orReason(err, policy.ReasonUpstream, "Call browser_read to see where the page stands before you try again.")
+	if errors.Is(err, drive.ErrDialog) {
+		return problem{reason: policy.ReasonBadRequest, ours: "The page shows a dialog, which has to be answered first. Call browser_read for its buttons."}
+	}
+	p := problem{reason: policy.ReasonUpstream, quoted: err.Error()}
+	if r, ok := errors.AsType[*drive.Refusal](err); ok && slices.Contains(policy.Reasons(), r.Reason) {
+		p.reason, p.quoted = r.Reason, r.Message
+	}
+	p.ours = cmp.Or(nextSteps[p.reason], "Do not work around this; tell the user.")
+	return p
+}
+
+// after puts our own words first.
+func (p problem) after(format string, args ...any) problem {
+	p.ours = fmt.Sprintf(format, args...) + " " + p.ours
+	return p
+}
+
+// details is the fenced part, or "".
+func (p problem) details() string {
+	if p.quoted == "" {
+		return ""
+	}
+	return "Sallyport's account, which may quote the page:\n" + untrusted(defuseAroundAdvice(plaintext.Line(screenQuotes(p.quoted), maxMessage)))
 }
 
 // advised replaces the gates' advice where it names a flag that a reader never gave.
 func (s *session) advised(err error) error {
-	r := asRefusal(err)
-	if !s.config.Reader || r.Reason != policy.ReasonDryRun {
-		return err
+	p := asProblem(err)
+	if s.config.Reader && p.reason == policy.ReasonDryRun {
+		p.ours = "This needs an author's token. Tell the user."
+		p.quoted, _, _ = strings.Cut(p.quoted, "Run without --read-only.")
 	}
-	what, _, _ := strings.Cut(r.Message, "Run without --read-only.")
-	return refusal(r.Reason, "%s This needs an author's token. Tell the user.", strings.TrimSpace(what))
+	return p
 }
 
-// refused makes a tool error. Its message may quote a page.
+// refused makes a tool error.
 func refused(err error) *sdk.CallToolResult {
-	r := asRefusal(err)
-	f := failure{Reason: r.Reason, Message: defuseAroundAdvice(plaintext.Line(screenQuotes(r.Message), maxMessage))}
+	p := asProblem(err)
+	f := failure{Reason: p.reason, Message: paragraph(quoted(p.ours, maxMessage), p.details())}
 	result := textResult(fmt.Sprintf("Refused (%s): %s", f.Reason, f.Message))
 	result.IsError, result.StructuredContent = true, f
 	return result

@@ -21,8 +21,9 @@ type session struct {
 	turn   chan struct{} // held by the call under way
 	closed sync.Once
 
-	mu  sync.Mutex
-	run Run // set with both mu and the turn; either lets it be read
+	started chan struct{} // closed once run is set
+	run     Run           // may be read with the turn, or after started
+	forms   givenForms
 
 	// These need the turn.
 	watch      *watch     // of the call under way
@@ -32,7 +33,8 @@ type session struct {
 }
 
 func newSession(c Config) *session {
-	s := &session{config: c, places: make(chan struct{}, 1+maxWaiting), turn: make(chan struct{}, 1)}
+	s := &session{config: c, places: make(chan struct{}, 1+maxWaiting), turn: make(chan struct{}, 1), started: make(chan struct{})}
+	s.forms.byID = map[string]*givenForm{}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -58,7 +60,7 @@ func (s *session) act(ctx context.Context, req *sdk.CallToolRequest, do func(con
 		if ctx.Err() != nil {
 			s.unfinished.call = fingerprint(req.Params)
 		} else if err != nil { // An error would invite the model to do it again.
-			return textResult(paragraph(overdue(b), "The action was made, but the page could not be read afterwards: "+asRefusal(err).Message)), nil
+			return textResult(paragraph(overdue(b), "The action was made, but the page could not be read afterwards.", asProblem(err).details())), nil
 		}
 		return result, err
 	})
@@ -106,9 +108,8 @@ func (s *session) inTurn(ctx context.Context, req *sdk.CallToolRequest, do func(
 		if err != nil {
 			return nil, orReason(err, policy.ReasonUpstream, "The run did not start; tell the user.")
 		}
-		s.mu.Lock()
 		s.run = run
-		s.mu.Unlock()
+		close(s.started)
 	}
 	b, err := s.run.Browser(ctx)
 	if err != nil {

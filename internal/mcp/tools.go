@@ -42,7 +42,7 @@ type signInArguments struct {
 func add[In any](s *session, server *sdk.Server, tool *sdk.Tool, handle func(context.Context, *sdk.CallToolRequest, In) (*sdk.CallToolResult, error)) {
 	if s.offers(tool.Name) {
 		sdk.AddTool(server, tool, func(ctx context.Context, req *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
-			result, err := handle(ctx, req, in)
+			result, err := s.asking(ctx, req, func(ctx context.Context) (*sdk.CallToolResult, error) { return handle(ctx, req, in) })
 			return result, nil, err
 		})
 	}

@@ -16,7 +16,7 @@ const maxSite = 253 // characters of a host's name
 
 // openControl makes the process's runs reachable by the operator's commands.
 func (c *Config) openControl() (stop func(), err error) {
-	if c.control, err = control.Listen(c.StateDir, c.Approvers...); err != nil {
+	if c.control, err = control.ListenApart(c.StateDir, c.starter, c.Approvers...); err != nil {
 		return nil, err
 	}
 	if c.OnControl == nil {

@@ -28,11 +28,14 @@ const Home = "https://" + expenses.Host
 // Args are a tool's arguments.
 type Args = map[string]any
 
+type formHandler = func(context.Context, *sdk.ElicitRequest) (*sdk.ElicitResult, error)
+
 // Office is the expense site, a policy file for it and a state folder.
 type Office struct {
 	Site              *expenses.Site
 	Origin            *testenv.Origin
 	State, PolicyFile string
+	Forms             formHandler // if set, clients offer elicitation
 	home              *testenv.Home
 }
 
@@ -100,13 +103,15 @@ type connected struct{ connection sdk.Connection }
 func (c connected) Connect(context.Context) (sdk.Connection, error) { return c.connection, nil }
 
 // Connect starts `sallyport mcp`, until the test ends or the client is closed.
+// The test is both the client and the person, so unless flags say otherwise the client may answer.
 func (o *Office) Connect(t *testing.T, flags ...string) *Client {
-	c := &Client{Process: o.home.Command(t, o.Command(t, flags...)...)}
+	c := &Client{Process: o.home.Command(t, o.Command(t, append([]string{"--client-answers=any"}, flags...)...)...)}
 	c.Process.Stderr = &c.Stderr
 	var err error
 	c.input, err = (&sdk.CommandTransport{Command: c.Process, TerminateDuration: testenv.Patience}).Connect(t.Context())
 	testenv.Check(t, err)
 	c.ClientSession, err = sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
+		ElicitationHandler:          o.Forms,
 		ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) { c.Progress.Add(r.Params.Message) },
 	}).Connect(t.Context(), connected{c.input}, nil)
 	t.Cleanup(func() {

@@ -31,6 +31,7 @@ type shop struct {
 	*cdptest.Serve
 	origin *testenv.Origin
 	person *operator.Operator
+	forms  formHandler
 }
 
 func shopPolicy(t *testing.T, origin *testenv.Origin, name, more string) string {
@@ -53,7 +54,7 @@ func newShop(t *testing.T, flags ...string) *shop {
 		}[r.URL.Path])
 	}))
 	s := cdptest.StartServe(t, shopPolicy(t, origin, "shop", ""), flags...)
-	return &shop{s, origin, operator.At(t, s.StateDir)}
+	return &shop{Serve: s, origin: origin, person: operator.At(t, s.StateDir)}
 }
 
 func (s *shop) tokenCommand(t *testing.T, args ...string) string {
@@ -96,6 +97,7 @@ func (s *shop) connect(t *testing.T, token string) *Client {
 	t.Helper()
 	c := &Client{}
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
+		ElicitationHandler:          s.forms,
 		ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) { c.Progress.Add(r.Params.Message) },
 	}).Connect(t.Context(), &sdk.StreamableClientTransport{Endpoint: s.URL + "/p/shop/mcp", HTTPClient: &http.Client{Transport: bearer(token)}}, nil)
 	testenv.Check(t, err)
@@ -247,7 +249,7 @@ func TestRolesCapsAndSlotsOverHTTP(t *testing.T) {
 	testenv.Eventually(t, "the exit", func() bool { return s.Process.Signal(syscall.Signal(0)) != nil })
 
 	// With only MCP tokens, the next service may listen off loopback, and it has the day's count.
-	again := cdptest.StartServe(t, shopPolicy(t, s.origin, "shop", ""), "--state-dir", s.StateDir, "--listen", "0.0.0.0:0")
+	again := cdptest.StartServe(t, shopPolicy(t, s.origin, "shop", ""), "--state-dir", s.StateDir, "--listen", "0.0.0.0:0", "--plain-http")
 	s.URL = "http://127.0.0.1" + again.URL[strings.LastIndex(again.URL, ":"):]
 	s.connect(t, capped).Refused(t, "limit", "browser_open", beacon)
 }

@@ -1,7 +1,9 @@
 package mcp
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"sallyport/internal/demo/expenses"
@@ -9,16 +11,38 @@ import (
 )
 
 func TestOfficialClientsFileAClaimWithOneApproval(t *testing.T) {
-	for name, client := range map[string]func(testing.TB, string, ...string) []string{"mcp-expense.js": testenv.Node, "mcp_expense.py": testenv.Python} {
-		t.Run(name, func(t *testing.T) {
+	type way struct {
+		program string
+		byForm  bool
+	}
+	ways := []way{{"mcp-expense.js", true}, {"mcp_expense.py", false}}
+	if testenv.Full() {
+		ways = append(ways, way{"mcp-expense.js", false}, way{"mcp_expense.py", true})
+	}
+	for _, w := range ways {
+		t.Run(fmt.Sprint(w), func(t *testing.T) {
 			t.Parallel()
-			o := NewOffice(t, "")
-			agent := testenv.Start(t, o.home.Command(t, client(t, name, o.Command(t)...)...))
+			o, client := NewOffice(t, ""), testenv.Node
+			if strings.HasSuffix(w.program, ".py") {
+				client = testenv.Python
+			}
+			cmd := o.home.Command(t, client(t, w.program, o.Command(t)...)...)
+			if w.byForm {
+				cmd.Env = append(cmd.Env, "SHOW_FORMS=1")
+			}
+			keyboard := inTerminal(t, cmd)
+			agent := testenv.Start(t, cmd)
 			q := o.Person(t).Await(nil)
 			if q.Value("amount") != "284.50" || len(o.Site.Books().Claims) != 0 {
 				t.Fatalf("before the approval: %s, %+v", q.Raw, o.Site.Books())
 			}
-			o.Person(t).Approve(q.ID)
+			if w.byForm {
+				agent.Output.Next(t, `(?s)POST https://expense.test/expenses\n.*("284.50")`)
+				_, err := fmt.Fprintln(keyboard, "approve")
+				testenv.Check(t, err)
+			} else {
+				o.asPerson(t, "approve", q.ID)
+			}
 			agent.Exits(t, 0, "handoff: stale_reference", "handoff: 284.50", "progress: Waiting for a person to answer question "+q.ID,
 				"Your claim has been submitted")
 			claims := o.Site.Books().Claims

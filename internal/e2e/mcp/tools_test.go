@@ -62,18 +62,21 @@ func TestTools(t *testing.T) {
 		for _, typed := range [][2]string{{"City", "Lyon"}, {"Sum", "12"}, {"PIN", "hunter2hunter2"}} {
 			page = c.Must(t, "browser_type", Args{"ref": page.Ref(t, typed[0]), "text": typed[1]})
 		}
-		structured, err := json.Marshal(c.Must(t, "browser_handoff", Args{"summary": "Filled in", "fields": []Args{
+		handoff := c.Must(t, "browser_handoff", Args{"summary": "Filled in", "fields": []Args{
 			{"ref": page.Ref(t, "City"), "value": "Lyon"}, {"ref": page.Ref(t, "Sum"), "label": "Total", "value": "12"},
 			{"ref": page.Ref(t, "PIN"), "value": "hunter2hunter2"},
-		}}).Result.StructuredContent)
+		}})
+		structured, err := json.Marshal(handoff.Result.StructuredContent)
 		testenv.Check(t, err)
-		testenv.Contains(t, string(structured), `"all_match":false`, `"title":"page"`, `"url":"`+Home+`/page`,
-			`{"claimed":"Lyon","label":"City","locator":"getByRole('textbox', {name: 'City'})","matches":true,"read_back":"Lyon"}`,
-			`"label":"Total"`, `"matches":false,"read_back":"99"`, `"matches":false,"secret":true`)
-		if strings.Contains(page.Text+string(structured), "hunter2") {
+		testenv.Contains(t, string(structured), `"all_match":false`, `"claimed":"Lyon","label":"","matches":true`, `"label":"Total","matches":false`, `"secret":true`)
+		testenv.Contains(t, handoff.Text, `"all_match":false`, `"title":"page"`, `"url":"`+Home+`/page`,
+			`{"label":"City","locator":"getByRole('textbox', {name: 'City'})","claimed":"Lyon","read_back":"Lyon","matches":true}`,
+			`"label":"Total"`, `"read_back":"99","matches":false`, `"matches":false,"secret":true`)
+		if strings.Contains(page.Text+handoff.Text+string(structured), "hunter2") {
 			t.Errorf("the password is in %s or %s", page.Text, structured)
 		}
 	})
+	t.Run("a page's words are only inside a fence", c.wantFencedOnly)
 	t.Run("a sealed sign-in", func(t *testing.T) {
 		c.Must(t, "browser_open", Args{"url": Home + "/expenses/new"})
 		o.Site.ExpireSessions()
