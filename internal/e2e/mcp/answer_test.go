@@ -82,7 +82,7 @@ func TestTheClientCannotAnswerByCommandButAPersonCan(t *testing.T) {
 	}
 	link := o.asPerson(t, "console")
 	_, code, found := strings.Cut(link, "#")
-	if !found || strings.Contains(client.Output.String(), strings.TrimSpace(code)) || strings.Contains(client.Output.String(), "/#") {
+	if !found || strings.Contains(client.Output.String(), strings.TrimSpace(code)) || strings.Contains(client.Output.String(), "sign-in#") {
 		t.Errorf("the person got %q, and the client %q", link, &client.Output)
 	}
 	o.asPerson(t, "resume", q.Run)

@@ -49,7 +49,7 @@ func newDesk(t *testing.T, more string) *desk {
 	}))
 	state := testenv.NewHome(t).Dir
 	testenv.Check(t, vault.Set(state, "app", vault.Secret{Password: "a long password"}))
-	serve := cdptest.StartServe(t, "version: 1\nname: p\nhosts: {write: [app.test]}\ncommits: {hold: 1m}\n"+more+
+	serve := cdptest.StartServe(t, "version: 1\nname: p\nhosts: {write: [app.test]}\ncommits:\n  hold: 1m\n"+more+
 		"\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+origin.Upstream("app.test"), "--state-dir", state)
 	browser := serve.Connect(t)
 	return &desk{t, serve, browser, browser.NewPage(t, ""), operator.At(t, state)}
