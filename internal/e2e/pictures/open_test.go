@@ -24,9 +24,6 @@ printf '{"note": "saw a %s"}' "$(head -c 4 "$(sed 's/.*"picture":"\([^"]*\)".*/\
 	if q.Notes[0] != "saw a PNG" || !strings.HasPrefix(fetched, "\x89PNG") || testenv.ReadFile(t, q.Picture) != fetched {
 		t.Errorf("the reviewer said %q, and the command gave %d bytes", q.Notes, len(fetched))
 	}
-	if os.WriteFile(q.Picture, []byte("another"), 0o600) == nil {
-		t.Error("the picture can be replaced")
-	}
 	testenv.Check(t, filepath.WalkDir(d.serve.StateDir, func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.Type().IsRegular() {
 			if data, _ := os.ReadFile(path); bytes.HasPrefix(data, []byte("\x89PNG")) {
@@ -35,6 +32,9 @@ printf '{"note": "saw a %s"}' "$(head -c 4 "$(sed 's/.*"picture":"\([^"]*\)".*/\
 		}
 		return nil
 	}))
+	if os.WriteFile(q.Picture, []byte("another"), 0o600) == nil {
+		t.Error("the picture can be replaced")
+	}
 	d.person.Decline(q.ID)
 	if _, err := os.Lstat(q.Picture); err == nil {
 		t.Error("the path outlasts its question")
