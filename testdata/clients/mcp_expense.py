@@ -47,7 +47,8 @@ async def file_claim(session):
     for claimed in ["e0", ref("Amount")]:
         claim = {"summary": "Ready", "fields": [{"ref": claimed, "value": "284.50"}]}
         handoff = (await session.call_tool("browser_handoff", claim)).structuredContent
-        print("handoff:", handoff.get("reason") or json.loads(handoff["evidence"].split("\n")[1])["fields"][0]["read_back"])
+        said = handoff.get("reason") or json.loads(handoff["evidence"].split("\n")[1])["fields"][0]["read_back"]
+        print("handoff:", said)
     await act("browser_click", ref=ref("Submit for approval"))
     print(outline)
 
