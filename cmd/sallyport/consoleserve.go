@@ -22,14 +22,14 @@ type signOnFlags struct {
 
 func (f *signOnFlags) register(cmd *cobra.Command) {
 	flags, p := cmd.Flags(), &f.proxy
-	flags.StringSliceVar(&f.from, "sso-proxy", nil, "IP `address` or CIDR range of a single-sign-on proxy in front of the console")
+	flags.Var((*listFlag)(&f.from), "sso-proxy", "IP `address` or CIDR range of a single-sign-on proxy in front of the console")
 	flags.StringVar(&f.secretFile, "sso-secret-file", "", "`file` with the secret that the proxy sends as Sallyport-Proxy-Secret")
 	flags.StringVar(&p.IdentityHeader, "sso-header", "", "`header` in which the proxy names the person, such as X-Forwarded-Email")
 	flags.StringVar(&p.GroupsHeader, "sso-groups-header", "", "`header` in which the proxy lists the person's groups, with commas")
-	flags.StringSliceVar(&p.Approvers.Identities, "sso-approver", nil, "`identity` that signs on as an approver")
-	flags.StringSliceVar(&p.Viewers.Identities, "sso-viewer", nil, "`identity` that signs on as a viewer")
-	flags.StringSliceVar(&p.Approvers.Groups, "sso-approver-group", nil, "the proxy's `group` whose members sign on as approvers")
-	flags.StringSliceVar(&p.Viewers.Groups, "sso-viewer-group", nil, "the proxy's `group` whose members sign on as viewers")
+	flags.Var((*listFlag)(&p.Approvers.Identities), "sso-approver", "`identity` that signs on as an approver")
+	flags.Var((*listFlag)(&p.Viewers.Identities), "sso-viewer", "`identity` that signs on as a viewer")
+	flags.Var((*listFlag)(&p.Approvers.Groups), "sso-approver-group", "the proxy's `group` whose members sign on as approvers")
+	flags.Var((*listFlag)(&p.Viewers.Groups), "sso-viewer-group", "the proxy's `group` whose members sign on as viewers")
 }
 
 // read returns nil if no proxy is described.
