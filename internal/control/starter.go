@@ -67,15 +67,15 @@ func (s *Starter) objection(peer []ancestor) string {
 	switch {
 	case shared <= s.top:
 		return "it is the client, or was started by it"
-	case peer[0].terminal == 0:
-		return "it has no terminal"
 	case slices.Contains(s.terminals, peer[0].terminal):
 		return "it is in the client's terminal"
+	case met && shared < s.adopter: // Its parent forked it, as tmux, sshd or an IDE does for a terminal.
+		return ""
+	case peer[0].terminal == 0:
+		return "it has no terminal"
 	case !met && last.parent != 0:
 		return unknown
 	case !met && last.pid != 1: // It entered the container from outside.
-		return ""
-	case met && shared < s.adopter: // Its parent forked it, as tmux, sshd or an IDE does for a terminal.
 		return ""
 	}
 	// The branch may be an orphan of the client's, unless it is older, or was given what a child does not inherit.

@@ -29,6 +29,7 @@ func TestOnlyAPeerThatIsShownToBeApartFromTheClientPasses(t *testing.T) {
 		want    string
 	}{
 		"another pane":                   {[]ancestor{under(70), process(70, 20, 8), tmux, first}, 1, ""},
+		"a sibling with no terminal":     {[]ancestor{process(70, 20, 0), tmux, first}, 1, ""},
 		"an older terminal":              {[]ancestor{under(10), process(10, 1, 0), first}, 1, ""},
 		"a new terminal in its cgroup":   {[]ancestor{under(70), with(orphan, func(a *ancestor) { a.cgroup = "0::/other" }), first}, 1, ""},
 		"a login that root began":        {[]ancestor{under(70), with(orphan, func(a *ancestor) { a.uid = 0 }), first}, 1, ""},
