@@ -84,7 +84,13 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, req *Request, d p
 			}
 		},
 	}
-	relay.ServeHTTP(x, r)
+	outgoing := r
+	if d.Write {
+		var done func()
+		outgoing, done = g.linger(r, req)
+		defer done()
+	}
+	relay.ServeHTTP(x, outgoing)
 	returned = true
 	if refused == nil && x.outcome.Err == nil {
 		for _, name := range gateOnlyHeaders { // as trailers

@@ -59,7 +59,8 @@ type Gate struct {
 	tunnels  *tunnelListener
 	lastID   atomic.Uint64
 
-	narrowing narrowing
+	narrowing  narrowing
+	unanswered sync.Map // a channel for each write under way, which closes at its answer
 
 	ctx    context.Context // ends at Close, and every request and connection with it
 	cancel context.CancelFunc

@@ -136,6 +136,7 @@ func (r *run) end(last audit.Event) error {
 	r.arbiter.Board.Close()
 	r.stopAnswering()
 	r.browsers.Wait()
+	r.network.AwaitAnswers()
 	_ = r.network.Close() // Its listeners have closed with their browsers.
 	if err := os.RemoveAll(r.exchange); err != nil {
 		r.notices.Warn("cannot remove the run's downloads and uploads: %v", err)

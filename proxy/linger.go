@@ -1,0 +1,58 @@
+package proxy
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// lingerFor is how long the site has to answer a write that its browser has left. Pages do that at each
+// navigation, and agents as they close the browser; without the answer nobody could say what became of the write.
+const lingerFor = 3 * time.Second
+
+// linger gives a write that is being let out a context that outlasts the browser's until the site answers.
+// Close and Narrow still cut it at once. The caller must call done.
+func (g *Gate) linger(r *http.Request, req *Request) (_ *http.Request, done func()) {
+	if r.Context().Err() != nil { // Nothing is begun on behalf of a page that has given up.
+		return r, func() {}
+	}
+	tracked, forget, refused := g.trackRequest(context.WithoutCancel(r.Context()), req)
+	if refused != nil { // Narrow has just cut r.
+		return r, func() {}
+	}
+	ctx, cancel := context.WithCancel(tracked)
+	answered := make(chan struct{})
+	g.unanswered.Store(answered, nil)
+	settle := sync.OnceFunc(func() {
+		g.unanswered.Delete(answered)
+		close(answered)
+	})
+	req.OnAnswer(func(*http.Response) { settle() })
+	stop := context.AfterFunc(r.Context(), func() {
+		defer cancel()
+		select {
+		case <-answered:
+		case <-g.ctx.Done():
+		case <-time.After(lingerFor):
+		}
+	})
+	return r.WithContext(ctx), func() {
+		stop()
+		settle()
+		cancel()
+		forget()
+	}
+}
+
+// AwaitAnswers gives the writes that are under way a few seconds to be answered. It comes before an orderly Close.
+func (g *Gate) AwaitAnswers() {
+	late := time.After(lingerFor)
+	for answered := range g.unanswered.Range {
+		select {
+		case <-answered.(chan struct{}):
+		case <-late:
+			return
+		}
+	}
+}
