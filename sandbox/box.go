@@ -43,6 +43,7 @@ type Box struct {
 
 	mu    sync.Mutex
 	ended bool
+	limit error         // that it had run into when it ended
 	cpu   time.Duration // the highest count so far
 }
 
@@ -107,7 +108,7 @@ func start(ctx context.Context, spec Spec) (*Box, error) {
 	}
 	if err != nil {
 		box.Kill()
-		if errors.Is(box.err, ErrOutOfMemory) || errors.Is(box.err, errOutOfPIDs) {
+		if errors.Is(box.err, ErrOutOfMemory) || errors.Is(box.err, ErrOutOfPIDs) {
 			err = box.err
 		}
 		return nil, err
@@ -198,7 +199,7 @@ func (b *Box) Listener() net.Listener { return b.listener }
 
 // Wait returns when no process of the box is left. A program that failed gives
 // an *exec.ExitError, with status 128+N if signal N ended it, and one that
-// ran out of memory gives ErrOutOfMemory.
+// ran into a limit gives ErrOutOfMemory or ErrOutOfPIDs.
 func (b *Box) Wait() error {
 	<-b.done
 	return b.err

@@ -23,8 +23,6 @@ const (
 	removeWait = 200 * time.Millisecond
 )
 
-var errOutOfPIDs = errors.New("reaching the limit of processes and threads")
-
 // group is one box's cgroup: a folder on v2, and one for each controller on v1.
 type group struct {
 	name   string
@@ -133,15 +131,15 @@ func ownFolder(mount, path string) (folder string, pids []string, err error) {
 
 func (g *group) outOfMemory() bool { return counted(g.memoryEvents, "oom_kill") }
 
-// explain adds to a box's failure the limit that caused it.
-func (g *group) explain(err error) error {
+// exceeded gives the limit that the group has run into, or nil.
+func (g *group) exceeded() error {
 	switch {
 	case g.outOfMemory():
 		return ErrOutOfMemory
-	case err != nil && counted(g.pidsEvents, "max"):
-		return fmt.Errorf("%w, after %w (pids: %d)", err, errOutOfPIDs, g.limits.PIDs)
+	case counted(g.pidsEvents, "max"):
+		return ErrOutOfPIDs
 	}
-	return err
+	return nil
 }
 
 // counted says whether a file of "name count" lines has a count above zero for name.

@@ -1,15 +1,20 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // boxOOMScore makes the kernel choose a box before its supervisor when the whole machine or unit lacks memory.
 // Chromium gives its renderers 300 and more, which keeps them first.
 const boxOOMScore = 200
+
+// pidsCheck is how often a box's count of refused forks is read.
+const pidsCheck = 500 * time.Millisecond
 
 // confine puts init under the box's limits. Init does nothing until it gets its plan, so nothing runs outside them.
 // Starting it inside would need clone3, which v1 lacks and systemd's RestrictNamespaces forbids.
@@ -29,7 +34,33 @@ func (b *Box) confine() error {
 			}
 		}()
 	}
+	if b.group.pidsEvents != "" {
+		go b.killIfOutOfPIDs()
+	}
 	return nil
+}
+
+func (b *Box) killIfOutOfPIDs() {
+	ticker := time.NewTicker(pidsCheck)
+	defer ticker.Stop()
+	for !counted(b.group.pidsEvents, "max") {
+		select {
+		case <-b.done:
+			return
+		case <-ticker.C:
+		}
+	}
+	b.Kill()
+}
+
+// Exceeded gives ErrOutOfMemory or ErrOutOfPIDs as soon as the box has run into that limit, which is before Wait returns.
+func (b *Box) Exceeded() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ended || b.group == nil {
+		return b.limit
+	}
+	return b.group.exceeded()
 }
 
 // raiseOOMScore is a preference, not a limit, so a system that forbids it still gets its box.
@@ -41,7 +72,7 @@ func raiseOOMScore(pid int) {
 	}
 }
 
-// release takes the last count of an empty box and removes its group. It returns the box's error, explained.
+// release takes the last count of an empty box and removes its group. It returns the box's error, or the limit that caused it.
 func (b *Box) release(err error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -52,5 +83,6 @@ func (b *Box) release(err error) error {
 	defer b.group.remove()
 	_, cpu := b.group.usage()
 	b.cpu = max(b.cpu, cpu)
-	return b.group.explain(err)
+	b.limit = b.group.exceeded()
+	return cmp.Or(b.limit, err)
 }

@@ -24,6 +24,10 @@ const (
 // The rest of the box is killed with it.
 var ErrOutOfMemory = errors.New("out of memory")
 
+// ErrOutOfPIDs is the error of a box in which the kernel refused a new process or thread.
+// The box is then killed, since a program that misses a thread may wait for it for ever.
+var ErrOutOfPIDs = errors.New("out of processes and threads")
+
 // Limits bound all of a box's processes together. Zero means no limit.
 type Limits struct {
 	Memory int64   // bytes, with swap and the files in /tmp and /dev/shm

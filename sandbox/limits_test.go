@@ -111,10 +111,15 @@ func TestPIDsLimitRefusesForks(t *testing.T) {
 		return mustStart(t, spec).Wait()
 	}
 	must(t, forks(math.MaxInt32))
-	if err := forks(20); !errors.Is(err, errOutOfPIDs) {
+	if err := forks(20); !errors.Is(err, ErrOutOfPIDs) {
 		t.Errorf("got %v", err)
 	}
-	if _, err := Start(t.Context(), limited(Limits{PIDs: 1}, "true")); !errors.Is(err, errOutOfPIDs) {
+	// The shell outlives its child's failure, as a browser does its renderer's.
+	survivor := mustStart(t, limited(Limits{PIDs: 20}, `sh -ec 'for i in $(seq 30); do sleep 20 & done' || exec sleep 600`))
+	if err := survivor.Wait(); !errors.Is(err, ErrOutOfPIDs) || !errors.Is(survivor.Exceeded(), ErrOutOfPIDs) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := Start(t.Context(), limited(Limits{PIDs: 1}, "true")); !errors.Is(err, ErrOutOfPIDs) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -36,6 +36,16 @@ func (b *Box) Usage() (memoryBytes int64, cpu time.Duration) {
 	return memoryBytes, b.cpu
 }
 
+// PIDs counts the box's processes and threads. It is 0 without Limits.PIDs, and once the box has ended.
+func (b *Box) PIDs() int {
+	if b.group == nil || b.group.pidsEvents == "" {
+		return 0
+	}
+	text, _ := os.ReadFile(filepath.Join(filepath.Dir(b.group.pidsEvents), "pids.current")) // No group, no count.
+	count, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return count
+}
+
 // sumProcesses passes over a process that ends meanwhile.
 func sumProcesses(root int) (memoryBytes int64, cpu time.Duration) {
 	pids := []int{root}

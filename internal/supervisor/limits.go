@@ -7,10 +7,14 @@ import (
 	"sync"
 
 	"sallyport/audit"
+	"sallyport/internal/browser"
 	"sallyport/internal/notice"
 	"sallyport/policy"
 	"sallyport/sandbox"
 )
+
+// sparePIDs are kept for the tabs that are open, which start processes as they navigate.
+const sparePIDs = 128
 
 // limitsWarning is given once, however many policies are loaded and reloaded.
 var limitsWarning sync.Once
@@ -58,22 +62,74 @@ func boxLimits(l policy.Limits) sandbox.Limits {
 	return limits
 }
 
-// browserFailed counts a browser's failure, and ends the run if it was for lack of memory, or if the run can have no other browser.
-func (r *run) browserFailed(err error) {
-	if !errors.Is(err, sandbox.ErrOutOfMemory) {
-		r.counters.Crashed("browser")
-		if r.mode == "serve" && r.ctx.Err() == nil {
-			r.halt(audit.Event{Reason: string(policy.ReasonBrowserFailed), Message: err.Error()})
+// overLimit words a browser's failure if a limit caused it, and else is nil.
+func (r *run) overLimit(err error) *policy.Decision {
+	switch l := r.policy.Limits; {
+	case errors.Is(err, sandbox.ErrOutOfMemory):
+		mebibytes := (l.Memory + 1<<20 - 1) >> 20
+		return &policy.Decision{
+			Reason:  policy.ReasonOutOfMemory,
+			Message: fmt.Sprintf("The browser ran out of memory; its limit is %dMiB.", mebibytes),
+			Fix:     fmt.Sprintf("limits: {memory: %dMiB}", 2*mebibytes),
 		}
-		return
+	case errors.Is(err, sandbox.ErrOutOfPIDs):
+		return &policy.Decision{
+			Reason:  policy.ReasonLimit,
+			Message: fmt.Sprintf("The browser ran out of processes and threads; limits.pids is %d.", l.PIDs),
+			Fix:     morePIDs(l.PIDs),
+		}
 	}
-	mebibytes := (r.policy.Limits.Memory + 1<<20 - 1) >> 20
-	d := policy.Decision{
-		Reason:  policy.ReasonOutOfMemory,
-		Message: fmt.Sprintf("The browser ran out of memory; its limit is %dMiB.", mebibytes),
-		Fix:     fmt.Sprintf("limits: {memory: %dMiB}", 2*mebibytes),
+	return nil
+}
+
+func morePIDs(limit int) string { return fmt.Sprintf("limits: {pids: %d}", 2*limit) }
+
+// noRoom refuses a tab while the browser can still do without it. Chromium does not survive a thread that it cannot start.
+func (r *run) noRoom(box *browser.Browser) func() *policy.Decision {
+	return func() *policy.Decision {
+		limit, used := r.policy.Limits.PIDs, box.PIDs()
+		if used == 0 || limit-used >= min(limit/4, sparePIDs) {
+			return nil
+		}
+		return &policy.Decision{
+			Reason:  policy.ReasonLimit,
+			Message: fmt.Sprintf("The browser has too many processes and threads for another tab; limits.pids is %d. Close a tab, or raise that limit.", limit),
+			Fix:     morePIDs(limit),
+		}
 	}
-	r.counters.Crashed("out_of_memory")
-	r.halt(audit.Event{Reason: string(d.Reason), Message: d.Message})
-	r.refused("sandbox", "the rest of the run", d)
+}
+
+// withFix is for where a refusal has only one text.
+func withFix(d *policy.Decision) string {
+	return fmt.Sprintf("%s Keep fewer tabs open, or set `%s` in the policy.", d.Message, d.Fix)
+}
+
+// lastWords is what the commands that a browser leaves unanswered fail with: "" unless a limit ended it.
+func (r *run) lastWords(box *browser.Browser) func() string {
+	return func() string {
+		if d := r.overLimit(box.Exceeded()); d != nil {
+			return fmt.Sprintf("Sallyport ended the browser (%s): %s", d.Reason, withFix(d))
+		}
+		return ""
+	}
+}
+
+// browserFailed counts a browser's failure, and returns it as the agent and the record are to have it.
+// It ends the run if that was for lack of memory, or if the run can have no other browser.
+func (r *run) browserFailed(err error) error {
+	d, reason, kind := r.overLimit(err), policy.ReasonBrowserFailed, "browser"
+	if d != nil {
+		reason, err = d.Reason, errors.New(withFix(d))
+	}
+	if reason == policy.ReasonOutOfMemory {
+		kind = "out_of_memory"
+	}
+	r.counters.Crashed(kind)
+	if reason == policy.ReasonOutOfMemory || r.mode == "serve" && (d != nil || r.ctx.Err() == nil) {
+		r.halt(audit.Event{Reason: string(reason), Message: err.Error()})
+	}
+	if d != nil {
+		r.refused("sandbox", "the browser", *d)
+	}
+	return err
 }
