@@ -68,6 +68,10 @@ type Config struct {
 	Brake *Brake
 	// Pictures, if set, is given a JPEG of the page after each burst of actions.
 	Pictures func(jpeg []byte)
+	// NoRoom, if set, is asked before a client opens a tab, and may refuse that.
+	NoRoom func() *policy.Decision
+	// LastWords, if set, is asked when the browser has gone. Unless it gives "", each unanswered command fails with that.
+	LastWords func() string
 }
 
 // Version describes the browser.
@@ -143,6 +147,7 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 		g.senders = c.Commits.Senders()
 		c.Commits.Reading(&g.text)
 	}
+	g.link.LastWords = c.LastWords
 	go func() {
 		g.link.Run(g.onEvent)
 		g.mu.Lock()

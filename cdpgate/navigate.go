@@ -48,6 +48,12 @@ func createTarget(cmd *command, p addressed) {
 	if p.URL == "" {
 		p.URL = "about:blank"
 	}
+	if noRoom := cmd.client.gate.config.NoRoom; noRoom != nil {
+		if d := noRoom(); d != nil {
+			cmd.refuse(*d)
+			return
+		}
+	}
 	// With forTab the answer would name the tab, and its page would be taken for a popup.
 	if !cmd.mayOpen(p.URL) || !cmd.edit(wire.Object{"url": p.URL, "forTab": nil}) {
 		return

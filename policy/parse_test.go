@@ -70,7 +70,7 @@ func TestEveryKeyIsKept(t *testing.T) {
 func TestDefaults(t *testing.T) {
 	p := mustParse(t, twoHosts)
 	equal(t, p.Commits, Commits{Mode: ModeAsk, Timeout: 5 * time.Minute, Hold: 2500 * time.Millisecond, SelfApproval: true})
-	equal(t, p.Limits, Limits{Memory: 2 << 30, CPUs: 2, PIDs: 1024, Duration: time.Hour, Actions: 2000, Retries: 50})
+	equal(t, p.Limits, Limits{Memory: 2 << 30, CPUs: 2, PIDs: 8192, Duration: time.Hour, Actions: 2000, Retries: 50})
 	equal(t, p.Agent, Agent{StopClock: true})
 	equal(t, mustParse(t, twoHosts+"agent: {hosts: []}").Agent, Agent{HostsSet: true, StopClock: true})
 }

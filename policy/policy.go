@@ -192,7 +192,7 @@ func defaults() *Policy {
 		Record:  Record{Pictures: PicturesOfActions},
 		MCP:     MCP{DailyCap: 10_000},
 		Agent:   Agent{StopClock: true},
-		Limits:  Limits{Memory: 2 << 30, CPUs: 2, PIDs: 1024, Duration: time.Hour, Actions: 2000, Retries: 50},
+		Limits:  Limits{Memory: 2 << 30, CPUs: 2, PIDs: 8192, Duration: time.Hour, Actions: 2000, Retries: 50},
 		hosts:   hostTable{rights: map[string]map[int]right{}, allowPorts: map[int]bool{}},
 	}
 }

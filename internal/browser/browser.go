@@ -76,7 +76,7 @@ func Start(ctx context.Context, o Options) (*Browser, error) {
 	}
 	b := &Browser{box: box, pipe: ours, done: make(chan struct{})}
 	go func() {
-		if err := box.Wait(); errors.Is(err, sandbox.ErrOutOfMemory) {
+		if err := box.Wait(); box.Exceeded() != nil {
 			b.err = fmt.Errorf("the browser ended: %w", err)
 		} else if b.hung.Load() {
 			b.err = errHung
@@ -100,7 +100,7 @@ func (b *Browser) Done() <-chan struct{} { return b.done }
 
 // Err says why the browser failed, with the end of its stderr. It is nil while
 // the browser runs, after a clean exit and after Kill, but neither
-// sandbox.ErrOutOfMemory nor a hang is ever hidden.
+// a limit nor a hang is ever hidden.
 func (b *Browser) Err() error {
 	select {
 	case <-b.done:
@@ -109,6 +109,12 @@ func (b *Browser) Err() error {
 		return nil
 	}
 }
+
+// Exceeded gives the limit that the browser has run into, if any, even before Done closes.
+func (b *Browser) Exceeded() error { return b.box.Exceeded() }
+
+// PIDs counts the browser's processes and threads, if they have a limit.
+func (b *Browser) PIDs() int { return b.box.PIDs() }
 
 // Usage gives the memory that the browser holds and the processor time that it has used.
 func (b *Browser) Usage() (memoryBytes int64, cpu time.Duration) { return b.box.Usage() }

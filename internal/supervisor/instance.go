@@ -15,7 +15,6 @@ import (
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/browser"
 	"sallyport/internal/endpoint"
-	"sallyport/sandbox"
 )
 
 const (
@@ -68,8 +67,8 @@ func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []str
 	box, gate, err := r.boot(ctx, o, warm)
 	if err != nil {
 		// A start that was called off is no crash.
-		if errors.Is(err, sandbox.ErrOutOfMemory) || ctx.Err() == nil && r.ctx.Err() == nil {
-			r.browserFailed(err)
+		if r.overLimit(err) != nil || ctx.Err() == nil && r.ctx.Err() == nil {
+			err = r.browserFailed(err)
 		}
 		release(err)
 		return nil, err
@@ -158,6 +157,8 @@ func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browse
 		Uploads:   cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
 		Unclaimed: filepath.Join(filepath.Dir(r.exchange), "downloads"),
 		Pictures:  r.actionPictures(),
+		NoRoom:    r.noRoom(box),
+		LastWords: r.lastWords(box),
 	})
 	if err != nil {
 		return nil, nil, startFailure(ctx, box, err)
@@ -198,10 +199,11 @@ func (r *run) oversee(life context.Context, box *browser.Browser, gate *cdpgate.
 	case <-r.halted:
 	}
 	box.Kill()
-	if err := box.Err(); err != nil {
-		r.browserFailed(err)
+	err := box.Err()
+	if err != nil {
+		err = r.browserFailed(err)
 	}
 	_ = gate.Close()
 	_ = box.Pipe().Close()
-	return box.Err()
+	return err
 }

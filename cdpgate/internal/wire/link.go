@@ -30,6 +30,9 @@ var SessionGone = &Error{CodeNoSession, "Session with given id not found."}
 
 // Link is the one connection to the browser, shared by the gate and all its clients.
 type Link struct {
+	// LastWords, if set before Run, may give an error's text for what is pending when the browser has gone.
+	LastWords func() string
+
 	conn frame.Conn
 	done chan struct{}
 	sent chan struct{} // ends a gathering
@@ -56,6 +59,7 @@ func NewLink(conn frame.Conn) *Link {
 // handled on this goroutine, in the browser's order, so a handler must never wait for a reply.
 func (l *Link) Run(onEvent func(Message)) {
 	defer close(l.done)
+	defer l.failPending()
 	defer l.Close()
 	buffered, _ := l.conn.(interface{ Buffered() int })
 	for {
@@ -159,17 +163,31 @@ func (l *Link) Call(ctx context.Context, session, method string, params, result 
 
 // Abandon fails what is pending on a session that has ended: Chromium will never answer it.
 func (l *Link) Abandon(session string) {
+	l.fail(SessionGone, func(w waiter) bool { return w.session == session })
+}
+
+func (l *Link) failPending() {
+	if l.LastWords == nil {
+		return
+	}
+	if text := l.LastWords(); text != "" {
+		// With any other code, Playwright throws if it has already given the command up.
+		l.fail(&Error{CodeNoSession, text}, func(waiter) bool { return true })
+	}
+}
+
+func (l *Link) fail(with *Error, chosen func(waiter) bool) {
 	abandoned := map[int64]waiter{}
 	l.mu.Lock()
 	for id, w := range l.pending {
-		if w.session == session {
+		if chosen(w) {
 			abandoned[id] = w
 			delete(l.pending, id)
 		}
 	}
 	l.mu.Unlock()
 	for id, w := range abandoned {
-		if m, err := Peek(Failed(id, "", SessionGone)); err == nil {
+		if m, err := Peek(Failed(id, "", with)); err == nil {
 			w.onReply(m)
 		}
 	}

@@ -110,7 +110,7 @@ func (m *machine) drivePage(t *testing.T) {
 // confined looks at a renderer from outside: the unit's hardening must not have cost it a layer.
 func (m *machine) confined(t *testing.T) {
 	testenv.Contains(t, contents(unitCgroup+"/*/memory.max"), "2147483648\n")
-	testenv.Contains(t, contents(unitCgroup+"/*/pids.max"), "1024\n")
+	testenv.Contains(t, contents(unitCgroup+"/*/pids.max"), "8192\n")
 	testenv.Contains(t, contents(unitCgroup+"/*/cpu.max"), "200000 100000\n")
 	renderers := 0
 	for _, pid := range strings.Fields(contents(unitCgroup + "/sallyport-box-*/cgroup.procs")) {
