@@ -29,7 +29,8 @@ func TestRunExitsWith124WhenMemoryRunsOut(t *testing.T) {
 	needLimits(t)
 	for _, memory := range []string{"400MiB", "8MiB"} { // With the second, the browser cannot even start.
 		h := testenv.NewHome(t)
-		testenv.Run(t, h.Guarded(t, site(t, "{memory: "+memory+"}"), testenv.Playwright(t, visitHog)), 124, "limits: {memory: ")
+		testenv.Run(t, h.Guarded(t, site(t, "{memory: "+memory+"}"), testenv.Playwright(t, visitHog)), 124, "limits: {memory: ", "cut_short")
+		testenv.Run(t, h.Sallyport(t, "report", "last"), 0, ": cut_short\n", "(out_of_memory)")
 		ends := slices.DeleteFunc(cdptest.Record(t, h.State()), func(line cdptest.Line) bool { return line.Type != "run_end" })
 		if len(ends) != 1 || ends[0].Reason != "out_of_memory" {
 			t.Errorf("%s: the run ended with %+v", memory, ends)

@@ -47,7 +47,8 @@ var Needs = []Need{
 		Lacking: func() bool { return unix.Access("/sys/fs/cgroup/memory/cgroup.procs", unix.W_OK) != nil },
 		Tests: map[string]string{
 			"internal/e2e/limits": "TestAPageThatEatsMemoryEndsOnlyItsOwnRun TestABrowserThatCannotStartInItsMemorySaysSoInTheRecord " +
-				"TestRunExitsWith124WhenMemoryRunsOut TestGroupsOfAKilledSupervisorAreSweptAndOthersKept",
+				"TestRunExitsWith124WhenMemoryRunsOut TestGroupsOfAKilledSupervisorAreSweptAndOthersKept " +
+				"TestATabTooManyIsRefusedAndNamesTheLimit TestAPageThatEatsThreadsEndsItsBrowserAndNamesTheLimit TestTheDefaultLimitsHoldOverAHundredTabs",
 			"sandbox": "TestProgramStartsInsideItsGroupWhichEndsWithIt TestMemoryLimitEndsTheWholeBoxAndNoOther TestMemoryLimitLeavesNoSwap " +
 				"TestPIDsLimitRefusesForks TestCPULimitSlowsTheBox TestUsageIsCountedWithAndWithoutAGroup TestSweepRemovesOnlyAbandonedGroups",
 		},
