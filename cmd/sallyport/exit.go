@@ -11,7 +11,8 @@ import (
 const (
 	exitFailure    = 1
 	exitUsage      = 2   // also any error for which a command chose no status
-	exitReview     = 123 // run: the agent succeeded, but the report says otherwise
+	exitNoReply    = 3   // approve, decline: what became of the answer is not known
+	exitReview     = 123 // run, report --check: the report does not say ok
 	exitLimit      = 124 // run: a limit stopped the agent
 	exitOwnFailure = 125 // run: our failure, told apart from the agent's
 )

@@ -14,7 +14,7 @@ import (
 )
 
 func newReportCommand() *cobra.Command {
-	var asJSON, asHTML, noPictures bool
+	var asJSON, asHTML, noPictures, check bool
 	var output string
 	cmd := &cobra.Command{
 		Use:   "report RUN",
@@ -26,7 +26,8 @@ prefix of one, or "last". It may be live, or have been killed.
 With --html it is one self-contained page: a timeline of each action, question, answer and
 write, with pictures. Pictures cannot be redacted; --no-pictures leaves them out.
 
-It exits with 0 whatever the run's status, and with 1 if the record does not verify.`,
+It exits with 0 whatever the run's status, and with 1 if the record does not verify.
+With --check it exits with 0 only if the status is ok, and else with 123.`,
 		Example: "  sallyport report last\n  sallyport report last --json | jq -r .status\n  sallyport report last --html -o run.html",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -37,15 +38,21 @@ It exits with 0 whatever the run's status, and with 1 if the record does not ver
 				return errors.New("--output and --no-pictures need --html")
 			}
 			state, runs, err := chooseRuns(cmd, args)
+			var account *report.Report
 			if err == nil && asHTML {
-				err = exportReport(cmd.OutOrStdout(), output, state, runs[0], !noPictures)
+				account, err = exportReport(cmd.OutOrStdout(), output, state, runs[0], !noPictures)
 			} else if err == nil {
-				err = printReport(cmd.OutOrStdout(), report.Build(state, runs[0]), asJSON)
+				account = report.Build(state, runs[0])
+				err = printReport(cmd.OutOrStdout(), account, asJSON)
+			}
+			if err == nil && check && account.Status != report.OK {
+				return exitError{code: exitReview, err: fmt.Errorf("run %s is not ok: %s", runs[0], account.Status)}
 			}
 			return operatorFailure(err)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with nothing left out for brevity")
+	cmd.Flags().BoolVar(&check, "check", false, "exit with 123 unless the run's status is ok")
 	cmd.Flags().BoolVar(&asHTML, "html", false, "write one self-contained page with the run's timeline")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the page to this `file`, with mode 0600, instead of stdout")
 	cmd.Flags().BoolVar(&noPictures, "no-pictures", false, "leave pictures out of the page, since they cannot be redacted")
@@ -63,10 +70,10 @@ func printReport(stdout io.Writer, r *report.Report, asJSON bool) error {
 	return requireWhole(r)
 }
 
-func exportReport(stdout io.Writer, output, state, run string, withPictures bool) error {
+func exportReport(stdout io.Writer, output, state, run string, withPictures bool) (*report.Report, error) {
 	export, err := replay.NewExport(state, run, withPictures)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if output == "" || output == "-" {
 		err = export.WriteHTML(stdout)
@@ -74,9 +81,9 @@ func exportReport(stdout io.Writer, output, state, run string, withPictures bool
 		err = fmt.Errorf("cannot write %s: %w", output, err)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return requireWhole(export.Report)
+	return export.Report, requireWhole(export.Report)
 }
 
 // writePrivately replaces a file only once the new one is whole, and never keeps its wider mode.

@@ -29,8 +29,8 @@ The command's own traffic is confined only if the policy sets agent.hosts.
 With --connect, the browser, policy, questions and record are those of a running service.
 
 It exits with the command's status (128+n after signal n), with 123 when the command
-succeeded but --expect failed, the run needs review or typed values were lost without its
-knowing, with 124 when a limit or an operator stopped the command, and with 125 when
+succeeded but the report says otherwise, as when it started no browser or --expect
+failed, with 124 when a limit or an operator stopped the command, and with 125 when
 Sallyport itself failed.`,
 		Example: `  sallyport run --read docs.example.com -- python agent.py
   sallyport run --policy expenses.yaml --dry-run --expect claim.yaml -- node agent.js

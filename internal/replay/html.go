@@ -32,9 +32,8 @@ var (
 
 var pageWords = map[string]string{
 	"ask": "commits are asked", "allow": "commits are allowed", "dry_run": "a dry run", "read_only": "read-only",
-	report.OK: "Nothing needs review", report.NeedsReview: "Needs review", report.ExpectFailed: "Not as expected",
-	report.Unsent: "Typed values were not sent", report.NeverSent: "Approved, never sent",
-	Whole: "Verified", Live: "Live", Unfinished: "Unfinished", Broken: "Broken record",
+	report.NeverSent: "Approved, never sent",
+	Whole:            "Verified", Live: "Live", Unfinished: "Unfinished", Broken: "Broken record",
 	byAgent: "Agent", byPage: "Page", byPerson: "Person", bySallyport: "Sallyport",
 	"approved": "Approved", "declined": "Declined", "unanswered": "Nobody answered", "withdrawn": "Withdrawn", "voided": "Approved, then void",
 }
@@ -69,6 +68,7 @@ func NewExport(stateDir, run string, withPictures bool) (*Export, error) {
 		return nil, err
 	}
 	x := &Export{Timeline: r.since(0), Report: report.Build(stateDir, run), pictures: map[string]picture{}}
+	x.Verdict = verdictOf(x.Report)
 	if record := x.Report.Record; !record.Verified { // It also checks the forms file.
 		x.Verification = broken(record.Problem)
 	}

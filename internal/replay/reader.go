@@ -10,6 +10,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/album"
+	"sallyport/internal/report"
 )
 
 const maxReaders = 16
@@ -32,6 +33,11 @@ func Read(stateDir, run string, after uint64) (Timeline, error) {
 	}
 	if err := r.advance(); err != nil {
 		return Timeline{}, err
+	}
+	if r.Verification.State == Live {
+		r.Verdict = nil
+	} else if r.Verdict == nil || after == 0 || r.judged != r.Verification {
+		r.Verdict, r.judged = verdictOf(report.Build(stateDir, run)), r.Verification
 	}
 	return r.since(after), nil
 }
@@ -72,6 +78,7 @@ type reader struct {
 
 	mu       sync.Mutex
 	follower *audit.Follower
+	judged   Verification // as it was when Verdict was made, which takes a reading of the whole record
 	*builder
 }
 

@@ -19,6 +19,7 @@ type Timeline struct {
 	State        string       `json:"state"` // as in control.Status
 	Reason       string       `json:"reason,omitempty"`
 	Verification Verification `json:"verification"`
+	Verdict      *Verdict     `json:"verdict,omitempty"` // once the run is over
 	LastSeq      uint64       `json:"last_seq"`
 	Counts       Counts       `json:"counts"`
 	LeftOut      int          `json:"left_out,omitempty"` // steps for which there was no room

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"sallyport/audit"
 	"sallyport/internal/payload"
@@ -22,10 +23,22 @@ const (
 
 // Build streams a run's record into its report. A record that is broken gives what could
 // be read of it, and says so.
-func Build(stateDir, run string) *Report {
+func Build(stateDir, run string) *Report { return read(stateDir, run).conclude() }
+
+// BuildEnding is the report that a live run will have once last has closed its record.
+func BuildEnding(stateDir, run string, last audit.Event) *Report {
+	b := read(stateDir, run)
+	last.Type = "run_end"
+	if b.add(audit.Entry{Event: last, Time: time.Now().UTC()}); b.State == Live {
+		b.State = Ended
+	}
+	return b.conclude()
+}
+
+func read(stateDir, run string) *builder {
 	b := &builder{
 		Report: &Report{
-			Version: Version, Run: run, State: Unknown,
+			Version: Version, Run: run, State: Unknown, Problems: []Problem{},
 			Sent: []Write{}, Held: []Held{}, Refused: []Refusal{}, Review: []Note{}, Notes: []Note{}, Forms: []Form{}, Expect: []Check{},
 		},
 		inFlight: map[string]int{}, open: map[string]int{}, groups: map[group]int{},
@@ -48,8 +61,7 @@ func Build(stateDir, run string) *Report {
 		b.Record.Problem = err.Error()
 		b.Review = append(b.Review, Note{Text: "The record does not verify: " + err.Error()})
 	}
-	b.conclude()
-	return b.Report
+	return b
 }
 
 type builder struct {
@@ -57,19 +69,24 @@ type builder struct {
 	inFlight    map[string]int // request → its place in Sent, or -1
 	open        map[string]int // question → its place in Held
 	groups      map[group]int  // → its place in Refused
-	otherGroups int            // those that are no commit
+	otherGroups int            // those that are no commit, and not the agent's own
 	expected    bool           // the run had --expect
 	formsDigest string
 	losses      losses
+	answers     answers
+	course      course
+	crashes     int // of pages and frames
 }
 
 type group struct {
-	reason, what string
-	commit       bool
+	layer, reason, what string
+	commit              bool
 }
 
 func (b *builder) add(e audit.Entry) {
 	b.losses.add(e)
+	b.answers.add(e)
+	b.course.add(e)
 	switch {
 	case e.Type == "browser_request": // Chromium's own traffic is none of the agent's doing.
 	case e.Verdict == "refused" && e.Type != "answer":
@@ -81,7 +98,7 @@ func (b *builder) add(e audit.Entry) {
 			ExitStatus *int `json:"exit_status"`
 		}
 		decode(e, &end)
-		b.Ended, b.ExitStatus = e.Time, end.ExitStatus
+		b.Ended, b.ExitStatus, b.Reason = e.Time, end.ExitStatus, short(e.Reason)
 	case e.Type == "request" && e.Verdict == "allowed" && e.Detail["unjudged"] == true:
 		if socket := short(withoutQuery(e.URL)); len(b.Sockets) < maxListed && !slices.Contains(b.Sockets, socket) {
 			b.Sockets = append(b.Sockets, socket)
@@ -90,7 +107,7 @@ func (b *builder) add(e audit.Entry) {
 		b.sent(e)
 	case e.Type == "response":
 		if i, ok := b.land(e); ok && i >= 0 {
-			b.Sent[i].Status, b.Sent[i].Error = e.Status, short(e.Message)
+			b.Sent[i].Status, b.Sent[i].Error = siteStatus(e), short(e.Message)
 		}
 	case e.Type == "question":
 		b.asked(e)
@@ -100,6 +117,10 @@ func (b *builder) add(e audit.Entry) {
 		b.Review = noted(b.Review, e)
 	case e.Type == "note":
 		b.Notes = noted(b.Notes, e)
+	case e.Type == "cdp" && e.Method == "Inspector.targetCrashed":
+		if b.crashes++; b.crashes <= maxBriefRows { // A page can cause any number, which must not crowd out other notes.
+			b.Notes = noted(b.Notes, e)
+		}
 	case e.Type == "finding" && len(b.Findings) < maxListed:
 		f := planted.Finding{Page: short(e.Page)}
 		decode(e, &f)
@@ -111,6 +132,7 @@ func (b *builder) add(e audit.Entry) {
 
 func (b *builder) start(e audit.Entry) {
 	b.Started, b.Policy, b.Mode = e.Time, detail(e, "policy"), detail(e, "commits")
+	b.AgentNetwork = short(detail(e, "agent_network"))
 	b.expected = e.Detail["expect"] != nil
 	if e.Detail["read_only"] == true {
 		b.Mode = "read_only"
@@ -153,19 +175,20 @@ func (b *builder) refused(e audit.Entry) {
 		}
 	}
 	b.Counts.Refused++
-	g := group{reason: e.Reason, what: subject(e), commit: e.Write || e.Type == "press" || e.Method == "press"}
+	g := group{layer: e.Layer, reason: e.Reason, what: subject(e), commit: e.Write || e.Type == "press" || e.Method == "press"}
+	grave := g.commit || g.layer == layerAgent // These have room of their own, which no page's reads can fill.
 	i, known := b.groups[g]
 	switch {
 	case known:
 		b.Refused[i].Count++
 		return
-	case g.commit && len(b.Refused)-b.otherGroups == maxListed, !g.commit && b.otherGroups == maxListed:
+	case grave && len(b.Refused)-b.otherGroups == maxListed, !grave && b.otherGroups == maxListed:
 		return
-	case !g.commit:
+	case !grave:
 		b.otherGroups++
 	}
 	b.groups[g] = len(b.Refused)
-	b.Refused = append(b.Refused, Refusal{Reason: g.reason, What: g.what, Rule: e.Rule, Message: short(e.Message), Commit: g.commit, Count: 1})
+	b.Refused = append(b.Refused, Refusal{Layer: g.layer, Reason: g.reason, What: g.what, Rule: e.Rule, Message: short(e.Message), Commit: g.commit, Count: 1})
 }
 
 // subject leaves out what varies between repeats: a query, and the path on an undeclared host.
@@ -248,7 +271,7 @@ func (b *builder) describe(whole audit.Report) {
 	}
 }
 
-func (b *builder) conclude() {
+func (b *builder) conclude() *Report {
 	slices.SortStableFunc(b.Findings, planted.Graver)
 	b.Sent = slices.DeleteFunc(b.Sent, func(w Write) bool { return w.Time.IsZero() })
 	slices.SortStableFunc(b.Refused, func(x, y Refusal) int { return rank(x) - rank(y) })
@@ -258,23 +281,19 @@ func (b *builder) conclude() {
 	if b.State != Live {
 		b.losses.conclude(b.Report)
 	}
-	switch {
-	case len(b.Review) > 0:
-		b.Status = NeedsReview
-	case Failed(b.Expect) > 0:
-		b.Status = ExpectFailed
-	case len(b.Unsent) > 0:
-		b.Status = Unsent
-	default:
-		b.Status = OK
-	}
+	b.answers.conclude(b.Report)
+	b.judge()
+	return b.Report
 }
 
 func rank(r Refusal) int {
-	if r.Commit {
+	switch {
+	case r.Commit:
 		return 0
+	case r.Layer == layerAgent:
+		return 1
 	}
-	return 1
+	return 2
 }
 
 func detail(e audit.Entry, key string) string {

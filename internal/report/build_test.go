@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func record(t *testing.T, start details, events ...audit.Event) (state string, w
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = w.Close() })
-	events = append(append([]audit.Event{{Type: "run_start", Detail: start}}, events...), audit.Event{Type: "browser_end"})
+	events = append([]audit.Event{{Type: "run_start", Detail: start}}, events...)
 	for i, e := range events {
 		store := w.Record
 		if i%500 == 0 || i == len(events)-1 {
@@ -64,7 +65,7 @@ func TestTheAccountOfALiveRun(t *testing.T) {
 		audit.Event{Type: "note", Message: "Odd" + escape, Detail: details{"by": "reviewer"}},
 	)
 	r := Build(state, "run")
-	if r.State != Live || r.Status != OK || r.Counts != (Counts{Sent: 1, Held: 2, Refused: 3}) || len(r.Sent) != 1 || r.Held[1].Outcome != "open" {
+	if r.State != Live || r.Status != Running || r.Counts != (Counts{Sent: 1, Held: 2, Refused: 3}) || len(r.Sent) != 1 || r.Held[1].Outcome != "open" {
 		t.Errorf("got %+v", r)
 	}
 	contains(t, r.Text(), "still running", "POST https://a.test/sent -> 204", "declined, answered by root", "2× host_not_declared: GET https://t.test\n", "reviewer: Odd")
@@ -100,11 +101,7 @@ func TestWhatWasTypedOrApprovedAndDidNotLeave(t *testing.T) {
 		"approved, never sent":  {[]audit.Event{asked, approved}, Unsent, false, "approved, never sent"},
 		"approved, and it left": {[]audit.Event{asked, approved, left}, OK, true, "(approved in q1)"},
 	} {
-		state, w := record(t, nil, c.events...)
-		if err := w.Close(); err != nil {
-			t.Fatal(err)
-		}
-		if r := Build(state, "run"); r.Status != c.status || r.Succeeded() != c.succeeded || !strings.Contains(r.Text(), c.says) {
+		if r := ended(t, nil, slices.Concat([]audit.Event{browserStart}, c.events, []audit.Event{answer(2, 200), exited(0)})...); r.Status != c.status || r.Succeeded() != c.succeeded || !strings.Contains(r.Text(), c.says) {
 			t.Errorf("%s: succeeded %v:\n%s", name, r.Succeeded(), r.Text())
 		}
 	}
@@ -116,7 +113,7 @@ func TestAKilledRunCannotPassItsChecks(t *testing.T) {
 	if err := os.CopyFS(state, os.DirFS(live)); err != nil {
 		t.Fatal(err)
 	}
-	if r := Build(state, "run"); r.State != Killed || !r.Record.Verified || r.Status != ExpectFailed || r.Counts.Sent != 1 {
+	if r := Build(state, "run"); r.State != Killed || !r.Record.Verified || r.Status != Unconfirmed || Failed(r.Expect) != 1 || r.Counts.Sent != 1 {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -147,7 +144,7 @@ func TestFormsAreMaskedPrivateAndVouchedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := Build(state, "run")
-	contains(t, r.Text(), "expect_failed", "| Card number: ****1111", "| Word: (not shown)", `FAILED  total: expected "2", found "1.10"`)
+	contains(t, r.Text(), "expect_failed: 1 check", "| Card number: ****1111", "| Word: (not shown)", `FAILED  total: expected "2", found "1.10"`)
 	path := formsPath(state, "run")
 	stored, _ := os.ReadFile(path)
 	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 || strings.Contains(string(stored), "4111") || strings.Contains(string(stored), "sekrit") {

@@ -3,7 +3,6 @@
 package report
 
 import (
-	"slices"
 	"time"
 
 	"sallyport/internal/pagestate"
@@ -12,14 +11,6 @@ import (
 
 // Version is that of a Report's JSON.
 const Version = 1
-
-// A report's Status. NeedsReview outranks the others, since something may have been sent, and ExpectFailed outranks Unsent.
-const (
-	OK           = "ok"
-	NeedsReview  = "needs_review"
-	ExpectFailed = "expect_failed"
-	Unsent       = "unsent" // a write with values that the agent typed did not leave
-)
 
 // NeverSent is the outcome of a question that was approved, and whose write did not leave.
 const NeverSent = "approved_never_sent"
@@ -32,6 +23,15 @@ const (
 	Unknown = "unknown" // the record does not verify
 )
 
+// A report's AgentNetwork.
+const (
+	NetworkOpen     = "open"
+	NetworkConfined = "confined"
+)
+
+// layerAgent refuses what the agent's own process tries.
+const layerAgent = "agent"
+
 // Report is the account of one run. Most of its texts may come from a page.
 type Report struct {
 	Version    int       `json:"version"`
@@ -40,23 +40,28 @@ type Report struct {
 	Mode       string    `json:"mode"` // ask, allow, dry_run or read_only
 	State      string    `json:"state"`
 	Status     string    `json:"status"`
+	Problems   []Problem `json:"problems"`         // every reason why Status is not OK, the gravest first
+	Reason     string    `json:"reason,omitempty"` // why the run was ended early
 	Started    time.Time `json:"started,omitzero"`
 	Ended      time.Time `json:"ended,omitzero"`
 	ExitStatus *int      `json:"exit_status,omitempty"` // of the agent's command
 	Record     Record    `json:"record"`
+	// AgentNetwork is NetworkOpen or NetworkConfined, or "" if the record does not say.
+	AgentNetwork string `json:"agent_network,omitempty"`
 
 	// Counts are exact even where a list below is cut.
-	Counts   Counts            `json:"counts"`
-	Sent     []Write           `json:"sent"`
-	Held     []Held            `json:"held"`
-	Refused  []Refusal         `json:"refused"`
-	Unsent   []Lost            `json:"unsent,omitempty"`
-	Sockets  []string          `json:"unjudged_sockets,omitempty"` // on which a rule let every message pass unread
-	Review   []Note            `json:"review"`                     // why the run needs review
-	Notes    []Note            `json:"notes"`
-	Findings []planted.Finding `json:"findings,omitempty"`
-	Forms    []Form            `json:"forms"`
-	Expect   []Check           `json:"expect"`
+	Counts      Counts            `json:"counts"`
+	Sent        []Write           `json:"sent"`
+	Held        []Held            `json:"held"`
+	Refused     []Refusal         `json:"refused"`
+	Unsent      []Lost            `json:"unsent,omitempty"`
+	Unconfirmed []string          `json:"unconfirmed,omitempty"`      // writes whose answer is not known
+	Sockets     []string          `json:"unjudged_sockets,omitempty"` // on which a rule let every message pass unread
+	Review      []Note            `json:"review"`                     // why the run needs review
+	Notes       []Note            `json:"notes"`
+	Findings    []planted.Finding `json:"findings,omitempty"`
+	Forms       []Form            `json:"forms"`
+	Expect      []Check           `json:"expect"`
 }
 
 // Record says how far the account can be trusted.
@@ -69,10 +74,11 @@ type Record struct {
 
 // Counts are a run's totals.
 type Counts struct {
-	Sent     int `json:"sent"`
-	Held     int `json:"held"`
-	Refused  int `json:"refused"`
-	Messages int `json:"messages,omitempty"` // of Sent, those on WebSockets
+	Sent        int `json:"sent"`
+	Held        int `json:"held"`
+	Refused     int `json:"refused"`
+	Messages    int `json:"messages,omitempty"`    // of Sent, those on WebSockets
+	Unconfirmed int `json:"unconfirmed,omitempty"` // of Sent, those whose answer is not known
 }
 
 // Write is a request or a WebSocket message that was let out as a write, or because a person approved it.
@@ -114,13 +120,9 @@ type Lost struct {
 	Silent bool `json:"silent"`
 }
 
-// Succeeded is false if the run's exit status must not be the agent's alone.
-func (r *Report) Succeeded() bool {
-	return r.Status == OK || r.Status == Unsent && !slices.ContainsFunc(r.Unsent, func(l Lost) bool { return l.Silent })
-}
-
 // Refusal stands for all refusals of one thing for one reason.
 type Refusal struct {
+	Layer   string `json:"layer,omitempty"`
 	Reason  string `json:"reason"`
 	What    string `json:"what"`
 	Rule    string `json:"rule,omitempty"`

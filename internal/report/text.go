@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sallyport/internal/pagestate"
@@ -20,7 +21,7 @@ const (
 
 var (
 	modes  = map[string]string{"ask": "commits are asked", "allow": "commits are allowed", "dry_run": "a dry run", "read_only": "read-only"}
-	states = map[string]string{Ended: "it ended in order", Live: "it is still running", Killed: "it was killed", Unknown: "its end is unknown"}
+	states = map[string]string{Ended: "it has ended", Live: "it is still running", Killed: "it was killed", Unknown: "its end is unknown"}
 )
 
 // page collects lines. Every text that is put into one passes through plaintext.Line.
@@ -60,7 +61,15 @@ func (r *Report) Text() string {
 	default:
 		p.add("The record verifies: %d lines.", r.Record.Lines)
 	}
+	p.add("%s", r.Coverage())
+	if len(r.Problems) > 0 {
+		p.add("\nWhy it is not ok:")
+	}
+	for _, problem := range r.Problems {
+		p.add("  %s: %s", problem.Status, problem.Text)
+	}
 	p.notes("Needs review", r.Review)
+	p.list("Sent, with no answer from the site", r.Unconfirmed)
 	p.list("Typed, and not sent", r.lost())
 	p.list("WebSockets that passed unjudged", r.Sockets)
 	p.notes("Notes", r.Notes)
@@ -80,6 +89,17 @@ func (r *Report) Text() string {
 		}
 	}
 	return p.String()
+}
+
+// Coverage says whether anything can have left that the report does not count.
+func (r *Report) Coverage() string {
+	switch r.AgentNetwork {
+	case NetworkConfined:
+		return "The agent's own network was confined."
+	case NetworkOpen:
+		return "The agent's own network was NOT confined (agent.network: open), so what its own process sent is not counted."
+	}
+	return "Only the browser's traffic is counted, and not what the agent's own process sent."
 }
 
 func (p *page) notes(heading string, notes []Note) {
@@ -187,10 +207,18 @@ func (p *page) refused(r *Report) {
 	p.add("\nRefused: %d", r.Counts.Refused)
 	rest := r.Counts.Refused
 	for _, group := range r.Refused[:min(len(r.Refused), maxRefusalRows)] {
-		p.add("  %d× %s: %s", group.Count, group.Reason, shown(group.What))
+		p.add("  %s", group.sentence())
 		rest -= group.Count
 	}
 	p.more(rest, "; see --json, or `sallyport audit show`")
+}
+
+func (r Refusal) sentence() string {
+	text := fmt.Sprintf("%d× %s: %s", r.Count, r.Reason, shown(r.What))
+	if r.Layer == layerAgent {
+		text += " (from the agent's own process)"
+	}
+	return text
 }
 
 func (p *page) forms(r *Report) {
@@ -213,7 +241,7 @@ func (p *page) forms(r *Report) {
 	}
 }
 
-// Brief returns the lines that end `run`, or "" if nothing was committed, tried or checked.
+// Brief returns the lines that end `run`, or "" if all is well and nothing was committed, tried or checked.
 func (r *Report) Brief() string {
 	commits := 0
 	for _, group := range r.Refused {
@@ -221,7 +249,8 @@ func (r *Report) Brief() string {
 			commits += group.Count
 		}
 	}
-	if r.Status == OK && r.Counts.Sent+r.Counts.Held+len(r.Expect)+len(r.Notes)+len(r.Sockets) == 0 && (commits == 0 || r.Mode != "dry_run") {
+	own, open := r.agentRefusals(), r.AgentNetwork == NetworkOpen
+	if r.Status == OK && !open && r.Counts.Sent+r.Counts.Held+len(r.Expect)+len(r.Notes)+len(r.Sockets)+len(own) == 0 && (commits == 0 || r.Mode != "dry_run") {
 		return ""
 	}
 	var p page
@@ -230,6 +259,20 @@ func (r *Report) Brief() string {
 		counts += fmt.Sprintf("; %d of %d fields as expected", len(r.Expect)-Failed(r.Expect), len(r.Expect))
 	}
 	p.add("%s: %s", r.Status, counts)
+	for _, problem := range r.Problems {
+		if !slices.Contains([]string{NeedsReview, ExpectFailed, Unsent}, problem.Status) { // Those have rows of their own.
+			p.add("  %s", problem.Text)
+		}
+	}
+	if open {
+		p.add("  %s", r.Coverage())
+	}
+	for _, what := range r.Unconfirmed[:min(len(r.Unconfirmed), maxBriefRows)] {
+		p.add("  no answer: %s", shown(what))
+	}
+	for _, group := range own[:min(len(own), maxBriefRows)] {
+		p.add("  refused: %s", group.sentence())
+	}
 	for _, n := range r.Review[:min(len(r.Review), maxBriefRows)] {
 		p.add("  review: %s", n.sentence())
 	}

@@ -19,7 +19,7 @@ const stopGrace = 5 * time.Second
 type Outcome struct {
 	Status  int
 	Limited bool // a limit or an operator stopped it
-	Doubted bool // --expect failed, or the run needs review
+	Doubted bool // the report does not let its status stand alone
 }
 
 // RunCommand runs the agent's command as one run, and returns when all of it has ended.

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"time"
 
 	"sallyport/audit"
 	"sallyport/internal/report"
@@ -30,11 +29,7 @@ func (r *run) settleAccount(last audit.Event) {
 }
 
 func (r *run) reviewAccount(last audit.Event) {
-	account := report.Build(r.StateDir, r.id)
-	account.State, account.Ended = report.Ended, time.Now().UTC()
-	if status, ok := last.Detail["exit_status"].(int); ok {
-		account.ExitStatus = &status
-	}
+	account := report.BuildEnding(r.StateDir, r.id, last)
 	switch verdict, err := reviewer.Final(context.Background(), r.policy.Commits.Reviewer, account); {
 	case err != nil:
 		r.arbiter.Flag(reviewer.By, err.Error())
