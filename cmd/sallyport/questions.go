@@ -53,8 +53,9 @@ func newApproveCommand() *cobra.Command {
 		Long: `Approve a question that "sallyport questions" lists. If the page has changed since it was
 asked, the approval is voided and nothing is let through.
 
-It exits with 0 if the answer was taken, voided or not, and with 1 if no such question is open
-or its run is paused.`,
+It exits with 0 if the approval is recorded and stands, and with 1 if it lets nothing through:
+it was voided, withdrawn or could not be recorded, no such question is open, or its run is
+paused. It exits with 3 if no reply came; "sallyport report" then says whether anything left.`,
 	})
 }
 
@@ -64,7 +65,8 @@ func newDeclineCommand() *cobra.Command {
 		Short: "Refuse one held commit",
 		Long: `Decline a question that "sallyport questions" lists.
 
-It exits with 0 if the answer was taken, and with 1 if no such question is open.`,
+It exits with 0 if the answer was taken, with 1 if no such question is open or it ended
+otherwise first, and with 3 if no reply came.`,
 	})
 }
 
@@ -72,7 +74,11 @@ func newAnswerCommand(approve bool, verb string, cmd *cobra.Command) *cobra.Comm
 	answer := control.Answer{Approve: approve}
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return operatorFailure(answerQuestion(cmd, args[0], answer))
+		err := answerQuestion(cmd, args[0], answer)
+		if errors.Is(err, control.ErrNoReply) {
+			return exitError{code: exitNoReply, err: operatorFailure(err)}
+		}
+		return operatorFailure(err)
 	}
 	cmd.Flags().BoolVar(&answer.Endpoint, "endpoint", false, verb+" the operations that the question lists, for the rest of the run")
 	cmd.Flags().StringVar(&answer.Note, "note", "", "`text` to record with the answer")
@@ -173,14 +179,19 @@ func answerQuestion(cmd *cobra.Command, id string, answer control.Answer) error 
 		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "sallyport: waiting for commits.reviewer; Ctrl+C takes the approval back")
 	}
 	receipt, err := q.Answer(cmd.Context(), answer)
-	if err != nil {
+	if errors.Is(err, control.ErrNoReply) {
+		return fmt.Errorf("%w. Your answer may or may not have been taken; `sallyport report %s` says how question %s ended, and what left", err, q.Run, id)
+	} else if err != nil {
 		return err
 	}
 	text := prompt.Ending(id, receipt.Outcome, receipt.By, receipt.Unsent)
 	if !receipt.Taken {
 		return fmt.Errorf("your answer was not taken: %s", text)
 	}
-	if answer.Endpoint && (receipt.Outcome == approval.Approved || receipt.Outcome == approval.Declined) {
+	if answer.Approve && receipt.Outcome != approval.Approved || !answer.Approve && receipt.Outcome != approval.Declined {
+		return errors.New(text)
+	}
+	if answer.Endpoint {
 		for _, o := range q.Operations {
 			text += "\nfor the rest of the run: " + plaintext.Line(prompt.Operation(o), maxShownError)
 		}
@@ -188,6 +199,9 @@ func answerQuestion(cmd *cobra.Command, id string, answer control.Answer) error 
 	for _, note := range receipt.Notes {
 		text += "\nreviewer: " + plaintext.Line(note, maxShownError)
 	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
-	return err
+	// The answer stands even if this cannot be printed, and the exit status must say so.
+	if _, err = fmt.Fprintln(cmd.OutOrStdout(), text); err != nil {
+		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "sallyport: %s\nsallyport: %v\n", text, err)
+	}
+	return nil
 }

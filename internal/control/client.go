@@ -26,6 +26,9 @@ const (
 	maxError  = 4096            // bytes
 )
 
+// ErrNoReply marks a request that its process may have carried out, or not.
+var ErrNoReply = errors.New("no reply came")
+
 // Client reaches the live processes of a state folder.
 type Client struct {
 	State  string
@@ -100,17 +103,25 @@ func (p process) call(ctx context.Context, patience time.Duration, method, route
 	if err != nil {
 		return err
 	}
+	conn, err := dial(p.socket)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%s is closed to you; run this as its user, as root or as a member of its --approver-group", p)
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s has ended, and was told nothing: %w", p, err)
+	case err != nil:
+		return fmt.Errorf("%s: %w", p, err)
+	}
+	defer func() { _ = conn.Close() }()
 	transport := &http.Transport{
 		DisableKeepAlives: true,
-		DialContext:       func(context.Context, string, string) (net.Conn, error) { return dial(p.socket) },
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return conn, nil },
 	}
 	response, err := transport.RoundTrip(request)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%s did not reply within %s; if it is stopped, continue it with fg or SIGCONT", p, patience)
-	} else if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("%s is closed to you; run this as its user, as root or as a member of its --approver-group", p)
+		return fmt.Errorf("%w: %s did not reply within %s; if it is stopped, continue it with fg or SIGCONT", ErrNoReply, p, patience)
 	} else if err != nil {
-		return fmt.Errorf("%s: %w", p, err)
+		return fmt.Errorf("%w: %s ended, or closed the connection", ErrNoReply, p)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode == http.StatusNotImplemented {
@@ -121,7 +132,7 @@ func (p process) call(ctx context.Context, patience time.Duration, method, route
 		return fmt.Errorf("%s: %s", p, bytes.TrimSpace(text))
 	}
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(out); err != nil {
-		return fmt.Errorf("cannot read the reply of %s: %w", p, err)
+		return fmt.Errorf("%w whole from %s: %w", ErrNoReply, p, err)
 	}
 	return nil
 }
