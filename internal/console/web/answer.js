@@ -7,6 +7,7 @@ import { steadied } from "./steady.js";
 /** @import { Card, Receipt, Visit } from "./types.js" */
 
 export const viewerNotice = "You are signed in as a viewer. Only an approver can answer questions and operate runs.";
+const noReply = "No reply came, so your answer may or may not have been taken. If the question stays open, answer again; else its run says what left.";
 
 /**
  * @param {Card} card
@@ -51,7 +52,8 @@ export function answerForm({ session, signal }, card, answered) {
     approve.hidden = !!card.barred;
     approve.ariaDisabled = String(sending || !!hindrance || approve.classList.contains("settling"));
     decline.ariaDisabled = String(sending || isLost() || decline.classList.contains("settling"));
-    if (status.textContent !== (hindrance || message)) status.textContent = hindrance || message;
+    const text = message === noReply ? `${message} ${hindrance}` : hindrance || message;
+    if (status.textContent !== text) status.textContent = text;
   }
 
   /** @param {string} text */
@@ -67,7 +69,7 @@ export function answerForm({ session, signal }, card, answered) {
     say(approved ? "Checking the page again…" : "Declining…");
     const answer = { approve: approved, version: card.version, note: note.value, endpoint: endpoint.checked };
     const receipt = await post(`/questions/${encodeURIComponent(card.id)}/answer`, answer).catch((error) => {
-      message = error instanceof Refusal ? explain(error) : "No reply came, so the answer may not have arrived. If the question stays open, answer again.";
+      message = error instanceof Refusal && error.reason ? explain(error) : noReply; // A proxy's own error has no reason.
     });
     sending = false;
     draw();

@@ -112,14 +112,18 @@ export function timeline(signal, run, live) {
   }
 
   /** @param {Timeline} news */
-  function take({ steps: changed, last_seq, left_out, counts, verification: { state, message } }) {
+  function take({ steps: changed, last_seq, left_out, counts, verdict, verification: { state, message } }) {
     lastSeq = last_seq;
     if (state === "whole" || (!live && state !== "live")) finished.abort();
     totals.textContent = [counted(counts.actions, "action"), counted(counts.questions, "question"), counted(counts.writes, "write"),
       counted(counts.reads, "read"), `${counts.blocked.toLocaleString("en")} blocked`,
       left_out && `${counted(left_out, "step")} left out for lack of room`].filter(Boolean).join(" · ");
     const [label, tone] = verifications[state] ?? verifications.broken;
-    if (verified !== (verified = state + message)) fill(verification, element("p", `callout ${tone}`, element("strong", "", label), " ", name(message)));
+    if (verified !== (verified = state + message)) {
+      fill(verification,
+        verdict && element("p", `callout ${verdict.status === "ok" ? "good" : "warn"}`, element("strong", "", `${verdict.label}.`), verdict.why.map((text) => [" ", name(text)])),
+        element("p", `callout ${tone}`, element("strong", "", label), " ", name(message)));
+    }
     if (!changed?.length) return;
     for (const step of changed) steps.set(step.seq, step);
     draw(limit);

@@ -51,6 +51,7 @@ export interface Step {
 
 export interface Timeline {
   verification: { state: string; message: string };
+  verdict?: { status: string; label: string; why: string[] };
   last_seq: number; left_out?: number;
   counts: { actions: number; questions: number; writes: number; reads: number; blocked: number };
   steps?: Step[];
