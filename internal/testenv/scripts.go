@@ -36,6 +36,9 @@ func Playwright(t testing.TB, steps string) []string {
 	return []string{"node", "--eval", start + steps + "\n})()", filepath.Join(NodeModules(t), "playwright")}
 }
 
+// LaunchAndLeave is the least that an agent must do for its run to be ok: it starts a browser, and closes it.
+var LaunchAndLeave = []string{"sh", "-c", `: | "$CHROME_PATH" --headless --remote-debugging-pipe 3<&0 4>&1 | cat`}
+
 // Python returns the command that runs a script of testdata/clients, with its output unbuffered.
 func Python(t testing.TB, script string, args ...string) []string {
 	t.Helper()

@@ -10,7 +10,9 @@ import (
 
 func TestABrowserStartedAheadGoesOnlyToTheSameLaunch(t *testing.T) {
 	const variable = "HEAD_START_USER_AGENT"
-	if isAgent() {
+	if isAgent() && os.Getenv(variable) == "" {
+		return
+	} else if isAgent() {
 		_, client := launchOnPipe(t, "--headless", "--no-startup-window", "--user-agent="+os.Getenv(variable))
 		if got := loadsDocs(t, client).Eval(t, "navigator.userAgent + document.cookie"); got != os.Getenv(variable) {
 			t.Errorf("the page sees %q", got)
@@ -35,7 +37,10 @@ func TestABrowserStartedAheadGoesOnlyToTheSameLaunch(t *testing.T) {
 		if left, _ := filepath.Glob(s.Path("state/warm/*")); len(left) > 0 || count["browser_start"] != 1 {
 			t.Errorf("run %d left %v, and its record holds %v", i, left, count)
 		}
+		testenv.Run(t, s.Sallyport(t, "report", "last", "--check"), 0, ": ok\n")
 		testenv.Check(t, os.RemoveAll(s.Path("state/runs")))
 		testenv.Check(t, os.RemoveAll(s.Path("state/heads")))
 	}
+	// One is started ahead again, and nobody takes it.
+	testenv.Start(t, s.agentCommand(t)).Exits(t, 123, "no_browser", "No browser was started", "$SALLYPORT_CDP_URL")
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
@@ -21,7 +22,7 @@ func TestExitStatusAndStdio(t *testing.T) {
 		cmd := s.command(t, "sh", "-c", `read word; echo "got $word"; `+script, "--read")
 		cmd.Stdin = strings.NewReader("hello\n")
 		run := testenv.Start(t, cmd)
-		run.Exits(t, want, "got hello")
+		run.Exits(t, cmp.Or(want, 123), "got hello", "no_browser") // The command's own failure comes first.
 		if entries, _ := s.record(t); fmt.Sprint(entries[len(entries)-1].Detail["exit_status"]) != strconv.Itoa(want) {
 			t.Errorf("the record ends with %v", entries[len(entries)-1])
 		}
@@ -58,7 +59,7 @@ func TestDurationLimit(t *testing.T) {
 	run := testenv.Start(t, s.command(t, "sh", "-c", "(sleep 600 & echo child $!); sleep 600"))
 	child, err := strconv.Atoi(run.Output.After(t, "child "))
 	testenv.Check(t, err)
-	run.Exits(t, 124, "(limit)")
+	run.Exits(t, 124, "(limit)", "cut_short")
 	testenv.AwaitDeath(t, child)
 	if entries, _ := s.record(t); entries[len(entries)-1].Reason != "limit" {
 		t.Errorf("the record ends with %v", entries[len(entries)-1])
@@ -128,6 +129,7 @@ func TestKilledSupervisorLeavesNothing(t *testing.T) {
 			testenv.Check(t, run.Kill())
 			testenv.AwaitDeath(t, family...)
 			s.record(t)
+			testenv.Run(t, s.Sallyport(t, "report", "last", "--check"), 123, ": cut_short\n", "Sallyport was killed")
 		})
 	}
 }

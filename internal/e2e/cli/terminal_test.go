@@ -34,7 +34,7 @@ func TestKeysStayOursWhenStdinIsAPipe(t *testing.T) {
 	testenv.Check(t, err)
 	_, err = stdin.Write([]byte("piped\n"))
 	testenv.Check(t, err)
-	run.Exits(t, 0, "got piped")
+	run.Exits(t, 123, "got piped", "no_browser")
 	if waiting, err := unix.IoctlGetUint32(int(terminal.Fd()), unix.TIOCINQ); err != nil || int(waiting) != len("ours\n") {
 		t.Errorf("%d bytes wait at the terminal, %v", waiting, err)
 	}

@@ -57,7 +57,8 @@ func TestTheServiceJudgesTheAgentsOwnTraffic(t *testing.T) {
 		get https://api.test/proxied; get --noproxy '*' https://api.test/direct
 		get https://evil.test/proxied; get --noproxy '*' https://evil.test/direct
 		get "$0"; get http://localhost:9; exit 7`, model.URL).
-		finish(7, "reaches only api.test", "a local model", "blocked https://evil.test (host_not_declared)", "Nothing answers on port 9")
+		finish(7, "reaches only api.test", "a local model", "blocked https://evil.test (host_not_declared)", "Nothing answers on port 9",
+			"https://evil.test (from the agent's own process)")
 	if len(s.origin.Matching(func(a testenv.Arrival) bool { return a.Host == "api.test" })) != 2 || slices.Contains(s.origin.Handshakes(), "evil.test") {
 		t.Errorf("arrived: %+v, after handshakes %q", s.origin.Arrivals(), s.origin.Handshakes())
 	}
@@ -78,7 +79,7 @@ func TestARunOutlastsAChangeOfTheToken(t *testing.T) {
 		s.run(t, "--connect", s.URL, "--token-file", "old", "--", "true").finish(125, "not_admitted")
 	}
 	c.Tell(t, "")
-	c.finish(0, "Pay now")
+	c.finish(123, "Pay now", "no_browser")
 }
 
 var waiting = []string{"sh", "-c", "echo started; exec sleep 600"}
@@ -98,9 +99,13 @@ func TestARunEndsOnBothSides(t *testing.T) {
 	t.Run("the client dies", func(t *testing.T) {
 		c := s.connect(t, nil, waiting...)
 		c.Output.Line(t, "", "started")
+		run := s.operator(t).Runs()[0].ID
 		testenv.Check(t, c.Kill())
 		s.wantRecord(t, `"run_end"`, "was lost")
 		c.finish(-1) // The agent has gone too.
+		testenv.Eventually(t, "the report says how the run ended", func() bool {
+			return testenv.HasAll(s.operator(t).Report(run), ": cut_short\n", "was lost")
+		})
 	})
 	t.Run("drain", func(t *testing.T) {
 		c := s.connect(t, nil, waiting...)
@@ -117,8 +122,8 @@ func TestTheTokenAndTheLink(t *testing.T) {
 	s := newSite(t, "")
 	t.Run("the agent finds no token", func(t *testing.T) {
 		const look = `cat token /proc/$PPID/cmdline /proc/$PPID/environ | tr '\0' ' '; env; echo looked`
-		s.connect(t, nil, "sh", "-c", look).finish(0, "looked", "--token-file")
-		s.run(t, "--connect", s.URL+"/"+token, "--", "sh", "-c", strings.Replace(look, "token", "", 1)).finish(0, "looked", "--connect")
+		s.connect(t, nil, "sh", "-c", look).finish(123, "looked", "--token-file", "no_browser")
+		s.run(t, "--connect", s.URL+"/"+token, "--", "sh", "-c", strings.Replace(look, "token", "", 1)).finish(123, "looked", "--connect", "no_browser")
 	})
 	t.Run("a request needs its run's key", func(t *testing.T) {
 		for path, want := range map[string]string{"/connect/v1/version": "No run has this key", "/connect/v0/control": "protocol v1"} {
@@ -145,7 +150,7 @@ func TestTheTokenAndTheLink(t *testing.T) {
 		defer front.Close()
 		s.Write(t, "front.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
 		s.run(t, "--connect", front.URL, "--token-file", "token", "--", "true").finish(125, "--ca-file")
-		s.run(t, "--connect", front.URL, "--token-file", "token", "--ca-file", "front.pem", "--", "sh", "-c", "chrome --version").finish(0, "Chrom")
+		s.run(t, "--connect", front.URL, "--token-file", "token", "--ca-file", "front.pem", "--", "sh", "-c", "chrome --version").finish(123, "Chrom", "no_browser")
 	})
 	t.Run("the service dies during a hold", func(t *testing.T) {
 		c := s.connect(t, nil, testenv.Node(t, "playwright-order.js", "click", "pause")...)

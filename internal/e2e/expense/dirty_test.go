@@ -174,7 +174,7 @@ func changedWhileAsking(t *testing.T, o *office) {
 		click := d.press("#send")
 		q := d.asked("press")
 		d.Eval(t, change)
-		if said := d.person.Approve(q.ID); !strings.Contains(said, "void") {
+		if said := d.person.ApproveInVain(q.ID); !strings.Contains(said, "void") {
 			t.Errorf("after %s, approve said %s", change, said)
 		}
 		d.refused(click, "page_changed")

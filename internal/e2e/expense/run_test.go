@@ -106,11 +106,11 @@ func TestTheReviewerGetsTheFinalReport(t *testing.T) {
 		{`echo '{"flag": true, "note": "odd"}'`, "review: commits.reviewer: the report: odd", 123},
 		{`exit 3`, "failed on the report", 123},
 	} {
-		e := run(t, fmt.Sprintf("commits: {reviewer: [sh, -c, %q]}\n", "cat >"+given+"; "+c.script), "", "true")
+		e := run(t, fmt.Sprintf("commits: {reviewer: [sh, -c, %q]}\n", "cat >"+given+"; "+c.script), "", testenv.LaunchAndLeave...)
 		e.want(t, c.status, c.says)
 		var input struct{ Report report.Report }
 		data, _ := os.ReadFile(given)
-		if err := json.Unmarshal(data, &input); err != nil || input.Report.Run != reportOf(t, e.state).Run || input.Report.ExitStatus == nil {
+		if err := json.Unmarshal(data, &input); err != nil || input.Report.Run != reportOf(t, e.state).Run || input.Report.ExitStatus == nil || input.Report.Status != report.OK {
 			t.Errorf("the reviewer got %s (%v)", data, err)
 		}
 	}

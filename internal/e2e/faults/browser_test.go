@@ -95,6 +95,7 @@ func TestChromiumCrashes(t *testing.T) {
 	}
 	for _, v := range c.visits() {
 		v.ends(t, "browser_failed", "browser ended")
+		v.judged(t, "cut_short", "(browser_failed)")
 		v.awaitHangUp(t)
 	}
 	for _, w := range c.held() {
@@ -131,6 +132,10 @@ func TestTheAgentVanishes(t *testing.T) {
 	s := openShop(t, shopOptions{})
 	c := s.stage(t)
 	bystander := s.visit(t).send(t, byPress, "")
+	hasty := s.visit(t)
+	stalled := hasty.send(t, byRule, "stall-after")
+	s.origin.await(t, stalled.path)
+	hasty.client.Close()
 	var browsers []int
 	for _, v := range c.visits() {
 		browsers = append(browsers, v.browser(t))
@@ -140,6 +145,8 @@ func TestTheAgentVanishes(t *testing.T) {
 		v.ends(t, "")
 	}
 	testenv.AwaitDeath(t, browsers...)
+	c.idle.judged(t, "ok")
+	hasty.judged(t, "unconfirmed", stalled.path)
 	for _, w := range c.held() {
 		w.closes(t, "withdrawn")
 		w.approveLate(t, gone...)

@@ -71,6 +71,7 @@ func TestTheOriginResetsOrStalls(t *testing.T) {
 		v.works(t, byRequest)
 		s.Operator.Stop(v.run)
 		v.ends(t, "stopped")
+		v.judged(t, "unconfirmed", "(stopped)")
 		for _, w := range stalled {
 			w.answered(t)
 		}

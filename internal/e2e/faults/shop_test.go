@@ -123,26 +123,27 @@ func (c scenes) visits() []*visit { return []*visit{c.idle, c.press.visit, c.req
 
 func (c scenes) held() []*write { return []*write{c.press, c.request} }
 
-// tryApprove returns all that the command printed, and may be called from any goroutine.
-func (w *write) tryApprove(t *testing.T) string {
+// tryApprove returns all that the command printed, with its exit status, and may be called from any goroutine.
+func (w *write) tryApprove(t *testing.T) (string, int) {
 	w.approve(w.path, w.question)
 	ctx, cancel := context.WithTimeout(context.Background(), outwait)
 	defer cancel()
-	out, _ := exec.CommandContext(ctx, testenv.Sallyport(t), "approve", "--state-dir", w.state, w.question).CombinedOutput()
-	return string(out)
+	cmd := exec.CommandContext(ctx, testenv.Sallyport(t), "approve", "--state-dir", w.state, w.question)
+	out, _ := cmd.CombinedOutput()
+	return string(out), cmd.ProcessState.ExitCode()
 }
 
 // approveLate approves a write that must not leave any more, and expects the operator to be told so.
 func (w *write) approveLate(t *testing.T, told ...string) {
 	t.Helper()
 	w.forbid(w.path)
-	out := w.tryApprove(t)
+	out, status := w.tryApprove(t)
 	for _, text := range told {
-		if strings.Contains(out, text) {
+		if strings.Contains(out, text) && status == 1 {
 			return
 		}
 	}
-	t.Errorf("a late approval of a %s printed %q, want one of %q", w.kind, out, told)
+	t.Errorf("a late approval of a %s printed %q and exited with %d, want 1 and one of %q", w.kind, out, status, told)
 }
 
 // gone is what `approve` says of a question that has closed.

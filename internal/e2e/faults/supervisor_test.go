@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,12 +63,19 @@ func TestServeIsKilled(t *testing.T) {
 	unanswered.permit(t)
 	s.origin.await(t, unanswered.path)
 	c.idle.flood(t)
+	// This approval waits for a second look at a page that does not answer.
+	signal(syscall.SIGSTOP, c.press.renderers(t)...)
+	approving := testenv.Start(t, exec.Command(testenv.Sallyport(t), "approve", "--state-dir", s.state, c.press.question))
+	testenv.Eventually(t, "the answer is taken", func() bool { return len(s.Questions()) == 1 })
 	family, left := testenv.Descendants(s.Process.Pid), leftovers(s.Process.Pid, s.state, filepath.Join(filepath.Dir(s.PolicyFile), "tmp"))
 	testenv.Check(t, s.Process.Kill())
 	testenv.AwaitDeath(t, family...)
 	for _, v := range c.visits() {
 		v.wasCutOff(t)
 	}
+	approving.Exits(t, 3, "no reply came", "may or may not have been taken", "sallyport report "+c.press.run)
+	c.idle.judged(t, "unconfirmed", "Sallyport was killed", "no answer from the site", unanswered.path)
+	c.press.judged(t, "cut_short", "Sallyport was killed")
 
 	s.serve(t, shopOptions{})
 	awaitRemoval(t, left)
@@ -142,6 +150,7 @@ func TestRunOrItsAgentIsKilled(t *testing.T) {
 	family = slices.DeleteFunc(testenv.Descendants(pid), func(pid int) bool { return testenv.ProcFile(pid, "comm") == "cat\n" })
 	signal(syscall.SIGKILL, next.agent)
 	next.ends(t, "")
+	next.judged(t, "agent_failed", "exited with 137")
 	testenv.AwaitDeath(t, family...)
 	awaitRemoval(t, left)
 	for _, w := range held {

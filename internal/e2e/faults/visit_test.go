@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/internal/replay"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
@@ -170,6 +171,20 @@ func (v *visit) ends(t *testing.T, reason string, message ...string) {
 		t.Errorf("the run ended with the reason %q, want %q", last.Reason, reason)
 	}
 	testenv.Contains(t, last.Message, message...)
+}
+
+// judged waits for the run's verdict, which both the report and the replay must give.
+func (v *visit) judged(t *testing.T, status string, says ...string) {
+	t.Helper()
+	var text string
+	testenv.Eventually(t, "the run has a verdict", func() bool {
+		text = v.Report(v.run)
+		return !strings.Contains(text, ": running\n")
+	})
+	testenv.Contains(t, text, append(says, "Run "+v.run+": "+status+"\n")...)
+	if timeline, err := replay.Read(v.state, v.run, 0); err != nil || timeline.Verdict == nil || timeline.Verdict.Status != status {
+		t.Errorf("the replay's verdict is %+v, %v; want %s", timeline.Verdict, err, status)
+	}
 }
 
 // closes expects the record to say how a write's question ended.

@@ -139,7 +139,7 @@ func TestTheAgentCannotReadAWebhooksFiles(t *testing.T) {
 	home.Write(t, "policy.yaml", fmt.Sprintf("version: 1\nname: shop\nhosts: {read: [shop.test]}\nbrowser: {path: %q}\nnotify: [{url_file: url, secret_file: key}]\n", testenv.HeadlessShell(t)))
 	run := home.RunLine(t, []string{"sh", "-c", "cat url key other; echo changed > url; rm key; true"})
 	for range 2 { // The second start needs both files as they were.
-		if out := testenv.Run(t, home.Command(t, run...), 0, "readable"); strings.Contains(out, "hush") || strings.Contains(out, key) {
+		if out := testenv.Run(t, home.Command(t, run...), 123, "readable", "no_browser"); strings.Contains(out, "hush") || strings.Contains(out, key) {
 			t.Fatal("the agent read a webhook's file")
 		}
 	}

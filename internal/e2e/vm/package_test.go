@@ -80,7 +80,7 @@ func (m *machine) demo(t *testing.T) {
 
 func (m *machine) rootless(t *testing.T) {
 	write(t, "/etc/sallyport/rootless.yaml", m.policy("rootless", "hosts: {read: [shop.test]}\nlimits: {memory: 400MiB, cpus: 1, pids: 500}"))
-	const run = "sallyport run --policy /etc/sallyport/rootless.yaml -- true"
+	const run = "sallyport run --policy /etc/sallyport/rootless.yaml -- sh -c ': | chromium --headless --remote-debugging-pipe 3<&0 4>&1 | cat'"
 	out, err := try(outsider, run)
 	if err == nil {
 		t.Error("it ran with limits that it cannot enforce")

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -150,10 +151,20 @@ func (o *Operator) Await(match func(Question) bool) Question {
 	return Question{}
 }
 
-// Approve approves a question, and returns what the command printed. Use Try if the approval may be voided.
+// Approve approves a question, and returns what the command printed.
 func (o *Operator) Approve(id string, flags ...string) string {
 	o.t.Helper()
 	return o.must("approve", append([]string{id}, flags...)...)
+}
+
+// ApproveInVain gives an approval that must let nothing through, and returns what the command said as it failed.
+func (o *Operator) ApproveInVain(id string) string {
+	o.t.Helper()
+	out, err := o.Try("approve", id)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+		o.t.Fatalf("want exit status 1, got %v: %s", err, out)
+	}
+	return err.Error()
 }
 
 // Decline declines a question, and returns what the command printed.

@@ -34,7 +34,7 @@ func orderTwice(t *testing.T, serve *cdptest.Serve, browser *cdptest.Client, ori
 	first := person.Await(nil)
 	await(t, `sallyport_questions_open == 1`)
 	page.Eval(t, `document.forms[0].item.value = "gold"`)
-	if said := person.Approve(first.ID); !strings.Contains(said, "voided") {
+	if said := person.ApproveInVain(first.ID); !strings.Contains(said, "voided") {
 		t.Fatalf("the approval was not voided: %s", said)
 	}
 	pay(browser.NewPage(t, "https://shop.test/again"))
