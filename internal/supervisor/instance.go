@@ -52,8 +52,8 @@ func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []str
 	o.SPKI, o.Exchange = r.network.SPKI(), filepath.Join(r.exchange, strconv.Itoa(number))
 	warm := r.takeSpare(o)
 	r.note(audit.Event{Type: "browser_start", Detail: map[string]any{"browser": number, "dropped_flags": dropped, "profile": o.Profile, "warm": warm != nil}})
-	release := func(err error) {
-		event := audit.Event{Type: "browser_end", Detail: map[string]any{"browser": number}}
+	release := func(err error, started bool) {
+		event := audit.Event{Type: "browser_end", Detail: map[string]any{"browser": number, "started": started}}
 		if err != nil {
 			event.Message = err.Error()
 		}
@@ -70,7 +70,7 @@ func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []str
 		if r.overLimit(err) != nil || ctx.Err() == nil && r.ctx.Err() == nil {
 			err = r.browserFailed(err)
 		}
-		release(err)
+		release(err, false)
 		return nil, err
 	}
 	life, cancel := context.WithCancel(r.ctx)
@@ -89,7 +89,7 @@ func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []str
 		}()
 		b.err = r.oversee(life, box, gate)
 		unwatch()
-		release(b.err)
+		release(b.err, true)
 	}()
 	return b, nil
 }
