@@ -53,7 +53,10 @@ func (c *course) add(e audit.Entry) {
 	case "browser_start": // One that was started ahead has no line until it is taken.
 		c.browsers++
 	case "browser_end":
-		if e.Message != "" {
+		if e.Detail["started"] == false { // The agent was told, and lost no work.
+			c.browsers--
+			c.launchErr = cmp.Or(c.launchErr, short(e.Message))
+		} else if e.Message != "" {
 			c.failures++
 			c.firstFailure = cmp.Or(c.firstFailure, short(e.Message))
 		}

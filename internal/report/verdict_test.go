@@ -52,6 +52,7 @@ func TestOKMustBeEarned(t *testing.T) {
 		e.Reason, e.Message = reason, "Its words."
 		return e
 	}
+	unstarted := audit.Event{Type: "browser_end", Message: "profile in use", Detail: details{"started": false}}
 	serve, crash := details{"mode": "serve"}, audit.Event{Type: "browser_end", Message: "exit status 139"}
 	for name, c := range map[string]struct {
 		start        details
@@ -65,6 +66,7 @@ func TestOKMustBeEarned(t *testing.T) {
 		"refused by its address":  {commanded, events{browserStart, pay, write(1, "refused", pay.URL), exited(0)}, OK, ""},
 		"a service's client left": {serve, events{browserStart, {Type: "run_end"}}, OK, ""},
 		"an idle MCP session":     {details{"mode": "mcp"}, events{browserStart, {Type: "run_end", Message: "Idle."}}, OK, ""},
+		"a second launch worked":  {commanded, events{browserStart, unstarted, browserStart, exited(0)}, OK, ""},
 		"a tab crashed":           {commanded, events{browserStart, {Type: "cdp", Method: "Inspector.targetCrashed", Message: "It crashed."}, exited(0)}, OK, "note: It crashed."},
 
 		"no line of an answer": {commanded, events{browserStart, pay, exited(0)}, Unconfirmed, "no answer: POST https://a.test/pay"},
@@ -87,6 +89,7 @@ func TestOKMustBeEarned(t *testing.T) {
 		"no browser":         {commanded, events{exited(0)}, NoBrowser, "a daemon that was already running"},
 		"it failed first":    {commanded, events{exited(1)}, NoBrowser, "failed before its launch"},
 		"its launch failed":  {commanded, events{{Type: "browser_error", Message: "port in use"}, exited(0)}, NoBrowser, "A launch failed: port in use"},
+		"it did not come up": {commanded, events{browserStart, unstarted, exited(0)}, NoBrowser, "A launch failed: profile in use"},
 		"it lacked a host":   {commanded, events{refusedAgent("https://model.test"), exited(0)}, NoBrowser, "refused https://model.test, and may have given up"},
 		"a browser for rent": {commanded, events{refusedAgent("https://stats.test"), refusedAgent("https://browsers.test"), exited(0)}, NoBrowser, "https://browsers.test, which looks like a cloud browser"},
 	} {

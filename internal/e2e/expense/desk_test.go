@@ -67,6 +67,11 @@ func reportOf(t *testing.T, state string) (r report.Report) {
 	return r
 }
 
+// onlyDrained is true if all that went wrong is that the service was stopped under its client.
+func onlyDrained(r report.Report) bool {
+	return r.Status == report.CutShort && r.Reason == "draining" && len(r.Problems) == 1
+}
+
 // desk is one subtest's page, and the person who answers for it.
 type desk struct {
 	*office

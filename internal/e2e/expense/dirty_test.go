@@ -54,7 +54,7 @@ func TestDirtyPages(t *testing.T) {
 			arrived = append(arrived, a.Path)
 		}
 	}
-	if !slices.Equal(sent, arrived) || r.State != report.Ended || r.Status != report.OK {
+	if !slices.Equal(sent, arrived) || r.State != report.Ended || !onlyDrained(r) {
 		t.Errorf("the report (%s, %s) lists\n%q, and the origin got\n%q", r.State, r.Status, sent, arrived)
 	}
 	for _, outcome := range []string{"approved", "declined", "voided"} {

@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"testing"
 
-	"sallyport/internal/report"
 	"sallyport/internal/testenv"
 )
 
@@ -52,7 +51,7 @@ func TestDryRun(t *testing.T) {
 		d.wrote()
 	})
 	o.serve.Stop(t)
-	if r := o.report(t); r.Mode != "dry_run" || r.Status != report.OK || r.Counts.Sent != 2 || r.Counts.Held != 0 || r.Counts.Refused != 4 {
+	if r := o.report(t); r.Mode != "dry_run" || !onlyDrained(r) || r.Counts.Sent != 2 || r.Counts.Held != 0 || r.Counts.Refused != 4 {
 		t.Errorf("the report says:\n%s", r.Text())
 	}
 	assertNoSecretsIn(t, o.serve.StateDir)
