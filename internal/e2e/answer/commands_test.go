@@ -34,6 +34,17 @@ func TestAnsweringByCommand(t *testing.T) {
 	s.posted(t, "/one", 1)
 	s.operate(t, 1, "approve", id)
 
+	t.Log("an approval that stands is no failure, even if that cannot be printed")
+	s.Tell(t, "post /unprinted")
+	_, id = s.Output.Next(t, announced)
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	testenv.Check(t, err)
+	defer func() { _ = full.Close() }()
+	approve := s.operator(t, "approve", id)
+	approve.Stdout = full
+	testenv.Run(t, approve, 0, "was approved by", "no space left")
+	s.posted(t, "/unprinted", 1)
+
 	s.Tell(t, "post /two")
 	_, id = s.Output.Next(t, announced)
 	testenv.Contains(t, s.operate(t, 0, "decline", id, "--endpoint"), "was declined by", "for the rest of the run: POST shop.test/two")

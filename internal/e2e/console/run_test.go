@@ -112,6 +112,7 @@ func (o *office) stop(t *testing.T) {
 		await button("Stop the run").click();
 		await expect(page.locator(".state")).toContainText("Ended");
 		await expect(card).toHaveCount(0);
+		await expect(page.locator(".timeline .callout.warn")).toContainText(/Cut short.*stopped/);
 		await expect(page.getByText("Verified.")).toBeVisible()`)
 	<-o.client.Done()
 	o.wantWrites(t, "/notes/stopped", 0)

@@ -141,11 +141,11 @@ func TestAPinnedBrowserIsUsedAndOutOfTheAgentsReach(t *testing.T) {
 
 	script := fmt.Sprintf("echo x > %s/planted || echo kept out", filepath.Dir(status.Path))
 	u.Write(t, "agent.sh", script)
-	u.run(0, "run --read a.test -- /bin/sh agent.sh", "kept out")
+	u.run(123, "run --read a.test -- /bin/sh agent.sh", "kept out", "no_browser")
 	u.run(0, "browser status", `pinned +yes`)
 
 	testenv.Check(u, exec.Command("/bin/sh", "-c", script).Run())
 	u.run(125, "run --read a.test -- /bin/true", `files have changed.*browser unpin`)
 	u.run(0, "browser unpin", "unpinned")
-	u.run(0, "run --read a.test -- /bin/true")
+	u.run(123, "run --read a.test -- /bin/true", "no_browser")
 }
