@@ -112,17 +112,21 @@ func (b *builder) whyNoBrowser() string {
 	if b.course.launchErr != "" {
 		return "A launch failed: " + b.course.launchErr
 	}
-	if own := b.agentRefusals(); len(own) > 0 {
-		at := max(0, slices.IndexFunc(own, func(r Refusal) bool { return namesBrowser(r.What) }))
-		if namesBrowser(own[at].What) {
-			return fmt.Sprintf("It was refused %s, which looks like a cloud browser or a CDP address of its own. %s", own[at].What, useOurs)
-		}
-		return fmt.Sprintf("It was refused %s, and may have given up for that. If that is a cloud browser or a CDP address: %s", own[at].What, useOurs)
+	own := b.agentRefusals()
+	if at := slices.IndexFunc(own, func(r Refusal) bool { return namesBrowser(r.What) }); at >= 0 {
+		return fmt.Sprintf("It was refused %s, which looks like a cloud browser or a CDP address of its own. %s", own[at].What, useOurs)
 	}
-	if b.ExitStatus != nil && *b.ExitStatus != 0 {
-		return "It probably failed before its launch; see its own output."
+	var refused string
+	if len(own) > 0 {
+		refused = fmt.Sprintf("It was refused %s, and may have given up for that. ", own[0].What)
 	}
-	return "It may have needed none, or have used a cloud browser, a CDP address of its own, a daemon that was already running, " +
+	switch {
+	case !b.course.commanded:
+		return "Its client asked for none."
+	case b.ExitStatus != nil && *b.ExitStatus != 0:
+		return refused + "It probably failed before its launch; see its own output."
+	}
+	return refused + "It may have needed none, or have used a cloud browser, a CDP address of its own, a daemon that was already running, " +
 		"or a browser at a path that Sallyport does not cover. " + useOurs
 }
 

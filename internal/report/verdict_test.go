@@ -86,12 +86,13 @@ func TestOKMustBeEarned(t *testing.T) {
 		"the agent failed":    {commanded, events{browserStart, exited(7)}, AgentFailed, "exited with 7"},
 		"a flag outranks all": {commanded, events{pay, {Type: "needs_review", Message: "Odd."}, early("limit")}, NeedsReview, "review: Odd."},
 
-		"no browser":         {commanded, events{exited(0)}, NoBrowser, "a daemon that was already running"},
-		"it failed first":    {commanded, events{exited(1)}, NoBrowser, "failed before its launch"},
-		"its launch failed":  {commanded, events{{Type: "browser_error", Message: "port in use"}, exited(0)}, NoBrowser, "A launch failed: port in use"},
-		"it did not come up": {commanded, events{browserStart, unstarted, exited(0)}, NoBrowser, "A launch failed: profile in use"},
-		"it lacked a host":   {commanded, events{refusedAgent("https://model.test"), exited(0)}, NoBrowser, "refused https://model.test, and may have given up"},
-		"a browser for rent": {commanded, events{refusedAgent("https://stats.test"), refusedAgent("https://browsers.test"), exited(0)}, NoBrowser, "https://browsers.test, which looks like a cloud browser"},
+		"no browser":                 {commanded, events{exited(0)}, NoBrowser, "a daemon that was already running"},
+		"an MCP session without one": {details{"mode": "mcp"}, events{{Type: "run_end"}}, NoBrowser, "asked for none"},
+		"it failed first":            {commanded, events{exited(1)}, NoBrowser, "failed before its launch"},
+		"its launch failed":          {commanded, events{{Type: "browser_error", Message: "port in use"}, exited(0)}, NoBrowser, "A launch failed: port in use"},
+		"it did not come up":         {commanded, events{browserStart, unstarted, exited(0)}, NoBrowser, "A launch failed: profile in use"},
+		"it lacked a host":           {commanded, events{refusedAgent("https://model.test"), exited(0)}, NoBrowser, "refused https://model.test, and may have given up"},
+		"a browser for rent":         {commanded, events{refusedAgent("https://stats.test"), refusedAgent("https://browsers.test"), exited(0)}, NoBrowser, "https://browsers.test, which looks like a cloud browser"},
 	} {
 		r := ended(t, c.start, c.events...)
 		ok := c.status == OK

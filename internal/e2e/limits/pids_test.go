@@ -58,7 +58,7 @@ func TestAPageThatEatsThreadsEndsItsBrowserAndNamesTheLimit(t *testing.T) {
 	})
 }
 
-func TestTheDefaultLimitsHoldOverAHundredTabs(t *testing.T) {
+func TestTheDefaultLimitsHoldManyTabs(t *testing.T) {
 	needLimits(t)
 	tabs := 12 // The limit above holds fewer.
 	if testenv.Full() {

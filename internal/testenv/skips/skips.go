@@ -48,7 +48,7 @@ var Needs = []Need{
 		Tests: map[string]string{
 			"internal/e2e/limits": "TestAPageThatEatsMemoryEndsOnlyItsOwnRun TestABrowserThatCannotStartInItsMemorySaysSoInTheRecord " +
 				"TestRunExitsWith124WhenMemoryRunsOut TestGroupsOfAKilledSupervisorAreSweptAndOthersKept " +
-				"TestATabTooManyIsRefusedAndNamesTheLimit TestAPageThatEatsThreadsEndsItsBrowserAndNamesTheLimit TestTheDefaultLimitsHoldOverAHundredTabs",
+				"TestATabTooManyIsRefusedAndNamesTheLimit TestAPageThatEatsThreadsEndsItsBrowserAndNamesTheLimit TestTheDefaultLimitsHoldManyTabs",
 			"sandbox": "TestProgramStartsInsideItsGroupWhichEndsWithIt TestMemoryLimitEndsTheWholeBoxAndNoOther TestMemoryLimitLeavesNoSwap " +
 				"TestPIDsLimitRefusesForks TestCPULimitSlowsTheBox TestUsageIsCountedWithAndWithoutAGroup TestSweepRemovesOnlyAbandonedGroups",
 		},
