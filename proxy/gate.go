@@ -63,7 +63,8 @@ type Gate struct {
 	tunnels  *tunnelListener
 	lastID   atomic.Uint64
 
-	narrowing narrowing
+	narrowing  narrowing
+	unanswered sync.Map // a channel for each write under way, which closes at its answer
 
 	authority *identity // for the agent's own clients
 	standIns  *standin.Key

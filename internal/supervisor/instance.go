@@ -15,7 +15,6 @@ import (
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/browser"
 	"sallyport/internal/endpoint"
-	"sallyport/sandbox"
 )
 
 const (
@@ -61,8 +60,8 @@ func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 	o.SPKI, o.Exchange = r.network.SPKI(), filepath.Join(r.exchange, strconv.Itoa(number))
 	warm := r.takeSpare(o)
 	r.note(audit.Event{Type: "browser_start", Detail: map[string]any{"browser": number, "dropped_flags": dropped, "profile": folder, "warm": warm != nil}})
-	release := func(err error) {
-		event := audit.Event{Type: "browser_end", Detail: map[string]any{"browser": number}}
+	release := func(err error, started bool) {
+		event := audit.Event{Type: "browser_end", Detail: map[string]any{"browser": number, "started": started}}
 		if err != nil {
 			event.Message = err.Error()
 		}
@@ -77,10 +76,10 @@ func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 	box, gate, err := r.boot(ctx, o, warm)
 	if err != nil {
 		// A start that was called off is no crash.
-		if errors.Is(err, sandbox.ErrOutOfMemory) || ctx.Err() == nil && r.ctx.Err() == nil {
-			r.browserFailed(err)
+		if r.overLimit(err) != nil || ctx.Err() == nil && r.ctx.Err() == nil {
+			err = r.browserFailed(err)
 		}
-		release(err)
+		release(err, false)
 		return nil, err
 	}
 	life, cancel := context.WithCancel(r.ctx)
@@ -99,7 +98,7 @@ func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 		}()
 		b.err = r.oversee(life, box, gate)
 		unwatch()
-		release(b.err)
+		release(b.err, true)
 	}()
 	if kept != nil {
 		r.attendProfile(ctx, kept, b)
@@ -171,6 +170,8 @@ func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browse
 		Uploads:   cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
 		Unclaimed: filepath.Join(filepath.Dir(r.exchange), "downloads"),
 		Pictures:  r.actionPictures(),
+		NoRoom:    r.noRoom(box),
+		LastWords: r.lastWords(box),
 	})
 	if err != nil {
 		return nil, nil, startFailure(ctx, box, err)
@@ -211,10 +212,11 @@ func (r *run) oversee(life context.Context, box *browser.Browser, gate *cdpgate.
 	case <-r.halted:
 	}
 	box.Kill()
-	if err := box.Err(); err != nil {
-		r.browserFailed(err)
+	err := box.Err()
+	if err != nil {
+		err = r.browserFailed(err)
 	}
 	_ = gate.Close()
 	_ = box.Pipe().Close()
-	return box.Err()
+	return err
 }

@@ -15,7 +15,7 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 // noBrowser is the status of a run whose command succeeds without one.
-const noBrowser = 0
+const noBrowser = 123
 
 // home is a user's folder, with the state folder and the policy inside it.
 type home struct {

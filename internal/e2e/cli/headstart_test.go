@@ -10,7 +10,9 @@ import (
 
 func TestABrowserStartedAheadGoesOnlyToTheSameLaunch(t *testing.T) {
 	const variable = "HEAD_START_USER_AGENT"
-	if isAgent() {
+	if isAgent() && os.Getenv(variable) == "" {
+		return
+	} else if isAgent() {
 		const throwaway = "--user-data-dir=tmp/playwright_chromiumdev_profile-a1B2c3"
 		_, client := launchOnPipe(t, throwaway, "--headless", "--no-startup-window", "--user-agent="+os.Getenv(variable))
 		if got := loadsDocs(t, client).Eval(t, "navigator.userAgent + document.cookie"); got != os.Getenv(variable) {
@@ -39,7 +41,10 @@ func TestABrowserStartedAheadGoesOnlyToTheSameLaunch(t *testing.T) {
 		if _, err := os.Stat(s.Path("state/profiles")); err == nil {
 			t.Errorf("run %d kept a throw-away profile", i)
 		}
+		testenv.Run(t, s.Sallyport(t, "report", "last", "--check"), 0, ": ok\n")
 		testenv.Check(t, os.RemoveAll(s.Path("state/runs")))
 		testenv.Check(t, os.RemoveAll(s.Path("state/heads")))
 	}
+	// One is started ahead again, and nobody takes it.
+	testenv.Start(t, s.agentCommand(t)).Exits(t, 123, "no_browser", "No browser was started", "$SALLYPORT_CDP_URL")
 }

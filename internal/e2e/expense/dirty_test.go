@@ -54,7 +54,7 @@ func TestDirtyPages(t *testing.T) {
 			arrived = append(arrived, a.Path)
 		}
 	}
-	if !slices.Equal(sent, arrived) || r.State != report.Ended || r.Status != report.OK {
+	if !slices.Equal(sent, arrived) || r.State != report.Ended || !onlyDrained(r) {
 		t.Errorf("the report (%s, %s) lists\n%q, and the origin got\n%q", r.State, r.Status, sent, arrived)
 	}
 	for _, outcome := range []string{"approved", "declined", "voided"} {
@@ -174,7 +174,7 @@ func changedWhileAsking(t *testing.T, o *office) {
 		click := d.press("#send")
 		q := d.asked("press")
 		d.Eval(t, change)
-		if said := d.person.Approve(q.ID); !strings.Contains(said, "void") {
+		if said := d.person.ApproveInVain(q.ID); !strings.Contains(said, "void") {
 			t.Errorf("after %s, approve said %s", change, said)
 		}
 		d.refused(click, "page_changed")
