@@ -27,6 +27,7 @@ type exchange struct {
 	req     *Request
 	write   bool
 	editor  PageEditor // nil unless this is a page to edit
+	posted  *postedPages
 	outcome Outcome
 	buffers copyBuffers
 
@@ -35,7 +36,7 @@ type exchange struct {
 }
 
 func (g *Gate) forward(w http.ResponseWriter, r *http.Request, req *Request, d policy.Decision) {
-	x := &exchange{ResponseWriter: w, req: req, write: d.Write, editor: g.editorFor(req)}
+	x := &exchange{ResponseWriter: w, req: req, write: d.Write, editor: g.editorFor(req), posted: &g.posted}
 	if isWebSocket(req.Header) && !d.Unjudged {
 		x.judged = g
 	}
@@ -156,6 +157,7 @@ func (x *exchange) inspect(res *http.Response) error {
 			return err
 		}
 	}
+	x.posted.keep(x.req, res)
 	// ReverseProxy flushes after every write when the length is unknown, as it is for most
 	// compressed files. It reads this field for nothing else, and still flushes events at once.
 	res.ContentLength = max(res.ContentLength, 0)

@@ -60,6 +60,7 @@ type Gate struct {
 	lastID   atomic.Uint64
 
 	narrowing narrowing
+	posted    postedPages
 
 	ctx    context.Context // ends at Close, and every request and connection with it
 	cancel context.CancelFunc

@@ -1,0 +1,100 @@
+package proxy
+
+import (
+	"bytes"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+)
+
+// Limits on the pages that are kept.
+const (
+	maxPostedPages   = 8
+	maxPostedBytes   = 1 << 20 // as sent
+	maxPostedDecoded = 8 << 20
+)
+
+// postedPages keeps, in memory, the latest pages with which sites have answered a form. A take-over
+// shows such a page afresh from here, since to ask its site again would repeat the write.
+type postedPages struct {
+	mu    sync.Mutex
+	pages []*postedPage
+}
+
+type postedPage struct {
+	address string
+	status  int
+	header  http.Header
+	body    []byte
+	whole   bool
+}
+
+func postedAddress(u *url.URL) string { return u.Host + u.RequestURI() }
+
+// keep copies a response as the browser reads it, if it is a tab's page in answer to a POST.
+func (p *postedPages) keep(req *Request, res *http.Response) {
+	if req.Method != http.MethodPost || req.Header.Get("Sec-Fetch-Dest") != "document" {
+		return
+	}
+	page := &postedPage{address: postedAddress(req.URL), status: res.StatusCode, header: res.Header.Clone()}
+	kind, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type"))
+	if kind != "text/html" && kind != "application/xhtml+xml" || res.StatusCode/100 == 3 {
+		return
+	}
+	req.replies.Header(page.header)
+	for _, name := range [...]string{"Set-Cookie", "Clear-Site-Data"} { // They have had their effect.
+		page.header.Del(name)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pages = slices.DeleteFunc(p.pages, func(old *postedPage) bool { return old.address == page.address })
+	p.pages = append(slices.Delete(p.pages, 0, max(0, len(p.pages)+1-maxPostedPages)), page)
+	res.Body = &postedBody{ReadCloser: res.Body, pages: p, page: page}
+}
+
+type postedBody struct {
+	io.ReadCloser
+	pages *postedPages
+	page  *postedPage
+	read  []byte
+}
+
+func (b *postedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if len(b.read) <= maxPostedBytes {
+		b.read = append(b.read, p[:n]...)
+	}
+	if err == io.EOF && len(b.read) <= maxPostedBytes {
+		b.pages.mu.Lock()
+		defer b.pages.mu.Unlock()
+		b.page.body, b.page.whole = b.read, true
+	}
+	return n, err
+}
+
+// PostedPage returns, decoded, the page with which a site last answered a tab's POST to an address. The status is 0 if none is kept.
+func (g *Gate) PostedPage(address string) (status int, header http.Header, body []byte) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return 0, nil, nil
+	}
+	var res *http.Response
+	g.posted.mu.Lock()
+	for _, page := range g.posted.pages {
+		if page.whole && page.address == postedAddress(u) {
+			res = &http.Response{StatusCode: page.status, Header: page.header.Clone(), Body: io.NopCloser(bytes.NewReader(page.body))}
+		}
+	}
+	g.posted.mu.Unlock()
+	if res == nil || plainReplies.Body(res) != nil {
+		return 0, nil, nil
+	}
+	defer func() { _ = res.Body.Close() }()
+	if body, err = io.ReadAll(io.LimitReader(res.Body, maxPostedDecoded+1)); err != nil || len(body) > maxPostedDecoded {
+		return 0, nil, nil
+	}
+	return res.StatusCode, res.Header, body
+}
