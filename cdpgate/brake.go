@@ -127,12 +127,14 @@ func (cmd *command) sendAfterRelease(onReply func(wire.Message)) {
 	c.judged.Add(func() {
 		defer c.queuedBytes.Add(-size)
 		failure := wire.SessionGone
-		if c.awaitRelease() {
-			if !cmd.stale(cmd.isolated) {
-				cmd.send(onReply)
+		for c.awaitRelease() {
+			if cmd.stale(cmd.isolated) {
+				failure = cmd.staleFailure()
+				break
+			}
+			if cmd.send(onReply) {
 				return
 			}
-			failure = cmd.staleFailure()
 		}
 		// Its handler has state to undo, as for any error of the browser's.
 		if m, err := wire.Peek(wire.Failed(math.MaxInt32, cmd.session.id, failure)); err == nil {

@@ -31,6 +31,8 @@ type Client struct {
 	Patient func() bool
 	// FollowsWrites is for a client that waits for held writes by itself, so its commands do not.
 	FollowsWrites bool
+	// Own is for our own tools, which run no script of the agent's.
+	Own bool
 	// Save, if set, takes the downloads for the folders that it names, which are not on our side.
 	// It returns the file's path once the file is there. LocalFiles then plays no part.
 	Save func(d Download, content io.Reader) (path string, err error)

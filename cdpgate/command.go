@@ -28,6 +28,9 @@ type command struct {
 	forceful bool               // it is input, or a script that names an action
 	lingers  bool               // it may activate a control just after the browser answers it
 
+	order *standing            // that it gives
+	ends  func(*standing) bool // set if it gives or ends one
+
 	outcome func() *policy.Decision // if set, its answer waits for this, and is any refusal that it returns
 	ended   chan struct{}           // of a mouse button's release, closed when it is answered
 	refusal *policy.Decision        // that it was answered with
@@ -35,69 +38,71 @@ type command struct {
 
 // handlers has an entry for each method of class Judge.
 var handlers = map[string]func(*command){
-	"Autofill.trigger":                      editPage,
-	"Browser.close":                         handle(closePage),
-	"Browser.grantPermissions":              handle(grantPermissions),
-	"Browser.setDownloadBehavior":           handle(setDownloadBehavior),
-	"Browser.setPermission":                 handle(setPermission),
-	"CSS.addRule":                           editStyle,
-	"CSS.setEffectivePropertyValueForNode":  editStyle,
-	"CSS.setStyleSheetText":                 editStyle,
-	"CSS.setStyleTexts":                     editStyle,
-	"CacheStorage.requestEntries":           getCookies,
-	"DOM.resolveNode":                       handle(resolveNode),
-	"DOM.setAttributeValue":                 editPage,
-	"DOM.setAttributesAsText":               editPage,
-	"DOM.setFileInputFiles":                 handle(setFileInputFiles),
-	"DOM.setNodeValue":                      editStyle,
-	"DOM.setOuterHTML":                      editPage,
-	"DOMDebugger.getEventListeners":         handle(getEventListeners),
-	"Debugger.setPauseOnExceptions":         handle(setPauseOnExceptions),
-	"Fetch.continueRequest":                 handle(answerIntercepted),
-	"Fetch.continueResponse":                handle(answerIntercepted),
-	"Fetch.failRequest":                     handle(answerIntercepted),
-	"Fetch.fulfillRequest":                  handle(answerIntercepted),
-	"Input.dispatchDragEvent":               handle(dispatchDragEvent),
-	"Input.dispatchKeyEvent":                handle(dispatchKeyEvent),
-	"Input.dispatchMouseEvent":              handle(dispatchMouseEvent),
-	"Input.dispatchTouchEvent":              handle(dispatchTouchEvent),
-	"Input.emulateTouchFromMouseEvent":      handle(dispatchMouseEvent),
-	"Input.imeSetComposition":               handle(insertText),
-	"Input.insertText":                      handle(insertText),
-	"Input.synthesizePinchGesture":          passInput,
-	"Input.synthesizeScrollGesture":         passInput,
-	"Input.synthesizeTapGesture":            handle(synthesizeTapGesture),
-	"Network.getAllCookies":                 getCookies,
-	"Network.getCookies":                    getCookies,
-	"Network.setCookie":                     handle(setCookies),
-	"Network.setCookies":                    handle(setCookies),
-	"Page.addScriptToEvaluateOnLoad":        handle(leaveScript),
-	"Page.addScriptToEvaluateOnNewDocument": handle(leaveScript),
-	"Page.close":                            handle(closePage),
-	"Page.handleJavaScriptDialog":           handle(handleDialog),
-	"Page.navigate":                         handle(navigate),
-	"Page.reload":                           handle(leaveScript),
-	"Page.setDocumentContent":               replaceDocument,
-	"Page.setDownloadBehavior":              handle(setDownloadBehavior),
-	"Profiler.getBestEffortCoverage":        takeCoverage,
-	"Profiler.takePreciseCoverage":          takeCoverage,
-	"Runtime.addBinding":                    handle(addBinding),
-	"Runtime.callFunctionOn":                callScript,
-	"Runtime.disable":                       disableRuntime,
-	"Runtime.evaluate":                      callScript,
-	"Runtime.runIfWaitingForDebugger":       runIfWaiting,
-	"Runtime.runScript":                     handle(runScript),
-	"Storage.getCookies":                    getCookies,
-	"Storage.setCookies":                    handle(setCookies),
-	"Target.attachToTarget":                 handle(attachToTarget),
-	"Target.closeTarget":                    handle(closePage),
-	"Target.createBrowserContext":           handle(createBrowserContext),
-	"Target.createTarget":                   handle(createTarget),
-	"Target.disposeBrowserContext":          handle(disposeBrowserContext),
-	"Target.getTargets":                     getTargets,
-	"Target.setAutoAttach":                  handle(setAutoAttach),
-	"Tracing.start":                         handle(startTracing),
-	"WebMCP.invokeTool":                     actInput,
+	"Autofill.trigger":                         editPage,
+	"Browser.close":                            handle(closePage),
+	"Browser.grantPermissions":                 handle(grantPermissions),
+	"Browser.setDownloadBehavior":              handle(setDownloadBehavior),
+	"Browser.setPermission":                    handle(setPermission),
+	"CSS.addRule":                              editStyle,
+	"CSS.setEffectivePropertyValueForNode":     editStyle,
+	"CSS.setStyleSheetText":                    editStyle,
+	"CSS.setStyleTexts":                        editStyle,
+	"CacheStorage.requestEntries":              getCookies,
+	"DOM.resolveNode":                          handle(resolveNode),
+	"DOM.setAttributeValue":                    editPage,
+	"DOM.setAttributesAsText":                  editPage,
+	"DOM.setFileInputFiles":                    handle(setFileInputFiles),
+	"DOM.setNodeValue":                         editStyle,
+	"DOM.setOuterHTML":                         editPage,
+	"DOMDebugger.getEventListeners":            handle(getEventListeners),
+	"Debugger.setPauseOnExceptions":            handle(setPauseOnExceptions),
+	"Fetch.continueRequest":                    handle(answerIntercepted),
+	"Fetch.continueResponse":                   handle(answerIntercepted),
+	"Fetch.failRequest":                        handle(answerIntercepted),
+	"Fetch.fulfillRequest":                     handle(answerIntercepted),
+	"Input.dispatchDragEvent":                  handle(dispatchDragEvent),
+	"Input.dispatchKeyEvent":                   handle(dispatchKeyEvent),
+	"Input.dispatchMouseEvent":                 handle(dispatchMouseEvent),
+	"Input.dispatchTouchEvent":                 handle(dispatchTouchEvent),
+	"Input.emulateTouchFromMouseEvent":         handle(dispatchMouseEvent),
+	"Input.imeSetComposition":                  handle(insertText),
+	"Input.insertText":                         handle(insertText),
+	"Input.synthesizePinchGesture":             passInput,
+	"Input.synthesizeScrollGesture":            passInput,
+	"Input.synthesizeTapGesture":               handle(synthesizeTapGesture),
+	"Network.getAllCookies":                    getCookies,
+	"Network.getCookies":                       getCookies,
+	"Network.setCookie":                        handle(setCookies),
+	"Network.setCookies":                       handle(setCookies),
+	"Page.addScriptToEvaluateOnLoad":           handle(leaveScript),
+	"Page.addScriptToEvaluateOnNewDocument":    handle(leaveScript),
+	"Page.close":                               handle(closePage),
+	"Page.handleJavaScriptDialog":              handle(handleDialog),
+	"Page.navigate":                            handle(navigate),
+	"Page.reload":                              handle(leaveScript),
+	"Page.removeScriptToEvaluateOnLoad":        handle(cancelScript),
+	"Page.removeScriptToEvaluateOnNewDocument": handle(cancelScript),
+	"Page.setDocumentContent":                  replaceDocument,
+	"Page.setDownloadBehavior":                 handle(setDownloadBehavior),
+	"Profiler.getBestEffortCoverage":           takeCoverage,
+	"Profiler.takePreciseCoverage":             takeCoverage,
+	"Runtime.addBinding":                       handle(addBinding),
+	"Runtime.callFunctionOn":                   callScript,
+	"Runtime.disable":                          disableRuntime,
+	"Runtime.evaluate":                         callScript,
+	"Runtime.runIfWaitingForDebugger":          runIfWaiting,
+	"Runtime.runScript":                        handle(runScript),
+	"Storage.getCookies":                       getCookies,
+	"Storage.setCookies":                       handle(setCookies),
+	"Target.attachToTarget":                    handle(attachToTarget),
+	"Target.closeTarget":                       handle(closePage),
+	"Target.createBrowserContext":              handle(createBrowserContext),
+	"Target.createTarget":                      handle(createTarget),
+	"Target.disposeBrowserContext":             handle(disposeBrowserContext),
+	"Target.getTargets":                        getTargets,
+	"Target.setAutoAttach":                     handle(setAutoAttach),
+	"Tracing.start":                            handle(startTracing),
+	"WebMCP.invokeTool":                        actInput,
 }
 
 // handle decodes a command's parameters for its handler.
@@ -169,10 +174,9 @@ func (cmd *command) run() {
 }
 
 func (cmd *command) proceed() {
-	if !cmd.withinBudget() {
+	if !cmd.withinBudget() || !cmd.withinOrderLimit() {
 		return
 	}
-	cmd.noteDressing()
 	cmd.follow()
 	cmd.checkNames(func() {
 		switch {
@@ -190,16 +194,25 @@ func (cmd *command) forward() { cmd.forwardThen(cmd.relay) }
 
 // forwardThen sends the command on. onReply runs on the link's goroutine and must answer the client.
 func (cmd *command) forwardThen(onReply func(wire.Message)) {
-	if cmd.client.braked() || !cmd.client.judged.Idle() {
+	if cmd.client.braked() || !cmd.client.judged.Idle() || !cmd.send(onReply) {
 		cmd.sendAfterRelease(onReply)
-	} else {
-		cmd.send(onReply)
 	}
 }
 
-func (cmd *command) send(onReply func(wire.Message)) {
-	cmd.client.gate.link.Send(cmd.session.id, cmd.Method, cmd.Params, onReply)
+// send is false if a person has taken over since the brake was looked at.
+func (cmd *command) send(onReply func(wire.Message)) bool {
+	c, g := cmd.client, cmd.client.gate
+	g.sending.Lock()
+	defer g.sending.Unlock()
+	if !c.person && g.takenOver() {
+		return false
+	}
+	if !c.person && !c.Own {
+		g.scripted.Store(true)
+	}
+	g.link.Send(cmd.session.id, cmd.Method, cmd.Params, cmd.keepOrder(onReply))
 	cmd.Params = nil // It may be large, and the reply far off.
+	return true
 }
 
 // edit changes the parameters. If it returns false, the command has been refused.

@@ -29,6 +29,13 @@ func (g *Gate) onDialogOpened(s *session, d dialog) {
 	if t == nil {
 		return
 	}
+	g.mu.Lock()
+	reloading := t.reloading != nil
+	g.mu.Unlock()
+	if reloading { // A page cannot keep itself from being loaded afresh.
+		g.link.Send(s.id, "Page.handleJavaScriptDialog", wire.Object{"accept": d.Type == "beforeunload"}, nil)
+		return
+	}
 	d.open, d.close = context.WithCancel(context.Background())
 	d.after = g.senders.Current(t)
 	g.mu.Lock()

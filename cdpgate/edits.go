@@ -58,7 +58,11 @@ func leaveScript(cmd *command, p struct {
 		g.mu.Unlock()
 		g.followCauses()
 	}
-	cmd.forward()
+	if p.Reload != "" {
+		cmd.leaveReloadScript()
+	} else {
+		cmd.forward()
+	}
 }
 
 // expectRequests is for when something of the agent's making is about to run.

@@ -75,12 +75,21 @@ func (g *Gate) onOwnEvent(s *session, m wire.Message) {
 		on(g, m, func(p requestedNavigation) { g.onNavigationRequested(s, p) })
 	case "Network.requestWillBeSent":
 		on(g, m, func(p requestEvent) { g.onRequest(s, p) })
-	case "Network.responseReceived", "Network.loadingFailed":
+	case "Page.frameStartedNavigating":
+		on(g, m, func(p startedNavigation) { g.onNavigationStarted(s, p) })
+	case "Network.responseReceived":
+		g.onResponse(s, m)
+		g.onRequestEnded(s, m)
+	case "Network.loadingFailed":
 		g.onRequestEnded(s, m)
 	case "Network.webSocketFrameSent":
 		g.onMessageSent(s)
 	case "Fetch.requestPaused":
-		on(g, m, func(p pausedRequest) { g.onPopupRequest(s, p) })
+		on(g, m, func(p pausedRequest) {
+			if !g.answerReload(s, p) {
+				g.onPopupRequest(s, p)
+			}
+		})
 	default:
 		if strings.HasPrefix(m.Method, "Runtime.executionContext") {
 			g.trackWorlds(s, m)

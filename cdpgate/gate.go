@@ -13,6 +13,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -68,6 +69,10 @@ type Config struct {
 	Brake *Brake
 	// Pictures, if set, is given a JPEG of the page after each burst of actions.
 	Pictures func(jpeg []byte)
+	// Posted, if set, returns the page with which a site last answered a POST to an address, or the status 0.
+	Posted func(address string) (status int, header http.Header, body []byte)
+	// KeptProfile is true if the browser may hold service workers and cached replies from an earlier run.
+	KeptProfile bool
 }
 
 // Version describes the browser.
@@ -101,6 +106,9 @@ type Gate struct {
 	screen    atomic.Pointer[Screen]
 	snapshots snapshots
 
+	sending  sync.Mutex  // held while a client's command is written, so that a take-over comes before it or after it
+	scripted atomic.Bool // a client that is not our own has sent a command
+
 	judging sync.Mutex // held while a popup is decided, so that nobody reads half a verdict
 
 	// mu also guards the changing fields of every target and session.
@@ -118,6 +126,7 @@ type Gate struct {
 	supplied  suppliedFrames
 	fronted   map[*target]time.Time // when each page was last acted in or opened
 	caught    int                   // activations being decided
+	withdrawn bool                  // what the clients left standing is out of force, for a take-over
 }
 
 // Start takes over a browser's DevTools pipe. ctx bounds only the start.

@@ -1,6 +1,7 @@
 package cdpgate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,18 +20,22 @@ const (
 
 // Errors of PersonInput.
 var (
-	ErrNoPage   = errors.New("no page is open, or it has been handed back")
-	ErrPageBusy = errors.New("the page has not taken your last input; answer its question or dialog first")
+	ErrNoPage      = errors.New("no page is open, or it has been handed back")
+	ErrPageBusy    = errors.New("the page has not taken your last input; answer its question or dialog first")
+	ErrReloaded    = errors.New("nothing was typed: the agent had been in this page, so it was loaded afresh first; type again")
+	ErrNotFromSite = errors.New("nothing was typed: this page has no web address, so it cannot be loaded afresh")
+	ErrTabChanged  = errors.New("nothing was typed: another tab came to the front while you typed; click its field to type there")
 )
 
 // hands is a person's client of one gate. Its commands take the same way as an agent's, on the gate's
 // own sessions, and the brake does not hold them. The turn's mu guards it.
 type hands struct {
 	*client
-	pressed bool
-	last    chan struct{} // closed when the last input is answered; nil once that is known
-	fields  map[spot]*typedField
-	tabs    map[*tab]bool
+	pressed  bool
+	typingIn *tab          // if their last click or key was a character
+	last     chan struct{} // closed when the last input is answered; nil once that is known
+	fields   map[spot]*typedField
+	tabs     map[*tab]bool
 }
 
 // PersonInput carries out one thing that the person does, in the tab in front. It must have passed Check.
@@ -78,11 +83,19 @@ func (h *hands) do(ctx context.Context, t *tab, in scene.Input) error {
 			h.input(ctx, t, "Input.dispatchMouseEvent", mouse)
 		}
 		return nil
-	case "back", "reload":
-		return h.travel(ctx, t, in.Type)
+	case "back":
+		return h.goBack(ctx, t)
+	case "reload":
+		return h.reload(ctx, t)
 	}
 	if !h.settled(ctx, t, inputBacklog) {
 		return ErrPageBusy
+	}
+	typingIn := h.typingIn
+	if h.typingIn = nil; in.Type == "text" || in.Type == "key" && !scene.IsNamedKey(in.Key) {
+		if h.typingIn = cmp.Or(typingIn, t); h.typingIn != t {
+			return ErrTabChanged
+		}
 	}
 	if in.Type != "down" {
 		return h.typeKey(ctx, t, in)
@@ -96,16 +109,17 @@ func (h *hands) do(ctx context.Context, t *tab, in scene.Input) error {
 }
 
 // describe says what a click lands on, as far as the page tells in a moment.
+// It leaves out the place, which would spell out a PIN on an on-screen keypad.
 func (h *hands) describe(ctx context.Context, t *tab, p point) wire.Object {
 	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
 	defer cancel()
-	detail := wire.Object{"x": p.X, "y": p.Y}
+	detail := wire.Object{}
 	at, _ := h.gate.underPointer(ctx, t.page, p)
 	if at.role != "" {
 		detail["role"] = at.role
 	}
 	if at.element != 0 {
-		if r, err := t.read(ctx, at); err == nil {
+		if r, err := t.read(ctx, at); err == nil && !scene.CouldBeKey(r.Control.Name) {
 			detail["name"] = r.Control.Name
 		}
 	}
@@ -167,6 +181,9 @@ func (h *hands) answerDialog(ctx context.Context, t *tab, in scene.Input) error 
 	}
 	params := wire.Object{"accept": in.Type == "accept"}
 	if in.Text != "" {
+		if err := h.admitTyping(ctx, t); err != nil {
+			return err
+		}
 		params["promptText"] = in.Text
 		h.gate.config.Commits.PersonTypes(ctx, scene.Typing{Tab: t, Field: scene.TypedField{Label: "a prompt", Secret: true}, Text: in.Text})
 	}
@@ -182,33 +199,39 @@ func (h *hands) answerDialog(ctx context.Context, t *tab, in scene.Input) error 
 	return nil
 }
 
-// travel goes back or reloads. It waits for no earlier input, since it is the way out of a page that is stuck.
-func (h *hands) travel(ctx context.Context, t *tab, way string) error {
-	method, params := "Page.reload", wire.Object{}
-	if way == "back" {
-		var history struct {
-			Current int `json:"currentIndex"`
-			Entries []struct {
-				ID  int    `json:"id"`
-				URL string `json:"url"`
-			} `json:"entries"`
-		}
-		ctx, cancel := context.WithTimeout(ctx, inputBacklog)
-		defer cancel()
-		if err := h.gate.link.Call(ctx, t.page.own.id, "Page.getNavigationHistory", nil, &history); err != nil {
-			return fmt.Errorf("read the tab's history: %w", err)
-		}
-		// There is no way forward again from a blank page.
-		if history.Current < 1 || history.Current > len(history.Entries) || !isWeb(history.Entries[history.Current-1].URL) {
-			return nil
-		}
-		method, params["entryId"] = "Page.navigateToHistoryEntry", history.Entries[history.Current-1].ID
+// reload waits for no earlier input, since it is the way out of a page that is stuck. Nor does goBack.
+func (h *hands) reload(ctx context.Context, t *tab) error {
+	if err := h.record(t, "reload", wire.Object{}); err != nil {
+		return err
 	}
-	if err := h.record(t, way, wire.Object{}); err != nil {
+	if err := t.loadAfresh(ctx); err != nil {
+		return fmt.Errorf("reload the page: %w", err)
+	}
+	return nil
+}
+
+func (h *hands) goBack(ctx context.Context, t *tab) error {
+	var history struct {
+		Current int `json:"currentIndex"`
+		Entries []struct {
+			ID  int    `json:"id"`
+			URL string `json:"url"`
+		} `json:"entries"`
+	}
+	ctx, cancel := context.WithTimeout(ctx, inputBacklog)
+	defer cancel()
+	if err := h.gate.link.Call(ctx, t.page.own.id, "Page.getNavigationHistory", nil, &history); err != nil {
+		return fmt.Errorf("read the tab's history: %w", err)
+	}
+	// There is no way forward again from a blank page.
+	if history.Current < 1 || history.Current > len(history.Entries) || !isWeb(history.Entries[history.Current-1].URL) {
+		return nil
+	}
+	if err := h.record(t, "back", wire.Object{}); err != nil {
 		return err
 	}
 	t.endLeave()
 	t.gate.senders.End(t)
-	t.forwardAct(h.command(t, method, params), nil)
+	t.forwardAct(h.command(t, "Page.navigateToHistoryEntry", wire.Object{"entryId": history.Entries[history.Current-1].ID}), nil)
 	return nil
 }

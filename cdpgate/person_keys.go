@@ -39,11 +39,24 @@ func (h *hands) typeKey(ctx context.Context, t *tab, in scene.Input) error {
 	if !known {
 		return nil
 	}
+	// A space scrolls and ticks boxes, and gives nothing away before the first character.
+	admit := func() error {
+		if in.Type == "key" && (scene.IsNamedKey(in.Key) || in.Key == " ") {
+			return nil
+		}
+		return h.admitTyping(ctx, t)
+	}
+	if err := admit(); err != nil {
+		return err
+	}
 	var at spot
 	if text != "" || in.Key == "Backspace" || in.Key == "Delete" {
 		var err error
 		if at, err = h.focusedField(ctx, t); err != nil { // Text that may be a secret goes nowhere unknown.
 			return fmt.Errorf("nothing was typed, since the page did not say which field has the focus: %w", err)
+		}
+		if err := admit(); err != nil { // The tab may have gone on meanwhile.
+			return err
 		}
 	}
 	if f := h.fields[at]; f != nil && in.Key != "Delete" {

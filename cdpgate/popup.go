@@ -16,11 +16,14 @@ import (
 const blankPopupGrace = time.Second
 
 type pausedRequest struct {
-	ID      string    `json:"requestId"`
-	Request addressed `json:"request"`
-	Frame   string    `json:"frameId"`
-	Type    string    `json:"resourceType"`
-	Status  int       `json:"responseStatusCode"`
+	ID      string `json:"requestId"`
+	Request struct {
+		URL    string `json:"url"`
+		Method string `json:"method"`
+	} `json:"request"`
+	Frame   string `json:"frameId"`
+	Type    string `json:"resourceType"`
+	Status  int    `json:"responseStatusCode"`
 	Headers []struct {
 		Name  string `json:"name"`
 		Value string `json:"value"`

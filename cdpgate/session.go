@@ -24,6 +24,11 @@ type session struct {
 	enabling    bool // its renderer has yet to answer the gate's Network.enable
 	unheard     bool // its document began before that answer, so the browser may never mention its first requests
 
+	orders   []*standing // a client's, oldest first
+	scripts  int         // that it has ever left for new documents
+	behind   bool        // the browser has yet to confirm a take-over's withdrawal on it
+	traceCut bool        // a take-over has stopped its trace, which has yet to end
+
 	intercepts bool // it pauses a popup's requests; only the link's goroutine uses this
 }
 

@@ -42,6 +42,7 @@ type tab struct {
 	dialog    *dialog
 	trace     trace
 	outlets   outlets
+	reloading *reloading
 }
 
 // tabOf returns the tab that a session's target is part of, or nil.
@@ -153,6 +154,8 @@ func (g *Gate) onDocument(s *session, p frameNavigated) {
 	if top {
 		t.document, t.leave, t.outlets = p.Frame.Loader, leave{}, outlets{}
 		clear(t.timed)
+		g.notePage(t.page, p)
+		t.noteReloaded(p.Frame.URL)
 	}
 	g.mu.Unlock()
 	if top && g.config.Commits != nil {

@@ -46,7 +46,7 @@ func (b *Brake) TakeOver(gates []*Gate) {
 	}
 }
 
-// HandBack takes the person's secrets out of the pages, calls last, and lets the clients go on.
+// HandBack takes the person's secrets out of the pages, calls last, and only then gives the clients back their scripts and lets them go on.
 // After an error the person still has the pages.
 func (b *Brake) HandBack(gates []*Gate, typed func() []scene.Typed, last func() error) error {
 	t := b.turn.Load()
@@ -73,6 +73,9 @@ func (b *Brake) HandBack(gates []*Gate, typed func() []scene.Typed, last func() 
 	}
 	if err := last(); err != nil {
 		return err
+	}
+	for _, g := range gates {
+		g.restore()
 	}
 	t.typed = seal.PasswordScrubber(all...)
 	b.turns.Add(1)
@@ -127,6 +130,7 @@ func (g *Gate) allSessions() []*session {
 
 // yield ends whatever the agent had under way in a browser.
 func (g *Gate) yield() {
+	g.withdraw()
 	for _, t := range g.tabs() {
 		t.endLeave()
 		g.senders.End(t)
@@ -164,6 +168,12 @@ const emptySecrets = `function (secrets) {
     input.value = "";
     input.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   }
+  // Taking a field out of its document drops its steps from the undo history, from which a redo would type the text again.
+  for (const input of inputs) {
+    const focused = input.matches(":focus");
+    input.parentNode?.insertBefore(input, input.nextSibling);
+    if (focused) input.focus({ preventScroll: true });
+  }
 }`
 
 // clearPages empties password and code fields, and the consoles, which a client could have replayed. h may be nil.
@@ -179,9 +189,7 @@ func (g *Gate) clearPages(h *hands, secrets []seal.Credential) error {
 		}))
 	}
 	for _, t := range g.tabs() {
-		if t.takeDialog(nil) != nil { // The page runs nothing while it shows, and the agent has not heard of it.
-			g.link.Send(t.page.own.id, "Page.handleJavaScriptDialog", wire.Object{"accept": false}, nil)
-		}
+		t.dismissDialog() // The page runs nothing while one shows, and the agent has not heard of it.
 	}
 	if h == nil {
 		return nil // They did nothing in this browser.

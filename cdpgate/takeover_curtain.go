@@ -129,6 +129,9 @@ type requestNamed struct {
 // If the page would wait for the client's answer, the gate gives it.
 func (c *client) withholds(s *session, m wire.Message) bool {
 	g, taken := c.gate, c.gate.takenOver()
+	if g.endsCutTrace(s, m) {
+		return true
+	}
 	var request requestNamed
 	if strings.HasPrefix(m.Method, "Network.") && (taken || c.curtain.hidesAny()) {
 		_ = m.Params(&request) // Some events name none.

@@ -33,6 +33,8 @@ type target struct {
 	paused  bool          // the gate has not released it
 	holders int           // client sessions that have not released it
 
+	history history // of a page
+
 	requested   bool // a client opened it, so it is no popup
 	downloading bool // a popup whose request may yet turn out to be a download
 	popup       bool // a popup that has not reached an allowed host yet

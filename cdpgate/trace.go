@@ -67,7 +67,7 @@ func (t *tab) endTrace() {
 	g := t.gate
 	var sessions []*session
 	g.mu.Lock()
-	if t.trace.end != nil && !g.causes.on {
+	if t.trace.end != nil && !g.causes.on && !g.withdrawn {
 		sessions = t.sessions()
 	}
 	if t.trace.end != nil {

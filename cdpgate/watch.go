@@ -39,6 +39,7 @@ func (g *Gate) onAttached(parent *session, a attachment) {
 	t.own, t.info, t.paused = s, a.Info, a.Waiting
 	g.sessions[s.id] = s
 	g.toFront(t)
+	g.beginHistory(t, a)
 	opening := slices.Collect(maps.Keys(g.opening))
 	g.mu.Unlock()
 	go g.watch(s, a, opening)
@@ -87,6 +88,9 @@ func (g *Gate) watch(s *session, a attachment, opening []chan struct{}) {
 	g.mu.Lock()
 	if g.causes.on && len(inRenderer) > 1 {
 		inRenderer = append(inRenderer, step{"Network.enable", networkEventsOnly})
+	}
+	if g.withdrawn {
+		inRenderer = append(inRenderer, bypassCaches(a.Info, true)...)
 	}
 	g.mu.Unlock()
 	later := g.begin(s, inRenderer)

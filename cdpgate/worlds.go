@@ -46,6 +46,9 @@ func (g *Gate) trackWorlds(s *session, m wire.Message) (own bool) {
 			}
 			own = p.Created.Name == g.names.World
 			s.worlds[p.Created.ID] = world{p.Created.Unique, p.Created.Aux.Frame, p.Created.Origin, p.Created.Aux.Type == "isolated", own}
+			if s.client == nil && p.Created.Aux.Type == "default" {
+				g.noteOrigin(s.page(), p.Created.Origin)
+			}
 		case "Runtime.executionContextDestroyed":
 			if w := s.worlds[p.Destroyed]; w.unique == p.DestroyedUnique {
 				own = w.own

@@ -96,7 +96,7 @@ type Arbiter struct {
 func New(c Config) *Arbiter {
 	a := &Arbiter{Config: c}
 	a.breaker.read, a.breaker.joined, a.breaker.opened = map[string]bool{}, map[string]string{}, map[[sha256.Size]byte]bool{}
-	a.person.begun, a.person.dressed = make(chan struct{}), map[string]bool{}
+	a.person.begun = make(chan struct{})
 	a.Board = approval.NewBoard(c.Run, c.Policy.Commits.Timeout, discreetWitness{witness{a}})
 	a.Board.Findings = a.findings.next
 	return a

@@ -18,6 +18,7 @@ type fakeTab struct{ _ int } // Two of no size could be one.
 
 func (*fakeTab) URL() string                    { return "https://app.test/new" }
 func (*fakeTab) Document() string               { return "one" }
+func (*fakeTab) Planted() bool                  { return false }
 func (*fakeTab) Supplied() bool                 { return false }
 func (*fakeTab) Picture(context.Context) []byte { return nil }
 func (*fakeTab) Closed() <-chan struct{}        { return nil }

@@ -17,7 +17,7 @@ import (
 
 const (
 	maxRun       = 16 << 10 // bytes of keys in one line of the record
-	maxDocuments = 4096     // dressed by the agent, or shown to the person
+	maxDocuments = 4096     // shown to the person
 )
 
 // person is the state of a take-over.
@@ -29,13 +29,11 @@ type person struct {
 	turns int
 	begun chan struct{} // closed by the next take-over
 
-	home      string // the host that they began on; "" if the breaker was armed by then
-	run       keyRun
-	runs      int
-	typedIn   map[string]bool // documents
-	fresh     map[string]bool // documents that were loaded for them, and have not posted themselves
-	dressed   map[string]bool
-	overdrawn bool // more documents were dressed than can be told apart
+	home    string // the host that they began on; "" if the breaker was armed by then
+	run     keyRun
+	runs    int
+	typedIn map[string]bool // documents
+	fresh   map[string]bool // documents that were loaded for them, and have not posted themselves
 }
 
 // keyRun is what has been typed since the last click, Tab or Enter.

@@ -28,16 +28,6 @@ var (
 	signOnField    = regexp.MustCompile(`^(RelayState|SigAlg|Signature|wa|wctx|state|session_state|iss|scope|access_token|token_type|expires_in|client_info)$`)
 )
 
-// Dressed notes a document that earns a person no permit.
-func (a *Arbiter) Dressed(document string) {
-	p := &a.person
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.overdrawn = p.overdrawn || len(p.dressed) >= maxDocuments; !p.overdrawn || document == scene.EveryDocument {
-		p.dressed[document] = true
-	}
-}
-
 // shownToPerson notes a new document.
 func (a *Arbiter) shownToPerson(tab scene.Tab) {
 	if a.inCharge() == "" {
@@ -51,17 +41,12 @@ func (a *Arbiter) shownToPerson(tab scene.Tab) {
 	}
 }
 
-// genuine is true if a tab shows what its site made, as far as the gate can tell.
-func (a *Arbiter) genuine(tab scene.Tab) bool {
-	document, supplied, p := tab.Document(), tab.Supplied(), &a.person
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return !supplied && !p.dressed[document] && !p.dressed[scene.EveryDocument] && (!p.overdrawn || p.fresh[document])
-}
+// genuine is true if a tab shows what its site made.
+func genuine(tab scene.Tab) bool { return !tab.Supplied() && !tab.Planted() }
 
 // signsInByHand is true for a press of the person's that needs no question.
 func (a *Arbiter) signsInByHand(p scene.Press) bool {
-	if !p.Person || p.Unprompted || pressFacts(p.Reading).Supplied || !a.genuine(p.Tab) {
+	if !p.Person || p.Unprompted || pressFacts(p.Reading).Supplied || !genuine(p.Tab) {
 		return false
 	}
 	a.person.mu.Lock()
@@ -87,7 +72,7 @@ func asksWhoSignsIn(r pagestate.Reading) bool {
 
 // permitCode is for a code that a page sends as soon as it is whole, with no press.
 func (a *Arbiter) permitCode(t scene.Typing, code string) {
-	if by := a.inCharge(); by != "" && !a.asksNobody() && len(code) >= minCode && !t.Supplied && a.genuine(t.Tab) {
+	if by := a.inCharge(); by != "" && !a.asksNobody() && len(code) >= minCode && !t.Supplied && genuine(t.Tab) {
 		a.issue(&permit{tab: t.Tab, read: pagestate.Reading{URL: t.Field.URL}, person: by, code: code})
 	}
 }
@@ -129,7 +114,7 @@ func (a *Arbiter) signsOn(w *write, tab scene.Tab) bool {
 		return !asserts(e) && !signOnField.MatchString(e.Name) && !payload.IsToken(e.Name)
 	}
 	if tab == nil || w.Method != http.MethodPost || !navigates(w.Header) || w.Partial || len(w.Attachments) > 0 ||
-		!slices.ContainsFunc(fields, asserts) || slices.ContainsFunc(fields, other) || !a.genuine(tab) {
+		!slices.ContainsFunc(fields, asserts) || slices.ContainsFunc(fields, other) || !genuine(tab) {
 		return false
 	}
 	document, p := tab.Document(), &a.person

@@ -78,6 +78,9 @@ func (a *Arbiter) ruleFor(p scene.Press, d policy.Decision, granted *permit) sce
 	if granted.question != "" {
 		e.Detail["question"] = granted.question
 	}
+	if p.Person && scene.CouldBeKey(q.Control.Name) {
+		delete(e.Detail, "name")
+	}
 	if p.Person && !p.Unprompted {
 		a.endRun()
 		e.Detail["by"] = a.inCharge()

@@ -69,6 +69,8 @@ type Tab interface {
 	Document() string
 	// Supplied reports whether the agent made that document.
 	Supplied() bool
+	// Planted reports whether something of the agent's may run in it. Only a take-over can rule that out.
+	Planted() bool
 	// Closed returns a channel that closes when the tab does, or when its renderer next crashes.
 	Closed() <-chan struct{}
 	// Picture returns a PNG, or nil.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -55,12 +56,12 @@ type Usher interface {
 	PersonTypes(context.Context, Typing)
 	// FieldHolds gives the value of a field that they have typed into.
 	FieldHolds(field TypedField, value string)
-	// Dressed says that the agent has changed what a document shows, or where its forms lead.
-	Dressed(document string)
 }
 
-// EveryDocument is dressed by a script that runs in each new one.
-const EveryDocument = "*"
+var keyName = regexp.MustCompile(`^\s*(\pN|\S\s*$)`)
+
+// CouldBeKey is true for a control's name that an on-screen keypad might have. Such names would spell out a PIN.
+func CouldBeKey(name string) bool { return keyName.MatchString(name) }
 
 // Deed is a click, a key that puts in no text, or the like.
 type Deed struct {

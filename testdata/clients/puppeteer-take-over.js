@@ -10,6 +10,8 @@ page.on("request", (request) => {
   console.log(request.url(), request.postData());
   void request.continue();
 });
+await page.exposeFunction("shout", (text) => text.toUpperCase());
+await page.evaluateOnNewDocument("word = 'orders'");
 await page.goto("https://app.test/start");
 await once(process.stdin, "data");
 process.stdin.destroy();
@@ -18,6 +20,7 @@ const headingOf = async (frame) => (await frame.waitForSelector("h1")).evaluate(
 const heading = await headingOf(page);
 console.log(`${page.url()}: ${heading}`);
 console.log(`frame: ${await headingOf(await page.waitForFrame((frame) => frame.url().endsWith("/widget")))}`);
+if ((await page.evaluate("shout(word)")) !== "ORDERS") throw new Error("the script or the binding is gone");
 await Promise.all([page.waitForNavigation(), page.click("a")]);
 console.log(`then: ${await headingOf(page)}`);
 await browser.close();

@@ -42,7 +42,7 @@ export function livePicture(signal, run) {
     address, element("div", "glass", canvas, waiting, keys, dialog),
     element("div", "driver tools",
       element("p", { id: "driving-help" }, element("strong", "", "You have the page. "),
-        "The agent is held. Reload before you type a secret, to remove anything that it put in the page. ",
+        "The agent is held. Your first key loads a page that it had afresh, so that nothing of the agent’s sees what you type. ",
         element("kbd", "", "Esc"), " leaves the picture."),
       element("div", "choices", typeButton, sender("Back", { type: "back" }), sender("Reload", { type: "reload" }), sender("Send Esc", { type: "key", key: "Escape" }))),
     problem);

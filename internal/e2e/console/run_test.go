@@ -58,6 +58,13 @@ func (o *office) takeOver(t *testing.T) {
 		};
 		await button("Take over").click();
 		await expect(page.getByText("You have the page")).toBeVisible();
+		await canvas.hover();
+		await page.mouse.wheel(0, 1);
+		await expect(page.locator(".glass")).toContainText("Stay signed in?");
+		await Promise.all([page.waitForResponse((reply) => reply.request().postData()?.includes("accept")), button("OK").click()]);
+		await canvas.click(await on(password));
+		await page.keyboard.type("x");
+		await expect(page.getByRole("alert").filter({hasText: "loaded afresh"})).toBeVisible();
 		await canvas.click(await on(password));
 		await page.keyboard.type(secret.slice(0, 8) + "x");
 		await page.keyboard.press("Backspace");
@@ -74,11 +81,7 @@ func (o *office) takeOver(t *testing.T) {
 		const phone = await page.context().newCDPSession(page);
 		await phone.send("Input.imeSetComposition", {text: "dwm", selectionStart: 3, selectionEnd: 3});
 		await phone.send("Input.insertText", {text: name});
-		await page.setViewportSize({width: 1200, height: 900});
-		await canvas.hover();
-		await page.mouse.wheel(0, 40);
-		await expect(page.locator(".glass")).toContainText("Stay signed in?");
-		await button("OK").click()`, user, password, expenses.User, expenses.Password)
+		await page.setViewportSize({width: 1200, height: 900})`, user, password, expenses.User, expenses.Password)
 	o.origin.WaitFor(t, func(a testenv.Arrival) bool { return a.Path == "/notes/confirmed" })
 	o.does(t, `await button("Keyboard").click(); await page.keyboard.press("Enter")`)
 	sent, err := url.ParseQuery(string(o.awaitWrite(t, "/login").Body))

@@ -45,7 +45,7 @@ func TestABrowserThatTheAgentStartsMeanwhileGetsNoInput(t *testing.T) {
 	origin.WaitFor(t, func(a testenv.Arrival) bool { return a.Path == "/shown/login" })
 
 	p := signIn(t, origin, home.State())
-	p.takeOver()
+	p.beginsAt("/login")
 	run.Tell(t, "go on")
 	run.Output.Line(t, "", "DevTools listening")
 	p.fillIn()
@@ -54,4 +54,26 @@ func TestABrowserThatTheAgentStartsMeanwhileGetsNoInput(t *testing.T) {
 	p.handBack()
 	testenv.Check(t, run.Stdin.Close())
 	run.Exits(t, 0)
+}
+
+// Our own tools run no script of the model's, so a sign-in that lives in the page's memory can be finished.
+func TestAPageThatOnlyTheMCPToolsHadIsNotReloaded(t *testing.T) {
+	t.Parallel()
+	origin := testenv.NewOrigin(t, http.HandlerFunc(site))
+	home := testenv.NewHome(t)
+	server := testenv.Start(t, home.Command(t, testenv.Sallyport(t), "mcp", "--state-dir", home.State(),
+		"--policy", home.Write(t, "policy.yaml", policyFor(t, origin, "")), "--console", "127.0.0.1:0"))
+	server.Tell(t, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}`)
+	server.Output.Line(t, "{", `"id":1`)
+	server.Tell(t, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	server.Tell(t, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"browser_open","arguments":{"url":"https://app.test/code"}}}`)
+	server.Output.Line(t, "{", `"id":2`)
+
+	p := signIn(t, origin, home.State())
+	p.arrives("/shown/code")
+	p.takeOver()
+	p.click(0)
+	p.write(code)
+	testenv.Contains(t, string(p.arrives("/api/code").Body), code)
+	p.handBack()
 }

@@ -34,7 +34,7 @@ type person struct {
 }
 
 func policyFor(t *testing.T, origin *testenv.Origin, more string) string {
-	return "version: 1\nname: p\nhosts: {write: [app.test, login.test]}\nallow: {popups: [login.test]}\n" + more +
+	return "version: 1\nname: p\nhosts: {write: [app.test, login.test]}\nallow: {popups: [app.test, login.test]}\n" + more +
 		"\nbrowser: {path: " + testenv.HeadlessShell(t) + "}\n" + origin.Upstream("app.test", "login.test", "evil.test")
 }
 
@@ -74,6 +74,23 @@ func (p *person) must(path string, body any) []byte {
 func (p *person) takeOver()                { p.must(p.runs+"/takeover", params{}) }
 func (p *person) handBack()                { p.must(p.runs+"/handback", params{}) }
 func (p *person) do(events ...scene.Input) { p.must(p.runs+"/input", params{"events": events}) }
+
+// isRefused sends one input that must be turned away.
+func (p *person) isRefused(in scene.Input, reason string) {
+	p.Helper()
+	if _, reply := p.post(p.runs+"/input", params{"events": []scene.Input{in}}); cdptest.Field(reply, "reason") != reason {
+		p.Errorf("%s got %q, want %s", in.Type, reply, reason)
+	}
+}
+
+// beginsAt takes over, and presses the first key, which loads the agent's page afresh.
+func (p *person) beginsAt(path string) {
+	p.Helper()
+	p.takeOver()
+	p.seen = len(p.origin.Arrivals())
+	p.isRefused(scene.Input{Type: "key", Key: "x"}, "page_reloaded")
+	p.arrives("/shown" + path)
+}
 
 func (p *person) click(row int) {
 	y := float64(40*row + 20)

@@ -21,7 +21,12 @@ func TestAnyOtherWriteIsStillAQuestion(t *testing.T) {
 		d.wantNone(isWrite)
 		d.handBack()
 	}
-	signsIn := func() { d.takeOver(); d.fillIn(); d.press("Enter") }
+	// With no key pressed, the page stays as the agent left it.
+	pressesSignIn := func(script string) {
+		d.tab.Eval(t, `document.forms[0].user.value = "u"; document.forms[0].password.value = "p"; `+script)
+		d.takeOver()
+		d.click(2)
+	}
 
 	t.Log("the agent's open question is withdrawn")
 	d.open("/shop")
@@ -40,14 +45,15 @@ func TestAnyOtherWriteIsStillAQuestion(t *testing.T) {
 
 	t.Log("a form that the agent has pointed elsewhere")
 	d.open("/login")
-	d.tab.Eval(t, `document.forms[0].action = "/transfer"`)
-	signsIn()
+	pressesSignIn(`document.forms[0]["act" + "ion"] = "/transfer"`)
 	decline("sign_in")
 
 	t.Log("an order that asks for the password")
 	for _, page := range []string{"/pay", "/transfer"} {
 		d.open(page)
-		signsIn()
+		d.beginsAt(page)
+		d.fillIn()
+		d.press("Enter")
 		decline("sign_in")
 	}
 
@@ -55,26 +61,12 @@ func TestAnyOtherWriteIsStillAQuestion(t *testing.T) {
 	d.open("/login")
 	frame := cdptest.Field(d.tab.Must(t, "Page.getFrameTree", nil), "frameTree", "frame", "id")
 	d.tab.Must(t, "Page.setDocumentContent", params{"frameId": frame, "html": head + pages["/login"]})
-	signsIn()
-	decline("sign_in")
-
-	t.Log("a listener that the agent left behind")
-	d.open("/code")
-	d.tab.Eval(t, `document.querySelector("input").oninput = (e) => e.target.value.length == 6 && fetch("/notes", {method: "POST", body: "otp=" + e.target.value}); 0`)
-	d.takeOver()
-	d.click(0)
-	d.write(code)
-	decline("request")
-
-	t.Log("a script that dresses every new document")
-	d.tab.Must(t, "Page.addScriptToEvaluateOnNewDocument", params{"source": `onsubmit = (e) => { e.target.method = "post" }`})
-	d.open("/login")
-	signsIn()
+	pressesSignIn("")
 	decline("sign_in")
 
 	t.Log("a purchase")
 	d.open("/shop")
-	d.takeOver()
+	d.beginsAt("/shop")
 	d.click(0)
 	d.write(user)
 	d.click(1)
@@ -95,7 +87,7 @@ func TestThePolicyOutranksThePerson(t *testing.T) {
 	} {
 		d := newDesk(t, rule)
 		d.open("/login")
-		d.takeOver()
+		d.beginsAt("/login")
 		d.fillIn()
 		d.click(2)
 		d.serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Verdict == "refused" && (l.Reason == reason || l.Rule == "closed") })
@@ -122,7 +114,7 @@ func TestTheAgentLearnsNothing(t *testing.T) {
 		`"expression":"new Promise(done => onclick = (e) => e.target.matches('button') && done(f[1].value))"}}`)))
 	d.tab.Eval(t, "0")
 
-	d.takeOver()
+	d.beginsAt("/scripted")
 	before := len(d.agent.Events())
 	testenv.Check(t, d.agent.SendRaw([]byte(`{"id":1000001,"sessionId":"`+d.tab.ID+`","method":"Input.insertText","params":{"text":"late"}}`)))
 	d.fillIn()
@@ -156,10 +148,13 @@ func TestTheAgentLearnsNothing(t *testing.T) {
 		if m.Method == "Runtime.bindingCalled" && !strings.Contains(string(m.Params), `"payload":""`) || strings.Contains(string(m.Params), `"value":"key"`) && strings.Count(string(m.Params), `"string"`) > 1 {
 			t.Errorf("the agent got %s %s", m.Method, m.Params)
 		}
-		replied = replied || m.ID == 1000000 && strings.Contains(string(m.Result), "sallyport-typed-password")
+		replied = replied || m.ID == 1000000 && m.Error != nil
 	}
 	if !replied {
-		t.Error("the script that waited for the password got no stand-in")
+		t.Error("the script that waited for the password did not end with its document")
+	}
+	if got := d.tab.Eval(t, "sent"); got != "sallyport-typed-password" {
+		t.Errorf("the page's own copy of the password reads %q", got)
 	}
 
 	t.Log("the run now holds something private")

@@ -32,7 +32,11 @@ func TestAPersonSignsInWithNoQuestion(t *testing.T) {
 	} {
 		t.Log(c.page)
 		d.open(c.page)
-		d.takeOver()
+		if c.page == "/start" || c.page == "/dialog" || c.page == "/opener" { // They type only in the next page.
+			d.takeOver()
+		} else {
+			d.beginsAt(c.page)
+		}
 		c.work()
 		testenv.Contains(t, string(d.arrives(c.to).Body), c.sent)
 		if writes++; c.to == "/session" {
@@ -40,6 +44,7 @@ func TestAPersonSignsInWithNoQuestion(t *testing.T) {
 		}
 		d.handBack()
 	}
+	d.origin.WaitFor(t, func(a testenv.Arrival) bool { return a.Path == "/worked" }) // A worker may start meanwhile.
 	d.wantUnrecorded(user, password, `"`+code)
 	if questions := d.record("question"); len(questions) > 0 {
 		t.Errorf("asked: %s", questions[0].Raw)
@@ -59,13 +64,13 @@ func TestTheRecordHasOneLineForARunOfKeys(t *testing.T) {
 	d := newDesk(t, "")
 	d.tab.Navigate(t, "https://app.test/framed")
 	d.arrives("/shown/scripted")
-	d.takeOver()
+	d.beginsAt("/scripted")
 	d.fillIn()
 	d.click(2)
 	testenv.Contains(t, string(d.arrives("/api/session").Body), user, password)
 	d.handBack()
 	d.open("/search")
-	d.takeOver()
+	d.beginsAt("/search")
 	d.click(0)
 	d.write(user)
 	d.press("Enter")
@@ -83,10 +88,10 @@ func TestTheRecordHasOneLineForARunOfKeys(t *testing.T) {
 		}
 		testenv.Contains(t, line.Raw, "in the console")
 	}
-	if got := strings.Join(methods, " "); got != "click type key type click click type key" {
+	if got := strings.Join(methods, " "); got != "reload click type key type click reload click type key" {
 		t.Fatalf("the person's lines are: %s", got)
 	}
-	testenv.Contains(t, d.record("person")[3].Raw, `"characters":16`)
+	testenv.Contains(t, d.record("person")[4].Raw, `"characters":16`)
 	if digests[0] != digests[2] || digests[0] == digests[1] {
 		t.Errorf("digests of the user, the password and the user: %v", digests)
 	}
