@@ -158,6 +158,7 @@ func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browse
 		Uploads:   cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
 		Unclaimed: filepath.Join(filepath.Dir(r.exchange), "downloads"),
 		Pictures:  r.actionPictures(),
+		Posted:    r.network.PostedPage, KeptProfile: o.Profile != "",
 	})
 	if err != nil {
 		return nil, nil, startFailure(ctx, box, err)

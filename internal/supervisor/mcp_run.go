@@ -80,7 +80,9 @@ func (t *toolRun) start(ctx context.Context) error {
 		return err
 	}
 	ours, gates := net.Pipe()
-	go func() { _ = b.Serve(t.run.ctx, frame.Pipe(gates, gates), cdpgate.Client{FollowsWrites: true}) }() // The driver sees the connection end.
+	go func() {
+		_ = b.Serve(t.run.ctx, frame.Pipe(gates, gates), cdpgate.Client{FollowsWrites: true, Own: true})
+	}() // The driver sees the connection end.
 	driver, err := drive.Connect(ctx, frame.Pipe(ours, ours))
 	if err != nil {
 		_ = ours.Close()
