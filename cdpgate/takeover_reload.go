@@ -97,13 +97,15 @@ func (t *tab) blank(ctx context.Context) error {
 
 // reload pauses the page's request, so that a POST is never sent again.
 func (t *tab) reload(ctx context.Context, empty bool) error {
-	defer t.gate.link.Send(t.page.own.id, "Fetch.disable", nil, nil)
-	return t.replacePage(ctx, &reloading{empty: empty},
-		step{"Fetch.enable", wire.Object{"patterns": []wire.Object{{"resourceType": "Document"}}}}, step{"Page.reload", nil})
+	link, own := t.gate.link, t.page.own
+	// It holds for navigations at once. Its answer waits for the page, which may be stuck.
+	link.Send(own.id, "Fetch.enable", wire.Object{"patterns": []wire.Object{{"resourceType": "Document"}}}, nil)
+	defer link.Send(own.id, "Fetch.disable", nil, nil)
+	return t.replacePage(ctx, &reloading{empty: empty}, step{"Page.reload", nil})
 }
 
-// replacePage carries out steps, the last of which navigates, and waits for the next page.
-func (t *tab) replacePage(ctx context.Context, r *reloading, steps ...step) error {
+// replacePage navigates, and waits for the next page.
+func (t *tab) replacePage(ctx context.Context, r *reloading, navigate step) error {
 	g, own := t.gate, t.page.own
 	r.shown = make(chan struct{})
 	t.dismissDialog()
@@ -115,12 +117,7 @@ func (t *tab) replacePage(ctx context.Context, r *reloading, steps ...step) erro
 	g.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, reloadTimeout)
 	defer cancel()
-	var err error
-	for _, step := range steps {
-		if err == nil {
-			err = g.link.Call(ctx, own.id, step.method, step.params, nil)
-		}
-	}
+	err := g.link.Call(ctx, own.id, navigate.method, navigate.params, nil)
 	if err == nil {
 		select {
 		case <-r.shown:

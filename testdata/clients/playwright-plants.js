@@ -129,7 +129,7 @@ for (let name; (name = (await lines.next()).value); ) {
   const cdp = await context.newCDPSession(page);
   await cdp.send("Page.enable");
   const afterwards = await plants[name](page, cdp);
-  const frames = () => context.pages().flatMap((open) => open.frames()).filter((frame) => frame.url().startsWith("https:"));
+  const frames = () => context.pages().flatMap((open) => open.frames()).filter((frame) => frame.url() !== "about:blank");
   await Promise.all(frames().map((frame) => frame.waitForFunction("window.shown")));
   console.log(`planted ${name}.`);
   await lines.next();
