@@ -64,6 +64,7 @@ type Gate struct {
 	lastID   atomic.Uint64
 
 	narrowing  narrowing
+	posted     postedPages
 	unanswered sync.Map // a channel for each write under way, which closes at its answer
 
 	authority *identity // for the agent's own clients
