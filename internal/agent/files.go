@@ -74,7 +74,7 @@ func (p Protection) Lay(command, scratch string) (*Files, error) {
 	}
 	f.revealPrograms(command)
 	f.freezeHooks(append([]string{work}, write...))
-	f.hideSockets()
+	f.hideSockets(scratch)
 	f.reveal(read...)
 	f.set(writable, write...)
 	f.Sockets = append(slices.DeleteFunc(slices.Concat(read, write), func(path string) bool { return !isSocket(path) }), scratch)

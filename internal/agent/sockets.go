@@ -24,8 +24,8 @@ var (
 
 // hideSockets covers the sockets that exist now, and the folders in which the usual services make theirs.
 // Only Landlock closes one that is made elsewhere later.
-func (f *Files) hideSockets() {
-	var paths []string
+func (f *Files) hideSockets(scratch string) {
+	paths := glob(filepath.Dir(scratch), "sallyport-*/socket") // of other runs, whose address names no lasting path
 	table, _ := os.ReadFile("/proc/net/unix") // Without /proc no box can be made.
 	for _, found := range boundPath.FindAllStringSubmatch(string(table), -1) {
 		paths = append(paths, found[1])
@@ -35,8 +35,9 @@ func (f *Files) hideSockets() {
 		path, _ := url.PathUnescape(namedPath.FindString(os.Getenv(name))) // D-Bus would refuse a bad one too.
 		paths = append(paths, filepath.Clean(path))
 	}
-	for _, path := range paths {
-		if isSocket(path) {
+	own := f.resolveAll([]string{scratch})
+	for _, path := range f.resolveAll(paths) {
+		if isSocket(path) && !insideAny(path, own) {
 			f.setWhere(access.shown, hidden, []string{path})
 		}
 	}

@@ -96,7 +96,7 @@ func (s *shop) runCommand(t *testing.T, home *testenv.Home) command {
 	t.Helper()
 	// The daemon ends with its input, which is closed when the run's process has ended.
 	agent := []string{"sh", "-c", `exec 3<&0; setsid cat <&3 >/dev/null 2>&1 & echo "address $SALLYPORT_CDP_URL"; exec sleep 601`}
-	run := testenv.Start(t, home.Guarded(t, s.policy(t, shopOptions{}), agent))
+	run := testenv.Start(t, home.Guarded(t, s.policy(t, shopOptions{}), agent, "--agent-network", "open")) // The test drives its browser from outside.
 	c := command{pid: run.Pid, visit: s.visitAt(t, run.Output.After(t, "address "))}
 	for _, pid := range testenv.Descendants(c.pid) {
 		if testenv.ProcFile(pid, "cmdline") == "sleep\x00601\x00" {

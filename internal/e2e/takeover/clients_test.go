@@ -62,7 +62,7 @@ func TestAPageThatOnlyTheMCPToolsHadIsNotReloaded(t *testing.T) {
 	origin := testenv.NewOrigin(t, http.HandlerFunc(site))
 	home := testenv.NewHome(t)
 	server := testenv.Start(t, home.Command(t, testenv.Sallyport(t), "mcp", "--state-dir", home.State(),
-		"--policy", home.Write(t, "policy.yaml", policyFor(t, origin, "")), "--console", "127.0.0.1:0"))
+		"--policy", home.Write(t, "policy.yaml", policyFor(t, origin, "")), "--console", "127.0.0.1:0", "--client-answers", "any"))
 	server.Tell(t, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}`)
 	server.Output.Line(t, "{", `"id":1`)
 	server.Tell(t, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
