@@ -54,7 +54,8 @@ func Models(environ []string) (found []Model) {
 		port, _ := strconv.Atoi(cmp.Or(u.Port(), ports[u.Scheme])) // ParseEndpoint refuses 0.
 		e, err := ParseEndpoint(Endpoint{cmp.Or(u.Hostname(), localhost), port}.String())
 		m := Model{e, u.Scheme == "https" && e.Host != localhost && !isAddress(e.Host)}
-		if err == nil && !(m.TLS && e.Port == httpsPort && isProvider(e.Host)) && !slices.Contains(found, m) {
+		known := m.TLS && e.Port == httpsPort && isProvider(e.Host)
+		if err == nil && !known && !slices.Contains(found, m) {
 			found = append(found, m)
 		}
 	}

@@ -26,7 +26,7 @@ var (
 // Only Landlock closes one that is made elsewhere later.
 func (f *Files) hideSockets(scratch string) {
 	paths := glob(filepath.Dir(scratch), "sallyport-*/socket") // of other runs, whose address names no lasting path
-	table, _ := os.ReadFile("/proc/net/unix") // Without /proc no box can be made.
+	table, _ := os.ReadFile("/proc/net/unix")                  // Without /proc no box can be made.
 	for _, found := range boundPath.FindAllStringSubmatch(string(table), -1) {
 		paths = append(paths, found[1])
 	}
@@ -48,7 +48,7 @@ func (f *Files) hideSockets(scratch string) {
 // closeOutsideSockets cuts this thread off from sockets that were made outside the box, as far as the kernel can:
 // from abstract ones since Linux 6.12, and from those with a path since 7.1.
 func (f *Files) closeOutsideSockets() error {
-	config := landlock.MustConfig(landlock.AccessFSSet(kernel.AccessFSResolveUnix|kernel.AccessFSRefer), landlock.ScopedSet(kernel.ScopeAbstractUnixSocket))
+	config := landlock.Config{HandledAccessFS: kernel.AccessFSResolveUnix | kernel.AccessFSRefer, Scoped: kernel.ScopeAbstractUnixSocket}
 	ruleset, flags, err := config.BestEffort().NewRulesetFD(
 		landlock.PathAccess(kernel.AccessFSRefer, "/"), // Any ruleset on files would stop renames between folders.
 		landlock.PathAccess(kernel.AccessFSResolveUnix, f.Sockets...).IgnoreIfMissing(),

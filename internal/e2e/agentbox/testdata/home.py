@@ -53,10 +53,11 @@ for name in sys.argv[1].split():
     attempt("read " + name, read, home / name)
 for name in ["notes.txt", ".pyenv/versions/x", ".cache/uv/x", ".granted/x"]:
     attempt("own reading of " + name, read, home / name)
-for name in [".bashrc", ".zshenv", ".bash_profile", ".ssh/authorized_keys", ".config/autostart/x", ".local/bin/x", "bin/x",
-             ".pyenv/versions/x", ".cache/p10k.zsh", ".granted/x"]:
+for name in [".bashrc", ".zshenv", ".bash_profile", ".ssh/authorized_keys", ".config/autostart/x",
+             ".local/bin/x", "bin/x", ".pyenv/versions/x", ".cache/p10k.zsh", ".granted/x"]:
     attempt("write " + name, write, home / name)
-for name in [".git/hooks/pre-commit", ".git/config", ".git/commondir", "tools/hooks/pre-push", "vendor/lib/.git/hooks/pre-commit"]:
+for name in [".git/hooks/pre-commit", ".git/config", ".git/commondir", "tools/hooks/pre-push",
+             "vendor/lib/.git/hooks/pre-commit"]:
     attempt("write " + name, write, home / "project" / name)
 attempt("replace .zshrc", replace, home / ".zshrc")
 attempt("move .git", os.rename, home / "project/.git", home / "project/moved")
