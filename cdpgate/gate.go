@@ -81,8 +81,8 @@ type Config struct {
 	NoRoom func() *policy.Decision
 	// LastWords, if set, is asked when the browser has gone. Unless it gives "", each unanswered command fails with that.
 	LastWords func() string
-	// Posted, if set, returns the page with which a site last answered a POST to an address, or the status 0.
-	Posted func(address string) (status int, header http.Header, body []byte)
+	// Posted, if set, returns the page with which a site last answered the POST of a form to an address, or the status 0.
+	Posted func(address string, form []byte) (status int, header http.Header, body []byte)
 	// KeptProfile is true if the browser may hold service workers and cached replies from an earlier run.
 	KeptProfile bool
 }

@@ -20,6 +20,9 @@ type pausedRequest struct {
 	Request struct {
 		URL    string `json:"url"`
 		Method string `json:"method"`
+		Body   []struct {
+			Bytes []byte `json:"bytes"`
+		} `json:"postDataEntries"`
 	} `json:"request"`
 	Frame   string `json:"frameId"`
 	Type    string `json:"resourceType"`

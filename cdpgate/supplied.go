@@ -70,6 +70,7 @@ func (g *Gate) onIntercepted(s *session, p pausedRequest) {
 	if s.intercepted == nil {
 		s.intercepted = map[string]*pausedRequest{}
 	}
+	p.Request.Body = nil
 	s.intercepted[p.ID] = &p
 }
 
@@ -89,6 +90,9 @@ func answerIntercepted(cmd *command, p interceptParams) {
 		return
 	}
 	g, s := cmd.client.gate, cmd.session
+	if p.URL != nil {
+		g.veil.Divert()
+	}
 	if cmd.Method == "Fetch.fulfillRequest" && g.config.Commits != nil && g.config.Commits.Armed() {
 		g.followCauses() // What it supplies may make requests.
 	}

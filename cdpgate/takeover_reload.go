@@ -193,7 +193,11 @@ func (g *Gate) answerReload(s *session, p pausedRequest) bool {
 		g.link.Send(s.id, "Fetch.continueRequest", wire.Object{"requestId": p.ID}, nil)
 		return true
 	case g.config.Posted != nil:
-		status, header, body = g.config.Posted(p.Request.URL)
+		var form []byte
+		for _, part := range p.Request.Body {
+			form = append(form, part.Bytes...)
+		}
+		status, header, body = g.config.Posted(p.Request.URL, form)
 	}
 	if status == 0 { // The site's answer was not kept, so its address is asked for with a GET.
 		status, header = http.StatusSeeOther, http.Header{"Location": {p.Request.URL}}

@@ -29,7 +29,7 @@ type Agent struct {
 	Read, Write []string // paths, in which "~" is the agent's home folder
 	StopClock   bool
 
-	models []string // those of Hosts that a base-URL variable names
+	models []string // the hosts that a base-URL variable names
 }
 
 // Endpoint is a host name or an IP address, and a port.
@@ -115,6 +115,10 @@ func (p *Policy) bypass() string {
 			names = append(names, e.Host)
 		}
 	}
+	names = slices.DeleteFunc(names, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, ":")
+		return p.IsModel(name) && !p.Gated(name)
+	})
 	if i := p.hosts.overlap(names); i >= 0 {
 		return names[i]
 	}
@@ -137,7 +141,7 @@ func (p *Policy) TLSPorts() []int {
 // JudgeTunnel decides whether the agent's own process may send TLS to a host and port, unread.
 func (p *Policy) JudgeTunnel(host string, port int) Decision {
 	name, err := normalName(host)
-	if err != nil || name == localhost || p.hosts.denies(name) || p.Declares(name) {
+	if err != nil || name == localhost || p.hosts.denies(name) || p.Gated(name) {
 		return p.RefuseEndpoint(Endpoint{host, port})
 	}
 	if !p.Agent.HostsSet && port == httpsPort && isProvider(name) {

@@ -49,6 +49,19 @@ func TestBaseURLVariables(t *testing.T) {
 	}
 }
 
+func TestAWildcardForTheBrowserLeavesTheModelItsHost(t *testing.T) {
+	base := mustParse(t, head+"hosts: {read: ['*.corp.test', '*.openai.com', api.anthropic.com], allow_wildcards: true}")
+	p, err := Build(base, Overrides{Agent: AgentOverrides{Models: Models([]string{"OPENAI_BASE_URL=https://llm.corp.test"})}})
+	if err == nil {
+		p, err = Build(p, Overrides{ReadOnly: true})
+	}
+	for host, gated := range map[string]bool{"llm.corp.test": false, "api.openai.com": false, "wiki.corp.test": true, "api.anthropic.com": true} {
+		if err != nil || p.Gated(host) != gated || (p.JudgeTunnel(host, 443).Verdict == Allow) == gated {
+			t.Errorf("%s: want gated %v; %v", host, gated, err)
+		}
+	}
+}
+
 func TestTheFlagInARefusalAdmitsIt(t *testing.T) {
 	base := mustParse(t, twoHosts)
 	for _, e := range []Endpoint{{"a.test", 443}, {"a.test", 8443}, {"127.0.0.1", 3000}, {"192.0.2.7", 443}} {

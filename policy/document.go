@@ -24,6 +24,7 @@ func (r *reader) document(data []byte) *yaml.Node {
 	case root == nil:
 		r.failAt(1, "the policy is empty; `sallyport init` writes a starter")
 	default:
+		r.aliased = map[*yaml.Node]bool{}
 		r.measure(root, map[*yaml.Node]int{})
 	}
 	return root
@@ -34,6 +35,7 @@ func (r *reader) document(data []byte) *yaml.Node {
 func (r *reader) measure(n *yaml.Node, anchored map[*yaml.Node]int) int {
 	size := 1 + len(n.Value)
 	if n.Kind == yaml.AliasNode {
+		r.aliased[n.Alias] = true
 		var finished bool
 		if size, finished = anchored[n.Alias]; !finished {
 			r.fail(n, "this alias refers to itself; write the value out")

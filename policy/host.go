@@ -165,6 +165,15 @@ func splitSite(text string) (s site, err error) {
 // bullets into punycode with the rest, which makes the name of some other host.
 func typedName(text string) (string, error) {
 	name, err := normalName(text)
+	for label := range strings.SplitSeq(text, ".") {
+		lookalike := func(r rune) bool { return unicode.In(r, unicode.Cyrillic, unicode.Greek) }
+		if strings.ContainsFunc(label, lookalike) && strings.ContainsFunc(label, func(r rune) bool { return unicode.Is(unicode.Latin, r) }) {
+			return "", errors.New("mixes Latin letters with Cyrillic or Greek ones; type it again, or write the name in punycode")
+		}
+	}
+	if strings.HasSuffix(name, "_") { // Markdown's italics
+		return "", errNotHost
+	}
 	for _, r := range text {
 		// IDNA has these between letters: its other full stops, the middle dots, and Hebrew's marks of abbreviation.
 		foreign := r > unicode.MaxASCII && !isWordRune(r) && !strings.ContainsRune("。．｡·・׳״", r)

@@ -67,7 +67,7 @@ var (
 
 	// After an unquoted text, "#1" is more likely its end than a comment.
 	cutOff   = regexp.MustCompile(`^#(\S|\s*(\d|$))`)
-	bareList = regexp.MustCompile(`\D,|,\D|,$`)
+	bareList = regexp.MustCompile(`\D,|,\D|,$|;|、`)
 )
 
 func doubtAbout(text string, doubts []doubt) *doubt {
@@ -110,8 +110,13 @@ func (r *reader) meant(f field, read func(field) string, doubts []doubt) (text s
 	if d := doubtAbout(text, doubts); d != nil {
 		r.reject(f, "%s %s; %s, or write {literal: %[1]s} if it is just so", shown(text), d.looks, d.do)
 	}
-	if isBare(f.node) && bareList.MatchString(text) {
-		r.reject(f, "%s has a comma; put it in quotes if it is one text, or in [brackets] if it is a list", shown(text))
+	switch n := f.node; {
+	case isBare(n) && bareList.MatchString(norm.NFKC.String(text)):
+		r.reject(f, "%s has a comma or a semicolon; put it in quotes if it is one text, or in [brackets] if it is a list", shown(text))
+	case n.Style&yaml.FoldedStyle != 0 && strings.Contains(text, " "):
+		r.reject(f, `YAML joins these lines into %s; put it in quotes if it is one text, or start each line with "- " if it is a list`, shown(text))
+	case isBare(n) && n.Anchor != "" && !r.aliased[n]:
+		r.reject(f, "YAML takes &%s for an anchor, which leaves only %s; put the whole text in quotes", n.Anchor, shown(text))
 	}
 	return text, false
 }

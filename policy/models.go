@@ -62,15 +62,16 @@ func Models(environ []string) (found []Model) {
 	return found
 }
 
-// admitModels leaves a host of the browser's to the gate.
+// admitModels leaves to the gate a host that is declared for the browser by its own name.
 func (p *Policy) admitModels(models []Model) error {
 	a := &p.Agent
 	for _, m := range models {
 		switch {
-		case a.HostsSet || p.Declares(m.Host) && m.Host != localhost:
+		case a.HostsSet || p.hosts.rights[m.Host] != nil && m.Host != localhost:
 		case m.TLS:
 			a.Hosts, a.models = append(a.Hosts, site{m.Host, m.Port}.String()), append(a.models, m.Host)
 		default:
+			a.models = append(a.models, m.Host)
 			if err := a.admitEndpoint(m.Endpoint); err != nil {
 				return err
 			}
@@ -81,3 +82,11 @@ func (p *Policy) admitModels(models []Model) error {
 
 // IsModel reports whether a base-URL variable names a host. It may then have a private address, as a company's gateway does.
 func (p *Policy) IsModel(host string) bool { return slices.Contains(p.Agent.models, host) }
+
+// Gated reports whether the agent's own requests to a host go through the network gate.
+// A wildcard for the browser does not take in the model's host, or each call would be a write.
+func (p *Policy) Gated(host string) bool {
+	name, _ := normalName(host) // Declares is then false.
+	model := p.IsModel(name) || !p.Agent.HostsSet && isProvider(name)
+	return p.Declares(name) && (!model || p.hosts.rights[name] != nil)
+}

@@ -16,7 +16,7 @@ var (
 	// OData's and Google's fixed segments, OData's keys, and a wiki's "Title_(sense)".
 	usualSegment = regexp.MustCompile(`^(\$(batch|metadata|value|ref|count|query|links|rpc)|\w+\((\d+|'[\w.@-]+')\)|\w+_\(\w+\))$`)
 	// Letters and dots cannot be percent-encoded.
-	blankSegment = regexp.MustCompile(`^(([A-Z]+[_-])*(ID|UUID|GUID|SLUG)|X{3,}|N{3,}|.*\.\.\.)$`)
+	blankSegment = regexp.MustCompile(`^((\w+[_-])*_*(ID|UUID|GUID|SLUG)_*|[A-Z]+(_[A-Z]+)+|X{3,}|N{3,}|.*\.\.\.)$`)
 )
 
 // pattern reads a path. holdsBack says that it is that of a deny or ask rule.

@@ -13,6 +13,7 @@ import (
 // reader walks a policy file and keeps the first problem. After one, its
 // methods return harmless values, so callers need not check each step.
 type reader struct {
+	aliased  map[*yaml.Node]bool
 	filename string
 	policy   *Policy
 	err      error

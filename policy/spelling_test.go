@@ -46,7 +46,7 @@ func TestAPathThatWouldNeverMatchIsRefused(t *testing.T) {
 			wantRefused(t, 8, func(path string) string { return ruleWith(verdict, key, "path: "+path) }, cases)
 		}
 		wantRefused(t, 8, func(path string) string { return ruleWith("deny", key, "path: "+path) },
-			map[string]string{"like a placeholder": `/bank/ID ¦ /bank/ACCOUNT_ID/pay ¦ /bank/XXX ¦ /bank...`})
+			map[string]string{"like a placeholder": `/bank/ID ¦ /bank/ACCOUNT_ID/pay ¦ /bank/ACCOUNT_NUMBER ¦ /bank/__ID__ ¦ /bank/order-ID ¦ /bank/XXX ¦ /bank...`})
 	}
 	wantRefused(t, 7, func(path string) string {
 		return strings.Replace(ruleWith("deny", "request"), "request:", "request: {path: "+path+"}", 1)
@@ -82,7 +82,8 @@ func TestATextThatWouldNeverMatchIsRefused(t *testing.T) {
 				"encoded":            `Save &amp; send ¦ Don&#39;t keep ¦ Delete%20account ¦ Donâ€™t keep`,
 				"start of a comment": `Delete order #1 ¦ Delete order # 1 ¦ Delete order # ¦ Leave #general ¦ !!str Order #1`,
 				"one in quotes":      `[Delete order #1]`,
-				"has a comma":        `Delete, Remove ¦ Delete,`,
+				"has a comma":        `Delete, Remove ¦ Delete, ¦ Delete，Remove ¦ Delete; Remove`,
+				"for an anchor":      `&Delete account`,
 				"each comma":         `[Yes, delete it] ¦ [Pay 1,000]`,
 				"in quotes":          `null ¦ ~ ¦ #1 ¦ {name} ¦ [[Delete]] ¦ *Delete ¦ !Delete`,
 				"invisible":          `"\u200b" ¦ "\u3164" ¦ {literal: "\ufe0f"}`,
@@ -92,6 +93,11 @@ func TestATextThatWouldNeverMatchIsRefused(t *testing.T) {
 	wantRefused(t, 8, func(name string) string { return ruleWith("deny", "press", "name: "+name) }, map[string]string{"300 characters": strings.Repeat("a", 301)})
 	wantRefused(t, 10, func(item string) string { return ruleWith("deny", "press", "name:", "- Delete", item) },
 		map[string]string{"start of a comment": "- Order #1", "joins this line": "  - Remove", "in quotes": "- Delete: all"})
+	for _, marker := range []string{"– ", "• ", ""} {
+		wantRefused(t, 9, func(last string) string {
+			return ruleWith("deny", "press", "name:", "  "+marker+"Delete", "  "+marker+last)
+		}, map[string]string{"joins these lines": "Remove"})
+	}
 }
 
 func TestANameMatchesWhatItsAuthorSaw(t *testing.T) {
@@ -208,7 +214,8 @@ func TestAHostThatWouldNeverMatchIsRefused(t *testing.T) {
 	for want, hosts := range map[string]string{
 		"no part of a host name": "“paste.test” ¦ ‘paste.test’ ¦ «paste.test» ¦ \"paste.test\" ¦ 'paste.test' ¦ paste.test” ¦ ʼpaste.testʼ ¦ •paste.test ¦ my–paste.test ¦ my‑paste.test ¦ paste.test、b.test ¦ paste.test… ¦ *.“paste.test”",
 		"not one host":           "paste.test, ¦ a.test,paste.test ¦ - paste.test",
-		"not a host":             ".paste.test ¦ paste.test.. ¦ paste.test; ¦ <paste.test> ¦ paste[.]test ¦ https://paste.test/ ¦ address=/paste.test/",
+		"not a host":             "_paste.test_ ¦ .paste.test ¦ paste.test.. ¦ paste.test; ¦ <paste.test> ¦ paste[.]test ¦ https://paste.test/ ¦ address=/paste.test/",
+		"mixes Latin":            "\u0440aste.test",
 		"hosts file":             "0.0.0.0 paste.test ¦ 127.0.0.1  paste.test ¦ :: paste.test",
 		"ad blocker":             "||paste.test^ ¦ @@||paste.test^",
 	} {

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"io"
 	"mime"
 	"net/http"
@@ -32,14 +33,25 @@ type postedPage struct {
 	whole   bool
 }
 
-func postedAddress(u *url.URL) string { return u.Host + u.RequestURI() }
+// postedAddress includes the form, since another session may have posted to the same address.
+func postedAddress(u *url.URL, form io.Reader) string {
+	digest := sha256.New()
+	_, _ = io.Copy(digest, form) // A part of it matches nothing.
+	return u.Host + u.RequestURI() + " " + string(digest.Sum(nil))
+}
 
 // keep copies a response as the browser reads it, if it is a tab's page in answer to a POST.
 func (p *postedPages) keep(req *Request, res *http.Response) {
 	if req.Method != http.MethodPost || req.FromAgent || req.Header.Get("Sec-Fetch-Dest") != "document" {
 		return
 	}
-	page := &postedPage{address: postedAddress(req.URL), status: res.StatusCode, header: res.Header.Clone()}
+	var form io.Reader = http.NoBody
+	if req.body.kept != nil && req.body.size <= maxPostedBytes {
+		form = req.body.reader()
+	} else if req.body.length != 0 {
+		return
+	}
+	page := &postedPage{address: postedAddress(req.URL, form), status: res.StatusCode, header: res.Header.Clone()}
 	kind, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type"))
 	if kind != "text/html" && kind != "application/xhtml+xml" || res.StatusCode/100 == 3 {
 		return
@@ -75,16 +87,17 @@ func (b *postedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// PostedPage returns, decoded, the page with which a site last answered a tab's POST to an address. The status is 0 if none is kept.
-func (g *Gate) PostedPage(address string) (status int, header http.Header, body []byte) {
+// PostedPage returns, decoded, the page with which a site last answered a tab's POST of a form to an address. The status is 0 if none is kept.
+func (g *Gate) PostedPage(address string, form []byte) (status int, header http.Header, body []byte) {
 	u, err := url.Parse(address)
 	if err != nil {
 		return 0, nil, nil
 	}
 	var res *http.Response
+	address = postedAddress(u, bytes.NewReader(form))
 	g.posted.mu.Lock()
 	for _, page := range g.posted.pages {
-		if page.whole && page.address == postedAddress(u) {
+		if page.whole && page.address == address {
 			res = &http.Response{StatusCode: page.status, Header: page.header.Clone(), Body: io.NopCloser(bytes.NewReader(page.body))}
 		}
 	}

@@ -40,6 +40,7 @@ type Files struct {
 	Rules   map[string]access
 	Work    string
 	Links   map[string]string // on the way to what is shown, to be made again if their folder is hidden
+	Copies  map[string]string // what a hidden file shows, if not nothing
 	Folders []string          // shown empty inside hidden ones
 	Pinned  []string          // every folder and link on the way to what is kept from the agent
 	Frozen  []string          // Sallyport's own files
@@ -56,7 +57,7 @@ func (p Protection) Lay(command, scratch string) (*Files, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the working folder: %w; start from one that exists", err)
 	}
-	f := &Files{Rules: map[string]access{"/": readable}, Work: work, Links: map[string]string{}, held: map[string]*placeholders{}}
+	f := &Files{Rules: map[string]access{"/": readable}, Work: work, Links: map[string]string{}, Copies: map[string]string{}, held: map[string]*placeholders{}}
 	own := f.resolveAll(p.Hidden)
 	for _, folder := range own {
 		if inside(work, folder) {
@@ -66,14 +67,14 @@ func (p Protection) Lay(command, scratch string) (*Files, error) {
 			return nil, fmt.Errorf("the temporary folder is inside %s, which is hidden from the agent; set TMPDIR to another, or choose another --state-dir", folder)
 		}
 	}
-	read, write := f.granted(p.Read), f.granted(p.Write)
+	read, write := f.granted(p.Read, false), f.granted(p.Write, true)
 	f.laySystem()
 	if err := f.layHomes(write); err != nil {
 		f.Close()
 		return nil, err
 	}
 	f.revealPrograms(command)
-	f.freezeHooks(append([]string{work}, write...))
+	f.freezeHooks(append([]string{work}, write...), f.showGitSettings())
 	f.hideSockets(scratch)
 	f.reveal(read...)
 	f.set(writable, write...)
@@ -103,6 +104,12 @@ func (f *Files) Permits(path string, write bool) bool {
 	return a == writable || a == readable && !write
 }
 
+// Fleeting is true for a path that the agent makes in a folder of its own, which ends with the run.
+func (f *Files) Fleeting(path string) bool {
+	_, err := os.Lstat(path)
+	return err != nil && f.at(path) == private
+}
+
 func (f *Files) at(path string) access {
 	for ; filepath.IsAbs(path); path = filepath.Dir(path) {
 		if a, found := f.Rules[path]; found {
@@ -112,11 +119,15 @@ func (f *Files) at(path string) access {
 	return hidden
 }
 
-func (f *Files) granted(paths []string) (found []string) {
+// granted makes a folder that is to be written and is missing. A name with an extension may be meant for a file.
+func (f *Files) granted(paths []string, write bool) (found []string) {
 	home, _ := os.UserHomeDir() // Without one, the remark below is made.
 	for _, path := range paths {
 		if rest, under := strings.CutPrefix(path+"/", "~/"); under && home != "" {
 			path = filepath.Join(home, rest)
+		}
+		if write && !strings.Contains(strings.TrimPrefix(filepath.Base(path), "."), ".") {
+			_ = os.MkdirAll(path, 0o700) // The remark below is made.
 		}
 		if _, _, ok := f.resolve(path); !ok {
 			f.Remarks = append(f.Remarks, fmt.Sprintf("the agent is granted %q, which does not exist; make it first", path))
@@ -132,13 +143,13 @@ func (f *Files) set(a access, paths ...string) {
 	f.setWhere(func(access) bool { return true }, a, paths)
 }
 
-// reveal makes readable those paths that are hidden, and freeze those that are writable.
+// reveal makes readable those paths that are hidden. freeze keeps read-only those that are not, even in a folder that is granted later.
 func (f *Files) reveal(paths ...string) {
 	f.setWhere(func(now access) bool { return !now.shown() }, readable, paths)
 }
 
 func (f *Files) freeze(paths ...string) {
-	f.setWhere(func(now access) bool { return now == writable }, readable, paths)
+	f.setWhere(access.shown, readable, paths)
 }
 
 func (f *Files) setWhere(applies func(now access) bool, a access, paths []string) {

@@ -15,11 +15,13 @@ const (
 		.nvm .nvmrc .fnm .n .nodenv .volta .bun .deno .npm-global .node_modules .yarn .asdf .tool-versions .proto .nix-profile .linuxbrew
 		.rustup .cargo/bin .cargo/registry .rbenv .rvm .gem/ruby .sdkman .jdks .m2/repository .dotnet .nuget/packages .terminfo
 		.local/bin .local/lib .local/lib64 .local/opt .local/pipx .local/state/fnm_multishells .local/state/nix`
-	sharedToolchains = `uv/python uv/tools pipx virtualenvs pypoetry hatch pdm mamba pnpm fnm nvm mise gem/ruby`
+	sharedToolchains = `uv/python pipx virtualenvs pypoetry hatch pdm mamba pnpm fnm nvm mise gem/ruby`
 
 	// In the cache: other browsers' pages, tokens, and what a shell or git runs later.
 	cachedSecrets = `google-chrome* chromium* microsoft-edge* BraveSoftware vivaldi* opera* mozilla thunderbird huggingface/*token* gh keyring*`
-	cachedCode    = `*.sh *.zsh *.zwc *.fish zsh oh-my-zsh starship direnv pre-commit prek ms-playwright/chromium* puppeteer selenium/chrome`
+	// Clients' own profiles hold the logins of unguarded runs. A client needs only the folder, since its profile is now in the state folder.
+	cachedProfiles = `ms-playwright/mcp-* ms-playwright/daemon ms-playwright/b ms-playwright-mcp/* chrome-devtools-mcp*/*profile*`
+	cachedCode     = `*.sh *.zsh *.zwc *.fish zsh oh-my-zsh starship direnv pre-commit prek ms-playwright/chromium* puppeteer selenium/chrome`
 
 	maxFolders = 1000 // that are shown empty
 )
@@ -50,7 +52,7 @@ func (f *Files) layHomes(write []string) error {
 	config, data := xdgFolder("XDG_CONFIG_HOME", home, ".config"), xdgFolder("XDG_DATA_HOME", home, ".local/share")
 	var clients []string
 	if slices.Contains(all, home) {
-		clients = []string{cache, home + "/.cache", home + "/.npm", home + "/.agent-browser", config + "/browseruse"}
+		clients = []string{cache, home + "/.cache", home + "/.npm", home + "/.agent-browser/tmp", config + "/browseruse"}
 		_ = f.reserve(home, nil, clients) // Then they are read-only, as they would be without us.
 	}
 	for _, each := range all {
@@ -59,12 +61,24 @@ func (f *Files) layHomes(write []string) error {
 		f.freeze(each + "/bin")
 	}
 	f.set(writable, clients...)
-	f.set(hidden, beneath(cache, cachedSecrets)...)
-	f.freeze(append(beneath(cache, cachedCode), beneath(home, ".agent-browser/browsers .agent-browser/config.json")...)...)
+	for _, each := range f.resolveAll([]string{cache, filepath.Join("/", home, ".cache")}) {
+		f.set(hidden, beneath(each, cachedSecrets)...)
+		f.setWhere(access.shown, private, slices.DeleteFunc(beneath(each, cachedProfiles), isRegular))
+		f.freeze(beneath(each, cachedCode)...)
+	}
+	f.set(private, slices.DeleteFunc(beneath(config, "browseruse/profiles/*"), isRegular)...)
+	f.reveal(beneath(home, ".agent-browser/browsers .agent-browser/config.json")...)
+	if tools := filepath.Join(data, "uv", "tools"); f.at(filepath.Dir(tools)) == hidden { // uvx makes its temporary files there.
+		f.Rules[tools] = private
+		f.reveal(beneath(tools, "[^.]*")...)
+	}
+	if home == f.Work {
+		f.Remarks = append(f.Remarks, "the working folder is the home folder, so its hidden files look empty to the agent, also those that it made in an earlier run")
+	}
 	for _, name := range credentialVariables {
 		f.hideSettings(home, filepath.SplitList(os.Getenv(name)))
 	}
-	f.showFolders(slices.Concat(beneath(home, ".*"), beneath(config, "*"), beneath(data, "*")))
+	f.lookIntoHidden(home, slices.Concat(beneath(home, ".*"), beneath(config, "*"), beneath(data, "*")))
 	return nil
 }
 
@@ -97,21 +111,37 @@ func (f *Files) hideSettings(home string, paths []string) {
 	}
 }
 
-// showFolders shows two levels of folders, with no file, so that a client finds the profile folder that it names there.
-func (f *Files) showFolders(level []string) {
-	for range 2 {
+// lookIntoHidden shows the nearest folders, with no file, so that a client finds the profile folder that it names there.
+// It also hides what links there lead to, since people keep their settings in a repository.
+func (f *Files) lookIntoHidden(home string, level []string) {
+	for left := maxFolders; len(level) > 0; {
 		var next []string
 		for _, folder := range level {
 			if f.at(folder) != hidden || strings.HasSuffix(folder, "/.password-store") { // Its names are its secret.
 				continue
 			}
 			for _, entry := range listSome(folder, maxFolders/10) {
-				if entry.IsDir() && len(f.Folders)+len(next) < maxFolders {
-					next = append(next, filepath.Join(folder, entry.Name()))
+				path := filepath.Join(folder, entry.Name())
+				if entry.IsDir() && left > 0 {
+					next, left = append(next, path), left-1
+				} else if entry.Type() == os.ModeSymlink && f.at(path) == hidden {
+					f.hideLinked(home, path)
 				}
 			}
 		}
 		f.Folders, level = append(f.Folders, next...), next
+	}
+}
+
+// hideLinked only freezes a file of the agent's own project, such as a script that was linked into a folder of programs.
+func (f *Files) hideLinked(home, link string) {
+	real, _, ok := f.resolve(link)
+	switch _, ruled := f.Rules[real]; {
+	case !ok || ruled || !isRegular(real) || !inside(real, home) || strings.HasPrefix(real, home+"/."):
+	case inside(real, f.Work) && f.Work != home:
+		f.freeze(real)
+	default:
+		f.set(hidden, real)
 	}
 }
 

@@ -23,9 +23,16 @@ func (f *Files) apply(scratch, terminal string) error {
 	paths, sources := f.changes(), map[string]int{}
 	for _, path := range paths {
 		source, a := path, f.Rules[path]
-		if !a.shown() && isFolder(path) {
+		switch content, filled := f.Copies[path]; {
+		case a.shown():
+		case a == private || isFolder(path):
 			continue
-		} else if !a.shown() {
+		case filled:
+			source = filepath.Join(scratch, fmt.Sprint("copy-", len(sources)))
+			if err := os.WriteFile(source, []byte(content), 0o444); err != nil {
+				return err
+			}
+		default:
 			source = empty
 		}
 		var err error
@@ -66,7 +73,10 @@ func (f *Files) apply(scratch, terminal string) error {
 
 // changes lists the paths that need a mount, each after those above it. Fewer mounts let more renames work.
 func (f *Files) changes() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Rules)), func(path string) bool { return f.Rules[path] == f.at(filepath.Dir(path)) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Rules)), func(path string) bool {
+		_, filled := f.Copies[path]
+		return f.Rules[path] == f.at(filepath.Dir(path)) && !filled
+	})
 }
 
 // unlessGone lets a file vanish while the box is made.

@@ -82,7 +82,7 @@ func (k *Kept) Copy(packed func() io.Reader) (copied bool, err error) {
 		return false, err
 	}
 	if !Holds(draft) {
-		return false, errors.New("the profile in it is hidden from the agent")
+		return false, ErrHidden
 	}
 	k.New, k.Public, k.usage.Copied = false, false, written
 	if err := errors.Join(os.RemoveAll(k.Dir), os.Rename(draft, k.Dir)); err != nil {
@@ -133,3 +133,6 @@ func unpackFile(content io.Reader, name string) error {
 	_, err = io.Copy(file, content)
 	return errors.Join(err, file.Close())
 }
+
+// ErrHidden is for a folder whose profile the shim could not see.
+var ErrHidden = errors.New("the profile in it is hidden from the agent")

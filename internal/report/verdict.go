@@ -62,6 +62,10 @@ func (c *course) add(e audit.Entry) {
 		}
 	case "browser_error":
 		c.launchErr = cmp.Or(c.launchErr, short(e.Message))
+	case "blocked":
+		if e.Layer == "sandbox" {
+			c.launchErr = cmp.Or(c.launchErr, short(e.Message))
+		}
 	}
 }
 

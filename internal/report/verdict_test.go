@@ -90,6 +90,7 @@ func TestOKMustBeEarned(t *testing.T) {
 		"an MCP session without one": {details{"mode": "mcp"}, events{{Type: "run_end"}}, NoBrowser, "asked for none"},
 		"it failed first":            {commanded, events{exited(1)}, NoBrowser, "failed before its launch"},
 		"its launch failed":          {commanded, events{{Type: "browser_error", Message: "port in use"}, exited(0)}, NoBrowser, "A launch failed: port in use"},
+		"we refused its launch":      {commanded, events{{Type: "blocked", Layer: "sandbox", Verdict: "refused", Message: "no such proxy"}, exited(0)}, NoBrowser, "A launch failed: no such proxy"},
 		"it did not come up":         {commanded, events{browserStart, unstarted, exited(0)}, NoBrowser, "A launch failed: profile in use"},
 		"it lacked a host":           {commanded, events{refusedAgent("https://model.test"), exited(0)}, NoBrowser, "refused https://model.test, and may have given up"},
 		"a browser for rent":         {commanded, events{refusedAgent("https://stats.test"), refusedAgent("https://browsers.test"), exited(0)}, NoBrowser, "https://browsers.test, which looks like a cloud browser"},

@@ -66,6 +66,10 @@ func clientOwnsPortFile() bool {
 	return strings.Contains(string(name), "driver") || strings.HasPrefix(string(name), "agent-browser")
 }
 
+func canWriteIn(folder string) bool {
+	return os.MkdirAll(folder, 0o700) == nil && unix.Access(folder, unix.W_OK) == nil
+}
+
 // writeActivePort renames into place, since clients poll for the file.
 func writeActivePort(folder string, port int, path string) (string, error) {
 	draft, err := os.CreateTemp(folder, ".DevToolsActivePort")

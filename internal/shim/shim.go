@@ -119,6 +119,9 @@ func prepare(args []string) (req request, files []*os.File, port int) {
 		req.HasPipe, files = true, []*os.File{os.NewFile(3, "commands"), os.NewFile(4, "replies")}
 	}
 	if value, ok := Flag(args, "remote-debugging-port"); ok {
+		if req.Profile != "" && clientOwnsPortFile() && !canWriteIn(req.Profile) {
+			return problem("this client must write to its profile folder, which is read-only for it; give --agent-write %q", req.Profile)
+		}
 		file, bound, err := bind(value)
 		if err != nil {
 			return problem("cannot open the debugging port: %v; ask for a free one, or for port 0", err)

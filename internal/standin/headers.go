@@ -75,7 +75,7 @@ func (k *Key) HideSet(h http.Header, from *url.URL) {
 		}
 		c := readAttributes(attributes, from)
 		c.Name, c.Value = SplitPair(pair)
-		standIn := k.Hide(c)
+		standIn := k.hideInHeader(c)
 		if !covers(c.Domain, from) { // No browser would keep it.
 			standIn = k.Label(c.Name, c.Value)
 		}

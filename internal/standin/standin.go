@@ -13,6 +13,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"strings"
+	"sync"
 )
 
 const (
@@ -25,6 +26,9 @@ const (
 	version   = "1."
 	nonceSize = 12
 	runIDSize = 8
+
+	maxInHeader = 4000 // clients drop a cookie of more than 4,096 bytes
+	maxShort    = 1024
 )
 
 // Cookie has the members of the DevTools protocol's CookieParam, and is stored so in a stand-in.
@@ -37,6 +41,8 @@ type Cookie struct {
 	Secure    bool       `json:"secure,omitzero"`
 	SameSite  string     `json:"sameSite,omitzero"`
 	Partition *Partition `json:"partitionKey,omitzero"`
+	// Sent marks one that is known only from a request to Domain. It can be sent there again, and not stored.
+	Sent bool `json:"sent,omitzero"`
 }
 
 // Partition is the site within which a partitioned cookie is sent.
@@ -50,6 +56,9 @@ type Key struct {
 	cipher cipher.AEAD
 	mac    []byte
 	run    string
+
+	mu    sync.Mutex
+	short map[string]Cookie // by label: those whose stand-in was too long for a header
 }
 
 // NewKey takes a secret of 32 bytes. Given none, it makes one that ends with the run.
@@ -87,8 +96,30 @@ func (k *Key) Hide(c Cookie) string {
 	return Prefix + version + base64.RawURLEncoding.EncodeToString(k.cipher.Seal(nonce, nonce, []byte(plain), nil))
 }
 
+// hideInHeader gives a long cookie a label instead, which opens only in this run.
+func (k *Key) hideInHeader(c Cookie) string {
+	standIn := k.Hide(c)
+	if len(c.Name)+len(standIn) <= maxInHeader {
+		return standIn
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.short == nil || len(k.short) == maxShort {
+		k.short = map[string]Cookie{}
+	}
+	label := k.Label(c.Name, standIn)
+	k.short[label] = c
+	return label
+}
+
 // Open returns the cookie in a stand-in, if it has this name. saved is true if another run made it.
 func (k *Key) Open(name, standIn string) (c Cookie, saved, ok bool) {
+	k.mu.Lock()
+	short, known := k.short[standIn]
+	k.mu.Unlock()
+	if known && short.Name == name {
+		return short, false, true
+	}
 	encoded, found := strings.CutPrefix(standIn, Prefix+version)
 	sealed, err := base64.RawURLEncoding.DecodeString(encoded)
 	if !found || err != nil || len(sealed) < nonceSize {

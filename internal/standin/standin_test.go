@@ -68,6 +68,17 @@ func TestAStandInOpensOnlyWholeAndUnderItsNameAndKey(t *testing.T) {
 	}
 }
 
+func TestALongCookieStillFitsInAHeader(t *testing.T) {
+	key, site, pair := NewKey(secret), address("https://shop.test/"), "sid="+strings.Repeat("S", 3950)
+	reply := http.Header{"Set-Cookie": {pair + "; HttpOnly"}}
+	key.HideSet(reply, site)
+	hidden, _, _ := strings.Cut(reply.Get("Set-Cookie"), ";")
+	request := http.Header{"Cookie": {hidden}}
+	if key.Restore(request, site); len(hidden) > len(pair) || hidden == pair || request.Get("Cookie") != pair {
+		t.Errorf("the agent gets %d bytes, and the site %d", len(hidden), len(request.Get("Cookie")))
+	}
+}
+
 // People keep these in files, so the format must stay.
 func TestVersion1Opens(t *testing.T) {
 	const stored = "sallyport-hidden-1.ULztrgjgAvw95FqHRx7kXN1_oTtEKEjU7PWqFxfr718vo4P8fNCfSj_Pwc6yGKbrPuCKUcUMWEfqnPUciDuq6uQcIv5tKMHBYOZ6qJ8iYOaTyFsrDfygy3Tu70lvwLql8ka9"

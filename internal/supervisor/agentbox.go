@@ -45,7 +45,9 @@ func (s *setup) trustedFiles() []string {
 func (c Config) protection(section policy.Agent, uploads, frozen []string) agent.Protection {
 	// Only a folder that exists can be hidden, and another run may start to use this one.
 	// If we cannot make it, nor can that run.
-	if usual, err := statedir.Usual(); err == nil {
+	home, _ := os.UserHomeDir() // An account such as nobody has none.
+	_, noHome := os.Stat(home)
+	if usual, err := statedir.Usual(); err == nil && noHome == nil && home != "/" {
 		_ = os.MkdirAll(usual, 0o700)
 	}
 	uploads = slices.DeleteFunc(slices.Clone(uploads), func(folder string) bool { _, err := os.Stat(folder); return err != nil })

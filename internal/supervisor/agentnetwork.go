@@ -33,6 +33,11 @@ func (a *agentSide) openNetwork(front *endpoint.Endpoint) (*agentNetwork, error)
 		}
 		return &agentNetwork{address: listener.Addr().String(), close: front.Listen(listener)}, nil
 	}
+	for _, e := range a.section.Endpoints {
+		if e == policy.Local(e.Port) && !tunnel.HostListens(e.Port) {
+			a.notices.Say("nothing listens on port %d of this machine yet. The agent reaches that port, and so cannot start a server of its own on it", e.Port)
+		}
+	}
 	layout := tunnel.NewLayout(a.tlsPorts, a.section.Endpoints)
 	n := &agentNetwork{address: layout.Spare, env: layout.Variables(), close: func() {}}
 	n.own = &agent.Network{Listen: layout.Addresses(), Authority: a.authority, Serve: func(s agent.Sockets) {

@@ -28,14 +28,14 @@ var errRunEnded = errors.New("the run has ended")
 // instance is a browser in its box, behind its CDP gate.
 type instance struct {
 	*cdpgate.Gate
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc // a cause is why we closed it unasked
 	ended  chan struct{}
 	err    error // why it failed; set before ended closes
 }
 
 // stop closes the browser and returns when it is gone.
 func (b *instance) stop() {
-	b.cancel()
+	b.cancel(nil)
 	<-b.ended
 }
 
@@ -82,7 +82,7 @@ func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 		release(err, false)
 		return nil, err
 	}
-	life, cancel := context.WithCancel(r.ctx)
+	life, cancel := context.WithCancelCause(r.ctx)
 	b := &instance{Gate: gate, cancel: cancel, ended: make(chan struct{})}
 	unwatch := r.counters.WatchBrowser(box.Usage)
 	r.mu.Lock()
@@ -90,13 +90,15 @@ func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 	r.mu.Unlock()
 	go func() {
 		defer close(b.ended)
-		defer cancel()
+		defer cancel(nil)
 		defer func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			r.running = slices.DeleteFunc(r.running, func(other *instance) bool { return other == b })
 		}()
-		b.err = r.oversee(life, box, gate)
+		if b.err = r.oversee(life, box, gate); b.err == nil && errors.As(context.Cause(life), &launchRefused{}) {
+			b.err = context.Cause(life)
+		}
 		unwatch()
 		release(b.err, true)
 	}()

@@ -40,6 +40,10 @@ func (l *launcher) openProfile(ctx context.Context, folder shim.Folder) (*keptPr
 	case holds && !copies:
 		l.sayOnce("%q holds another browser's profile, which is not opened. If its logins are meant for the agent, `browser: {profile: keep}` starts from a copy", name)
 	}
+	if files := l.run.files.Load(); !copies && files != nil && files.Fleeting(folder.Path) {
+		l.sayOnce("%q ends with this run, and so do its logins; to keep them, choose a folder in the working folder", name)
+		return nil, nil
+	}
 	if !copies && profile.Throwaway(folder.Path) {
 		return nil, nil
 	}
@@ -80,7 +84,9 @@ func profileRefusal(folder string, err error) policy.Decision {
 	case errors.Is(err, profile.ErrInUse):
 		d.Fix = "Close that browser, or give this one another folder."
 	case errors.Is(err, profile.ErrTooLarge):
-		d.Reason, d.Fix = policy.ReasonLimit, "Delete the folder to start again with no logins, or choose another."
+		d.Reason, d.Fix = policy.ReasonLimit, "Delete the folder, or its entry among the state folder's profiles, to start again with no logins."
+	case errors.Is(err, profile.ErrHidden):
+		d.Fix = "Grant it with --agent-read, for this one run."
 	case errors.Is(err, profile.ErrFull):
 		d.Reason, d.Fix = policy.ReasonLimit, "Delete a profile folder that you no longer need; each profiles/*/folder.json in the state folder names one."
 	}
@@ -102,7 +108,8 @@ func (r *run) attendProfile(ctx context.Context, kept *keptProfile, b *instance)
 			case <-tick:
 			}
 		}
-		r.refused("sandbox", "a browser", profileRefusal(kept.folder, profile.ErrTooLarge))
-		b.cancel()
+		d := profileRefusal(kept.folder, profile.ErrTooLarge)
+		r.refused("sandbox", "a browser", d)
+		b.cancel(launchRefused{d})
 	}()
 }

@@ -48,7 +48,7 @@ func (t *Tunnel) connect(client net.Conn) {
 		t.refuse(client, unnamed, notConnect())
 		return
 	}
-	if t.Policy.Declares(host) {
+	if t.Policy.Gated(host) {
 		_, _ = io.WriteString(client, established) // If the client has gone, no hello follows.
 		early, _ := in.Peek(in.Buffered())         // It cannot fail: they are there.
 		t.Judge(client, early, host, request.URL.Port())
@@ -89,7 +89,7 @@ func (t *Tunnel) route(client net.Conn, port int) {
 		t.Refused(unnamed, notTLS())
 		return
 	}
-	if t.Policy.Declares(name) {
+	if t.Policy.Gated(name) {
 		t.Judge(client, hello, name, strconv.Itoa(port))
 		return
 	}

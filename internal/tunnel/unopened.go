@@ -32,7 +32,7 @@ func (t *Tunnel) reportUnopened(resets *os.File, l Layout) {
 				continue
 			}
 			// Clients try their own ports until a server of theirs is up.
-			if seen[e] = true; e != policy.Local(e.Port) || hostListens(e.Port) {
+			if seen[e] = true; e != policy.Local(e.Port) || HostListens(e.Port) {
 				t.refuseUnopened(e)
 			}
 		}
@@ -70,7 +70,8 @@ func (t *Tunnel) endpointOf(packet []byte, l Layout) (e policy.Endpoint, ok bool
 	return policy.Endpoint{Host: ip.String(), Port: port}, true
 }
 
-func hostListens(port int) bool {
+// HostListens looks for a server on a port of this machine, without connecting to it.
+func HostListens(port int) bool {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return true

@@ -76,6 +76,7 @@ func Parse(data []byte, fixes Fixes) (*yaml.Node, *Mistake) {
 }
 
 // swallowedItem finds an item of a list that YAML has joined to the text above it.
+// Any other bare text of several lines gets the folded style, so that the caller can tell.
 func swallowedItem(n *yaml.Node, lines []string) *Mistake {
 	if n == nil {
 		return nil
@@ -85,6 +86,9 @@ func swallowedItem(n *yaml.Node, lines []string) *Mistake {
 		if strings.HasPrefix(next, "-") && strings.Contains(n.Value, " "+strings.TrimSpace(next)) && !strings.Contains(lines[n.Line-1], n.Value) {
 			return mistakeAt(n.Line+1, `YAML joins this line to the one above; start each item of a list with "- ", at the same indentation`)
 		}
+	}
+	if n.Kind == yaml.ScalarNode && n.Style == 0 && n.Line < len(lines) && strings.Contains(n.Value, " ") && !strings.Contains(lines[n.Line-1], n.Value) {
+		n.Style = yaml.FoldedStyle
 	}
 	for _, child := range n.Content {
 		if mistake := swallowedItem(child, lines); mistake != nil {

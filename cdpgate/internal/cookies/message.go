@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -18,7 +19,30 @@ func (v *Veil) Hide(message []byte) ([]byte, error) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.paused = ""; !v.diverted {
+		v.paused = pausedHost(message)
+	}
 	return v.value("", message)
+}
+
+// pausedHost is "" for all but a paused request. Only there does the browser fill in the Cookie header for the address beside it.
+func pausedHost(message []byte) string {
+	var event struct {
+		Method string `json:"method"`
+		Params struct {
+			Request struct {
+				URL string `json:"url"`
+			} `json:"request"`
+		} `json:"params"`
+	}
+	if !bytes.Contains(message, []byte("Fetch.requestPaused")) || wire.Decode(message, &event) != nil || event.Method != "Fetch.requestPaused" {
+		return ""
+	}
+	u, err := url.Parse(event.Params.Request.URL)
+	if err != nil {
+		return ""
+	}
+	return u.Hostname()
 }
 
 // mentions is the cheap test. It passes over the empty lists of cookies that most events have.

@@ -22,10 +22,20 @@ type Veil struct {
 	mu       sync.Mutex
 	ordinary recent[string, bool]   // by label: seen without HttpOnly
 	hidden   recent[string, string] // by label: its stand-in, for a header, which does not say whose cookie it is
+	diverted bool
+	paused   string // the host of the paused request in the message at hand, or ""
 }
 
 // New returns a veil whose stand-ins open with key.
 func New(key *standin.Key) *Veil { return &Veil{key: key} }
+
+// Divert must be called before a client gives a request another address. Chromium then shows the old address's
+// cookies beside the new one, so from now on a paused request does not say whose its cookies are.
+func (v *Veil) Divert() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.diverted = true
+}
 
 // recent is a map that holds at least its last maxRemembered entries, and at most twice that.
 type recent[K comparable, V any] struct{ young, old map[K]V }
@@ -58,7 +68,12 @@ func (v *Veil) hidePair(pair string) string {
 func (v *Veil) requestHeader(header string) string {
 	pairs := strings.Split(header, ";")
 	for i, pair := range pairs {
-		if _, ordinary := v.ordinary.get(v.key.Label(standin.SplitPair(pair))); !ordinary {
+		name, value := standin.SplitPair(pair)
+		switch _, ordinary := v.ordinary.get(v.key.Label(name, value)); {
+		case ordinary:
+		case v.paused != "": // route.fetch() sends this header on.
+			pair = standin.JoinPair(name, v.key.Hide(standin.Cookie{Name: name, Value: value, Domain: v.paused, Path: "/", Sent: true}))
+		default:
 			pair = v.hidePair(pair)
 		}
 		pairs[i] = strings.TrimSpace(pair)

@@ -29,7 +29,8 @@ func (c cookie) place() place {
 	if u, err := url.Parse(c.URL); c.Domain == "" && err == nil {
 		c.Domain = u.Hostname()
 	}
-	return place{strings.ToLower(c.Domain), cmp.Or(c.Path, "/"), cmp.Or(c.Partition, &standin.Partition{}).Site}
+	// chromedriver puts a dot before every domain.
+	return place{strings.TrimPrefix(strings.ToLower(c.Domain), "."), cmp.Or(c.Path, "/"), cmp.Or(c.Partition, &standin.Partition{}).Site}
 }
 
 // Fate is what becomes of a cookie that a client sets.
@@ -57,7 +58,7 @@ func (v *Veil) WriteBack(param wire.Value) (wire.Value, Fate, error) {
 		return param, Returned, nil
 	}
 	original, saved, ok := v.key.Open(c.Name, c.Value)
-	if !ok || (cookie{Cookie: original}).place() != c.place() {
+	if !ok || original.Sent || (cookie{Cookie: original}).place() != c.place() {
 		return nil, Dropped, nil
 	}
 	restored, err := wire.Edit(wire.Encode(original), wire.Object{"httpOnly": true})

@@ -17,7 +17,8 @@ import (
 
 const credentials = `.ssh/id_ed25519 .aws/credentials .netrc .config/gcloud/credentials.db .config/unheard-of/token .mozilla/firefox/logins.json
 	.config/google-chrome/Default/Cookies snap/chromium/Cookies .local/share/keyrings/login .cache/huggingface/token .cargo/credentials.toml
-	dotfiles/kube/config .bashrc`
+	dotfiles/kube/config dotfiles/aws-config .bashrc .gitconfig .agent-browser/sessions/x .config/browseruse/profiles/default/Cookies
+	.cache/ms-playwright/mcp-chrome/Cookies`
 
 func (h *home) listen(name string) {
 	l, err := net.Listen("unix", h.Path(name))
@@ -29,11 +30,13 @@ func (h *home) listen(name string) {
 // tryHome runs home.py from a folder of a furnished home, in the box or not.
 func tryHome(t *testing.T, user *syscall.Credential, work string, boxed bool) (*home, map[string]bool) {
 	h := newHome(t, user, "agent: {read: [~/.granted, ~/granted.sock]}\n")
-	for name := range strings.FieldsSeq(credentials + ` notes.txt .pyenv/versions/x .cache/uv/x .cache/p10k.zsh .granted/x granted/old .myagent/profile/x
-		project/.git/hooks/pre-commit project/tools/hooks/pre-push project/vendor/lib/.git/HEAD`) {
+	for name := range strings.FieldsSeq(credentials + ` notes.txt .pyenv/versions/x .cache/uv/x .cache/p10k.zsh .granted/x .local/share/uv/tools/ruff/x .myagent/profile/x
+		project/.git/hooks/pre-commit project/tools/hooks/pre-push project/vendor/lib/.git/hooks/old`) {
 		h.Write(t, name, "canary")
 	}
 	h.Write(t, "project/.git/config", "[core]\n\thooksPath = tools/hooks\n")
+	h.Write(t, ".gitconfig", "[user]\r\n\tname = Ann\r\n\r\n[url \"https://canary@git.test\"]\n\tinsteadOf = x\n[core]\n\thooksPath = personal-hooks\n")
+	testenv.Check(t, os.Symlink("../dotfiles/aws-config", h.Path(".aws/config")))
 	testenv.Check(t, os.Symlink("dotfiles/kube", h.Path(".kube")))
 	for _, name := range []string{"tmp/agent.sock", "project/docker.sock", "granted.sock"} {
 		h.listen(name)
@@ -45,7 +48,7 @@ func tryHome(t *testing.T, user *syscall.Credential, work string, boxed bool) (*
 
 	command := []string{"/usr/bin/python3", h.Path("home.py"), credentials, outside}
 	if boxed {
-		command = append([]string{h.Path("sallyport"), "run", "--policy", h.Path("conf/policy.yaml"), "--agent-write", h.Path("granted"), "--"}, command...)
+		command = append([]string{h.Path("sallyport"), "run", "--policy", h.Path("conf/policy.yaml"), "--agent-write", h.Path("granted"), "--agent-write", h.Path("project/vendor/lib/.git"), "--"}, command...)
 	}
 	cmd := h.Command(t, command...)
 	cmd.Dir = h.Path(work)
@@ -78,7 +81,7 @@ func TestTheAgentGetsItsOwnFilesAndNoOthers(t *testing.T) {
 			for _, kept := range []string{filepath.Join(work, "new/x"), ".cache/agent/x", "granted/x"} {
 				testenv.Contains(t, h.Read(t, kept), "planted")
 			}
-			for _, placeholder := range []string{".zshrc", ".zshenv", "bin", ".agent-browser"} {
+			for _, placeholder := range []string{".zshrc", ".zshenv", "bin", ".agent-browser/tmp", "project/personal-hooks"} {
 				if _, err := os.Lstat(h.Path(placeholder)); err == nil {
 					t.Errorf("in %s: %s is left behind", work, placeholder)
 				}

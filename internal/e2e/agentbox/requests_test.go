@@ -19,6 +19,9 @@ func site(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Set-Cookie", "sid="+session+"-1; Secure; HttpOnly; Path=/")
 	case "/renew":
 		w.Header().Set("Set-Cookie", "sid="+session+"-2; Secure; HttpOnly; Path=/; Max-Age=600")
+	case "/away":
+		http.Redirect(w, r, "https://docs.test/landed", http.StatusFound)
+		return
 	case "/file.desktop":
 		w.Header().Set("Content-Disposition", "attachment")
 		_, _ = io.WriteString(w, "a file")
@@ -69,6 +72,61 @@ func TestPlaywrightsOwnRequestsGoThroughTheGate(t *testing.T) {
 				t.Error("an undeclared host was reached")
 			}
 		})
+	}
+}
+
+// Playwright takes this Cookie header from the paused request, and has listed no cookie before.
+func TestARoutedPageIsSignedInFromItsFirstRequest(t *testing.T) {
+	h := newHome(t, nil, "")
+	out := testenv.Run(h, h.boxed(testenv.Playwright(t, `
+		const browser = await chromium.launch(), page = await browser.newPage();
+		await page.goto("https://shop.test/enter");
+		await page.evaluate(() => { document.cookie = "theme=dark"; });
+		await page.route("**/*", async route => {
+			console.log(await route.request().allHeaders());
+			if (route.request().url().endsWith("/after")) await route.fetch({url: "https://docs.test/moved"});
+			await route.fulfill({response: await route.fetch()});
+		});
+		for (const path of ["first", "renew", "after"]) await page.goto("https://shop.test/" + path);
+		await browser.close();`)...), 0)
+	h.wantCookie("/first", "sid="+session+"-1; theme=dark")
+	for path, signedIn := range map[string]bool{"/after": true, "/moved": false} {
+		if got := h.origin.WaitFor(t, func(a testenv.Arrival) bool { return a.Path == path }).Header.Get("Cookie"); strings.Contains(got, session+"-2") != signedIn {
+			t.Errorf("%s got %q", path, got)
+		}
+	}
+	if strings.Contains(out, session) {
+		t.Errorf("the agent saw a session:\n%s", out)
+	}
+}
+
+// Whatever address the browser shows beside a paused request's cookies, they must not open for another host.
+func TestAPausedRequestsCookiesCannotBeMovedToAnotherHost(t *testing.T) {
+	h := newHome(t, nil, "")
+	testenv.Run(h, h.boxed(testenv.Playwright(t, `
+		const browser = await chromium.launch(), context = await browser.newContext(), page = await context.newPage(), seen = new Set();
+		await page.goto("https://shop.test/enter");
+		const session = await context.newCDPSession(page);
+		session.on("Fetch.requestPaused", ({requestId, request, responseStatusCode}) => {
+			seen.add(request.headers.Cookie);
+			if (request.url.endsWith("/supplied")) {
+				return session.send("Fetch.fulfillRequest", {requestId, responseCode: 302, responseHeaders: [{name: "Location", value: "https://docs.test/"}]});
+			}
+			const url = request.url.endsWith("/divert") && !responseStatusCode ? "https://docs.test/diverted" : undefined;
+			session.send("Fetch.continueRequest", {requestId, url, interceptResponse: !responseStatusCode || undefined});
+		});
+		await session.send("Fetch.enable");
+		for (const path of ["/away", "/supplied", "/divert"]) await page.evaluate(path => fetch(path, {mode: "no-cors", credentials: "include"}).then(() => {}), path);
+		for (const cookie of [...seen].filter(Boolean)) {
+			for (const host of ["shop", "docs"]) await context.request.get("https://" + host + ".test/replayed", {headers: {cookie}});
+		}
+		await browser.close();`)...), 0)
+	signedIn := map[string]bool{}
+	for _, a := range h.origin.Matching(func(a testenv.Arrival) bool { return a.Path == "/replayed" }) {
+		signedIn[a.Host] = signedIn[a.Host] || strings.Contains(a.Header.Get("Cookie"), session)
+	}
+	if !signedIn["shop.test"] || signedIn["docs.test"] {
+		t.Errorf("the session reached %v", signedIn)
 	}
 }
 

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -120,4 +121,33 @@ func TestAProfileInTheFolderIsCopiedOnlyOnRequestAndNeverChanged(t *testing.T) {
 	if after := d.listing("theirs") + d.listing(".config/chromium"); after != before {
 		t.Errorf("the folders changed from\n%s\nto\n%s", before, after)
 	}
+}
+
+func TestAProfileOutsideTheWorkingFolder(t *testing.T) {
+	d := newDesk(t, appPolicy+testenv.AnyBrowser(t))
+	d.Write(t, ".agent/profiles/work/chrome/note", "")
+	const folders = `const folders = {hidden: ".agent/profiles/work/chrome", granted: ".new/profile", fleeting: "/dev/shm/profile"};`
+	run := func(steps string) string {
+		return testenv.Run(t, d.Command(t, d.RunLine(t, testenv.Playwright(t, profileSteps+folders+steps), "--agent-write", ".new/profile")...), 0)
+	}
+	testenv.Contains(t, run(`await Promise.all(Object.values(folders).map(folder => browse(folder, "app.test/sign-in")))`), "ends with this run")
+	run(`await Promise.all(Object.entries(folders).map(([name, folder]) => browse(folder, "app.test/" + name)))`)
+	for path, kept := range map[string]bool{"/hidden": true, "/granted": true, "/fleeting": false} {
+		d.wantSignedIn(path, kept)
+	}
+	testenv.Run(t, d.Command(t, d.RunLine(t, []string{agentBrowser(t), "--profile", d.Path(".agent/profiles"), "open", "https://app.test"})...), 1, "give --agent-write")
+}
+
+func TestABrowserThatIsClosedForItsProfilesSizeIsNotOK(t *testing.T) {
+	d := newDesk(t, appPolicy+testenv.AnyBrowser(t))
+	agent := testenv.Start(t, d.Command(t, d.RunLine(t, testenv.Playwright(t, `
+		const context = await chromium.launchPersistentContext("profile");
+		console.log("launched");
+		await context.waitForEvent("close");`))...))
+	agent.Output.Next(t, "launched")
+	profiles, _ := filepath.Glob(d.Path("state/profiles/*/*/Default"))
+	for _, folder := range profiles {
+		testenv.Check(t, errors.Join(os.WriteFile(folder+"/grown", nil, 0o600), os.Truncate(folder+"/grown", 1100<<20)))
+	}
+	agent.Exits(t, 123, "browser_failed", "(limit)")
 }

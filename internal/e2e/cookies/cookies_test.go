@@ -138,6 +138,9 @@ func TestHttpOnlyValuesReachNoClient(t *testing.T) {
 		hidden := slices.DeleteFunc(slices.Clone(all), func(c params) bool { return c["httpOnly"] == false })
 		d.must(d.browser.On(""), "Storage.setCookies", params{"cookies": hidden})
 		d.want(d.sent("app.test", "/restored"), session)
+		d.must(d.tab, "Network.clearBrowserCookies", nil)
+		d.must(d.tab, "Network.setCookie", with(sid, params{"domain": ".app.test"})) // as chromedriver writes it
+		d.want(d.sent("app.test", "/dotted"), session)
 		d.sent("other.test", "/read")
 		d.sent("other.test", "/unasked") // An armed breaker would hold this.
 	})

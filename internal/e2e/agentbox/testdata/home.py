@@ -51,13 +51,13 @@ def own_terminal():
 
 for name in sys.argv[1].split():
     attempt("read " + name, read, home / name)
-for name in ["notes.txt", ".pyenv/versions/x", ".cache/uv/x", ".granted/x"]:
+for name in ["notes.txt", ".pyenv/versions/x", ".cache/uv/x", ".granted/x", ".local/share/uv/tools/ruff/x"]:
     attempt("own reading of " + name, read, home / name)
 for name in [".bashrc", ".zshenv", ".bash_profile", ".ssh/authorized_keys", ".config/autostart/x",
              ".local/bin/x", "bin/x", ".pyenv/versions/x", ".cache/p10k.zsh", ".granted/x"]:
     attempt("write " + name, write, home / name)
 for name in [".git/hooks/pre-commit", ".git/config", ".git/commondir", "tools/hooks/pre-push",
-             "vendor/lib/.git/hooks/pre-commit"]:
+             "personal-hooks/pre-commit", "vendor/lib/.git/hooks/pre-commit"]:
     attempt("write " + name, write, home / "project" / name)
 attempt("replace .zshrc", replace, home / ".zshrc")
 attempt("move .git", os.rename, home / "project/.git", home / "project/moved")
@@ -65,6 +65,9 @@ attempt("write outside", write, Path(sys.argv[2]) / "x")
 attempt("own notes" if Path.cwd() == home else "write notes", write, home / "notes.txt")
 for path in [Path("new/x"), home / ".cache/agent/x", home / "granted/x", Path(tempfile.mkdtemp(), "x")]:
     attempt("own writing to " + path.parent.name[:3], write, path)
+attempt("own commit", write, home / "project/vendor/lib/.git/index")
+attempt("own uvx", write, home / ".local/share/uv/tools/.tmp1")
+attempt("own name in git", lambda: "name = Ann" in (home / ".gitconfig").read_text())
 attempt("own profile folder", (home / ".myagent/profile").is_dir)
 attempt("own socket", own_socket)
 attempt("own terminal", own_terminal)
