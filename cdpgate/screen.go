@@ -14,6 +14,9 @@ import (
 // captureEvery is the pace for a tab that sends no screencast, as one behind another may not.
 const captureEvery = 400 * time.Millisecond
 
+// restartEvery is the pace of restarts for a page that seems unchanged.
+const restartEvery = time.Second
+
 type castFrame struct {
 	Data     []byte `json:"data"`
 	Cast     int    `json:"sessionId"`
@@ -32,6 +35,7 @@ type Screen struct {
 	casting   bool      // the tab has sent a frame
 	behind    bool      // Chromium may have dropped the last frame of a burst
 	captureAt time.Time // while it is not casting
+	restartAt time.Time // the earliest, while it is behind
 
 	mu      sync.Mutex
 	tab     *tab
@@ -122,7 +126,7 @@ func (s *Screen) takeCast() {
 	s.arrived = nil
 	s.mu.Unlock()
 	if len(arrived) == 0 {
-		if s.behind { // A new screencast begins with the page as it is.
+		if s.behind && time.Now().After(s.restartAt) { // A new screencast begins with the page as it is.
 			s.behind = false
 			s.order("Page.stopScreencast", nil)
 			s.startCast()
@@ -133,7 +137,10 @@ func (s *Screen) takeCast() {
 		s.order("Page.screencastFrameAck", wire.Object{"sessionId": f.Cast})
 	}
 	last := arrived[len(arrived)-1]
-	s.casting, s.behind = true, s.behind || len(arrived) > 1 && !bytes.Equal(last.Data, s.frame.JPEG)
+	s.casting, s.behind, s.restartAt = true, s.behind || len(arrived) > 1, time.Time{}
+	if bytes.Equal(last.Data, s.frame.JPEG) { // A restart can itself bring such a burst, which still may hide a change.
+		s.restartAt = time.Now().Add(restartEvery)
+	}
 	if size := last.Metadata; size.Scale > 0 {
 		s.show(last.Data, size.Width/size.Scale, size.Height/size.Scale)
 	}

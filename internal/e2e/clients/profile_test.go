@@ -139,6 +139,7 @@ func TestAProfileOutsideTheWorkingFolder(t *testing.T) {
 }
 
 func TestABrowserThatIsClosedForItsProfilesSizeIsNotOK(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, appPolicy+testenv.AnyBrowser(t))
 	agent := testenv.Start(t, d.Command(t, d.RunLine(t, testenv.Playwright(t, `
 		const context = await chromium.launchPersistentContext("profile");

@@ -70,8 +70,13 @@ func TestPlaywrightForNode(t *testing.T) {
 	}
 }
 
+// It has Node's driver, so one way to start shows that it works.
 func TestPlaywrightForPython(t *testing.T) {
-	for _, start := range playwrightStarts {
+	starts := playwrightStarts[:1]
+	if testenv.Full() {
+		starts = playwrightStarts
+	}
+	for _, start := range starts {
 		t.Run(start, func(t *testing.T) { visit(t, testenv.Python(t, "playwright_visit.py", start)) })
 	}
 }
