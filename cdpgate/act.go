@@ -120,6 +120,11 @@ func (t *tab) awaitHandlers(cmd *command, at spot) *policy.Decision {
 		if err == nil {
 			g.nextTask(ctx, at)
 		}
+	} else if !stuck && g.senders.JudgedSockets.Load() > 0 {
+		// A message can be let out before the browser has mentioned those behind it. A tab that posts a form never answers.
+		soon, cancel := context.WithTimeout(ctx, formsTimeout)
+		defer cancel()
+		t.CatchUp(soon)
 	}
 	return t.awaitWrites(cmd)
 }

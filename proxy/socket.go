@@ -83,7 +83,9 @@ func (s *socket) relayArrivals() {
 		header, err := ws.ReadHeader(from)
 		if err == nil {
 			s.browserTurn.Lock()
-			err = s.tellBrowser(header, from)
+			if err = s.ctx.Err(); err == nil { // After our close, the origin's would be a second one.
+				err = s.tellBrowser(header, from)
+			}
 			s.browserTurn.Unlock()
 		}
 		if err != nil {
