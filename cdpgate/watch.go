@@ -211,7 +211,8 @@ func (g *Gate) neverRun(s *session, cause error) {
 	g.config.Arbiter.Refuse(Attempt{What: info.Type, URL: info.URL, Page: g.pageURL(s.parent)},
 		refusal(policy.ReasonWorker, "A frame or worker could not be watched, so it was not run: "+cause.Error()+".",
 			"Reload the page. If it happens again, use a supported Chromium."))
-	if s.parent == nil { // Closing a frame would close its whole page.
+	// Closing a frame would close its whole page. A paused shared worker may run its script as it is closed.
+	if s.parent == nil && info.Type != "shared_worker" {
 		g.closeTarget(t)
 	}
 }
