@@ -139,6 +139,8 @@ type Upstream struct {
 	AllowPrivate []netip.Prefix
 	Resolve      map[string]string // host name to "IP:port"
 	Proxy        *url.URL          // may hold a password: print it with Redacted
+
+	ClientCertificates []ClientCertificate
 }
 
 // Browser is the browser section.
