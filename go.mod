@@ -2,6 +2,9 @@ module sallyport
 
 go 1.26.8
 
+// Chromium accepts a certificate whose serial number is negative.
+godebug x509negativeserial=1
+
 require (
 	github.com/chromedp/cdproto v0.162.1
 	github.com/coder/websocket v1.8.16
@@ -30,6 +33,7 @@ require (
 	github.com/mattn/go-shellwords v1.0.17
 	github.com/modelcontextprotocol/go-sdk v1.8.0
 	github.com/opencontainers/runtime-spec v1.3.0
+	github.com/refraction-networking/utls v1.8.2
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
 	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
 	golang.org/x/term v0.49.0

@@ -230,6 +230,9 @@ func (cmd *command) relay(m wire.Message) {
 	if cmd.overhear != nil {
 		cmd.overhear(m)
 	}
+	if cmd.Method == "Page.navigate" {
+		m = cmd.client.gate.nameFailure(m, `"loaderId":"`)
+	}
 	if cmd.pinned {
 		if failure := m.Failure(); failure != nil && failure.Message == "uniqueContextId not found" {
 			cmd.fail(noSuchWorld)

@@ -16,7 +16,7 @@ type attachment struct {
 
 // onEvent runs on the link's goroutine, in the browser's order.
 func (g *Gate) onEvent(m wire.Message) {
-	s := g.session(m.Session)
+	s, m := g.session(m.Session), g.followFailures(m)
 	switch {
 	case s == nil && m.Session != "":
 		// Its session has ended.

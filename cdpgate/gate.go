@@ -83,6 +83,8 @@ type Config struct {
 	LastWords func() string
 	// Posted, if set, returns the page with which a site last answered the POST of a form to an address, or the status 0.
 	Posted func(address string, form []byte) (status int, header http.Header, body []byte)
+	// FailureOf, if set, names the failure that a request for an address has just met at the network gate, or gives "".
+	FailureOf func(address string) string
 	// KeptProfile is true if the browser may hold service workers and cached replies from an earlier run.
 	KeptProfile bool
 }
@@ -101,15 +103,16 @@ type Target struct{ ID, Type, Title, URL string }
 
 // Gate guards one browser.
 type Gate struct {
-	config  Config
-	link    *wire.Link
-	version Version
-	names   page.Names
-	scripts struct{ sockets, timers, watcher string }
-	senders *scene.Senders
-	uploads *files.Uploads
-	saved   files.Downloads
-	text    reader
+	config    Config
+	link      *wire.Link
+	version   Version
+	names     page.Names
+	scripts   struct{ sockets, timers, watcher string }
+	senders   *scene.Senders
+	addresses addresses
+	uploads   *files.Uploads
+	saved     files.Downloads
+	text      reader
 
 	veil   *cookies.Veil
 	filled atomic.Pointer[filled]

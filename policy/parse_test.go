@@ -63,7 +63,7 @@ func TestEveryKeyIsKept(t *testing.T) {
 	equal(t, p.Upstream, Upstream{"conf/ca.pem",
 		[]netip.Prefix{netip.MustParsePrefix("10.20.0.0/16"), netip.MustParsePrefix("127.0.0.1/32")},
 		map[string]string{"app.test": "127.0.0.1:8443", "evil.test": "127.0.0.1:8443"},
-		&url.URL{Scheme: "http", User: url.UserPassword("user", "hunter2"), Host: "proxy.test:3128"}})
+		&url.URL{Scheme: "http", User: url.UserPassword("user", "hunter2"), Host: "proxy.test:3128"}, nil})
 	equal(t, p.Browser, Browser{Path: "/usr/bin/chromium", KeepProfile: true})
 }
 

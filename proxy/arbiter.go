@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"time"
 
 	"sallyport/internal/payload"
@@ -26,6 +27,10 @@ type Arbiter interface {
 	Redirected(r *Request, to string)
 	// Finished reports how an allowed request ended.
 	Finished(r *Request, o Outcome)
+	// MayConnect is asked before a declared origin is connected to ahead of any request. Otherwise that waits for an allowed one.
+	MayConnect(origin *url.URL) bool
+	// FetchesIssuer comes before a certificate is fetched that a host has left out of its chain. An error prevents that.
+	FetchesIssuer(host string, from *url.URL) error
 }
 
 // Request is one request from the browser, or from the agent to a host of the browser's. An Arbiter changes it only through its methods.
@@ -78,7 +83,7 @@ func (r *Request) KeepPage() { r.keepPage = true }
 
 // Outcome is how an allowed request ended.
 type Outcome struct {
-	// Status is what the browser was sent, or 0 if it left first.
+	// Status is the origin's, or 0 if it gave none.
 	Status int
 	// Bytes counts the response body as sent. WebSocket frames are not counted.
 	Bytes int64
@@ -86,6 +91,8 @@ type Outcome struct {
 	Duration time.Duration
 	// Err is context.Canceled if the browser left or the gate closed, else the origin's failure.
 	Err error
+	// Fix says what to do about the origin's failure.
+	Fix string
 }
 
 // InBackground makes a refusal say that the write seems to be the page's own, and no failure of the agent's action.

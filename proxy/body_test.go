@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"sallyport/policy"
+	"sallyport/proxy/internal/h2"
 )
 
 func TestSpooledBytesAreWhatIsSent(t *testing.T) {
@@ -61,7 +62,7 @@ func TestABodyThatCannotBeKeptIsRefusedWhateverTheArbiterSays(t *testing.T) {
 			}}).start(t, echo)
 			res, _ := r.fetch("POST", app, strings.Repeat("a", 3*memoryBody), nil)
 			wantRefusal(t, res, 403, policy.ReasonLimit)
-			r.nothingLeft()
+			r.nothingArrived()
 		})
 	}
 }
@@ -80,7 +81,7 @@ func TestAHeldRequestThatTheBrowserAbandonsIsNotSent(t *testing.T) {
 		if o := r.await(&r.finished, anyReport); !errors.Is(o.Err, context.Canceled) || o.Status != 0 {
 			t.Errorf("outcome %+v", o.Outcome)
 		}
-		r.nothingLeft()
+		r.nothingArrived()
 	})
 }
 
@@ -97,7 +98,7 @@ func TestHeldUploadsDoNotStallOthers(t *testing.T) {
 	r.fetch("GET", app, "", nil)
 	ctx, cancel := context.WithCancel(t.Context())
 	var group sync.WaitGroup
-	large := strings.Repeat("a", 4*streamWindow)
+	large := strings.Repeat("a", 4*h2.RequestWindow)
 	for range uploads {
 		group.Go(func() { r.abandon(r.request(ctx, "POST", app+"/held", large, nil)) })
 		receive(t, held)

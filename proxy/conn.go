@@ -1,47 +1,78 @@
 package proxy
 
 import (
+	"bufio"
+	"bytes"
 	"context"
-	"crypto/tls"
+	"errors"
+	"log"
 	"net"
+	"runtime/debug"
 	"sync"
-	"sync/atomic"
+	"syscall"
+	"time"
 
 	"sallyport/internal/quickio"
 )
 
-// gatheringConn is a connection beneath TLS whose writes can be joined.
-type gatheringConn struct {
-	net.Conn
-	gatherer *quickio.Gatherer
-}
-
-// gatherIfHTTP2 is called between the handshake and any other use. HTTP/1 ends a message by
-// closing, which would lose the writes that wait.
-func (c *gatheringConn) gatherIfHTTP2(secure *tls.Conn) {
-	if secure.ConnectionState().NegotiatedProtocol == "h2" {
-		c.gatherer = quickio.Gather(c.Conn)
-	}
-}
-
-func (c *gatheringConn) Write(p []byte) (int, error) {
-	if c.gatherer != nil {
-		return c.gatherer.Write(p)
-	}
-	return c.Conn.Write(p)
-}
-
-// browserConn is a connection from the browser. It closes with the gate even once it is
-// hijacked, which http.Server does not see to.
+// browserConn is a connection from the browser, or from the agent's own process.
 type browserConn struct {
-	gatheringConn
-	forget   func() bool
-	identity *identity // the key that its browser trusts
-	agent    bool      // it comes from the agent's own process
+	batchingConn
+	gate     *Gate
+	socket   net.Conn
+	identity *identity // the key that its client trusts
+	agent    bool
+	unread   []byte // bytes that were read ahead
 
-	unread    []byte      // bytes that were read ahead
-	tunnel    *authority  // what CONNECT named; nil until then
-	unhandled atomic.Bool // bytes have arrived that have not yet made a request
+	tunnel     *authority // what CONNECT named; nil until then
+	secure     bool       // the tunnel carries TLS
+	serverName string
+	hello      []byte // the first record of that
+	link       *link
+}
+
+// Serve accepts the browser's proxy connections, and returns nil when l or the gate closes.
+// It may run on several listeners at once. It closes l.
+func (g *Gate) Serve(l net.Listener) error { return g.ServeWith(l, &Key{g.identity}) }
+
+// ServeWith is Serve for a browser that trusts key, and not the gate's own.
+func (g *Gate) ServeWith(l net.Listener, key *Key) error {
+	defer func() { _ = l.Close() }()
+	defer context.AfterFunc(g.ctx, func() { _ = l.Close() })()
+	for open := make(chan struct{}, maxConnections); ; {
+		open <- struct{}{}
+		c, err := l.Accept()
+		switch {
+		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+			<-open
+			time.Sleep(100 * time.Millisecond) // until a connection has closed
+		case errors.Is(err, net.ErrClosed):
+			return nil
+		case err != nil:
+			return err
+		default:
+			go func() {
+				defer func() { <-open }()
+				g.serveConn(c, key.identity, (*browserConn).serveProxy)
+			}()
+		}
+	}
+}
+
+// serveConn closes the connection, and its link to the origin, when serve returns or the gate closes.
+func (g *Gate) serveConn(socket net.Conn, id *identity, serve func(*browserConn)) {
+	c := &browserConn{batchingConn: batchingConn{Conn: quickio.Conn(socket)}, gate: g, socket: socket, identity: id}
+	defer survive()
+	defer func() { _ = c.Close(); c.link.close() }()
+	defer context.AfterFunc(g.ctx, func() { _ = c.Close() })()
+	serve(c)
+}
+
+// survive keeps a fault in one connection from ending every run of the process.
+func survive() {
+	if fault := recover(); fault != nil {
+		log.Printf("sallyport: the network gate dropped a connection: %q\n%s", fault, debug.Stack())
+	}
 }
 
 func (c *browserConn) Read(p []byte) (int, error) {
@@ -53,80 +84,61 @@ func (c *browserConn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (c *browserConn) Close() error {
-	c.forget()
-	return c.Conn.Close()
+// putBack returns what a reader of c has read ahead.
+func (c *browserConn) putBack(from *bufio.Reader) {
+	ahead, _ := from.Peek(from.Buffered()) // It cannot fail: they are there.
+	c.unread = append(bytes.Clone(ahead), c.unread...)
 }
 
-// asBrowserConn accepts any connection that one of the gate's two kinds of listener gave out.
-func asBrowserConn(c net.Conn) *browserConn {
-	if secure, ok := c.(*tls.Conn); ok {
-		c = secure.NetConn()
+// abort closes with a reset.
+func (c *browserConn) abort() {
+	if tcp, ok := c.socket.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
 	}
-	return c.(*browserConn)
+	_ = c.Close()
 }
 
-type browserConnKey struct{}
+const tlsRecord = 16 << 10
 
-func withBrowserConn(ctx context.Context, c net.Conn) context.Context {
-	return context.WithValue(ctx, browserConnKey{}, asBrowserConn(c))
+var batches = sync.Pool{New: func() any { return new([]byte) }}
+
+// batchingConn lies beneath TLS, which by itself makes a system call for each record.
+type batchingConn struct {
+	net.Conn
+	mu    sync.Mutex
+	batch *[]byte // nil unless a long write is under way
 }
 
-type browserListener struct {
-	net.Listener
-	gate     context.Context
-	identity *identity
-}
-
-func (l browserListener) Accept() (net.Conn, error) {
-	c, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
+func (c *batchingConn) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.batch == nil {
+		return c.Conn.Write(p)
 	}
-	return &browserConn{gatheringConn: gatheringConn{Conn: c}, identity: l.identity, forget: context.AfterFunc(l.gate, func() { _ = c.Close() })}, nil
+	*c.batch = append(*c.batch, p...)
+	return len(p), nil
 }
 
-// tunnelListener hands tunnels back to the HTTP server once their TLS is ended.
-type tunnelListener struct {
-	ready chan net.Conn
-	done  <-chan struct{}
-	stop  context.CancelFunc
+// batchedTLS is TLS over a batchingConn. It has one writer at a time.
+type batchedTLS struct {
+	net.Conn
+	beneath *batchingConn
 }
 
-func newTunnelListener(gate context.Context) *tunnelListener {
-	ctx, stop := context.WithCancel(gate)
-	return &tunnelListener{ready: make(chan net.Conn), done: ctx.Done(), stop: stop}
-}
-
-func (l *tunnelListener) offer(c net.Conn) bool {
-	select {
-	case l.ready <- c:
-		return true
-	case <-l.done:
-		return false
+func (c batchedTLS) Write(p []byte) (int, error) {
+	if len(p) <= tlsRecord {
+		return c.Conn.Write(p)
 	}
-}
-
-func (l *tunnelListener) Accept() (net.Conn, error) {
-	select {
-	case c := <-l.ready:
-		return c, nil
-	case <-l.done:
-		return nil, net.ErrClosed
+	b, batch := c.beneath, batches.Get().(*[]byte)
+	defer func() { *batch = (*batch)[:0]; batches.Put(batch) }()
+	b.mu.Lock()
+	b.batch = batch
+	b.mu.Unlock()
+	n, err := c.Conn.Write(p)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.batch = nil; err == nil {
+		_, err = b.Conn.Write(*batch)
 	}
-}
-
-func (l *tunnelListener) Close() error   { l.stop(); return nil }
-func (l *tunnelListener) Addr() net.Addr { return &net.UnixAddr{Name: "tunnels", Net: "memory"} }
-
-// originConn is a connection to an origin or the upstream proxy that says when it closes.
-type originConn struct {
-	gatheringConn
-	once   sync.Once
-	closed func()
-}
-
-func (c *originConn) Close() error {
-	c.once.Do(c.closed)
-	return c.Conn.Close()
+	return n, err
 }

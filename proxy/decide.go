@@ -2,12 +2,14 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
 
 	"sallyport/internal/payload"
 	"sallyport/policy"
+	"sallyport/proxy/internal/message"
 )
 
 func (g *Gate) newRequest(method string, u *url.URL, h http.Header) *Request {
@@ -15,22 +17,19 @@ func (g *Gate) newRequest(method string, u *url.URL, h http.Header) *Request {
 }
 
 // handle serves every request, inside a tunnel or not. It holds the only call of forward.
-func (g *Gate) handle(w http.ResponseWriter, r *http.Request) {
+func (c *browserConn) handle(browser context.Context, r *message.Request, w message.Reply) {
+	g := c.gate
 	if !g.enter() {
-		panic(http.ErrAbortHandler)
-	}
-	defer g.busy.Done()
-	growStack(len(r.Method))
-	conn := r.Context().Value(browserConnKey{}).(*browserConn)
-	conn.unhandled.Store(false)
-	if r.Method == http.MethodConnect && conn.tunnel == nil {
-		g.front.ServeHTTP(keepEarlyBytes{w}, r)
 		return
 	}
+	defer g.busy.Done()
+	defer survive()
+	growStack(len(r.Method))
 
-	u, fault := address(r, conn.tunnel)
-	req := g.newRequest(r.Method, u, r.Header)
-	if conn.agent {
+	h := r.Fields.Header()
+	u, fault := c.address(r, h)
+	req := g.newRequest(r.Method, u, h)
+	if c.agent {
 		g.signIn(req)
 	}
 	if fault != nil {
@@ -39,26 +38,27 @@ func (g *Gate) handle(w http.ResponseWriter, r *http.Request) {
 	}
 	if to := g.httpsRedirect(req); to != "" {
 		g.arbiter.Redirected(req, to)
-		w.Header().Set("Location", to)
-		w.Header().Set("Cache-Control", "no-store")
-		w.WriteHeader(http.StatusTemporaryRedirect)
+		respond(w, http.StatusTemporaryRedirect, http.Header{"Location": {to}, "Cache-Control": {"no-store"}}, "")
 		return
 	}
 
-	req.body = &body{spool: g.spool, source: r.Body, length: r.ContentLength}
+	req.body = &body{spool: g.spool, source: r.Body, length: r.Length}
 	defer req.body.release()
-	ctx, done, fault := g.prepare(r.Context(), req)
-	if fault != nil && r.Context().Err() != nil {
-		panic(http.ErrAbortHandler) // the browser took its request back
-	} else if fault != nil {
-		g.refuse(w, req, *fault)
+	ctx, done, fault := g.prepare(browser, req)
+	if fault != nil {
+		if browser.Err() == nil && !errors.Is(req.body.failure(), errBodyCutShort) { // Else the browser took its request back.
+			g.refuse(w, req, *fault)
+		}
 		return
 	}
 	defer done()
 	defer req.answered(nil)
-	r = r.WithContext(ctx)
+	leave := c.joinCrowd(req, w)
+	if leave == nil {
+		return
+	}
 	d := g.arbiter.Decide(ctx, req)
-	if d.Verdict != policy.Allow {
+	if leave(); d.Verdict != policy.Allow {
 		writeRefusal(w, req, d)
 		return
 	}
@@ -66,7 +66,7 @@ func (g *Gate) handle(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, req, *fault)
 		return
 	}
-	g.forward(w, r, req, d)
+	(&exchange{conn: c, sent: r, req: req, decision: d, reply: w}).forward(ctx)
 }
 
 // prepare makes a request ready for its decision, and gives it a context that Narrow can end.
@@ -77,38 +77,40 @@ func (g *Gate) prepare(parent context.Context, req *Request) (ctx context.Contex
 	return g.trackRequest(parent, req)
 }
 
-func (g *Gate) refuse(w http.ResponseWriter, req *Request, d policy.Decision) {
+func (g *Gate) refuse(w message.Reply, req *Request, d policy.Decision) {
 	g.arbiter.Refused(req, d)
 	writeRefusal(w, req, d)
 }
 
 // address works out the one URL that is judged and fetched, and whether the request is fit to
 // be judged. Inside a tunnel the host always comes from the CONNECT.
-func address(r *http.Request, tunnel *authority) (*url.URL, *policy.Decision) {
-	scheme := r.URL.Scheme
-	if tunnel != nil && scheme == "" {
+func (c *browserConn) address(r *message.Request, h http.Header) (*url.URL, *policy.Decision) {
+	scheme := r.Scheme
+	if c.tunnel != nil && c.secure {
 		scheme = "https"
+	} else if c.tunnel != nil {
+		scheme = "http"
 	}
-	named, ok := parseAuthority(r.Host, defaultPorts[scheme])
+	named, ok := parseAuthority(r.Authority, defaultPorts[scheme])
 	var u *url.URL
 	switch {
-	case tunnel != nil:
-		u = tunnel.locate("https", r)
-		if !ok || named != *tunnel || scheme != "https" || r.TLS == nil || !tunnel.agreesWithSNI(r.TLS.ServerName) {
+	case c.tunnel != nil:
+		u = c.tunnel.locate(scheme, r.Target)
+		if !ok || named != *c.tunnel || r.Scheme != "" && r.Scheme != scheme || c.secure && !c.tunnel.agreesWithSNI(c.serverName) {
 			return u, new(hostMismatch())
 		}
 	case ok && defaultPorts[scheme] != "":
-		u = named.locate(scheme, r)
+		u = named.locate(scheme, r.Target)
 	default:
-		return &url.URL{Path: r.URL.Path}, new(badRequest("it does not name an http or https address"))
+		return &url.URL{}, new(badRequest("it does not name an http or https address"))
 	}
-	if !hasPlainTarget(r) {
+	if r.Method == http.MethodConnect || !isPath(r.Target) {
 		return u, new(badRequest("its target is not a path"))
 	}
 	if r.Method == payload.Message {
 		return u, new(badRequest("its method is the policy's name for a WebSocket message"))
 	}
-	if len(r.Header["Upgrade"]) > 0 && (!isWebSocket(r.Header) || r.Method != http.MethodGet) {
+	if len(h["Upgrade"]) > 0 && (!isWebSocket(h) || r.Method != http.MethodGet || r.Length != 0) {
 		return u, new(badRequest("it asks to switch to a protocol that the gate cannot judge"))
 	}
 	return u, nil
@@ -118,7 +120,7 @@ func address(r *http.Request, tunnel *authority) (*url.URL, *policy.Decision) {
 func (g *Gate) httpsRedirect(req *Request) string {
 	if req.URL.Scheme != "http" || req.URL.Port() != "" ||
 		(req.Method != http.MethodGet && req.Method != http.MethodHead) ||
-		!isNavigation(req.Header) || !g.policy.Declares(req.URL.Hostname()) {
+		!isNavigation(req.Header) || !g.policy.Declares(req.URL.Hostname()) || g.policy.DeclaresOrigin(req.URL) {
 		return ""
 	}
 	to := *req.URL
@@ -126,8 +128,7 @@ func (g *Gate) httpsRedirect(req *Request) string {
 	return to.String()
 }
 
-// readAhead reads a body that the policy must see. It also reads any short one, so that a query
-// can be repeated on a stale connection and half a form is never sent.
+// readAhead reads a body that the policy must see. It also reads any short one, so that half a form is never sent.
 func (g *Gate) readAhead(ctx context.Context, req *Request) *policy.Decision {
 	if req.body.length == 0 {
 		return nil
@@ -151,11 +152,8 @@ func (g *Gate) readAhead(ctx context.Context, req *Request) *policy.Decision {
 
 // overrule holds what no Arbiter can allow.
 func (g *Gate) overrule(req *Request) *policy.Decision {
-	switch {
-	case req.URL.Scheme != "https":
-		return new(notHTTPS())
-	case !g.policy.Declares(req.URL.Hostname()):
-		return new(notDeclared())
+	if !g.policy.DeclaresOrigin(req.URL) {
+		return new(notDeclared(req.URL))
 	}
 	return bodyFault(req.body.failure())
 }

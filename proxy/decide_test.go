@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -12,7 +13,7 @@ import (
 
 func TestRefusedRequestsNeverLeave(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, start func(*rig, http.HandlerFunc) *rig) {
-		r := start(&rig{}, echo)
+		r := start(&rig{lazy: true}, echo)
 		json := http.Header{"Content-Type": {"application/json"}}
 		for _, c := range []struct {
 			method, url, body string
@@ -51,7 +52,7 @@ func TestOnlyAllowAllows(t *testing.T) {
 		if res.StatusCode != 403 || res.Header.Get(reasonHeader) == "" {
 			t.Errorf("%+v gave %d %v", d, res.StatusCode, res.Header)
 		}
-		r.nothingLeft()
+		r.nothingArrived()
 	}
 }
 
@@ -66,7 +67,7 @@ func TestNoArbiterCanAdmitAnUndeclaredNameOrPlainHTTP(t *testing.T) {
 		res, _ := r.fetch("GET", target, "", nil)
 		wantRefusal(t, res, 403, reason)
 	}
-	if _, err := r.gate.upstream.dialer.open(t.Context(), authority{"evil.example.com", "443"}); err == nil {
+	if _, err := r.gate.upstream.dialer.open(t.Context(), &url.URL{Scheme: "https", Host: "evil.example.com"}, authority{"evil.example.com", "443"}); err == nil {
 		t.Error("the dialler opened an undeclared host")
 	}
 	r.nothingLeft()
@@ -92,7 +93,7 @@ func TestConnectSNIAndHostMustAgree(t *testing.T) {
 	check(t, err)
 	wantRefusal(t, res, 421, policy.ReasonHostMismatch)
 	equal(t, "refusals reported", len(r.refused.All()), len(mismatches)+1)
-	r.nothingLeft()
+	r.nothingArrived()
 
 	equal(t, "status for other spellings of one name", try("DOCS.example.com.:443", d, "/", "docs.EXAMPLE.com.:443").StatusCode, 200)
 }
@@ -106,7 +107,7 @@ func TestRequestsThatAnOriginCouldMisreadAreRefused(t *testing.T) {
 		c := tls.Client(r.tunnel("docs.example.com:443"), r.trust("docs.example.com"))
 		wantRefusal(t, exchangeRaw(t, c, head+"\r\nHost: docs.example.com\r\n\r\n"), 403, policy.ReasonBadRequest)
 	}
-	r.nothingLeft()
+	r.nothingArrived()
 }
 
 func TestRequestsWithoutConnectAreJudgedToo(t *testing.T) {

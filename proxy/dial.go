@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -58,17 +60,38 @@ func trustedRoots(caFile string) (func() *x509.CertPool, error) {
 
 // open connects to a declared host. It dials the very addresses that it judged, so a second
 // DNS answer cannot change where the connection goes.
-func (d *dialer) open(ctx context.Context, to authority) (net.Conn, error) {
-	if !d.policy.Declares(to.host) {
-		return nil, &refusedError{notDeclared()}
+func (d *dialer) open(ctx context.Context, origin *url.URL, to authority) (net.Conn, error) {
+	if !d.policy.DeclaresOrigin(origin) {
+		return nil, &refusedError{notDeclared(origin)}
 	}
-	return d.reach(ctx, to, route{proxy: d.policy.Upstream.Proxy})
+	return d.reach(ctx, to, route{proxy: d.proxyFor(to), origin: origin})
+}
+
+// proxyFor is upstream.proxy, except for a host that is pinned or is this machine.
+func (d *dialer) proxyFor(to authority) *url.URL {
+	if _, pinned := d.policy.Upstream.Resolve[to.host]; pinned || isLocalhost(to.host) || net.ParseIP(to.host).IsLoopback() {
+		return nil
+	}
+	return d.policy.Upstream.Proxy
+}
+
+// isLocalhost is true for the names that RFC 6761 keeps for loopback.
+func isLocalhost(host string) bool {
+	return host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
 // route says how to reach a host.
 type route struct {
-	proxy *url.URL
-	named bool // a person gave the agent this host for its own use, so its address is not judged
+	proxy  *url.URL
+	origin *url.URL // nil unless the host is one of the browser's
+	named  bool     // a person gave the agent this host for its own use, so its address is not judged
+}
+
+func (d *dialer) judge(addr netip.AddrPort, way route) policy.Decision {
+	if way.origin != nil {
+		return d.policy.JudgeDial(way.origin, addr)
+	}
+	return d.policy.JudgeAddress(addr.Addr())
 }
 
 // reach is open for a name that the caller has judged.
@@ -86,8 +109,9 @@ func (d *dialer) reach(ctx context.Context, to authority, way route) (net.Conn, 
 	}
 	var allowed []string
 	var refusal policy.Decision
+	port, _ := strconv.ParseUint(to.port, 10, 16) // It has been parsed.
 	for _, addr := range alternateFamilies(addrs) {
-		if verdict := d.policy.JudgeAddress(addr); way.named || verdict.Verdict == policy.Allow {
+		if verdict := d.judge(netip.AddrPortFrom(addr, uint16(port)), way); way.named || verdict.Verdict == policy.Allow {
 			allowed = append(allowed, net.JoinHostPort(addr.String(), to.port))
 		} else if refusal.Reason == "" {
 			refusal = verdict
@@ -103,7 +127,7 @@ func (d *dialer) resolve(ctx context.Context, host string) ([]netip.Addr, error)
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{addr}, nil
 	}
-	if host == "localhost" { // as RFC 6761 asks
+	if isLocalhost(host) {
 		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil
 	}
 	if strings.Contains(host, ".") {
@@ -142,6 +166,7 @@ func (d *dialer) dialAny(ctx context.Context, addrs []string) (net.Conn, error) 
 	}
 	attempts, settled := make(chan attempt), make(chan struct{})
 	defer close(settled)
+	var first error
 	for running := 0; ; {
 		var slow <-chan time.Time
 		if len(addrs) > 0 {
@@ -160,8 +185,10 @@ func (d *dialer) dialAny(ctx context.Context, addrs []string) (net.Conn, error) 
 		select {
 		case <-slow:
 		case a := <-attempts:
-			if running--; a.err == nil || running+len(addrs) == 0 {
-				return a.conn, a.err
+			if running, first = running-1, cmp.Or(first, a.err); a.err == nil {
+				return a.conn, nil
+			} else if running+len(addrs) == 0 {
+				return nil, first
 			}
 		}
 	}

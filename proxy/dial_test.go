@@ -88,25 +88,25 @@ func TestResolveGrantsNothing(t *testing.T) {
 	r.nothingLeft()
 }
 
-func TestUpstreamFailuresGiveAPageAndAnOutcome(t *testing.T) {
+func TestAFailureHasChromiumsNameAndAFix(t *testing.T) {
 	for name, c := range map[string]struct {
-		url, advice string
-		prepare     func(*policy.Policy)
+		url, detail, fix string
+		prepare          func(*policy.Policy)
 	}{
-		"dns":        {"https://dns.example.com", "could not be resolved", nil},
-		"unknown ca": {docs, "upstream.ca_file", func(p *policy.Policy) { p.Upstream.CAFile = "" }},
-		"wrong name": {"https://wrong-name.test", "not wrong-name.test", nil},
-		"reset":      {docs, "try again", nil},
+		"ERR_NAME_NOT_RESOLVED":        {"https://dns.example.com", "no such host", "upstream.resolve", nil},
+		"ERR_CERT_AUTHORITY_INVALID":   {docs, "unknown authority", "upstream.ca_file", func(p *policy.Policy) { p.Upstream.CAFile = "" }},
+		"ERR_CERT_COMMON_NAME_INVALID": {"https://wrong-name.test", "not wrong-name.test", "its certificate", nil},
+		"ERR_HTTP2_PROTOCOL_ERROR":     {docs, "INTERNAL_ERROR", "try again", nil},
+		"ERR_CONNECTION_REFUSED":       {docs, "refused", "site is up", func(p *policy.Policy) { p.Upstream.Resolve["docs.example.com"] = "127.0.0.1:1" }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := (&rig{prepare: c.prepare}).start(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-			res, page := r.fetch("GET", c.url, "", navigation)
-			wantRefusal(t, res, 502, policy.ReasonUpstream)
-			contains(t, page, "<h1>", c.advice)
-			if o := r.await(&r.finished, anyReport); o.Err == nil || o.Status != 502 {
-				t.Errorf("outcome %+v", o.Outcome)
-			}
-			equal(t, "arrived", r.arrivals.Load() > 0, name == "reset")
+			o := r.fails("GET", c.url+"/50%25?a", "", navigation).Outcome
+			contains(t, o.Err.Error()+o.Fix, c.detail, c.fix)
+			equal(t, "status", o.Status, 0)
+			equal(t, "name", r.gate.FailureOf(c.url+":443/50%?a#b"), name)
+			equal(t, "another address's", r.gate.FailureOf(c.url+"/"), "")
+			equal(t, "arrived", r.arrivals.Load() > 0, name == "ERR_HTTP2_PROTOCOL_ERROR")
 		})
 	}
 }
@@ -171,10 +171,9 @@ func TestUpstreamProxy(t *testing.T) {
 			equal(t, "look-ups", r.lookups.Load(), 0)
 
 			r = start("hunter2")
-			res, page := r.fetch("GET", "https://dns.example.com", "", navigation)
-			wantRefusal(t, res, 502, policy.ReasonUpstream)
-			contains(t, page, "407 Proxy Authentication Required", "upstream.proxy")
-			equal(t, "password shown", strings.Contains(page+r.await(&r.finished, anyReport).Err.Error(), "hunter2"), false)
+			o := r.fails("GET", "https://dns.example.com", "", navigation).Outcome
+			contains(t, o.Err.Error()+o.Fix, "407 Proxy Authentication Required", "upstream.proxy")
+			equal(t, "password shown", strings.Contains(o.Err.Error()+o.Fix, "hunter2"), false)
 		})
 	}
 }

@@ -5,156 +5,136 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httputil"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"sallyport/policy"
+	"sallyport/proxy/internal/h1"
+	"sallyport/proxy/internal/message"
+	"sallyport/proxy/internal/origintls"
 )
 
 const (
-	// flushInterval is the longest that a byte waits in the gate. A short response ends
-	// sooner, and so is written once.
-	flushInterval = 5 * time.Millisecond
+	responseTimeout = 10 * time.Minute // for the head; above any long poll
+	copyBuffer      = 64 << 10
 )
 
-// gateOnlyHeaders are never taken from an origin. Alt-Svc would point the browser at another
-// port or at QUIC.
-var gateOnlyHeaders = [...]string{reasonHeader, backgroundHeader, "Alt-Svc"}
+var (
+	// gateOnlyHeaders are never taken from an origin. Alt-Svc would point the browser at another port or at QUIC.
+	gateOnlyHeaders = [...]string{reasonHeader, backgroundHeader, "Alt-Svc"}
+
+	copyBuffers = sync.Pool{New: func() any { return new([copyBuffer]byte) }}
+	errNoAnswer = message.Fail("ERR_TIMED_OUT", "the site did not answer within 10 minutes")
+)
 
 // exchange is one allowed request on its way to the origin and back.
 type exchange struct {
-	http.ResponseWriter
-	req     *Request
-	write   bool
-	editor  PageEditor // nil unless this is a page to edit
-	posted  *postedPages
-	outcome Outcome
-	buffers copyBuffers
-
-	judged *Gate // nil unless this opens a WebSocket whose messages are judged
-	socket *socket
+	conn     *browserConn
+	sent     *message.Request // by the browser
+	req      *Request
+	decision policy.Decision
+	reply    message.Reply
+	editor   PageEditor // nil unless this is a page to edit
+	outcome  Outcome
 }
 
-func (g *Gate) forward(w http.ResponseWriter, r *http.Request, req *Request, d policy.Decision) {
-	x := &exchange{ResponseWriter: w, req: req, write: d.Write, editor: g.editorFor(req), posted: &g.posted}
-	if isWebSocket(req.Header) && !d.Unjudged {
-		x.judged = g
-	}
-	start, returned := time.Now(), false
-	var refused *refusedError
-	// ReverseProxy panics to reset a response that broke off, so the report is deferred.
-	defer func() {
-		if x.socket != nil {
-			x.socket.end()
-			x.socket.running.Wait()
-		}
-		if refused != nil {
-			return
-		}
-		failed := !returned || x.outcome.Err != nil
-		originsFault := x.outcome.Err != nil && r.Context().Err() == nil
-		if failed && !originsFault {
-			x.outcome.Err = context.Canceled
-		}
-		x.outcome.Duration = time.Since(start)
-		g.arbiter.Finished(req, x.outcome)
-		if !returned && x.outcome.Status != 0 {
-			// A browser that has seen no response at all may send the request again.
-			_ = http.NewResponseController(w).Flush()
-		}
-	}()
-
-	relay := httputil.ReverseProxy{
-		Rewrite:        x.rewrite,
-		Transport:      g.upstream,
-		ModifyResponse: x.inspect,
-		FlushInterval:  flushInterval,
-		BufferPool:     &x.buffers,
-		ErrorLog:       quietLog,
-		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
-			err = req.replies.Error(err)
-			x.outcome.Err = err
-			switch {
-			case errors.As(err, &refused):
-				g.refuse(w, req, refused.Decision)
-			case r.Context().Err() != nil:
-				panic(http.ErrAbortHandler)
-			default:
-				x.outcome.Status = http.StatusBadGateway
-				writeRefusal(w, req, upstreamFailure(err, d.Write))
-			}
-		},
-	}
-	outgoing := r
-	if d.Write {
+// forward sends an allowed request, and reports how it ended. browser ends if the browser leaves.
+func (x *exchange) forward(browser context.Context) {
+	g, start, ctx := x.conn.gate, time.Now(), browser
+	if x.decision.Write {
 		var done func()
-		outgoing, done = g.linger(r, req)
+		ctx, done = g.linger(browser, x.req)
 		defer done()
 	}
-	relay.ServeHTTP(x, outgoing)
-	returned = true
-	if refused == nil && x.outcome.Err == nil {
-		for _, name := range append(gateOnlyHeaders[:], "Set-Cookie") { // as trailers
-			delete(w.Header(), name)
-			delete(w.Header(), http.TrailerPrefix+name)
-		}
+	x.editor = g.editorFor(x.req)
+	err := x.relay(ctx)
+	if refused, ok := errors.AsType[*refusedError](err); ok {
+		g.refuse(x.reply, x.req, refused.Decision)
+		return
 	}
+	x.outcome.Duration = time.Since(start)
+	if err == nil {
+		g.arbiter.Finished(x.req, x.outcome)
+		return
+	}
+	failure, repeatable := origintls.Named(err), !x.decision.Write || x.conn.agent
+	if x.outcome.Err = context.Canceled; browser.Err() == nil && !errors.Is(err, errBrowserLeft) {
+		x.outcome.Err, x.outcome.Fix = x.req.replies.Error(failure), upstreamFix(failure, x.decision.Write)
+		g.failures.note(x.req.URL, failure.Name)
+	}
+	g.arbiter.Finished(x.req, x.outcome)
+	x.reply.Break(failure, repeatable && browser.Err() == nil)
 }
 
-// rewrite aims the request at the URL that was judged, and undoes ReverseProxy's tidying.
-func (x *exchange) rewrite(p *httputil.ProxyRequest) {
-	out, body := p.Out, x.req.body
-	*out.URL = *x.req.URL
-	out.URL.Opaque = verbatimPath(p.In.URL.RawPath)
-	out.Host = out.URL.Host
-	for _, name := range [...]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values, ok := p.In.Header[name]; ok {
-			out.Header[name] = values
-		}
+var errBrowserLeft = errors.New("the browser left")
+
+func (x *exchange) relay(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	late := time.AfterFunc(responseTimeout, func() { cancel(errNoAnswer) })
+	got, err := x.conn.linkTo(x.req.URL).roundTrip(ctx, x.outgoing(), isWebSocket(x.req.Header))
+	if late.Stop(); err != nil {
+		return err
 	}
-	out.Trailer = nil // they arrive after the decision
-	if body.kept != nil {
-		out.Body, out.ContentLength, out.TransferEncoding = nil, body.size, nil
-		if body.size > 0 {
-			out.Body = io.NopCloser(body.reader())
-			out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(body.reader()), nil }
-		}
+	defer func() { _ = got.Body.Close() }()
+	x.conn.gate.failures.forget(x.req.URL)
+	res := &http.Response{StatusCode: got.Status, Header: got.Fields.Header(), Body: got.Body, ContentLength: -1}
+	x.req.answered(res)
+	if x.outcome.Status = got.Status; got.Status == http.StatusSwitchingProtocols {
+		return x.relaySocket(ctx, got, res.Header)
 	}
-	x.req.applySeal(out)
-	if x.judged != nil {
-		out.Header.Del("Sec-Websocket-Extensions") // A compressed message cannot be read apart from those before it.
+	if err := x.inspect(res); err != nil {
+		return err
+	}
+	defer func() { _ = res.Body.Close() }()
+	if err := x.sendHead(got, res.Header); err != nil {
+		return err
+	}
+	return x.sendBody(got, res.Body)
+}
+
+// outgoing is the browser's request, with its headers in their order and spelling, and with the body that was judged.
+func (x *exchange) outgoing() *message.Request {
+	out, h := *x.sent, x.req.Header.Clone()
+	out.Target, out.BeforeWait, out.Inform = sentTarget(x.sent.Target), x.reply.Flush, x.inform
+	out.Body = browserBody{x.sent.Body}
+	if body := x.req.body; body.kept != nil {
+		out.Body, out.Length = body.reader(), body.size
+	}
+	x.req.applySeal(&out, h)
+	if isWebSocket(h) && !x.decision.Unjudged {
+		h.Del("Sec-Websocket-Extensions") // A compressed message cannot be read apart from those before it.
 	}
 	if x.editor != nil {
-		askForWholePage(out.Header)
+		askForWholePage(h)
 	}
-	if x.write {
-		p.Out = sendOnce(out)
-	} else if _, ok := out.Header["Idempotency-Key"]; !ok && out.Method == http.MethodPost {
-		out.Header["Idempotency-Key"] = nil // not sent: it lets net/http repeat a query on a stale connection
+	if wish, forProxy := h["Proxy-Connection"]; forProxy && h["Connection"] == nil {
+		h["Connection"], out.Fields = wish, slices.Clone(out.Fields)
+		out.Fields[slices.IndexFunc(out.Fields, func(f message.Field) bool { return f.Is("Proxy-Connection") })].Name = "Connection"
 	}
+	delete(h, "Proxy-Connection")
+	delete(h, "Proxy-Authorization")
+	if slices.ContainsFunc(out.Fields.List("Connection"), namesHeader) { // A server in between would drop a header that was judged.
+		delete(h, "Connection")
+	}
+	out.Fields = out.Fields.Arrange(h)
+	return &out
 }
 
+func namesHeader(option string) bool {
+	return !strings.EqualFold(option, "keep-alive") && !strings.EqualFold(option, "close") && !strings.EqualFold(option, "upgrade")
+}
+
+// inspect fails an answer that the browser must not see, and otherwise puts in the body that it gets.
 func (x *exchange) inspect(res *http.Response) error {
-	x.req.answered(res)
-	for _, name := range gateOnlyHeaders {
-		delete(res.Header, name)
-		delete(res.Trailer, name)
-	}
-	if x.write && res.StatusCode == http.StatusMisdirectedRequest {
-		return errors.New("the site answered 421 Misdirected Request") // Chromium would send the write again by itself.
-	}
-	if res.StatusCode == http.StatusSwitchingProtocols {
-		if !isWebSocket(x.req.Header) || !isWebSocket(res.Header) {
-			return errors.New("the site switched to a protocol that was not asked for")
-		}
-		x.outcome.Status = res.StatusCode
-		x.req.replies.Header(res.Header)
-		x.req.hideCookies(res.Header)
-		if origin, writable := res.Body.(io.ReadWriteCloser); writable && x.judged != nil { // ReverseProxy refuses any other.
-			x.socket = x.judged.judgeSocket(res.Request.Context(), x.req, res, origin)
-			res.Body = x.socket
-		}
-		return nil
+	_, http1 := x.reply.(*h1.Reply)
+	switch status, browser := res.StatusCode, !x.conn.agent; {
+	case browser && x.decision.Write && (status == http.StatusMisdirectedRequest || status == http.StatusRequestTimeout && http1):
+		return message.Fail("ERR_HTTP_RESPONSE_CODE_FAILURE", "the site answered "+http.StatusText(status)+", on which Chromium would send the write again")
+	case browser && status == http.StatusProxyAuthRequired && x.conn.tunnel == nil:
+		return message.Fail("ERR_UNEXPECTED_PROXY_AUTH", "the site answered as if it were a proxy")
 	}
 	if err := x.req.replies.Body(res); err != nil {
 		return err
@@ -164,51 +144,56 @@ func (x *exchange) inspect(res *http.Response) error {
 			return err
 		}
 	}
-	x.posted.keep(x.req, res)
-	// ReverseProxy flushes after every write when the length is unknown, as it is for most
-	// compressed files. It reads this field for nothing else, and still flushes events at once.
-	res.ContentLength = max(res.ContentLength, 0)
-	res.Body, x.buffers.large = originBody{res.Body, x}, res.ContentLength >= largeResponse
+	x.conn.gate.posted.keep(x.req, res)
 	return nil
 }
 
-func (x *exchange) WriteHeader(status int) {
-	h := x.Header()
+func (x *exchange) inform(interim *message.Response) {
+	if interim.Status != http.StatusContinue { // The gate has asked for the body itself.
+		_ = x.sendHead(interim, interim.Fields.Header()) // The final head meets the same error.
+	}
+}
+
+// clean gives the browser's version of an origin's headers or trailers, which are h by now.
+func (x *exchange) clean(original message.Fields, h http.Header) message.Fields {
+	for _, name := range gateOnlyHeaders {
+		delete(h, name)
+	}
 	x.req.replies.Header(h)
 	x.req.hideCookies(h)
-	if status < http.StatusOK {
-		for _, name := range gateOnlyHeaders {
-			delete(h, name)
-		}
-	} else {
-		x.outcome.Status = status
-		for _, name := range [...]string{"Content-Type", "Content-Length", "Date"} {
-			if _, ok := h[name]; !ok {
-				h[name] = nil // stops net/http from inventing one
+	return original.Arrange(h)
+}
+
+func (x *exchange) sendHead(got *message.Response, h http.Header) error {
+	head := *got
+	head.Fields, head.Line = x.clean(got.Fields, h), x.req.replies.Text(got.Line)
+	return x.reply.Head(&head)
+}
+
+func (x *exchange) sendBody(got *message.Response, body io.Reader) error {
+	buffer := copyBuffers.Get().(*[copyBuffer]byte)
+	defer copyBuffers.Put(buffer)
+	for err := error(nil); err != io.EOF; {
+		var n, written int
+		if n, err = body.Read(buffer[:]); n > 0 {
+			var unsent error
+			written, unsent = x.reply.Write(buffer[:n])
+			if x.outcome.Bytes += int64(written); unsent != nil {
+				return errBrowserLeft
 			}
 		}
+		if err != nil && err != io.EOF {
+			return err
+		}
 	}
-	x.ResponseWriter.WriteHeader(status)
-}
-
-func (x *exchange) Write(p []byte) (int, error) {
-	n, err := x.ResponseWriter.Write(p)
-	x.outcome.Bytes += int64(n)
-	return n, err
-}
-
-func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
-
-// originBody notes why a response broke off.
-type originBody struct {
-	io.ReadCloser
-	x *exchange
-}
-
-func (b originBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if err != nil && err != io.EOF {
-		b.x.outcome.Err = err
+	var trailer message.Fields
+	if len(got.Trailer) > 0 {
+		h := got.Trailer.Header()
+		h.Del("Set-Cookie")
+		trailer = x.clean(got.Trailer, h)
 	}
-	return n, err
+	if x.reply.End(trailer) != nil {
+		return errBrowserLeft
+	}
+	return nil
 }

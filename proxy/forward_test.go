@@ -21,7 +21,7 @@ func TestRequestsPassUnchanged(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, start func(*rig, http.HandlerFunc) *rig) {
 		seen := make(chan *http.Request, 1)
 		r := start(&rig{}, func(w http.ResponseWriter, req *http.Request) { echo(w, req); seen <- req })
-		for _, target := range []string{"/?a=1;b=2&z=%zz&c=3", "/a%2Fb/%7e", "/a|b%2Fc^[d]", "//a/../b", "/a?"} {
+		for _, target := range []string{"/?a=1;b=2&z=%zz&c=3", "/a%2Fb/%7e", "/a|b%2Fc^[d]", "//a/../b", "/a?", "//a|b"} {
 			c := tls.Client(r.tunnel("docs.example.com:443"), r.trust("docs.example.com"))
 			exchangeRaw(t, c, "GET "+target+" HTTP/1.1\r\nHost: docs.example.com\r\nProxy-Authorization: x\r\n\r\n")
 			got := receive(t, seen)
@@ -147,7 +147,7 @@ func TestWebSocketsWorkOnlyWhereAllowedAndCloseWithTheGate(t *testing.T) {
 		t.Fatal("a WebSocket to a host that is not listed opened")
 	}
 	wantRefusal(t, res, 403, policy.ReasonWebSocket)
-	r.nothingLeft()
+	r.nothingArrived()
 
 	r.fetch("GET", app, "", nil) // leaves an HTTP/2 connection, which cannot be upgraded
 	c, res, err := websocket.Dial(ctx, app, options)
@@ -172,6 +172,5 @@ func TestAnUnaskedSwitchOfProtocolIsAnError(t *testing.T) {
 		w.Header().Set("Upgrade", "websocket")
 		w.WriteHeader(http.StatusSwitchingProtocols)
 	})
-	res, _ := r.fetch("GET", docs, "", nil)
-	wantRefusal(t, res, 502, policy.ReasonUpstream)
+	contains(t, r.fails("GET", docs, "", nil).Err.Error(), "not asked for")
 }

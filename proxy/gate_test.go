@@ -29,11 +29,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func (r *rig) originConns() int {
-	r.gate.upstream.mu.Lock()
-	defer r.gate.upstream.mu.Unlock()
-	return len(r.gate.upstream.open)
-}
+func (r *rig) originConns() int32 { return r.gate.upstream.open.Load() }
 
 func burst(t testing.TB, client *http.Client, target string) {
 	var group sync.WaitGroup
@@ -52,10 +48,11 @@ func burst(t testing.TB, client *http.Client, target string) {
 	group.Wait()
 }
 
-func TestABurstToAColdOriginSharesConnections(t *testing.T) {
-	for http1, most := range map[bool]int32{false: 1, true: maxConnsPerOrigin} {
-		r := (&rig{http1: http1}).start(t, echo)
-		r.fetch("DELETE", docs, "", nil) // refused: warms the browser's side only
+func TestABurstOnOneConnectionSharesThoseToTheOrigin(t *testing.T) {
+	for http1, most := range map[bool]int32{false: 1, true: maxConnsPerLink} {
+		r := &rig{http1: http1, wire: func(g *Gate) { g.crowds.byHost = map[string]*crowd{"docs.example.com": {held: crowdSize}} }}
+		res, _ := r.start(t, echo).fetch("DELETE", docs, "", nil)
+		equal(t, "protocol", res.ProtoMajor, 2)
 		burst(t, r.client, docs)
 		if n := r.dials.Load(); n > most {
 			t.Errorf("%d connections, want at most %d", n, most)
@@ -128,7 +125,6 @@ func TestAbortsLeakNothing(t *testing.T) {
 		eventually(t, "every request is reported", func() bool { return len(r.finished.All()) == 3*rounds })
 		eventually(t, "all is released while the gate runs", func() bool {
 			r.client.CloseIdleConnections()
-			r.gate.upstream.pooled.CloseIdleConnections()
 			g, f := usage()
 			return g <= goroutines && f <= files && r.originConns() == 0 && r.gate.spool.used.Load() == 0
 		})

@@ -59,16 +59,23 @@ func newIdentity() (*identity, error) {
 	}
 	sum := sha256.Sum256(public)
 	id := &identity{key: key, spki: base64.StdEncoding.EncodeToString(sum[:]), byHost: map[string]*tls.Certificate{}}
-	id.config = &tls.Config{
-		NextProtos: []string{"h2", "http/1.1"},
+	id.config = &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		conn := hello.Conn.(*browserConn)
+		certificate, err := id.certificate(conn.tunnel.host)
+		if err != nil {
+			return nil, err
+		}
 		// This leg never leaves the machine: skip the post-quantum exchange and the small
 		// first records, which suit a lossy network.
-		CurvePreferences:            []tls.CurveID{tls.X25519, tls.CurveP256},
-		DynamicRecordSizingDisabled: true,
-		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return id.certificate(asBrowserConn(hello.Conn).tunnel.host)
-		},
-	}
+		config := &tls.Config{
+			Certificates: []tls.Certificate{*certificate}, CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256}, DynamicRecordSizingDisabled: true,
+		}
+		conn.serverName = hello.ServerName
+		if protocol := conn.chooseProtocol(hello.SupportedProtos); protocol != "" {
+			config.NextProtos = []string{protocol}
+		}
+		return config, nil
+	}}
 	return id, nil
 }
 

@@ -13,13 +13,13 @@ const lingerFor = 3 * time.Second
 
 // linger gives a write that is being let out a context that outlasts the browser's until the site answers.
 // Close and Narrow still cut it at once. The caller must call done.
-func (g *Gate) linger(r *http.Request, req *Request) (_ *http.Request, done func()) {
-	if r.Context().Err() != nil { // Nothing is begun on behalf of a page that has given up.
-		return r, func() {}
+func (g *Gate) linger(browser context.Context, req *Request) (_ context.Context, done func()) {
+	if browser.Err() != nil { // Nothing is begun on behalf of a page that has given up.
+		return browser, func() {}
 	}
-	tracked, forget, refused := g.trackRequest(context.WithoutCancel(r.Context()), req)
-	if refused != nil { // Narrow has just cut r.
-		return r, func() {}
+	tracked, forget, refused := g.trackRequest(context.WithoutCancel(browser), req)
+	if refused != nil { // Narrow has just cut it.
+		return browser, func() {}
 	}
 	ctx, cancel := context.WithCancel(tracked)
 	answered := make(chan struct{})
@@ -29,7 +29,7 @@ func (g *Gate) linger(r *http.Request, req *Request) (_ *http.Request, done func
 		close(answered)
 	})
 	req.OnAnswer(func(*http.Response) { settle() })
-	stop := context.AfterFunc(r.Context(), func() {
+	stop := context.AfterFunc(browser, func() {
 		defer cancel()
 		select {
 		case <-answered:
@@ -37,7 +37,7 @@ func (g *Gate) linger(r *http.Request, req *Request) (_ *http.Request, done func
 		case <-time.After(lingerFor):
 		}
 	})
-	return r.WithContext(ctx), func() {
+	return ctx, func() {
 		stop()
 		settle()
 		cancel()

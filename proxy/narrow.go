@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"net"
+	"net/url"
 	"sync"
 
 	"sallyport/policy"
@@ -34,6 +35,18 @@ func (g *Gate) Narrow(p *policy.Policy) {
 			delete(n.flights, f)
 		}
 	}
+}
+
+func (n *narrowing) declares(origin *url.URL) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.later == nil || n.later.DeclaresOrigin(origin)
+}
+
+func (n *narrowing) denies(host string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.later != nil && n.later.Denies(host)
 }
 
 // track returns the later policy's refusal, or else keeps f where Narrow can cut it until done.

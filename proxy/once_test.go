@@ -41,16 +41,14 @@ func TestAWriteIsNeverRepeatedOverHTTP1(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := (&rig{http1: true}).start(t, dropsSecond())
 			r.fetch("GET", app, "", nil)
-			res, text := r.fetch(c.method, app, c.body, c.header)
-			wantRefusal(t, res, 502, policy.ReasonUpstream)
-			contains(t, text, "may have received this write")
+			contains(t, r.fails(c.method, app, c.body, c.header).Outcome.Fix, "may have received this write")
 			equal(t, "arrivals", r.arrivals.Load(), 2)
 		})
 	}
 }
 
-// resetsFirst speaks enough HTTP/2 to reset its first request with an error that net/http
-// retries. It answers later ones with 200.
+// resetsFirst speaks enough HTTP/2 to reset its first request with an error on which clients
+// retry. It answers later ones with 200.
 func resetsFirst(l net.Listener, arrivals *atomic.Int32) {
 	for {
 		c, err := l.Accept()
@@ -67,7 +65,7 @@ func resetsFirst(l net.Listener, arrivals *atomic.Int32) {
 				if h, ok := f.(*http2.HeadersFrame); !ok {
 					continue
 				} else if arrivals.Add(1) == 1 {
-					err = framer.WriteRSTStream(h.StreamID, http2.ErrCodeProtocol)
+					err = framer.WriteRSTStream(h.StreamID, http2.ErrCodeRefusedStream)
 				} else {
 					err = framer.WriteHeaders(http2.HeadersFrameParam{StreamID: h.StreamID, BlockFragment: []byte{0x88}, EndHeaders: true, EndStream: true})
 				}
@@ -91,9 +89,8 @@ func TestAWriteIsNeverRepeatedOverHTTP2(t *testing.T) {
 	for name, c := range writes {
 		t.Run(name, func(t *testing.T) {
 			r := start(t)
-			res, _ := r.fetch(c.method, app, c.body, c.header)
-			wantRefusal(t, res, 502, policy.ReasonUpstream)
-			res, _ = r.fetch("GET", app, "", nil) // behind any repeat, on the same connection
+			r.fails(c.method, app, c.body, c.header)
+			res, _ := r.fetch("GET", app, "", nil) // behind any repeat, on the same connection
 			equal(t, "next status", res.StatusCode, 200)
 			equal(t, "arrivals", r.arrivals.Load(), 2)
 		})
@@ -106,7 +103,7 @@ func TestAStaleConnectionDoesNotBreakReadsOrQueries(t *testing.T) {
 	for method, body := range map[string]string{"GET": "", "POST": "q=1"} {
 		r := (&rig{http1: true}).start(t, dropsSecond())
 		r.fetch("GET", docs, "", nil)
-		res, got := r.fetch(method, docs+"/search", body, nil)
+		res, got := r.fetch(method, docs+"/search", body, http.Header{"Idempotency-Key": {"lets Go repeat it, as Chromium would"}})
 		equal(t, "status", res.StatusCode, 200)
 		equal(t, "body", got, body)
 	}

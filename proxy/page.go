@@ -8,14 +8,17 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"sallyport/policy"
+	"sallyport/proxy/internal/message"
 )
 
 const (
 	reasonHeader     = "Sallyport-Reason"
 	backgroundHeader = "Sallyport-Background"
+	headline         = "Sallyport refused this"
 	maxShownPath     = 300
 	pageStyle        = `body{font:16px/1.5 system-ui,sans-serif;max-width:44em;margin:3em auto;padding:0 1em}` +
 		`dt{font-weight:bold;margin-top:1em}dd{margin:0;overflow-wrap:anywhere}:root{color-scheme:light dark}`
@@ -28,12 +31,11 @@ var pageCSP = func() string {
 }()
 
 // writeRefusal answers in the origin's place: a page for a navigation, a line for anything else.
-func writeRefusal(w http.ResponseWriter, req *Request, d policy.Decision) {
+func writeRefusal(w message.Reply, req *Request, d policy.Decision) {
 	if d.Reason == "" {
 		d = badRequest("nothing allowed it")
 	}
-	h := w.Header()
-	clear(h)
+	h := http.Header{}
 	h.Set(reasonHeader, string(d.Reason))
 	if req.background {
 		h.Set(backgroundHeader, "1")
@@ -55,8 +57,16 @@ func writeRefusal(w http.ResponseWriter, req *Request, d policy.Decision) {
 		kind, text = "text/html", blockPage(req, d)
 	}
 	h.Set("Content-Type", kind+"; charset=utf-8")
-	w.WriteHeader(status)
-	_, _ = io.WriteString(w, text) // the browser may have left
+	respond(w, status, h, text)
+}
+
+// respond sends an answer of the gate's own. Its errors only say that the browser has left, or asked for no body.
+func respond(w message.Reply, status int, h http.Header, text string) {
+	h.Set("Content-Length", strconv.Itoa(len(text)))
+	if w.Head(&message.Response{Status: status, Fields: message.Fields{}.Arrange(h)}) == nil {
+		_, _ = io.WriteString(w, text)
+		_ = w.End(nil)
+	}
 }
 
 // persistedQueryNotFound is the error on which a GraphQL client sends a query's text, for each call of a batch.
@@ -68,7 +78,7 @@ func persistedQueryNotFound(req *Request) string {
 	return "[" + strings.Repeat(failure+",", len(req.decoded.Operations)-1) + failure + "]"
 }
 
-// rawRefusal is a whole response, for a connection that net/http no longer serves.
+// rawRefusal is a whole response, for bytes that were no request.
 func rawRefusal(d policy.Decision) string {
 	text := refusalLine(d)
 	return fmt.Sprintf("HTTP/1.1 403 Forbidden\r\n%s: %s\r\nCache-Control: no-store\r\nConnection: close\r\n"+
@@ -76,24 +86,14 @@ func rawRefusal(d policy.Decision) string {
 }
 
 func refusalStatus(d policy.Decision) int {
-	switch d.Reason {
-	case policy.ReasonUpstream:
-		return http.StatusBadGateway
-	case policy.ReasonHostMismatch:
+	if d.Reason == policy.ReasonHostMismatch {
 		return http.StatusMisdirectedRequest
 	}
 	return http.StatusForbidden
 }
 
-func headline(d policy.Decision) string {
-	if d.Reason == policy.ReasonUpstream {
-		return "Sallyport could not fetch this"
-	}
-	return "Sallyport refused this"
-}
-
 func refusalLine(d policy.Decision) string {
-	return strings.TrimSpace(fmt.Sprintf("%s (%s): %s %s", headline(d), d.Reason, d.Message, d.Fix)) + "\n"
+	return strings.TrimSpace(fmt.Sprintf("%s (%s): %s %s", headline, d.Reason, d.Message, d.Fix)) + "\n"
 }
 
 // blockPage leaves out the query, which may hold a secret. Its empty icon spares the record
@@ -110,7 +110,7 @@ func blockPage(req *Request, d policy.Decision) string {
 <h1>%[1]s</h1>
 <p>%[4]s</p>
 <dl>
-`, headline(d), html.EscapeString(string(d.Reason)), pageStyle, html.EscapeString(d.Message))
+`, headline, html.EscapeString(string(d.Reason)), pageStyle, html.EscapeString(d.Message))
 
 	path := req.URL.EscapedPath()
 	if len(path) > maxShownPath {
@@ -127,11 +127,8 @@ func blockPage(req *Request, d policy.Decision) string {
 			fmt.Fprintf(&b, "<dt>%s</dt><dd><code>%s</code></dd>\n", row[0], html.EscapeString(row[1]))
 		}
 	}
-	b.WriteString("</dl>\n<p>This page comes from Sallyport, the gate around this browser, and not from the site.")
-	if d.Reason != policy.ReasonUpstream {
-		b.WriteString(" The request was not sent. Only the person who runs this browser can change its policy:" +
-			" if the task needs this request, tell them what this page says.")
-	}
-	b.WriteString("</p>\n</html>\n")
+	b.WriteString("</dl>\n<p>This page comes from Sallyport, the gate around this browser, and not from the site." +
+		" The request was not sent. Only the person who runs this browser can change its policy:" +
+		" if the task needs this request, tell them what this page says.</p>\n</html>\n")
 	return b.String()
 }

@@ -89,8 +89,8 @@ func (b *postedBody) Read(p []byte) (int, error) {
 
 // PostedPage returns, decoded, the page with which a site last answered a tab's POST of a form to an address. The status is 0 if none is kept.
 func (g *Gate) PostedPage(address string, form []byte) (status int, header http.Header, body []byte) {
-	u, err := url.Parse(address)
-	if err != nil {
+	u := parseAddress(address)
+	if u == nil {
 		return 0, nil, nil
 	}
 	var res *http.Response
@@ -106,7 +106,8 @@ func (g *Gate) PostedPage(address string, form []byte) (status int, header http.
 		return 0, nil, nil
 	}
 	defer func() { _ = res.Body.Close() }()
-	if body, err = io.ReadAll(io.LimitReader(res.Body, maxPostedDecoded+1)); err != nil || len(body) > maxPostedDecoded {
+	body, err := io.ReadAll(io.LimitReader(res.Body, maxPostedDecoded+1))
+	if err != nil || len(body) > maxPostedDecoded {
 		return 0, nil, nil
 	}
 	return res.StatusCode, res.Header, body

@@ -1,11 +1,13 @@
 package proxy
 
 import (
-	"crypto/tls"
 	"errors"
-	"net"
+	"net/url"
+	"strings"
 
 	"sallyport/policy"
+	"sallyport/proxy/internal/message"
+	"sallyport/proxy/internal/origintls"
 )
 
 // The decisions that the gate makes by itself. None quotes the request.
@@ -31,23 +33,18 @@ func hostMismatch() policy.Decision {
 	}
 }
 
-func notHTTPS() policy.Decision {
-	return policy.Decision{
-		Reason:  policy.ReasonNotHTTPS,
-		Message: "The request is not encrypted, and only https leaves the box.",
-		Fix:     "Use the https:// address.",
-	}
+func malformed() policy.Decision {
+	return badRequest("it is not well-formed HTTP, or its headers are too long")
 }
 
-func plainWebSocket() policy.Decision {
-	return policy.Decision{
-		Reason:  policy.ReasonWebSocket,
-		Message: "A ws:// WebSocket is not encrypted, and is never allowed.",
-		Fix:     "Use wss://, and list the host under allow.websockets.",
+func notDeclared(origin *url.URL) policy.Decision {
+	if origin.Scheme != "https" {
+		return policy.Decision{
+			Reason:  policy.ReasonNotHTTPS,
+			Message: "The request is not encrypted, and the policy does not declare its address with http://.",
+			Fix:     "Use the https:// address.",
+		}
 	}
-}
-
-func notDeclared() policy.Decision {
 	return policy.Decision{
 		Reason:  policy.ReasonHostNotDeclared,
 		Message: "The policy does not declare this host.",
@@ -76,29 +73,27 @@ func bodyFault(err error) *policy.Decision {
 	}
 }
 
-func upstreamFailure(err error, write bool) policy.Decision {
-	d := policy.Decision{
-		Reason:  policy.ReasonUpstream,
-		Message: "The policy allows this request, but it failed: " + err.Error() + ".",
-		Fix:     "Check that the site is up, then try again.",
-	}
-	var (
-		dns         *net.DNSError
-		certificate *tls.CertificateVerificationError
-	)
+// upstreamFix says what to do about an allowed request that failed.
+func upstreamFix(failure *message.Failure, write bool) string {
+	_, unsent := errors.AsType[*unsentError](failure)
 	switch {
-	case errors.As(err, &certificate):
-		d.Fix = "If a private authority signed the certificate, or the site leaves an intermediate out, name that PEM file in upstream.ca_file."
-	case errors.Is(err, errUpstreamProxy):
-		d.Fix = "Check the address and credentials in upstream.proxy, and that the proxy admits this host."
-	case errors.As(err, &dns):
-		d.Message = "The policy allows this request, but the host's name could not be resolved."
-		d.Fix = "Check its spelling, or set upstream.resolve or upstream.proxy."
-	case write:
-		d.Fix = "The site may have received this write. Check there before you send it again."
+	case failure.Name == origintls.UnknownAuthority:
+		return "If a private authority signed the certificate, name its PEM file in upstream.ca_file."
+	case failure.Name == origintls.BadClientCertificate:
+		return "Name the certificate that this site wants under upstream.client_certificates."
+	case strings.HasPrefix(failure.Name, "ERR_CERT_"):
+		return "The site must renew or correct its certificate. No client option makes the gate accept it."
+	case errors.Is(failure, errUpstreamProxy):
+		return "Check the address and credentials in upstream.proxy, and that the proxy admits this host."
+	case failure.Name == "ERR_NAME_NOT_RESOLVED":
+		return "Check the host's spelling, or set upstream.resolve or upstream.proxy."
+	case write && !unsent:
+		return mayHaveArrived
 	}
-	return d
+	return "Check that the site is up, then try again."
 }
+
+const mayHaveArrived = "The site may have received this write. Check there before you send it again."
 
 func distrusted() policy.Decision {
 	return policy.Decision{

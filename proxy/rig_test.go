@@ -67,12 +67,14 @@ type rig struct {
 	client *http.Client
 
 	http1   bool // the origin speaks no HTTP/2
+	lazy    bool // no origin is connected to ahead of a request
 	prepare func(*policy.Policy)
 	wire    func(*Gate)
 	decide  func(context.Context, *Request) policy.Decision
 
 	arrivals, connections, lookups, dials atomic.Int32
 	refused, finished, redirected         testenv.Journal[report]
+	issuers                               testenv.Journal[string]
 }
 
 func (r *rig) Decide(ctx context.Context, req *Request) policy.Decision {
@@ -86,6 +88,12 @@ func (r *rig) Refused(req *Request, d policy.Decision) {
 }
 func (r *rig) Finished(req *Request, o Outcome)   { r.finished.Add(report{Request: req, Outcome: o}) }
 func (r *rig) Redirected(req *Request, to string) { r.redirected.Add(report{Request: req, to: to}) }
+
+func (r *rig) MayConnect(*url.URL) bool { return !r.lazy }
+func (r *rig) FetchesIssuer(_ string, from *url.URL) error {
+	r.issuers.Add(from.String())
+	return nil
+}
 
 func allowAll(context.Context, *Request) policy.Decision {
 	return policy.Decision{Verdict: policy.Allow}
@@ -231,6 +239,22 @@ func (r *rig) await(j *testenv.Journal[report], match func(report) bool) report 
 }
 
 func anyReport(report) bool { return true }
+
+// nothingArrived allows for connections to declared origins.
+func (r *rig) nothingArrived() {
+	r.t.Helper()
+	equal(r.t, "arrivals", r.arrivals.Load(), 0)
+}
+
+// fails sends a request that must get no response, and returns its report.
+func (r *rig) fails(method, target, body string, h http.Header) report {
+	r.t.Helper()
+	before := r.gate.lastID.Load()
+	if res, err := r.client.Do(r.request(r.t.Context(), method, target, body, h)); err == nil {
+		r.t.Fatalf("%s %s got %s: %s", method, target, res.Status, readBody(r.t, res))
+	}
+	return r.await(&r.finished, func(got report) bool { return got.ID > before && got.Err != nil })
+}
 
 func (r *rig) nothingLeft() {
 	r.t.Helper()

@@ -57,11 +57,11 @@ func TestRepliesAreScrubbedInEveryCodingOrRefused(t *testing.T) {
 			w.Header().Set("Echo", string(body))
 		})
 		for coding := range packers {
-			res, body := r.fetch("POST", app+"/?"+coding, "something longer than the password", http.Header{"Accept-Encoding": {"gzip, br, dcb"}})
 			if coding == "dcb" {
-				wantRefusal(t, res, http.StatusBadGateway, policy.ReasonUpstream)
+				contains(t, r.fails("POST", app+"/?dcb", "a=1", nil).Err.Error(), "cannot be decoded")
 				continue
 			}
+			res, body := r.fetch("POST", app+"/?"+coding, "something longer than the password", http.Header{"Accept-Encoding": {"gzip, br, dcb"}})
 			equal(t, coding, body, "got "+placeholder+" in gzip")
 			equal(t, "location", res.Header.Get("Location"), "/?p="+placeholder)
 			equal(t, "trailer", res.Trailer.Get("Echo"), placeholder)

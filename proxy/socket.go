@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 
 	"sallyport/internal/payload"
 	"sallyport/policy"
+	"sallyport/proxy/internal/h1"
+	"sallyport/proxy/internal/message"
 )
 
 const (
@@ -39,39 +42,36 @@ type socket struct {
 	browserTurn sync.Mutex
 	goodbye     chan struct{} // gets the browser's close
 
-	// ReverseProxy copies the browser's connection from and to these.
-	*io.PipeReader
-	fromBrowser *io.PipeWriter
 }
 
-func (g *Gate) judgeSocket(ctx context.Context, handshake *Request, res *http.Response, origin io.ReadWriteCloser) *socket {
-	s := &socket{gate: g, agent: handshake.FromAgent, origin: origin, message: policy.Request{Method: payload.Message, URL: handshake.URL, Header: http.Header{
-		"Origin": handshake.Header["Origin"], "Sec-Websocket-Protocol": res.Header["Sec-Websocket-Protocol"],
-	}}}
+// relaySocket carries a WebSocket until one of its ends has gone.
+func (x *exchange) relaySocket(ctx context.Context, got *message.Response, h http.Header) error {
+	origin, writable := got.Body.(io.ReadWriteCloser)
+	reply, http1 := x.reply.(*h1.Reply)
+	if !writable || !http1 || !isWebSocket(x.req.Header) || !isWebSocket(h) {
+		return message.Fail("ERR_INVALID_RESPONSE", "the site switched to a protocol that was not asked for")
+	}
+	s := &socket{gate: x.conn.gate, agent: x.req.FromAgent, origin: origin, goodbye: make(chan struct{}, 1), message: policy.Request{
+		Method: payload.Message, URL: x.req.URL,
+		Header: http.Header{"Origin": x.req.Header["Origin"], "Sec-Websocket-Protocol": slices.Clone(h["Sec-Websocket-Protocol"])},
+	}}
+	if err := x.sendHead(got, h); err != nil {
+		return errBrowserLeft
+	}
+	browser := reply.Switch()
 	s.ctx, s.end = context.WithCancel(ctx)
-	var sent *io.PipeReader
-	var arrived *io.PipeWriter
-	sent, s.fromBrowser = io.Pipe()
-	s.PipeReader, arrived = io.Pipe()
-	s.toBrowser, s.goodbye = bufio.NewWriter(arrived), make(chan struct{}, 1)
-	context.AfterFunc(s.ctx, func() {
-		_, _, _ = origin.Close(), sent.Close(), arrived.Close()
-	})
-	s.running.Go(s.relayArrivals)
-	s.running.Go(func() { s.judgeMessages(bufio.NewReader(sent)) })
-	return s
-}
-
-func (s *socket) Write(p []byte) (int, error) { return s.fromBrowser.Write(p) }
-
-// CloseWrite says that the browser has gone.
-func (s *socket) CloseWrite() error {
-	time.AfterFunc(lastWords, s.end)
-	return s.fromBrowser.Close()
-}
-
-func (s *socket) Close() error {
-	s.end()
+	defer s.end()
+	context.AfterFunc(s.ctx, func() { _, _ = origin.Close(), browser.Close() })
+	if x.decision.Unjudged {
+		s.running.Go(func() { _, _ = io.Copy(browser, origin); s.end() })
+		_, _ = io.Copy(origin, browser)
+		s.end()
+	} else {
+		s.toBrowser = bufio.NewWriter(browser)
+		s.running.Go(s.relayArrivals)
+		s.judgeMessages(bufio.NewReader(browser))
+	}
+	s.running.Wait()
 	return nil
 }
 
@@ -154,6 +154,7 @@ func (s *socket) judgeMessages(from io.Reader) {
 			err = s.take(h, frames, inTurn)
 		}
 		if err != nil {
+			defer time.AfterFunc(lastWords, s.end).Stop()
 			<-turn
 			s.end()
 			return
@@ -188,7 +189,9 @@ func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan st
 			return
 		}
 		if err := s.tellOrigin(h.OpCode, req.body.reader(), req.body.size); err != nil {
-			s.gate.arbiter.Refused(req, upstreamFailure(err, true))
+			s.gate.arbiter.Refused(req, policy.Decision{
+				Reason: policy.ReasonUpstream, Message: "The policy allows this message, but it failed: " + err.Error() + ".", Fix: mayHaveArrived,
+			})
 			s.end()
 		}
 	})

@@ -58,15 +58,26 @@ func (a authority) agreesWithSNI(name string) bool {
 	return ok && named == a
 }
 
-// locate joins the request's path and query to an authority.
-func (a authority) locate(scheme string, r *http.Request) *url.URL {
+// locate joins a request's path and query to an authority.
+func (a authority) locate(scheme, target string) *url.URL {
 	u := a.root(scheme)
-	u.Path, u.RawPath = r.URL.Path, escapeOddBytes(r.URL.RawPath)
-	u.RawQuery, u.ForceQuery = r.URL.RawQuery, r.URL.ForceQuery
-	if u.Path == "" {
-		u.Path = "/"
+	path, query, hasQuery := strings.Cut(target, "?")
+	u.Path, u.RawQuery, u.ForceQuery = "/", query, hasQuery && query == ""
+	if parsed, err := url.ParseRequestURI(escapeOddBytes(path)); err == nil && isPath(path) {
+		u.Path, u.RawPath = parsed.Path, parsed.RawPath
 	}
 	return u
+}
+
+// parseAddress reads an address as the browser spells it, and gives the URL that its request has, or nil.
+func parseAddress(address string) *url.URL {
+	address, _, _ = strings.Cut(address, "#")
+	scheme, rest, _ := strings.Cut(address, "://")
+	host, target, _ := strings.Cut(rest, "/")
+	if a, ok := parseAuthority(host[strings.LastIndexByte(host, '@')+1:], defaultPorts[scheme]); ok {
+		return a.locate(scheme, "/"+target)
+	}
+	return nil
 }
 
 // harmlessInPath are bytes that browsers may send bare, net/url would escape, and no server
@@ -77,15 +88,14 @@ func isOddInPath(c rune) bool {
 	return c <= ' ' || c > '~' || c == '\\' || c == '#' || strings.ContainsRune(harmlessInPath, c)
 }
 
-// escapeOddBytes keeps a raw path valid for net/url, which would otherwise encode it afresh
-// and turn %2F into a slash.
+// escapeOddBytes makes a raw path valid for net/url, which would otherwise refuse it, or encode it afresh and turn %2F into a slash.
 func escapeOddBytes(raw string) string {
-	if !strings.ContainsFunc(raw, isOddInPath) {
+	if !strings.ContainsFunc(raw, func(c rune) bool { return c == '%' || isOddInPath(c) }) {
 		return raw
 	}
 	var b strings.Builder
-	for _, c := range []byte(raw) {
-		if isOddInPath(rune(c)) {
+	for i, c := range []byte(raw) {
+		if isOddInPath(rune(c)) || c == '%' && !beginsEscape(raw[i:]) {
 			fmt.Fprintf(&b, "%%%02X", c)
 		} else {
 			b.WriteByte(c)
@@ -94,20 +104,23 @@ func escapeOddBytes(raw string) string {
 	return b.String()
 }
 
-// verbatimPath is the browser's own spelling of a path that net/url would respell, where that
-// is safe to send as URL.Opaque; else "".
-func verbatimPath(raw string) string {
-	risky := func(c rune) bool { return isOddInPath(c) && !strings.ContainsRune(harmlessInPath, c) }
-	if strings.HasPrefix(raw, "//") || strings.ContainsFunc(raw, risky) {
-		return ""
-	}
-	return raw
+func beginsEscape(text string) bool {
+	_, err := url.PathUnescape(text[:min(len(text), 3)])
+	return err == nil
 }
 
-// hasPlainTarget reports whether an origin will read the request line as the gate does.
-func hasPlainTarget(r *http.Request) bool {
-	return r.Method != http.MethodConnect && r.URL.Opaque == "" && r.URL.User == nil &&
-		(r.URL.Path == "" || r.URL.Path[0] == '/') && !strings.ContainsAny(r.RequestURI, " #")
+// sentTarget is the browser's own spelling, unless its path holds a byte that no browser sends bare and a server might take for structure.
+func sentTarget(target string) string {
+	path, _, _ := strings.Cut(target, "?")
+	if strings.ContainsFunc(path, func(c rune) bool { return isOddInPath(c) && !strings.ContainsRune(harmlessInPath, c) }) {
+		return escapeOddBytes(path) + target[len(path):]
+	}
+	return target
+}
+
+// isPath reports whether an origin will read a request's target as the gate does.
+func isPath(target string) bool {
+	return strings.HasPrefix(target, "/") && !strings.Contains(target, "#")
 }
 
 // isNavigation falls back on Accept because browsers send no Sec-Fetch headers over plain http.

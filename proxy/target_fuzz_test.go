@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"sallyport/policy"
+	"sallyport/proxy/internal/message"
 )
 
 // FuzzAuthority checks that the host which is judged is the one which is dialled.
@@ -38,25 +39,27 @@ func FuzzAuthority(f *testing.F) {
 
 // FuzzRequestTarget checks that an origin reads the path and query which were judged.
 func FuzzRequestTarget(f *testing.F) {
-	for _, seed := range []string{"/a%2Fb|c?x=1", "//a/^%2f", `/é\%2F`, "https://b.test", "/?", "*", "/a[%2f]"} {
+	for _, seed := range []string{"/a%2Fb|c?x=1", "//a/^%2f", `/é\%2F`, "https://b.test", "/?", "*", "/a[%2f]", "/50%-off%2F%"} {
 		f.Add(seed)
 	}
 	read := func(target string) (*http.Request, error) {
 		return http.ReadRequest(bufio.NewReader(strings.NewReader("GET " + target + " HTTP/1.1\r\nHost: a.test\r\n\r\n")))
 	}
 	f.Fuzz(func(t *testing.T, target string) {
-		r, err := read(target)
-		if err != nil || !hasPlainTarget(r) {
+		if !message.IsTarget(target) || !isPath(target) {
 			return
 		}
-		judged := authority{"a.test", "443"}.locate("https", r)
-		verbatim := *judged
-		verbatim.Opaque = verbatimPath(r.URL.RawPath)
-		slashes := strings.Count(strings.ToUpper(r.URL.RawPath), "%2F")
-		for _, sent := range []string{judged.RequestURI(), verbatim.RequestURI()} {
+		judged := authority{"a.test", "443"}.locate("https", target)
+		path, _, _ := strings.Cut(target, "?")
+		slashes := strings.Count(strings.ToUpper(path), "%2F")
+		sendings := []string{judged.RequestURI()}
+		if _, err := url.PathUnescape(path); err == nil { // Go's server takes no stray %.
+			sendings = append(sendings, sentTarget(target))
+		}
+		for _, sent := range sendings {
 			arrived, err := read(sent)
 			if err != nil || arrived.Host != "a.test" || arrived.URL.Path != judged.Path || arrived.URL.RawQuery != judged.RawQuery ||
-				strings.Count(strings.ToUpper(arrived.URL.RawPath), "%2F") != slashes {
+				strings.Count(strings.ToUpper(strings.Split(sent, "?")[0]), "%2F") != slashes {
 				t.Fatalf("%q is judged as %s and sent as %q: %v", target, judged, sent, err)
 			}
 		}

@@ -2,37 +2,38 @@ package proxy
 
 import (
 	"bufio"
-	"bytes"
 	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/elazarl/goproxy"
 
 	"sallyport/policy"
+	"sallyport/proxy/internal/dotted"
+	"sallyport/proxy/internal/h1"
+	"sallyport/proxy/internal/h2"
 )
 
 const (
 	tlsHandshakeRecord = 0x16
-	// What is not TLS is read only to name the refusal.
-	clearTextTimeout = 2 * time.Second
-	maxClearText     = 256 << 10
+	tlsRecordHeader    = 5
 )
 
-// newFront sets goproxy up to hand over every CONNECT. It is shown no other request, and
-// never dials.
-func newFront(open func(*http.Request, net.Conn)) *goproxy.ProxyHttpServer {
+// newFront sets goproxy up to hand over every CONNECT. It is shown no other request, and never dials.
+func newFront() *goproxy.ProxyHttpServer {
 	front := goproxy.NewProxyHttpServer()
-	front.Tr, front.ConnectDial, front.Logger = nil, nil, quietLog
+	front.Tr, front.ConnectDial = nil, nil
 	hijack := &goproxy.ConnectAction{
 		Action: goproxy.ConnectHijack,
-		Hijack: func(r *http.Request, c net.Conn, _ *goproxy.ProxyCtx) { open(r, c) },
+		Hijack: func(r *http.Request, c net.Conn, _ *goproxy.ProxyCtx) { c.(*browserConn).openTunnel(r.Host) },
 	}
 	front.OnRequest().HandleConnectFunc(func(host string, _ *goproxy.ProxyCtx) (*goproxy.ConnectAction, string) {
 		return hijack, host
@@ -40,63 +41,138 @@ func newFront(open func(*http.Request, net.Conn)) *goproxy.ProxyHttpServer {
 	return front
 }
 
-// keepEarlyBytes saves what a client sent right behind its CONNECT, which goproxy would drop.
-type keepEarlyBytes struct{ http.ResponseWriter }
+// hijackable is a connection as goproxy wants to be given one. It calls only Hijack.
+type hijackable struct {
+	http.ResponseWriter
+	conn *browserConn
+	from *bufio.Reader
+}
 
-func (w keepEarlyBytes) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	c, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	if err == nil {
-		early, _ := buffered.Peek(buffered.Reader.Buffered()) // cannot fail: they are there
-		asBrowserConn(c).unread = bytes.Clone(early)
+func (h hijackable) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	return h.conn, bufio.NewReadWriter(h.from, nil), nil
+}
+
+// serveProxy serves plain http, and then perhaps a tunnel.
+func (c *browserConn) serveProxy() { c.serveHTTP1(c) }
+
+func (c *browserConn) serveHTTP1(conn net.Conn) {
+	server := h1.Server{
+		Conn: conn, From: bufio.NewReader(conn), Abort: c.abort, Handle: c.handle,
+		HeadTimeout: headerTimeout, IdleTimeout: idleTimeout, IsForTunnels: c.tunnel == nil,
 	}
-	return c, buffered, err
+	if connect, err := server.Serve(c.gate.ctx); err != nil {
+		c.refuse(conn, malformed())
+	} else if connect != nil {
+		c.putBack(server.From)
+		r := &http.Request{Method: connect.Method, Host: connect.Target, URL: &url.URL{Host: connect.Target}}
+		c.gate.front.ServeHTTP(hijackable{conn: c, from: server.From}, r)
+	}
 }
 
 // openTunnel accepts a CONNECT to anywhere, since a browser shows no page for a refused one.
-// Nothing is resolved or dialled until a request inside it has been allowed.
-func (g *Gate) openTunnel(connect *http.Request, c net.Conn) {
-	conn := asBrowserConn(c)
-	secure, err := g.endTLS(connect, conn)
-	if err != nil || !g.tunnels.offer(secure) {
-		_ = conn.Close()
+func (c *browserConn) openTunnel(target string) {
+	to, ok := parseAuthority(target, "")
+	if !ok {
+		c.refuse(c, badRequest("its CONNECT does not name a host and a port"))
+		return
+	}
+	if _, err := io.WriteString(c, "HTTP/1.1 200 Connection established\r\n\r\n"); err == nil {
+		c.serveTunnel(to)
 	}
 }
 
-var errNotTLS = errors.New("the tunnel does not carry TLS")
+// serveTunnel serves TLS, or the plain http in which a ws:// socket begins.
+func (c *browserConn) serveTunnel(to authority) {
+	c.tunnel = &to
+	if c.SetDeadline(time.Now().Add(headerTimeout)) != nil {
+		return
+	}
+	start, err := c.peek(1)
+	switch {
+	case err != nil: // An unused preconnect asked for nothing.
+	case start[0] == tlsHandshakeRecord:
+		c.secure = true
+		c.serveTLS()
+	case start[0] < 'A' || start[0] > 'Z':
+		c.refuse(c, badRequest("its tunnel carries something other than HTTP"))
+	case c.SetDeadline(time.Time{}) == nil:
+		c.serveHTTP1(c)
+	}
+}
 
-func (g *Gate) endTLS(connect *http.Request, conn *browserConn) (*tls.Conn, error) {
-	if err := conn.SetDeadline(time.Now().Add(headerTimeout)); err != nil {
-		return nil, err
+func (c *browserConn) peek(n int) ([]byte, error) {
+	start := make([]byte, n)
+	_, err := io.ReadFull(c, start)
+	c.unread = append(start[:n:n], c.unread...)
+	return start, err
+}
+
+func (c *browserConn) serveTLS() {
+	conn, protocol, err := c.endTLS()
+	switch {
+	case err != nil && c.agent:
+		c.report(distrusted())
+	case err != nil && !peerLeft(err):
+		c.report(badRequest("its TLS handshake with the gate failed"))
+	case err != nil || c.SetDeadline(time.Time{}) != nil:
+	case protocol == "h2":
+		server := h2.Server{Handle: c.handle, Malformed: func() { c.report(malformed()) }, IdleTimeout: idleTimeout}
+		server.Serve(c.gate.ctx, batchedTLS{conn, &c.batchingConn})
+	default:
+		c.serveHTTP1(batchedTLS{conn, &c.batchingConn})
 	}
-	to, ok := parseAuthority(connect.RequestURI, "")
-	if !ok {
-		g.refuseOnConn(conn, g.connRequest(conn), badRequest("its CONNECT does not name a host and a port"))
-		return nil, errNotTLS
+}
+
+func (c *browserConn) endTLS() (_ net.Conn, protocol string, err error) {
+	header, err := c.peek(tlsRecordHeader)
+	if err == nil {
+		c.hello, err = c.peek(tlsRecordHeader + int(min(binary.BigEndian.Uint16(header[3:]), tlsRecord)))
 	}
-	conn.tunnel = &to
-	if _, err := io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, "", err
 	}
-	if len(conn.unread) == 0 {
-		first := make([]byte, 1)
-		if _, err := io.ReadFull(conn, first); err != nil {
-			return nil, err // an unused preconnect asked for nothing
+	if hello := dotted.Parse(c.hello, c.tunnel.host); hello != nil {
+		c.unread, c.hello, c.serverName = c.unread[len(c.hello):], hello.Readable, c.tunnel.host
+		certificate, err := c.identity.certificate(c.tunnel.host)
+		if err != nil {
+			return nil, "", err
 		}
-		conn.unread = first
+		protocol = c.chooseProtocol(hello.Protocols)
+		conn, err := hello.Accept(c, certificate, protocol)
+		return conn, protocol, err
 	}
-	if conn.unread[0] != tlsHandshakeRecord {
-		g.refuseClearText(conn)
-		return nil, errNotTLS
+	conn := tls.Server(c, c.identity.config)
+	err = conn.Handshake()
+	return conn, conn.ConnectionState().NegotiatedProtocol, err
+}
+
+// chooseProtocol gives a client the protocol that its origin chooses, so that it behaves as it would without the gate.
+// To learn that, a declared origin is connected to now. Nothing is sent to it before a request has been allowed.
+func (c *browserConn) chooseProtocol(offered []string) string {
+	g, origin := c.gate, c.tunnel.root("https")
+	http2, link := true, c.linkTo(origin) // HTTP/2 suits refusals
+	if g.policy.DeclaresOrigin(origin) && c.tunnel.agreesWithSNI(c.serverName) {
+		http2 = g.narrowing.declares(origin) && g.arbiter.MayConnect(origin) && link.connectEarly(!slices.Contains(offered, "h2"))
+		http2 = http2 || !c.agent && g.crowds.has(origin.Host)
 	}
-	secure := tls.Server(conn, conn.identity.config)
-	if err := secure.Handshake(); err != nil {
-		if !peerLeft(err) {
-			g.arbiter.Refused(g.connRequest(conn), badRequest("its TLS handshake with the gate failed"))
+	for _, protocol := range []string{"h2", "http/1.1"} {
+		if slices.Contains(offered, protocol) && (http2 || protocol != "h2") {
+			return protocol
 		}
-		return nil, err
 	}
-	conn.gatherIfHTTP2(secure)
-	return secure, conn.SetDeadline(time.Time{})
+	return ""
+}
+
+// linkTo changes the link only outside a tunnel, where requests come one at a time.
+func (c *browserConn) linkTo(u *url.URL) *link {
+	if c.link == nil || c.link.origin.Scheme != u.Scheme || c.link.origin.Host != u.Host {
+		hello := c.hello
+		if c.link.close(); c.agent {
+			hello = nil
+		}
+		c.link = newLink(c.gate.upstream, &url.URL{Scheme: u.Scheme, Host: u.Host}, hello)
+	}
+	return c.link
 }
 
 func peerLeft(err error) bool {
@@ -108,47 +184,21 @@ func peerLeft(err error) bool {
 	return false
 }
 
-// refuseClearText refuses a tunnel that carries ws://, plain HTTP, TURN or anything else.
-func (g *Gate) refuseClearText(conn *browserConn) {
-	req, d := g.connRequest(conn), badRequest("its tunnel carries something other than https")
-	first := conn.unread[0]
-	if first >= 'A' && first <= 'Z' && conn.SetReadDeadline(time.Now().Add(clearTextTimeout)) == nil {
-		if r, err := http.ReadRequest(bufio.NewReader(io.LimitReader(conn, maxClearText))); err == nil {
-			req, d = g.newRequest(r.Method, conn.tunnel.locate("http", r), r.Header), notHTTPS()
-			if isWebSocket(r.Header) {
-				req.URL.Scheme, d = "ws", plainWebSocket()
-			}
-		}
-	}
-	g.refuseOnConn(conn, req, d)
+// refuse answers bytes that never became a request. The connection is closed next.
+func (c *browserConn) refuse(to net.Conn, d policy.Decision) {
+	c.report(d)
+	_, _ = io.WriteString(to, rawRefusal(d))
 }
 
-func (g *Gate) refuseOnConn(conn net.Conn, req *Request, d policy.Decision) {
-	g.arbiter.Refused(req, d)
-	_, _ = io.WriteString(conn, rawRefusal(d)) // the connection is closed next either way
-}
-
-// watchForGarbage reports what net/http turns away by itself: bytes that never became a request.
-func (g *Gate) watchForGarbage(c net.Conn, state http.ConnState) {
-	conn := asBrowserConn(c)
-	if state == http.StateActive {
-		secure, ok := c.(*tls.Conn)
-		// HTTP/2 goes active for its preface, which is no request.
-		conn.unhandled.Store(!ok || secure.ConnectionState().NegotiatedProtocol != "h2")
+func (c *browserConn) report(d policy.Decision) {
+	g, u := c.gate, &url.URL{}
+	if c.tunnel != nil {
+		u = c.tunnel.root("https")
 	}
-	if state == http.StateClosed && conn.unhandled.Load() && g.enter() {
+	if g.enter() {
 		defer g.busy.Done()
-		g.arbiter.Refused(g.connRequest(conn), badRequest("it is not well-formed HTTP, or its headers are too long"))
+		req := g.newRequest(http.MethodConnect, u, http.Header{})
+		req.FromAgent = c.agent
+		g.arbiter.Refused(req, d)
 	}
-}
-
-// connRequest stands for a connection that carried no request.
-func (g *Gate) connRequest(conn *browserConn) *Request {
-	u := &url.URL{}
-	if conn.tunnel != nil {
-		u = conn.tunnel.root("https")
-	}
-	req := g.newRequest(http.MethodConnect, u, http.Header{})
-	req.FromAgent = conn.agent
-	return req
 }

@@ -14,27 +14,28 @@ import (
 	_ "sallyport/internal/testenv/seeded"
 
 	"sallyport/policy"
+	"sallyport/proxy/internal/h1"
 )
 
 func TestTunnelsThatCarrySomethingElseAreRefusedAndReported(t *testing.T) {
 	const turn = "\x00\x03\x00\x08\x21\x12\xa4\x42twelve bytes\r\n\r\n"
-	const get = "GET /chat HTTP/1.1\r\nHost: app.example.com\r\n"
+	const get = "GET /chat HTTP/1.1\r\nHost: app.example.com:443\r\n"
 	for name, c := range map[string]struct {
 		inTLS  bool
 		bytes  string
 		reason policy.Reason
 		url    string
 	}{
-		"ws":          {false, get + "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n", policy.ReasonWebSocket, "ws://app.example.com:443/chat"},
+		"ws":          {false, get + "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n", policy.ReasonNotHTTPS, "http://app.example.com:443/chat"},
 		"http":        {false, get + "\r\n", policy.ReasonNotHTTPS, "http://app.example.com:443/chat"},
 		"turn":        {false, turn, policy.ReasonBadRequest, app},
 		"ssh":         {false, "SSH-2.0-x\r\n", policy.ReasonBadRequest, app},
 		"broken tls":  {false, "\x16\xff\xff\x00\x01x", policy.ReasonBadRequest, app},
 		"turns":       {true, turn, policy.ReasonBadRequest, app},
-		"huge header": {true, get + "X: " + strings.Repeat("a", 2*maxHeaderBytes), policy.ReasonBadRequest, app},
+		"huge header": {true, get + "X: " + strings.Repeat("a", 2*h1.MaxRequestHead), policy.ReasonBadRequest, app},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := (&rig{decide: allowAll}).start(t, echo)
+			r := (&rig{decide: allowAll, lazy: true}).start(t, echo)
 			conn := r.tunnel("app.example.com:443")
 			if c.inTLS {
 				conn = tls.Client(conn, r.trust("app.example.com"))
@@ -49,7 +50,7 @@ func TestTunnelsThatCarrySomethingElseAreRefusedAndReported(t *testing.T) {
 }
 
 func TestMalformedConnectIsReported(t *testing.T) {
-	for _, target := range []string{"docs.example.com", "docs.example.com:99999", "a@docs.example.com:443", "a{b:443", ":443"} {
+	for _, target := range []string{"docs.example.com", "docs.example.com:99999", "a@docs.example.com:443", "a%b:443", ":443"} {
 		r := (&rig{decide: allowAll}).start(t, echo)
 		if res := exchangeRaw(t, r.dial(), "CONNECT "+target+" HTTP/1.1\r\nHost: x\r\n\r\n"); res.StatusCode < 400 {
 			t.Errorf("CONNECT %s gave %d", target, res.StatusCode)
@@ -58,12 +59,12 @@ func TestMalformedConnectIsReported(t *testing.T) {
 	}
 }
 
-func TestIdlePreconnectIsNoRefusalAndDialsNothing(t *testing.T) {
-	r := (&rig{}).start(t, echo)
-	for _, protocol := range []string{"", "http/1.1", "h2"} {
-		raw := r.tunnel("dns.example.com:443")
+func TestIdlePreconnectIsNoRefusalAndDialsOnlyIfTheArbiterAgrees(t *testing.T) {
+	r := (&rig{lazy: true}).start(t, echo)
+	for protocol, host := range map[string]string{"": "dns.example.com", "http/1.1": "dns.example.com", "h2": "evil.example.com"} {
+		raw := r.tunnel(host + ":443")
 		if protocol != "" {
-			config := r.trust("dns.example.com")
+			config := r.trust(host)
 			config.NextProtos = []string{protocol}
 			secure := tls.Client(raw, config)
 			check(t, secure.Handshake())
@@ -78,6 +79,14 @@ func TestIdlePreconnectIsNoRefusalAndDialsNothing(t *testing.T) {
 	check(t, r.gate.Close())
 	equal(t, "refusals", len(r.refused.All()), 0)
 	r.nothingLeft()
+
+	r = (&rig{}).start(t, echo)
+	for _, host := range []string{"evil.example.com", "docs.example.com"} {
+		r.nothingLeft()
+		check(t, tls.Client(r.tunnel(host+":443"), r.trust(host)).Handshake())
+	}
+	equal(t, "connections", r.dials.Load(), 1)
+	r.nothingArrived()
 }
 
 // eagerConn sends CONNECT and the first bytes of TLS in one write.

@@ -27,6 +27,7 @@ const (
 // Notices tells the person about refusals. It must not wait.
 type Notices interface {
 	Blocked(layer, what string, d policy.Decision)
+	Failed(layer, what string, d policy.Decision)
 	Planted(page, evidence string)
 	// Say alone may wait, for a moment.
 	Say(format string, args ...any)

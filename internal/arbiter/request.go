@@ -187,6 +187,7 @@ func (a *Arbiter) Finished(r *proxy.Request, o proxy.Outcome) {
 		e.Message = "The browser left before the end."
 	} else if o.Err != nil {
 		e.Reason, e.Message = string(policy.ReasonUpstream), o.Err.Error()
+		a.tellFailure(r, o)
 	}
 	a.record(e)
 }

@@ -30,6 +30,7 @@ func (silence) Say(string, ...any)     {}
 func (silence) Planted(string, string) {}
 
 func (silence) Blocked(string, string, policy.Decision) {}
+func (silence) Failed(string, string, policy.Decision)  {}
 
 func newRig(t *testing.T, more string) rig {
 	t.Helper()

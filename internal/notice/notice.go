@@ -62,12 +62,25 @@ func (p *Printer) About(run, policy string) *Printer {
 // Blocked counts a refusal, and prints it if it is the first of its kind. what is a URL, a method and a
 // URL, or a CDP method. Blocked never waits for the writer, so a gate may call it.
 func (p *Printer) Blocked(layer, what string, d policy.Decision) {
-	what = audit.RedactText(what)
-	k := kind{layer: layer, reason: d.Reason, subject: subject(what)}
-
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.tally.add(d)
+	p.sayOnce("blocked", layer, what, d)
+}
+
+// Failed is Blocked for a request that was allowed, and that its site did not answer. It is not counted.
+func (p *Printer) Failed(layer, what string, d policy.Decision) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sayOnce("could not fetch", layer, what, d)
+}
+
+func (p *Printer) sayOnce(verb, layer, what string, d policy.Decision) {
+	what = audit.RedactText(what)
+	k := kind{layer: layer, reason: d.Reason, subject: subject(what)}
+	if d.Reason == policy.ReasonUpstream {
+		k.subject += d.Fix // A host can fail in several ways.
+	}
 	switch {
 	case p.seen[k] || p.overflow:
 	case len(p.seen) == maxKinds:
@@ -75,7 +88,7 @@ func (p *Printer) Blocked(layer, what string, d policy.Decision) {
 		p.send(slog.LevelWarn, fmt.Sprintf("more than %d kinds of block; the rest are only counted and recorded", maxKinds))
 	default:
 		p.seen[k] = true
-		m := p.message(slog.LevelWarn, describe(what, d))
+		m := p.message(slog.LevelWarn, describe(verb, what, d))
 		m.layer, m.reason = layer, string(d.Reason)
 		p.out.send(m)
 	}
@@ -128,8 +141,8 @@ func subject(what string) string {
 	return plaintext.Line(what, maxText)
 }
 
-func describe(what string, d policy.Decision) []string {
-	first := fmt.Sprintf("blocked %s (%s)", plaintext.Line(what, maxWhat), d.Reason)
+func describe(verb, what string, d policy.Decision) []string {
+	first := fmt.Sprintf("%s %s (%s)", verb, plaintext.Line(what, maxWhat), d.Reason)
 	if d.Message != "" {
 		first += ": " + plaintext.Line(audit.RedactText(d.Message), maxText)
 	}

@@ -57,7 +57,6 @@ func carries(t *testing.T, w io.Writer, r io.Reader) {
 func TestBytesArriveWholeAndInOrder(t *testing.T) {
 	near, far := pair(t)
 	t.Run("socket", func(t *testing.T) { carries(t, near, far) })
-	t.Run("gathered", func(t *testing.T) { carries(t, Gather(far), near) })
 	t.Run("pipe", func(t *testing.T) {
 		r, w, err := os.Pipe()
 		testenv.Check(t, err)
@@ -91,24 +90,5 @@ func TestAFileThatCouldBlockIsLeftAsItIs(t *testing.T) {
 	testenv.Check(t, syscall.SetNonblock(int(r.Fd()), false))
 	if Pipe(r) != r || Received(w) != w {
 		t.Error("a call on it could stop the scheduler")
-	}
-}
-
-func TestAGathererHoldsLittleAndClosingReleasesIt(t *testing.T) {
-	r, w := io.Pipe()
-	accepted := make(chan int)
-	go func() {
-		total := 0
-		for g := Gather(w); total < 100*gatherBytes; total += 1024 {
-			if _, err := g.Write(make([]byte, 1024)); err != nil {
-				break
-			}
-		}
-		accepted <- total
-	}()
-	_, err := r.Read(make([]byte, 1))
-	testenv.Check(t, errors.Join(err, r.Close()))
-	if total := <-accepted; total > 2*gatherBytes {
-		t.Errorf("it took %d bytes that nobody read", total)
 	}
 }

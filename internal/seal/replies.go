@@ -77,6 +77,14 @@ func (r *Replies) Header(h http.Header) {
 	}
 }
 
+// Text scrubs a status line.
+func (r *Replies) Text(line string) string {
+	if r == nil {
+		return line
+	}
+	return r.scrubber.Load().Text(line)
+}
+
 // Error scrubs a failure, which may quote a malformed reply.
 func (r *Replies) Error(err error) error {
 	if r == nil || err == nil {
@@ -116,7 +124,7 @@ func (r *Replies) Body(res *http.Response) error {
 	for _, name := range []string{"Content-Encoding", "Accept-Ranges", "Content-MD5", "Digest", "Content-Digest", "Repr-Digest"} {
 		res.Header.Del(name)
 	}
-	res.Body = &scrubbedBody{&stream{source: content, scrubber: r.scrubber.Load, binary: binary}, res.Body, r, res}
+	res.Body = &scrubbedBody{&stream{source: content, scrubber: r.scrubber.Load, binary: binary}, res.Body, r}
 	return nil
 }
 
@@ -143,21 +151,13 @@ func (f failed) Read([]byte) (int, error) { return 0, f.err }
 
 type scrubbedBody struct {
 	content io.Reader
-	raw     io.Closer
+	io.Closer
 	replies *Replies
-	res     *http.Response
 }
 
 func (b *scrubbedBody) Read(p []byte) (int, error) {
 	n, err := b.content.Read(p)
 	return n, b.replies.Error(err)
-}
-
-// Close is when the trailers are known.
-func (b *scrubbedBody) Close() error {
-	err := b.raw.Close()
-	b.replies.Header(b.res.Trailer)
-	return err
 }
 
 type decoder func(*bufio.Reader) (io.Reader, error)

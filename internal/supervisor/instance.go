@@ -174,7 +174,7 @@ func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browse
 		Pictures:  r.actionPictures(),
 		NoRoom:    r.noRoom(box),
 		LastWords: r.lastWords(box),
-		Posted:    r.network.PostedPage, KeptProfile: o.Profile != "",
+		Posted:    r.network.PostedPage, FailureOf: r.network.FailureOf, KeptProfile: o.Profile != "",
 	})
 	if err != nil {
 		return nil, nil, startFailure(ctx, box, err)

@@ -50,8 +50,7 @@ func TestAnOriginThatDemandsHTTP1GetsItAndNoWriteTwice(t *testing.T) {
 	_, got := r.fetch("POST", docs+"/search", "q=1", nil)
 	equal(t, "a query's answer", got, "q=1")
 
-	res, _ := r.fetch("POST", app, "a=1", nil)
-	wantRefusal(t, res, http.StatusBadGateway, policy.ReasonUpstream)
+	r.fails("POST", app, "a=1", nil)
 	equal(t, "requests served", served.Load(), 1)
 	_, got = r.fetch("POST", app, "a=2", nil)
 	equal(t, "the next write's answer", got, "a=2")

@@ -1,0 +1,193 @@
+// Package origintls opens TLS to an origin with the browser's own hello, and accepts the certificates that Chromium accepts.
+package origintls
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"slices"
+	"strings"
+
+	utls "github.com/refraction-networking/utls"
+
+	"sallyport/proxy/internal/message"
+)
+
+const (
+	maxSessions = 256
+	// trustAnchors lists the roots that the browser has, which the gate may lack.
+	trustAnchors = 0xca34
+)
+
+// Client holds what a gate's connections share.
+type Client struct {
+	roots    func() *x509.CertPool
+	issuers  issuers
+	sessions utls.ClientSessionCache
+}
+
+// NewClient trusts roots. fetch gets an issuer's certificate, from an address that another names.
+func NewClient(roots func() *x509.CertPool, fetch Fetch) *Client {
+	return &Client{roots: roots, issuers: issuers{fetch: fetch}, sessions: utls.NewLRUClientSessionCache(maxSessions)}
+}
+
+// Origin describes one connection.
+type Origin struct {
+	Host, Port string
+	// Hello is the first record that the browser sent. Without it, the origin sees Go's.
+	Hello []byte
+	// OnlyHTTP1 takes HTTP/2 out of the offer.
+	OnlyHTTP1 bool
+	// Certificate, if set, is shown to an origin that asks for one.
+	Certificate *tls.Certificate
+}
+
+// Connect returns a verified connection, and whether it speaks HTTP/2. It closes what it dials in vain.
+func (c *Client) Connect(ctx context.Context, o Origin, dial func() (net.Conn, error)) (_ net.Conn, http2 bool, err error) {
+	sessions := portSessions{c.sessions, ":" + o.Port}
+	for again := true; ; again = false {
+		raw, err := dial()
+		if err != nil {
+			return nil, false, err
+		}
+		conn := o.client(raw, c.config(ctx, o, sessions))
+		if err = conn.HandshakeContext(ctx); err == nil {
+			return conn, conn.ConnectionState().NegotiatedProtocol == "h2", nil
+		}
+		_ = raw.Close()
+		// utls cannot offer a session to an origin that then asks for another key share.
+		if sessions.Put(o.Host, nil); !again || !strings.Contains(err.Error(), "HelloRetryRequest") {
+			return nil, false, named(err)
+		}
+	}
+}
+
+func (c *Client) config(ctx context.Context, o Origin, sessions utls.ClientSessionCache) *utls.Config {
+	config := &utls.Config{
+		ServerName: o.Host, ClientSessionCache: sessions, OmitEmptyPsk: true, PreferSkipResumptionOnNilExtension: true,
+		Renegotiation:      utls.RenegotiateFreelyAsClient, // as Chromium allows, for a server that asks for a certificate late
+		InsecureSkipVerify: true,                           // VerifyConnection does it
+		VerifyConnection: func(s utls.ConnectionState) error {
+			if s.Version < utls.VersionTLS12 {
+				return message.Fail(noCommonCipher, "the site offers only TLS 1.1 or older")
+			} else if s.DidResume { // A session is kept only from a verified connection.
+				return nil
+			}
+			return c.verify(context.WithoutCancel(ctx), o.Host, s.PeerCertificates)
+		},
+	}
+	if own := o.Certificate; own != nil {
+		config.GetClientCertificate = func(*utls.CertificateRequestInfo) (*utls.Certificate, error) {
+			return &utls.Certificate{Certificate: own.Certificate, PrivateKey: own.PrivateKey}, nil
+		}
+	}
+	return config
+}
+
+// client falls back on Go's hello if the browser's offers a key share that utls cannot make.
+func (o Origin) client(raw net.Conn, config *utls.Config) *utls.UConn {
+	if spec, err := (&utls.Fingerprinter{AllowBluntMimicry: true}).RawClientHello(o.Hello); err == nil {
+		conn := utls.UClient(raw, config.Clone(), utls.HelloCustom)
+		if o.adapt(spec); conn.ApplyPreset(spec) == nil {
+			return conn
+		}
+	}
+	if config.NextProtos = []string{"h2", "http/1.1"}; o.OnlyHTTP1 {
+		config.NextProtos = config.NextProtos[1:]
+	}
+	for _, suite := range slices.Concat(utls.CipherSuites(), utls.InsecureCipherSuites()) {
+		if strings.Contains(suite.Name, "_AES_") { // These include RSA key exchange, which Go leaves out and Chromium does not.
+			config.CipherSuites = append(config.CipherSuites, suite.ID)
+		}
+	}
+	return utls.UClient(raw, config, utls.HelloGolang)
+}
+
+// adapt changes only what belongs to the browser's connection with the gate. Keys and random values are made afresh.
+func (o Origin) adapt(spec *utls.ClientHelloSpec) {
+	resumes := false
+	spec.Extensions = slices.DeleteFunc(spec.Extensions, func(e utls.TLSExtension) bool {
+		switch e := e.(type) {
+		case utls.PreSharedKeyExtension:
+			return true
+		case *utls.PSKKeyExchangeModesExtension:
+			resumes = true
+		case *utls.RenegotiationInfoExtension:
+			e.Renegotiation = utls.RenegotiateFreelyAsClient
+		case *utls.ALPNExtension:
+			e.AlpnProtocols = slices.DeleteFunc(e.AlpnProtocols, func(name string) bool { return o.OnlyHTTP1 && name == "h2" })
+			return len(e.AlpnProtocols) == 0
+		case *utls.ApplicationSettingsExtension, *utls.ApplicationSettingsExtensionNew:
+			return o.OnlyHTTP1
+		case *utls.GenericExtension:
+			if e.Id == trustAnchors {
+				e.Data = []byte{0, 0}
+			}
+		}
+		return false
+	})
+	if resumes {
+		spec.Extensions = append(spec.Extensions, &utls.UtlsPreSharedKeyExtension{})
+	}
+}
+
+// portSessions keeps the sessions of a host's ports apart.
+type portSessions struct {
+	all  utls.ClientSessionCache
+	port string
+}
+
+func (s portSessions) Get(host string) (*utls.ClientSessionState, bool) {
+	return s.all.Get(host + s.port)
+}
+
+func (s portSessions) Put(host string, state *utls.ClientSessionState) { s.all.Put(host+s.port, state) }
+
+const (
+	noCommonCipher = "ERR_SSL_VERSION_OR_CIPHER_MISMATCH"
+	// BadClientCertificate is the name of the failure when an origin wants a certificate and gets none that it accepts.
+	BadClientCertificate = "ERR_BAD_SSL_CLIENT_AUTH_CERT"
+)
+
+// alerts goes by the text, since the type of a received alert is not exported.
+var alerts = map[string]string{
+	"tls: handshake failure":              noCommonCipher,
+	"tls: protocol version not supported": noCommonCipher,
+	"tls: insufficient security level":    noCommonCipher,
+	"tls: unrecognized name":              "ERR_SSL_UNRECOGNIZED_NAME_ALERT",
+	"tls: certificate required":           BadClientCertificate,
+	"tls: bad certificate":                BadClientCertificate,
+	"tls: unknown certificate":            BadClientCertificate,
+	"tls: unknown certificate authority":  BadClientCertificate,
+	"tls: expired certificate":            BadClientCertificate,
+	"tls: revoked certificate":            BadClientCertificate,
+	"tls: access denied":                  BadClientCertificate,
+}
+
+// Named is message.Named for an error that may be an origin's alert, which in TLS 1.3 can follow the handshake.
+func Named(err error) *message.Failure {
+	failure := message.Named(err)
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		failure.Name, failure.Stale = cmp.Or(alerts[alert.Err.Error()], protocolError), false
+	}
+	return failure
+}
+
+const protocolError = "ERR_SSL_PROTOCOL_ERROR"
+
+func named(handshake error) error {
+	failure := Named(handshake)
+	switch text := handshake.Error(); {
+	case failure.Name != message.Unclassified:
+	case strings.Contains(text, "unsupported protocol version"):
+		failure.Name = noCommonCipher
+	case strings.Contains(text, "failed to parse certificate"):
+		failure.Name = "ERR_SSL_SERVER_CERT_BAD_FORMAT"
+	default:
+		failure.Name = protocolError
+	}
+	return failure
+}
