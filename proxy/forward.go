@@ -132,7 +132,7 @@ func (x *exchange) inspect(res *http.Response) error {
 	_, http1 := x.reply.(*h1.Reply)
 	switch status, browser := res.StatusCode, !x.conn.agent; {
 	case browser && x.decision.Write && (status == http.StatusMisdirectedRequest || status == http.StatusRequestTimeout && http1):
-		return message.Fail("ERR_HTTP_RESPONSE_CODE_FAILURE", "the site answered "+http.StatusText(status)+", on which Chromium would send the write again")
+		return message.Fail("ERR_INVALID_RESPONSE", "the site answered "+http.StatusText(status)+", on which Chromium would send the write again")
 	case browser && status == http.StatusProxyAuthRequired && x.conn.tunnel == nil:
 		return message.Fail("ERR_UNEXPECTED_PROXY_AUTH", "the site answered as if it were a proxy")
 	}

@@ -44,7 +44,7 @@ func stale(ref, why string) error {
 }
 
 var (
-	refusalLine = regexp.MustCompile(`(?s)^Sallyport (?:refused|could not fetch) this \(([a-z_]+)\): (.*)`)
+	refusalLine = regexp.MustCompile(`(?s)^Sallyport refused this \(([a-z_]+)\): (.*)`)
 	blockPage   = regexp.MustCompile(`(?s)</h1>\s*<p>(.*?)</p>(?:.*<dt>Fix</dt><dd><code>(.*?)</code>)?`)
 )
 
@@ -57,6 +57,13 @@ func parseRefusal(text string) *Refusal {
 
 // explain gives the network gate's words for a request that it refused.
 func (b *Browser) explain(ctx context.Context, r *request) error {
+	if r.failure != "" {
+		text := r.method + " " + r.address + " failed with " + r.failure + "."
+		if r.writes() {
+			text += " The site may have received this write. Check there before you send it again."
+		}
+		return &Refusal{r.reason, plaintext.Line(text, maxMessage)}
+	}
 	ctx, cancel := context.WithTimeout(ctx, glance)
 	defer cancel()
 	var answer struct{ Body string }

@@ -3,6 +3,7 @@ package drive
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +37,7 @@ type request struct {
 	held               bool // a question is about it
 	overdue            bool // it is a write, and its action has stopped waiting
 	reason             policy.Reason
+	failure            string // the browser's name for why it got no answer
 }
 
 func (r *request) writes() bool { return r.held || !policy.Reads(r.method) }
@@ -115,6 +117,7 @@ func (tr *traffic) onEvent(s *session, m message) {
 		Frame                              struct{ ID, LoaderID string }
 		Response                           struct{ Headers map[string]string }
 		Headers                            map[string]string
+		ErrorText                          string
 	}
 	_ = json.Unmarshal(m.Params, &e) // Other events have other types under these names.
 	switch r := tr.flying[e.RequestID]; m.Method {
@@ -147,9 +150,15 @@ func (tr *traffic) onEvent(s *session, m message) {
 			tr.onHeaders(r, e.Headers)
 		}
 	case "Network.loadingFinished", "Network.loadingFailed":
-		delete(tr.flying, e.RequestID)
+		if delete(tr.flying, e.RequestID); r != nil && !r.answered && r.reason == "" && siteFailure.MatchString(e.ErrorText) {
+			r.reason, r.failure = policy.ReasonUpstream, e.ErrorText
+			tr.onRefused(r)
+		}
 	}
 }
+
+// siteFailure leaves out what the browser or the page did itself, such as ERR_ABORTED, or ERR_FAILED for CORS.
+var siteFailure = regexp.MustCompile(`^net::ERR_(ADDRESS|BAD_SSL|CERT|CONNECTION|EMPTY|HTTP2|HTTP_1|INVALID_\w*RESPONSE|NAME|PROXY|RESPONSE|SSL|TIMED|TUNNEL|UNEXPECTED)\w*$`)
 
 func (tr *traffic) onHeaders(r *request, headers map[string]string) {
 	for name, value := range headers {
@@ -158,6 +167,10 @@ func (tr *traffic) onHeaders(r *request, headers map[string]string) {
 		}
 		r.old = r.old || strings.EqualFold(name, "Sallyport-Background")
 	}
+	tr.onRefused(r)
+}
+
+func (tr *traffic) onRefused(r *request) {
 	if r.reason == "" || r.old {
 		return
 	}

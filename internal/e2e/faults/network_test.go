@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/testenv"
+	"sallyport/internal/testenv/operator"
 )
 
 func eachProtocol(t *testing.T, test func(*testing.T, *shop)) {
@@ -27,10 +29,10 @@ func TestTheOriginResetsOrStalls(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *shop) {
 		v := s.visit(t)
 		for fault, told := range map[string][]string{
-			"reset-before": {"upstream_error"}, "reset-after": {"upstream_error"}, "abort": {"upstream_error"},
-			"reset-in-reply": nil, // How much of the reply gets through is a race.
-			"408":            {"408"},
-			"421":            {"upstream_error"},
+			"reset-before": {"broken"}, "reset-after": {"broken"}, "abort": {"broken"},
+			"reset-in-reply": nil,               // How much of the reply gets through is a race.
+			"408":            {"408", "broken"}, // Over HTTP/1 Chromium would repeat it.
+			"421":            {"broken"},
 		} {
 			for _, kind := range ways {
 				// Both clients repeat most readily on a connection that they have used.
@@ -58,8 +60,9 @@ func TestTheOriginResetsOrStalls(t *testing.T) {
 		}
 
 		var stalled []*write
-		for _, fault := range []string{"stall-before", "stall-after"} {
-			for _, kind := range ways {
+		// Five, since Chromium opens six connections to an HTTP/1 origin.
+		for fault, kinds := range map[string][]string{"stall-before": ways, "stall-after": {byPress, byRequest}} {
+			for _, kind := range kinds {
 				w := v.send(t, kind, fault)
 				w.permit(t)
 				s.origin.await(t, w.path)
@@ -133,7 +136,7 @@ func TestDNSFails(t *testing.T) {
 		fails := func(w *write) {
 			w.forbid(w.path)
 			w.permit(t)
-			if got := w.outcome(t); got != "upstream_error" {
+			if got := w.outcome(t); got != "broken" {
 				t.Errorf("with %v, a write by %s ended in %q", code, w.kind, got)
 			}
 		}
@@ -144,4 +147,26 @@ func TestDNSFails(t *testing.T) {
 	}
 	v.line(t, "reason", func(e audit.Entry) bool { return e.Type == "response" && e.Reason == "upstream_error" })
 	v.works(t, byRequest)
+}
+
+func TestHeldWritesDoNotUseUpTheConnectionsToAnHTTP1Site(t *testing.T) {
+	t.Parallel()
+	s := openShop(t, shopOptions{http1: true})
+	for name, warmUp := range map[string]int{"new connections": 0, "used connections": 30} {
+		v, held := s.visit(t), s.newPath("/order")
+		const writes = 12
+		v.page.Eval(t, fmt.Sprintf(`Promise.all(Array.from({length: %d}, (_, i) => fetch("/read" + i).then(r => r.text())))`, warmUp))
+		reader := v.newTab(t)
+		v.page.Eval(t, fmt.Sprintf(`window.outcome = Promise.all(Array.from({length: %d}, (_, i) =>
+			fetch("%s/" + i, {method: "POST", body: "a"}).then(r => r.status))).then(String); 0`, writes, held))
+		all := s.Await(func(q operator.Question) bool { return strings.HasSuffix(q.Summary, fmt.Sprintf("and %d more", writes-1)) })
+		reader.page.Navigate(t, "https://shop.test/while-held")
+		for i := range writes {
+			s.approve(fmt.Sprint(held, "/", i), all.ID)
+		}
+		s.Approve(all.ID)
+		if got := v.page.Eval(t, "outcome"); got != strings.Repeat(",200", writes)[1:] {
+			t.Errorf("on %s the page saw %v", name, got)
+		}
+	}
 }

@@ -118,7 +118,7 @@ func (w *write) outcome(t *testing.T) string {
 	w.page.WaitEvent(t, "Page.frameNavigated", w.path+"?")
 	var shown any
 	testenv.Eventually(t, "the form's answer has loaded", func() bool {
-		shown, _ = w.page.TryEval(`document.readyState != "complete" ? "" :
+		shown, _ = w.page.TryEval(`document.readyState != "complete" ? "" : location.protocol == "chrome-error:" ? "broken" :
 			document.body?.innerText.match(/\b[a-z]+_[a-z]+\b/)?.[0] ?? String(performance.getEntriesByType("navigation")[0].responseStatus)`)
 		return shown != nil && shown != ""
 	})

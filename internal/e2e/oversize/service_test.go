@@ -135,7 +135,7 @@ func (s service) ports(t *testing.T) {
 func (s service) requests(t *testing.T, page *cdptest.Session) {
 	for name, c := range map[string]struct{ fetch, want string }{
 		"request headers":  {`"/oversize", {headers: {"X-Long": "x".repeat(3 << 20)}}`, "TypeError"},
-		"response headers": {`"/long-headers"`, "502 Sallyport could not fetch this (upstream_error)"},
+		"response headers": {`"/long-headers"`, "TypeError"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := page.Eval(t, `fetch(`+c.fetch+`).then(async r => r.status + " " + await r.text(), String)`)
