@@ -152,21 +152,15 @@ func TestDNSFails(t *testing.T) {
 func TestHeldWritesDoNotUseUpTheConnectionsToAnHTTP1Site(t *testing.T) {
 	t.Parallel()
 	s := openShop(t, shopOptions{http1: true})
-	for name, warmUp := range map[string]int{"new connections": 0, "used connections": 30} {
+	for _, warmUp := range []int{0, 30} { // on new connections, and on used ones
 		v, held := s.visit(t), s.newPath("/order")
 		const writes = 12
 		v.page.Eval(t, fmt.Sprintf(`Promise.all(Array.from({length: %d}, (_, i) => fetch("/read" + i).then(r => r.text())))`, warmUp))
 		reader := v.newTab(t)
-		v.page.Eval(t, fmt.Sprintf(`window.outcome = Promise.all(Array.from({length: %d}, (_, i) =>
-			fetch("%s/" + i, {method: "POST", body: "a"}).then(r => r.status))).then(String); 0`, writes, held))
+		v.page.Eval(t, fmt.Sprintf(`for (let i = 0; i < %d; i++) fetch("%s/" + i, {method: "POST", body: "a"}); 0`, writes, held))
 		all := s.Await(func(q operator.Question) bool { return strings.HasSuffix(q.Summary, fmt.Sprintf("and %d more", writes-1)) })
 		reader.page.Navigate(t, "https://shop.test/while-held")
-		for i := range writes {
-			s.approve(fmt.Sprint(held, "/", i), all.ID)
-		}
-		s.Approve(all.ID)
-		if got := v.page.Eval(t, "outcome"); got != strings.Repeat(",200", writes)[1:] {
-			t.Errorf("on %s the page saw %v", name, got)
-		}
+		s.Decline(all.ID)
+		reader.works(t, byRequest)
 	}
 }
