@@ -60,7 +60,7 @@ func (x *exchange) forward(browser context.Context) {
 		return
 	}
 	failure, repeatable := origintls.Named(err), !x.decision.Write || x.conn.agent
-	if x.outcome.Err = context.Canceled; browser.Err() == nil && !errors.Is(err, errBrowserLeft) {
+	if x.outcome.Err = context.Canceled; browser.Err() == nil && !errors.Is(err, errBrowserLeft) && !errors.Is(err, errBodyCutShort) {
 		x.outcome.Err, x.outcome.Fix = x.req.replies.Error(failure), upstreamFix(failure, x.decision.Write)
 		g.failures.note(x.req.URL, failure.Name)
 	}
