@@ -26,6 +26,9 @@ func (r *reader) document(data []byte) *yaml.Node {
 	default:
 		r.aliased = map[*yaml.Node]bool{}
 		r.measure(root, map[*yaml.Node]int{})
+		if mistake := yamlfile.Merge(root); mistake != nil {
+			r.failAt(mistake.Line, "%s", mistake.Text)
+		}
 	}
 	return root
 }

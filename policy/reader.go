@@ -66,7 +66,7 @@ func resolved(n *yaml.Node) *yaml.Node {
 		return n
 	}
 	target := *n.Alias
-	target.Line = n.Line
+	target.Line, target.Anchor = n.Line, ""
 	return &target
 }
 

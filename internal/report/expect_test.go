@@ -26,6 +26,7 @@ func TestExpectFilesKeepValuesAsTextHoweverTheyAreSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain":        plain,
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"merged":       "<<: [{Agree: yes, Note: ''}, {Note: x}]\n" + strings.TrimSuffix(plain, "Note:\n"),
 		"markers":      "---\n# a comment\n" + plain + "---\n",
 		"UTF-16":       utf16(plain, unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":     utf16(plain, unicode.BigEndian, unicode.UseBOM),

@@ -56,6 +56,9 @@ func parseExpect(data []byte) ([]Expectation, *slip) {
 		return nil, slipAt(1, "the file is larger than %d MiB; check fewer fields", maxExpectFile>>20)
 	}
 	root, mistake := yamlfile.Parse(data, yamlFixes)
+	if mistake == nil && root != nil {
+		mistake = yamlfile.Merge(root)
+	}
 	switch {
 	case mistake != nil:
 		return nil, &slip{mistake.Line, mistake.Text}
