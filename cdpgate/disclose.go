@@ -3,10 +3,10 @@ package cdpgate
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"sallyport/internal/scene"
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -118,7 +118,7 @@ type cookiePlace struct {
 func (cmd *command) noteImport(places []cookiePlace) {
 	commits := cmd.client.gate.config.Commits
 	for _, c := range places {
-		if u, err := url.Parse(c.URL); c.Domain == "" && err == nil {
+		if u, err := weburl.Parse(c.URL); c.Domain == "" && err == nil {
 			c.Domain = u.Hostname()
 		}
 		if commits != nil && c != (cookiePlace{}) {

@@ -2,12 +2,12 @@ package cdpgate
 
 import (
 	"context"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -81,7 +81,7 @@ func (g *Gate) onPopupRequest(s *session, p pausedRequest) {
 // mayBeDownload lets a link to an allowed download work even if it opens a new tab.
 // The tab is judged as a popup once the response turns out to be a page.
 func (g *Gate) mayBeDownload(t *target, p pausedRequest) bool {
-	u, err := url.Parse(p.Request.URL)
+	u, err := weburl.Parse(p.Request.URL)
 	if err != nil || g.config.Policy.JudgeDownload(u).Verdict != policy.Allow {
 		return false
 	}

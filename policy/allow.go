@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+
+	"sallyport/internal/weburl"
 )
 
 // allowance describes one of the host lists under allow.
@@ -54,7 +56,7 @@ func withoutBlob(u *url.URL) *url.URL {
 	if u == nil || u.Scheme != "blob" {
 		return u
 	}
-	inner, err := url.Parse(u.Opaque)
+	inner, err := weburl.Parse(u.Opaque)
 	if err != nil {
 		return nil
 	}

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sallyport/internal/payload"
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -69,8 +69,8 @@ Exit status: 0 valid (and allowed), 1 refused, 2 invalid, 3 would ask.`,
 }
 
 func requestToCheck(method, address string, headers []string, body string) (policy.Request, error) {
-	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || !u.IsAbs() || u.Host == "" && strings.HasPrefix(u.Scheme, "http") {
+	u, err := weburl.Parse(strings.TrimSpace(address))
+	if err != nil {
 		return policy.Request{}, errors.New("the URL is not a full address; write it as https://HOST/PATH, after the method")
 	}
 	request := policy.Request{Method: strings.ToUpper(method), URL: u, Header: http.Header{}, Body: []byte(body)}

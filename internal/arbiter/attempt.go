@@ -7,12 +7,13 @@ import (
 	"sallyport/audit"
 	"sallyport/cdpgate"
 	"sallyport/internal/payload"
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
 // Admit judges a popup, download, permission or WebSocket by the policy's allow lists.
 func (a *Arbiter) Admit(attempt cdpgate.Attempt) policy.Decision {
-	u, err := url.Parse(attempt.URL)
+	u, err := weburl.Parse(attempt.URL)
 	if err != nil {
 		u = &url.URL{}
 	}

@@ -12,6 +12,7 @@ import (
 	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
 	"sallyport/internal/scene"
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -161,7 +162,7 @@ func pressFacts(r pagestate.Reading) policy.Press {
 }
 
 func parsed(address string) *url.URL {
-	if u, err := url.Parse(address); err == nil {
+	if u, err := weburl.Parse(address); err == nil {
 		return u
 	}
 	return &url.URL{}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -37,7 +38,7 @@ func (a *Arbiter) expectRepeat(r *outgoing, d policy.Decision) {
 		switch res.StatusCode {
 		case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 			var err error
-			if to, err = r.URL.Parse(res.Header.Get("Location")); err != nil || to.Hostname() != r.URL.Hostname() {
+			if to, err = weburl.Resolve(r.URL, res.Header.Get("Location")); err != nil || to.Hostname() != r.URL.Hostname() {
 				return
 			}
 		case http.StatusUnauthorized:

@@ -3,10 +3,11 @@ package dialect
 import (
 	"fmt"
 	"image"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
+
+	"sallyport/internal/weburl"
 )
 
 const (
@@ -106,12 +107,12 @@ func (p *plan) open(address string) {
 	if address = strings.TrimSpace(address); !scheme.MatchString(address) {
 		address = "https://" + address
 	}
-	switch parsed, err := url.Parse(address); {
+	switch parsed, err := weburl.Parse(address); {
 	case len(address) > maxText:
 		p.invalid("url has more than %d bytes (limit)", maxText)
 	case err == nil && parsed.Scheme != "https" && parsed.Scheme != "http":
 		p.unsupported("only http and https addresses are opened")
-	case err != nil || parsed.Host == "":
+	case err != nil:
 		p.invalid("url is no web address")
 	}
 	p.add(Step{Kind: Open, Tool: toolOpen, Text: address})

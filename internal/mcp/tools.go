@@ -2,12 +2,12 @@ package mcp
 
 import (
 	"context"
-	"net/url"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sallyport/internal/drive"
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -99,11 +99,11 @@ func (s *session) open(ctx context.Context, req *sdk.CallToolRequest, in openArg
 
 // checkAddress lets through only what the network gate will judge. Other schemes run or show the caller's own content.
 func checkAddress(address string) error {
-	u, err := url.Parse(address)
+	u, err := weburl.Parse(address)
 	switch {
-	case err == nil && u.Scheme != "" && u.Scheme != "https" && u.Scheme != "http":
+	case err == nil && u.Scheme != "https" && u.Scheme != "http":
 		return refusal(policy.ReasonScheme, "Only web addresses can be opened. Give one that starts with https://.")
-	case err != nil || u.Scheme == "" || u.Host == "":
+	case err != nil:
 		return refusal(policy.ReasonBadRequest, "That is not a whole address. Give one such as https://example.com/orders.")
 	}
 	return nil

@@ -3,11 +3,11 @@ package payload
 import (
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"sallyport/internal/pagestate"
+	"sallyport/internal/weburl"
 )
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -19,7 +19,7 @@ func MatchesForm(read pagestate.Reading, r Head, p Payload) bool {
 	if form == nil || r.URL == nil || p.Partial || p.compressed || len(p.selectors) > 0 || r.Method != strings.ToUpper(form.Method) {
 		return false
 	}
-	action, err := url.Parse(form.Action)
+	action, err := weburl.Parse(form.Action)
 	if err != nil || hostOf(action) != hostOf(r.URL) || pathOf(action) != pathOf(r.URL) {
 		return false
 	}

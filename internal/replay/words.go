@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"net/url"
 	"strconv"
 	"strings"
 
 	"sallyport/audit"
 	"sallyport/internal/plaintext"
+	"sallyport/internal/weburl"
 )
 
 const (
@@ -54,7 +54,7 @@ func place(address string) string {
 }
 
 func host(address string) string {
-	if u, err := url.Parse(address); err == nil && u.Host != "" {
+	if u, err := weburl.Parse(address); err == nil && u.Host != "" {
 		return label(u.Host)
 	}
 	return place(address)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"sallyport/internal/payload"
 	"sallyport/internal/plaintext"
 	"sallyport/internal/planted"
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -197,7 +197,7 @@ func subject(e audit.Entry) string {
 		return short(fmt.Sprintf("%s \"%s\" on %s", detail(e, "role"), detail(e, "name"), withoutQuery(e.Page)))
 	}
 	address := withoutQuery(e.URL)
-	if u, err := url.Parse(address); err == nil && u.Host != "" && e.Reason == "host_not_declared" {
+	if u, err := weburl.Parse(address); err == nil && u.Host != "" && e.Reason == "host_not_declared" {
 		address = u.Scheme + "://" + u.Host
 	}
 	if picked := picks(e); picked != "" {

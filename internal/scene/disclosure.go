@@ -2,9 +2,9 @@ package scene
 
 import (
 	"context"
-	"net/url"
 	"time"
 
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -65,12 +65,9 @@ type Cause struct {
 
 // RequestKey is equal for the spellings of an address that make the same request.
 func RequestKey(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
+	u, err := weburl.Parse(address)
+	if err != nil || u.Host == "" {
 		return address
-	}
-	if u.Path == "" {
-		u.Path = "/"
 	}
 	return u.Host + u.Path + "?" + u.RawQuery
 }

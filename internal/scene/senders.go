@@ -13,6 +13,7 @@ import (
 
 	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -166,7 +167,7 @@ func Shape(method string, u *url.URL) string {
 // and busy says that the tab is still handling input.
 func (s *Senders) Mention(m *Mention, method, address, kind string, busy bool) {
 	m.method, m.key, m.at, m.settled = method, mentionKey(method, address), time.Now(), make(chan struct{})
-	u, err := url.Parse(address)
+	u, err := weburl.Parse(address)
 	if err != nil {
 		return
 	}

@@ -62,7 +62,7 @@ func (c Cookie) goesTo(u *url.URL) bool {
 }
 
 func covers(domain string, u *url.URL) bool {
-	host := strings.ToLower(u.Hostname())
+	host, domain := strings.ToLower(u.Hostname()), strings.TrimSuffix(domain, ".") // The gate drops a host's last dot.
 	return domain == host || strings.HasPrefix(domain, ".") && strings.HasSuffix("."+host, domain)
 }
 

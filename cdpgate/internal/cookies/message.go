@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"net/url"
 	"slices"
 	"strings"
 
 	"sallyport/cdpgate/internal/wire"
+	"sallyport/internal/weburl"
 )
 
 // Hide returns a message of the browser with stand-ins for its HttpOnly values.
@@ -38,7 +38,7 @@ func pausedHost(message []byte) string {
 	if !bytes.Contains(message, []byte("Fetch.requestPaused")) || wire.Decode(message, &event) != nil || event.Method != "Fetch.requestPaused" {
 		return ""
 	}
-	u, err := url.Parse(event.Params.Request.URL)
+	u, err := weburl.Parse(event.Params.Request.URL)
 	if err != nil {
 		return ""
 	}

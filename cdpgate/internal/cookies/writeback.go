@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
 	"sallyport/internal/standin"
+	"sallyport/internal/weburl"
 )
 
 // cookie is what we read of a Network.Cookie or a Network.CookieParam.
@@ -26,11 +26,11 @@ type cookie struct {
 type place struct{ domain, path, partition string }
 
 func (c cookie) place() place {
-	if u, err := url.Parse(c.URL); c.Domain == "" && err == nil {
+	if u, err := weburl.Parse(c.URL); c.Domain == "" && err == nil {
 		c.Domain = u.Hostname()
 	}
-	// chromedriver puts a dot before every domain.
-	return place{strings.TrimPrefix(strings.ToLower(c.Domain), "."), cmp.Or(c.Path, "/"), cmp.Or(c.Partition, &standin.Partition{}).Site}
+	// chromedriver puts a dot before every domain, and weburl drops one after it.
+	return place{strings.Trim(strings.ToLower(c.Domain), "."), cmp.Or(c.Path, "/"), cmp.Or(c.Partition, &standin.Partition{}).Site}
 }
 
 // Fate is what becomes of a cookie that a client sets.
