@@ -159,7 +159,7 @@ func (p *Policy) judgeWrite(m *matched, ask string) Decision {
 func (p *Policy) passesUnjudged(m *matched) bool {
 	c := m.calls[0]
 	whole := func(r *rule) bool {
-		return r.Press == nil && !r.Request.Narrows() && slices.Contains(r.Request.Methods, payload.Message) && r.path.matchesExactly(c.path)
+		return r.Press == nil && !r.Request.Narrows() && slices.Contains(r.Request.Methods, payload.Message) && r.path.admits(c.path)
 	}
 	return !p.ReadOnly && p.hosts.right(m.site) == writeRight && len(m.calls) == 1 && slices.ContainsFunc(c.rules, whole) &&
 		!slices.ContainsFunc(c.rules, func(r *rule) bool { return r.Verdict != Allow })

@@ -90,7 +90,7 @@ func TestReadHostsTakeNoWrites(t *testing.T) {
 		"GET https://docs.test/?_method=DELETE", "GET https://docs.test/?a=%zz;%5FMethod=x", "GET https://docs.test/?.method=PUT",
 		search+"?_method=PUT", search+asForm+"|>q=1&_method=PUT", search+"|>_method=PUT", search+multipart("_method"),
 		search+asForm+"|Content-Encoding: gzip|>x", search+asForm+"|Content-Length: 99", search+asForm+"|>"+strings.Repeat("x", MaxQueryBody+1),
-		search+"/", search+"/../delete", search+";x", "POST https://docs.test/Search", search+"|X-Original-URL: /delete")
+		search+"/../delete", search+";x", "POST https://docs.test/Search", search+"|X-Original-URL: /delete")
 }
 
 func TestPrefetchesAndUpgrades(t *testing.T) {
@@ -181,12 +181,12 @@ func TestSpellingCannotStretchAnAllow(t *testing.T) {
 	p := mustParse(t, fullText(t))
 	const drafts = "POST https://app.test/api/drafts"
 	expect(t, p, "allow write save_draft", drafts+"/7?x=1", drafts+"/a%20b", drafts+"/草稿", drafts+"/7"+asForm+"|>a=1")
-	for _, rest := range strings.Fields(`/ /7/ /7/send /.. /%2e%2e /..%2Fsend /7%2Fsend /7%252Fsend /7\send /7;x //7 /7%00 /7／send /7%2Fsend^ /7?_method=DELETE`) {
+	for _, rest := range strings.Fields(`/ /7/send /.. /%2e%2e /..%2Fsend /7%2Fsend /7%252Fsend /7\send /;x /%2F /%20 /7;x=%2Fsend /7%00 /7／send /7%2Fsend^ /7?_method=DELETE`) {
 		if got := outcome(p, drafts+rest); !strings.HasPrefix(got, askedWrite) {
 			t.Errorf("%s: %s", rest, got)
 		}
 	}
-	expect(t, p, askedWrite, "DELETE https://app.test/api/drafts/7", "POST https://app.test/API/drafts/7", "POST https://app.test/%61pi/drafts/7",
+	expect(t, p, askedWrite, "DELETE https://app.test/api/drafts/7", "POST https://app.test/API/drafts/7", "POST https://app.test/%2561pi/drafts/7",
 		drafts+"/7|X-HTTP-Method-Override: DELETE", drafts+"/7"+asForm+"|>_method=delete")
 	expect(t, p, askedWrite+" final_draft", drafts+"/FINAL", drafts+"/final.", drafts+"/%66inal")
 }

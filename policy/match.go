@@ -135,7 +135,7 @@ func (m *matched) read() {
 
 func (m *matched) queryAdmits(q *query, c *call, o payload.Operation, proven bool) bool {
 	method := m.Method == q.method || q.method == "" && (m.Method == http.MethodPost || Reads(m.Method))
-	return method && q.path.matchesExactly(c.path) && q.Admits(o) && (proven || len(q.GraphQL) > 0 || !m.graphQL())
+	return method && q.path.admits(c.path) && q.Admits(o) && (proven || len(q.GraphQL) > 0 || !m.graphQL())
 }
 
 // heldBackBy names the first rule with a verdict that some reading of some part matches.
@@ -166,7 +166,7 @@ func (m *matched) admittedBy(counts func(*rule) bool) (name string) {
 // names holds only when the rule names every method that the request may be taken for.
 func (r *rule) names(methods []string, p part) bool {
 	unnamed := func(method string) bool { return !slices.Contains(r.Request.Methods, method) }
-	return r.path.matchesExactly(p.path) && (len(r.Request.Methods) == 0 || !slices.ContainsFunc(methods, unnamed)) && r.Request.Admits(p.Operation)
+	return r.path.admits(p.path) && (len(r.Request.Methods) == 0 || !slices.ContainsFunc(methods, unnamed)) && r.Request.Admits(p.Operation)
 }
 
 // wantsText is true for a persisted query at an address whose GraphQL the policy reads.

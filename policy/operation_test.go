@@ -115,5 +115,5 @@ func TestASuggestedLineAdmitsThatOperationAndNoOther(t *testing.T) {
 		expect(t, p, "allow write my_rule", first)
 		expect(t, p, askedWrite, other)
 	}
-	equal(t, mustParse(t, twoHosts).JudgeRequest(request("POST https://app.test//odd")).Fix, noRuleFits)
+	equal(t, mustParse(t, twoHosts).JudgeRequest(request("POST https://app.test/a/../odd")).Fix, noRuleFits)
 }

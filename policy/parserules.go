@@ -193,8 +193,11 @@ func (r *reader) readQueries(f field) {
 
 // overruling finds the first rule that outranks, and that matches all that a host and pattern do.
 func (r *reader) overruling(host site, p pattern, outranks func(*rule) bool) (first *rule) {
-	words := foldAll(p)
-	for _, other := range r.policy.rules.find(host, requestPath{plain: true, words: words, fixed: len(words)}) {
+	var path requestPath
+	for _, name := range p.names() {
+		path.words = append(path.words, word{name: name})
+	}
+	for _, other := range r.policy.rules.find(host, path) {
 		if (first == nil || other.order < first.order) && outranks(other) && !other.Request.Narrows() && other.path.covers(p) {
 			first = other
 		}

@@ -1,42 +1,49 @@
 package policy
 
 import (
-	"errors"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"sallyport/internal/payload"
 
 	"golang.org/x/text/unicode/norm"
 )
 
-// Servers disagree on what a path means. So a path is read twice: exactly, for
+// Servers disagree on what a path means. So a path is read twice: as its sender meant it, for
 // what lets a request out, and in every way a server might, for what holds it back.
 
 const (
-	maxDecodeRounds    = 8
-	maxPatternSegments = 64
-	// separators end a segment, or the whole path, on some server.
-	separators = `/\;?#`
+	maxDecodeRounds = 8
+	slashes         = `/\`  // end a segment on some server, escaped or not
+	stops           = ";?#" // end a segment's name, or the whole path
 )
 
 var (
-	escape = regexp.MustCompile(`%[uU][0-9a-fA-F]{4}|%[0-9a-fA-F]{2}`)
-	// No encoder escapes letters, digits or dots, and routers differ on whether they are the same.
-	needlessEscape = regexp.MustCompile(`(?i)%(2e|3[0-9]|[46][1-9a-f]|[57][0-9a])`)
+	escape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
+	// parameters are those of ";jsessionid=1" and of a matrix.
+	parameters = regexp.MustCompile(`(;[\w.-]+=[^;]*)+$`)
 )
 
 // requestPath is a path, ready for matching.
 type requestPath struct {
-	plain    bool     // every server splits it into the same segments
-	segments []string // of a plain path, decoded; a trailing slash gives a last empty one
-	words    []string // all that could be a segment, decoded to the end and folded
-	fixed    int      // how many leading words are segments under any reading
-	opaque   bool     // could be anything
+	segments []string // as meant: decoded once, without parameters or empty ones
+	twoSlash bool     // it starts with "//", so a server may take its first segment for a host
+
+	words  []word   // what a server may take for a segment, up to where the path turns wild
+	wild   bool     // it has a dot segment or a control character, so a server may drop or join any of rest
+	rest   []string // folded
+	opaque bool     // could be anything
+}
+
+// word is a part of a path between two slashes of any spelling.
+type word struct {
+	name     string // decoded to the end, folded, and cut at a stop
+	joined   bool   // the slash before it is escaped, so the wildcard that took the last word may take it too
+	optional bool   // it is empty, or may belong to a parameter or a host
+	last     bool   // the path may end with it
 }
 
 func rawPath(u *url.URL) string {
@@ -48,44 +55,92 @@ func rawPath(u *url.URL) string {
 }
 
 func readPath(raw string) requestPath {
-	var path requestPath
-	parts := strings.Split(strings.TrimPrefix(raw, "/"), "/")
-	for i, part := range parts {
-		segment, ok := plainSegment(part)
-		if trailingSlash := part == "" && i == len(parts)-1; !ok && !trailingSlash {
-			break
+	path := requestPath{twoSlash: strings.HasPrefix(raw, "//")}
+	for _, segment := range meantSegments(raw) {
+		path.segments = append(path.segments, decodeOnce(segment))
+	}
+	var rest []string
+	climbs := false
+	for segment := range strings.SplitSeq(strings.TrimPrefix(strings.TrimSuffix(raw, "/"), "/"), "/") {
+		text, ok := decodeFully(segment)
+		path.opaque = path.opaque || !ok
+		if isWild(text) {
+			path.wild, climbs = true, climbs || strings.Count(text, ".") > 1
 		}
-		path.segments = append(path.segments, segment)
+		if path.wild {
+			rest = append(rest, text)
+		} else if raw != "/" {
+			path.words = append(path.words, wordsOf(text)...)
+		}
 	}
-	if path.plain = len(path.segments) == len(parts); path.plain {
-		path.words = foldAll(path.segments)
-		path.fixed = len(path.words)
-		return path
+	// Behind two slashes of any spelling, the first name may be taken for a host.
+	if host := slices.IndexFunc(path.words, func(w word) bool { return w.name != "" }); host > 0 {
+		for i := host; i == host || i < len(path.words) && path.words[i].joined; i++ {
+			path.words[i].optional = true
+		}
 	}
-	text, ok := decodeFully(raw)
-	path.opaque = !ok
-	path.words = foldAll(strings.FieldsFunc(text, isSeparator))
-	if !strings.Contains(text, "..") {
-		path.fixed = min(len(path.segments), len(path.words))
+	if climbs {
+		text, _ := decodeFully(raw)
+		path.words, rest = nil, []string{text}
 	}
+	path.rest = foldAll(strings.FieldsFunc(strings.Join(rest, "/"), isSeparator))
 	return path
 }
 
-func isSeparator(r rune) bool { return strings.ContainsRune(separators, r) || unicode.IsControl(r) }
-
-// plainSegment decodes a segment and reports whether that is its only reading.
-func plainSegment(raw string) (string, bool) {
-	segment, err := url.PathUnescape(raw)
-	if err != nil || !utf8.ValidString(segment) || needlessEscape.MatchString(raw) {
-		return "", false
+// meantSegments leaves out what names nothing: empty segments, and parameters that hide no slash.
+func meantSegments(raw string) (segments []string) {
+	for segment := range strings.SplitSeq(raw, "/") {
+		if strings.Contains(segment, ";") {
+			found := parameters.FindString(segment)
+			if text, _ := decodeFully(found); !strings.ContainsAny(text, slashes) {
+				segment = strings.TrimSuffix(segment, found)
+			}
+		}
+		if segment != "" {
+			segments = append(segments, segment)
+		}
 	}
-	compatible := norm.NFKC.String(segment)
-	return segment, fold(segment) != "" && !strings.ContainsFunc(compatible, isSeparator) && !escape.MatchString(compatible)
+	return segments
+}
+
+// wordsOf splits a segment that is decoded to the end. There is at least one.
+func wordsOf(text string) (words []word) {
+	stopped := false
+	for piece := range strings.SplitSeq(strings.ReplaceAll(text, `\`, "/"), "/") {
+		name := piece
+		if at := strings.IndexAny(piece, stops); at >= 0 {
+			name = piece[:at]
+		}
+		w := word{name: fold(name), joined: words != nil, last: name != piece}
+		w.optional, stopped = stopped || w.name == "", stopped || w.last
+		words = append(words, w)
+	}
+	return words
+}
+
+func isWild(text string) bool {
+	onlyDots := func(field string) bool {
+		return strings.Contains(field, ".") && strings.Trim(strings.ToValidUTF8(field, ""), ". ") == ""
+	}
+	return strings.ContainsFunc(text, unicode.IsControl) || slices.ContainsFunc(strings.FieldsFunc(text, isSeparator), onlyDots)
+}
+
+func isSeparator(r rune) bool { return strings.ContainsRune(slashes+stops, r) || unicode.IsControl(r) }
+
+// decodeOnce leaves a stray "%" as it is.
+func decodeOnce(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
+	return escape.ReplaceAllStringFunc(text, payload.Unescape)
 }
 
 // decodeFully undoes any depth of escaping, up to maxDecodeRounds. It fails on
 // overlong UTF-8, which lenient decoders turn into ASCII.
 func decodeFully(text string) (string, bool) {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r == '%' || r > unicode.MaxASCII }) {
+		return text, true
+	}
 	for range maxDecodeRounds {
 		next := norm.NFKC.String(payload.Unescape(text))
 		if next == text {
@@ -111,61 +166,4 @@ func foldAll(segments []string) []string {
 		}
 	}
 	return words
-}
-
-// pattern is a path of a rule or a query, as decoded segments, "*" and "**".
-type pattern []string
-
-func parsePattern(text string) (pattern, error) {
-	path := readPath(text)
-	switch {
-	case !strings.HasPrefix(text, "/"):
-		return nil, errors.New(`does not start with "/"; write the path alone, such as /api/drafts/*`)
-	case strings.ContainsAny(text, "?#"):
-		return nil, errors.New("has a query or a fragment, which are never matched; write the path alone")
-	case !path.plain || strings.Contains(strings.ToLower(text), "%2a"):
-		return nil, errors.New(`has an empty or dot segment, ";", "\" or an ambiguous escape; write the plain path, with * for such a segment`)
-	case len(path.segments) > maxPatternSegments:
-		return nil, errors.New("has too many segments; shorten it with **")
-	}
-	for _, segment := range path.segments {
-		if segment == "*" || segment == "**" {
-			continue
-		}
-		if strings.Contains(fold(segment), "*") {
-			return nil, errors.New("has * inside a segment; * stands for one whole segment and ** for any number")
-		}
-	}
-	return path.segments, nil
-}
-
-// matchesExactly is the test for whatever lets a request out.
-func (p pattern) matchesExactly(path requestPath) bool {
-	return path.plain && p.glob(path.segments, func(segment string) bool { return segment != "" })
-}
-
-// covers reports whether p, read loosely, matches all that other matches.
-func (p pattern) covers(other pattern) bool {
-	return pattern(foldAll(p)).glob(foldAll(other), func(segment string) bool { return segment != "**" })
-}
-
-// glob matches segments, of which "*" takes those that single accepts.
-func (p pattern) glob(segments []string, single func(string) bool) bool {
-	at, next, lastAny, resume := 0, 0, -1, 0
-	for next < len(segments) {
-		switch {
-		case at < len(p) && p[at] == "**":
-			lastAny, resume = at, next
-			at++
-		case at < len(p) && (p[at] == segments[next] || p[at] == "*" && single(segments[next])):
-			at++
-			next++
-		case lastAny >= 0:
-			resume++
-			at, next = lastAny+1, resume
-		default:
-			return false
-		}
-	}
-	return !slices.ContainsFunc(p[at:], func(segment string) bool { return segment != "**" })
 }

@@ -1,5 +1,7 @@
 package policy
 
+import "maps"
+
 // pathIndex finds the entries whose host and path pattern could match a
 // request, at a cost that does not grow with the entries that cannot.
 type pathIndex[T any] map[site]*pathNode[T]
@@ -9,7 +11,7 @@ var everyHost = site{}
 
 type pathNode[T any] struct {
 	next    map[string]*pathNode[T] // by folded segment, "*" or "**"
-	repeats bool                    // reached by "**"
+	via     string                  // its key in its parent's next
 	entries []T
 }
 
@@ -18,21 +20,20 @@ func (index pathIndex[T]) add(s site, p pattern, entry T) {
 		index[s] = &pathNode[T]{}
 	}
 	node := index[s]
-	for _, word := range foldAll(p) {
+	for _, word := range p.names() {
 		if node.next == nil {
 			node.next = map[string]*pathNode[T]{}
 		}
 		if node.next[word] == nil {
-			node.next[word] = &pathNode[T]{repeats: word == "**"}
+			node.next[word] = &pathNode[T]{via: word}
 		}
 		node = node.next[word]
 	}
 	node.entries = append(node.entries, entry)
 }
 
-// find returns the entries that match under some reading of the path. Past the
-// path's fixed words a server may drop or join any, so a pattern matches when
-// its literal segments appear there in order.
+// find returns the entries that match under some reading of the path. In the
+// rest of a wild path, a pattern matches when its literal segments appear in order.
 func (index pathIndex[T]) find(s site, path requestPath) []T {
 	if len(index) == 0 {
 		return nil
@@ -46,12 +47,16 @@ func (index pathIndex[T]) find(s site, path requestPath) []T {
 	if path.opaque {
 		return live.everything()
 	}
-	for _, word := range path.words[:path.fixed] {
-		live = live.step(word)
+	ended := nodeSet[T]{}
+	for _, w := range path.words {
+		if live = live.step(w); w.last {
+			maps.Copy(ended, live)
+		}
 	}
-	if !path.plain {
-		live = live.skim(path.words[path.fixed:])
+	if path.wild {
+		live = live.skim(path.rest)
 	}
+	maps.Copy(live, ended)
 	var found []T
 	for node := range live {
 		found = append(found, node.entries...)
@@ -74,16 +79,16 @@ func (set nodeSet[T]) enter(node *pathNode[T], loose bool) {
 	}
 }
 
-func (set nodeSet[T]) step(word string) nodeSet[T] {
+func (set nodeSet[T]) step(w word) nodeSet[T] {
 	if len(set) == 0 {
 		return set
 	}
 	after := nodeSet[T]{}
 	for node := range set {
-		if node.repeats {
+		if w.optional || node.via == "**" || w.joined && node.via == "*" {
 			after.enter(node, false)
 		}
-		after.enter(node.next[word], false)
+		after.enter(node.next[w.name], false)
 		after.enter(node.next["*"], false)
 	}
 	return after

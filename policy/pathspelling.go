@@ -59,7 +59,7 @@ func spellPath(path string) (spelled, firstOdd string) {
 		runes := []rune("/" + segment + "/")
 		for at := 1; at < len(runes)-1; at++ {
 			sign := string(runes[at])
-			if !standsBare(runes[at-1], runes[at], runes[at+1]) {
+			if !standsBare(runes[at-1], runes[at], runes[at+1]) && !startsEscape(runes[at:]) {
 				if firstOdd == "" {
 					firstOdd = sign
 				}
@@ -74,17 +74,21 @@ func spellPath(path string) (spelled, firstOdd string) {
 
 func standsBare(before, r, after rune) bool {
 	switch r {
-	case '-', '.', '_', '~', '%', '*', '@', '=':
+	case '-', '.', '_', '~', '*', '@', '=':
 		return true
 	case ':', '!': // Special:Search, and not :id
 		return isWordRune(before)
 	case '\'':
 		return isWordRune(before) && isWordRune(after)
+	case '%': // 50%-off, and not %s
+		return unicode.IsDigit(before)
 	case '+': // c++, and not .+
 		return before != '.'
 	}
 	return isWordRune(r)
 }
+
+func startsEscape(text []rune) bool { return escape.MatchString(string(text[:min(3, len(text))])) }
 
 // isWordRune leaves out the letters and marks that are invisible or serve as quotes.
 func isWordRune(r rune) bool {

@@ -54,7 +54,7 @@ func (p *Policy) pressRule(press Press) *rule {
 		case Ask:
 			ask = cmp.Or(ask, r)
 		case Allow:
-			if !press.Supplied && p.hosts.right(s) != noRight && (r.press.path == nil || r.press.path.matchesExactly(path)) {
+			if !press.Supplied && p.hosts.right(s) != noRight && (r.press.path == nil || r.press.path.admits(path)) {
 				allow = cmp.Or(allow, r)
 			}
 		default:
@@ -171,8 +171,7 @@ func (press Press) allowingRule() string {
 		return noRuleFits
 	}
 	match := fmt.Sprintf("host: %s, name: %s", s.yaml(), QuotedName(name))
-	path := cmp.Or(rawPath(press.URL), "/")
-	if _, err := parsePattern(path); err == nil && len(path) <= 4*maxShown && !strings.Contains(path, "*") {
+	if path, named := patternFor(cmp.Or(rawPath(press.URL), "/")); named && len(path) <= 4*maxShown && !strings.Contains(path, "*") {
 		match += ", path: " + QuotedPath(path)
 	}
 	return fmt.Sprintf("actions: [{name: my_rule, verdict: allow, press: {%s}}]", match)

@@ -58,10 +58,10 @@ func TestPressRulesAndContracts(t *testing.T) {
 	for want, presses := range map[string][]Press{
 		"allow":              {pressOn("/new", "Help", harmless), pressOn("/", "Open", harmless, linkNear("Other"))},
 		"allow spare":        {pressOn("/a//b", "Apply"), pressOn("/other", "Submit"), pressOn("/", "Wipe", dialog("In the sandbox"))},
-		"allow permit draft": {pressOn("/new?x", " SAVE\u00a0\n dra\u200bft"), pressOn("/new", "Ｓave draft"), pressOn("/new", "保存草稿"), pressOn("/new", "GRÖSSE"), pressOn("/new", "Save draft", peer(Control{Role: "link", Name: "Save draft"}))},
+		"allow permit draft": {pressOn("/new/", "Save draft"), pressOn("/%6eew;jsessionid=1", "Save draft"), pressOn("/new?x", " SAVE\u00a0\n dra\u200bft"), pressOn("/new", "Ｓave draft"), pressOn("/new", "保存草稿"), pressOn("/new", "GRÖSSE"), pressOn("/new", "Save draft", peer(Control{Role: "link", Name: "Save draft"}))},
 		"ask unapproved_write": {
 			pressOn("/new", "Save draft and pay"), pressOn("/new", "Save draft", supplied), pressOn("/new", "Save draft", linkNear("")), pressOn("/new", "Next", step),
-			pressOn("/New", "Save draft"), pressOn("/new/", "Save draft"), pressOn("/%6eew", "Save draft"), pressOn("/x/../new", "Save draft"),
+			pressOn("/New", "Save draft"), pressOn("/x/../new", "Save draft"),
 			pressOn("https://docs.test/new", "Save draft"), pressOn("http://app.test/new", "Save draft"), pressOn("about:blank", "Apply"), {Commit: true},
 		},
 		"ask unapproved_write submit":     {pressOn("/new", "Submit"), pressOn("/NEW/", "submit", harmless), pressOn("/x/..%2fnew", "Submit", supplied), pressOn("about:srcdoc", "Submit")},

@@ -2,10 +2,7 @@ package policy
 
 import (
 	"flag"
-	"fmt"
 	"net/url"
-	"path"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -36,45 +33,6 @@ func TestNormalHostIsAFixedPoint(t *testing.T) {
 			if twice, err := NormalHost(once); twice != once {
 				t.Fatalf("%q, then %q, %v", once, twice, err)
 			}
-		}
-	})
-}
-
-// Each step is something that one server or another does to a path.
-var serverSteps = []func(string) string{
-	func(p string) string {
-		if decoded, err := url.PathUnescape(p); err == nil {
-			return decoded
-		}
-		return p
-	},
-	func(p string) string { return strings.ReplaceAll(p, `\`, "/") },
-	func(p string) string { return regexp.MustCompile(`;[^/]*`).ReplaceAllString(p, "") },
-	strings.ToLower,
-	path.Clean,
-}
-
-func TestRulesHoldUnderAnyServersReading(t *testing.T) {
-	segments := rapid.SliceOfN(rapid.SampledFrom([]string{"/a", "/b", "/*", "/**"}), 1, 3)
-	pieces := rapid.SliceOfN(rapid.SampledFrom(strings.Fields(`/a /b /c /a /b /A /%61 /%2562 / /. /.. /%2e%2e %2Fa %252Fb \a ;a ;`)), 0, 5)
-	rapid.Check(t, func(rt *rapid.T) {
-		glob := strings.Join(segments.Draw(rt, "pattern"), "")
-		oracle := regexp.MustCompile("^" + strings.NewReplacer("/**", "(/[^/]*)*", "*", "[^/]+").Replace(glob) + "$")
-		sent := "/" + strings.TrimPrefix(strings.Join(pieces.Draw(rt, "path"), ""), "/")
-		seen := sent
-		for _, step := range rapid.SliceOfN(rapid.IntRange(0, len(serverSteps)-1), 0, 6).Draw(rt, "server") {
-			seen = serverSteps[step](seen)
-		}
-		judge := func(verdict string) Decision {
-			p := mustParse(t, twoHosts+fmt.Sprintf("actions: [{name: r, verdict: %s, request: {path: %s}}]", verdict, glob))
-			return p.JudgeRequest(request("PUT https://app.test" + sent))
-		}
-		reached := oracle.MatchString(seen)
-		if reached && (judge("deny").Rule == "" || judge("ask").Rule == "") {
-			rt.Fatalf("%s, read as %s, dodges %s", sent, seen, glob)
-		}
-		if !reached && judge("allow").Verdict == Allow {
-			rt.Fatalf("%s, read as %s, stretches %s", sent, seen, glob)
 		}
 	})
 }

@@ -114,28 +114,30 @@ func scanCovers(entry, s site) bool {
 }
 
 // scanMatches is what pathIndex.find promises, for one pattern.
-func scanMatches(p []string, path requestPath) bool {
+func scanMatches(p []string, path requestPath) bool { return scanAfter("", p, path) }
+
+// scanAfter is told which segment of the pattern came before p.
+func scanAfter(before string, p []string, path requestPath) bool {
 	rest := path
-	if path.fixed > 0 {
-		rest.words, rest.fixed = path.words[1:], path.fixed-1
-	}
 	switch {
-	case path.opaque:
+	case path.opaque, len(p) > 0 && p[0] == "**" && scanAfter("**", p[1:], path):
 		return true
-	case len(p) == 0:
-		return path.fixed == 0
-	case p[0] == "**":
-		return scanMatches(p[1:], path) || path.fixed > 0 && scanMatches(p, rest)
-	case path.fixed > 0:
-		return (p[0] == "*" || p[0] == path.words[0]) && scanMatches(p[1:], rest)
-	case path.plain:
-		return false
+	case len(path.words) > 0:
+		w := path.words[0]
+		rest.words = path.words[1:]
+		then := func(before string, p []string) bool {
+			return scanAfter(before, p, rest) || w.last && scanAfter(before, p, requestPath{})
+		}
+		return (w.optional || before == "**" || w.joined && before == "*") && then(before, p) ||
+			len(p) > 0 && (p[0] == "*" || p[0] == w.name) && then(p[0], p[1:])
+	case len(p) == 0 || !path.wild:
+		return len(p) == 0
 	case p[0] == "*":
-		return scanMatches(p[1:], path)
+		return scanAfter("*", p[1:], path)
 	}
-	at := slices.Index(path.words, p[0])
-	rest.words = path.words[at+1:]
-	return at >= 0 && scanMatches(p[1:], rest)
+	at := slices.Index(path.rest, p[0])
+	rest.rest = path.rest[at+1:]
+	return at >= 0 && scanAfter(p[0], p[1:], rest)
 }
 
 // A verdict follows from the host's right and the rules that are found, so those are compared.
@@ -167,7 +169,7 @@ func TestIndexesFindWhatAPlainScanFinds(t *testing.T) {
 		}
 		for range 200 {
 			address := "https://" + pick("a.test", "a.test:8443", "x.a.test", "y.x.a.test", "y.a.test:8443", "b.test", "xa.test") +
-				strings.Join(some(4, "/a", "/b", "/c", "/a", "/B", "/d", "/", "/..", "/a;b", "/%2561", "/%c0"), "")
+				strings.Join(some(4, "/a", "/b", "/c", "/a", "/B", "/d", "/", "/..", "/a;b", "/%2561", "/a%2Fb", "/%c0"), "")
 			press := pressOn(pick(address, address, address, "about:srcdoc"), pick("save", "Go", "Other"), func(p *Press) {
 				p.Role, p.Near = pick("button", "link"), some(2, "Row 1", "Row 2", "Row 3")
 			})
@@ -177,10 +179,10 @@ func TestIndexesFindWhatAPlainScanFinds(t *testing.T) {
 			var requestRules, pressRules []*rule
 			for _, action := range p.Actions {
 				r := p.rulesByName[action.Name]
-				if scanCovers(r.host, s) && scanMatches(foldAll(r.path), path) {
+				if scanCovers(r.host, s) && scanMatches(r.path.names(), path) {
 					requestRules = append(requestRules, r)
 				}
-				here := scanCovers(r.press.host, frame) && (r.press.path == nil || scanMatches(foldAll(r.press.path), framePath))
+				here := scanCovers(r.press.host, frame) && (r.press.path == nil || scanMatches(r.press.path.names(), framePath))
 				anywhere := frame == noSite && r.Verdict != Allow && len(r.Press.Names)+len(r.Press.Near) > 0
 				if (here || anywhere) && r.describes(press.Control) {
 					pressRules = append(pressRules, r)

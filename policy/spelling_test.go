@@ -33,12 +33,12 @@ func split(values string) []string {
 
 func TestAPathThatWouldNeverMatchIsRefused(t *testing.T) {
 	cases := map[string]string{
-		"for the character itself": `/bank/[id] ¦ /bank/[0-9]+ ¦ /bank/[...slug] ¦ /bank/:id ¦ /bank/user-:id ¦ /bank.:format ¦ /bank/{id} ¦ /bank/a{id} ¦ /bank/{a,b}
+		"for the character itself": `/bank/%s ¦ /bank/%d ¦ /bank/%(id)s ¦ /bank/% ¦ /bank/[id] ¦ /bank/[0-9]+ ¦ /bank/[...slug] ¦ /bank/:id ¦ /bank/user-:id ¦ /bank.:format ¦ /bank/{id} ¦ /bank/a{id} ¦ /bank/{a,b}
 			/bank/<int:id> ¦ /bank/$id ¦ /bank/${id} ¦ /bank$ ¦ /^bank ¦ /bank/.+ ¦ /bank/(a|b) ¦ /bank|/pay ¦ /(shop)/bank ¦ /bank(s) ¦ /bank/!pay ¦ /bank,
 			/bank,/pay ¦ /bank /pay ¦ /bank&op=pay ¦ /bank” ¦ /bank" ¦ /bank' ¦ /bank… ¦ /close–account ¦ /bank/［id］ ¦ "/ba\u200bnk" ¦ "/my\u00a0bank" ¦ "/bank\u200e" ¦ "/bank\ufe0f"`,
 		"start with":    `^/bank/.+$ ¦ “/bank” ¦ https://app.test/bank ¦ app.test/bank ¦ POST /bank ¦ \bank\pay ¦ "'/bank'"`,
 		"whole segment": `/bank/.* ¦ /bank* ¦ /bank/*.json ¦ /bank/*** ¦ /bank/＊`,
-		"plain path":    `/bank/%s ¦ /bank/%d ¦ /bank/%(id)s ¦ /bank/\d+ ¦ /bank\pay ¦ //app.test/bank ¦ /bank/... ¦ /bank/… ¦ /bank;`,
+		"plain path":    `/bank/\d+ ¦ /bank\pay ¦ //app.test/bank ¦ /bank/... ¦ /bank/… ¦ /bank;`,
 		"query":         `/bank?op=pay ¦ /#/bank ¦ /banks?`,
 	}
 	for _, key := range []string{"request", "press"} {

@@ -48,9 +48,9 @@ func (o Operation) String() string {
 
 // Match is the operation as the value of a rule's request, or of a query. It is "" if no rule can name it exactly.
 func (o Operation) Match() string {
-	_, err := parsePattern(o.Path)
+	path, named := patternFor(o.Path)
 	odd := func(method string) bool { return !slices.Contains(knownMethods, method) }
-	if err != nil || len(QuotedPath(o.Path)) > maxTextLength || slices.ContainsFunc(o.Methods, odd) || slices.ContainsFunc(o.GraphQL, func(name string) bool { return !graphQLName.MatchString(name) }) {
+	if !named || len(QuotedPath(path)) > maxTextLength || slices.ContainsFunc(o.Methods, odd) || slices.ContainsFunc(o.GraphQL, func(name string) bool { return !graphQLName.MatchString(name) }) {
 		return ""
 	}
 	methods := strings.Join(o.Methods, ", ")
@@ -60,7 +60,7 @@ func (o Operation) Match() string {
 	if methods != "" {
 		methods = " method: " + methods + ","
 	}
-	text := fmt.Sprintf("{host: %s,%s path: %s", Quoted(o.Host), methods, QuotedPath(o.Path))
+	text := fmt.Sprintf("{host: %s,%s path: %s", Quoted(o.Host), methods, QuotedPath(path))
 	if len(o.GraphQL) > 0 {
 		text += ", graphql: " + quotedList(graphQLDoubts, o.GraphQL)
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"sallyport/internal/payload"
+	"sallyport/internal/weburl"
 	"sallyport/policy"
 )
 
@@ -189,13 +190,9 @@ func secure(u *url.URL) bool { return u.Scheme == "https" || u.Scheme == "wss" }
 
 // webAddress returns nil for an address that names no server, such as data: or about:.
 func webAddress(text string) *url.URL {
-	text, _, _ = strings.Cut(text, "#")
 	text, _, _ = strings.Cut(text, "?")
-	u, err := url.Parse(text)
-	if err != nil { // Browsers send a stray "%" as it is.
-		u, err = url.Parse(strings.ReplaceAll(text, "%", "%25"))
-	}
-	if err != nil || u.Host == "" || !secure(u) && u.Scheme != "http" && u.Scheme != "ws" {
+	u, err := weburl.Parse(text)
+	if err != nil || u.Host == "" {
 		return nil
 	}
 	return u
@@ -230,7 +227,7 @@ func (e *Evidence) count(r request) (place, bool) {
 
 // propose notes a request as evidence for a rule or a query.
 func (e *Evidence) propose(at place, r request, what fate, rule string) {
-	path := generalPath(r.url.Path)
+	path := generalPath(r.url.EscapedPath())
 	// Rules that hold back ignore case and a trailing slash, so two such paths would be one rule.
 	end := e.endpoints.row(at.name+strings.ToLower(strings.TrimSuffix(path, "/")), maxEndpoints)
 	if end.host == "" {

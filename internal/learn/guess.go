@@ -10,6 +10,7 @@ import (
 	"sync"
 	"unicode"
 
+	"sallyport/internal/payload"
 	"sallyport/policy"
 )
 
@@ -22,8 +23,8 @@ const (
 var (
 	wordSegment = regexp.MustCompile(`^[._]?\pL[\pL_.-]*$|^(v|oauth|saml|api)[0-9]{1,2}$`)
 	hexLetters  = regexp.MustCompile(`^(?i)[a-f-]{8,}$`)
-	searchPath  = regexp.MustCompile(`(?i)[/_.-](m?search|find|lookup|suggest(ions)?|autocomplete|typeahead|filter|quer(y|ies))(\.\w+)?/?$`)
-	graphQLPath = regexp.MustCompile(`(?i)/(graphql|gql)(\.\w+|/v[0-9]+)?/?$`)
+	searchPath  = regexp.MustCompile(`(?i)[/_.-](m?search|find|lookup|suggest(ions)?|autocomplete|typeahead|filter|quer(y|ies))(\.\w+)?/?(;[^/]*)?$`)
+	graphQLPath = regexp.MustCompile(`(?i)/(graphql|gql)(\.\w+|/v[0-9]+)?/?(;[^/]*)?$`)
 	draftPath   = regexp.MustCompile(`(?i)/(drafts?|autosave)(/\*)?/?$`)
 	beaconPath  = regexp.MustCompile(`(?i)/(collect|beacons?|track|telemetry|analytics|rum|pixel|csp-reports?|gen_204)/?$`)
 
@@ -36,7 +37,7 @@ var (
 		criteo.com adnxs.com taboola.com outbrain.com ads.linkedin.com cloudflareinsights.com`)
 )
 
-// generalPath turns a path into a pattern. Whatever is not plainly a word becomes *, ids and tokens alike.
+// generalPath turns an escaped path into a pattern. Whatever is not plainly a word becomes *, ids and tokens alike.
 func generalPath(raw string) string {
 	var pattern strings.Builder
 	count := 0
@@ -47,7 +48,7 @@ func generalPath(raw string) string {
 		if count++; count > maxSegments {
 			return pattern.String() + "/**"
 		}
-		if !isWords(segment) {
+		if segment = payload.Unescape(segment); !isWords(segment) {
 			segment = "*"
 		}
 		pattern.WriteString("/" + segment)

@@ -164,7 +164,7 @@ func (r *recordReader) readRequest(event audit.Event) {
 		return // Its rule is drafted from the answer.
 	}
 	if ok && asked != nil && asked.press != nil {
-		asked.press.sends.add(plaintext.Line(event.Method, maxName) + " " + at.site + generalPath(u.Path))
+		asked.press.sends.add(plaintext.Line(event.Method, maxName) + " " + at.site + generalPath(u.EscapedPath()))
 	} else if ok && telling && seen.use != useBeacon && (event.Write || seen.use == useQuery) {
 		if seen.use == useQuery && dest == "document" && allowed {
 			r.used.row(at.site, maxHosts).counts[usePage]++ // A search form's answer opens as a page.
@@ -185,7 +185,7 @@ func (r *recordReader) readPress(event audit.Event) {
 		return
 	}
 	seen := press{
-		host: strings.Clone(at.name), path: generalPath(page.Path),
+		host: strings.Clone(at.name), path: generalPath(page.EscapedPath()),
 		role: plaintext.Line(detail(event, "role"), maxName), name: plaintext.Line(name, maxName),
 	}
 	p := r.presses.row(strings.Join([]string{seen.host, seen.path, seen.role, seen.name}, "\n"), maxPresses)
