@@ -95,7 +95,9 @@ func TestReadHostsTakeNoWrites(t *testing.T) {
 
 func TestPrefetchesAndUpgrades(t *testing.T) {
 	p := mustParse(t, fullText(t))
-	expect(t, p, "refuse prefetch", "GET https://docs.test/|Sec-Purpose: prefetch;prerender", "GET https://docs.test/|Purpose: Prefetch")
+	expect(t, p, "refuse prefetch", "GET https://docs.test/|Sec-Purpose: prefetch;prerender")
+	expect(t, p, "allow", "GET https://docs.test/|Purpose: prefetch", "GET https://docs.test/|X-Sec-Purpose: prefetch", "GET https://docs.test/|Sec_Purpose: prefetch")
+	expect(t, p, askedWrite, "GET https://app.test/items/7/delete|Purpose: prefetch|Sec-Fetch-Dest: empty")
 	expect(t, p, "allow", "GET https://app.test/|Upgrade: WebSocket", "GET https://docs.test/|Upgrade-Insecure-Requests: 1")
 	expect(t, p, "refuse websocket", "GET https://docs.test/|Upgrade: websocket", "GET https://app.test/|Upgrade: h2c", "GET https://app.test/|Upgrade: websocket|Upgrade: h2c")
 	expect(t, p, "refuse denied_action bank", "GET https://app.test/settings/bank|Upgrade: websocket")

@@ -14,8 +14,6 @@ import (
 const formType = "application/x-www-form-urlencoded"
 
 var (
-	purposeHeaders = []string{"Sec-Purpose", "Purpose"}
-
 	knownMethods = []string{
 		"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "QUERY", "MERGE", "SEARCH", "REPORT",
 		"PROPFIND", "PROPPATCH", "MKCOL", "MKCALENDAR", "COPY", "MOVE", "LOCK", "UNLOCK", "PURGE", "LINK", "UNLINK", payload.Message,
@@ -39,8 +37,9 @@ func isNavigation(h http.Header) bool {
 
 func isSubresource(h http.Header) bool { return h.Get("Sec-Fetch-Dest") != "" && !isNavigation(h) }
 
+// isPrefetch goes by the one header that no script can set. A script's own prefetch is an ordinary request, whose answer the page keeps.
 func isPrefetch(h http.Header) bool {
-	purpose := strings.ToLower(strings.Join(payload.HeaderValues(h, purposeHeaders...), ","))
+	purpose := strings.ToLower(strings.Join(h.Values("Sec-Purpose"), ","))
 	return strings.Contains(purpose, "prefetch") || strings.Contains(purpose, "prerender")
 }
 
