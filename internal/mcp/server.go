@@ -53,6 +53,8 @@ A refusal gives a reason code and what to do next. Do not work around one; tell 
 func NewServer(c Config) (server *sdk.Server, closeRun func()) {
 	server = sdk.NewServer(&sdk.Implementation{Name: "sallyport", Title: "Sallyport", Version: c.Version}, &sdk.ServerOptions{
 		Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		// The list of tools depends on the token.
+		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
 	s := newSession(c)
 	server.AddReceivingMiddleware(s.admit)

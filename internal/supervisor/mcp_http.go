@@ -33,12 +33,21 @@ func (d *toolDesk) serveMCP(w http.ResponseWriter, r *http.Request, v endpoint.M
 		turnAway(w, http.StatusMethodNotAllowed, policy.ReasonBadRequest, "This is MCP's streamable HTTP. Send each message as a POST.")
 		return
 	}
-	if !takeBody(w, r) {
+	body, taken := takeBody(w, r)
+	if !taken {
 		return
 	}
 	id := r.Header.Get(sessionHeader)
 	s := d.find(id, p, t)
 	switch {
+	case isSessionless(r):
+		name, connects := clientOf(r, body)
+		if connects {
+			d.endNamed(p, t, func(s *toolSession) bool { return s.name == name && s.spent() })
+		}
+		d.serveOpened(w, r, p, t, v.User(), name)
+	case r.Method == http.MethodDelete && id == "" && d.endNamed(p, t, func(s *toolSession) bool { return s.name.session == sessionInAddress(r) }):
+		w.WriteHeader(http.StatusNoContent)
 	case s == nil && (id != "" || r.Method == http.MethodDelete):
 		turnAway(w, http.StatusNotFound, policy.ReasonNotAdmitted, "This token has no such session, or it has ended. Start a new one. Behind a load balancer, keep a client with one service.")
 	case r.Method == http.MethodDelete:
@@ -47,12 +56,12 @@ func (d *toolDesk) serveMCP(w http.ResponseWriter, r *http.Request, v endpoint.M
 	case s != nil:
 		s.serve(w, r)
 	default:
-		d.serveFirst(w, r, p, t, v.User())
+		d.serveOpened(w, r, p, t, v.User(), clientName{})
 	}
 }
 
-func (d *toolDesk) serveFirst(w http.ResponseWriter, r *http.Request, p *pool, t token.Token, user string) {
-	s, err := d.open(p, t, user)
+func (d *toolDesk) serveOpened(w http.ResponseWriter, r *http.Request, p *pool, t token.Token, user string, name clientName) {
+	s, err := d.open(p, t, user, name)
 	switch {
 	case errors.Is(err, errTooManySessions):
 		p.current.Load().counters.Blocked("cdp", policy.ReasonLimit)
@@ -62,7 +71,7 @@ func (d *toolDesk) serveFirst(w http.ResponseWriter, r *http.Request, p *pool, t
 		endpoint.Fail(w, err)
 	default:
 		s.serve(w, r)
-		if s.id.Load() == nil { // It was no initialize, so nothing can name the session again.
+		if s.id.Load() == nil && !s.sessionless() { // It was no initialize, so nothing can name the session again.
 			s.close(endedByClient)
 		}
 	}
@@ -107,20 +116,20 @@ func (d *toolDesk) admit(w http.ResponseWriter, v endpoint.MCPVisit) (p *pool, t
 }
 
 // takeBody reads the body under the endpoint's deadline, and then lifts that: a held call may wait long.
-func takeBody(w http.ResponseWriter, r *http.Request) bool {
+func takeBody(w http.ResponseWriter, r *http.Request) (body []byte, taken bool) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxToolBody))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		turnAway(w, http.StatusRequestEntityTooLarge, policy.ReasonLimit, fmt.Sprintf("A message has at most %d MiB. Send less at once.", maxToolBody>>20))
-		return false
+		return nil, false
 	}
 	if err != nil {
 		turnAway(w, http.StatusBadRequest, policy.ReasonBadRequest, "The body did not arrive in time. Send it again.")
-		return false
+		return nil, false
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // It fails only if the client has gone.
 	w.Header().Del("Connection")
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	return true
+	return body, true
 }
 
 // promptWriter gives up on a client that has stopped reading, which would else keep its session from ending.

@@ -64,21 +64,23 @@ func (d *toolDesk) find(id string, p *pool, t token.Token) *toolSession {
 	return nil
 }
 
-func (d *toolDesk) open(p *pool, t token.Token, user string) (*toolSession, error) {
+// open returns a new session, or the one that has this name.
+func (d *toolDesk) open(p *pool, t token.Token, user string, name clientName) (*toolSession, error) {
 	p.mu.Lock()
 	draining := p.draining
 	p.mu.Unlock()
-	if draining {
-		p.current.Load().counters.Blocked("sandbox", policy.ReasonDraining)
-		return nil, endpoint.ErrDraining
-	}
-	s := newToolSession(d, p, t, user)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !d.makeRoom(t) {
-		go s.close(endedByClient)
+	switch found := d.named(p, t, func(s *toolSession) bool { return s.name == name }); {
+	case len(found) > 0:
+		return found[0], nil
+	case draining:
+		p.current.Load().counters.Blocked("sandbox", policy.ReasonDraining)
+		return nil, endpoint.ErrDraining
+	case !d.makeRoom(t):
 		return nil, errTooManySessions
 	}
+	s := newToolSession(d, p, t, user, name)
 	d.sessions[s] = true
 	if !d.sweeping {
 		d.sweeping = true
@@ -97,7 +99,7 @@ func (d *toolDesk) makeRoom(t token.Token) bool {
 			continue
 		}
 		count++
-		if idle, browsing := s.idleFor(now); !browsing && idle > longest && s.id.Load() != nil {
+		if idle, browsing := s.idleFor(now); !browsing && idle > longest && (s.id.Load() != nil || s.sessionless()) {
 			oldest, longest = s, idle
 		}
 	}

@@ -33,6 +33,7 @@ type toolSession struct {
 	pool    *pool
 	token   token.Token
 	caller  string
+	name    clientName
 	offered policy.MCP // as the client was told
 
 	server   *sdk.Server
@@ -50,10 +51,10 @@ type toolSession struct {
 	last     *audit.Event // set when the session ends
 }
 
-func newToolSession(d *toolDesk, p *pool, t token.Token, user string) *toolSession {
+func newToolSession(d *toolDesk, p *pool, t token.Token, user string, name clientName) *toolSession {
 	base := p.current.Load()
 	s := &toolSession{
-		desk: d, pool: p, token: t, caller: "token " + t.Name, offered: offeredBy(base.policy),
+		desk: d, pool: p, token: t, name: name, caller: "token " + t.Name, offered: offeredBy(base.policy),
 		requests: map[string]context.Context{}, used: time.Now(),
 	}
 	if user != "" {
@@ -66,7 +67,7 @@ func newToolSession(d *toolDesk, p *pool, t token.Token, user string) *toolSessi
 	s.server.AddReceivingMiddleware(s.follow)
 	// A page that rebinds a name to us has no token, and a proxy on loopback passes on its own Host.
 	s.handler = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.server },
-		&sdk.StreamableHTTPOptions{DisableLocalhostProtection: true})
+		&sdk.StreamableHTTPOptions{DisableLocalhostProtection: true, Stateless: s.sessionless()})
 	return s
 }
 
@@ -118,6 +119,7 @@ func (s *toolSession) follow(next sdk.MethodHandler) sdk.MethodHandler {
 			}
 			return result, err
 		}
+		spent := s.spent()
 		s.mu.Lock()
 		request := s.requests[req.GetExtra().Header.Get(requestHeader)]
 		s.calls++
@@ -125,7 +127,9 @@ func (s *toolSession) follow(next sdk.MethodHandler) sdk.MethodHandler {
 		defer func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.calls, s.used = s.calls-1, time.Now()
+			if s.calls--; !spent {
+				s.used = time.Now()
+			}
 		}()
 		if request == nil {
 			return nil, context.Canceled
@@ -193,7 +197,7 @@ func (s *toolSession) overdue(stored token.Token, now time.Time) (last audit.Eve
 	case retired, !browsing && s.outdated(s.pool.current.Load().policy):
 		return endedByReload, true
 	}
-	return endedIdle, idle >= idleWithoutRun || browsing && idle >= idleWithRun
+	return endedIdle, idle >= idleWithoutRun || (browsing || s.spent()) && idle >= idleWithRun
 }
 
 // close returns when the run's record is whole and its slot is free.

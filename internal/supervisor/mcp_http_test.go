@@ -23,7 +23,7 @@ func TestOnlyAnUnusedSessionLapses(t *testing.T) {
 	p := &pool{Service: service, members: map[*run]bool{}}
 	p.current.Store(&setup{Config: service.config, policy: rules, counters: config.Metrics.Policy(rules.Name), notices: notice.New(io.Discard)})
 	holder := token.Token{Name: "a", Role: token.Author, Digest: token.Digest("a")}
-	s, now := newToolSession(service.tools, p, holder, ""), time.Now()
+	s, now := newToolSession(service.tools, p, holder, "", clientName{}), time.Now()
 	want := func(what string, after time.Duration, lapsed bool) {
 		t.Helper()
 		if _, over := s.overdue(holder, now.Add(after)); over != lapsed {
@@ -45,10 +45,17 @@ func TestOnlyAnUnusedSessionLapses(t *testing.T) {
 	want("an answer", time.Hour+time.Minute, false)
 	want("an answer", time.Hour+idleWithRun, true)
 
+	s.run.halt(endedRevoked)
+	<-s.run.ctx.Done()
+	want("an ended run", time.Hour+idleWithRun, false)
+	s.name = clientName{session: "a"}
+	want("an ended run, and no id", time.Hour+time.Minute, false)
+	want("an ended run, and no id", time.Hour+idleWithRun, true)
+
 	for range maxToolSessions {
 		service.tools.sessions[&toolSession{token: holder, calls: 1}] = true
 	}
-	if _, err := service.tools.open(p, holder, ""); !errors.Is(err, errTooManySessions) {
+	if _, err := service.tools.open(p, holder, "", clientName{}); !errors.Is(err, errTooManySessions) {
 		t.Errorf("a session past the limit gave %v", err)
 	}
 }

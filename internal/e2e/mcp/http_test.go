@@ -95,11 +95,17 @@ func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (s *shop) connect(t *testing.T, token string) *Client {
 	t.Helper()
+	return s.connectAs(t, token, "test", "", "2025-11-25")
+}
+
+func (s *shop) connectAs(t *testing.T, token, program, query, version string) *Client {
+	t.Helper()
 	c := &Client{}
-	session, err := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
+	session, err := sdk.NewClient(&sdk.Implementation{Name: program, Version: "1"}, &sdk.ClientOptions{
 		ElicitationHandler:          s.forms,
 		ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) { c.Progress.Add(r.Params.Message) },
-	}).Connect(t.Context(), &sdk.StreamableClientTransport{Endpoint: s.URL + "/p/shop/mcp", HTTPClient: &http.Client{Transport: bearer(token)}}, nil)
+	}).Connect(t.Context(), &sdk.StreamableClientTransport{Endpoint: s.URL + "/p/shop/mcp" + query, HTTPClient: &http.Client{Transport: bearer(token)}},
+		&sdk.ClientSessionOptions{ProtocolVersion: version})
 	testenv.Check(t, err)
 	c.ClientSession = session
 	t.Cleanup(func() { _ = session.Close() })
