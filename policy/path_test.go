@@ -69,6 +69,12 @@ func TestAnotherReadingOfAnAllowedPathMeetsADeny(t *testing.T) {
 	}
 }
 
+func TestAFirstSegmentThatMayBeAHostLeavesNoPathToTheSender(t *testing.T) {
+	p := mustParse(t, ruleWith("allow", "request", "path: /drafts/*"))
+	expect(t, p, "allow write r", "POST https://app.test/drafts//admin")
+	expect(t, p, askedWrite, "POST https://app.test//drafts/admin")
+}
+
 func TestASuggestedPathHoldsNoSessionID(t *testing.T) {
 	fix := mustParse(t, twoHosts).JudgeRequest(sentTo("/p//a%2Fb/50%;jsessionid=SECRET")).Fix
 	if !strings.Contains(fix, `path: "/p/a%2Fb/50%25"`) {
