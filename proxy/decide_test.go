@@ -30,12 +30,14 @@ func TestRefusedRequestsNeverLeave(t *testing.T) {
 			{"GET", "http://evil.example.com/", "", navigation, policy.ReasonHostNotDeclared},
 			{"POST", docs, "a=1", nil, policy.ReasonWriteOnReadHost},
 			{"GET", docs, "", http.Header{"X-Http-Method-Override": {"DELETE"}}, policy.ReasonWriteOnReadHost},
-			{"GET", docs, "", http.Header{"Sec-Purpose": {"prefetch"}}, policy.ReasonPrefetch},
 			{"POST", docs + "/graphql", `{"query":"mutation{a}"}`, json, policy.ReasonWriteOnReadHost},
 			{"POST", docs + "/graphql", `{"query":"{a}"}` + strings.Repeat(" ", 2*policy.MaxQueryBody), json, policy.ReasonWriteOnReadHost},
 		} {
 			res, _ := r.fetch(c.method, c.url, c.body, c.header)
 			wantRefusal(t, res, 403, c.reason)
+		}
+		if res, err := r.client.Do(r.request(t.Context(), "GET", docs, "", http.Header{"Sec-Purpose": {"prefetch"}})); err == nil {
+			t.Errorf("a prefetch got an answer: %s", readBody(t, res))
 		}
 		r.nothingLeft()
 

@@ -35,6 +35,10 @@ func writeRefusal(w message.Reply, req *Request, d policy.Decision) {
 	if d.Reason == "" {
 		d = badRequest("nothing allowed it")
 	}
+	if d.Reason == policy.ReasonPrefetch && !req.FromAgent { // A service worker could keep any answer, and show it when the page is opened.
+		w.Break(message.Fail(message.Empty, "a prefetch is refused"), false)
+		return
+	}
 	h := http.Header{}
 	h.Set(reasonHeader, string(d.Reason))
 	if req.background {
