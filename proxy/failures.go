@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"sallyport/internal/weburl"
 )
 
 const (
@@ -54,8 +56,8 @@ func addressKey(u *url.URL) string {
 // FailureOf returns the name that plain Chromium would give the failure which a request for an address has just met,
 // such as ERR_CONNECTION_REFUSED, or "".
 func (g *Gate) FailureOf(address string) string {
-	u := parseAddress(address)
-	if u == nil || !g.failures.any.Load() {
+	u, err := weburl.Parse(address)
+	if err != nil || !g.failures.any.Load() {
 		return ""
 	}
 	g.failures.mu.Lock()

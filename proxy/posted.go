@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+
+	"sallyport/internal/weburl"
 )
 
 // Limits on the pages that are kept.
@@ -89,8 +91,8 @@ func (b *postedBody) Read(p []byte) (int, error) {
 
 // PostedPage returns, decoded, the page with which a site last answered a tab's POST of a form to an address. The status is 0 if none is kept.
 func (g *Gate) PostedPage(address string, form []byte) (status int, header http.Header, body []byte) {
-	u := parseAddress(address)
-	if u == nil {
+	u, err := weburl.Parse(address)
+	if err != nil {
 		return 0, nil, nil
 	}
 	var res *http.Response
@@ -106,7 +108,7 @@ func (g *Gate) PostedPage(address string, form []byte) (status int, header http.
 		return 0, nil, nil
 	}
 	defer func() { _ = res.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(res.Body, maxPostedDecoded+1))
+	body, err = io.ReadAll(io.LimitReader(res.Body, maxPostedDecoded+1))
 	if err != nil || len(body) > maxPostedDecoded {
 		return 0, nil, nil
 	}

@@ -1,13 +1,14 @@
 package proxy
 
 import (
-	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
+
+	"sallyport/internal/weburl"
 )
 
 const maxHostLength = 253
@@ -62,22 +63,12 @@ func (a authority) agreesWithSNI(name string) bool {
 func (a authority) locate(scheme, target string) *url.URL {
 	u := a.root(scheme)
 	path, query, hasQuery := strings.Cut(target, "?")
-	u.Path, u.RawQuery, u.ForceQuery = "/", query, hasQuery && query == ""
-	if parsed, err := url.ParseRequestURI(escapeOddBytes(path)); err == nil && isPath(path) {
-		u.Path, u.RawPath = parsed.Path, parsed.RawPath
+	if !isPath(path) {
+		path = "/"
 	}
+	weburl.SetPath(u, path)
+	u.RawQuery, u.ForceQuery = query, hasQuery && query == ""
 	return u
-}
-
-// parseAddress reads an address as the browser spells it, and gives the URL that its request has, or nil.
-func parseAddress(address string) *url.URL {
-	address, _, _ = strings.Cut(address, "#")
-	scheme, rest, _ := strings.Cut(address, "://")
-	host, target, _ := strings.Cut(rest, "/")
-	if a, ok := parseAuthority(host[strings.LastIndexByte(host, '@')+1:], defaultPorts[scheme]); ok {
-		return a.locate(scheme, "/"+target)
-	}
-	return nil
 }
 
 // harmlessInPath are bytes that browsers may send bare, net/url would escape, and no server
@@ -88,32 +79,11 @@ func isOddInPath(c rune) bool {
 	return c <= ' ' || c > '~' || c == '\\' || c == '#' || strings.ContainsRune(harmlessInPath, c)
 }
 
-// escapeOddBytes makes a raw path valid for net/url, which would otherwise refuse it, or encode it afresh and turn %2F into a slash.
-func escapeOddBytes(raw string) string {
-	if !strings.ContainsFunc(raw, func(c rune) bool { return c == '%' || isOddInPath(c) }) {
-		return raw
-	}
-	var b strings.Builder
-	for i, c := range []byte(raw) {
-		if isOddInPath(rune(c)) || c == '%' && !beginsEscape(raw[i:]) {
-			fmt.Fprintf(&b, "%%%02X", c)
-		} else {
-			b.WriteByte(c)
-		}
-	}
-	return b.String()
-}
-
-func beginsEscape(text string) bool {
-	_, err := url.PathUnescape(text[:min(len(text), 3)])
-	return err == nil
-}
-
 // sentTarget is the browser's own spelling, unless its path holds a byte that no browser sends bare and a server might take for structure.
 func sentTarget(target string) string {
 	path, _, _ := strings.Cut(target, "?")
 	if strings.ContainsFunc(path, func(c rune) bool { return isOddInPath(c) && !strings.ContainsRune(harmlessInPath, c) }) {
-		return escapeOddBytes(path) + target[len(path):]
+		return weburl.EscapePath(path) + target[len(path):]
 	}
 	return target
 }

@@ -35,7 +35,7 @@ var (
 )
 
 // Parse gives the spellings of one web address the same URL, which is also the network gate's for its request:
-// the host in lower case and punycode, without a last dot or a default port; the path as SetPath leaves it;
+// the host in lower case and punycode, without a last dot or a default port; the path as EscapePath leaves it;
 // no user and no fragment. An address that names no server, such as blob:..., has only Scheme and Opaque.
 //
 // Dot segments stay. A browser has removed its own, and a request of the agent's for /secret/../page is not one for /page.
@@ -82,10 +82,13 @@ func Resolve(base *url.URL, address string) (*url.URL, error) {
 	return u, nil
 }
 
-// SetPath gives u the path of a request line, with its escapes as they are. It escapes a stray % and the bytes
-// at which net/url would encode the whole path afresh, and so turn %2F into a slash.
+// EscapePath keeps a path's escapes as they are. It escapes a stray % and the bytes at which
+// net/url would encode the whole path afresh, and so turn %2F into a slash.
+func EscapePath(raw string) string { return escape(raw, oddInPath, true) }
+
+// SetPath gives u the path of a request line.
 func SetPath(u *url.URL, raw string) {
-	u.RawPath = escape(raw, oddInPath, true)
+	u.RawPath = EscapePath(raw)
 	u.Path, _ = url.PathUnescape(u.RawPath) // Each % now starts an escape.
 	if (&url.URL{Path: u.Path}).EscapedPath() == u.RawPath {
 		u.RawPath = ""
