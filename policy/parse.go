@@ -54,7 +54,7 @@ func (r *reader) readPolicy(root field) {
 }
 
 func (r *reader) readHosts(f field) {
-	fields := r.section(f, "read", "write", "assets", "private", "allow_wildcards", "allow_ports")
+	fields := r.section(f, "read", "write", "assets", "private", "together", "allow_wildcards", "allow_ports")
 	table := &r.policy.hosts
 	r.boolean(fields["allow_wildcards"], &table.allowWildcards)
 	for item := range r.list(fields["allow_ports"]) {
@@ -76,6 +76,7 @@ func (r *reader) readHosts(f field) {
 	for item := range r.list(fields["private"]) {
 		r.policy.private[site{name: r.declaredSite(item, assetsRight).name}] = true
 	}
+	r.readTogether(fields["together"])
 	if table.count == 0 {
 		r.reject(f, "no host is declared; add one, as in `hosts: {read: [docs.example.com]}`")
 	}

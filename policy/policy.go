@@ -45,6 +45,7 @@ type Policy struct {
 	rulesByName                                map[string]*rule
 	popups, webSockets, downloads, permissions siteSet
 	private                                    siteSet
+	together                                   map[string][]siteSet // the groups of each entry
 }
 
 // Mode says what becomes of a write that no rule decides.
