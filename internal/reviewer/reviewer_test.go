@@ -53,6 +53,8 @@ func TestWhatAReviewerCanAndCannotDo(t *testing.T) {
 		{script: `echo '{"note":"too dear"}'`, note: "too dear", recorded: "too dear"},
 		{script: `echo '{"flag":true}'`, note: "flagged", flags: true},
 		{script: `echo '{"decline":true,"note":"no"}'`, recorded: "no", declines: true},
+		{script: `echo '{"decline":true,"endpoint":true}'`, declines: true}, // The question has nothing that an answer could stand for.
+		{script: `echo '{"approve":true,"endpoint":true}'`, recorded: "ignored"},
 		{script: `echo '{"approve":false}'`, declines: true},
 		{script: `echo '{"approve":true}'`, recorded: "ignored"},
 		{script: `echo '{}'; exit 3`, note: "exit status 3", flags: true},

@@ -13,13 +13,15 @@ import (
 
 const maxNote = 2000 // runes
 
-var errNonsense = errors.New("its output is not one JSON object with only note (text), decline and flag (true or false)")
+var errNonsense = errors.New("its output is not one JSON object with only note (text), decline, endpoint and flag (true or false)")
 
 // Verdict is all that a reviewer can do.
 type Verdict struct {
 	Note    string
 	Flag    bool
 	Decline bool
+	// Endpoint extends a decline to the rest of the run.
+	Endpoint bool
 
 	triedToApprove bool
 }
@@ -30,15 +32,16 @@ func parse(output []byte) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	var said *struct {
-		Note    string `json:"note"`
-		Flag    bool   `json:"flag"`
-		Decline bool   `json:"decline"`
-		Approve *bool  `json:"approve"`
+		Note     string `json:"note"`
+		Flag     bool   `json:"flag"`
+		Decline  bool   `json:"decline"`
+		Endpoint bool   `json:"endpoint"`
+		Approve  *bool  `json:"approve"`
 	}
 	if json.Unmarshal(output, &said, json.RejectUnknownMembers(true)) != nil || said == nil {
 		return Verdict{}, errNonsense
 	}
-	v := Verdict{Note: plaintext.Line(said.Note, maxNote), Flag: said.Flag, Decline: said.Decline}
+	v := Verdict{Note: plaintext.Line(said.Note, maxNote), Flag: said.Flag, Decline: said.Decline, Endpoint: said.Endpoint}
 	if said.Approve != nil {
 		v.triedToApprove, v.Decline = *said.Approve, v.Decline || !*said.Approve
 	}

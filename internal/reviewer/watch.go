@@ -100,7 +100,7 @@ func (w watcher) review(queue, ctx context.Context, q approval.Question) {
 		w.record.Flag(By, about+cmp.Or(v.Note, "flagged with no note"))
 	}
 	if v.Decline {
-		_, _ = w.board.Answer(q.ID, approval.Answer{By: By, Note: v.Note})
+		_, _ = w.board.Answer(q.ID, approval.Answer{By: By, Note: v.Note, Endpoint: v.Endpoint && len(q.Operations) > 0})
 		return
 	}
 	w.board.Reviewed(q.ID)
