@@ -21,6 +21,7 @@ const (
 // for new documents. The gate's mu guards it.
 type causes struct {
 	on      bool
+	relays  bool // the agent has written with no question, for a host that may pass it on
 	left    bool // the agent has left a script for new documents, and nothing says when that runs
 	seen    []causedRequest
 	changed chan struct{}
@@ -43,7 +44,7 @@ func causeKey(method, address string) (key string, body bool) {
 // find is for a request with no body. An address that the page has asked for by itself carries nothing of the agent's.
 func (c *causes) find(key string) (found scene.Cause) {
 	for _, r := range c.seen {
-		if r.key == key && (!found.Known || !r.cause.Agent) {
+		if r.key == key && (!found.Known || !r.cause.Agent && !r.cause.Relayed) {
 			found = r.cause
 		}
 	}
@@ -100,6 +101,29 @@ func (g *Gate) followCauses() {
 	}
 }
 
+// followRelays is for when the agent writes with no question while the breaker is armed.
+func (g *Gate) followRelays() {
+	g.mu.Lock()
+	g.causes.relays = true
+	g.mu.Unlock()
+	g.followCauses()
+}
+
+// leaves is the address that sends the browser on: a redirect's, or that of the page which a navigation replaces or was opened by.
+// The caller holds g.mu.
+func (g *Gate) leaves(t *tab, p requestEvent) string {
+	switch {
+	case p.Redirect != nil:
+		return p.Redirect.URL
+	case t == nil || p.Type != "Document" || p.Frame != t.page.id:
+		return ""
+	}
+	if opener := g.targets[t.page.info.Opener]; opener != nil && opener.tab != nil && !isWeb(t.outlets.address) {
+		return opener.tab.outlets.address
+	}
+	return t.outlets.address
+}
+
 // noteUnheard is for each new document. Chromium gives it the commands that the old one left unanswered only once it has begun to run.
 func (g *Gate) noteUnheard(s *session, top bool) {
 	g.mu.Lock()
@@ -107,11 +131,17 @@ func (g *Gate) noteUnheard(s *session, top bool) {
 	s.unheard = s.enabling || s.unheard && !top
 }
 
-// noteCause decides whether a request is the agent's. The caller holds g.mu.
+// noteCause decides whether a request is the agent's.
 func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
-	if !g.causes.on {
+	g.mu.Lock()
+	on, from := g.causes.on, g.leaves(t, p)
+	g.mu.Unlock()
+	if !on {
 		return
 	}
+	unasked := from != "" && !g.config.Commits.Crosses(from)
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	key, body := causeKey(p.Request.Method, p.Request.URL)
 	c := scene.Cause{Known: true, Agent: byAgent}
 	if t != nil {
@@ -119,9 +149,12 @@ func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
 		// The browser names no script for much of what one sets off: an image, a form, a click on a link that it made.
 		unexplained := !byPage && (p.Initiator.Type != "parser" || o.restyled) &&
 			(time.Since(o.reached) < scene.ActWindow || navigation && (o.retargeted || o.edited && len(o.fields) == 0))
-		c.Tab, c.Agent = t, (byAgent || unexplained || g.supplied[t.page.id].current) && (body || !g.links[linkKey(p.Request.URL)])
+		unknown := body || !g.links[linkKey(p.Request.URL)]
+		c.Tab, c.Agent = t, (byAgent || unexplained || g.supplied[t.page.id].current) && unknown
+		c.Relayed = g.causes.relays && navigation && unknown && (unasked || o.entrusted && p.Redirect == nil)
 	}
-	c.Agent = c.Agent && len(p.Redirect) == 0
+	// A redirect follows a request that was asked about, unless its host needed no question.
+	c.Agent = c.Agent && (p.Redirect == nil || unasked)
 	g.causes.seen = append(g.causes.seen[max(0, len(g.causes.seen)+1-maxCauses):], causedRequest{key, c, time.Now()})
 	close(g.causes.changed)
 	g.causes.changed = make(chan struct{})

@@ -7,6 +7,7 @@ import (
 	"sallyport/cdpgate/internal/cookies"
 	"sallyport/cdpgate/internal/wire"
 	"sallyport/internal/plaintext"
+	"sallyport/internal/scene"
 	"sallyport/internal/standin"
 	"sallyport/policy"
 )
@@ -35,6 +36,9 @@ func (g *Gate) veilEvent(method string, event []byte) []byte {
 // getCookies serves the commands whose replies hold cookies or headers.
 func getCookies(cmd *command) {
 	g := cmd.client.gate
+	if g.config.Commits != nil {
+		g.config.Commits.CookiesRead()
+	}
 	if g.config.Policy.Browser.ExposeCookies {
 		cmd.forward()
 		return
@@ -52,13 +56,14 @@ func getCookies(cmd *command) {
 // setCookies serves the commands that set one cookie or a list of them.
 func setCookies(cmd *command, p struct {
 	Cookies []wire.Value `json:"cookies"`
+	Context string       `json:"browserContextId"`
 },
 ) {
 	single := cmd.Method == "Network.setCookie"
 	if single {
 		p.Cookies = []wire.Value{cmd.Params}
 	}
-	var imported []cookiePlace
+	var imported scene.Import
 	kept := []wire.Value{}
 	for _, param := range p.Cookies {
 		var place cookiePlace
@@ -67,8 +72,12 @@ func setCookies(cmd *command, p struct {
 			cmd.refuse(unreadableParams)
 			return
 		}
-		if fate == cookies.Imported || fate == cookies.Saved {
-			imported = append(imported, place)
+		switch {
+		case place == cookiePlace{}: // The browser refuses it.
+		case fate == cookies.Imported, fate == cookies.Saved:
+			imported.Brought = append(imported.Brought, place.name())
+		case fate == cookies.Returned:
+			imported.Returned = append(imported.Returned, place.name())
 		}
 		if fate != cookies.Dropped {
 			kept = append(kept, cookie)
@@ -77,7 +86,7 @@ func setCookies(cmd *command, p struct {
 	if dropped := len(p.Cookies) - len(kept); dropped > 0 {
 		cmd.client.gate.config.Arbiter.Advise(cmd.attempt(""), fmt.Sprintf("Cookies left unset: %d. %s", dropped, standin.Unknown))
 	}
-	cmd.noteImport(imported)
+	cmd.noteImport(imported, p.Context)
 	switch {
 	case single && len(kept) == 0:
 		cmd.answer(wire.Reply(cmd.ID, cmd.Session, wire.Object{"success": false}))

@@ -28,13 +28,18 @@ func (cmd *command) open(address string, next func()) {
 	// A client's navigations keep their order, and its other commands go on meanwhile.
 	armed, lane := g.config.Commits.Armed(), &cmd.client.openings
 	if !armed && lane.Idle() {
-		d.Linked = func(context.Context) bool { return true } // It was asked for before any arming.
+		d.Early = true
 		cmd.disclose(d, next)
 		return
 	}
 	cmd.queue(lane, func() {
 		d.Patient, d.Waits = cmd.client.patient(), cmd.client.waits()
-		cmd.disclose(d, next)
+		cmd.disclose(d, func() {
+			if g.config.Commits.Armed() && !g.config.Commits.Crosses(address) {
+				g.followRelays()
+			}
+			next()
+		})
 	})
 }
 
@@ -46,7 +51,8 @@ func (cmd *command) disclose(d scene.Disclosure, next func()) {
 	}
 }
 
-// typeInput is for input that puts text into the page. While the breaker is armed, each field's first text waits for a person.
+// typeInput is for input that puts text into the page. While the breaker is armed, a field's first text
+// waits for a person if private data could cross to its site.
 // text is what a question shows, and typed what this command itself puts in.
 func typeInput(cmd *command, text, typed string) {
 	continues := cmd.client.spending.inField()
@@ -62,10 +68,13 @@ func typeInput(cmd *command, text, typed string) {
 		cmd.inOrder(false, deliver)
 		return
 	}
-	cmd.inOrder(true, func(t *tab) { t.admitText(cmd, text, func() { deliver(t) }) })
+	cmd.inOrder(true, func(t *tab) {
+		entrusted := func(field scene.TypedField) bool { return t.entrust(field, typed, continues) }
+		t.admitText(cmd, text, entrusted, func() { deliver(t) })
+	})
 }
 
-func (t *tab) admitText(cmd *command, text string, next func()) {
+func (t *tab) admitText(cmd *command, text string, entrusted func(scene.TypedField) bool, next func()) {
 	g := t.gate
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, readTimeout)
 	defer cancel()
@@ -91,6 +100,10 @@ func (t *tab) admitText(cmd *command, text string, next func()) {
 		cmd.refuseCommit(t.unreadable(err).Decision)
 		return
 	}
+	if entrusted(d.Field) {
+		next()
+		return
+	}
 	d.Field.ID = fmt.Sprint(at.world, " ", at.element)
 	cmd.disclose(d, func() {
 		ctx, cancel := context.WithTimeout(cmd.client.ctx, readTimeout)
@@ -105,24 +118,31 @@ func (t *tab) admitText(cmd *command, text string, next func()) {
 		}
 		t.outlets.fields[at] = true
 		g.mu.Unlock()
+		entrusted(d.Field) // The answer may have been for its whole host.
 		next()
 	})
 }
 
-type cookiePlace struct {
-	Domain string `json:"domain"`
-	URL    string `json:"url"`
-}
-
-// noteImport tells the breaker of cookies that the agent brings into the browser.
-func (cmd *command) noteImport(places []cookiePlace) {
-	commits := cmd.client.gate.config.Commits
-	for _, c := range places {
-		if u, err := weburl.Parse(c.URL); c.Domain == "" && err == nil {
-			c.Domain = u.Hostname()
-		}
-		if commits != nil && c != (cookiePlace{}) {
-			commits.Confide(strings.ToLower(c.Domain))
-		}
+// entrust reports whether text may go into a field with no question. What the tab then sends elsewhere is watched instead.
+func (t *tab) entrust(field scene.TypedField, typed string, continues bool) bool {
+	g := t.gate
+	// No site can read a tab that is of no declared host and has no opener, so the agent has made what it shows.
+	blank := field.Origin == "null" && (isBlank(field.Top) || strings.HasPrefix(field.Top, "data:"))
+	if u, err := weburl.Parse(field.Origin); err == nil && isWeb(field.Origin) && isWeb(field.Top) {
+		blank = !g.config.Policy.Declares(u.Hostname())
 	}
+	g.mu.Lock()
+	blank = blank && t.page.info.Opener == ""
+	if blank {
+		g.supplied.mark(t.page.id, false)
+	}
+	g.mu.Unlock()
+	if !blank && !g.config.Commits.Entrust(field.Reader(), typed, continues) {
+		return false
+	}
+	g.followRelays()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t.outlets.entrusted = true
+	return true
 }

@@ -169,6 +169,7 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 	g.link.LastWords = c.LastWords
 	go func() {
 		g.link.Run(g.onEvent)
+		g.noteDiscarded("")
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		for _, t := range g.targets {

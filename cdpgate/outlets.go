@@ -16,6 +16,8 @@ import (
 
 // outlets is what the breaker needs to know of a tab's document. The gate's mu guards it.
 type outlets struct {
+	address    string
+	entrusted  bool          // the agent has typed into it with no question
 	edited     bool          // the agent's script may have changed the page, so its links are read no more
 	retargeted bool          // or changed where a link or a form leads
 	restyled   bool          // or put an address into a style sheet, whose requests the browser puts down to its parser
@@ -127,10 +129,29 @@ const maxLinks = 100_000 // keys of one browser
 
 // linked reports whether a page that the agent read had a link to exactly this address.
 func (g *Gate) linked(ctx context.Context, address string) bool {
+	awaitLinks(ctx, g.tabs()...)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.links[linkKey(address)]
+}
+
+// beforeLink runs ahead of a press on a link, so that its navigation is known for the site's own.
+func (t *tab) beforeLink(ctx context.Context) {
+	g := t.gate
+	g.config.Commits.Strayed()
+	g.mu.Lock()
+	relays := g.causes.relays
+	g.mu.Unlock()
+	if relays {
+		awaitLinks(ctx, t)
+	}
+}
+
+func awaitLinks(ctx context.Context, tabs ...*tab) {
 	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
 	defer cancel()
 	var answers []chan struct{}
-	for _, t := range g.tabs() {
+	for _, t := range tabs {
 		answers = append(answers, t.readLinks()...)
 	}
 	for _, answered := range answers {
@@ -139,7 +160,4 @@ func (g *Gate) linked(ctx context.Context, address string) bool {
 		case <-ctx.Done():
 		}
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.links[linkKey(address)]
 }

@@ -192,7 +192,7 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 		case "button":
 			t.gate.config.Commits.Pressed()
 		case "link":
-			t.gate.config.Commits.Strayed()
+			t.beforeLink(ctx)
 		}
 		return harmless
 	}

@@ -152,7 +152,7 @@ func (g *Gate) onDocument(s *session, p frameNavigated) {
 	g.mu.Lock()
 	g.supplied.commit(p.Frame.ID)
 	if top {
-		t.document, t.leave, t.outlets = p.Frame.Loader, leave{}, outlets{}
+		t.document, t.leave, t.outlets = p.Frame.Loader, leave{}, outlets{address: p.Frame.URL}
 		clear(t.timed)
 		g.notePage(t.page, p)
 		t.noteReloaded(p.Frame.URL)

@@ -39,7 +39,8 @@ type requestEvent struct {
 		URL    string `json:"url"`
 	} `json:"request"`
 	Type      string     `json:"type"`
-	Redirect  wire.Value `json:"redirectResponse"`
+	Frame     string     `json:"frameId"`
+	Redirect  *addressed `json:"redirectResponse"`
 	Initiator struct {
 		Type  string `json:"type"`
 		Stack struct {
@@ -92,11 +93,9 @@ func (g *Gate) onRequest(s *session, p requestEvent) {
 	frames := slices.DeleteFunc(p.Initiator.Stack.Frames, func(f addressed) bool { return f.URL == g.names.Script })
 	byAgent := len(frames) > 0 && !isWeb(frames[0].URL)
 	t := g.tabOf(s)
-	g.mu.Lock()
 	g.noteCause(t, p, byAgent, len(frames) > 0 && !byAgent)
-	g.mu.Unlock()
 	page, posts := p.Type == "Document", p.Request.Method == http.MethodPost
-	if !isWeb(p.Request.URL) || len(p.Redirect) > 0 || page && posts || !page && !posts && p.Type != "XHR" && p.Type != "Fetch" {
+	if !isWeb(p.Request.URL) || p.Redirect != nil || page && posts || !page && !posts && p.Type != "XHR" && p.Type != "Fetch" {
 		return
 	}
 	t.mention(p, &scene.Mention{ByAgent: byAgent, Script: len(frames) > 0 && !isWeb(frames[len(frames)-1].URL)})

@@ -93,6 +93,7 @@ func disposeBrowserContext(cmd *command, p wish) {
 		cmd.forwardThen(func(m wire.Message) {
 			if m.Failure() == nil {
 				g.forgetContexts(func(id string, _ *client) bool { return id == p.Context })
+				g.noteDiscarded(p.Context)
 			}
 			cmd.relay(m)
 		})

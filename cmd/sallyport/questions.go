@@ -80,7 +80,7 @@ func newAnswerCommand(approve bool, verb string, cmd *cobra.Command) *cobra.Comm
 		}
 		return operatorFailure(err)
 	}
-	cmd.Flags().BoolVar(&answer.Endpoint, "endpoint", false, verb+" the operations that the question lists, for the rest of the run")
+	cmd.Flags().BoolVar(&answer.Endpoint, "endpoint", false, verb+" the operations or the host that the question lists, for the rest of the run")
 	cmd.Flags().StringVar(&answer.Note, "note", "", "`text` to record with the answer")
 	return cmd
 }

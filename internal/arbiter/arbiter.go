@@ -4,7 +4,6 @@ package arbiter
 
 import (
 	"context"
-	"crypto/sha256"
 	"net/http"
 	"net/url"
 	"sync"
@@ -89,6 +88,8 @@ type Arbiter struct {
 	secrets       secrets
 	sealing       sealing
 	breaker       breaker
+	hostAnswers   hostAnswers
+	entrusted     entrusted
 	findings      findings
 	person        person
 
@@ -101,7 +102,8 @@ type Arbiter struct {
 // New returns the arbiter of one run. Close its Board before its record.
 func New(c Config) *Arbiter {
 	a := &Arbiter{Config: c}
-	a.breaker.read, a.breaker.joined, a.breaker.opened = map[string]bool{}, map[string]string{}, map[[sha256.Size]byte]bool{}
+	a.breaker.init()
+	a.hostAnswers.init()
 	a.person.begun = make(chan struct{})
 	a.Board = approval.NewBoard(c.Run, c.Policy.Commits.Timeout, discreetWitness{witness{a}})
 	a.Board.Findings = a.findings.next

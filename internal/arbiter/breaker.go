@@ -3,35 +3,38 @@ package arbiter
 import (
 	"cmp"
 	"crypto/sha256"
-	"slices"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
 
 	"sallyport/audit"
 	"sallyport/internal/scene"
+	"sallyport/policy"
 )
 
 const (
 	// signInLands is how long after a sign-in the pages that follow belong to the same site.
 	signInLands = 15 * time.Second
-	maxPlaces   = 4096    // hosts; past that the breaker is simply armed
+	maxPlaces   = 4096    // hosts; past that the breaker is simply alarmed
 	maxOpened   = 100_000 // addresses that need no second question
 )
 
 // breaker knows whether a run holds something private and has read a page from somewhere else.
-// From then on, whatever the agent writes into an address or a field could carry it out.
+// From then on it is armed, and asks about what the agent writes for a host that private data would cross to.
 type breaker struct {
-	mu       sync.Mutex
-	secret   bool              // the run holds something private
-	private  []string          // hosts, and cookie domains with a leading dot, that it came from; "" is any host
-	read     map[string]bool   // hosts whose pages were shown
-	joined   map[string]string // hosts that a sign-in passed through, to the host where it began
-	signIn   signIn
-	alarmed  bool
-	armed    bool
-	opened   map[[sha256.Size]byte]bool
-	browsers []scene.Browser
+	mu        sync.Mutex
+	secret    bool              // the run has held something private
+	held      holdings          // what it may still hold
+	learnt    map[string]bool   // hosts and ".domains" whose private content the agent may have seen
+	read      map[string]bool   // hosts whose pages were shown
+	contacted map[string]bool   // hosts that a request was let out to
+	joined    map[string]string // hosts that a sign-in passed through, to the host where it began
+	signIn    signIn
+	alarmed   bool
+	armed     bool
+	opened    map[[sha256.Size]byte]bool
+	browsers  []scene.Browser
 }
 
 type signIn struct {
@@ -40,72 +43,96 @@ type signIn struct {
 	until time.Time
 }
 
-// Armed reports whether addresses and typed text wait for a person.
+func (b *breaker) init() {
+	b.held, b.joined, b.opened = holdings{}, map[string]string{}, map[[sha256.Size]byte]bool{}
+	b.learnt, b.read, b.contacted = map[string]bool{}, map[string]bool{}, map[string]bool{}
+}
+
+// hostName is the form in which the breaker compares hosts. Like a cookie, it takes no notice of ports.
+func hostName(host string) string {
+	if name, err := policy.NormalHost(host); err == nil {
+		return name
+	}
+	return strings.ToLower(host)
+}
+
+// hostOf is "" for an address whose host cannot be told.
+func hostOf(address string) string { return hostName(parsed(address).Hostname()) }
+
+// Armed reports whether what could carry private data to another host waits for a person.
 func (a *Arbiter) Armed() bool {
 	a.breaker.mu.Lock()
 	defer a.breaker.mu.Unlock()
 	return a.breaker.armed
 }
 
-// Private reports whether the run holds something private, or has been alarmed.
+// Private reports whether the run has held something private, or has been alarmed.
 func (a *Arbiter) Private() bool {
 	a.breaker.mu.Lock()
 	defer a.breaker.mu.Unlock()
 	return a.breaker.secret || a.breaker.alarmed
 }
 
-// Confide notes that the run now holds something private from a host or a ".domain".
-// An empty host stands for any, as in a kept profile.
-func (a *Arbiter) Confide(host string) {
-	a.updateBreaker(func(b *breaker) {
-		if !b.armed { // Or the agent could disarm it by setting a cookie for the other host.
-			b.confide(host)
-		}
-	})
+// MayConnect reports whether a connection may be opened before any request on it is judged.
+// That tells DNS and the origin a name, and under a wildcard the name could spell private data.
+func (a *Arbiter) MayConnect(u *url.URL) bool {
+	host, b := hostName(u.Hostname()), &a.breaker
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return !b.armed || a.nameIsKnown(host)
+}
+
+// nameIsKnown is true for a host whose name the agent cannot have made up. The caller holds the breaker's mu.
+func (a *Arbiter) nameIsKnown(host string) bool {
+	return a.breaker.contacted[host] || a.Policy.Names(host)
 }
 
 // Strayed says that the agent goes somewhere by itself, so the next page is no part of a sign-in.
 func (a *Arbiter) Strayed() { a.updateBreaker(func(b *breaker) { b.signIn = signIn{} }) }
 
-// Alarm arms the breaker for the rest of the run, whatever it holds.
+// Alarm arms the breaker for the rest of the run, whatever it holds, and for every host.
 func (a *Arbiter) Alarm() { a.updateBreaker(func(b *breaker) { b.alarmed = true }) }
 
-func (b *breaker) confide(host string) {
-	if b.secret = true; !slices.Contains(b.private, host) && len(b.private) < maxPlaces {
-		b.private = append(b.private, host)
-	}
-}
-
 func (a *Arbiter) signedIn(tab scene.Tab, host string) {
+	host = hostName(host)
 	a.updateBreaker(func(b *breaker) {
-		b.confide(host)
+		b.keep(host)
 		b.signIn = signIn{tab, b.place(host), time.Now().Add(signInLands)}
 	})
 }
 
 // visited notes a page that a tab shows, or with no tab that the agent has fetched. The block page of an undeclared host is ours, not that host's.
 func (a *Arbiter) visited(tab scene.Tab, address string) {
-	host := parsed(address).Hostname()
+	host := hostOf(address)
 	if !a.Policy.Declares(host) {
 		return
 	}
 	if tab != nil && !tab.Supplied() {
 		a.opened(address)
 	}
+	byPerson := a.inCharge() != ""
 	a.updateBreaker(func(b *breaker) {
-		if b.alarmed = b.alarmed || len(b.read) >= maxPlaces; b.alarmed {
-			return
-		}
 		// Single sign-on begins on one host and lands on another. A page that the agent opens is no part of it.
-		if s := b.signIn; tab != nil && s.tab == tab && time.Now().Before(s.until) && b.place(host) != s.host && !b.isPrivate(host) {
+		if s := b.signIn; tab != nil && s.tab == tab && time.Now().Before(s.until) && b.place(host) != s.host && !b.held.own(host) {
 			b.joined[host] = s.host
-			b.confide(host)
+			b.keep(host)
 		}
-		if len(b.read) == 0 && slices.Contains(b.private, "") {
-			b.confide(host)
+		if unknown := b.held[anyHost]; byPerson || unknown != nil && unknown.live() { // Nothing says which of these pages is signed in.
+			b.keep(host)
 		}
-		b.read[host] = true
+		if b.held.use(host) {
+			b.add(b.learnt, host)
+		}
+		b.add(b.read, host)
 	})
+}
+
+// add puts a host into one of the breaker's sets, or sounds the alarm if that is full.
+func (b *breaker) add(set map[string]bool, host string) {
+	if len(set) < maxPlaces {
+		set[host] = true
+	}
+	b.alarmed = b.alarmed || !set[host]
 }
 
 func (b *breaker) place(host string) string {
@@ -115,21 +142,15 @@ func (b *breaker) place(host string) string {
 	return host
 }
 
-func (b *breaker) isPrivate(host string) bool {
-	return slices.ContainsFunc(b.private, func(p string) bool {
-		return p == host || strings.HasPrefix(p, ".") && strings.HasSuffix("."+host, p)
-	})
-}
-
 // exposed is true if some page that was read is from elsewhere than something private.
 // It looks no further than the first such page, so its cost does not grow with a run's hosts.
 func (b *breaker) exposed() bool {
-	if !b.secret {
+	if !b.held.any() {
 		return false
 	}
 	var only string
 	for host := range b.read {
-		if only = cmp.Or(only, b.place(host)); b.place(host) != only || !b.isPrivate(host) {
+		if only = cmp.Or(only, b.place(host)); b.place(host) != only || !b.held.own(host) {
 			return true
 		}
 	}

@@ -19,7 +19,7 @@ func (a *Arbiter) receiveFromAgent(ctx context.Context, r *proxy.Request) {
 		a.Unpaused(ctx)
 	}
 	if r.SavedLogin {
-		a.Confide(r.URL.Hostname())
+		a.confide(r.URL.Hostname())
 	}
 	if r.UnknownCookies > 0 {
 		message := fmt.Sprintf("Cookies left out of a request of the agent's own: %d. %s", r.UnknownCookies, standin.Unknown)

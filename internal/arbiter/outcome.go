@@ -2,6 +2,7 @@ package arbiter
 
 import (
 	"fmt"
+	"strings"
 
 	"sallyport/internal/approval"
 	"sallyport/internal/plaintext"
@@ -13,7 +14,7 @@ const maxNote = 300 // runes of a person's note that the agent is told
 const repeatOnceApproved = "Do exactly the same again once it is approved."
 
 // StillOpen is true for a refusal that only tells the agent to wait for a question's answer.
-func StillOpen(d policy.Decision) bool { return d.Fix == repeatOnceApproved }
+func StillOpen(d policy.Decision) bool { return strings.HasPrefix(d.Fix, repeatOnceApproved) }
 
 // conclude turns the end of a wait into the decision on what asked. Only an approval allows.
 func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Decision {

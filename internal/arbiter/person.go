@@ -50,7 +50,7 @@ var takenOver = policy.Decision{
 
 // TakeOver withdraws the open questions and ends every permit. page is where the person begins.
 func (a *Arbiter) TakeOver(by, page string, key []byte) {
-	host, p := parsed(page).Hostname(), &a.person
+	host, p := hostOf(page), &a.person
 	home := host
 	if a.Armed() {
 		home = ""
@@ -65,7 +65,7 @@ func (a *Arbiter) TakeOver(by, page string, key []byte) {
 	a.sealing.mu.Lock()
 	clear(a.sealing.attempts)
 	a.sealing.mu.Unlock()
-	a.Confide(host)
+	a.confide(host)
 }
 
 // Typed records the last run of keys, and returns all that people have typed in the run.

@@ -128,7 +128,7 @@ func (a *Arbiter) signsOn(w *write, tab scene.Tab) bool {
 // signedInByHand counts the host of a person's sign-in, and the host where they began, as one place.
 func (a *Arbiter) signedInByHand(tab scene.Tab, host string) {
 	a.person.mu.Lock()
-	home := a.person.home
+	host, home := hostName(host), a.person.home
 	a.person.mu.Unlock()
 	a.updateBreaker(func(b *breaker) {
 		if home != "" && b.place(host) != b.place(home) {

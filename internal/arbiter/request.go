@@ -54,7 +54,7 @@ func (a *Arbiter) Decide(ctx context.Context, sent *proxy.Request) policy.Decisi
 	}
 	if d.Verdict == policy.Allow {
 		if host := r.URL.Hostname(); a.Policy.Private(host) {
-			a.Confide(host)
+			a.confide(host)
 		}
 		d = a.letOut(r, d)
 	}
@@ -115,6 +115,7 @@ func (a *Arbiter) letOut(r *outgoing, d policy.Decision) policy.Decision {
 		refused.Write = d.Write
 		return refused
 	}
+	a.contacted(r)
 	if r.Header.Get("Upgrade") != "" {
 		a.openSocket(r.Request, d.Unjudged)
 	}

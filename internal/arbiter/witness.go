@@ -36,8 +36,10 @@ func (w witness) Opened(q approval.Question) error {
 		e.Method, e.URL = q.Request.Method, q.Request.URL
 	}
 	w.noteOperations(e.Detail, w.standing.askedIn(q.ID))
+	w.noteCrossing(e.Detail, q.ID)
+	stands := len(q.Operations) > 0 && q.Kind != approval.KindExfiltration
 	for key, holds := range map[string]bool{
-		"background": q.Background, "sends": len(q.Held) > 0 || len(q.Operations) > 0 || q.Kind == approval.KindSignIn && q.Request != nil,
+		"background": q.Background, "sends": len(q.Held) > 0 || stands || q.Kind == approval.KindSignIn && q.Request != nil,
 		"typed": slices.ContainsFunc(q.Fields, func(f approval.Field) bool { return f.Typed }),
 	} {
 		if holds {
@@ -70,6 +72,7 @@ func (w witness) Closed(q approval.Question, outcome approval.Outcome, answer ap
 
 func (w witness) forget(q approval.Question, outcome approval.Outcome, answer approval.Answer) {
 	w.standing.answer(q.ID, outcome, answer)
+	w.hostAnswers.answer(q.ID, outcome, answer)
 	w.lanes.noteAnswer(answer.By != "" && answer.By != approval.Reviewer)
 	w.dropPicture(q)
 }

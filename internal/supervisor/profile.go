@@ -22,7 +22,8 @@ const (
 // keptProfile is the profile that stands behind a client's folder.
 type keptProfile struct {
 	*profile.Kept
-	folder string // the client's, safe to print
+	folder string   // the client's, safe to print
+	stored []string // the hosts that have web storage in it, unless it is public
 }
 
 // openProfile returns nil if the browser is to have a fresh profile in memory.
@@ -71,7 +72,11 @@ func (l *launcher) openProfile(ctx context.Context, folder shim.Folder) (*keptPr
 	case kept.New:
 		l.sayOnce("%q has no logins under this policy yet. They are kept in the state folder for as long as it exists", name)
 	}
-	return &keptProfile{Kept: kept, folder: name}, nil
+	opened := &keptProfile{Kept: kept, folder: name}
+	if !kept.Public {
+		opened.stored = kept.StorageHosts()
+	}
+	return opened, nil
 }
 
 func profileRefusal(folder string, err error) policy.Decision {
@@ -93,12 +98,28 @@ func profileRefusal(folder string, err error) policy.Decision {
 	return d
 }
 
+// privateIn lists the hosts that a profile is private for, and those whose cookies a client could read. "" stands for any.
+// A profile that has only read public pages is private where it has an HttpOnly cookie, and any other wherever it holds data.
+func (r *run) privateIn(ctx context.Context, kept *keptProfile, b *instance) (hosts, readable []string) {
+	hosts, readable, err := b.CookieDomains(ctx)
+	if err != nil {
+		return nil, []string{""}
+	}
+	if kept.Public {
+		readable = nil
+	}
+	if r.policy.Browser.ExposeCookies {
+		readable = append(readable, hosts...)
+	}
+	return append(hosts, kept.stored...), readable
+}
+
 // attendProfile must be called before a client reaches the browser. It closes one whose pages fill the disk.
 func (r *run) attendProfile(ctx context.Context, kept *keptProfile, b *instance) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if !kept.Public || !kept.New && b.HoldsSession(ctx) {
-		r.arbiter.Confide("")
+	if !kept.New {
+		r.arbiter.Kept(r.privateIn(ctx, kept, b))
 	}
 	go func() {
 		for tick := time.Tick(sizeCheck); !kept.TooLarge(); {

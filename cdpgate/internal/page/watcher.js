@@ -174,7 +174,12 @@ function watch(settings) {
     /** @param {number} id */
     describeField(id) {
       const { element } = recall(id);
-      return { url: location.href, label: element === document.body ? "the page" : labelOf(element), secret: isSecretField(element) };
+      const label = element === document.body ? "the page" : labelOf(element);
+      // A frame knows its element only if the page around it has its origin.
+      let outermost = /** @type {Window} */ (window);
+      while (outermost.frameElement) outermost = outermost.parent;
+      const top = outermost === window.top ? outermost.location.href : "";
+      return { url: location.href, origin: window.origin, top, label, secret: isSecretField(element) };
     },
     // Any script can make a blank frame, so its links are not the site's.
     links: () =>

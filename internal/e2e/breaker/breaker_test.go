@@ -39,6 +39,11 @@ func site(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, signInPage)
 	case "/busy":
 		_, _ = io.WriteString(w, page+`<script>onload = () => setTimeout(() => {loadMore();`+spin("500")+`}, 100)</script>`)
+	case "/out": // An open redirect.
+		w.Header().Set("Location", r.URL.Query().Get("to"))
+		w.WriteHeader(http.StatusFound)
+	case "/relay":
+		_, _ = io.WriteString(w, relayPage)
 	case "/session":
 		http.Redirect(w, r, "https://app.test/home", http.StatusSeeOther)
 	default:

@@ -152,3 +152,22 @@ func TestABrowserThatIsClosedForItsProfilesSizeIsNotOK(t *testing.T) {
 	}
 	agent.Exits(t, 123, "browser_failed", "(limit)")
 }
+
+func TestAProfileIsPrivateOnlyForHostsThatItHoldsDataFor(t *testing.T) {
+	d := newDesk(t, "hosts: {read: [app.test, docs.test, sso.test], private: [sso.test]}\ncommits: {timeout: 10ms}\n"+testenv.AnyBrowser(t))
+	// Both profiles are used by a run that holds something private.
+	d.playwright(`await browse("empty", "sso.test/");
+		const context = await chromium.launchPersistentContext("token");
+		await context.pages()[0].goto("https://app.test/");
+		await context.pages()[0].evaluate(() => localStorage.token = "1");
+		await context.close();`)
+	d.playwright(`await browse("empty", "docs.test/", "app.test/", "docs.test/?unarmed")`)
+	output := d.playwright(`const context = await chromium.launchPersistentContext("token");
+		for (const address of ["docs.test/", "app.test/", "app.test/own?d=1", "docs.test/leak?d=1"])
+			await context.pages()[0].goto("https://" + address).catch((error) => console.log(error.message));
+		await context.close();`)
+	testenv.Contains(t, output, "(exfiltration)", "[[app.test, docs.test]]")
+	if d.arrival("app.test", "/own"); len(d.arrivals("docs.test", "/leak")) > 0 {
+		t.Error("a page that the profile's token opened could be sent to another host")
+	}
+}

@@ -1,0 +1,100 @@
+package arbiter
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	maxEntrusted     = 64      // the latest texts
+	maxEntrustedText = 4 << 10 // bytes of one
+	minEcho          = 6       // bytes; a shorter text would be found in ordinary requests
+)
+
+// entrusted holds, in memory only, what the agent has written with no question while the breaker was armed.
+// The host that got it may pass it on, by a link, a preview or a search box. Finding it again is a guess, which only adds a question.
+type entrusted struct {
+	mu    sync.Mutex
+	texts []entrustedText
+}
+
+type entrustedText struct {
+	whole  string
+	values []string
+}
+
+// Entrust reports whether text may be typed into a page at an address with no question, and remembers it if so.
+func (a *Arbiter) Entrust(address, text string, continues bool) bool {
+	if a.Crosses(address) {
+		return false
+	}
+	e := &a.entrusted
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if last := len(e.texts) - 1; continues && last >= 0 && len(e.texts[last].whole) < maxEntrustedText {
+		text, e.texts = e.texts[last].whole+text, e.texts[:last:last]
+	}
+	e.add(text, func(whole string) []string { return []string{whole} })
+	return true
+}
+
+func (e *entrusted) noteAddress(u *url.URL) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.add(unescaped(u.RequestURI()+"#"+u.EscapedFragment()), func(whole string) []string {
+		_, query, _ := strings.Cut(whole, "?")
+		var values []string
+		for _, pair := range strings.FieldsFunc(query, func(r rune) bool { return r == '&' || r == '#' }) {
+			values = append(values, pair[strings.IndexByte(pair, '=')+1:])
+		}
+		return values
+	})
+}
+
+// add never changes a list that now has given out. The caller holds e.mu.
+func (e *entrusted) add(text string, valuesOf func(string) []string) {
+	text = strings.Clone(strings.ToLower(text[:min(len(text), maxEntrustedText)]))
+	e.texts = append(slices.Clone(e.texts[max(0, len(e.texts)+1-maxEntrusted):]), entrustedText{text, valuesOf(text)})
+}
+
+func (e *entrusted) now() []entrustedText {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.texts
+}
+
+// echoes is true for a request to a host that the agent's text has named, or one with that text in its address or among values.
+func (e *entrusted) echoes(u *url.URL, values ...string) bool {
+	texts := e.now()
+	if len(texts) == 0 {
+		return false
+	}
+	values = slices.Concat(values, strings.Split(u.Path, "/"), []string{u.Fragment})
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		values = append(values, unescaped(pair[strings.IndexByte(pair, '=')+1:]))
+	}
+	for i, value := range values {
+		values[i] = strings.ToLower(value)
+	}
+	host := hostName(u.Hostname())
+	return slices.ContainsFunc(texts, func(t entrustedText) bool {
+		return strings.Contains(t.whole, host) || slices.ContainsFunc(t.values, func(text string) bool {
+			text = strings.TrimSpace(text[:min(len(text), maxTextPrefix)])
+			return len(text) >= minEcho && slices.ContainsFunc(values, func(value string) bool {
+				return strings.Contains(value, text) || len(value) >= minEcho && strings.HasPrefix(text, value)
+			})
+		})
+	})
+}
+
+// unescaped undoes the escapes of a query, twice for an address within an address.
+func unescaped(text string) string {
+	for range 2 {
+		if plain, err := url.QueryUnescape(text); err == nil {
+			text = plain
+		}
+	}
+	return text
+}

@@ -1,0 +1,111 @@
+package arbiter
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"sallyport/internal/approval"
+	"sallyport/internal/payload"
+	"sallyport/internal/scene"
+	"sallyport/policy"
+)
+
+// Scripted says that the agent has run script or written unasked in a browser since the breaker was armed.
+func (a *Arbiter) Scripted(browser scene.Browser) {
+	a.updateBreaker(func(b *breaker) {
+		b.browsers = append(slices.DeleteFunc(b.browsers, scene.Browser.Ended), browser)
+	})
+}
+
+// screen holds a request that the policy allows, if the agent caused it and private data could cross to its host.
+func (a *Arbiter) screen(ctx context.Context, r *outgoing, d policy.Decision) policy.Decision {
+	b, host := &a.breaker, hostName(r.URL.Hostname())
+	sameOrigin := r.Header.Get("Sec-Fetch-Site") == "same-origin" && !r.FromAgent
+	icon := sameOrigin && r.Method == http.MethodGet && r.URL.RequestURI() == "/favicon.ico" // The browser asks for it with no cause.
+	b.mu.Lock()
+	browsers := slices.Clone(b.browsers)
+	skip := !b.armed || icon || !r.FromAgent && (len(browsers) == 0 || r.Method == payload.Message)
+	own := b.held.own(host)
+	b.mu.Unlock()
+	if skip || r.Method == http.MethodGet && b.open(scene.RequestKey(r.URL.String()), false) {
+		return d
+	}
+	// An alarm alone does not ask about every request that a script makes within the private site.
+	if c := a.crossingTo(host); !c.crosses() || sameOrigin && own && slices.Equal(c.from, []string{steered}) {
+		return d
+	}
+	if _, err := r.Spool(); err != nil {
+		return tooLargeToHold(err)
+	}
+	cause := causeOf(ctx, browsers, r)
+	why := ", from the agent's own script"
+	if !cause.Agent {
+		// A host may have been given an address that sends the browser on, so a navigation of unknown cause asks.
+		unexplained := !cause.Known && navigates(r.Header) && len(a.entrusted.now()) > 0
+		if sameOrigin || !cause.Relayed && !unexplained && !a.echoed(ctx, r) {
+			return d
+		}
+		why = ", after what the agent wrote on another host"
+	}
+	w, refused := a.decode(ctx, r, policy.Decision{})
+	if refused != nil {
+		return *refused
+	}
+	result, c := a.awaitCrossing(ctx, host, approval.Commit{Fingerprint: "disclose " + w.Fingerprint(), Describe: func(id string) approval.Question {
+		q := a.describeWrite(w, &scene.Mention{Tab: cause.Tab})
+		q.Kind, q.Summary = approval.KindExfiltration, q.Summary+why
+		if cause.Tab == nil {
+			return q
+		}
+		return a.withPicture(q, id, cause.Tab.Picture)
+	}})
+	if r.question = cmp.Or(result.ID, r.question); d.Write && result.Outcome == approval.Joined {
+		return a.conclude(d, result)
+	}
+	if decision := a.concludeDisclosure(result, c); decision.Verdict != policy.Allow {
+		return decision
+	}
+	if r.Method == http.MethodGet {
+		b.open(scene.RequestKey(r.URL.String()), true)
+	}
+	return d
+}
+
+// echoed is true for a page's own request that seems to pass on what the agent wrote.
+func (a *Arbiter) echoed(ctx context.Context, r *outgoing) bool {
+	if policy.Reads(r.Method) || len(a.entrusted.now()) == 0 {
+		return a.entrusted.echoes(r.URL)
+	}
+	content, err := r.Decode(ctx)
+	if err != nil {
+		return true
+	}
+	values := []string{content.Text}
+	for _, field := range content.Fields {
+		values = append(values, field.Value)
+	}
+	return a.entrusted.echoes(r.URL, values...)
+}
+
+// causeOf asks every browser at once, since only one knows the request and the others wait for it in vain.
+func causeOf(ctx context.Context, browsers []scene.Browser, r *outgoing) (guess scene.Cause) {
+	if r.FromAgent {
+		return scene.Cause{Known: true, Agent: true}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	causes := make(chan scene.Cause, len(browsers))
+	for _, browser := range browsers {
+		go func() { causes <- browser.Cause(ctx, r.Method, r.URL.String()) }()
+	}
+	for range browsers {
+		c := <-causes
+		if c.Known {
+			return c
+		}
+		guess.Agent = guess.Agent || c.Agent
+	}
+	return guess
+}
