@@ -36,12 +36,13 @@ func (e *Evidence) Draft(name string, accept []string) (Draft, error) {
 		return Draft{}, noHosts(leftOut)
 	}
 	draft := Draft{Hosts: len(hosts.granted), LeftOut: len(leftOut)}
-	draft.Dropped = e.used.dropped + e.leftOut.dropped + e.unnameable.dropped + e.endpoints.dropped + e.standing.dropped + e.presses.dropped + e.allowances.dropped
+	draft.Dropped = e.used.dropped + e.leftOut.dropped + e.unnameable.dropped + e.endpoints.dropped + e.standing.dropped + e.crossings.dropped + e.presses.dropped + e.allowances.dropped
 
 	d := &document{}
 	e.writeHeading(d, draft.Dropped)
 	d.line("version: 1\nname: %s\n", policy.Quoted(name))
 	hosts.write(d)
+	e.writeTogether(d, hosts)
 	d.list("Left out. To add one with the right in brackets, run learn again with --accept HOST.", leftOut)
 	var addresses []string
 	for _, address := range slices.Sorted(maps.Keys(e.unnameable.rows)) {

@@ -34,6 +34,7 @@ type Evidence struct {
 	unnameable table[usage] // addresses, which no policy can declare
 	endpoints  table[endpoint]
 	standing   table[standingRule]
+	crossings  table[hostPair]
 	presses    table[press]
 	allowances table[allowance]
 }

@@ -25,6 +25,7 @@ type question struct {
 	kind       string
 	press      *press
 	operations []policy.Operation
+	crossings  []hostPair
 	stands     bool // it was approved for the rest of the run
 }
 
@@ -81,13 +82,15 @@ func (r *recordReader) read(event audit.Event) {
 	case "request":
 		r.readRequest(event)
 	case "question":
-		*r.questions.row(detail(event, "id"), maxQuestions) = question{kind: detail(event, "kind"), operations: operationsOf(event)}
+		*r.questions.row(detail(event, "id"), maxQuestions) = question{kind: detail(event, "kind"), operations: operationsOf(event), crossings: pairsOf(event)}
 	case "answer":
 		if asked := r.questions.rows[detail(event, "id")]; asked != nil {
 			if asked.stands = event.Detail["endpoint"] == true && detail(event, "outcome") == string(approval.Approved); asked.stands {
 				r.noteStanding(asked.operations)
 			}
-			asked.operations = nil
+			r.noteCrossings(asked.crossings, approval.Outcome(detail(event, "outcome")), asked.stands)
+			asked.stands = asked.stands && asked.kind != approval.KindExfiltration // That answer drafts no rule for its request.
+			asked.operations, asked.crossings = nil, nil
 		}
 	case "press":
 		r.readPress(event)
