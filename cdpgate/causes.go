@@ -62,7 +62,7 @@ func (c *causes) take(key string) (worst scene.Cause) {
 		if r.key != key {
 			continue
 		}
-		if !worst.Agent {
+		if !worst.Agent && (r.cause.Agent || !worst.Relayed) {
 			worst = r.cause
 		}
 		if spent < 0 || !r.cause.Agent {

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"net"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -37,16 +39,21 @@ func (p *Policy) Together(one, other string) bool {
 	if len(p.together) == 0 {
 		return false
 	}
-	first, err := normalName(one)
-	second, otherErr := normalName(other)
+	first, err := nameOnAnyPort(one)
+	second, otherErr := nameOnAnyPort(other)
 	return err == nil && otherErr == nil && slices.ContainsFunc(covering(first), func(name string) bool {
 		return slices.ContainsFunc(p.together[name], func(group siteSet) bool { return group.has(site{name: second}) })
 	})
 }
 
+func nameOnAnyPort(host string) (string, error) {
+	s, err := siteOf(&url.URL{Host: net.JoinHostPort(host, "")})
+	return s.name, err
+}
+
 // Names reports whether a host name is declared by an entry of its own, and not only under a wildcard.
 func (p *Policy) Names(host string) bool {
-	name, err := normalName(host)
+	name, err := nameOnAnyPort(host)
 	return err == nil && len(p.hosts.rights[name]) > 0 && !p.hosts.denies(name)
 }
 

@@ -3,6 +3,7 @@ package arbiter
 import (
 	"cmp"
 	"crypto/sha256"
+	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
@@ -49,14 +50,18 @@ func (b *breaker) init() {
 }
 
 // hostName is the form in which the breaker compares hosts. Like a cookie, it takes no notice of ports.
+// It is "" for one that cannot be told.
 func hostName(host string) string {
 	if name, err := policy.NormalHost(host); err == nil {
 		return name
 	}
-	return strings.ToLower(host)
+	// The browser reads other spellings as addresses too, such as 0x7f.1, so those are of no host that we can tell.
+	if ip, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
+		return ip.String()
+	}
+	return ""
 }
 
-// hostOf is "" for an address whose host cannot be told.
 func hostOf(address string) string { return hostName(parsed(address).Hostname()) }
 
 // Armed reports whether what could carry private data to another host waits for a person.

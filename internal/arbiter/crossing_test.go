@@ -145,7 +145,7 @@ func TestOnlyAnAddressThatCanCarryDataAsks(t *testing.T) {
 		"https://docs.test": false, "https://help.test/": false, "https://seen.wild.test/": false, "https://seen.wild.test/page": false,
 		"https://docs.test/x": true, "https://docs.test/?x": true, "https://docs.test/#x": true, "https://x@docs.test/": true, "https://docs.test//": true,
 		"https://x.wild.test/": true, "https://app.test@docs.test/": true, `https://docs.test\@app.test/x`: true, "https:///docs.test/x": true,
-		"https://docs.test?@app.test/": true, "https://d%6fcs.test/x": true,
+		"https://docs.test?@app.test/": true, "https://d%6fcs.test/x": true, "http://0x7f.1/x": true,
 	} {
 		if d, q := r.open(t, address, decline); (q.ID != "") != asks || (d.Verdict == policy.Allow) == asks {
 			t.Errorf("%s asked %q and got %+v", address, q.Summary, d)
@@ -192,6 +192,39 @@ func TestAnAnswerForAHostCoversTheSourcesThatItShowed(t *testing.T) {
 	if d := want("https://docs.test/7", decline, true, false); strings.Contains(d.Fix, "together") {
 		t.Errorf("no group would help, yet the fix is %q", d.Fix)
 	}
+}
+
+func TestThePagesOwnRequestAsksIfItHoldsWhatTheAgentWrote(t *testing.T) {
+	r := crossingRig(t, "private: [app.test]")
+	r.show(t, "docs.test", "app.test")
+	r.Scripted(pagesBrowser{})
+	r.open(t, "https://app.test/find?sort=up&q=Project+Falcon", decline)
+	for _, key := range []string{"sal", "ary 9", "0000"} {
+		r.Entrust("https://app.test", key, key != "sal")
+	}
+	for _, c := range []struct {
+		address, referrer string
+		asks              bool
+	}{
+		{"https://docs.test/find.js?sort=up", "https://app.test/", false},
+		{"https://docs.test/hit?page=https%3A%2F%2Fapp.test%2Ffind%3Fq%3DProject%2BFalcon", "", true},
+		{"https://docs.test/logo.png", "https://app.test/find?q=project%20falcon", true},
+		{"https://docs.test/suggest?q=salary+9", "", true},
+		{"https://docs.test/salary%2090000", "", true},
+	} {
+		req := request(http.MethodGet, c.address)
+		req.Header.Set("Referer", c.referrer)
+		if d, kind := r.answer(t, req, decline); (kind != "") != c.asks || (d.Verdict == policy.Allow) == c.asks {
+			t.Errorf("%s asked %q and got %+v", c.address, kind, d)
+		}
+	}
+}
+
+// pagesBrowser says that the page made every request.
+type pagesBrowser struct{ scriptedBrowser }
+
+func (pagesBrowser) Cause(context.Context, string, string) scene.Cause {
+	return scene.Cause{Known: true}
 }
 
 func TestNoConnectionIsOpenedEarlyToANameThatCouldSpellData(t *testing.T) {

@@ -80,7 +80,7 @@ func (e *entrusted) echoes(u *url.URL, values ...string) bool {
 	}
 	host := hostName(u.Hostname())
 	return slices.ContainsFunc(texts, func(t entrustedText) bool {
-		return strings.Contains(t.whole, host) || slices.ContainsFunc(t.values, func(text string) bool {
+		return host != "" && strings.Contains(t.whole, host) || slices.ContainsFunc(t.values, func(text string) bool {
 			text = strings.TrimSpace(text[:min(len(text), maxTextPrefix)])
 			return len(text) >= minEcho && slices.ContainsFunc(values, func(value string) bool {
 				return strings.Contains(value, text) || len(value) >= minEcho && strings.HasPrefix(text, value)

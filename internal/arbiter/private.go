@@ -44,10 +44,11 @@ func covers(place, host string) bool {
 
 // placeName is hostName for what may be a cookie's ".domain".
 func placeName(place string) string {
-	if domain, dotted := strings.CutPrefix(place, "."); dotted {
-		return "." + hostName(domain)
+	name := hostName(strings.TrimPrefix(place, "."))
+	if name != anyHost && strings.HasPrefix(place, ".") {
+		return "." + name
 	}
-	return hostName(place)
+	return name
 }
 
 func (all holdings) any() bool {

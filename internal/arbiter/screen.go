@@ -75,14 +75,18 @@ func (a *Arbiter) screen(ctx context.Context, r *outgoing, d policy.Decision) po
 
 // echoed is true for a page's own request that seems to pass on what the agent wrote.
 func (a *Arbiter) echoed(ctx context.Context, r *outgoing) bool {
-	if policy.Reads(r.Method) || len(a.entrusted.now()) == 0 {
-		return a.entrusted.echoes(r.URL)
+	if len(a.entrusted.now()) == 0 {
+		return false
+	}
+	values := []string{unescaped(parsed(r.Header.Get("Referer")).RawQuery)}
+	if policy.Reads(r.Method) {
+		return a.entrusted.echoes(r.URL, values...)
 	}
 	content, err := r.Decode(ctx)
 	if err != nil {
 		return true
 	}
-	values := []string{content.Text}
+	values = append(values, content.Text)
 	for _, field := range content.Fields {
 		values = append(values, field.Value)
 	}
