@@ -2,6 +2,7 @@ package policy
 
 import (
 	"net"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ func (r *reader) readTogether(f field) {
 		}
 		group, written := siteSet{}, 0
 		for item := range r.list(list) {
-			group[site{name: r.declaredSite(item, assetsRight).name}] = true
+			group[r.groupMember(item)] = true
 			if written, count = written+1, count+1; count > MaxHosts {
 				r.reject(item, "more than %d hosts; join groups, or use wildcards", MaxHosts)
 			}
@@ -32,6 +33,14 @@ func (r *reader) readTogether(f field) {
 			r.reject(list, "a group needs two hosts or a wildcard, %s", example)
 		}
 	}
+}
+
+// groupMember also takes a declared IP address alone, since a group has no use for its scheme and port.
+func (r *reader) groupMember(f field) site {
+	if ip, err := netip.ParseAddr(strings.Trim(f.node.Value, "[]")); err == nil && r.policy.Declares(ip.String()) {
+		return site{name: ip.String()}
+	}
+	return site{name: r.declaredSite(f, assetsRight).name}
 }
 
 // Together reports whether one group of hosts.together covers both host names. Groups that share a host do not merge.
