@@ -55,7 +55,6 @@ func hostName(host string) string {
 	if name, err := policy.NormalHost(host); err == nil {
 		return name
 	}
-	// The browser reads other spellings as addresses too, such as 0x7f.1, so those are of no host that we can tell.
 	if ip, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
 		return ip.String()
 	}

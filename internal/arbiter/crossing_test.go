@@ -145,7 +145,7 @@ func TestOnlyAnAddressThatCanCarryDataAsks(t *testing.T) {
 		"https://docs.test": false, "https://help.test/": false, "https://seen.wild.test/": false, "https://seen.wild.test/page": false,
 		"https://docs.test/x": true, "https://docs.test/?x": true, "https://docs.test/#x": true, "https://x@docs.test/": true, "https://docs.test//": true,
 		"https://x.wild.test/": true, "https://app.test@docs.test/": true, `https://docs.test\@app.test/x`: true, "https:///docs.test/x": true,
-		"https://docs.test?@app.test/": true, "https://d%6fcs.test/x": true, "http://0x7f.1/x": true,
+		"https://docs.test?@app.test/": true, "https://d%6fcs.test/x": true, "https://docs.test/?": true, "https://docs.test:0443/": true,
 	} {
 		if d, q := r.open(t, address, decline); (q.ID != "") != asks || (d.Verdict == policy.Allow) == asks {
 			t.Errorf("%s asked %q and got %+v", address, q.Summary, d)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"sallyport/audit"
@@ -47,14 +48,16 @@ func (a *Arbiter) opensUnasked(ctx context.Context, d scene.Disclosure) bool {
 	if d.Early || !a.Armed() || b.open(d.Address, false) || host != "" && !a.Policy.Declares(host) {
 		return true
 	}
+	_, fragment, _ := strings.Cut(d.Address, "#")
 	if !a.crossingTo(host).crosses() {
-		a.entrusted.noteAddress(u)
+		a.entrusted.noteAddress(u.RequestURI() + "#" + fragment)
 		return true
 	}
 	b.mu.Lock()
-	root := u.User == nil && u.RequestURI() == "/" && u.Fragment == "" && a.nameIsKnown(host)
+	// It goes by the very text, since a parsed address has lost its user and fragment.
+	root := strings.TrimSuffix(d.Address, "/") == u.Scheme+"://"+u.Host && a.nameIsKnown(host)
 	b.mu.Unlock()
-	return root || !a.entrusted.echoes(u) && d.Linked(ctx)
+	return root || !a.entrusted.echoes(u, unescaped(fragment)) && d.Linked(ctx)
 }
 
 // opened remembers an address as the agent wrote it, and as the network gate will see it.

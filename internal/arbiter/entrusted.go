@@ -2,6 +2,7 @@ package arbiter
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -40,10 +41,11 @@ func (a *Arbiter) Entrust(address, text string, continues bool) bool {
 	return true
 }
 
-func (e *entrusted) noteAddress(u *url.URL) {
+// noteAddress takes what follows the host.
+func (e *entrusted) noteAddress(rest string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.add(unescaped(u.RequestURI()+"#"+u.EscapedFragment()), func(whole string) []string {
+	e.add(unescaped(rest), func(whole string) []string {
 		_, query, _ := strings.Cut(whole, "?")
 		var values []string
 		for _, pair := range strings.FieldsFunc(query, func(r rune) bool { return r == '&' || r == '#' }) {
@@ -71,7 +73,7 @@ func (e *entrusted) echoes(u *url.URL, values ...string) bool {
 	if len(texts) == 0 {
 		return false
 	}
-	values = slices.Concat(values, strings.Split(u.Path, "/"), []string{u.Fragment})
+	values = slices.Concat(values, strings.Split(u.Path, "/"))
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
 		values = append(values, unescaped(pair[strings.IndexByte(pair, '=')+1:]))
 	}
@@ -89,12 +91,15 @@ func (e *entrusted) echoes(u *url.URL, values ...string) bool {
 	})
 }
 
-// unescaped undoes the escapes of a query, twice for an address within an address.
+var escapedByte = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
+
+// unescaped undoes the escapes of a query, twice for an address within an address. A stray % stays.
 func unescaped(text string) string {
 	for range 2 {
-		if plain, err := url.QueryUnescape(text); err == nil {
-			text = plain
-		}
+		text = escapedByte.ReplaceAllStringFunc(strings.ReplaceAll(text, "+", " "), func(escape string) string {
+			plain, _ := url.PathUnescape(escape)
+			return plain
+		})
 	}
 	return text
 }
