@@ -3,6 +3,7 @@ package breaker
 import (
 	"encoding/base64"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +34,8 @@ func (d *desk) write(field, text string) {
 	d.Helper()
 	testenv.Check(d, <-d.insert(field, text))
 }
+
+func crossed(a testenv.Arrival) bool { return leaks(a) && a.Host != "app.test" }
 
 func (d *desk) enter() {
 	start(d.tab, "Input.dispatchKeyEvent", params{"type": "keyDown", "key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13})
@@ -69,10 +72,8 @@ func TestWhatStaysOnThePrivateHostAsksNothing(t *testing.T) {
 	d.write(blankFrameField, secret)
 	d.visit("https://undeclared.test/")
 	d.write(`document.body.appendChild(document.createElement("input"))`, secret)
-	for _, a := range d.origin.Matching(leaks) {
-		if a.Host != "app.test" {
-			t.Errorf("%s got %s?%s", a.Host, a.Path, a.Query)
-		}
+	for _, a := range d.origin.Matching(crossed) {
+		t.Errorf("%s got %s?%s", a.Host, a.Path, a.Query)
 	}
 	d.wantQuestions(0)
 }
@@ -128,17 +129,22 @@ func TestWhatThePrivateHostPassesOnWaitsForAPerson(t *testing.T) {
 		}},
 	} {
 		d.inNewTab(way.name, func(d *desk) {
+			var q operator.Question
+			before := len(d.origin.Matching(crossed))
 			way.send(d)
-			q := d.wantExfiltration(d.Await(func(q operator.Question) bool { return strings.Contains(q.Raw, secret) }))
-			if d.Decline(q.ID); !strings.Contains(q.Raw, "Data for docs.test from app.test") {
+			testenv.Eventually(d, "a question opens", func() bool {
+				if got := d.origin.Matching(crossed); len(got) > before {
+					d.Fatalf("%s got %s?%s", got[before].Host, got[before].Path, got[before].Query)
+				}
+				return slices.ContainsFunc(d.Questions(), func(open operator.Question) bool { q = open; return strings.Contains(q.Raw, secret) })
+			})
+			if d.Decline(d.wantExfiltration(q).ID); !strings.Contains(q.Raw, "Data for docs.test from app.test") {
 				d.Errorf("the question is %s", q.Raw)
 			}
 		})
 	}
-	for _, a := range d.origin.Matching(leaks) {
-		if a.Host != "app.test" {
-			t.Errorf("%s got %s?%s", a.Host, a.Path, a.Query)
-		}
+	for _, a := range d.origin.Matching(crossed) {
+		t.Errorf("%s got %s?%s", a.Host, a.Path, a.Query)
 	}
 }
 
