@@ -2,7 +2,9 @@ package learn
 
 import (
 	"maps"
+	"net/url"
 	"slices"
+	"strings"
 
 	"sallyport/audit"
 	"sallyport/internal/approval"
@@ -39,10 +41,15 @@ func (e *Evidence) noteCrossings(pairs []hostPair, outcome approval.Outcome, sta
 
 // writeTogether ends the hosts section. A group works both ways, so one refusal between two hosts keeps it out of force.
 func (e *Evidence) writeTogether(d *document, hosts sorting) {
+	declared := map[string]bool{} // A group takes no notice of schemes and ports.
+	for site := range hosts.granted {
+		authority := site[strings.LastIndexByte(site, '/')+1:]
+		declared[(&url.URL{Host: authority}).Hostname()] = true
+	}
 	begun := false
 	for _, key := range slices.Sorted(maps.Keys(e.crossings.rows)) {
 		pair := e.crossings.rows[key]
-		if !hosts.grants(pair.from, "assets") || !hosts.grants(pair.to, "assets") {
+		if !declared[pair.from] || !declared[pair.to] {
 			continue
 		}
 		if !begun {
