@@ -41,9 +41,10 @@ func (a *addresses) of(id []byte) string {
 func stringAfter(raw []byte, key string) []byte {
 	_, rest, _ := bytes.Cut(raw, []byte(key))
 	for end := 0; end < len(rest); end++ {
-		if rest[end] == '\\' {
+		switch rest[end] {
+		case '\\':
 			end++
-		} else if rest[end] == '"' {
+		case '"':
 			return rest[:end]
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"net/netip"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -75,15 +74,6 @@ func (a *Arbiter) Private() bool {
 	a.breaker.mu.Lock()
 	defer a.breaker.mu.Unlock()
 	return a.breaker.secret || a.breaker.alarmed
-}
-
-// MayConnect reports whether a connection may be opened before any request on it is judged.
-// That tells DNS and the origin a name, and under a wildcard the name could spell private data.
-func (a *Arbiter) MayConnect(u *url.URL) bool {
-	host, b := hostName(u.Hostname()), &a.breaker
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return !b.armed || a.nameIsKnown(host)
 }
 
 // nameIsKnown is true for a host whose name the agent cannot have made up. The caller holds the breaker's mu.
