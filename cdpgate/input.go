@@ -87,6 +87,7 @@ func synthesizeTapGesture(cmd *command, p point) {
 }
 
 type keyParams struct {
+	Native int    `json:"nativeVirtualKeyCode"`
 	Type   string `json:"type"`
 	Key    string `json:"key"`
 	Code   string `json:"code"`
@@ -125,6 +126,10 @@ func (p keyParams) activatingKey() string {
 }
 
 func dispatchKeyEvent(cmd *command, p keyParams) {
+	// With a native code, a key that the page leaves alone goes on to the browser's own shortcuts, and F12 opens DevTools.
+	if p.Native != 0 && !cmd.edit(wire.Object{"nativeVirtualKeyCode": nil}) {
+		return
+	}
 	if p.Key == "Tab" || p.Number == '\t' {
 		cmd.client.spending.leaveField()
 	}
