@@ -30,6 +30,8 @@ func (c *client) announce(s *session, m wire.Message) {
 		show = !g.trackWorlds(s, m) && show
 	case "Debugger.scriptParsed", "Debugger.scriptFailedToParse", "Runtime.exceptionThrown":
 		show = show && !g.namesOwnScript(m.Raw)
+	case "Network.requestWillBeSent":
+		g.expectRedirected(s, m)
 	case "Fetch.requestPaused":
 		on(g, m, func(p pausedRequest) { g.onIntercepted(s, p) })
 	case "Page.downloadProgress":

@@ -53,6 +53,7 @@ func (g *Gate) onOwnEvent(s *session, m wire.Message) {
 		on(g, m, func(call bindingCall) { g.onReport(s, call) })
 	case "Page.frameNavigated":
 		on(g, m, func(p frameNavigated) {
+			g.expectDocument(s, p.Frame.ID, p.Frame.URL)
 			g.noteUnheard(s, p.Frame.Parent == "")
 			g.onDocument(s, p)
 			g.placeSupplied(s, p.Frame.ID)
@@ -76,7 +77,7 @@ func (g *Gate) onOwnEvent(s *session, m wire.Message) {
 	case "Network.requestWillBeSent":
 		on(g, m, func(p requestEvent) { g.onRequest(s, p) })
 	case "Page.frameStartedNavigating":
-		on(g, m, func(p startedNavigation) { g.onNavigationStarted(s, p) })
+		on(g, m, func(p startedNavigation) { g.expectDocument(s, p.Frame, p.URL); g.onNavigationStarted(s, p) })
 	case "Network.responseReceived":
 		g.onResponse(s, m)
 		g.onRequestEnded(s, m)

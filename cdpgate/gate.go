@@ -47,7 +47,7 @@ type Arbiter interface {
 	Refuse(Attempt, policy.Decision)
 	// Note records what was done, or quietly left undone.
 	Note(a Attempt, message string)
-	// Advise is Note for what the person should also be told.
+	// Advise is Note for what the person should also be told, once.
 	Advise(a Attempt, message string)
 }
 
@@ -119,6 +119,8 @@ type Gate struct {
 
 	screen    atomic.Pointer[Screen]
 	snapshots snapshots
+
+	permissions permissions
 
 	sending  sync.Mutex  // held while a client's command is written, so that a take-over comes before it or after it
 	scripted atomic.Bool // a client that is not our own has sent a command

@@ -1,6 +1,9 @@
 package cdpgate
 
 import (
+	"bytes"
+	"cmp"
+	"slices"
 	"strings"
 
 	"sallyport/cdpgate/internal/wire"
@@ -8,69 +11,83 @@ import (
 )
 
 type permissionParams struct {
-	Origin      string   `json:"origin"`
-	Embedded    string   `json:"embeddedOrigin"`
-	Setting     string   `json:"setting"`
-	Permissions []string `json:"permissions"`
+	Context     string     `json:"browserContextId"`
+	Origin      string     `json:"origin"`
+	Embedded    string     `json:"embeddedOrigin"`
+	Setting     string     `json:"setting"`
+	Permissions []string   `json:"permissions"`
+	Permission  wire.Value `json:"permission"`
 }
 
 func setPermission(cmd *command, p permissionParams) {
-	if p.Setting == "denied" || p.Setting == "prompt" {
-		cmd.forward()
-		return
-	}
-	grant(cmd, p)
+	cmd.orderPermission(p, string(p.Permission)+" "+p.Embedded, p.Setting != "denied" && p.Setting != "prompt")
 }
 
 func grantPermissions(cmd *command, p permissionParams) {
-	if len(p.Permissions) == 0 {
-		cmd.forward()
-		return
-	}
-	grant(cmd, p)
+	cmd.orderPermission(p, "", len(p.Permissions) > 0)
 }
 
-// grant passes a grant on for the hosts of allow.permissions alone. A refused one gets an
-// empty success, because clients send these unasked and do not start without it.
-func grant(cmd *command, p permissionParams) {
+func resetPermissions(cmd *command, p permissionParams) {
 	g := cmd.client.gate
-	origins := []string{p.Origin}
-	if p.Origin == "" { // It means every origin.
-		origins = nil
-		for _, host := range g.config.Policy.Allow.Permissions {
-			if !strings.HasPrefix(host, "*.") {
-				origins = append(origins, "https://"+host)
-			}
-		}
-	}
-	if len(origins) == 0 {
-		g.config.Arbiter.Refuse(cmd.attempt(""), refusal(policy.ReasonPermission,
-			"A permission for every site was not granted, since allow.permissions names no host.", "allow: {permissions: [HOST]}"))
-	}
-	var grants []wire.Value
-	for _, origin := range origins {
-		params, err := wire.Edit(cmd.Params, wire.Object{"origin": origin})
-		if err == nil && cmd.admitsPermission(origin) && (p.Embedded == "" || cmd.admitsPermission(p.Embedded)) {
-			grants = append(grants, params)
-		}
-	}
-	if len(grants) == 0 {
-		cmd.succeed()
-		return
-	}
-	for _, params := range grants[1:] {
-		g.link.Send(cmd.session.id, cmd.Method, params, nil)
-	}
-	cmd.Params = grants[0]
+	context := g.permissionContext(p.Context)
+	g.permissions.drop(func(o *permissionOrder) bool { return o.context == context })
 	cmd.forward()
 }
 
-func (cmd *command) admitsPermission(origin string) bool {
-	attempt := cmd.attempt(origin)
+// orderPermission gives a refused grant an empty success, because clients send these unasked and do not start without it.
+func (cmd *command) orderPermission(p permissionParams, subject string, grants bool) {
+	g := cmd.client.gate
+	if grants && !cmd.mayGrant(p) {
+		cmd.succeed()
+		return
+	}
+	order := &permissionOrder{
+		session: cmd.session, method: cmd.Method, params: bytes.Clone(cmd.Params),
+		context: g.permissionContext(p.Context), subject: subject, grants: grants,
+	}
+	if p.Origin != "" {
+		order.origin = cmp.Or(originOf(p.Origin), p.Origin)
+	}
+	// The answer to a grant for every origin is Chromium's answer to that grant for one that no page can have.
+	if grants && p.Origin == "" && !cmd.edit(wire.Object{"origin": "https://" + randomName() + ".invalid"}) {
+		return
+	}
+	if !g.keepPermission(order) {
+		cmd.refuse(refusal(policy.ReasonLimit, "A browser keeps at most 4,096 settings of permissions, of 8 KiB each.", "Reset the permissions first."))
+		return
+	}
+	cmd.forwardThen(func(m wire.Message) {
+		g.permissions.settle(order, m.Failure() == nil)
+		cmd.relay(m)
+	})
+}
+
+func (cmd *command) mayGrant(p permissionParams) bool {
+	g := cmd.client.gate
+	if p.Origin == "" && len(g.config.Policy.Allow.Permissions) == 0 {
+		g.config.Arbiter.Refuse(cmd.attempt(""), refusal(policy.ReasonPermission,
+			"A permission for every site was not granted, since allow.permissions names no host.", "allow: {permissions: [HOST]}"))
+		return false
+	}
+	return !slices.ContainsFunc([]string{p.Origin, p.Embedded}, func(origin string) bool {
+		return origin != "" && !g.admitsPermission(cmd.attempt(origin))
+	})
+}
+
+func (g *Gate) admitsPermission(attempt Attempt) bool {
 	attempt.Kind = policy.ReasonPermission
 	// A backslash ends the host for Chromium, and not for every parser.
-	if strings.ContainsAny(origin, `\@`) {
+	if strings.ContainsAny(attempt.URL, `\@`) {
 		attempt.URL = ""
 	}
-	return cmd.client.gate.config.Arbiter.Admit(attempt).Verdict == policy.Allow
+	return g.config.Arbiter.Admit(attempt).Verdict == policy.Allow
+}
+
+func (g *Gate) permissionContext(id string) string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if key, known := g.contextKey(id); known {
+		return key
+	}
+	return id
 }

@@ -42,6 +42,7 @@ func (g *Gate) onAttached(parent *session, a attachment) {
 	g.beginHistory(t, a)
 	opening := slices.Collect(maps.Keys(g.opening))
 	g.mu.Unlock()
+	g.expectDocument(s, a.Info.ID, a.Info.URL)
 	go g.watch(s, a, opening)
 }
 

@@ -28,8 +28,9 @@ type Notices interface {
 	Blocked(layer, what string, d policy.Decision)
 	Failed(layer, what string, d policy.Decision)
 	Planted(page, evidence string)
-	// Say alone may wait, for a moment.
+	// Say and SayOnce alone may wait, for a moment.
 	Say(format string, args ...any)
+	SayOnce(format string, args ...any)
 }
 
 // Counters are the metrics of the run's policy.

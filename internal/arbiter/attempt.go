@@ -56,10 +56,10 @@ func (a *Arbiter) Note(attempt cdpgate.Attempt, message string) {
 	a.record(e)
 }
 
-// Advise records a note, and tells the person.
+// Advise records a note, and tells the person once.
 func (a *Arbiter) Advise(attempt cdpgate.Attempt, message string) {
 	a.Note(attempt, message)
-	go a.Notices.Say("%s", message)
+	go a.Notices.SayOnce("%s", message)
 }
 
 // RendererCrashed records and counts a page or frame that lost its renderer. The run goes on.

@@ -27,6 +27,7 @@ type rig struct {
 type silence struct{}
 
 func (silence) Say(string, ...any)     {}
+func (silence) SayOnce(string, ...any) {}
 func (silence) Planted(string, string) {}
 
 func (silence) Blocked(string, string, policy.Decision) {}

@@ -17,6 +17,7 @@ import (
 const (
 	prefix   = "sallyport: "
 	maxKinds = 100  // kinds of block that are printed
+	maxSaid  = 500  // distinct things that are said once
 	maxWhat  = 160  // runes of what was blocked
 	maxText  = 400  // runes of a reason or a fix
 	maxLine  = 2000 // runes of any line
@@ -38,6 +39,7 @@ type Printer struct {
 
 	mu       sync.Mutex
 	seen     map[kind]bool
+	said     map[string]bool
 	overflow bool // there were more than maxKinds
 	tally    tally
 }
@@ -100,6 +102,27 @@ func (p *Printer) sayOnce(verb, layer, what string, d policy.Decision) {
 func (p *Printer) Say(format string, args ...any) {
 	p.send(slog.LevelInfo, split(fmt.Sprintf(format, args...))...)
 	p.Flush()
+}
+
+// SayOnce is Say for a message that is not worth repeating.
+func (p *Printer) SayOnce(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); p.FirstTime(text) {
+		p.Say("%s", text)
+	}
+}
+
+// FirstTime is true once for each subject, and never after 500 of them.
+func (p *Printer) FirstTime(subject string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.said[subject] || len(p.said) == maxSaid {
+		return false
+	}
+	if p.said == nil {
+		p.said = map[string]bool{}
+	}
+	p.said[subject] = true
+	return true
 }
 
 // Warn is Say for a failure, which a Log ranks as an error.
