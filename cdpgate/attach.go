@@ -67,9 +67,13 @@ func createBrowserContext(cmd *command, p contextParams) {
 	}
 	g := cmd.client.gate
 	if p.Proxy != "" {
-		if d := g.config.Policy.JudgeProxy(p.Proxy, g.config.AgentProxy); d.Verdict != policy.Allow {
+		d := g.config.Policy.JudgeProxy(p.Proxy, g.config.AgentProxy)
+		if d.Verdict != policy.Allow {
 			cmd.refuse(d)
 			return
+		}
+		if d.Message != "" {
+			g.config.Arbiter.Advise(cmd.attempt(""), d.Message)
 		}
 	}
 	// Even an allowed proxy is left out: the network gate is what connects to it.

@@ -13,6 +13,7 @@ type Overrides struct {
 	ReadOnly            bool // refuses every write
 	Deny                []*DenyList
 	Agent               AgentOverrides
+	ClientCertificates  []string // each HOST=CERT,KEY
 }
 
 // Build returns base with the overrides applied, and leaves base as it is.
@@ -36,6 +37,11 @@ func Build(base *Policy, o Overrides) (*Policy, error) {
 	}
 	if p.hosts.count == 0 {
 		return nil, errors.New("no host is declared; name one with --read HOST or --write HOST, or give --policy FILE")
+	}
+	for _, text := range o.ClientCertificates {
+		if err := p.overrideClientCertificate(text); err != nil {
+			return nil, fmt.Errorf("--client-cert: %w", err)
+		}
 	}
 	if err := p.overrideAgent(o.Agent); err != nil {
 		return nil, err

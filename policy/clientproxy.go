@@ -14,7 +14,11 @@ var proxyHost = regexp.MustCompile(`^[\w.:-]{1,253}$`)
 // JudgeProxy decides on a proxy that a client asks for, written as for Chromium's --proxy-server.
 // A proxy is a way out, so only upstream.proxy is allowed, which all traffic takes anyway.
 // So is tunnel, the agent's own way out of its box, which clients take from the environment and pass on.
+// An allowing decision with a Message is one of which the person must hear.
 func (p *Policy) JudgeProxy(asked, tunnel string) Decision {
+	if d, found := p.judgeCertificateProxy(asked); found {
+		return d
+	}
 	own := parseProxy(tunnel)
 	for rule := range strings.SplitSeq(asked, ";") {
 		if scheme, rest, ok := strings.Cut(rule, "="); ok && !strings.ContainsAny(scheme, ":@") {

@@ -6,13 +6,14 @@ import (
 )
 
 func (r *reader) readUpstream(f field) {
-	fields := r.section(f, "ca_file", "allow_private", "resolve", "proxy")
+	fields := r.section(f, "ca_file", "allow_private", "resolve", "proxy", "client_certificates")
 	upstream := &r.policy.Upstream
 	upstream.CAFile = r.filePath(fields["ca_file"])
 	for item := range r.list(fields["allow_private"]) {
 		upstream.AllowPrivate = append(upstream.AllowPrivate, r.addressRange(item))
 	}
 	upstream.Resolve = r.resolveTable(fields["resolve"])
+	r.readClientCertificates(fields["client_certificates"])
 	if fields["proxy"].present() {
 		upstream.Proxy = r.proxyURL(fields["proxy"])
 	}

@@ -96,6 +96,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Var((*listFlag)(&f.overrides.Read), "read", "`host` that may be read; repeat for more")
 	flags.Var((*listFlag)(&f.overrides.Write), "write", "`host` that may also be written to, as the policy's rules allow")
 	flags.Var((*listFlag)(&f.overrides.Assets), "assets", "`host` for subresources only")
+	flags.StringArrayVar(&f.overrides.ClientCertificates, "client-cert", nil, "present a client certificate to a declared host: `HOST=CERT,KEY`, with PEM files")
 	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics at this `address`")
 	flags.StringArrayVar(&f.denyFiles, "deny-list", nil, "`file` of hosts, one a line, that no policy or flag can admit")
 	f.console.register(cmd, "", "`address` for the web console (default: a free loopback port, once a link is needed); empty for none")

@@ -21,6 +21,8 @@ type Protection struct {
 	Hidden  []string // folders and files that look empty
 	Frozen  []string // files that it can read, but neither change nor replace
 	Visible []string // folders inside hidden ones that stay readable
+	// StandIns are what some of the hidden files show, in place of nothing.
+	StandIns map[string]string
 }
 
 // access is what the agent may do at a path, and beneath it as far as no deeper rule says otherwise.
@@ -87,6 +89,11 @@ func (p Protection) Lay(command, scratch string) (*Files, error) {
 	maps.DeleteFunc(f.Rules, func(path string, _ access) bool { return insideAny(path, own) })
 	f.Folders = slices.DeleteFunc(f.Folders, func(path string) bool { return insideAny(path, own) })
 	f.set(hidden, p.Hidden...)
+	for path, content := range p.StandIns {
+		if real, _, ok := f.resolve(path); ok && isRegular(real) {
+			f.Copies[real] = content
+		}
+	}
 	f.reveal(p.Visible...)
 	return f, nil
 }

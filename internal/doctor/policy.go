@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"os"
@@ -26,6 +27,11 @@ func (d Doctor) checkPolicy(file Policy, lacks *sandbox.LimitsError) (findings [
 		}
 	}
 	note(checkAuthorities(p.Upstream.CAFile), "name a readable PEM file in upstream.ca_file")
+	for _, c := range p.Upstream.ClientCertificates {
+		if _, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile); err != nil {
+			note(fmt.Errorf("upstream.client_certificates: %s: %w", c.Host, err), "name a certificate and its unencrypted key, in PEM")
+		}
+	}
 	note(reviewer.Check(p.Commits.Reviewer), "correct commits.reviewer")
 	for _, credential := range p.Credentials {
 		_, err := vault.Load(d.StateDir, []string{credential.Secret})

@@ -23,7 +23,7 @@ func (c Config) secretFolders() []string {
 
 // secretFolders adds the policy's secret files, so that no client can upload them either.
 func (s *setup) secretFolders() []string {
-	return append(s.Config.secretFolders(), s.webhookFiles()...)
+	return slices.Concat(s.Config.secretFolders(), s.webhookFiles(), s.certificateFiles())
 }
 
 // ownFiles are our executable and the files that we were given.
@@ -64,7 +64,7 @@ func (r *run) agentSide(house gatehouse) *agentSide {
 		gatehouse: house, config: r.Config, section: p.Agent, tlsPorts: p.TLSPorts(), tools: p.MCP, notices: r.notices, files: &r.files,
 		authority: r.network.AgentAuthority(), clock: &r.clock, browser: r.binary.Path, protect: r.protection(p.Agent, p.Allow.Uploads, r.trustedFiles()),
 	}
-	side.protect.Hidden = r.secretFolders()
+	side.protect.Hidden, side.protect.StandIns = r.secretFolders(), r.certificates
 	return side
 }
 

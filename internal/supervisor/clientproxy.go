@@ -35,10 +35,15 @@ func (l *launcher) settleProxy(args []string) ([]string, error) {
 	if slices.Contains(noProxy, asked) {
 		return args, nil
 	}
-	if d := l.run.policy.JudgeProxy(asked, l.run.tunnelProxy()); d.Verdict != policy.Allow {
+	d := l.run.policy.JudgeProxy(asked, l.run.tunnelProxy())
+	if d.Verdict != policy.Allow {
 		return nil, l.refuse(d)
 	}
 	met := []string{"proxy-server"}
+	if d.Message != "" {
+		l.sayOnce("%s", d.Message)
+		met = append(met, "host-resolver-rules") // Playwright adds them to a SOCKS proxy.
+	}
 	if strings.TrimSuffix(asked, "/") == l.run.tunnelProxy() {
 		met = append(met, "proxy-bypass-list") // from our no_proxy
 		if l.run.policy.Upstream.Proxy == nil && cmp.Or(os.Getenv("HTTPS_PROXY"), os.Getenv("https_proxy")) != "" {

@@ -54,8 +54,9 @@ type setup struct {
 	version  string          // as the browser prints it
 	protocol cdpgate.Version // known only under `serve`
 
-	credentials []seal.Credential
-	webhooks    []*webhook.Target
+	credentials  []seal.Credential
+	webhooks     []*webhook.Target
+	certificates map[string]string // stand-ins, by file
 
 	spares spareSource // nil if no browser is started ahead
 
@@ -88,6 +89,9 @@ func prepareWith(ctx context.Context, c Config, p *policy.Policy, tryBox func(*s
 		return nil, err
 	}
 	s := &setup{Config: c, policy: p, notices: notices, binary: chosen.Binary, credentials: credentials, webhooks: webhooks}
+	if s.certificates, err = s.certificateStandIns(); err != nil {
+		return nil, err
+	}
 	boxed := make(chan error)
 	go func() { boxed <- tryBox(s) }()
 	version, err := s.binary.Version(ctx)
