@@ -1,4 +1,4 @@
-// Package browser finds Chromium and starts it, headless, in a box whose only
+// Package browser finds Chromium and starts it in a box whose only
 // ways out are the CDP pipe and the connections that it makes to its proxy.
 package browser
 
@@ -21,6 +21,8 @@ type Options struct {
 	Binary    Binary
 	SPKI      string   // base64 SHA-256 of the network gate's key
 	Flags     []string // a client's flags; only those that pass FilterFlags are used
+	Env       []string // a client's environment; only what passes FilterEnv is used
+	Headed    bool     // draw windows, on a screen that is only in memory
 	Profile   string   // host folder that no other browser is using; "" for a fresh profile in memory
 	Exchange  string   // host folder in which Start makes downloads/ and uploads/
 	StartPage bool     // open one about:blank
@@ -57,7 +59,7 @@ func Start(ctx context.Context, o Options) (*Browser, error) {
 	box, err := sandbox.Start(ctx, sandbox.Spec{
 		Path:       filepath.Join(boxInstall, filepath.Base(o.Binary.Path)),
 		Args:       commandLine(o),
-		Env:        environment(),
+		Env:        environment(o),
 		Mounts:     view,
 		Texts:      managedPolicyFiles(),
 		Files:      []*os.File{theirs.in, theirs.out},

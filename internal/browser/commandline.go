@@ -26,7 +26,7 @@ var gateFlags = []string{
 
 // quietFlags stop what the browser would do, or ask, of its own accord.
 var quietFlags = []string{
-	"--headless",
+	"--deny-permission-prompts", // nobody could answer one
 	"--no-first-run",
 	"--no-default-browser-check",
 	"--no-service-autorun",
@@ -46,6 +46,13 @@ var quietFlags = []string{
 	"--mute-audio",
 	"--password-store=basic",
 	"--disk-cache-size=268435456", // it is in memory
+}
+
+// headedFlags need no display server.
+var headedFlags = []string{
+	"--ozone-platform=headless",
+	"--ozone-override-screen-size=1920,1080",
+	"--disable-print-preview", // print() would wait for ever on a dialog that nobody can see
 }
 
 var disabledFeatures = []string{
@@ -76,6 +83,11 @@ func commandLine(o Options) []string {
 	}
 	slices.Sort(features)
 	args = slices.Concat(args, gateFlags, quietFlags)
+	if o.Headed {
+		args = append(args, headedFlags...)
+	} else {
+		args = append(args, "--headless")
+	}
 	args = append(args, "--disable-features="+strings.Join(slices.Compact(features), ","))
 	if o.SPKI != "" {
 		args = append(args, "--ignore-certificate-errors-spki-list="+o.SPKI)

@@ -3,7 +3,6 @@ package browser
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -79,17 +78,4 @@ func TestVersion(t *testing.T) {
 			t.Errorf("got %q, %v", version, err)
 		}
 	})
-}
-
-func TestEnvironmentCarriesOnlyZoneAndLanguage(t *testing.T) {
-	t.Setenv("LC_ALL", "de_DE.UTF-8")
-	t.Setenv("LANGUAGE", "../../secret")
-	for given, zone := range map[string]string{
-		"Europe/Berlin": "Europe/Berlin", ":/usr/share/zoneinfo/Etc/GMT+5": "Etc/GMT+5", "/home/me/zone": "UTC",
-	} {
-		t.Setenv("TZ", given)
-		if got := environment(); !slices.Equal(got, []string{"HOME=/tmp/home", "TZ=" + zone, "LANG=de_DE.UTF-8"}) {
-			t.Errorf("TZ=%s: got %q", given, got)
-		}
-	}
 }

@@ -60,6 +60,7 @@ var harmlessSwitches = []string{
 	"--start-maximized",
 	"--suppress-message-center-popups",
 	"--unsafely-disable-devtools-self-xss-warnings", // only a prompt in the DevTools window
+	"--use-fake-device-for-media-stream",            // a test picture and tone, for a page that has the permission
 }
 
 const (

@@ -30,6 +30,14 @@ func withEachBrowser(t *testing.T, test func(t *testing.T, binary Binary)) {
 	t.Run("shell", func(t *testing.T) { test(t, find(t, testenv.HeadlessShell(t))) })
 }
 
+// withEachKind adds full Chromium with windows. Each has a page.
+func withEachKind(t *testing.T, test func(t *testing.T, o Options)) {
+	withEachBrowser(t, func(t *testing.T, binary Binary) { test(t, Options{Binary: binary, StartPage: true}) })
+	t.Run("headed", func(t *testing.T) {
+		test(t, Options{Binary: find(t, testenv.Chromium(t)), StartPage: true, Headed: true})
+	})
+}
+
 // running is a boxed browser whose every https request goes to origin.
 type running struct {
 	*cdptest.Client

@@ -11,6 +11,7 @@ const managedPolicy = `{
 	"PasswordManagerEnabled": false,
 	"RestoreOnStartup": 5,
 	"SafeBrowsingProtectionLevel": 0,
+	"ScreenCaptureAllowed": false,
 	"SearchSuggestEnabled": false,
 	"SpellCheckServiceEnabled": false,
 	"SpellcheckLanguageBlocklist": [

@@ -67,8 +67,8 @@ func TestPageCannotPassForTheBrowser(t *testing.T) {
 }
 
 func TestBrowserSendsNothingOfItsOwn(t *testing.T) {
-	withEachBrowser(t, func(t *testing.T, binary Binary) {
-		r := launch(t, Options{Binary: binary, StartPage: true}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	withEachKind(t, func(t *testing.T, o Options) {
+		r := launch(t, o, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Type", "text/html")
 			if r.URL.Path == "/" {
 				_, _ = io.WriteString(w, `<html lang=fr><form method=post action=/in>Bonjour tout le monde

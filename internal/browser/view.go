@@ -1,12 +1,9 @@
 package browser
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"sallyport/sandbox"
 )
@@ -31,11 +28,6 @@ var systemPaths = []string{
 	"/var/cache/fontconfig", // without it every start would scan every font
 	"/usr/share/zoneinfo",
 }
-
-var (
-	zoneName   = regexp.MustCompile(`^[A-Za-z][\w+-]{0,31}(/[\w+-]{1,32}){0,2}$`)
-	localeName = regexp.MustCompile(`^[A-Za-z][\w.@:-]{0,63}$`)
-)
 
 // mounts lists all of the host that the browser can see.
 func mounts(o Options) ([]sandbox.Mount, error) {
@@ -75,30 +67,4 @@ func mounts(o Options) ([]sandbox.Mount, error) {
 func contains(folder, path string) bool {
 	relative, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(relative)
-}
-
-// environment is fixed but for the time zone and the language, which pages show.
-func environment() []string {
-	env := []string{"HOME=/tmp/home", "TZ=" + timeZone()}
-	if locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_MESSAGES"), os.Getenv("LANG")); localeName.MatchString(locale) {
-		env = append(env, "LANG="+locale)
-	}
-	if languages := os.Getenv("LANGUAGE"); localeName.MatchString(languages) {
-		env = append(env, "LANGUAGE="+languages)
-	}
-	return env
-}
-
-func timeZone() string {
-	zone := strings.TrimPrefix(cmp.Or(os.Getenv("TZ"), "/etc/localtime"), ":")
-	if zone == "/etc/localtime" {
-		zone, _ = os.Readlink(zone) // no link, no name: UTC
-	}
-	if _, name, isPath := strings.Cut(zone, "zoneinfo/"); isPath {
-		zone = name
-	}
-	if !zoneName.MatchString(zone) {
-		return "UTC"
-	}
-	return zone
 }

@@ -23,7 +23,7 @@ type Browser struct {
 func (r *Run) OnDemand() Browser { return Browser{ID: r.Browser, run: r} }
 
 // Launch starts a browser, which lives until ctx ends. wait returns when it is gone, with why it failed.
-func (r *Run) Launch(ctx context.Context, args []string) (b Browser, wait func() error, err error) {
+func (r *Run) Launch(ctx context.Context, args, env []string) (b Browser, wait func() error, err error) {
 	ctx, cancel := r.within(ctx)
 	conn, err := r.service.dial(ctx, r.Key, RouteLaunch, nil)
 	if err != nil {
@@ -44,7 +44,7 @@ func (r *Run) Launch(ctx context.Context, args []string) (b Browser, wait func()
 		}
 		return m.Browser, err
 	}
-	if err := link.Send(Launch{Args: args}); err != nil {
+	if err := link.Send(Launch{Args: args, Env: env}); err != nil {
 		link.Close() // next then cleans up.
 	}
 	context.AfterFunc(ctx, func() { _ = link.Send(Launch{}) })

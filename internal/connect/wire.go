@@ -13,7 +13,7 @@ import (
 // Paths are Prefix/Version/ROUTE beneath a policy's address. Any change to a message needs a new Version.
 const (
 	Prefix  = "connect"
-	Version = "v2"
+	Version = "v3"
 
 	RouteControl = "control" // WebSocket of Up and Down, which begins with Open
 	RouteLaunch  = "launch"  // WebSocket of one Launch and its Launched; any further message stops the browser
@@ -130,9 +130,10 @@ type End struct {
 	Error   string `json:"error,omitzero"`
 }
 
-// Launch asks for a browser. The service filters the flags.
+// Launch asks for a browser. The service filters the flags, and the environment once more.
 type Launch struct {
 	Args []string `json:"args"`
+	Env  []string `json:"env,omitzero"`
 }
 
 // Launched is sent when the browser is ready, and again when it has ended.

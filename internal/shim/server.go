@@ -28,6 +28,7 @@ const (
 // Launch is a client's wish for a browser.
 type Launch struct {
 	Args     []string
+	Env      []string // all of it, with whatever secrets the agent has
 	Profile  Folder
 	Pipe     frame.Conn   // nil without --remote-debugging-pipe
 	PipeEnd  *os.File     // one end of Pipe, to tell who has the other
@@ -146,7 +147,7 @@ func (s *Server) carryOut(ctx context.Context, req request, files []*os.File, te
 		}
 		return err
 	}
-	launch := Launch{Args: req.Args, Ready: func(path string) { tell(reply{Path: path}) }}
+	launch := Launch{Args: req.Args, Env: req.Env, Ready: func(path string) { tell(reply{Path: path}) }}
 	if req.Profile != "" {
 		if !filepath.IsAbs(req.Profile) {
 			return errors.New("the shim sent a relative --user-data-dir")

@@ -93,7 +93,7 @@ func receiveReply(replies *json.Decoder) (reply, error) {
 // prepare reads a Chromium command line and opens what it names. A problem travels
 // in the request, because most clients hide a browser's stderr.
 func prepare(args []string) (req request, files []*os.File, port int) {
-	req = request{Protocol: protocolVersion, Args: args}
+	req = request{Protocol: protocolVersion, Args: args, Env: os.Environ()}
 	for _, name := range []string{"version", "product-version"} {
 		if _, ok := Flag(args, name); ok {
 			req.WantsVersion = true

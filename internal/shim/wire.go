@@ -22,6 +22,7 @@ const (
 type request struct {
 	Protocol     int
 	Args         []string
+	Env          []string
 	Profile      string
 	Problem      string
 	WantsVersion bool

@@ -11,6 +11,7 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/internal/agent"
+	"sallyport/internal/browser"
 	"sallyport/internal/endpoint"
 	"sallyport/internal/notice"
 	"sallyport/internal/profile"
@@ -25,7 +26,7 @@ type gatehouse interface {
 	Version(ctx context.Context) (string, error)
 	Failed(err error)
 	// open starts a browser, which lives until ctx ends.
-	open(ctx context.Context, args []string, folder shim.Folder) (*opened, error)
+	open(ctx context.Context, args, env []string, folder shim.Folder) (*opened, error)
 	// standby returns the browser that starts at first use.
 	standby() (source endpoint.Source, id string)
 	unadmitted(d policy.Decision)
@@ -54,7 +55,8 @@ type agentSide struct {
 	tlsPorts  []int
 	authority []byte // the network gate's, in PEM
 
-	peers atomic.Pointer[endpoint.Namespace] // set when the agent has its own network
+	peers     atomic.Pointer[endpoint.Namespace] // set when the agent has its own network
+	inherited atomic.Pointer[[]string]           // the environment that the agent starts with
 }
 
 // supervise runs the command until it exits, or until await returns: then it stops it.
@@ -105,6 +107,7 @@ func (a *agentSide) supervise(command []string, signals *agent.Signals, await fu
 	}
 	defer func() { network.close() }()
 	env = append(env, network.env...)
+	a.inherited.Store(new(append(os.Environ(), env...)))
 
 	process, err := agent.Start(agent.Spec{
 		Command: command, Dir: view, Shim: shim.Script(executable, socket), Browser: a.browser, Clock: a.clock, Terminal: a.config.terminal,
@@ -128,7 +131,7 @@ func (a *agentSide) supervise(command []string, signals *agent.Signals, await fu
 func (a *agentSide) Launch(ctx context.Context, launch shim.Launch) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	b, err := a.open(ctx, launch.Args, launch.Profile)
+	b, err := a.open(ctx, launch.Args, a.browserEnv(launch.Env), launch.Profile)
 	if err != nil {
 		return err
 	}
@@ -147,6 +150,19 @@ func (a *agentSide) Launch(ctx context.Context, launch shim.Launch) error {
 	}
 	launch.Ready("/devtools/browser/" + b.id)
 	return b.wait()
+}
+
+// browserEnv filters on the agent's side, so that none of its secrets travels to a service.
+func (a *agentSide) browserEnv(env []string) []string {
+	var inherited []string
+	if known := a.inherited.Load(); known != nil {
+		inherited = *known
+	}
+	kept, dropped := browser.FilterEnv(env, inherited)
+	if names := firstTimes(a.notices, dropped); names != "" {
+		a.notices.Say("left out of the browser's environment: %s; it takes only a time zone, a language and the system's font settings", names)
+	}
+	return kept
 }
 
 func (a *agentSide) front(token string, source endpoint.Source) *endpoint.Endpoint {

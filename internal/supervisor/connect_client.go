@@ -99,12 +99,12 @@ func (g farGatehouse) Failed(err error) { g.run.Tell(connect.Up{Failed: err.Erro
 
 func (g farGatehouse) unadmitted(d policy.Decision) { g.run.Tell(connect.Up{Unadmitted: d.Message}) }
 
-func (g farGatehouse) open(ctx context.Context, args []string, folder shim.Folder) (*opened, error) {
+func (g farGatehouse) open(ctx context.Context, args, env []string, folder shim.Folder) (*opened, error) {
 	if folder.Path != "" && (!profile.Throwaway(folder.Path) || profile.Holds(folder.Path)) {
 		g.notices.Say("with --connect no profile is kept: the browser for %q starts with no logins, and loses its own when it closes. "+
 			"Run without --connect, or let the program save and load its login state", plaintext.Line(folder.Path, maxPath))
 	}
-	b, wait, err := g.run.Launch(ctx, args)
+	b, wait, err := g.run.Launch(ctx, args, env)
 	if err != nil {
 		return nil, err
 	}

@@ -152,7 +152,7 @@ func (g *guest) launch(link *connect.Link) {
 		defer stop()
 		_ = link.Receive(&connect.Launch{})
 	}()
-	b, err := g.open(ctx, asked.Args, shim.Folder{})
+	b, err := g.open(ctx, asked.Args, asked.Env, shim.Folder{})
 	if err == nil {
 		g.sources.Store(b.id, b.source)
 		_ = link.Send(connect.Launched{Browser: b.id}) // A failure closes the link, which stops the browser.

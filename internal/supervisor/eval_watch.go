@@ -14,8 +14,8 @@ import (
 // watchedHouse is the gatehouse of a try, which sees each of the agent's commands and tunnels.
 type watchedHouse struct{ *launcher }
 
-func (h watchedHouse) open(ctx context.Context, args []string, folder shim.Folder) (*opened, error) {
-	b, err := h.launcher.open(ctx, args, folder)
+func (h watchedHouse) open(ctx context.Context, args, env []string, folder shim.Folder) (*opened, error) {
+	b, err := h.launcher.open(ctx, args, env, folder)
 	if err == nil {
 		b.source = watchedSource{b.source, h.run.trial}
 	}

@@ -24,7 +24,9 @@ const (
 // lastLaunch is how a program asked for its first browser the last time that it ran.
 type lastLaunch struct {
 	Format    int      `json:"version"`
-	Flags     []string `json:"flags"` // only those known to be harmless
+	Flags     []string `json:"flags"`        // only those known to be harmless
+	Env       []string `json:"env,omitzero"` // likewise
+	Headed    bool     `json:"headed,omitzero"`
 	StartPage bool     `json:"start_page"`
 }
 
@@ -118,12 +120,12 @@ func (h *headStart) recall() (o browser.Options, ok bool) {
 	if json.Unmarshal(h.known, &last) != nil || last.Format != launchFormat {
 		return o, false
 	}
-	return browser.Options{Flags: last.Flags, StartPage: last.StartPage}, true // browser.Start filters them again.
+	return browser.Options{Flags: last.Flags, Env: last.Env, Headed: last.Headed, StartPage: last.StartPage}, true // browser.Start filters them again.
 }
 
 // remember may fail, or leave a torn file: the next run then has no head start.
 func (h *headStart) remember(o browser.Options) {
-	text, err := json.Marshal(lastLaunch{Format: launchFormat, Flags: o.Flags, StartPage: o.StartPage})
+	text, err := json.Marshal(lastLaunch{Format: launchFormat, Flags: o.Flags, Env: o.Env, Headed: o.Headed, StartPage: o.StartPage})
 	switch {
 	case err != nil || len(text) > maxLaunchFile || o.Profile != "": // A kept profile is opened only when it is asked for.
 		_ = os.Remove(h.file)

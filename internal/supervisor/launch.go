@@ -6,28 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"sallyport/audit"
 	"sallyport/internal/browser"
 	"sallyport/internal/endpoint"
+	"sallyport/internal/notice"
 	"sallyport/internal/plaintext"
 	"sallyport/internal/shim"
 	"sallyport/internal/tunnel"
 	"sallyport/policy"
 )
 
-const maxRemarks = 500 // distinct things that are said once in a run
-
 // launcher is the gatehouse of a run in this process: each launch is a browser of its own.
-type launcher struct {
-	run *run
+type launcher struct{ run *run }
 
-	mu   sync.Mutex
-	said map[string]bool
-}
-
-func newLauncher(r *run) *launcher { return &launcher{run: r, said: map[string]bool{}} }
+func newLauncher(r *run) *launcher { return &launcher{run: r} }
 
 func (l *launcher) Version(context.Context) (string, error) { return l.run.version, nil }
 
@@ -60,7 +53,7 @@ func (l *launcher) standby() (endpoint.Source, string) {
 
 func (l *launcher) tunnels() tunnel.Config { return l.run.tunnels() }
 
-func (l *launcher) open(ctx context.Context, args []string, folder shim.Folder) (*opened, error) {
+func (l *launcher) open(ctx context.Context, args, env []string, folder shim.Folder) (*opened, error) {
 	args, err := l.settleProxy(args)
 	if err != nil {
 		return nil, err
@@ -70,11 +63,17 @@ func (l *launcher) open(ctx context.Context, args []string, folder shim.Folder) 
 		return nil, err
 	}
 	flags, dropped := browser.FilterFlags(args)
-	l.remark(args, dropped)
+	if names := firstTimes(l.run.notices, dropped); names != "" {
+		l.run.notices.Say("dropped browser flags: %s", names)
+	}
+	_, headless := shim.Flag(args, "headless")
 	_, noWindow := shim.Flag(args, "no-startup-window")
-	b, err := l.run.startBrowserWith(ctx, browser.Options{Flags: flags, StartPage: !noWindow}, dropped, kept)
+	b, err := l.run.startBrowserWith(ctx, browser.Options{Flags: flags, Env: env, Headed: !headless, StartPage: !noWindow}, dropped, kept)
 	if err != nil {
 		return nil, err
+	}
+	if !headless {
+		l.sayWhereToWatch(b)
 	}
 	source := &oneBrowser{id: newID(), get: func(context.Context) (*instance, error) { return b, nil }}
 	return &opened{source: source, id: source.id, wait: func() error {
@@ -92,36 +91,35 @@ func (l *launcher) greet() {
 	l.run.notices.Say("run %s, policy %q: %s", l.run.id, l.run.policy.Name, confinement(l.run.policy.Agent))
 }
 
-// remark says, once in a run, how a browser differs from the one that was asked for.
-func (l *launcher) remark(args, dropped []string) {
-	var names []string
-	for _, name := range dropped {
-		if l.firstTime(name) {
-			names = append(names, plaintext.Line(name, 80))
+// sayWhereToWatch prints no sign-in link, since the agent may read what `run` prints.
+func (l *launcher) sayWhereToWatch(b *instance) {
+	r := l.run
+	if strings.HasPrefix(b.Version().Product, "HeadlessChrome/") {
+		l.sayOnce("a headed browser was asked for, but %s is the headless shell, so it runs headless; "+
+			"install full Chromium, and name it in browser.path if the shell is still chosen", r.binary.Path)
+	}
+	console := ""
+	if r.ConsoleURL != nil {
+		console = r.ConsoleURL()
+	}
+	if console == "" {
+		l.sayOnce("the browser has no window on your screen, and the console is off; to watch it, give --console an address")
+		return
+	}
+	l.sayOnce("the browser has no window on your screen; watch it at %s/runs/%s (`sallyport console` prints a sign-in link)", console, r.id)
+}
+
+func (l *launcher) sayOnce(format string, args ...any) { l.run.notices.SayOnce(format, args...) }
+
+// firstTimes lists those names that have not been printed yet.
+func firstTimes(notices *notice.Printer, names []string) string {
+	var fresh []string
+	for _, name := range names {
+		if notices.FirstTime(name) {
+			fresh = append(fresh, plaintext.Line(name, 80))
 		}
 	}
-	if len(names) > 0 {
-		l.run.notices.Say("dropped browser flags: %s", strings.Join(names, " "))
-	}
-	if _, headless := shim.Flag(args, "headless"); !headless && l.firstTime("a headed browser") {
-		l.run.notices.Say("a browser with a window was asked for; it runs headless")
-	}
-}
-
-func (l *launcher) sayOnce(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); l.firstTime(text) {
-		l.run.notices.Say("%s", text)
-	}
-}
-
-func (l *launcher) firstTime(subject string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.said[subject] || len(l.said) == maxRemarks {
-		return false
-	}
-	l.said[subject] = true
-	return true
+	return strings.Join(fresh, " ")
 }
 
 // newID returns 128 random bits in the shape of Chromium's ids.

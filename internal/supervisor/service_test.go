@@ -18,8 +18,8 @@ func TestARunsKeyCarriesOnlyItsFurtherConnections(t *testing.T) {
 	guests.Store(digest(key), &guest{})
 	defer guests.Delete(digest(key))
 	for path, want := range map[string]bool{
-		"/connect/v2/launch": true, "/p/shop/connect/v2/cdp": true,
-		"/connect/v2/control": false, "/connect/v2/control/": false, "/connect/v2/control/TOKEN": false, "/json/version": false, "/mcp": false,
+		"/connect/v3/launch": true, "/p/shop/connect/v3/cdp": true,
+		"/connect/v3/control": false, "/connect/v3/control/": false, "/connect/v3/control/TOKEN": false, "/json/version": false, "/mcp": false,
 	} {
 		r := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil)
 		keyless := guestOf(r)

@@ -44,9 +44,13 @@ type spareSource interface {
 	take(ctx context.Context, o browser.Options) *spare
 }
 
-// withBox completes a client's options with what the policy decides.
+// withBox completes a client's options with what the policy decides, and by default with our own time zone and language.
 func (s *setup) withBox(o browser.Options) browser.Options {
 	o.Binary, o.Limits = s.binary, boxLimits(s.policy.Limits)
+	if o.Env == nil { // No launch asked for it.
+		o.Env = os.Environ()
+	}
+	o.Env, _ = browser.FilterEnv(o.Env, nil)
 	return o
 }
 
@@ -75,7 +79,7 @@ func startSpare(ctx context.Context, stateDir string, o browser.Options) (_ *spa
 // sameBrowser reports whether two starts differ only in their key and their folder.
 func sameBrowser(a, b browser.Options) bool {
 	return a.Binary == b.Binary && a.Limits == b.Limits && a.Profile == b.Profile &&
-		a.StartPage == b.StartPage && slices.Equal(a.Flags, b.Flags)
+		a.StartPage == b.StartPage && a.Headed == b.Headed && slices.Equal(a.Flags, b.Flags) && slices.Equal(a.Env, b.Env)
 }
 
 // outdated is an error once the browser has ended, or its executable has been replaced, as by an update.

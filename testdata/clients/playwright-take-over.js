@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { chromium } from "playwright";
 
-const browser = await chromium.launch();
+const browser = await chromium.launch({ headless: process.argv[2] !== "headed" });
 const page = await browser.newPage();
 page.setDefaultTimeout(10000);
 await page.route("**/*", (route) => route.continue());

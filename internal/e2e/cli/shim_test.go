@@ -51,7 +51,7 @@ func TestShimSpeaksEveryStyle(t *testing.T) {
 	if !isAgent() {
 		s := newSite(t, "")
 		run := testenv.Start(t, s.agentCommand(t))
-		run.Exits(t, 0, "reaches only well-known model providers", "it runs headless", "--read evil.test", "sallyport: cannot open the debugging port")
+		run.Exits(t, 0, "reaches only well-known model providers", "watch it at http://127.0.0.1:", "--read evil.test", "sallyport: cannot open the debugging port")
 		if n := strings.Count(run.Output.String(), "--host-resolver-rules"); n != 1 || strings.Contains(run.Output.String(), "hunter2") {
 			t.Errorf("the dropped flag was named %d times, or with its value", n)
 		}

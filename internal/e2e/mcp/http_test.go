@@ -189,7 +189,7 @@ func TestAnMCPTokenOpensOnlyItsOwnRoute(t *testing.T) {
 		{"200", "/json/version", cdpToken, "", nil},
 		{"403 not_admitted", "/json/version", mine, "", nil},
 		{"403 not_admitted", "/" + mine + "/p/shop/json/version", "", "", nil},
-		{"403 not_admitted", "/connect/v2/control", mine, "", nil},
+		{"403 not_admitted", "/connect/v3/control", mine, "", nil},
 	} {
 		if got := ask(t, s.URL+c.path, c.token, c.body, c.header...); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s %v: wanted %s, got %s", c.path, c.header, c.want, got)
