@@ -139,7 +139,7 @@ func TestTheTokenAndTheLink(t *testing.T) {
 		s.run(t, "--connect", s.URL+"/"+token, "--", "sh", "-c", strings.Replace(look, "token", "", 1)).finish(123, "looked", "--connect", "no_browser")
 	})
 	t.Run("a request needs its run's key", func(t *testing.T) {
-		for path, want := range map[string]string{"/connect/v3/version": "No run has this key", "/connect/v0/control": "protocol v2"} {
+		for path, want := range map[string]string{"/connect/v3/version": "No run has this key", "/connect/v0/control": "protocol v3"} {
 			if _, body := testenv.Get(t, s.URL+path); !strings.Contains(body, want) {
 				t.Errorf("%s gave %s", path, body)
 			}
