@@ -51,6 +51,10 @@ const many = {
   ignoreHTTPSErrors: true,
   serviceWorkers: "block",
   recordHar: { path: "run.har" },
+  storageState: {
+    cookies: [{ name: "kept", value: "1", domain: "app.test", path: "/" }],
+    origins: [{ origin: "https://app.test", localStorage: [{ name: "kept", value: "2" }] }],
+  },
 };
 await within(many, async (context, at) => {
   await context.grantPermissions(["geolocation"], { origin: "https://app.test" });
@@ -67,6 +71,7 @@ await within(many, async (context, at) => {
       matchMedia("(prefers-color-scheme: dark) and (prefers-reduced-motion: reduce) and (forced-colors: active)").matches,
     ]),
   );
+  await report("storage", () => page.evaluate(() => [document.cookie, localStorage.kept]));
   await report("policy bypassed", () => page.evaluate(() => window.ran));
   await report("service worker", () => page.evaluate(async () => typeof (await navigator.serviceWorker.register("/worker.js"))));
   await report("screenshot", async () => (await page.screenshot()).readUInt32BE(16));
