@@ -41,7 +41,7 @@ func (index pathIndex[T]) find(s site, path requestPath) []T {
 	live := nodeSet[T]{}
 	live.enter(index[everyHost], false)
 	for _, name := range covering(s.name) {
-		live.enter(index[site{name, s.port}], false)
+		live.enter(index[s.named(name)], false)
 		live.enter(index[site{name: name}], false)
 	}
 	if path.opaque {

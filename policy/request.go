@@ -31,7 +31,7 @@ func Reads(method string) bool {
 }
 
 func isNavigation(h http.Header) bool {
-	return slices.Contains(pageDestinations, strings.ToLower(h.Get("Sec-Fetch-Dest"))) ||
+	return slices.Contains(pageDestinations, strings.ToLower(Destination(h))) ||
 		strings.EqualFold(h.Get("Sec-Fetch-Mode"), "navigate")
 }
 
