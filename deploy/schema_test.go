@@ -103,12 +103,13 @@ func TestTheSchemaAndTheParserAgreeOnValues(t *testing.T) {
 		hosts + "queries:\nactions:\nallow:\ncommits: {hold: 0, timeout: 1h30m}\nlimits: {memory: 1.5 GB, cpus: 0.5}",
 		hosts + `actions: [{name: r, verdict: ask, press: {name: [a, {literal: "b*"}], role: {literal: row}, path: /%5Ba%5D}, facts: {a: {literal: ":new"}},
  request: {path: /$batch, fields: {a: {literal: "*"}}, free: [{literal: "*"}], graphql: {literal: "persisted {1}"}}}]`,
+		head + "hosts: {read: ['https://a.test/', 'http://localhost:3000', 'http://[::1]:3000', 'https://10.0.0.5']}\nallow: {popups: ['https://10.0.0.5']}",
 		hosts + "access: {token_file: token, groups: [agents]}",
 	} {
 		wantValid(t, text, text)
 	}
 	bad := []string{"name: p\nhosts: {read: [a.test]}", "version: 2\nname: p\nhosts: {read: [a.test]}", "version: 1\nname: a b\nhosts: {read: [a.test]}"}
-	for _, entry := range []string{"{}", "{read: []}", "{read: a.test}", "{read: ['https://a.test/']}", "{read: [192.0.2.1]}", "{read: [a.test], allow_ports: [0]}"} {
+	for _, entry := range []string{"{}", "{read: []}", "{read: a.test}", "{read: ['https://a.test/x']}", "{read: [192.0.2.1]}", "{read: [a.test], allow_ports: [0]}"} {
 		bad = append(bad, head+"hosts: "+entry)
 	}
 	for _, rest := range []string{

@@ -93,7 +93,7 @@ func (a *Agent) admit(text string, checked func(site) error) error {
 	case s.name == localhost:
 		return errors.New("localhost is this machine; list the port in agent.ports, or give --agent-port")
 	}
-	a.Hosts = append(a.Hosts, s.String())
+	a.Hosts = append(a.Hosts, s.authority())
 	return checked(s)
 }
 
@@ -158,8 +158,8 @@ func (p *Policy) JudgeTunnel(host string, port int) Decision {
 		}
 		reason = ReasonPortNotAllowed
 	}
-	s := site{name, port}
-	d := p.unreached(reason, s.String(), s.yaml())
+	s := site{name: name, port: port}
+	d := p.unreached(reason, s.authority(), s.yaml())
 	if port != httpsPort {
 		d.Fix += fmt.Sprintf(", with %d in hosts.allow_ports", port)
 	}
@@ -183,7 +183,7 @@ func (p *Policy) RefuseEndpoint(e Endpoint) Decision {
 		return refusal(ReasonHostNotDeclared, "Check the address.", "The agent's own process named no valid host.")
 	case p.hosts.denies(host):
 		return denial(host)
-	case p.Declares(host) && host != localhost:
+	case p.Declares(host) && host != localhost && !isAddress(host):
 		return refusal(ReasonNotHTTPS, "Use https, on a port that the policy declares.", "%s is the browser's host, so the agent reaches it only through the gate.", host)
 	}
 	d := p.unreached(ReasonHostNotDeclared, e.String(), strconv.Quote(e.String()))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"sallyport/internal/weburl"
 )
@@ -22,13 +23,13 @@ var (
 	permissionAllowance = allowance{"permissions", "A permission for", ReasonPermission, readRight}
 )
 
-// JudgeWebSocket allows wss:// (or https://) to a declared host in
-// allow.websockets, unless a rule stands against its path.
+// JudgeWebSocket allows a socket to a declared origin that is in allow.websockets
+// or on this machine, unless a rule stands against its path.
 func (p *Policy) JudgeWebSocket(u *url.URL) Decision {
-	if u != nil && u.Scheme == "wss" {
-		secure := *u
-		secure.Scheme = "https"
-		u = &secure
+	if u != nil && (u.Scheme == "wss" || u.Scheme == "ws") {
+		web := *u
+		web.Scheme = strings.Replace(u.Scheme, "ws", "http", 1)
+		u = &web
 	}
 	if d := p.judgeListed(webSocketAllowance, p.webSockets, u); d.Verdict != Allow {
 		return d
@@ -64,19 +65,22 @@ func withoutBlob(u *url.URL) *url.URL {
 }
 
 func (p *Policy) judgeListed(a allowance, listed siteSet, u *url.URL) Decision {
-	advice := fmt.Sprintf("Use a secure address whose host is in allow.%s.", a.key)
-	if u == nil || u.Scheme != "https" {
-		return refusal(a.reason, advice, "%s an address that is not a secure host is never allowed.", a.noun)
+	advice := fmt.Sprintf("Use a web address whose host is in allow.%s.", a.key)
+	if u == nil || u.Scheme != "https" && u.Scheme != "http" {
+		return refusal(a.reason, advice, "%s an address that is not a web host is never allowed.", a.noun)
 	}
 	s, err := siteOf(u)
 	if err != nil {
-		return refusal(a.reason, advice, "%s %s is refused: only host names can be allowed.", a.noun, shown(u.Host))
+		return refusal(a.reason, advice, "%s %s is refused: it is not a valid host.", a.noun, shown(u.Host))
 	}
 	if p.hosts.denies(s.name) {
 		return denial(s.name)
 	}
 	entry := fmt.Sprintf("allow: {%s: [%s]}", a.key, s.yaml())
 	if p.hosts.right(s) < a.needs {
+		if a == webSocketAllowance && OnLoopback(s.name) {
+			return p.lacking(a.reason, s, writeRight, "A WebSocket to %s is refused: the policy does not declare it.")
+		}
 		fix := fmt.Sprintf("{%s, %s}", declaration(s, readRight), entry)
 		return refusal(a.reason, fix, "%s %s is refused: the host must be declared and in allow.%s.", a.noun, s, a.key)
 	}

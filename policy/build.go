@@ -26,11 +26,7 @@ func Build(base *Policy, o Overrides) (*Policy, error) {
 	p.hosts = base.hosts.clone()
 	for r, hosts := range [][]string{assetsRight: o.Assets, readRight: o.Read, writeRight: o.Write} {
 		for _, host := range hosts {
-			s, err := parseSite(host)
-			if err == nil {
-				err = p.hosts.declare(s, right(r))
-			}
-			if err != nil {
+			if err := p.hosts.declare(host, right(r)); err != nil {
 				return nil, fmt.Errorf("--%s: %w", right(r), err)
 			}
 		}
@@ -43,6 +39,7 @@ func Build(base *Policy, o Overrides) (*Policy, error) {
 			return nil, fmt.Errorf("--client-cert: %w", err)
 		}
 	}
+	p.admitHotReload()
 	if err := p.overrideAgent(o.Agent); err != nil {
 		return nil, err
 	}

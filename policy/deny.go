@@ -84,9 +84,10 @@ func (p *Policy) DeniedHosts() (count int) {
 	return count
 }
 
+// denies takes "localhost" in a list for every spelling of this machine.
 func (t *hostTable) denies(name string) bool {
 	for _, list := range t.denied {
-		if list.covers(name) {
+		if list.covers(name) || list.names[localhost] && OnLoopback(name) {
 			return true
 		}
 	}

@@ -20,6 +20,7 @@ import (
 
 const (
 	httpsPort     = 443
+	httpPort      = 80
 	maxHostLength = 253
 	maxShown      = 80 // runes of a bad value that an error repeats
 )
@@ -34,7 +35,7 @@ var (
 	numericLabel  = regexp.MustCompile(`^([0-9]+|0x[0-9a-f]*)$`)
 	hostsFileLine = regexp.MustCompile(`^([0-9.]{7,}|::1?)\s+\S`)
 
-	errAddress = errors.New("is an IP address; use a host name, and map it to the address under upstream.resolve")
+	errAddress = errors.New("is an IP address; write a host name")
 	errNotHost = errors.New("is not a host name; write one such as docs.example.com")
 )
 
@@ -89,22 +90,66 @@ func mapName(host string) (string, error) {
 }
 
 func isAddress(text string) bool {
+	if text == "" || !strings.Contains(text, ":") && text[len(text)-1] > '9' && text[len(text)-1] != ']' {
+		return false // as nearly every name is, without the cost of an error
+	}
 	_, err := netip.ParseAddr(strings.Trim(text, "[]"))
 	return err == nil
 }
 
-// site is a host as a policy writes it. The name may start with "*.", and the
-// port is 0 when none is written.
-type site struct {
-	name string
-	port int
+// hostName is normalName, but takes an IP address too.
+func hostName(host string) (string, error) {
+	name, err := normalName(host)
+	if errors.Is(err, errAddress) {
+		return normalAddress(host)
+	}
+	return name, err
 }
 
+// site is a host as a policy writes it. The name may start with "*." or be an IP address,
+// and the port is 0 when neither it nor a scheme is written.
+type site struct {
+	name  string
+	port  int
+	plain bool // http, and not https
+}
+
+// String has the scheme only where an entry needs it.
 func (s site) String() string {
-	if s.port == 0 || s.port == httpsPort {
-		return s.name
+	if s.plain || s.port != 0 && s.literal() {
+		return s.origin()
 	}
-	return s.name + ":" + strconv.Itoa(s.port)
+	return s.authority()
+}
+
+func (s site) origin() string {
+	if s.plain {
+		return "http://" + s.authority()
+	}
+	return "https://" + s.authority()
+}
+
+func (s site) authority() string {
+	name := s.name
+	if strings.Contains(name, ":") {
+		name = "[" + name + "]"
+	}
+	if s.port == 0 || s.port == s.usualPort() {
+		return name
+	}
+	return name + ":" + strconv.Itoa(s.port)
+}
+
+func (s site) usualPort() int {
+	if s.plain {
+		return httpPort
+	}
+	return httpsPort
+}
+
+func (s site) named(name string) site {
+	s.name = name
+	return s
 }
 
 // yaml spells the site so that YAML reads it back as a string.
@@ -197,24 +242,26 @@ func urlAsHost(text string) error {
 		text = "https://" + text
 	}
 	if u, err := url.Parse(text); err == nil {
-		if s, err := siteOf(u); err == nil {
-			return fmt.Errorf("is a URL, not a host; write %s", s)
-		} else if errors.Is(err, errAddress) {
-			return err
+		u.Scheme = "https"
+		if s, err := siteOf(u); isAddress(s.name) || errors.Is(err, errOddAddress) {
+			return errAddress
+		} else if err == nil {
+			return fmt.Errorf("is a URL, not a host; write %s", s.authority())
 		}
 	}
 	return errors.New("is a URL, not a host; write the host name alone")
 }
 
-// siteOf returns the name and port that a URL leads to.
+// siteOf returns the origin that a URL leads to.
 func siteOf(u *url.URL) (s site, err error) {
-	s.port = httpsPort
+	s.plain = u.Scheme == "http" || u.Scheme == "ws"
+	s.port = s.usualPort()
 	if u.Port() != "" {
 		if s.port, err = parsePort(u.Port()); err != nil {
 			return s, err
 		}
 	}
-	s.name, err = normalName(u.Hostname())
+	s.name, err = hostName(u.Hostname())
 	return s, err
 }
 

@@ -25,7 +25,8 @@ func (r right) String() string { return [...]string{"", "assets", "read", "write
 
 // hostTable holds the declared hosts.
 type hostTable struct {
-	rights         map[string]map[int]right // by name or "*.domain", then by port
+	rights         map[string]map[site]right // by name or "*.domain"
+	origins        map[site]bool             // the entries that were written with a scheme
 	count          int
 	allowWildcards bool
 	allowPorts     map[int]bool
@@ -36,6 +37,9 @@ type hostTable struct {
 // for each parent domain short of a public suffix.
 func covering(name string) []string {
 	names := []string{name}
+	if isAddress(name) {
+		return names
+	}
 	suffix, _ := publicsuffix.PublicSuffix(name)
 	for {
 		_, parent, _ := strings.Cut(name, ".")
@@ -49,15 +53,15 @@ func covering(name string) []string {
 	}
 }
 
-// right returns the widest right that any entry gives. Port 0 asks for any port.
+// right returns the widest right that any entry gives. Port 0 asks for any port and scheme.
 func (t *hostTable) right(s site) right {
 	widest := noRight
 	if t.denies(s.name) {
 		return noRight
 	}
 	for _, name := range covering(s.name) {
-		for port, r := range t.rights[name] {
-			if s.port == 0 || s.port == port {
+		for entry, r := range t.rights[name] {
+			if s.port == 0 || entry == s.named(name) {
 				widest = max(widest, r)
 			}
 		}
@@ -71,28 +75,55 @@ func (t *hostTable) admits(s site) error {
 		return fmt.Errorf("%q is a wildcard; list the hosts themselves, or opt in with `hosts: {allow_wildcards: true}` in the policy", s)
 	}
 	if s.port != 0 && s.port != httpsPort && !t.allowPorts[s.port] {
-		return fmt.Errorf("%q names a port other than 443; opt in with `hosts: {allow_ports: [%d]}` in the policy", s, s.port)
+		return fmt.Errorf("%q names a port other than 443; opt in with `hosts: {allow_ports: [%d]}` in the policy", s.authority(), s.port)
 	}
 	return nil
 }
 
-func (t *hostTable) declare(s site, r right) error {
-	if err := t.admits(s); err != nil {
+// declare adds an entry as it was written.
+func (t *hostTable) declare(text string, r right) error {
+	s, isOrigin, err := parseEntry(text)
+	if err == nil {
+		err = t.admits(site{name: s.name})
+	}
+	if err != nil {
 		return err
 	}
-	port := cmp.Or(s.port, httpsPort)
+	if isOrigin {
+		t.origins[s] = true
+	} else if err := t.admits(s); err != nil && s.literal() {
+		return fmt.Errorf("%s %w", shown(text), schemeMissing(s.authority()))
+	} else if err != nil {
+		return fmt.Errorf("%w, or write it with its scheme, as %s or http://%s", err, s.origin(), s.authority())
+	}
+	s.port = cmp.Or(s.port, httpsPort)
 	if t.rights[s.name] == nil {
-		t.rights[s.name] = map[int]right{}
+		t.rights[s.name] = map[site]right{}
 	}
 	ports := t.rights[s.name]
-	if ports[port] == noRight {
+	if ports[s] == noRight {
 		t.count++
 	}
 	if t.count > MaxHosts {
 		return fmt.Errorf("more than %d hosts; split the policy, or use wildcards", MaxHosts)
 	}
-	ports[port] = max(ports[port], r)
+	ports[s] = max(ports[s], r)
 	return nil
+}
+
+// entryFor spells a declared name as a rule may: by itself, or if it is an IP address, as its first entry.
+func (t *hostTable) entryFor(name string) string {
+	origins := t.sortedOrigins()
+	if i := slices.IndexFunc(origins, func(s site) bool { return s.name == name }); i >= 0 && isAddress(name) {
+		return origins[i].yaml()
+	}
+	return name
+}
+
+// otherScheme is the same name and port under http for https, and the reverse.
+func (s site) otherScheme() site {
+	s.plain = !s.plain
+	return s
 }
 
 // writeNames lists the names that may be written to, sorted.
@@ -132,7 +163,7 @@ func (t *hostTable) overlap(agentHosts []string) int {
 
 func (t *hostTable) clone() hostTable {
 	c := *t
-	c.rights = make(map[string]map[int]right, len(t.rights))
+	c.rights, c.origins = make(map[string]map[site]right, len(t.rights)), maps.Clone(t.origins)
 	for name, ports := range t.rights {
 		c.rights[name] = maps.Clone(ports)
 	}
@@ -144,13 +175,13 @@ type siteSet map[site]bool
 
 func (set siteSet) has(s site) bool {
 	return slices.ContainsFunc(covering(s.name), func(name string) bool {
-		return set[site{name, s.port}] || set[site{name: name}]
+		return set[s.named(name)] || set[site{name: name}]
 	})
 }
 
-// Declares reports whether a host name is declared, with any right and on any port.
+// Declares reports whether a host name or an IP address is declared, with any right, port and scheme.
 func (p *Policy) Declares(host string) bool {
-	name, err := normalName(host)
+	name, err := hostName(host)
 	return err == nil && p.hosts.right(site{name: name}) != noRight
 }
 
@@ -159,6 +190,6 @@ func (p *Policy) Private(host string) bool {
 	if len(p.private) == 0 {
 		return false
 	}
-	name, err := normalName(host)
+	name, err := hostName(host)
 	return err == nil && p.private.has(site{name: name})
 }

@@ -1,9 +1,9 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -39,50 +39,68 @@ func (p *Policy) JudgeRequest(r Request) Decision {
 
 // judgeDestination checks the scheme, the host and the port.
 func (p *Policy) judgeDestination(r Request, s site, siteErr error, write bool) (Decision, bool) {
-	const useHTTPS = "Use an https:// address."
 	scheme, granted := r.URL.Scheme, p.hosts.right(s)
 	needed := readRight
 	if write {
 		needed = writeRight
-	} else if isSubresource(r.Header) {
+	} else if isSubresource(r.Header) && !OnLoopback(s.name) {
 		needed = assetsRight
 	}
 	switch {
 	case scheme != "https" && scheme != "http":
-		return refusal(ReasonScheme, useHTTPS, "The scheme %s is never allowed.", shown(scheme)), true
-	case errors.Is(siteErr, errAddress):
-		return refusal(ReasonHostNotDeclared, "Declare a host name, and map it to the address under upstream.resolve.",
-			"%s is an IP address, and only host names can be declared.", shown(r.URL.Hostname())), true
+		return refusal(ReasonScheme, "Use an https:// address.", "The scheme %s is never allowed.", shown(scheme)), true
 	case siteErr != nil:
-		return refusal(ReasonHostNotDeclared, "Check the address.", "%s is not a valid host.", shown(r.URL.Host)), true
-	case granted == noRight && p.hosts.denies(s.name):
-		return denial(s.name), true
-	case granted == noRight && !p.Declares(s.name):
-		if scheme == "http" && s.port == 80 {
-			s.port = httpsPort
-		}
-		return p.lacking(ReasonHostNotDeclared, s, needed, "The policy does not declare %s."), true
-	case scheme == "http":
-		return refusal(ReasonNotHTTPS, useHTTPS, "Plain http to %s is never allowed.", s.name), true
+		return refusal(ReasonHostNotDeclared, "Check the address. A server on this machine is at localhost.", "%s is not a valid host.", shown(r.URL.Host)), true
 	case granted == noRight:
-		return p.lacking(ReasonPortNotAllowed, s, needed, "The policy declares the host, but not the port, of %s."), true
+		return p.undeclared(s, needed), true
 	case granted == assetsRight && isNavigation(r.Header):
 		return p.lacking(ReasonHostNotDeclared, s, needed, "%s is declared for assets only, so it cannot be opened as a page or a frame."), true
 	}
 	return Decision{}, false
 }
 
+// undeclared refuses an origin that has no right at all, with the one entry that would admit it.
+func (p *Policy) undeclared(s site, needed right) Decision {
+	secure := site{name: s.name, port: httpsPort}
+	upgradable := s.plain && s.port == httpPort && !s.literal() && strings.Contains(s.name, ".")
+	switch declared := p.Declares(s.name); {
+	case p.hosts.denies(s.name):
+		return denial(s.name)
+	case isAddress(s.name) && netip.MustParseAddr(s.name).IsLinkLocalUnicast():
+		return refusal(ReasonHostNotDeclared, "Do without it: a cloud hands out its machines' credentials at such an address.",
+			"The policy does not declare %s, a link-local address.", s)
+	case !declared && upgradable: // Nearly every such site has https, where the gate sends a page.
+		return p.lacking(ReasonHostNotDeclared, secure, needed, "The policy does not declare %s. Only if it has no https, declare http://%[1]s instead.")
+	case !declared && s.plain && !s.literal():
+		return p.lacking(ReasonHostNotDeclared, s, needed, "The policy does not declare %s. If its address is private, that must be in upstream.allow_private too.")
+	case !declared:
+		return p.lacking(ReasonHostNotDeclared, s, needed, "The policy does not declare %s.")
+	case upgradable && p.hosts.right(secure) != noRight:
+		return refusal(ReasonNotHTTPS, "Use an https:// address.", "Plain http to %s needs an entry of its own, %s.", s.name, s)
+	case !s.plain && p.hosts.right(s.otherScheme()) != noRight:
+		return refusal(ReasonPortNotAllowed, "Use the http:// address.", "The policy declares %s, and not https on that port.", s.otherScheme())
+	case s.plain && (!s.literal() || p.hosts.right(s.otherScheme()) != noRight):
+		return p.lacking(ReasonNotHTTPS, s, needed, "The policy declares the host, but not plain http to %s.")
+	}
+	return p.lacking(ReasonPortNotAllowed, s, needed, "The policy declares the host, but not the port, of %s.")
+}
+
 // lacking refuses for want of a right, and says how to grant it. The format takes the site.
 func (p *Policy) lacking(reason Reason, s site, needed right, format string) Decision {
 	d := refusal(reason, declaration(s, needed), format, s)
-	if p.hosts.admits(s) == nil {
-		d.Flag = fmt.Sprintf("--%s %s", needed, s)
+	entry := s.String()
+	if p.hosts.admits(s) != nil {
+		entry = s.origin()
 	}
+	if strings.Contains(entry, "[") { // A shell takes that for a pattern.
+		entry = "'" + entry + "'"
+	}
+	d.Flag = fmt.Sprintf("--%s %s", needed, entry)
 	return d
 }
 
 func declaration(s site, r right) string {
-	if s.port != httpsPort {
+	if s.port != httpsPort && s.String() != s.origin() {
 		return fmt.Sprintf("hosts: {%s: [%s], allow_ports: [%d]}", r, s.yaml(), s.port)
 	}
 	return fmt.Sprintf("hosts: {%s: [%s]}", r, s.yaml())

@@ -67,9 +67,9 @@ func (p *Policy) admitModels(models []Model) error {
 	a := &p.Agent
 	for _, m := range models {
 		switch {
-		case a.HostsSet || p.hosts.rights[m.Host] != nil && m.Host != localhost:
+		case a.HostsSet || p.reachesOrigin(m.Endpoint) || p.hosts.rights[m.Host] != nil && !(site{name: m.Host}).literal():
 		case m.TLS:
-			a.Hosts, a.models = append(a.Hosts, site{m.Host, m.Port}.String()), append(a.models, m.Host)
+			a.Hosts, a.models = append(a.Hosts, site{name: m.Host, port: m.Port}.String()), append(a.models, m.Host)
 		default:
 			a.models = append(a.models, m.Host)
 			if err := a.admitEndpoint(m.Endpoint); err != nil {
@@ -86,7 +86,7 @@ func (p *Policy) IsModel(host string) bool { return slices.Contains(p.Agent.mode
 // Gated reports whether the agent's own requests to a host go through the network gate.
 // A wildcard for the browser does not take in the model's host, or each call would be a write.
 func (p *Policy) Gated(host string) bool {
-	name, _ := normalName(host) // Declares is then false.
+	name, _ := hostName(host) // Declares is then false.
 	model := p.IsModel(name) || !p.Agent.HostsSet && isProvider(name)
 	return p.Declares(name) && (!model || p.hosts.rights[name] != nil)
 }

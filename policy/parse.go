@@ -39,6 +39,7 @@ func (r *reader) readPolicy(root field) {
 	r.readQueries(top["queries"])
 	r.readCredentials(top["credentials"])
 	r.readAllow(top["allow"])
+	r.policy.admitHotReload()
 	r.readAgent(top["agent"])
 	r.readLimits(top["limits"])
 	r.readUpstream(top["upstream"])
@@ -67,7 +68,7 @@ func (r *reader) readHosts(f field) {
 	}
 	for _, granted := range []right{readRight, writeRight, assetsRight} {
 		for item := range r.list(fields[granted.String()]) {
-			if err := table.declare(r.site(item), granted); err != nil {
+			if err := table.declare(r.hostText(item), granted); err != nil {
 				r.reject(item, "%v", err)
 			}
 		}
@@ -100,6 +101,9 @@ func (r *reader) readCredentials(f field) {
 		secret, host := r.name(fields["secret"]), r.declaredSite(fields["host"], readRight)
 		if host.wildcard() {
 			r.reject(fields["host"], "a secret cannot go to a wildcard; name the host that signs in")
+		}
+		if err := r.policy.hosts.mayGetSecret(host); err != nil {
+			r.reject(fields["host"], "%v", err)
 		}
 		credential := Credential{Secret: secret, Host: host.String()}
 		r.boolean(fields["fill"], &credential.Fill)

@@ -278,7 +278,7 @@ func TestBuild(t *testing.T) {
 	equal(t, outcome(base, "POST https://cdn.test/"), "refuse write_on_read_host write")
 
 	for host, want := range map[string]string{
-		"https://a.test/": "--read: ", "0x7f.1": "IP address", "*.a.test": "allow_wildcards", "a.test:8443": "allow_ports", "": "not a host",
+		"https://a.test/x": "--read: ", "0x7f.1": "IP address", "*.a.test": "allow_wildcards", "a.test:8443": "allow_ports", "": "not a host",
 	} {
 		if _, err := Build(nil, Overrides{Read: []string{host}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", host, err, want)

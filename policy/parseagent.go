@@ -52,10 +52,18 @@ func (r *reader) readAgent(f field) {
 			r.reject(item, "%v", err)
 		}
 	}
+	if i := slices.IndexFunc(agent.Endpoints, r.policy.reachesOrigin); i >= 0 {
+		r.reject(f, "%v", gatedEndpoint(agent.Endpoints[i]))
+	}
 	if host := r.policy.bypass(); host != "" {
 		at := slices.IndexFunc(items, func(item field) bool { return strings.Contains(strings.ToLower(item.node.Value), host) })
 		r.reject(items[max(at, 0)], "%s is also under hosts, so it would be a tunnel around the gate; keep it in one of the two", host)
 	}
+}
+
+func gatedEndpoint(e Endpoint) error {
+	return fmt.Errorf("%s is declared for the browser, and as the agent's own port it would be a tunnel around the gate; "+
+		"drop it from agent.ports, agent.hosts or their flags, since the agent reaches it through the gate anyway", e.Address())
 }
 
 // agentPaths leaves "~" for the agent's side, which may be another user's.
@@ -102,6 +110,9 @@ func (p *Policy) overrideAgent(o AgentOverrides) error {
 		if err := a.admitPort(port); err != nil {
 			return fmt.Errorf("--agent-port: %w", err)
 		}
+	}
+	if i := slices.IndexFunc(a.Endpoints, p.reachesOrigin); i >= 0 {
+		return gatedEndpoint(a.Endpoints[i])
 	}
 	if host := p.bypass(); host != "" {
 		return fmt.Errorf("%s is declared for the browser and in agent.hosts, and so would be a tunnel around the gate; drop one of the two", host)

@@ -156,7 +156,7 @@ func (r *reader) ruleHost(parent, f field, needs right, writeNames []string) sit
 	case len(writeNames) == 1:
 		return site{name: writeNames[0]}
 	case len(writeNames) > 1:
-		r.reject(parent, `"host" is required when there are several write hosts; add it, as in "host: %s"`, writeNames[0])
+		r.reject(parent, `"host" is required when there are several write hosts; add it, as in "host: %s"`, r.policy.hosts.entryFor(writeNames[0]))
 	case needs == writeRight:
 		r.reject(parent, "there is no write host, so this could never apply; add one to hosts.write, or list a POST that only reads under queries")
 	}

@@ -188,6 +188,6 @@ func defaults() *Policy {
 		MCP:     MCP{DailyCap: 10_000},
 		Agent:   Agent{StopClock: true},
 		Limits:  Limits{Memory: 2 << 30, CPUs: 2, PIDs: 8192, Duration: time.Hour, Actions: 2000, Retries: 50},
-		hosts:   hostTable{rights: map[string]map[int]right{}, allowPorts: map[int]bool{}},
+		hosts:   hostTable{rights: map[string]map[site]right{}, origins: map[site]bool{}, allowPorts: map[int]bool{}},
 	}
 }

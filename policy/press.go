@@ -196,7 +196,7 @@ func (p *Policy) RuleNames(name string, r Request) (named, hasRequest bool) {
 	if found == nil || found.Request == nil {
 		return false, false
 	}
-	if r.URL == nil || r.URL.Scheme != "https" {
+	if r.URL == nil || !p.DeclaresOrigin(r.URL) {
 		return false, true
 	}
 	s, err := siteOf(r.URL)

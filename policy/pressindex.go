@@ -99,10 +99,8 @@ func (r *rule) spells(c Control) bool { return slices.Contains(r.press.names, pl
 
 // frameAt reads the address of a control's frame.
 func frameAt(u *url.URL) (site, requestPath) {
-	if u != nil && u.Scheme == "https" {
-		if s, err := siteOf(u); err == nil {
-			return s, readPath(rawPath(u))
-		}
+	if s, err := webSite(u); err == nil {
+		return s, readPath(rawPath(u))
 	}
 	return noSite, readPath("/")
 }

@@ -214,7 +214,7 @@ func TestAHostThatWouldNeverMatchIsRefused(t *testing.T) {
 	for want, hosts := range map[string]string{
 		"no part of a host name": "“paste.test” ¦ ‘paste.test’ ¦ «paste.test» ¦ \"paste.test\" ¦ 'paste.test' ¦ paste.test” ¦ ʼpaste.testʼ ¦ •paste.test ¦ my–paste.test ¦ my‑paste.test ¦ paste.test、b.test ¦ paste.test… ¦ *.“paste.test”",
 		"not one host":           "paste.test, ¦ a.test,paste.test ¦ - paste.test",
-		"not a host":             "_paste.test_ ¦ .paste.test ¦ paste.test.. ¦ paste.test; ¦ <paste.test> ¦ paste[.]test ¦ https://paste.test/ ¦ address=/paste.test/",
+		"not a host":             "_paste.test_ ¦ .paste.test ¦ paste.test.. ¦ paste.test; ¦ <paste.test> ¦ paste[.]test ¦ https://paste.test/raw ¦ address=/paste.test/",
 		"mixes Latin":            "\u0440aste.test",
 		"hosts file":             "0.0.0.0 paste.test ¦ 127.0.0.1  paste.test ¦ :: paste.test",
 		"ad blocker":             "||paste.test^ ¦ @@||paste.test^",

@@ -29,7 +29,7 @@ func (r Request) Operations() (all []Operation) {
 	s, _ := siteOf(r.URL)
 	methods, seen := r.Methods(), map[string]bool{}
 	for i, pattern := range r.Content.Patterns(r.Typed) {
-		o := Operation{methods, s.String(), r.Content.Operations[i].Path, pattern}
+		o := Operation{methods, s.String(), r.Content.Operations[i].Path, r.asUpkeep(r.Content.Operations[i], pattern)}
 		if key := o.String() + fmt.Sprint(o.Free); !seen[key] {
 			seen[key], all = true, append(all, o)
 		}

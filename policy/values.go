@@ -180,24 +180,25 @@ func (r *reader) filePath(f field) string {
 }
 
 // site reads a host, whether or not it is declared.
-func (r *reader) site(f field) site {
+func (r *reader) hostText(f field) string {
 	if f.present() && f.node.Tag == "!!bool" {
 		r.reject(f, "expected a host name; write one such as docs.example.com")
 	}
-	s, err := parseSite(r.text(f))
-	if err == nil {
-		err = r.policy.hosts.admits(s)
-	}
-	if err != nil {
-		r.reject(f, "%v", err)
-	}
-	return s
+	return r.text(f)
 }
 
 // declaredSite reads a host that must be declared with at least the given right.
 func (r *reader) declaredSite(f field, needs right) site {
-	s := r.site(f)
-	switch granted := r.policy.hosts.right(s); {
+	hosts := &r.policy.hosts
+	s, _, err := parseEntry(r.hostText(f))
+	if err == nil {
+		err = hosts.admits(site{name: s.name})
+	}
+	switch granted := hosts.right(s); {
+	case err != nil:
+		r.reject(f, "%v", err)
+	case granted == noRight && hosts.right(s.otherScheme()) != noRight:
+		r.reject(f, "%s is not declared, but %s is; write that", s, s.otherScheme())
 	case granted == noRight:
 		r.reject(f, "%s is not declared, so this could never apply; add it to hosts.read or hosts.write", s)
 	case granted < needs:

@@ -20,7 +20,7 @@ const (
 var (
 	// A page chooses hosts and paths, and a person will paste these lines. So the summary offers only
 	// text in which a shell finds nothing to run or redirect.
-	plainFlag  = regexp.MustCompile(`^--[a-z][a-z-]*( [a-z0-9_][a-z0-9_.:/-]{0,270})?$`)
+	plainFlag  = regexp.MustCompile(`^--[a-z][a-z-]*( [a-z0-9_][a-z0-9_.:/-]{0,270}| 'https?://\[[0-9a-f:]+\](:[0-9]+)?')?$`)
 	policyLine = regexp.MustCompile(`^[a-z_]+: [{\[]`)
 	inertText  = regexp.MustCompile(`^[\pL\pN _.,:/@%+=*~"{}\[\]-]+$`)
 )

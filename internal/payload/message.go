@@ -29,6 +29,15 @@ var socketIOPacket = regexp.MustCompile(`(?s)^(4[0-3])(/[^,]*,)?\d*([\[{].*)?$`)
 
 func isEngineIO(u *url.URL) bool { return u != nil && u.Query().Has("EIO") }
 
+// ViteProtocol is the subprotocol of Vite's hot-reload socket.
+const ViteProtocol = "vite-hmr"
+
+// IsVitePing is true for the fixed bytes that Vite's client sends in place of a control frame.
+// protocol is the one that the server chose.
+func IsVitePing(protocol string, message []byte) bool {
+	return protocol == ViteProtocol && string(message) == `{"type":"ping"}`
+}
+
 // IsKeepAlive is true for Engine.IO's ping, pong and upgrade, which that protocol sends in place of control frames.
 func IsKeepAlive(socket *url.URL, message []byte) bool {
 	return len(message) <= len("2probe") && slices.Contains([]string{"2", "3", "2probe", "5"}, string(message)) && isEngineIO(socket)

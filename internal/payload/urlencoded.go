@@ -57,7 +57,7 @@ func (p *Payload) readQuery(encoded string) {
 }
 
 func hostOf(u *url.URL) string {
-	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Hostname()), ".") + ":" + cmp.Or(u.Port(), "443")
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Hostname()), ".") + ":" + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 }
 
 // pathOf keeps the escapes as sent, which EscapedPath does not always do.
