@@ -12,6 +12,7 @@ import (
 
 	"sallyport/internal/endpoint"
 	"sallyport/internal/metrics"
+	"sallyport/internal/ownport"
 	"sallyport/internal/supervisor"
 	"sallyport/policy"
 )
@@ -55,5 +56,5 @@ func listen(flag, address string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; give a free address such as 127.0.0.1:0", flag, err)
 	}
-	return listener, nil
+	return ownport.Marked(listener), nil
 }

@@ -19,7 +19,7 @@ const otherInternal = "internal"
 // A package may import its own parts and those of earlier tiers. The first
 // tier holds the leaves, which import nothing of ours.
 var tiers = [][]string{
-	{"internal/pagestate", "internal/plaintext", "internal/quickio", "internal/seccomp", "internal/standin", "internal/testenv", "internal/weburl", "internal/yamlfile", "deploy"},
+	{"internal/ownport", "internal/pagestate", "internal/plaintext", "internal/quickio", "internal/seccomp", "internal/standin", "internal/testenv", "internal/weburl", "internal/yamlfile", "deploy"},
 	{"internal/payload"},
 	{"policy"},
 	{"internal/scene", "internal/planted", "internal/seal"},

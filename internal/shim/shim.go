@@ -16,6 +16,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/ownport"
 )
 
 const subcommand = "__shim"
@@ -169,6 +171,8 @@ func bind(value string) (*os.File, int, error) {
 		return nil, 0, err
 	}
 	defer func() { _ = listener.Close() }()
+	bound := listener.Addr().(*net.TCPAddr).Port
+	ownport.Mark(bound) // for as long as this process stands in for the browser
 	file, err := listener.File()
-	return file, listener.Addr().(*net.TCPAddr).Port, err
+	return file, bound, err
 }

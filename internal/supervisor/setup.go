@@ -73,6 +73,9 @@ func prepareWith(ctx context.Context, c Config, p *policy.Policy, tryBox func(*s
 	if err := checkLimits(p, notices); err != nil {
 		return nil, err
 	}
+	if err := checkOrigins(p); err != nil {
+		return nil, err
+	}
 	if err := reviewer.Check(p.Commits.Reviewer); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/coreos/go-systemd/v22/activation"
 	"github.com/coreos/go-systemd/v22/daemon"
+
+	"sallyport/internal/ownport"
 )
 
 // Manager is the service manager that started us, if any.
@@ -37,7 +39,7 @@ func Find(names ...string) (*Manager, error) {
 			return nil, fmt.Errorf("systemd's socket %q is unknown or repeated; give each socket a unit of its own, with FileDescriptorName= one of %s",
 				name, strings.Join(names, ", "))
 		}
-		m.listeners[name] = listener
+		m.listeners[name] = ownport.Marked(listener)
 	}
 	return m, nil
 }
