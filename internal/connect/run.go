@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate"
+	"sallyport/policy"
 )
 
 // endTimeout is the service's time to close a run, which includes its reviewer's last word.
@@ -163,7 +164,7 @@ func (r *Run) get(ctx context.Context, route string, query url.Values, answer an
 }
 
 // Tunnel opens a stream that the service treats as the agent's connection to port, or for 0 to its proxy.
-func (r *Run) Tunnel(ctx context.Context, port int) (net.Conn, error) {
+func (r *Run) Tunnel(ctx context.Context, to policy.Endpoint) (net.Conn, error) {
 	ctx, cancel := r.within(ctx)
 	defer cancel()
 	select {
@@ -172,7 +173,7 @@ func (r *Run) Tunnel(ctx context.Context, port int) (net.Conn, error) {
 		return nil, ctx.Err()
 	}
 	release := sync.OnceFunc(func() { <-r.tunnels })
-	conn, err := r.service.dial(ctx, r.Key, RouteTunnel, url.Values{"port": {strconv.Itoa(port)}})
+	conn, err := r.service.dial(ctx, r.Key, RouteTunnel, url.Values{"host": {to.Host}, "port": {strconv.Itoa(to.Port)}})
 	if err != nil {
 		release()
 		return nil, err

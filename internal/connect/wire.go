@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sallyport/internal/report"
+	"sallyport/policy"
 )
 
 // Paths are Prefix/Version/ROUTE beneath a policy's address. Any change to a message needs a new Version.
@@ -110,8 +111,9 @@ type Welcome struct {
 	Browser string   `json:"browser"` // the ID of the one that starts at first use
 	Uploads []string `json:"uploads"` // allow.uploads, as absolute paths
 
-	TLSPorts  []int  `json:"tls_ports"`
-	Authority []byte `json:"authority"` // the network gate's certificate, in PEM
+	TLSPorts  []int             `json:"tls_ports"`
+	Origins   []policy.Endpoint `json:"origins,omitempty"` // that are declared with a scheme
+	Authority []byte            `json:"authority"`         // the network gate's certificate, in PEM
 }
 
 // Agent is what the client needs of policy.Agent.

@@ -61,7 +61,7 @@ func (c Config) protection(section policy.Agent, uploads, frozen []string) agent
 func (r *run) agentSide(house gatehouse) *agentSide {
 	p := r.policy
 	side := &agentSide{
-		gatehouse: house, config: r.Config, section: p.Agent, tlsPorts: p.TLSPorts(), tools: p.MCP, notices: r.notices, files: &r.files,
+		gatehouse: house, config: r.Config, section: p.Agent, tlsPorts: p.TLSPorts(), origins: p.Origins(), tools: p.MCP, notices: r.notices, files: &r.files,
 		authority: r.network.AgentAuthority(), clock: &r.clock, browser: r.binary.Path, protect: r.protection(p.Agent, p.Allow.Uploads, r.trustedFiles()),
 	}
 	side.protect.Hidden, side.protect.StandIns = r.secretFolders(), r.certificates

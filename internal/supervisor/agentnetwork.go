@@ -11,6 +11,7 @@ import (
 	"sallyport/audit"
 	"sallyport/internal/agent"
 	"sallyport/internal/endpoint"
+	"sallyport/internal/ownport"
 	"sallyport/internal/tunnel"
 	"sallyport/policy"
 )
@@ -31,14 +32,19 @@ func (a *agentSide) openNetwork(front *endpoint.Endpoint) (*agentNetwork, error)
 		if err != nil {
 			return nil, fmt.Errorf("cannot open a port for SALLYPORT_CDP_URL: %w; is the loopback interface up?", err)
 		}
-		return &agentNetwork{address: listener.Addr().String(), close: front.Listen(listener)}, nil
+		return &agentNetwork{address: listener.Addr().String(), close: front.Listen(ownport.Marked(listener))}, nil
 	}
 	for _, e := range a.section.Endpoints {
 		if e == policy.Local(e.Port) && !tunnel.HostListens(e.Port) {
 			a.notices.Say("nothing listens on port %d of this machine yet. The agent reaches that port, and so cannot start a server of its own on it", e.Port)
 		}
 	}
-	layout := tunnel.NewLayout(a.tlsPorts, a.section.Endpoints)
+	for _, o := range a.origins {
+		if policy.OnLoopback(o.Host) && a.browser != "" && !tunnel.HostListens(o.Port) {
+			a.notices.Say("nothing listens on port %d of this machine yet. Start the server outside the agent's box, where the browser looks for it", o.Port)
+		}
+	}
+	layout := tunnel.NewLayout(a.tlsPorts, a.origins, a.section.Endpoints)
 	n := &agentNetwork{address: layout.Spare, env: layout.Variables(), close: func() {}}
 	n.own = &agent.Network{Listen: layout.Addresses(), Authority: a.authority, Serve: func(s agent.Sockets) {
 		peers := &endpoint.Namespace{Diag: s.Diag}

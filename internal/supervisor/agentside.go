@@ -53,7 +53,8 @@ type agentSide struct {
 	files   *agentFiles
 
 	tlsPorts  []int
-	authority []byte // the network gate's, in PEM
+	origins   []policy.Endpoint // that are declared with a scheme
+	authority []byte            // the network gate's, in PEM
 
 	peers     atomic.Pointer[endpoint.Namespace] // set when the agent has its own network
 	inherited atomic.Pointer[[]string]           // the environment that the agent starts with

@@ -16,7 +16,7 @@ var noProxy = []string{"", "direct://", "http://per-context"}
 
 // tunnelProxy is the address in the agent's proxy variables.
 func (s *setup) tunnelProxy() string {
-	return tunnel.NewLayout(nil, s.policy.Agent.Endpoints).Proxy()
+	return tunnel.NewLayout(nil, s.policy.Origins(), s.policy.Agent.Endpoints).Proxy()
 }
 
 // settleProxy refuses a launch whose traffic would not take the proxy that it asks for.

@@ -51,7 +51,7 @@ func RunConnected(c Config, remote Remote, command []string) (Outcome, error) {
 		}
 	}
 	side := &agentSide{
-		gatehouse: farGatehouse{run, notices}, config: c, section: section, tlsPorts: run.TLSPorts, authority: run.Authority,
+		gatehouse: farGatehouse{run, notices}, config: c, section: section, tlsPorts: run.TLSPorts, origins: run.Origins, authority: run.Authority,
 		clock: &agent.Clock{}, notices: notices, files: &agentFiles{}, protect: c.protection(section, run.Uploads, c.ownFiles()),
 	}
 	if info, err := os.Stat(remote.TokenFile); err == nil && info.Mode().IsRegular() {

@@ -81,7 +81,7 @@ func (g *guest) route(w http.ResponseWriter, r *http.Request, route string) {
 		}
 	case route == connect.RouteTunnel && portErr == nil:
 		if conn, err := websocket.Accept(w, r, nil); err == nil {
-			tunnel.Carry(g.run.ctx, g.tunnels(), connect.Stream(conn), int(port))
+			tunnel.Carry(g.run.ctx, g.tunnels(), connect.Stream(conn), policy.Endpoint{Host: query.Get("host"), Port: int(port)})
 		}
 	case route == connect.RouteErrand:
 		if conn, err := websocket.Accept(w, r, nil); err == nil {

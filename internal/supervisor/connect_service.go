@@ -46,7 +46,7 @@ func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoi
 	// A failure closes the link, which listen finds.
 	_ = link.Send(connect.Down{Welcome: &connect.Welcome{
 		Run: r.id, Key: key, Policy: r.policy.Name, Agent: agentOnWire(r.policy), Version: r.version, Browser: id,
-		Uploads: absolutePaths(r.policy.Allow.Uploads), TLSPorts: r.policy.TLSPorts(), Authority: r.network.AgentAuthority(),
+		Uploads: absolutePaths(r.policy.Allow.Uploads), TLSPorts: r.policy.TLSPorts(), Origins: r.policy.Origins(), Authority: r.network.AgentAuthority(),
 	}})
 	go func() {
 		defer unlink()

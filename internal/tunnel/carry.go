@@ -7,30 +7,31 @@ import (
 	"sallyport/policy"
 )
 
-const viaProxy = 0 // in place of a port, for a client that names its own in CONNECT
+// viaProxy is in place of where a client connected to, for one that says so in CONNECT.
+var viaProxy policy.Endpoint
 
 // Carry serves one connection that another process's Config.Elsewhere has opened, and closes it.
 // It judges the agent's own bytes, so nothing rests on that process.
-func Carry(ctx context.Context, c Config, client net.Conn, port int) {
+func Carry(ctx context.Context, c Config, client net.Conn, to policy.Endpoint) {
 	t := &Tunnel{Config: c, ctx: ctx}
 	defer t.own(client)()
-	t.leave(client, port)
+	t.leave(client, to)
 }
 
 // leave serves a connection to another host.
-func (t *Tunnel) leave(client net.Conn, port int) {
+func (t *Tunnel) leave(client net.Conn, to policy.Endpoint) {
 	switch {
 	case t.Elsewhere != nil:
-		t.handOn(client, port)
-	case port == viaProxy:
+		t.handOn(client, to)
+	case to == viaProxy:
 		t.connect(client)
 	default:
-		t.route(client, port)
+		t.route(client, to)
 	}
 }
 
-func (t *Tunnel) handOn(client net.Conn, port int) {
-	far, err := t.Elsewhere(t.ctx, port)
+func (t *Tunnel) handOn(client net.Conn, to policy.Endpoint) {
+	far, err := t.Elsewhere(t.ctx, to)
 	if err != nil {
 		if t.ctx.Err() == nil {
 			t.Refused(unnamed, policy.Decision{Reason: policy.ReasonUpstream, Message: err.Error(), Fix: "Try again."})

@@ -1,14 +1,18 @@
 package tunnel
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net"
+	"net/http"
 
 	"sallyport/policy"
 )
+
+const tlsHandshake = 0x16 // a ClientHello's first byte
 
 // accessDenied is a fatal TLS alert.
 var accessDenied = []byte{21, 3, 3, 0, 2, 2, 49}
@@ -28,6 +32,14 @@ func readHello(from io.Reader) (name string, read []byte, err error) {
 		err = nil
 	}
 	return name, seen.Bytes(), err
+}
+
+// readRequest returns the head of an HTTP request, the bytes that it read to find it, and those of them that follow the head.
+func readRequest(from io.Reader) (request *http.Request, read, after []byte, err error) {
+	var seen bytes.Buffer
+	in := bufio.NewReader(io.TeeReader(from, &seen))
+	request, err = http.ReadRequest(in)
+	return request, seen.Bytes(), seen.Bytes()[seen.Len()-in.Buffered():], err
 }
 
 // overheard lets crypto/tls read a handshake and answer nothing. A failed handshake calls no other method.

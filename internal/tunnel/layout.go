@@ -23,17 +23,18 @@ var (
 
 // Layout says what listens where in the agent's namespace.
 type Layout struct {
-	Spare     string // for the caller's own use
-	proxy     string
-	direct    map[string]int // TLS, for clients that ignore the proxy variables
+	Spare string // for the caller's own use
+	proxy string
+	// direct is for clients that connect by themselves. Each has a host only if it is a declared IP address.
+	direct    map[string]policy.Endpoint
 	endpoints map[string]policy.Endpoint
 	names     map[string]netip.Addr // Plain TCP names no host, so an endpoint's has an address of its own.
 }
 
-// NewLayout places a policy's listeners.
-func NewLayout(tlsPorts []int, endpoints []policy.Endpoint) Layout {
+// NewLayout places a policy's listeners. origins are those of the browser's that were declared with a scheme.
+func NewLayout(tlsPorts []int, origins, endpoints []policy.Endpoint) Layout {
 	at := func(ip netip.Addr, port int) string { return netip.AddrPortFrom(ip, uint16(port)).String() }
-	l := Layout{direct: map[string]int{}, endpoints: map[string]policy.Endpoint{}, names: map[string]netip.Addr{}}
+	l := Layout{direct: map[string]policy.Endpoint{}, endpoints: map[string]policy.Endpoint{}, names: map[string]netip.Addr{}}
 	next := netip.AddrFrom4([4]byte{127, 61, 0, 1})
 	for _, e := range endpoints {
 		ip, err := netip.ParseAddr(e.Host)
@@ -47,16 +48,28 @@ func NewLayout(tlsPorts []int, endpoints []policy.Endpoint) Layout {
 		}
 		l.endpoints[at(ip, e.Port)] = e
 	}
+	listen := func(ip netip.Addr, host string, port int) {
+		if _, taken := l.endpoints[at(ip, port)]; !taken && l.direct[at(ip, port)].Host == "" {
+			l.direct[at(ip, port)] = policy.Endpoint{Host: host, Port: port}
+		}
+	}
 	for _, ip := range slices.AppendSeq([]netip.Addr{everyHost}, maps.Values(l.names)) {
 		for _, port := range tlsPorts {
-			if _, taken := l.endpoints[at(ip, port)]; !taken {
-				l.direct[at(ip, port)] = port
-			}
+			listen(ip, "", port)
+		}
+	}
+	for _, o := range origins {
+		if ip, err := netip.ParseAddr(o.Host); err == nil {
+			listen(ip, o.Host, o.Port)
+			continue
+		}
+		if listen(everyHost, "", o.Port); policy.OnLoopback(o.Host) { // Some clients look no such name up.
+			listen(loopback, "", o.Port)
 		}
 	}
 	port := firstOwnPort
 	for _, own := range []*string{&l.proxy, &l.Spare} {
-		for slices.Contains(endpoints, policy.Local(port)) {
+		for slices.Contains(endpoints, policy.Local(port)) || l.direct[at(loopback, port)].Port != 0 {
 			port++
 		}
 		*own = at(loopback, port)

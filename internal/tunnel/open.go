@@ -1,7 +1,6 @@
 package tunnel
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -24,16 +24,17 @@ const (
 func (t *Tunnel) connect(client net.Conn) {
 	_ = client.SetReadDeadline(time.Now().Add(openingTimeout))
 	limit := &io.LimitedReader{R: client, N: maxOpening}
-	in := bufio.NewReader(limit)
-	if _, err := in.Peek(1); err != nil {
+	request, read, early, err := readRequest(limit)
+	switch {
+	case len(read) == 0:
 		return // It asked for nothing.
-	}
-	request, err := http.ReadRequest(in)
-	if err != nil {
+	case err != nil:
 		t.refuse(client, unnamed, notConnect())
 		return
-	}
-	if request.Method != http.MethodConnect {
+	case request.Method != http.MethodConnect && request.URL.Scheme == "http" && t.Policy.DeclaresOrigin(request.URL):
+		t.Judge(client, read, "", "")
+		return
+	case request.Method != http.MethodConnect:
 		port, _ := strconv.Atoi(cmp.Or(request.URL.Port(), "80")) // The URL has been parsed.
 		d := t.Policy.RefuseEndpoint(policy.Endpoint{Host: request.URL.Hostname(), Port: port})
 		if d.Reason == policy.ReasonHostNotDeclared {
@@ -50,7 +51,6 @@ func (t *Tunnel) connect(client net.Conn) {
 	}
 	if t.Policy.Gated(host) {
 		_, _ = io.WriteString(client, established) // If the client has gone, no hello follows.
-		early, _ := in.Peek(in.Buffered())         // It cannot fail: they are there.
 		t.Judge(client, early, host, request.URL.Port())
 		return
 	}
@@ -63,6 +63,7 @@ func (t *Tunnel) connect(client net.Conn) {
 	defer t.own(server)()
 	_, _ = io.WriteString(client, established) // As above.
 	_ = client.SetReadDeadline(time.Now().Add(openingTimeout))
+	in := io.MultiReader(bytes.NewReader(early), limit)
 	name, hello, err := readHello(in)
 	switch {
 	case len(hello) == 0:
@@ -79,17 +80,28 @@ func (t *Tunnel) connect(client net.Conn) {
 }
 
 // route serves a client that looked the name up and connected by itself.
-func (t *Tunnel) route(client net.Conn, port int) {
+func (t *Tunnel) route(client net.Conn, to policy.Endpoint) {
 	_ = client.SetReadDeadline(time.Now().Add(openingTimeout))
-	name, hello, err := readHello(io.LimitReader(client, maxOpening))
+	in, port := io.LimitReader(client, maxOpening), to.Port
+	name, hello, err := readHello(in)
 	if len(hello) == 0 {
 		return
 	}
-	if err != nil {
-		t.Refused(unnamed, notTLS())
-		return
+	if err != nil { // Plain http names its host in a header, and TLS to an IP address nowhere.
+		if hello[0] == tlsHandshake {
+			name = to.Host
+		} else if request, read, _, err := readRequest(io.MultiReader(bytes.NewReader(hello), in)); err == nil {
+			name = (&url.URL{Host: request.Host}).Hostname()
+			if len(read) > len(hello) {
+				hello = read
+			}
+		}
+		if !t.Policy.Gated(name) && !policy.OnLoopback(name) {
+			t.Refused(unnamed, notTLS())
+			return
+		}
 	}
-	if t.Policy.Gated(name) {
+	if err != nil || t.Policy.Gated(name) {
 		t.Judge(client, hello, name, strconv.Itoa(port))
 		return
 	}

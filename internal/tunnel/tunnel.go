@@ -26,11 +26,12 @@ const (
 type Config struct {
 	// Dial judges a host before it looks it up. It returns a connection, or nil and the refusal.
 	Dial func(ctx context.Context, host string, port int) (net.Conn, policy.Decision)
-	// Policy says which hosts are the browser's. Judge serves a connection to one of those until it closes.
+	// Policy says which hosts are the browser's. Judge serves a connection to one of those until it closes;
+	// without a host, each request on it names its own, as to a proxy.
 	Policy *policy.Policy
 	Judge  func(client net.Conn, read []byte, host, port string)
 	// Elsewhere, if set, takes the place of those three: it opens a stream to where Carry judges the connection.
-	Elsewhere func(ctx context.Context, port int) (net.Conn, error)
+	Elsewhere func(ctx context.Context, to policy.Endpoint) (net.Conn, error)
 	// Unopened goes with Elsewhere. It hears of a connection to a port on which the namespace has no listener.
 	Unopened func(policy.Endpoint)
 
@@ -55,8 +56,8 @@ func Start(c Config, l Layout, listeners map[string]net.Listener, resolver net.P
 	t := &Tunnel{Config: c}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.serve(listeners[l.proxy], func(client net.Conn) { t.leave(client, viaProxy) })
-	for address, port := range l.direct {
-		t.serve(listeners[address], func(client net.Conn) { t.leave(client, port) })
+	for address, to := range l.direct {
+		t.serve(listeners[address], func(client net.Conn) { t.leave(client, to) })
 	}
 	for address, e := range l.endpoints {
 		t.serve(listeners[address], func(client net.Conn) { t.forward(client, e) })
