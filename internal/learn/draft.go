@@ -48,7 +48,7 @@ func (e *Evidence) Draft(name string, accept []string) (Draft, error) {
 	for _, address := range slices.Sorted(maps.Keys(e.unnameable.rows)) {
 		addresses = append(addresses, fmt.Sprintf("%s: %s", address, e.unnameable.rows[address]))
 	}
-	d.list("A policy cannot name these. Give a server a host name, and map it under upstream.resolve.", addresses)
+	d.list("A policy cannot name these.", addresses)
 	d.line("")
 	d.comment("", "A write that no rule decides: ask, refuse (a dry run) or allow (recorded).")
 	d.line("commits: {mode: ask}")
@@ -65,7 +65,7 @@ func (e *Evidence) Draft(name string, accept []string) (Draft, error) {
 
 func noHosts(leftOut []string) error {
 	if len(leftOut) == 0 {
-		return errors.New("no request went to an https host with a name, so there is nothing to draft; give a run or a HAR in which the task was done")
+		return errors.New("no request went to a host that a policy can name, so there is nothing to draft; give a run or a HAR in which the task was done")
 	}
 	text := "every host was left out, and a policy needs one; add those that you trust with --accept HOST:"
 	for _, line := range firstLines(leftOut) {

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"sallyport/internal/payload"
@@ -29,9 +28,9 @@ const (
 // Evidence is what the sources read so far have shown. The zero value is ready.
 type Evidence struct {
 	sources    []string
-	used       table[usage] // by host, with its port if that is not 443
+	used       table[usage] // by entry
 	leftOut    table[usage] // refused, failed or suspect: a person must accept these
-	unnameable table[usage] // addresses, which no policy can declare
+	unnameable table[usage] // hosts that no policy can declare
 	endpoints  table[endpoint]
 	standing   table[standingRule]
 	crossings  table[hostPair]
@@ -169,22 +168,12 @@ type request struct {
 	leftOut    string // why it does not by itself add its host
 }
 
-// place is where a request went. A name is in normal form; the site adds a port other than 443.
+// place is where a request went. The site is its entry under hosts, and the name is what a rule calls it.
 type place struct{ name, site string }
 
 func placeOf(u *url.URL) (place, bool) {
-	name, err := policy.NormalHost(u.Hostname())
-	if err != nil {
-		return place{}, false
-	}
-	port, err := strconv.ParseUint(cmp.Or(u.Port(), "443"), 10, 16)
-	if err != nil || port == 0 {
-		return place{}, false
-	}
-	if port == 443 || port == 80 && !secure(u) {
-		return place{name, name}, true
-	}
-	return place{name, name + ":" + strconv.FormatUint(port, 10)}, true
+	site := policy.Entry(u)
+	return place{nameOf(site), site}, site != ""
 }
 
 func secure(u *url.URL) bool { return u.Scheme == "https" || u.Scheme == "wss" }
@@ -203,15 +192,15 @@ func webAddress(text string) *url.URL {
 func (e *Evidence) count(r request) (place, bool) {
 	at, ok := placeOf(r.url)
 	if !ok {
-		name := "an invalid host name"
-		if ip := net.ParseIP(r.url.Hostname()); ip != nil {
-			name = ip.String()
-		}
-		e.unnameable.row(name, maxHosts).counts[r.use]++
+		e.unnameable.row("an invalid host name", maxHosts).counts[r.use]++
 		return at, false
 	}
-	if !secure(r.url) {
-		r.leftOut = "plain http, which is never allowed"
+	// A page can aim requests at this machine and its network, so only a policy that admitted one vouches for it.
+	if hasScheme(at.site) && (r.fromHAR || r.leftOut != "") {
+		r.leftOut = cmp.Or(r.leftOut, "plain http, this machine or an IP address, which only you can vouch for")
+		if host := r.url.Hostname(); !secure(r.url) && at.site == "http://"+host && strings.Contains(host, ".") && net.ParseIP(host) == nil && !policy.OnLoopback(host) {
+			at, r.leftOut = place{host, host}, "plain http, which the gate sends on to https"
+		}
 	}
 	hosts := &e.used
 	if r.leftOut != "" {

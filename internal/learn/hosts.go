@@ -3,7 +3,6 @@ package learn
 import (
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -42,14 +41,20 @@ func (u usage) String() string {
 	return strings.Join(append([]string{strings.Join(parts, ", ")}, u.remarks...), "; ")
 }
 
+func hasScheme(site string) bool { return strings.Contains(site, "://") }
+
+// nameOf leaves an entry with a scheme whole, since each port of such a host is another program.
 func nameOf(site string) string {
+	if hasScheme(site) {
+		return site
+	}
 	name, _, _ := strings.Cut(site, ":")
 	return name
 }
 
 // owner is the domain that a site is registered under.
 func owner(site string) string {
-	if domain, err := publicsuffix.EffectiveTLDPlusOne(nameOf(site)); err == nil {
+	if domain, err := publicsuffix.EffectiveTLDPlusOne(nameOf(site)); err == nil && !hasScheme(site) {
 		return domain
 	}
 	return nameOf(site)
@@ -90,7 +95,7 @@ func (e *Evidence) sortHosts(accept []string) (sorting, error) {
 
 func (s sorting) accept(hosts []string) error {
 	for _, host := range hosts {
-		at, ok := placeOf(&url.URL{Scheme: "https", Host: strings.TrimSpace(host)})
+		at, ok := placeOf(policy.EntryURL(strings.TrimSuffix(strings.TrimSpace(host), "/")))
 		if !ok {
 			return fmt.Errorf("--accept %q is not a host name; write one as the draft lists it, such as cdn.example.com", host)
 		}
@@ -110,7 +115,8 @@ func (s sorting) grants(name, right string) bool { return s.rights[name] >= righ
 
 // shownAs warns of a name that a browser may show in other letters.
 func shownAs(site string) string {
-	if shown, err := idna.ToUnicode(nameOf(site)); err == nil && shown != nameOf(site) {
+	name := policy.EntryURL(site).Hostname()
+	if shown, err := idna.ToUnicode(name); err == nil && shown != name {
 		return "; an international name, shown as " + shown
 	}
 	return ""
@@ -134,7 +140,7 @@ func (s sorting) write(d *document) {
 	}
 	var ports []string
 	for _, site := range sites {
-		if _, port, ok := strings.Cut(site, ":"); ok {
+		if _, port, ok := strings.Cut(site, ":"); ok && !hasScheme(site) {
 			ports = append(ports, port)
 		}
 	}

@@ -160,7 +160,7 @@ func TestAHARGivesATightDraftWithoutSecrets(t *testing.T) {
 		"GET https://www.googletagmanager.com/ script": "host_not_declared", "GET https://stats.test/ image": "host_not_declared",
 		"GET https://foreign.test/ image": "host_not_declared", "GET https://blocked.test/ script": "host_not_declared", "GET https://plain.test/ document": "host_not_declared",
 	})
-	wantTexts(t, draft, `path: "/orders/*/items"`, `#- {host: "docs.test", method: POST, path: "/search", free: ["q"]}`, "#  verdict: allow", "192.0.2.1: 1 page",
+	wantTexts(t, draft, `path: "/orders/*/items"`, `#- {host: "docs.test", method: POST, path: "/search", free: ["q"]}`, "#  verdict: allow", "https://192.0.2.1 (read): 1 page",
 		"shown as bücher.test", "#  websockets:", "foreign.test (write)", "plain.test (read)")
 	wantVerdicts(t, must(e.Draft("t", []string{"foreign.test", "stats.test"})), map[string]string{
 		"POST https://foreign.test/in empty": "ask", "POST https://stats.test/collect empty": "write_on_read_host",
@@ -196,6 +196,15 @@ func TestRefusedHostsAreAddedOnlyWhenAccepted(t *testing.T) {
 	if _, err := fromRecord(t, sent("GET https://a.test/", "document", "host_not_declared")).Draft("t", nil); err == nil || !strings.Contains(err.Error(), "a.test (read)") {
 		t.Errorf("with every host refused: %v", err)
 	}
+}
+
+func TestADevelopmentServerIsDraftedWithItsScheme(t *testing.T) {
+	e := fromRecord(t, sent("GET http://localhost:3000/", "document", ""), sent("POST http://localhost:3000/save", "empty", "dry_run"),
+		sent("GET http://old.test/", "document", ""), sent("GET http://[::1]:4000/", "document", "host_not_declared"))
+	wantVerdicts(t, must(e.Draft("t", nil)), map[string]string{
+		"POST http://localhost:3000/save empty": "ask", "GET http://old.test/ document": "allow", "GET http://[::1]:4000/ document": "host_not_declared",
+	})
+	wantVerdicts(t, must(e.Draft("t", []string{"http://[::1]:4000/"})), map[string]string{"GET http://[::1]:4000/ document": "allow"})
 }
 
 func TestNothingIsLearnedFromAnEditedRecord(t *testing.T) {

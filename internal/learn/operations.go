@@ -87,7 +87,7 @@ func (e *Evidence) noteStanding(approved []policy.Operation) {
 		hashed := hashInPath.MatchString(o.Path)
 		o.Path = strings.Join(segments, "/")
 		*e.standing.row(key(o), maxEndpoints) = standingRule{o, hashed}
-		if u := webAddress("https://" + o.Host); u != nil && !policy.Reads(o.Methods[0]) {
+		if u := webAddress(policy.EntryURL(o.Host).String()); u != nil && !policy.Reads(o.Methods[0]) {
 			e.count(request{url: u, use: useWrite})
 		}
 	}
