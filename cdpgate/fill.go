@@ -32,7 +32,7 @@ func (t *tab) fill(ctx context.Context, at spot, ruling scene.Ruling) scene.Ruli
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	// As an argument, since a debugger can ask for the text of any script.
-	order := wire.Object{"origin": "https://" + c.Host, "fields": ruling.Fill.Fields, "user": c.User, "password": c.Password}
+	order := wire.Object{"origin": c.Origin(), "fields": ruling.Fill.Fields, "user": c.User, "password": c.Password}
 	var reply struct {
 		Result struct {
 			Fill int `json:"value"`

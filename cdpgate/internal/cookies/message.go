@@ -2,6 +2,7 @@ package cookies
 
 import (
 	"bytes"
+	"net/url"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -19,14 +20,14 @@ func (v *Veil) Hide(message []byte) ([]byte, error) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.paused = ""; !v.diverted {
-		v.paused = pausedHost(message)
+	if v.paused = nil; !v.diverted {
+		v.paused = pausedAt(message)
 	}
 	return v.value("", message)
 }
 
-// pausedHost is "" for all but a paused request. Only there does the browser fill in the Cookie header for the address beside it.
-func pausedHost(message []byte) string {
+// pausedAt is nil for all but a paused request. Only there does the browser fill in the Cookie header for the address beside it.
+func pausedAt(message []byte) *url.URL {
 	var event struct {
 		Method string `json:"method"`
 		Params struct {
@@ -36,13 +37,13 @@ func pausedHost(message []byte) string {
 		} `json:"params"`
 	}
 	if !bytes.Contains(message, []byte("Fetch.requestPaused")) || wire.Decode(message, &event) != nil || event.Method != "Fetch.requestPaused" {
-		return ""
+		return nil
 	}
 	u, err := weburl.Parse(event.Params.Request.URL)
-	if err != nil {
-		return ""
+	if err != nil || u.Hostname() == "" {
+		return nil
 	}
-	return u.Hostname()
+	return u
 }
 
 // mentions is the cheap test. It passes over the empty lists of cookies that most events have.

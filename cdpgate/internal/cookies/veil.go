@@ -3,6 +3,7 @@
 package cookies
 
 import (
+	"net/url"
 	"strings"
 	"sync"
 
@@ -23,7 +24,7 @@ type Veil struct {
 	ordinary recent[string, bool]   // by label: seen without HttpOnly
 	hidden   recent[string, string] // by label: its stand-in, for a header, which does not say whose cookie it is
 	diverted bool
-	paused   string // the host of the paused request in the message at hand, or ""
+	paused   *url.URL // of the paused request in the message at hand, or nil
 }
 
 // New returns a veil whose stand-ins open with key.
@@ -71,8 +72,8 @@ func (v *Veil) requestHeader(header string) string {
 		name, value := standin.SplitPair(pair)
 		switch _, ordinary := v.ordinary.get(v.key.Label(name, value)); {
 		case ordinary:
-		case v.paused != "": // route.fetch() sends this header on.
-			pair = standin.JoinPair(name, v.key.Hide(standin.Cookie{Name: name, Value: value, Domain: v.paused, Path: "/", Sent: true}))
+		case v.paused != nil: // route.fetch() sends this header on. Any cookie that went by https may be a Secure one.
+			pair = standin.JoinPair(name, v.key.Hide(standin.Cookie{Name: name, Value: value, Domain: v.paused.Hostname(), Path: "/", Secure: v.paused.Scheme == "https", Sent: true}))
 		default:
 			pair = v.hidePair(pair)
 		}

@@ -26,7 +26,7 @@ function announceInput(input) {
  * @param {{origin: string, user: string, password: string, fields: {name: string, placeholder: string, password: boolean}[]}} order
  */
 function fillFields(control, order) {
-  if (location.protocol !== "https:" || location.origin !== order.origin) return 0;
+  if (location.origin !== order.origin) return 0;
   const fields = fieldsIn(fieldScope(control));
   const inputs = new Set(fields.filter((e) => e instanceof HTMLInputElement));
   const targets = [];

@@ -183,7 +183,7 @@ function watch(settings) {
     },
     // Any script can make a blank frame, so its links are not the site's.
     links: () =>
-      location.protocol === "https:"
+      /^https?:$/.test(location.protocol)
         ? elementsIn(document, "a[href],area[href]").flatMap((e) => ("href" in e && typeof e.href === "string" ? e.href : [])).slice(0, 50000)
         : [],
     /** @param {Node} node a closed shadow root, or anything in one */
