@@ -20,7 +20,7 @@ const maxUnfolded = 8
 
 // addressOf leaves out the query, which is among the fields.
 func (a *Arbiter) addressOf(u *url.URL) string {
-	return a.address("https://" + u.Host + u.EscapedPath())
+	return a.address(u.Scheme + "://" + u.Host + u.EscapedPath())
 }
 
 // describeWrite leads with what was pressed, and goes on to what will be sent.

@@ -6,6 +6,7 @@ import (
 
 	"sallyport/internal/payload"
 	"sallyport/internal/scene"
+	"sallyport/policy"
 )
 
 const (
@@ -48,7 +49,9 @@ func (l *lanes) isAgents(from *scene.Mention, w *write, typed bool) bool {
 	since := time.Since(l.recurring[w.shape()])
 	l.mu.Unlock()
 	switch {
-	case w.Header.Get("Sec-Fetch-Dest") == "document", from.Script:
+	case w.HotReload(): // Its pings fall on every press, and would keep the tab waiting.
+		return false
+	case policy.Destination(w.Header) == "document", from.Script:
 		return true
 	case isBeacon(w.Header):
 		return from.Act != nil && from.Act.Commits && since > recursFor

@@ -2,6 +2,7 @@ package arbiter
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -28,6 +29,11 @@ type repeat struct {
 	until                       time.Time
 }
 
+// sameServer is true for another https port of a host, too. Plain http is read on the way, and each port of this machine is another program.
+func sameServer(from, to *url.URL) bool {
+	return to.Hostname() == from.Hostname() && (to.Scheme == "https" && !policy.OnLoopback(to.Hostname()) || policy.Entry(to) == policy.Entry(from))
+}
+
 // expectRepeat lets an approved write leave once more if its answer asks for that.
 func (a *Arbiter) expectRepeat(r *outgoing, d policy.Decision) {
 	r.OnAnswer(func(res *http.Response) {
@@ -38,7 +44,7 @@ func (a *Arbiter) expectRepeat(r *outgoing, d policy.Decision) {
 		switch res.StatusCode {
 		case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 			var err error
-			if to, err = weburl.Resolve(r.URL, res.Header.Get("Location")); err != nil || to.Hostname() != r.URL.Hostname() {
+			if to, err = weburl.Resolve(r.URL, res.Header.Get("Location")); err != nil || !sameServer(r.URL, to) {
 				return
 			}
 		case http.StatusUnauthorized:

@@ -72,8 +72,9 @@ var socketClosed = policy.Decision{
 
 // followsPress is true for a read that may be the work of a press which commits.
 func (a *Arbiter) followsPress(ctx context.Context, r *outgoing) bool {
-	page := navigates(r.Header)
-	if !policy.Reads(r.Method) || r.Method == http.MethodOptions || !page && !r.FromAgent && r.Header.Get("Sec-Fetch-Dest") != "empty" {
+	page, dest := navigates(r.Header), r.Header.Get("Sec-Fetch-Dest")
+	scripts := dest == "empty" || dest == "" && r.URL.Scheme == "http" && r.Header.Get("Upgrade") == "" // Plain http may not say.
+	if !policy.Reads(r.Method) || r.Method == http.MethodOptions || !page && !r.FromAgent && !scripts {
 		return false
 	}
 	r.from = a.senders.FindFirst(ctx, r.Method, r.URL.String(), page)
@@ -141,7 +142,7 @@ func (a *Arbiter) refuse(r *outgoing, d policy.Decision) {
 	}
 	a.Counters.Request(false)
 	e := a.writeEvent(r)
-	if r.Backlog && a.typing.waits() { // The messages behind it are lost unread, and may hold what was typed.
+	if r.Backlog && !r.HotReload() && a.typing.waits() { // The messages behind it are lost unread, and may hold what was typed.
 		e.Detail["typed"] = true
 	}
 	a.block(e, r.Method+" "+r.URL.String(), d)
@@ -206,7 +207,7 @@ func requestEvent(kind string, r *proxy.Request) audit.Event {
 		e.Detail["from_agent"] = true
 	}
 	// `learn` tells pages from assets, and writes from beacons, by these.
-	if dest := r.Header.Get("Sec-Fetch-Dest"); dest != "" {
+	if dest := policy.Destination(r.Header); dest != "" {
 		e.Detail["dest"], e.Detail["mode"] = dest, r.Header.Get("Sec-Fetch-Mode")
 	}
 	return e

@@ -28,7 +28,7 @@ var cannotUnseal = policy.Decision{
 // sealedHost is the name of a request's host if that has a sealed credential, or "".
 func (a *Arbiter) sealedHost(r *proxy.Request) string {
 	host := strings.TrimSuffix(strings.ToLower(r.URL.Hostname()), ".")
-	if !slices.ContainsFunc(a.Credentials, func(c seal.Credential) bool { return !c.Fill && parsed("https://"+c.Host).Hostname() == host }) {
+	if !slices.ContainsFunc(a.Credentials, func(c seal.Credential) bool { return !c.Fill && policy.EntryURL(c.Host).Hostname() == host }) {
 		return ""
 	}
 	return host

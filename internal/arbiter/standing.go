@@ -57,6 +57,9 @@ func (a *Arbiter) offerStanding(id string, q *approval.Question, w *write) {
 		for _, name := range o.Free {
 			shown.Free = append(shown.Free, a.shown(name))
 		}
+		if o.Free == nil {
+			shown.Free = []string{"every other field"}
+		}
 		same := func(other approval.Operation) bool {
 			return other.Name == shown.Name && slices.Equal(other.Free, shown.Free)
 		}

@@ -124,7 +124,7 @@ func tooLargeToHold(err error) policy.Decision {
 	}
 }
 
-func navigates(h http.Header) bool { return h.Get("Sec-Fetch-Mode") == "navigate" }
+func navigates(h http.Header) bool { return policy.Navigates(h) }
 
 // isBeacon is true for what a page sends with no wish for an answer.
 func isBeacon(h http.Header) bool { return h.Get("Sec-Fetch-Mode") == "no-cors" || isBrowserReport(h) }

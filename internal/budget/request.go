@@ -111,8 +111,7 @@ func (j *Judge) Refused(r *proxy.Request, d policy.Decision) {
 
 // settleAddress notes how an address that the agent opened has fared.
 func (j *Judge) settleAddress(r *proxy.Request, d policy.Decision) {
-	// The browser sends Sec-Fetch-Mode to https hosts only.
-	if r.Method != http.MethodGet || !navigates(r) && r.URL.Scheme == "https" {
+	if r.Method != http.MethodGet || !navigates(r) {
 		return
 	}
 	if k := addressKey(r.URL.String()); j.scripts.hasOpened(k) {
@@ -120,7 +119,7 @@ func (j *Judge) settleAddress(r *proxy.Request, d policy.Decision) {
 	}
 }
 
-func navigates(r *proxy.Request) bool { return r.Header.Get("Sec-Fetch-Mode") == "navigate" }
+func navigates(r *proxy.Request) bool { return policy.Navigates(r.Header) }
 
 func (j *Judge) requestKey(ctx context.Context, r *proxy.Request) (k key, scripted bool) {
 	if navigates(r) || !j.scripts.name(r.URL) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sallyport/internal/weburl"
+	"sallyport/policy"
 )
 
 const (
@@ -106,6 +107,9 @@ var scheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:(\D|$)`)
 func (p *plan) open(address string) {
 	if address = strings.TrimSpace(address); !scheme.MatchString(address) {
 		address = "https://" + address
+		if u, err := weburl.Parse(address); err == nil && policy.OnLoopback(u.Hostname()) { // as the address bar does
+			address = "http" + strings.TrimPrefix(address, "https")
+		}
 	}
 	switch parsed, err := weburl.Parse(address); {
 	case len(address) > maxText:

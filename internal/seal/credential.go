@@ -7,12 +7,14 @@ import (
 	"io"
 	"net/url"
 	"strings"
+
+	"sallyport/policy"
 )
 
 // Credential is a stored secret, with the host that may receive it.
 type Credential struct {
 	Name           string
-	Host           string // with its port, unless that is 443
+	Host           string // as the policy spells it
 	User, Password string `json:"-"`
 	Fill           bool   // it is filled in the page, not at the network gate
 }
@@ -26,9 +28,17 @@ func (c Credential) UserPlaceholders() []string {
 // PasswordPlaceholder is what an agent types for the password.
 func (c Credential) PasswordPlaceholder() string { return "sallyport-" + c.Name + "-password" }
 
-// Receives reports whether an address is https, on the credential's own host and port.
+// Receives reports whether an address has the credential's own scheme, host and port. Plain http must stay on this machine.
 func (c Credential) Receives(u *url.URL) bool {
-	return u.Scheme == "https" && strings.TrimSuffix(strings.ToLower(u.Host), ":443") == c.Host
+	return (u.Scheme == "https" || u.Scheme == "http" && policy.OnLoopback(u.Hostname())) && origin(u) == c.Origin()
+}
+
+// Origin is the credential's host as a page's location.origin spells it.
+func (c Credential) Origin() string { return origin(policy.EntryURL(c.Host)) }
+
+func origin(u *url.URL) string {
+	usual := map[string]string{"https": ":443", "http": ":80"}
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), usual[u.Scheme])
 }
 
 // Format keeps the values out of whatever prints a credential.

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"cmp"
+	"net"
 	"net/http"
 	"net/url"
 	"path"
@@ -57,8 +58,14 @@ func (k *Key) Restore(h http.Header, to *url.URL) (saved bool, dropped int) {
 
 func (c Cookie) goesTo(u *url.URL) bool {
 	at := path.Clean("/"+u.Path) + "/"
-	return covers(c.Domain, u) && strings.HasPrefix(at, strings.TrimSuffix(c.Path, "/")+"/") &&
+	return covers(c.Domain, u) && (!c.Secure || isSecure(u)) && strings.HasPrefix(at, strings.TrimSuffix(c.Path, "/")+"/") &&
 		(c.Expires <= 0 || c.Expires > float64(time.Now().Unix()))
+}
+
+// isSecure is true where a browser sends a Secure cookie: over https, and within this machine.
+func isSecure(u *url.URL) bool {
+	host := strings.ToLower(u.Hostname())
+	return u.Scheme == "https" || strings.HasSuffix("."+host, ".localhost") || net.ParseIP(host).IsLoopback()
 }
 
 func covers(domain string, u *url.URL) bool {

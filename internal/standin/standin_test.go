@@ -31,6 +31,7 @@ func TestAStandInGoesOnlyWhereItsCookieWould(t *testing.T) {
 		{"Secure", "https://app.shop.test/account/../echo", false},
 		{"Path=/; Max-Age=60", "https://app.shop.test/", true},
 		{"Path=/; Max-Age=0", "https://app.shop.test/", false},
+		{"Path=/; Secure", "https://app.shop.test/", true}, {"Path=/; Secure", "http://app.shop.test/", false}, {"Path=/", "http://app.shop.test/", true},
 		{"Path=/; Expires=Thu, 01 Jan 1970 00:00:00 GMT", "https://app.shop.test/", false},
 	} {
 		reply := http.Header{"Set-Cookie": {`sid={"SECRET": 1}; HttpOnly; ` + c.attributes, "theme=dark"}}
