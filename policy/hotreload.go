@@ -7,12 +7,13 @@ import (
 	"sallyport/internal/payload"
 )
 
-// upkeep is what Next.js's client tells its development server unasked. Each pattern counts as one
+// upkeep is what the clients of Next.js and Vite tell their development servers unasked. Each pattern counts as one
 // operation, so that a person answers once and not for each event and route. It lets nothing out.
 var upkeep = []payload.Pattern{
 	{Fields: map[string][]string{"event": strings.Fields(`ping client-success client-warning client-error client-hmr-latency
 		client-full-reload client-reload-page client-added-page client-removed-page server-component-reload-page span-end`)}},
 	{Fields: map[string][]string{"type": {"turbopack-subscribe", "turbopack-unsubscribe"}}},
+	{Fields: map[string][]string{"type": {"custom"}, "event": {"vite:invalidate", "vite:forward-console"}}},
 }
 
 // HotReload guesses whether a message is on the hot-reload socket of a development server.
