@@ -69,14 +69,14 @@ func (p *Policy) undeclared(s site, needed right) Decision {
 	case isAddress(s.name) && netip.MustParseAddr(s.name).IsLinkLocalUnicast():
 		return refusal(ReasonHostNotDeclared, "Do without it: a cloud hands out its machines' credentials at such an address.",
 			"The policy does not declare %s, a link-local address.", s)
-	case !declared && upgradable: // Nearly every such site has https, where the gate sends a page.
+	case upgradable && p.hosts.right(secure) != noRight:
+		return refusal(ReasonNotHTTPS, "Use an https:// address.", "Plain http to %s needs an entry of its own, %s.", s.name, s)
+	case upgradable: // Nearly every such site has https, where the gate sends a page.
 		return p.lacking(ReasonHostNotDeclared, secure, needed, "The policy does not declare %s. Only if it has no https, declare http://%[1]s instead.")
 	case !declared && s.plain && !s.literal():
 		return p.lacking(ReasonHostNotDeclared, s, needed, "The policy does not declare %s. If its address is private, that must be in upstream.allow_private too.")
 	case !declared:
 		return p.lacking(ReasonHostNotDeclared, s, needed, "The policy does not declare %s.")
-	case upgradable && p.hosts.right(secure) != noRight:
-		return refusal(ReasonNotHTTPS, "Use an https:// address.", "Plain http to %s needs an entry of its own, %s.", s.name, s)
 	case !s.plain && p.hosts.right(s.otherScheme()) != noRight:
 		return refusal(ReasonPortNotAllowed, "Use the http:// address.", "The policy declares %s, and not https on that port.", s.otherScheme())
 	case s.plain && (!s.literal() || p.hosts.right(s.otherScheme()) != noRight):

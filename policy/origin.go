@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -212,9 +211,9 @@ func (p *Policy) admitHotReload() {
 }
 
 // OwnPort refuses an address at which a Sallyport listens.
-func OwnPort(host string, port int) Decision {
+func OwnPort(at netip.AddrPort) Decision {
 	return refusal(ReasonPortNotAllowed, "No policy can open it. If a server of yours should be there, move one of the two to another port.",
-		"%s is one of Sallyport's own ports.", net.JoinHostPort(host, fmt.Sprint(port)))
+		"%s is one of Sallyport's own ports.", at)
 }
 
 // mayGetSecret checks the host of a credential, which without a scheme stands for https.

@@ -12,12 +12,14 @@ func (g *Gate) AgentAuthority() []byte {
 }
 
 // ServeAgent judges the requests on a connection of the agent's own process, in TLS or plain http, and returns when that has closed.
-// read is what the caller has read of it already.
+// read is what the caller has read of it already. Without a host, each request names its own, as to a proxy.
 func (g *Gate) ServeAgent(socket net.Conn, read []byte, host, port string) {
 	g.serveConn(socket, g.authority, func(c *browserConn) {
 		c.agent, c.unread = true, read
-		if to, ok := parseAuthority(host, port); ok {
+		if to, ok := parseAuthority(net.JoinHostPort(host, port), ""); ok {
 			c.serveTunnel(to)
+		} else if host == "" {
+			c.serveProxy()
 		} else {
 			c.report(badRequest("its host is not written in ASCII"))
 		}

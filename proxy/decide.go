@@ -120,11 +120,13 @@ func (c *browserConn) address(r *message.Request, h http.Header) (*url.URL, *pol
 func (g *Gate) httpsRedirect(req *Request) string {
 	if req.URL.Scheme != "http" || req.URL.Port() != "" ||
 		(req.Method != http.MethodGet && req.Method != http.MethodHead) ||
-		!isNavigation(req.Header) || !g.policy.Declares(req.URL.Hostname()) || g.policy.DeclaresOrigin(req.URL) {
+		!isNavigation(req.Header) || g.policy.DeclaresOrigin(req.URL) {
 		return ""
 	}
 	to := *req.URL
-	to.Scheme = "https"
+	if to.Scheme = "https"; !g.policy.DeclaresOrigin(&to) {
+		return ""
+	}
 	return to.String()
 }
 

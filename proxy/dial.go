@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"sallyport/internal/ownport"
 	"sallyport/policy"
 )
 
@@ -69,15 +70,10 @@ func (d *dialer) open(ctx context.Context, origin *url.URL, to authority) (net.C
 
 // proxyFor is upstream.proxy, except for a host that is pinned or is this machine.
 func (d *dialer) proxyFor(to authority) *url.URL {
-	if _, pinned := d.policy.Upstream.Resolve[to.host]; pinned || isLocalhost(to.host) || net.ParseIP(to.host).IsLoopback() {
+	if _, pinned := d.policy.Upstream.Resolve[to.host]; pinned || policy.OnLoopback(to.host) {
 		return nil
 	}
 	return d.policy.Upstream.Proxy
-}
-
-// isLocalhost is true for the names that RFC 6761 keeps for loopback.
-func isLocalhost(host string) bool {
-	return host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
 // route says how to reach a host.
@@ -88,7 +84,12 @@ type route struct {
 }
 
 func (d *dialer) judge(addr netip.AddrPort, way route) policy.Decision {
-	if way.origin != nil {
+	switch {
+	case ownport.At(addr):
+		return policy.OwnPort(addr)
+	case way.named:
+		return policy.Decision{Verdict: policy.Allow}
+	case way.origin != nil:
 		return d.policy.JudgeDial(way.origin, addr)
 	}
 	return d.policy.JudgeAddress(addr.Addr())
@@ -100,7 +101,7 @@ func (d *dialer) reach(ctx context.Context, to authority, way route) (net.Conn, 
 		if to, ok = parseAuthority(pinned, to.port); !ok {
 			return nil, fmt.Errorf("upstream.resolve: %q is not an address", pinned)
 		}
-	} else if way.proxy != nil {
+	} else if addr, err := netip.ParseAddrPort(to.String()); way.proxy != nil && (err != nil || !ownport.At(addr)) {
 		return d.throughProxy(ctx, to, way.proxy)
 	}
 	addrs, err := d.resolve(ctx, to.host)
@@ -111,7 +112,7 @@ func (d *dialer) reach(ctx context.Context, to authority, way route) (net.Conn, 
 	var refusal policy.Decision
 	port, _ := strconv.ParseUint(to.port, 10, 16) // It has been parsed.
 	for _, addr := range alternateFamilies(addrs) {
-		if verdict := d.judge(netip.AddrPortFrom(addr, uint16(port)), way); way.named || verdict.Verdict == policy.Allow {
+		if verdict := d.judge(netip.AddrPortFrom(addr, uint16(port)), way); verdict.Verdict == policy.Allow {
 			allowed = append(allowed, net.JoinHostPort(addr.String(), to.port))
 		} else if refusal.Reason == "" {
 			refusal = verdict
@@ -127,7 +128,7 @@ func (d *dialer) resolve(ctx context.Context, host string) ([]netip.Addr, error)
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{addr}, nil
 	}
-	if isLocalhost(host) {
+	if policy.OnLoopback(host) { // as RFC 6761 asks
 		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil
 	}
 	if strings.Contains(host, ".") {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sallyport/internal/seal"
+	"sallyport/policy"
 )
 
 // plainReplies has no password to remove, so it only decodes.
@@ -17,7 +18,7 @@ type PageEditor func(r *Request, res *http.Response) error
 
 // editorFor is nil for anything but a tab's own document.
 func (g *Gate) editorFor(req *Request) PageEditor {
-	if g.editPage == nil || req.Header.Get("Sec-Fetch-Dest") != "document" {
+	if g.editPage == nil || policy.Destination(req.Header) != "document" {
 		return nil
 	}
 	return g.editPage

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"sallyport/internal/weburl"
+	"sallyport/policy"
 )
 
 // Limits on the pages that are kept.
@@ -44,7 +45,7 @@ func postedAddress(u *url.URL, form io.Reader) string {
 
 // keep copies a response as the browser reads it, if it is a tab's page in answer to a POST.
 func (p *postedPages) keep(req *Request, res *http.Response) {
-	if req.Method != http.MethodPost || req.FromAgent || req.Header.Get("Sec-Fetch-Dest") != "document" {
+	if req.Method != http.MethodPost || req.FromAgent || policy.Destination(req.Header) != "document" {
 		return
 	}
 	var form io.Reader = http.NoBody

@@ -176,7 +176,7 @@ func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan st
 		return errBodyCutShort
 	}
 	start := make([]byte, min(req.body.size, 16))
-	if _, _ = req.body.reader().Read(start); payload.IsKeepAlive(req.URL, start) {
+	if _, _ = req.body.reader().Read(start); payload.IsKeepAlive(req.Head(), start) {
 		return s.tellOrigin(h.OpCode, req.body.reader(), req.body.size)
 	}
 	inTurn(func(turn <-chan struct{}, backlog bool) {

@@ -32,15 +32,11 @@ func isEngineIO(u *url.URL) bool { return u != nil && u.Query().Has("EIO") }
 // ViteProtocol is the subprotocol of Vite's hot-reload socket.
 const ViteProtocol = "vite-hmr"
 
-// IsVitePing is true for the fixed bytes that Vite's client sends in place of a control frame.
-// protocol is the one that the server chose.
-func IsVitePing(protocol string, message []byte) bool {
-	return protocol == ViteProtocol && string(message) == `{"type":"ping"}`
-}
-
-// IsKeepAlive is true for Engine.IO's ping, pong and upgrade, which that protocol sends in place of control frames.
-func IsKeepAlive(socket *url.URL, message []byte) bool {
-	return len(message) <= len("2probe") && slices.Contains([]string{"2", "3", "2probe", "5"}, string(message)) && isEngineIO(socket)
+// IsKeepAlive is true for the fixed bytes that a protocol sends in place of control frames:
+// Engine.IO's ping, pong and upgrade, and Vite's ping. The head names the subprotocol that the server chose.
+func IsKeepAlive(socket Head, message []byte) bool {
+	return len(message) <= len("2probe") && slices.Contains([]string{"2", "3", "2probe", "5"}, string(message)) && isEngineIO(socket.URL) ||
+		string(message) == `{"type":"ping"}` && socket.Header.Get("Sec-Websocket-Protocol") == ViteProtocol
 }
 
 // readFraming takes the protocols that wrap JSON in bytes of their own, and says whether the text was one of them.
