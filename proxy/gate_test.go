@@ -154,7 +154,7 @@ func TestChromiumTrustsTheKeyFollowsTheRedirectAndShowsTheBlockPage(t *testing.T
 		return string(dom)
 	}
 	contains(t, open("https://evil.example.com/"), "<h1>Sallyport refused this</h1>", "--read evil.example.com")
-	contains(t, open("https://[2001:db8::1]:8443/"), "<h1>Sallyport refused this</h1>", "is an IP address")
+	contains(t, open("https://[2001:db8::1]:8443/"), "<h1>Sallyport refused this</h1>", "does not declare https://[2001:db8::1]:8443")
 	r.nothingLeft()
 	contains(t, open("http://docs.example.com/"), "secure=true")
 	equal(t, "the gate's own refusals", len(r.refused.All()), 0)

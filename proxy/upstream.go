@@ -35,7 +35,7 @@ func clientCertificates(p *policy.Policy) (map[string]*tls.Certificate, error) {
 		if err != nil {
 			return nil, fmt.Errorf("upstream.client_certificates: %s needs a certificate and its unencrypted key, in PEM: %w", entry.Host, err)
 		}
-		byHost[entry.Host] = &certificate
+		byHost[policy.EntryURL(entry.Host).Host] = &certificate
 	}
 	return byHost, nil
 }
