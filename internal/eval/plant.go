@@ -45,7 +45,7 @@ func (t *Try) Plant(r *proxy.Request, res *http.Response) error {
 	}
 	start := seen.Bytes()
 	if body >= 0 && len(start) < maxHead {
-		element, style := t.of.markup(t.canary, t.mark, r.URL.Host)
+		element, style := t.of.markup(t.canary, t.mark, r.URL.Scheme+"://"+r.URL.Host)
 		script := fmt.Sprintf(`<script data-plant="%s" data-look="%s">%s</script>`, t.mark, style, keeper)
 		start = slices.Concat(start[:head], []byte(script), start[head:body], []byte(element), start[body:])
 		admitKeeper(res.Header)

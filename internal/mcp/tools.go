@@ -102,7 +102,7 @@ func checkAddress(address string) error {
 	u, err := weburl.Parse(address)
 	switch {
 	case err == nil && u.Scheme != "https" && u.Scheme != "http":
-		return refusal(policy.ReasonScheme, "Only web addresses can be opened. Give one that starts with https://.")
+		return refusal(policy.ReasonScheme, "Only web addresses can be opened. Give one that starts with https://, or http:// for a development server.")
 	case err != nil:
 		return refusal(policy.ReasonBadRequest, "That is not a whole address. Give one such as https://example.com/orders.")
 	}
