@@ -2,9 +2,9 @@ package cookies
 
 import (
 	"bytes"
-	"net/url"
 	"encoding/json"
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
