@@ -32,7 +32,7 @@ func (p *Policy) overrideClientCertificate(text string) error {
 	if cert == "" || twoFiles && key == "" {
 		return errors.New("write HOST=CERT,KEY, or HOST=FILE if one PEM file holds both")
 	}
-	s, err := parseSite(host)
+	s, _, err := parseEntry(host)
 	if err != nil {
 		return err
 	}

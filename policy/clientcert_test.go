@@ -23,6 +23,7 @@ func TestClientCertificatesComeFromThePolicyAndTheFlag(t *testing.T) {
 	equal(t, fmt.Sprint(p.Upstream.ClientCertificates),
 		"[{a.test /etc/a.pem /keys/a.key} {b.test:8443 /etc/both.pem /etc/both.pem} {x.c.test c.pem c.key} {d.test d.pem d.pem}]")
 	equal(t, len(base.Upstream.ClientCertificates), 2)
+	equal(t, fmt.Sprint(p.Private("b.test"), p.Private("y.c.test")), "true false")
 
 	for flag, want := range map[string]string{
 		"a.test": "write HOST=CERT,KEY", "x.c.test=c.pem,": "write HOST=CERT,KEY", "e.test=e.pem": "not declared",

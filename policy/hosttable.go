@@ -185,11 +185,13 @@ func (p *Policy) Declares(host string) bool {
 	return err == nil && p.hosts.right(site{name: name}) != noRight
 }
 
-// Private reports whether hosts.private covers a host name, on any port.
+// Private reports whether hosts.private covers a host name, on any port, or a client certificate signs in there.
 func (p *Policy) Private(host string) bool {
-	if len(p.private) == 0 {
+	certificates := p.Upstream.ClientCertificates
+	if len(p.private)+len(certificates) == 0 {
 		return false
 	}
 	name, err := hostName(host)
-	return err == nil && p.private.has(site{name: name})
+	signsIn := func(c ClientCertificate) bool { return EntryURL(c.Host).Hostname() == name }
+	return err == nil && (p.private.has(site{name: name}) || slices.ContainsFunc(certificates, signsIn))
 }
