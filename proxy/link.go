@@ -45,11 +45,11 @@ type idleConn struct {
 
 // attempt is the opening of one connection.
 type attempt struct {
-	done   chan struct{}
-	err    error
-	ended  time.Time
-	client *h1.Client
-	http2  bool
+	done     chan struct{}
+	err      error
+	ended    time.Time
+	client   *h1.Client
+	protocol string // as ALPN names it, or "" if the origin chose none
 }
 
 type roundTripper interface {
@@ -68,16 +68,16 @@ func (l *link) close() {
 	}
 }
 
-// connectEarly opens the first connection, and reports whether it speaks HTTP/2.
-func (l *link) connectEarly(onlyHTTP1 bool) bool {
+// connectEarly opens the first connection, and returns its protocol.
+func (l *link) connectEarly(onlyHTTP1 bool) string {
 	l.mu.Lock()
 	a := l.connect(onlyHTTP1)
 	l.mu.Unlock()
 	select {
 	case <-a.done:
-		return a.http2
+		return a.protocol
 	case <-time.After(earlyPatience):
-		return false
+		return ""
 	}
 }
 
@@ -88,10 +88,10 @@ func (l *link) connect(onlyHTTP1 bool) *attempt {
 	go func() {
 		defer close(a.done)
 		defer survive()
-		conn, http2, err := l.upstream.connect(l.ctx, l.origin, l.hello, onlyHTTP1)
+		conn, protocol, err := l.upstream.connect(l.ctx, l.origin, l.hello, onlyHTTP1)
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if a.err, a.ended, a.http2 = err, time.Now(), http2; err == nil {
+		if a.err, a.ended, a.protocol = err, time.Now(), protocol; err == nil {
 			l.attempt = nil
 			l.adopt(a, conn)
 		}
@@ -100,7 +100,7 @@ func (l *link) connect(onlyHTTP1 bool) *attempt {
 }
 
 func (l *link) adopt(a *attempt, conn net.Conn) {
-	if !a.http2 {
+	if a.protocol != "h2" {
 		a.client = h1.NewClient(conn, l.origin.Scheme == "https", l.giveBack)
 		l.idle = append(l.idle, idleConn{a.client, time.Now()})
 		return
@@ -173,7 +173,7 @@ func (l *link) acquire(ctx context.Context, onlyHTTP1 bool) (roundTripper, error
 
 // take gives out a connection that was opened for the caller even if it has already ended, since then its error is the answer.
 func (l *link) take(awaited *attempt, onlyHTTP1 bool) roundTripper {
-	if !onlyHTTP1 && l.shared != nil && (awaited != nil && awaited.http2 || l.shared.Usable(originIdleTimeout)) {
+	if !onlyHTTP1 && l.shared != nil && (awaited != nil && awaited.protocol == "h2" || l.shared.Usable(originIdleTimeout)) {
 		return l.shared
 	}
 	for len(l.idle) > 0 {

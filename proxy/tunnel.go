@@ -150,17 +150,19 @@ func (c *browserConn) endTLS() (_ net.Conn, protocol string, err error) {
 // To learn that, a declared origin is connected to now. Nothing is sent to it before a request has been allowed.
 func (c *browserConn) chooseProtocol(offered []string) string {
 	g, origin := c.gate, c.tunnel.root("https")
-	http2, link := true, c.linkTo(origin) // HTTP/2 suits refusals
+	protocol, link := "h2", c.linkTo(origin) // HTTP/2 suits refusals
 	if g.policy.DeclaresOrigin(origin) && c.tunnel.agreesWithSNI(c.serverName) {
-		http2 = g.narrowing.declares(origin) && g.arbiter.MayConnect(origin) && link.connectEarly(!slices.Contains(offered, "h2"))
-		http2 = http2 || !c.agent && g.crowds.has(origin.Host)
-	}
-	for _, protocol := range []string{"h2", "http/1.1"} {
-		if slices.Contains(offered, protocol) && (http2 || protocol != "h2") {
-			return protocol
+		if protocol = ""; g.narrowing.declares(origin) && g.arbiter.MayConnect(origin) {
+			protocol = link.connectEarly(!slices.Contains(offered, "h2"))
+		}
+		if !c.agent && g.crowds.has(origin.Host) {
+			protocol = "h2"
 		}
 	}
-	return ""
+	if !slices.Contains(offered, protocol) {
+		return "" // which means HTTP/1
+	}
+	return protocol
 }
 
 // linkTo changes the link only outside a tunnel, where requests come one at a time.

@@ -40,8 +40,8 @@ func clientCertificates(p *policy.Policy) (map[string]*tls.Certificate, error) {
 	return byHost, nil
 }
 
-// connect opens a connection that lasts no longer than life, and reports whether it speaks HTTP/2.
-func (u *upstream) connect(life context.Context, origin *url.URL, hello []byte, onlyHTTP1 bool) (_ net.Conn, http2 bool, err error) {
+// connect opens a connection that lasts no longer than life, and returns the protocol that the origin chose, if any.
+func (u *upstream) connect(life context.Context, origin *url.URL, hello []byte, onlyHTTP1 bool) (_ net.Conn, protocol string, err error) {
 	ctx, cancel := context.WithTimeout(life, connectTimeout)
 	defer cancel()
 	to, _ := parseAuthority(origin.Host, defaultPorts[origin.Scheme]) // It was made from one.
@@ -58,15 +58,15 @@ func (u *upstream) connect(life context.Context, origin *url.URL, hello []byte, 
 	}
 	if origin.Scheme == "http" {
 		conn, err := dial()
-		return conn, false, err
+		return conn, "", err
 	}
-	secure, http2, err := u.tls.Connect(ctx, origintls.Origin{
+	secure, protocol, err := u.tls.Connect(ctx, origintls.Origin{
 		Host: to.host, Port: to.port, Hello: hello, OnlyHTTP1: onlyHTTP1 || u.needsHTTP1(origin), Certificate: u.certificates[origin.Host],
 	}, dial)
 	if err != nil {
-		return nil, false, err
+		return nil, "", err
 	}
-	return originTLS{batchedTLS{secure, &last.batchingConn}, last}, http2, nil
+	return originTLS{batchedTLS{secure, &last.batchingConn}, last}, protocol, nil
 }
 
 type originConn struct {

@@ -45,22 +45,22 @@ type Origin struct {
 	Certificate *tls.Certificate
 }
 
-// Connect returns a verified connection, and whether it speaks HTTP/2. It closes what it dials in vain.
-func (c *Client) Connect(ctx context.Context, o Origin, dial func() (net.Conn, error)) (_ net.Conn, http2 bool, err error) {
+// Connect returns a verified connection, and the protocol that the origin chose, if any. It closes what it dials in vain.
+func (c *Client) Connect(ctx context.Context, o Origin, dial func() (net.Conn, error)) (_ net.Conn, protocol string, err error) {
 	sessions := portSessions{c.sessions, ":" + o.Port}
 	for again := true; ; again = false {
 		raw, err := dial()
 		if err != nil {
-			return nil, false, err
+			return nil, "", err
 		}
 		conn := o.client(raw, c.config(ctx, o, sessions))
 		if err = conn.HandshakeContext(ctx); err == nil {
-			return conn, conn.ConnectionState().NegotiatedProtocol == "h2", nil
+			return conn, conn.ConnectionState().NegotiatedProtocol, nil
 		}
 		_ = raw.Close()
 		// utls cannot offer a session to an origin that then asks for another key share.
 		if sessions.Put(o.Host, nil); !again || !strings.Contains(err.Error(), "HelloRetryRequest") {
-			return nil, false, named(err)
+			return nil, "", named(err)
 		}
 	}
 }
