@@ -168,9 +168,9 @@ func TestWebSocketsWorkOnlyWhereAllowedAndCloseWithTheGate(t *testing.T) {
 
 func TestAnUnaskedSwitchOfProtocolIsAnError(t *testing.T) {
 	r := (&rig{http1: true}).start(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Connection", "Upgrade")
-		w.Header().Set("Upgrade", "websocket")
-		w.WriteHeader(http.StatusSwitchingProtocols)
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		_ = conn.Close()
 	})
-	contains(t, r.fails("GET", docs, "", nil).Err.Error(), "not asked for")
+	contains(t, r.fails("GET", docs, "", nil).Err.Error(), "after an interim response")
 }

@@ -141,14 +141,23 @@ func (c *Client) unanswered(err error) error {
 }
 
 func (c *Client) readFinal(r *message.Request) (res *message.Response, odd bool, err error) {
-	for range maxInterim {
+	for interim := range maxInterim {
 		res, oddHead, err := readHead(c.from, c.secure)
 		if odd = odd || oddHead; ended(err) {
 			return nil, true, message.Fail(message.Empty, "the site closed the connection after an interim response")
-		} else if err != nil || res.Status/100 != 1 || res.Status == http.StatusSwitchingProtocols {
+		} else if err == nil && res.Headless && interim > 0 {
+			return nil, true, message.Fail("ERR_INVALID_HTTP_RESPONSE", "what follows an interim response has no status line")
+		} else if err != nil || res.Status/100 != 1 {
 			return res, odd, err
 		}
-		r.Inform(res)
+		switch {
+		case res.Status != http.StatusSwitchingProtocols:
+			r.Inform(res)
+		case r.Fields.Get("Upgrade") != "":
+			return res, odd, nil
+		default: // Chromium reads on. Another client might switch, so it is not told.
+			odd = true
+		}
 	}
 	return nil, true, errors.New("the site sends interim responses without end")
 }

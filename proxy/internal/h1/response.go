@@ -20,10 +20,12 @@ const (
 	maxJunk         = 4 // bytes before the status line
 )
 
+var errTruncated = message.Fail("ERR_RESPONSE_HEADERS_TRUNCATED", "the connection closed within the response's headers")
+
 // readHead reads a response's head as Chromium does. odd says that it was not well-formed.
 // A head that the connection's end cuts short counts only without TLS.
 func readHead(from *bufio.Reader, secure bool) (res *message.Response, odd bool, err error) {
-	junk, err := findStatusLine(from)
+	junk, err := findStatusLine(from, secure)
 	if err != nil {
 		return nil, true, err
 	} else if junk < 0 {
@@ -38,7 +40,7 @@ func readHead(from *bufio.Reader, secure bool) (res *message.Response, odd bool,
 		case errors.Is(err, errLongLine):
 			return nil, true, message.Fail("ERR_RESPONSE_HEADERS_TOO_BIG", "the response's headers are longer than 256 KiB")
 		case ended(err) && secure:
-			return nil, true, message.Fail("ERR_RESPONSE_HEADERS_TRUNCATED", "the connection closed within the response's headers")
+			return nil, true, errTruncated
 		case err != nil && !ended(err):
 			return nil, true, err
 		case strings.Contains(line, "\x00"):
@@ -57,10 +59,12 @@ func readHead(from *bufio.Reader, secure bool) (res *message.Response, odd bool,
 }
 
 // findStatusLine returns how many bytes precede it, or -1 if the response has none.
-func findStatusLine(from *bufio.Reader) (junk int, err error) {
+func findStatusLine(from *bufio.Reader, secure bool) (junk int, err error) {
 	for junk = 0; junk <= maxJunk; junk++ {
 		start, err := from.Peek(junk + len("http"))
-		if ended(err) && len(start) > 0 {
+		if ended(err) && len(start) > 0 && secure {
+			return 0, errTruncated
+		} else if ended(err) && len(start) > 0 {
 			return -1, nil
 		} else if err != nil {
 			return 0, err

@@ -77,6 +77,8 @@ func (c *Conn) onFrame(frame http2.Frame) error {
 		}
 	case *http2.RSTStreamFrame:
 		if s != nil {
+			// Chromium takes a reset without an error for the end of a response.
+			s.received = s.received || c.server == nil && s.begun && f.ErrCode == http2.ErrCodeNo
 			s.fail(resetFailure(f.ErrCode))
 		}
 	case *http2.WindowUpdateFrame:
@@ -126,7 +128,7 @@ func (c *Conn) onHeadPart(id uint32, part []byte, whole bool) error {
 		return c.onRequest(id, head)
 	case s == nil:
 	case head.size > c.maxHead:
-		s.reset(http2.ErrCodeProtocol, message.Fail("ERR_RESPONSE_HEADERS_TOO_BIG", "the headers are too long"))
+		s.reset(http2.ErrCodeProtocol, violation("its headers are too long"))
 	case !s.begun:
 		s.onResponse(head)
 	case !head.last || s.received || !wellFormed(head.fields):
@@ -210,9 +212,9 @@ func resetFailure(code http2.ErrCode) *message.Failure {
 func (c *Conn) onIdle() {
 	switch {
 	case len(c.streams) > 0:
+	case c.server != nil: // The browser closes it, once it has read all that is still on its way.
+		c.server.idle.Reset(c.server.IdleTimeout)
 	case c.goingAway:
 		go c.Close()
-	case c.server != nil:
-		c.server.idle.Reset(c.server.IdleTimeout)
 	}
 }

@@ -58,9 +58,16 @@ func (c *Conn) retire() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.streams) == 0 {
+		c.goAway()
+		time.AfterFunc(time.Second, c.Close)
+	}
+}
+
+// goAway sends further requests to another connection, and lets those that have been taken finish.
+func (c *Conn) goAway() {
+	if !c.goingAway {
 		c.goingAway = true
 		_ = c.framer.WriteGoAway(c.lastID, http2.ErrCodeNo, nil)
-		time.AfterFunc(time.Second, c.Close)
 	}
 }
 
@@ -202,6 +209,9 @@ func (w *reply) End(trailer message.Fields) error {
 func (w *reply) Break(cause *message.Failure, repeatable bool) {
 	w.c.mu.Lock()
 	defer w.c.mu.Unlock()
+	if cause.Name == message.NeedsHTTP1 { // The next connection is offered that.
+		w.c.goAway()
+	}
 	if repeatable && cause.Stale {
 		w.reset(http2.ErrCodeRefusedStream, errOver)
 	} else {
