@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -135,7 +136,7 @@ func (d *dialer) resolve(ctx context.Context, host string) ([]netip.Addr, error)
 		host += "." // a search domain would make it a name that nobody declared
 	}
 	addrs, err := d.lookup(ctx, "ip", host)
-	if err == nil && len(addrs) == 0 {
+	if _, unsuitable := errors.AsType[*net.AddrError](err); unsuitable || err == nil && len(addrs) == 0 {
 		err = &net.DNSError{Err: "no address", Name: host, IsNotFound: true}
 	}
 	return addrs, err

@@ -7,7 +7,9 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,8 +44,8 @@ func (c *Client) verify(ctx context.Context, host string, sent []*x509.Certifica
 	invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](err)
 	outOfDate := isInvalid && invalid.Reason == x509.Expired
 	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
-	switch wrongName := leaf.VerifyHostname(host); {
-	case unknown:
+	switch wrongName := verifyName(leaf, host); {
+	case unknown && !unfitIssuer.MatchString(err.Error()):
 		return &message.Failure{Name: UnknownAuthority, Err: err}
 	case err != nil && !outOfDate:
 		return &message.Failure{Name: "ERR_CERT_INVALID", Err: err}
@@ -56,6 +58,19 @@ func (c *Client) verify(ctx context.Context, host string, sent []*x509.Certifica
 			leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339)))
 	}
 	return nil
+}
+
+// unfitIssuer finds Go's hint that the issuer is known, but signed with SHA-1 or without the right to. It picks only the failure's name.
+var unfitIssuer = regexp.MustCompile(`possibly because of "x509: (cannot verify signature: insecure algorithm|invalid signature: parent certificate cannot sign)`)
+
+// verifyName overlooks a dot at the end of a name in the certificate, as Chromium does.
+func verifyName(leaf *x509.Certificate, host string) error {
+	trimmed := *leaf
+	trimmed.DNSNames = nil
+	for _, name := range leaf.DNSNames {
+		trimmed.DNSNames = append(trimmed.DNSNames, strings.TrimSuffix(name, "."))
+	}
+	return trimmed.VerifyHostname(host)
 }
 
 // findChain fetches issuers only while what it has leads to no root. A fetched one is trusted no more than one that was sent.
