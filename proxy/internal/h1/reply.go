@@ -75,10 +75,10 @@ func (w *Reply) Head(res *message.Response) error {
 }
 
 func (w *Reply) Write(p []byte) (int, error) {
-	switch {
-	case w.left == chunked:
+	switch w.left {
+	case chunked:
 		return writeChunk(w.to, p)
-	case w.left == untilClose:
+	case untilClose:
 		return w.to.Write(p)
 	}
 	n, err := w.to.Write(p[:min(int64(len(p)), w.left)])
