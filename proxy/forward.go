@@ -149,7 +149,8 @@ func (x *exchange) inspect(res *http.Response) error {
 }
 
 func (x *exchange) inform(interim *message.Response) {
-	if interim.Status != http.StatusContinue { // The gate has asked for the body itself.
+	// The gate has asked for the body itself, and no switch was asked for. Only Chromium's HTTP/1 is known to read on after both.
+	if _, http1 := x.reply.(*h1.Reply); interim.Status > http.StatusSwitchingProtocols || http1 && !x.conn.agent {
 		_ = x.sendHead(interim, interim.Fields.Header()) // The final head meets the same error.
 	}
 }

@@ -172,5 +172,9 @@ func TestAnUnaskedSwitchOfProtocolIsAnError(t *testing.T) {
 		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
 		_ = conn.Close()
 	})
-	contains(t, r.fails("GET", docs, "", nil).Err.Error(), "after an interim response")
+	// Chromium reads past the 101, and Go's client stops at it. The gate must read on as HTTP, and not relay bytes.
+	res, err := r.client.Do(r.request(t.Context(), "GET", docs, "", nil))
+	check(t, err)
+	defer func() { _ = res.Body.Close() }()
+	contains(t, r.await(&r.finished, func(got report) bool { return got.Err != nil }).Err.Error(), "after an interim response")
 }

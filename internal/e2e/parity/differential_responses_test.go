@@ -25,6 +25,7 @@ var statusLines = []string{
 	"\r\nHTTP/1.1 200 OK", "junkHTTP/1.1 200 OK", "junk! HTTP/1.1 200 OK", "ICY 200 OK", "HTTP/1.1 0200 OK", "HTTP/1.1 20 OK", "HTTP/1.1 000 None", "HTTP/1.1 299 Odd", "HTTP/1.1 600 Odd",
 	"HTTP/1.1 999 Denied", "HTTP/1.1 1000 Odd", "HTTP/1.1 -200 OK", "HTTP/1.1 204 No Content", "HTTP/1.1 205 Reset Content", "HTTP/1.1 304 Not Modified", "HTTP/1.1 401 Who",
 	"HTTP/1.1 403 Forbidden", "HTTP/1.1 404 Gone Fishing", "HTTP/1.1 407 Proxy", "HTTP/1.1 408 Timeout", "HTTP/1.1 421 Misdirected", "HTTP/1.1 425 Too Early", "HTTP/1.1 502 Bad Gateway",
+	"HTTP/1.1 101 Switching Protocols",
 }
 
 var interimHeads = []string{
@@ -115,7 +116,7 @@ func (s *suite) addHTTP1Responses() {
 	s.addText("a head that is too large", ok+readable+strings.Repeat("X-Large: "+strings.Repeat("v", 1000)+"\r\n", 400), sized, step{}).shows("ERR_RESPONSE_HEADERS_TOO_BIG")
 	for _, whole := range []string{
 		"hello, this is HTTP/0.9", "hi", "HTT", "HTTP/1.1 200", ok + readable, ok + readable + "X-Cut: a", "HTTP/1.1 100 Continue\r\n\r\n",
-		"HTTP/1.1 101 Switching Protocols\r\n\r\nhello", "HTTP/1.1 100 Continue\r\n\r\nno status line",
+		"HTTP/1.1 101 Switching Protocols\r\n\r\nhello", "HTTP/1.1 100 Continue\r\n\r\nno status line", "HTTP/1.1 100 Continue\r\n\r\nHTTP/2.0 200 OK\r\n" + readable + "\r\nhello",
 		strings.ReplaceAll(ok+readable, "\r", "") + "\nhello", ok + readable + "\nhello", ok + readable + "X: a\n\r\nhello", ok + readable + "\r\r\nhello\r\n\r\nagain",
 	} {
 		s.fetch(fmt.Sprintf("only %q", strings.Replace(whole, readable, "…", 1)), s.host(pick(s, textProtocols...), raw(whole, rawsite.Close)), step{})

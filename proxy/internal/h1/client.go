@@ -147,17 +147,11 @@ func (c *Client) readFinal(r *message.Request) (res *message.Response, odd bool,
 			return nil, true, message.Fail(message.Empty, "the site closed the connection after an interim response")
 		} else if err == nil && res.Headless && interim > 0 {
 			return nil, true, message.Fail("ERR_INVALID_HTTP_RESPONSE", "what follows an interim response has no status line")
-		} else if err != nil || res.Status/100 != 1 {
+		} else if err != nil || res.Status/100 != 1 || res.Status == http.StatusSwitchingProtocols && r.Fields.Get("Upgrade") != "" {
 			return res, odd, err
 		}
-		switch {
-		case res.Status != http.StatusSwitchingProtocols:
-			r.Inform(res)
-		case r.Fields.Get("Upgrade") != "":
-			return res, odd, nil
-		default: // Chromium reads on. Another client might switch, so it is not told.
-			odd = true
-		}
+		odd = odd || res.Status == http.StatusSwitchingProtocols // Nobody asked for it, and Chromium reads on.
+		r.Inform(res)
 	}
 	return nil, true, errors.New("the site sends interim responses without end")
 }
