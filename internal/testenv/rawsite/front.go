@@ -16,6 +16,7 @@ const frontMark = 0
 
 const frontScript = `
 const [, port, cert, key] = process.argv;
+process.stdin.on("end", process.exit).resume(); // so that it does not outlive a test that is killed
 const ALPNCallback = ({servername}) => servername.startsWith("http1-") ? "http/1.1" : "h2";
 const front = require("tls").createServer({cert, key, ALPNCallback}, (client) => {
   const site = require("net").connect(port, "127.0.0.1");
