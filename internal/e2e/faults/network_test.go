@@ -158,7 +158,9 @@ func TestHeldWritesDoNotUseUpTheConnectionsToAnHTTP1Site(t *testing.T) {
 		v.page.Eval(t, fmt.Sprintf(`Promise.all(Array.from({length: %d}, (_, i) => fetch("/read" + i).then(r => r.text())))`, warmUp))
 		reader := v.newTab(t)
 		v.page.Eval(t, fmt.Sprintf(`for (let i = 0; i < %d; i++) fetch("%s/" + i, {method: "POST", body: "a"}); 0`, writes, held))
-		all := s.Await(func(q operator.Question) bool { return strings.HasSuffix(q.Summary, fmt.Sprintf("and %d more", writes-1)) })
+		all := s.Await(func(q operator.Question) bool {
+			return strings.HasSuffix(q.Summary, fmt.Sprintf("and %d more", writes-1))
+		})
 		reader.page.Navigate(t, "https://shop.test/while-held")
 		s.Decline(all.ID)
 		reader.works(t, byRequest)
