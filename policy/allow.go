@@ -43,8 +43,12 @@ func (p *Policy) JudgePopup(u *url.URL) Decision {
 }
 
 // JudgeDownload decides by the host that the file comes from. A blob: URL
-// counts as the host that made it.
+// counts as the host that made it. about:blank stands for a file of the agent's
+// own making, which passes if any download does.
 func (p *Policy) JudgeDownload(u *url.URL) Decision {
+	if u != nil && u.Scheme == "about" && u.Opaque == "blank" && len(p.Allow.Downloads) > 0 {
+		return Decision{Verdict: Allow}
+	}
 	return p.judgeListed(downloadAllowance, p.downloads, withoutBlob(u))
 }
 

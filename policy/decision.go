@@ -60,6 +60,8 @@ type Request struct {
 	Content *payload.Payload
 	// Pressed says that it is the first request after a press that is named like a commit.
 	Pressed bool
+	// RedirectedFrom, if set, is a host that has redirected a navigation to this address.
+	RedirectedFrom *url.URL
 	// Typed, if set, recognises a value that the agent typed. A suggested rule leaves that free.
 	Typed func(string) bool
 }

@@ -53,8 +53,8 @@ func (p *Policy) judgeDestination(r Request, s site, siteErr error, write bool) 
 		return refusal(ReasonHostNotDeclared, "Check the address. A server on this machine is at localhost.", "%s is not a valid host.", shown(r.URL.Host)), true
 	case granted == noRight:
 		return p.undeclared(s, needed), true
-	case granted == assetsRight && isNavigation(r.Header):
-		return p.lacking(ReasonHostNotDeclared, s, needed, "%s is declared for assets only, so it cannot be opened as a page or a frame."), true
+	case granted == assetsRight && isNavigation(r.Header) && (write || !p.fetchesDownload(r)):
+		return p.lacking(ReasonHostNotDeclared, s, needed, assetsOnly), true
 	}
 	return Decision{}, false
 }

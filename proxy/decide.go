@@ -42,6 +42,7 @@ func (c *browserConn) handle(browser context.Context, r *message.Request, w mess
 		return
 	}
 
+	g.traceDownload(req)
 	req.body = &body{spool: g.spool, source: r.Body, length: r.Length}
 	defer req.body.release()
 	ctx, done, fault := g.prepare(browser, req)

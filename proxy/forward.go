@@ -136,6 +136,9 @@ func (x *exchange) inspect(res *http.Response) error {
 	case browser && status == http.StatusProxyAuthRequired && x.conn.tunnel == nil:
 		return message.Fail("ERR_UNEXPECTED_PROXY_AUTH", "the site answered as if it were a proxy")
 	}
+	if err := x.conn.gate.inspectDownload(x.req, res); err != nil {
+		return err
+	}
 	if err := x.req.replies.Body(res); err != nil {
 		return err
 	}

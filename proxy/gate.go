@@ -49,6 +49,7 @@ type Gate struct {
 	lastID   atomic.Uint64
 
 	narrowing  narrowing
+	redirects  redirects
 	posted     postedPages
 	crowds     crowds
 	failures   failures
