@@ -35,7 +35,7 @@ func TestCommandsThatGoAroundTheGateAreRefused(t *testing.T) {
 		{page, "Page.navigate", params{"url": "about:version"}, "scheme"},
 		{page, "Page.navigate", params{"url": "view-source:https://app.test/no"}, "scheme"},
 		{page, "Page.navigate", params{"url": "javascript:fetch('/no')"}, "scheme"},
-		{page, "Page.navigate", params{"url": "data:text/html,x"}, "scheme"},
+		{page, "Page.navigate", params{"url": "filesystem:https://app.test/temporary/x"}, "scheme"},
 		{page, "Page.navigate", params{"url": "file:///etc/passwd", "URL": "https://app.test/"}, "scheme"},
 		{page, "Page.navigate", params{"url": 1}, "cdp_method"},
 		{page, "Fetch.continueRequest", params{"requestId": "1", "url": "file:///etc/passwd"}, "scheme"},

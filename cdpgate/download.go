@@ -40,18 +40,32 @@ type downloadProgress struct {
 	Path     string  `json:"filePath,omitzero"`
 }
 
+// downloader is where the latest download began. The page says so just before the browser does, and
+// knows a frame that has no document yet. Only the link's goroutine uses it.
+type downloader struct {
+	id     string
+	target *target
+}
+
 func (g *Gate) onDownloadBegins(p downloadBegins) {
 	d := &download{name: p.Name}
 	d.attempt = Attempt{Kind: policy.ReasonDownload, What: "download", URL: p.URL, Detail: map[string]any{"name": p.Name}}
-	var tab *target
+	var hidden *target
+	var maker string
 	g.mu.Lock()
-	if t := g.targetOfFrame(p.Frame); t != nil {
+	t := g.targetOfFrame(p.Frame)
+	if g.downloader.id == p.ID {
+		t = g.downloader.target
+	}
+	if t != nil {
 		d.context, _ = g.contextKey(t.info.Context)
+		maker = g.makerOf(t, p.Frame)
 		if opener := g.targets[t.info.Opener]; opener != nil && t.popup {
 			if g.hidesLocked(t.info) {
-				p.Frame = opener.id // Clients do not know the tab that was opened for it.
+				p.Frame, hidden = opener.id, t // Clients do not know the tab that was opened for it.
+				t.popup, t.failed = false, true
 			}
-			tab, t = t, opener
+			t = opener
 		}
 		d.attempt.Page = t.info.URL
 	}
@@ -61,12 +75,14 @@ func (g *Gate) onDownloadBegins(p downloadBegins) {
 	crowded := len(g.downloads) >= maxDownloads
 	g.downloads[p.ID] = d
 	g.mu.Unlock()
-	if strings.HasPrefix(p.URL, "data:") { // The page made it, so it counts as the page's.
-		d.attempt.URL = d.attempt.Page
+	if !isWeb(strings.TrimPrefix(p.URL, "blob:")) {
+		d.attempt.URL = maker
+	} else if d.attempt.Source = g.downloadSource(p.URL); d.attempt.Source != "" {
+		d.attempt.Detail["redirected_from"] = d.attempt.Source
 	}
 	d.tell("Browser.downloadWillBegin", p)
-	if tab != nil { // It was never judged as a popup, so it must not stay.
-		g.closeTarget(tab)
+	if hidden != nil {
+		g.closeTarget(hidden)
 	}
 
 	switch err := g.checkWish(d.wish); {
@@ -77,6 +93,37 @@ func (g *Gate) onDownloadBegins(p downloadBegins) {
 	case err != "":
 		g.refuseDownload(p.ID, d, policy.ReasonDownload, err, "Name another folder, from a client that runs as Sallyport's own user.")
 	}
+}
+
+func (g *Gate) downloadSource(address string) string {
+	if g.config.DownloadSource == nil {
+		return ""
+	}
+	return g.config.DownloadSource(address)
+}
+
+// makerOf is the site behind a frame, for a file that has no host of its own. It is about:blank
+// if the agent has made the whole page, and "" if nobody can tell. The caller holds g.mu.
+func (g *Gate) makerOf(t *target, frame string) string {
+	for seen := map[*target]bool{}; t != nil && t.own != nil && !seen[t]; { // Two tabs can be each other's opener.
+		seen[t] = true
+		for _, w := range t.own.worlds {
+			if w.frame == frame && !w.isolated && isWeb(w.origin) {
+				return w.origin
+			}
+		}
+		switch url := t.info.URL; {
+		case isWeb(strings.TrimPrefix(url, "blob:")):
+			return url
+		case t.own.parent != nil:
+			t = t.own.parent.target
+		case t.info.Opener == "" && !t.popup && (isBlank(url) || startsWith(url, "data:")):
+			return "about:blank"
+		default:
+			t = g.targets[t.info.Opener]
+		}
+	}
+	return ""
 }
 
 // checkWish says why a download cannot go where the client asked, or "".

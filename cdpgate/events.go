@@ -66,6 +66,8 @@ func (g *Gate) onOwnEvent(s *session, m wire.Message) {
 		g.onCastFrame(s, m)
 	case "Page.documentOpened":
 		on(g, m, func(p frameNavigated) { g.onDocumentOpened(p); g.placeSupplied(s, p.Frame.ID) })
+	case "Page.downloadWillBegin":
+		on(g, m, func(p downloadBegins) { g.downloader = downloader{p.ID, s.target} })
 	case "Page.frameDetached":
 		on(g, m, g.onFrameDetached)
 	case "Page.javascriptDialogOpening":

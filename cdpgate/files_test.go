@@ -142,6 +142,10 @@ func TestADownloadMayOpenANewTabAndSurvivesASecondClient(t *testing.T) {
 
 		page.Eval(t, `void open("/page?html=<img src=/no>")`)
 		r.refused(t, policy.ReasonPopup, "/page")
+		page.Eval(t, `void open("/drawing.svg?html=" + encodeURIComponent('<image href="/no/picture"/><script>fetch("/no/script")</script>'))`)
+		r.refused(t, policy.ReasonPopup, "/drawing")
+		page.Eval(t, `void open("/text.js?code=shown")`) // Only Chromium can tell that this is no file.
+		r.refused(t, policy.ReasonPopup, "/text.js")
 		r.neverArrived(t, "/no")
 	})
 }

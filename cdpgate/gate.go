@@ -36,6 +36,7 @@ type Attempt struct {
 	What   string        // the CDP method, or a word for what the page did
 	URL    string        // where it led
 	Page   string        // the page that it came from
+	Source string        // if set, the address that an allow list judges in place of URL
 	Detail map[string]any
 }
 
@@ -85,6 +86,8 @@ type Config struct {
 	Posted func(address string, form []byte) (status int, header http.Header, body []byte)
 	// FailureOf, if set, names the failure that a request for an address has just met at the network gate, or gives "".
 	FailureOf func(address string) string
+	// DownloadSource, if set, returns the origin in allow.downloads whose redirect has led to an address, or "".
+	DownloadSource func(address string) string
 	// KeptProfile is true if the browser may hold service workers and cached replies from an earlier run.
 	KeptProfile bool
 }
@@ -116,6 +119,8 @@ type Gate struct {
 
 	veil   *cookies.Veil
 	filled atomic.Pointer[filled]
+
+	downloader downloader
 
 	screen    atomic.Pointer[Screen]
 	snapshots snapshots
@@ -161,7 +166,7 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 	g.scripts.timers, g.senders = g.names.Timers(), &scene.Senders{}
 	g.scripts.sockets = g.names.Sockets(c.Policy.Allow.WebSockets)
 	g.scripts.watcher = g.names.Watcher(page.Settings{
-		Popups: c.Policy.Allow.Popups, Rules: pressRules(c.Policy), Commits: c.Commits != nil,
+		Popups: c.Policy.Allow.Popups, Downloads: c.Policy.Allow.Downloads, Rules: pressRules(c.Policy), Commits: c.Commits != nil,
 		DryRun: c.Commits != nil && (c.Policy.ReadOnly || c.Policy.Commits.Mode == policy.ModeRefuse),
 	})
 	if g.text.gate, g.text.due = g, map[spot]*time.Timer{}; c.Commits != nil {

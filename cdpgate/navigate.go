@@ -1,6 +1,7 @@
 package cdpgate
 
 import (
+	"slices"
 	"strings"
 
 	"sallyport/cdpgate/internal/wire"
@@ -12,27 +13,38 @@ type addressed struct {
 }
 
 var schemeRefusal = refusal(policy.ReasonScheme,
-	"Only https addresses and about:blank can be opened.", "Open an https address on a declared host.")
+	"Only about:blank and web, data and blob addresses can be opened.", "Open an https address on a declared host.")
 
 // isWeb includes http: the network gate redirects that to https, or shows a page that says why not.
 // It tests the raw prefix, since URL parsers disagree about odd spellings.
-func isWeb(url string) bool {
-	start := strings.ToLower(url[:min(len(url), len("https://"))])
-	return start == "https://" || strings.HasPrefix(start, "http://")
+func isWeb(url string) bool { return startsWith(url, "https://", "http://") }
+
+// isMadeUp is true for an address whose content comes from whoever wrote it, and from no server or file.
+func isMadeUp(url string) bool {
+	return startsWith(url, "data:", "blob:https://", "blob:http://", "blob:null/")
 }
 
 func isBlank(url string) bool {
-	rest, ok := strings.CutPrefix(url, "about:blank")
-	return ok && (rest == "" || rest[0] == '#' || rest[0] == '?')
+	page := url[:strings.IndexAny(url+"#", "#?")]
+	return strings.EqualFold(page, "about:blank") || strings.EqualFold(page, "about:srcdoc")
+}
+
+func startsWith(url string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		return strings.EqualFold(url[:min(len(url), len(prefix))], prefix)
+	})
 }
 
 func trimAddress(url string) string { return strings.Trim(url, " \t\r\n") }
 
 // mayOpen refuses the command unless url is one that a page may be sent to.
 func (cmd *command) mayOpen(url string) bool {
-	if url = trimAddress(url); !isWeb(url) && !isBlank(url) {
+	if url = trimAddress(url); !isWeb(url) && !isBlank(url) && !isMadeUp(url) {
 		cmd.refuseAt(url, schemeRefusal)
 		return false
+	}
+	if isMadeUp(url) {
+		cmd.beforeMadeUp()
 	}
 	cmd.client.gate.config.Arbiter.Note(cmd.attempt(url), "")
 	return true

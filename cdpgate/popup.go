@@ -1,7 +1,10 @@
 package cdpgate
 
 import (
+	"cmp"
 	"context"
+	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -65,42 +68,58 @@ func (g *Gate) isPopup(ctx context.Context, t *target, a attachment, opening []c
 // onPopupRequest sees a popup's navigations until the first has been judged.
 func (g *Gate) onPopupRequest(s *session, p pausedRequest) {
 	s.intercepts = true
-	if p.Frame == s.target.id && g.mayBeDownload(s.target, p) {
-		g.link.Send(s.id, "Fetch.continueRequest", wire.Object{"requestId": p.ID, "interceptResponse": true}, nil)
+	request := wire.Object{"requestId": p.ID}
+	switch top := p.Frame == s.target.id; {
+	case top && g.mayBeDownload(s.target, p):
+		request["interceptResponse"] = true
+	case top && !g.judgePopup(s.target, p.Request.URL):
+		// The request fails first: closing the page would let a paused one go on.
+		request["errorReason"] = "Aborted"
+		g.link.Send(s.id, "Fetch.failRequest", request, nil)
+		g.closeTarget(s.target)
 		return
 	}
-	if p.Frame != s.target.id || g.judgePopup(s.target, p.Request.URL) {
-		g.link.Send(s.id, "Fetch.continueRequest", wire.Object{"requestId": p.ID}, nil)
-		return
-	}
-	// The request fails first: closing the page would let a paused one go on.
-	g.link.Send(s.id, "Fetch.failRequest", wire.Object{"requestId": p.ID, "errorReason": "Aborted"}, nil)
-	g.closeTarget(s.target)
+	g.link.Send(s.id, "Fetch.continueRequest", request, nil)
 }
 
-// mayBeDownload lets a link to an allowed download work even if it opens a new tab.
+// mayBeDownload lets a link to an allowed download work even if it opens a tab that is not allowed.
 // The tab is judged as a popup once the response turns out to be a page.
 func (g *Gate) mayBeDownload(t *target, p pausedRequest) bool {
-	u, err := weburl.Parse(p.Request.URL)
-	if err != nil || g.config.Policy.JudgeDownload(u).Verdict != policy.Allow {
-		return false
+	allows := func(judge func(*url.URL) policy.Decision, address string) bool {
+		u, err := weburl.Parse(address)
+		return err == nil && judge(u).Verdict == policy.Allow
 	}
-	file := p.Status == 0 || p.Status/100 == 3
-	for _, h := range p.Headers {
-		switch value := strings.ToLower(h.Value); strings.ToLower(h.Name) {
-		case "content-disposition":
-			file = file || strings.HasPrefix(value, "attachment")
-		case "content-type":
-			file = file || !shownType.MatchString(value)
-		}
-	}
+	address := p.Request.URL
+	file := allows(g.config.Policy.JudgeDownload, cmp.Or(g.downloadSource(address), address)) &&
+		!allows(g.config.Policy.JudgePopup, address) && p.mayBeFile()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	t.downloading = file && t.popup
 	return t.downloading
 }
 
-var shownType = regexp.MustCompile(`^(text/(html|plain|xml|css|javascript)|image/|audio/|video/|application/(pdf|json|xml|xhtml))`)
+// mayBeFile is false once the answer is known to be none, or could be a page that runs or loads something.
+// Of other types only Chromium knows which it saves. If it shows one, judgeByAddress closes the tab.
+func (p pausedRequest) mayBeFile() bool {
+	h := http.Header{}
+	for _, field := range p.Headers {
+		h.Add(field.Name, strings.ToLower(field.Value))
+	}
+	switch kind := strings.Join(h["Content-Type"], ","); {
+	case p.Status == 0 || p.Status/100 == 3 && h.Get("Location") != "":
+		return true
+	case p.Status/100 != 2 || p.Status == http.StatusNoContent || p.Status == http.StatusResetContent:
+		return false
+	default:
+		return attached.MatchString(h.Get("Content-Disposition")) || strings.Contains(kind, "/") && !activeType.MatchString(kind)
+	}
+}
+
+var (
+	attached = regexp.MustCompile(`^attachment\s*(;|$)`)
+	// activeType has markup, and the types for which Chromium guesses from the content.
+	activeType = regexp.MustCompile(`(/html|[/+]xml|/xsl|/unknown|/\*)\s*([;,(]|\s|$)|multipart/`)
+)
 
 // judgeByAddress catches a popup whose first request we did not see: one that a service
 // worker or a blob fills, or a tab that Chromium did not pause.
@@ -156,7 +175,7 @@ func (g *Gate) onNavigated(s *session, p frameNavigated) {
 	if p.Frame.Parent != "" || p.Frame.ID != s.target.id || isBlank(url) || strings.HasPrefix(url, "chrome-error:") {
 		return
 	}
-	if !isWeb(url) && !strings.HasPrefix(url, "blob:") {
+	if !isWeb(url) && !isMadeUp(url) {
 		g.config.Arbiter.Refuse(Attempt{What: "navigation", URL: url}, schemeRefusal)
 		g.closeTarget(s.target)
 	} else if s.intercepts {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/policy"
 )
@@ -56,4 +57,20 @@ func TestWithNoAllowedPopupClientsNeverSeeOne(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Such a tab loads whatever the gate does, and Playwright hangs if it joins in the middle.
+func TestNoClientIsHeldBackFromATabThatChromiumDoesNotPause(t *testing.T) {
+	r := newRig(t, testenv.Chromium(t), "popups: [sso.test]")
+	page := r.NewPage(t, "https://app.test/")
+	r.Must(t, "Target.setDiscoverTargets", params{"discover": true})
+	r.tap.set(func(message string) string {
+		if strings.Contains(message, "Target.setAutoAttach") { // The gate never hears its answer.
+			return strings.Replace(message, `"id":`, `"id":9000`, 1)
+		}
+		return message
+	})
+	page.Eval(t, strings.NewReplacer("URL", `"https://sso.test/opened"`, "ctrlKey", "shiftKey").Replace(openers["ctrl"]))
+	opened := r.WaitEvent(t, "Target.targetInfoChanged", "https://sso.test/opened")
+	r.Attach(t, cdptest.Field(opened, "targetInfo", "targetId")).Eval(t, "1")
 }

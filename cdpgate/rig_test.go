@@ -1,6 +1,7 @@
 package cdpgate_test
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -38,7 +39,7 @@ type recorder struct {
 }
 
 func (r *recorder) Admit(a cdpgate.Attempt) policy.Decision {
-	u, _ := url.Parse(a.URL)
+	u, _ := url.Parse(cmp.Or(a.Source, a.URL))
 	d := map[policy.Reason]func(*url.URL) policy.Decision{
 		policy.ReasonPopup: r.policy.JudgePopup, policy.ReasonDownload: r.policy.JudgeDownload,
 		policy.ReasonPermission: r.policy.JudgePermission, policy.ReasonWebSocket: r.policy.JudgeWebSocket,
@@ -94,6 +95,9 @@ func site(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(r.URL.Path, ".js"):
 		w.Header().Set("Content-Type", "text/javascript")
 		_, _ = io.WriteString(w, r.URL.Query().Get("code"))
+	case strings.HasSuffix(r.URL.Path, ".svg"):
+		w.Header().Set("Content-Type", "image/svg+xml")
+		_, _ = io.WriteString(w, `<svg xmlns="http://www.w3.org/2000/svg">`+r.URL.Query().Get("html")+"</svg>")
 	case strings.HasPrefix(r.URL.Path, "/file"):
 		w.Header().Set("Content-Disposition", `attachment; filename="report.txt"`)
 		_, _ = io.WriteString(w, "the report")

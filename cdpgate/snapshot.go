@@ -59,7 +59,7 @@ func (g *Gate) snapshot(timeout time.Duration) {
 	t := s.due
 	s.due = nil
 	s.mu.Unlock()
-	if t == nil || !isWeb(t.URL()) || t.private() {
+	if t == nil || !isWeb(t.URL()) && !t.Supplied() || t.private() {
 		return
 	}
 	if picture := t.capture(ctx); picture != nil && !t.private() && !bytes.Equal(picture, s.last) {

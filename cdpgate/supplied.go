@@ -114,6 +114,44 @@ func answerIntercepted(cmd *command, p interceptParams) {
 	})
 }
 
+// beforeMadeUp is for a command that sends a frame to a data: or blob: address, which is to supply its document.
+func (cmd *command) beforeMadeUp() {
+	g := cmd.client.gate
+	if t := g.tabOf(cmd.session); t != nil && cmd.Method == "Page.navigate" {
+		g.mu.Lock()
+		t.madeUp = true
+		g.mu.Unlock()
+	}
+	if g.config.Commits != nil {
+		g.armed()
+		g.expectRequests()
+	}
+}
+
+// noteMadeUp goes by each document's address, since a reload or the history brings one back with no command that names it.
+// Sites have such frames too, so a frame counts only in a tab that the agent has sent to such an address. The caller holds g.mu.
+func (g *Gate) noteMadeUp(t *tab, p frameNavigated) {
+	if t != nil && isMadeUp(p.Frame.URL) && (p.Frame.ID == t.page.id || t.madeUp) {
+		g.supplied[t.page.id] = suppliedFrame{current: true, next: g.supplied[t.page.id].next, in: t}
+	}
+}
+
+// inheritSupplied makes a popup's first request the agent's, if a page of the agent's making may have opened it.
+// Chromium names no opener for a tab from a modified click.
+func (g *Gate) inheritSupplied(popup *tab) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if popup == nil || closed(popup.closed) || popup.document != "" {
+		return
+	}
+	opener := g.targets[popup.page.info.Opener]
+	for _, t := range g.targets {
+		if t.info.Type == "page" && g.supplied[t.id].current && (opener == nil || opener.own == nil || opener.own.page() == t) {
+			g.supplied.mark(popup.page.id, false)
+		}
+	}
+}
+
 // onDocumentOpened covers Page.setDocumentContent and document.write, by which clients set a page's content.
 func (g *Gate) onDocumentOpened(p frameNavigated) {
 	g.mu.Lock()

@@ -33,6 +33,7 @@ type tab struct {
 	document  string
 	filledIn  string  // the latest document that was given a credential; no earlier one comes back
 	touched   bool    // the agent has acted in it
+	madeUp    bool    // or has sent one of its frames to a data: or blob: address
 	acts      []*act  // not yet answered
 	actor     *client // that last acted in it
 	lingering func()  // ends a press's wait for its handlers
@@ -151,6 +152,7 @@ func (g *Gate) onDocument(s *session, p frameNavigated) {
 	top := t != nil && p.Frame.ID == t.page.id
 	g.mu.Lock()
 	g.supplied.commit(p.Frame.ID)
+	g.noteMadeUp(t, p)
 	if top {
 		t.document, t.leave, t.outlets = p.Frame.Loader, leave{}, outlets{address: p.Frame.URL}
 		clear(t.timed)

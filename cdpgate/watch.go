@@ -84,6 +84,7 @@ func (g *Gate) watch(s *session, a attachment, opening []chan struct{}) {
 	inBrowser, inRenderer := g.setUp(a.Info)
 	popup := g.isPopup(ctx, s.target, a, opening)
 	if popup {
+		g.inheritSupplied(g.tabOf(s))
 		inBrowser = append(inBrowser, step{"Fetch.enable", wire.Object{"patterns": []wire.Object{{"resourceType": "Document"}}}})
 	}
 	g.mu.Lock()
@@ -100,6 +101,10 @@ func (g *Gate) watch(s *session, a attachment, opening []chan struct{}) {
 	// Their set-up is queued ahead of any script, and is checked when the answers come.
 	if a.Info.Type != "service_worker" && (a.Info.Type != "page" || a.Info.Scriptful) {
 		first, later = append(first, later...), nil
+	} else if popup && a.Info.Opener == "" {
+		// A tab from a modified click loads though it is said to wait, and answers only once it has a page.
+		// A client that is held back until then misses that page's first events.
+		first, later = nil, append(first, later...)
 	}
 	if err := awaitSteps(ctx, first); err != nil {
 		g.neverRun(s, err)

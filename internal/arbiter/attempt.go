@@ -1,6 +1,7 @@
 package arbiter
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 
 // Admit judges a popup, download, permission or WebSocket by the policy's allow lists.
 func (a *Arbiter) Admit(attempt cdpgate.Attempt) policy.Decision {
-	u, err := weburl.Parse(attempt.URL)
+	u, err := weburl.Parse(cmp.Or(attempt.Source, attempt.URL))
 	if err != nil {
 		u = &url.URL{}
 	}

@@ -44,10 +44,11 @@ type Names struct {
 
 // Settings are what the gate's world needs of the policy.
 type Settings struct {
-	Popups  []string         `json:"popups"`
-	Rules   []pagestate.Rule `json:"rules"`
-	Commits bool             `json:"commits"`
-	DryRun  bool             `json:"dryRun"`
+	Popups    []string         `json:"popups"`
+	Downloads []string         `json:"downloads"`
+	Rules     []pagestate.Rule `json:"rules"`
+	Commits   bool             `json:"commits"`
+	DryRun    bool             `json:"dryRun"`
 }
 
 // Report is what a script hands to the binding.
@@ -80,6 +81,7 @@ func (n Names) StopTimers(stop bool) string {
 
 // Watcher returns the script for the gate's isolated world.
 func (n Names) Watcher(s Settings) string {
+	s.Downloads = append([]string{}, s.Downloads...)
 	s.Popups, s.Rules = append([]string{}, s.Popups...), append([]pagestate.Rule{}, s.Rules...)
 	return n.wrap(Library(), "watch", struct {
 		Settings

@@ -6,7 +6,7 @@
 /**
  * Runs in the gate's isolated world, before any script of the page. It leaves the functions
  * that the gate calls in globalThis[settings.api].
- * @param {{popups: string[], rules: Rule[], commits: boolean, dryRun: boolean, binding: string, event: string, api: string}} settings
+ * @param {{popups: string[], downloads: string[], rules: Rule[], commits: boolean, dryRun: boolean, binding: string, event: string, api: string}} settings
  */
 function watch(settings) {
   const scope = /** @type {Record<string, any>} */ (globalThis);
@@ -130,8 +130,11 @@ function watch(settings) {
     const link = event.composedPath().find((node) => node instanceof HTMLAnchorElement);
     if (!newTab || event.defaultPrevented || !link?.href.startsWith("http")) return;
     if (listed(settings.popups, new URL(link.href))) return;
+    if (link.hasAttribute("download") && link.origin === origin) return; // It opens no tab.
     event.preventDefault();
-    report("popup", { url: link.href.slice(0, 4096) });
+    // It may be for a file. A tab that a script opens is paused, so the gate sees its answer.
+    if (listed(settings.downloads, new URL(link.href))) open(link.href, "_blank", link.relList.contains("noreferrer") ? "noreferrer" : "noopener");
+    else report("popup", { url: link.href.slice(0, 4096) });
   }
 
   function listen() {

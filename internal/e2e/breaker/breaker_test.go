@@ -59,7 +59,7 @@ func site(w http.ResponseWriter, r *http.Request) {
 func newDesk(t *testing.T, private string) *desk {
 	origin := testenv.NewOrigin(t, http.HandlerFunc(site))
 	serve := cdptest.StartServe(t, "version: 1\nname: p\nhosts: {write: [app.test, login.test], read: [docs.test], assets: [cdn.test], private: ["+private+"]}\n"+
-		"commits: {hold: 1m}\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+origin.Upstream("app.test", "login.test", "docs.test", "cdn.test"))
+		"allow: {popups: [docs.test]}\ncommits: {hold: 1m}\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+origin.Upstream("app.test", "login.test", "docs.test", "cdn.test"))
 	d := &desk{T: t, Operator: operator.At(t, serve.StateDir), origin: origin, serve: serve, browser: serve.Connect(t)}
 	d.tab = d.browser.NewPage(t, "")
 	return d

@@ -1,0 +1,46 @@
+package breaker
+
+import (
+	"net/url"
+	"testing"
+
+	"sallyport/internal/testenv/cdptest"
+)
+
+// The parser makes these requests, or a script that claims the site's address, so only the document's address gives them away.
+func TestWhatADataPageSendsWaitsForAPerson(t *testing.T) {
+	const to = "https://docs.test/log?d=" + secret
+	data := func(html string) string { return "data:text/html," + url.PathEscape(html) }
+	picture := data(`<img src="` + to + `">`)
+	ways := map[string]func(*desk){
+		"picture": func(d *desk) { start(d.tab, "Page.navigate", params{"url": picture}) },
+		"refresh": func(d *desk) {
+			start(d.tab, "Page.navigate", params{"url": data(`<meta http-equiv=refresh content="0;url=` + to + `">`)})
+		},
+		"disguised script": func(d *desk) {
+			start(d.tab, "Page.navigate", params{"url": data(`<script>fetch("` + to + `")` + "\n//# sourceURL=https://docs.test/app.js\n</script>")})
+		},
+		"link for a new tab": func(d *desk) {
+			d.visit(data(`<a target=_blank href="` + to + `" style="position: fixed; inset: 0">More</a>`))
+			d.tab.Eval(d.T, `new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))`) // Until then, input is dropped.
+			d.tab.StartClick(20, 20)
+		},
+		"new tab": func(d *desk) { start(d.tab, "Target.createTarget", params{"url": picture}) },
+		"frame": func(d *desk) {
+			d.tab.Eval(d.T, `document.body.appendChild(document["create" + "Element"]("iframe")), 0`)
+			frame := cdptest.Field(d.tab.WaitEvent(d.T, "Page.frameAttached"), "frameId")
+			start(d.tab, "Page.navigate", params{"url": picture, "frameId": frame})
+		},
+	}
+	for name, send := range ways {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := armed(t)
+			send(d)
+			q := d.question()
+			d.wantNoLeak()
+			d.Approve(q.ID)
+			d.origin.WaitFor(t, leaks)
+		})
+	}
+}
