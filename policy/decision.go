@@ -60,8 +60,9 @@ type Request struct {
 	Content *payload.Payload
 	// Pressed says that it is the first request after a press that is named like a commit.
 	Pressed bool
-	// RedirectedFrom, if set, is a host that has redirected a navigation to this address.
-	RedirectedFrom *url.URL
+	// DownloadFrom is the host whose download a navigation may be: its own, or one that redirected to it.
+	// A caller that sets it must show the answer only if JudgePage allows that.
+	DownloadFrom *url.URL
 	// Typed, if set, recognises a value that the agent typed. A suggested rule leaves that free.
 	Typed func(string) bool
 }

@@ -65,7 +65,7 @@ func (g *Gate) DownloadSource(address string) string {
 
 // mayDownload is true for a request whose answer the browser could save.
 func (g *Gate) mayDownload(req *Request) bool {
-	return len(g.policy.Allow.Downloads) > 0 && isNavigation(req.Header)
+	return len(g.policy.Allow.Downloads) > 0 && policy.Navigates(req.Header)
 }
 
 // traceDownload comes before a request's decision.
@@ -73,7 +73,7 @@ func (g *Gate) traceDownload(req *Request) {
 	if !g.mayDownload(req) {
 		return
 	}
-	req.RedirectedFrom = g.redirects.sourceOf(req.URL)
+	req.DownloadFrom = cmp.Or(g.redirects.sourceOf(req.URL), req.URL)
 	if g.judgePage(req.URL).Verdict != policy.Allow { // On a 304 the browser would show what it has cached.
 		req.Header.Del("If-None-Match")
 		req.Header.Del("If-Modified-Since")
@@ -102,12 +102,8 @@ func (g *Gate) inspectDownload(req *Request, res *http.Response) error {
 		return nil
 	}
 	if location := res.Header.Get("Location"); location != "" && slices.Contains(redirectStatuses, res.StatusCode) {
-		source := req.RedirectedFrom
-		if g.policy.JudgeDownload(req.URL).Verdict == policy.Allow {
-			source = req.URL
-		}
-		if to, err := weburl.Resolve(req.URL, location); err == nil && source != nil {
-			g.redirects.note(to, source)
+		if to, err := weburl.Resolve(req.URL, location); err == nil && g.policy.JudgeDownload(req.DownloadFrom).Verdict == policy.Allow {
+			g.redirects.note(to, req.DownloadFrom)
 		}
 		return nil
 	}
