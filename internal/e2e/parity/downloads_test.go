@@ -15,7 +15,8 @@ const listedDownloads = "downloads: [app.test, listed.test]"
 func TestEachWayToDownloadGivesTheFile(t *testing.T) {
 	const program, withPopups = "playwright-downloads.js", listedDownloads + ", popups: [app.test]"
 	d := newFilesDesk(t, testenv.HeadlessShell(t))
-	d.guarded(t, listedDownloads, testenv.Node(t, program, "launch"), d.plain(t, program, ""))
+	some := unlessFull("^(redirect to|listed|form in|new tab, text|frame|blob|Ctrl|cancel)")
+	d.guarded(t, listedDownloads, testenv.Node(t, program, "launch", some), d.plain(t, program, some))
 	if !testenv.Full() {
 		return
 	}

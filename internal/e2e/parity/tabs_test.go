@@ -76,6 +76,14 @@ func (d filesDesk) policy(allow string) string {
 	return filesPolicy + "browser: {path: " + d.binary + "}\nallow: {" + allow + "}\n" + d.origin.Upstream("app.test", "cdn.test", "assets.test", "listed.test")
 }
 
+// unlessFull picks the cases that `make test` has time for.
+func unlessFull(pattern string) string {
+	if testenv.Full() {
+		return ""
+	}
+	return pattern
+}
+
 func caseLines(output string) []string {
 	return slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool { return !strings.HasPrefix(line, "case ") })
 }
@@ -140,5 +148,6 @@ func TestADataPageMeetsTheSameGates(t *testing.T) {
 func TestPagesAndTabsOpenAsInPlainChromium(t *testing.T) {
 	const program = "playwright-navigation.js"
 	d := newFilesDesk(t, testenv.Chromium(t))
-	d.guarded(t, "popups: [app.test, cdn.test]", testenv.Node(t, program, "launch"), d.plain(t, program, ""))
+	pattern := unlessFull("^(data html|data in a frame|blob|history|Shift-click|window.open on a data page)$")
+	d.guarded(t, "popups: [app.test, cdn.test]", testenv.Node(t, program, "launch", pattern), d.plain(t, program, pattern))
 }
