@@ -55,7 +55,6 @@ func (p *Policy) judgeDestination(r Request, s site, siteErr error, write bool) 
 		return p.undeclared(s, needed), true
 	case granted == assetsRight && isNavigation(r.Header) && (write || p.JudgeDownload(r.DownloadFrom).Verdict != Allow):
 		return p.lacking(ReasonHostNotDeclared, s, needed, assetsOnly), true
-		return p.lacking(ReasonHostNotDeclared, s, needed, assetsOnly), true
 	}
 	return Decision{}, false
 }

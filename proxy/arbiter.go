@@ -54,6 +54,7 @@ type Request struct {
 	turn                 <-chan struct{} // closed when the socket's earlier messages have left
 	onAnswer             []func(*http.Response)
 	keepPage, background bool
+	sent                 bool // it is its answer that is refused
 }
 
 // ErrTakenBack is the cause of a request's context when a later policy has ended it.

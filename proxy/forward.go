@@ -51,6 +51,7 @@ func (x *exchange) forward(browser context.Context) {
 	x.editor = g.editorFor(x.req)
 	err := x.relay(ctx)
 	if refused, ok := errors.AsType[*refusedError](err); ok {
+		x.req.sent = x.outcome.Status != 0
 		g.refuse(x.reply, x.req, refused.Decision)
 		return
 	}

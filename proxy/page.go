@@ -131,8 +131,11 @@ func blockPage(req *Request, d policy.Decision) string {
 			fmt.Fprintf(&b, "<dt>%s</dt><dd><code>%s</code></dd>\n", row[0], html.EscapeString(row[1]))
 		}
 	}
-	b.WriteString("</dl>\n<p>This page comes from Sallyport, the gate around this browser, and not from the site." +
-		" The request was not sent. Only the person who runs this browser can change its policy:" +
+	b.WriteString("</dl>\n<p>This page comes from Sallyport, the gate around this browser, and not from the site.")
+	if !req.sent {
+		b.WriteString(" The request was not sent.")
+	}
+	b.WriteString(" Only the person who runs this browser can change its policy:" +
 		" if the task needs this request, tell them what this page says.</p>\n</html>\n")
 	return b.String()
 }
