@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -90,12 +91,18 @@ func TestAnOriginMayRenegotiate(t *testing.T) {
 		p.Upstream.Resolve["docs.example.com"] = await("ACCEPT ")
 	}
 	r.start(t, echo)
+	const get = "GET https://docs.example.com/ HTTP/1.1\r\nHost: docs.example.com\r\n\r\n"
+	chrome := func() net.Conn { return r.chromeTunnel("docs.example.com") }
+	clients := []func() net.Conn{chrome, chrome, r.agentConn, r.agentConn} // The second of each resumes a session.
 	go func() {
-		await("GET /")
-		_, _ = io.WriteString(typed, "R\n") // renegotiate, and ask for a certificate
-		await("SSL_accept:SSLv3/TLS write finished")
-		_, _ = io.WriteString(typed, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+		for range clients {
+			await("GET /")
+			_, _ = io.WriteString(typed, "R\n") // renegotiate, and ask for a certificate
+			await("SSL_accept:SSLv3/TLS write finished")
+			_, _ = io.WriteString(typed, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\nok")
+		}
 	}()
-	_, body := r.fetch("GET", docs, "", nil)
-	equal(t, "body", body, "ok")
+	for _, connect := range clients {
+		equal(t, "body", readBody(t, exchangeRaw(t, connect(), get)), "ok")
+	}
 }

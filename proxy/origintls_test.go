@@ -200,3 +200,21 @@ func TestAServerNameMayEndInADot(t *testing.T) {
 	equal(t, "the origin saw", res.Header.Get("Seen"), "app.example.com. app.example.com")
 	equal(t, "body", readBody(t, res), body)
 }
+
+func TestTheAgentsOwnRequestsVerifyAndResumeToo(t *testing.T) {
+	const get = "GET https://docs.example.com/ HTTP/1.1\r\n\r\n"
+	root := issue(t, "root", nil)
+	start := func(issuer *tls.Certificate) *rig {
+		return (&rig{prepare: func(p *policy.Policy) {
+			ownOrigin(t, p, root, &tls.Config{Certificates: []tls.Certificate{*issue(t, "", issuer)}})
+		}}).start(t, echo)
+	}
+	r := start(root)
+	for _, want := range []string{"", "resumed"} {
+		equal(t, "body", readBody(t, exchangeRaw(t, r.agentConn(), get)), want)
+	}
+	r = start(issue(t, "stranger", nil))
+	send(t, r.agentConn(), get)
+	r.await(&r.finished, anyReport)
+	equal(t, "failure", r.gate.FailureOf(docs), "ERR_CERT_AUTHORITY_INVALID")
+}

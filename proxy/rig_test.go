@@ -217,6 +217,15 @@ func (r *rig) dial() net.Conn {
 	return c
 }
 
+// agentConn is a connection of the agent's own process, on which each request names its host.
+func (r *rig) agentConn() net.Conn {
+	near, far := net.Pipe()
+	go r.gate.ServeAgent(far, nil, "", "")
+	check(r.t, near.SetDeadline(time.Now().Add(patience)))
+	r.t.Cleanup(func() { _ = near.Close() })
+	return near
+}
+
 func (r *rig) tunnel(to string) net.Conn {
 	r.t.Helper()
 	c := r.dial()

@@ -24,14 +24,18 @@ const (
 
 // Client holds what a gate's connections share.
 type Client struct {
-	roots    func() *x509.CertPool
-	issuers  issuers
-	sessions utls.ClientSessionCache
+	roots      func() *x509.CertPool
+	issuers    issuers
+	sessions   utls.ClientSessionCache
+	goSessions tls.ClientSessionCache
 }
 
 // NewClient trusts roots. fetch gets an issuer's certificate, from an address that another names.
 func NewClient(roots func() *x509.CertPool, fetch Fetch) *Client {
-	return &Client{roots: roots, issuers: issuers{fetch: fetch}, sessions: utls.NewLRUClientSessionCache(maxSessions)}
+	return &Client{
+		roots: roots, issuers: issuers{fetch: fetch},
+		sessions: utls.NewLRUClientSessionCache(maxSessions), goSessions: tls.NewLRUClientSessionCache(maxSessions),
+	}
 }
 
 // Origin describes one connection.
@@ -47,14 +51,15 @@ type Origin struct {
 
 // Connect returns a verified connection, and the protocol that the origin chose, if any. It closes what it dials in vain.
 func (c *Client) Connect(ctx context.Context, o Origin, dial func() (net.Conn, error)) (_ net.Conn, protocol string, err error) {
-	sessions := portSessions{c.sessions, ":" + o.Port}
+	sessions := portSessions[*utls.ClientSessionState]{c.sessions, ":" + o.Port}
 	for again := true; ; again = false {
 		raw, err := dial()
 		if err != nil {
 			return nil, "", err
 		}
-		conn := o.client(raw, c.config(ctx, o, sessions))
-		if err = conn.HandshakeContext(ctx); err == nil {
+		if conn := o.asBrowser(raw, c.config(ctx, o, sessions)); conn == nil {
+			return c.connectAsGo(ctx, o, raw)
+		} else if err = conn.HandshakeContext(ctx); err == nil {
 			return conn, conn.ConnectionState().NegotiatedProtocol, nil
 		}
 		_ = raw.Close()
@@ -71,12 +76,7 @@ func (c *Client) config(ctx context.Context, o Origin, sessions utls.ClientSessi
 		Renegotiation:      utls.RenegotiateFreelyAsClient, // as Chromium allows, for a server that asks for a certificate late
 		InsecureSkipVerify: true,                           // VerifyConnection does it
 		VerifyConnection: func(s utls.ConnectionState) error {
-			if s.Version < utls.VersionTLS12 {
-				return message.Fail(noCommonCipher, "the site offers only TLS 1.1 or older")
-			} else if s.DidResume { // A session is kept only from a verified connection.
-				return nil
-			}
-			return c.verify(context.WithoutCancel(ctx), o.Host, s.PeerCertificates)
+			return c.accept(ctx, o.Host, s.Version, s.DidResume, s.PeerCertificates)
 		},
 	}
 	if own := o.Certificate; own != nil {
@@ -87,23 +87,53 @@ func (c *Client) config(ctx context.Context, o Origin, sessions utls.ClientSessi
 	return config
 }
 
-// client falls back on Go's hello if the browser's offers a key share that utls cannot make.
-func (o Origin) client(raw net.Conn, config *utls.Config) *utls.UConn {
+func (c *Client) accept(ctx context.Context, host string, version uint16, resumed bool, sent []*x509.Certificate) error {
+	if version < tls.VersionTLS12 {
+		return message.Fail(noCommonCipher, "the site offers only TLS 1.1 or older")
+	} else if resumed { // A session is kept only from a verified connection.
+		return nil
+	}
+	return c.verify(context.WithoutCancel(ctx), host, sent)
+}
+
+// asBrowser is nil without the browser's hello, or if that offers a key share that utls cannot make.
+func (o Origin) asBrowser(raw net.Conn, config *utls.Config) *utls.UConn {
 	if spec, err := (&utls.Fingerprinter{AllowBluntMimicry: true}).RawClientHello(o.Hello); err == nil {
-		conn := utls.UClient(raw, config.Clone(), utls.HelloCustom)
+		conn := utls.UClient(raw, config, utls.HelloCustom)
 		if o.adapt(spec); conn.ApplyPreset(spec) == nil {
 			return conn
 		}
 	}
-	if config.NextProtos = []string{"h2", "http/1.1"}; o.OnlyHTTP1 {
+	return nil
+}
+
+// connectAsGo does without utls, whose copy of Go's hello panics when an origin renegotiates.
+func (c *Client) connectAsGo(ctx context.Context, o Origin, raw net.Conn) (_ net.Conn, protocol string, err error) {
+	config := &tls.Config{
+		ServerName: o.Host, ClientSessionCache: portSessions[*tls.ClientSessionState]{c.goSessions, ":" + o.Port},
+		NextProtos: []string{"h2", "http/1.1"}, Renegotiation: tls.RenegotiateFreelyAsClient,
+		InsecureSkipVerify: true, // VerifyConnection does it
+		VerifyConnection: func(s tls.ConnectionState) error {
+			return c.accept(ctx, o.Host, s.Version, s.DidResume, s.PeerCertificates)
+		},
+	}
+	if o.OnlyHTTP1 {
 		config.NextProtos = config.NextProtos[1:]
 	}
-	for _, suite := range slices.Concat(utls.CipherSuites(), utls.InsecureCipherSuites()) {
-		if strings.Contains(suite.Name, "_AES_") { // These include RSA key exchange, which Go leaves out and Chromium does not.
+	if o.Certificate != nil {
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return o.Certificate, nil }
+	}
+	for _, suite := range slices.Concat(tls.CipherSuites(), tls.InsecureCipherSuites()) {
+		if strings.Contains(suite.Name, "_AES_") || strings.Contains(suite.Name, "_CHACHA20_") { // These include RSA key exchange, which Go leaves out and Chromium does not.
 			config.CipherSuites = append(config.CipherSuites, suite.ID)
 		}
 	}
-	return utls.UClient(raw, config, utls.HelloGolang)
+	conn := tls.Client(raw, config)
+	if err := conn.HandshakeContext(ctx); err != nil {
+		_ = raw.Close()
+		return nil, "", named(err)
+	}
+	return conn, conn.ConnectionState().NegotiatedProtocol, nil
 }
 
 // adapt changes only what belongs to the browser's connection with the gate. Keys and random values are made afresh.
@@ -135,16 +165,16 @@ func (o Origin) adapt(spec *utls.ClientHelloSpec) {
 }
 
 // portSessions keeps the sessions of a host's ports apart.
-type portSessions struct {
-	all  utls.ClientSessionCache
+type portSessions[State any] struct {
+	all interface {
+		Get(key string) (State, bool)
+		Put(key string, state State)
+	}
 	port string
 }
 
-func (s portSessions) Get(host string) (*utls.ClientSessionState, bool) {
-	return s.all.Get(host + s.port)
-}
-
-func (s portSessions) Put(host string, state *utls.ClientSessionState) { s.all.Put(host+s.port, state) }
+func (s portSessions[State]) Get(host string) (State, bool) { return s.all.Get(host + s.port) }
+func (s portSessions[State]) Put(host string, state State)  { s.all.Put(host+s.port, state) }
 
 const (
 	noCommonCipher = "ERR_SSL_VERSION_OR_CIPHER_MISMATCH"
