@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	responseTimeout = 10 * time.Minute // for the head; above any long poll
+	responseTimeout = 10 * time.Minute // for the head, from the last byte sent; above any long poll
 	copyBuffer      = 64 << 10
 )
 
@@ -74,9 +74,10 @@ var errBrowserLeft = errors.New("the browser left")
 func (x *exchange) relay(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	late := time.AfterFunc(responseTimeout, func() { cancel(errNoAnswer) })
-	got, err := x.conn.linkTo(x.req.URL).roundTrip(ctx, x.outgoing(), isWebSocket(x.req.Header))
-	if late.Stop(); err != nil {
+	out := x.outgoing()
+	late := watchUpload(out, x.conn.gate.responseTimeout, func() { cancel(errNoAnswer) })
+	got, err := x.conn.linkTo(x.req.URL).roundTrip(ctx, out, isWebSocket(x.req.Header))
+	if late.stop(); err != nil {
 		return err
 	}
 	defer func() { _ = got.Body.Close() }()

@@ -48,6 +48,8 @@ type Gate struct {
 	front    *goproxy.ProxyHttpServer
 	lastID   atomic.Uint64
 
+	responseTimeout time.Duration
+
 	narrowing  narrowing
 	redirects  redirects
 	posted     postedPages
@@ -88,7 +90,7 @@ func New(c Config) (*Gate, error) {
 	g.standIns = cmp.Or(c.StandIns, standin.NewKey(nil))
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.upstream = &upstream{dialer: newDialer(g.ctx, c.Policy, roots), tls: origintls.NewClient(roots, g.fetchIssuer), certificates: certificates}
-	g.front = newFront()
+	g.front, g.responseTimeout = newFront(), responseTimeout
 	return g, nil
 }
 

@@ -24,6 +24,7 @@ type Reply struct {
 	begun     bool
 	ended     bool
 	keepAlive bool
+	resetDue  bool // once the request has been read
 }
 
 // unrepeatable fails a request in any client. After a reset or a close, Chromium would send it again.
@@ -121,7 +122,8 @@ func (w *Reply) Break(cause *message.Failure, repeatable bool) {
 		orderly = w.left != untilClose && (cause.Name == message.ShortBody || cause.Name == message.ShortChunks)
 	}
 	w.Flush()
-	if w.ended, w.keepAlive = true, false; !orderly {
+	// Chromium repeats a request whose upload is reset, whatever it has been sent by then.
+	if w.ended, w.keepAlive, w.resetDue = true, false, !orderly; !orderly && repeatable {
 		w.server.Abort()
 	}
 }

@@ -64,7 +64,9 @@ func (s *Server) serve(ctx context.Context, r *message.Request, used bool) bool 
 		}
 		_ = s.Conn.SetReadDeadline(time.Now().Add(s.IdleTimeout))
 		// Chromium sends the whole body before it reads the answer.
-		if !sent.discard() || !w.keepAlive {
+		if whole := sent.discard(); w.resetDue {
+			s.Abort()
+		} else if !whole || !w.keepAlive {
 			_ = s.Conn.Close()
 		}
 	}()

@@ -47,7 +47,7 @@ func (c *Conn) Usable(maxIdle time.Duration) bool {
 
 // RoundTrip sends a request, and waits for the head of its response. ctx also bounds the body.
 func (c *Conn) RoundTrip(ctx context.Context, r *message.Request) (*message.Response, error) {
-	x := &clientBody{}
+	x := &clientBody{finite: r.Length > 0}
 	x.inTime = context.AfterFunc(ctx, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -160,14 +160,26 @@ type clientBody struct {
 	*stream
 	res    *message.Response
 	inTime func() bool
+	finite bool // the request has a body of known length
 }
 
 func (x *clientBody) Read(p []byte) (int, error) {
 	n, err := x.stream.Read(p)
-	if err == io.EOF {
-		x.res.Trailer = x.trailer
+	if err != io.EOF {
+		return n, err
 	}
-	return n, err
+	x.res.Trailer = x.trailer
+	x.c.mu.Lock()
+	defer x.c.mu.Unlock()
+	// An origin may accept an upload before it has all of it. Close would cut the rest off, behind a page that saw success.
+	uploading := func() bool { return x.finite && x.res.Status/100 == 2 && !x.sent && x.err == nil }
+	if n > 0 && uploading() {
+		return n, nil
+	}
+	for uploading() {
+		x.arrived.Wait()
+	}
+	return n, io.EOF
 }
 
 func (x *clientBody) Close() error {

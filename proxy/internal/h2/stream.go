@@ -176,6 +176,7 @@ func (s *stream) writeData(p []byte, last bool) (written int, err error) {
 
 func (s *stream) onSent(last bool) {
 	if s.sent = last; last && s.received {
+		s.arrived.Broadcast()
 		s.forget()
 	}
 }
