@@ -87,7 +87,7 @@ func (x *exchange) relay(ctx context.Context) error {
 	if x.outcome.Status = got.Status; got.Status == http.StatusSwitchingProtocols {
 		return x.relaySocket(ctx, got, res.Header)
 	}
-	if err := x.inspect(res); err != nil {
+	if err := x.inspect(got, res); err != nil {
 		return err
 	}
 	defer func() { _ = res.Body.Close() }()
@@ -130,13 +130,17 @@ func namesHeader(option string) bool {
 }
 
 // inspect fails an answer that the browser must not see, and otherwise puts in the body that it gets.
-func (x *exchange) inspect(res *http.Response) error {
+func (x *exchange) inspect(got *message.Response, res *http.Response) error {
 	_, http1 := x.reply.(*h1.Reply)
 	switch status, browser := res.StatusCode, !x.conn.agent; {
 	case browser && x.decision.Write && (status == http.StatusMisdirectedRequest || status == http.StatusRequestTimeout && http1):
 		return message.Fail("ERR_INVALID_RESPONSE", "the site answered "+http.StatusText(status)+", on which Chromium would send the write again")
 	case browser && status == http.StatusProxyAuthRequired && x.conn.tunnel == nil:
 		return message.Fail("ERR_UNEXPECTED_PROXY_AUTH", "the site answered as if it were a proxy")
+	case !browser && got.Headless: // Another client might find headers in it, with their cookies.
+		return message.Fail("ERR_INVALID_HTTP_RESPONSE", "the response has no status line")
+	case x.req.replies != nil && staysCoded(got):
+		return message.Fail("ERR_INVALID_HTTP_RESPONSE", "the reply's Transfer-Encoding cannot be decoded, so a sealed password could not be removed from it")
 	}
 	if err := x.conn.gate.inspectDownload(x.req, res); err != nil {
 		return err
@@ -153,6 +157,12 @@ func (x *exchange) inspect(res *http.Response) error {
 	return nil
 }
 
+// staysCoded is true for a body that is still in a transfer coding when its framing has been taken off.
+func staysCoded(got *message.Response) bool {
+	codings := slices.DeleteFunc(got.Fields.List("Transfer-Encoding"), func(coding string) bool { return strings.EqualFold(coding, "identity") })
+	return len(codings) > 0 && !h1.InChunks(got) || slices.ContainsFunc(codings, func(coding string) bool { return !strings.EqualFold(coding, "chunked") })
+}
+
 func (x *exchange) inform(interim *message.Response) {
 	// The gate has asked for the body itself, and no switch was asked for. Only Chromium's HTTP/1 is known to read on after both.
 	if _, http1 := x.reply.(*h1.Reply); interim.Status > http.StatusSwitchingProtocols || http1 && !x.conn.agent {
@@ -167,7 +177,11 @@ func (x *exchange) clean(original message.Fields, h http.Header) message.Fields 
 	}
 	x.req.replies.Header(h)
 	x.req.hideCookies(h)
-	return original.Arrange(h)
+	fields := original.Arrange(h)
+	for i, f := range fields {
+		fields[i].Name = x.req.replies.Text(f.Name)
+	}
+	return fields
 }
 
 func (x *exchange) sendHead(got *message.Response, h http.Header) error {

@@ -77,7 +77,7 @@ func (r *Replies) Header(h http.Header) {
 	}
 }
 
-// Text scrubs a status line.
+// Text scrubs a status line, or a header's name.
 func (r *Replies) Text(line string) string {
 	if r == nil {
 		return line

@@ -127,9 +127,14 @@ func isModern(line string) bool {
 	return digits != nil && digits[1]+digits[2] >= "11"
 }
 
+// InChunks reports whether a response's body is read as chunks.
+func InChunks(res *message.Response) bool {
+	return isModern(res.Line) && res.Fields.Lists("Transfer-Encoding", "chunked")
+}
+
 // bodyLength is the length of the body behind a head, or chunked, or untilClose. It serves reading and writing alike.
 func bodyLength(method string, res *message.Response) (length int64, odd bool, err error) {
-	inChunks := isModern(res.Line) && res.Fields.Lists("Transfer-Encoding", "chunked")
+	inChunks := InChunks(res)
 	lengths := res.Fields.List("Content-Length")
 	if !inChunks && slices.ContainsFunc(lengths, func(l string) bool { return l != lengths[0] }) {
 		return 0, true, message.Fail("ERR_RESPONSE_HEADERS_MULTIPLE_CONTENT_LENGTH", "the response announces two different lengths")
