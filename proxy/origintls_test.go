@@ -218,3 +218,31 @@ func TestTheAgentsOwnRequestsVerifyAndResumeToo(t *testing.T) {
 	r.await(&r.finished, anyReport)
 	equal(t, "failure", r.gate.FailureOf(docs), "ERR_CERT_AUTHORITY_INVALID")
 }
+
+func TestAnIssuerIsFetchedInPlaceOfAnExpiredOneAndAgainAfterABadFile(t *testing.T) {
+	root := issue(t, "root", nil)
+	upper := issue(t, "upper", root)
+	template := *upper.Leaf
+	template.NotAfter = time.Now().Add(-time.Minute)
+	expired, err := x509.CreateCertificate(rand.Reader, &template, root.Leaf, upper.Leaf.PublicKey, root.PrivateKey)
+	check(t, err)
+	leaf := issue(t, "", upper, "http://ca.test/")
+	leaf.Certificate = append(leaf.Certificate, expired)
+	var repaired atomic.Bool
+	ca := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if repaired.Load() {
+			_, _ = w.Write(upper.Leaf.Raw)
+		} else {
+			_, _ = io.WriteString(w, "down for maintenance")
+		}
+	}))
+	defer ca.Close()
+	r := (&rig{prepare: func(p *policy.Policy) {
+		ownOrigin(t, p, root, &tls.Config{Certificates: []tls.Certificate{*leaf}})
+		p.Upstream.Resolve["ca.test"] = ca.Listener.Addr().String()
+	}}).start(t, echo)
+	r.fails("GET", docs, "", nil)
+	equal(t, "name", r.gate.FailureOf(docs), "ERR_CERT_DATE_INVALID")
+	repaired.Store(true)
+	r.fetch("GET", docs, "", nil)
+}

@@ -92,7 +92,9 @@ func (c *Client) findChain(ctx context.Context, host string, sent []*x509.Certif
 	var missed error
 	for next := 0; ; next++ {
 		_, err := sent[0].Verify(options)
-		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); !unknown {
+		invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](err)
+		expired := isInvalid && invalid.Reason == x509.Expired // an issuer, which may have been renewed
+		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); !unknown && !expired {
 			return err
 		} else if next == len(addresses) && missed != nil {
 			return fmt.Errorf("%w; its issuer could not be fetched: %v", err, missed) //nolint:errorlint // The first names the failure.
@@ -121,15 +123,17 @@ func (all *issuers) at(ctx context.Context, host, address string) ([]*x509.Certi
 	}
 	get := all.byAddress[address]
 	if get == nil {
-		get = sync.OnceValues(func() ([]*x509.Certificate, error) {
+		get = sync.OnceValues(func() (fetched []*x509.Certificate, err error) {
 			file, err := all.fetch(ctx, host, address)
 			if err == nil {
-				return parseIssuers(file)
+				fetched, err = parseIssuers(file)
 			}
-			all.mu.Lock()
-			defer all.mu.Unlock()
-			delete(all.byAddress, address)
-			return nil, err
+			if err != nil {
+				all.mu.Lock()
+				defer all.mu.Unlock()
+				delete(all.byAddress, address)
+			}
+			return fetched, err
 		})
 		all.byAddress[address] = get
 	}
