@@ -123,7 +123,7 @@ func TestAPeerThatFloodsAndDoesNotReadIsCutOff(t *testing.T) {
 		for framer := http2.NewFramer(&frames, nil); frames.Len() < 1<<20; {
 			_ = flood(framer)
 		}
-		conn := serve(t, echo, nil)
+		conn := serve(t, echo, func() {})
 		_, err := opening.WriteTo(conn)
 		for sent := 0; err == nil && sent < 3*maxOut; sent += frames.Len() {
 			_, err = conn.Write(frames.Bytes())

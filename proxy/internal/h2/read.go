@@ -52,6 +52,9 @@ func (c *Conn) Run() {
 			c.pinged, err = false, c.conn.SetReadDeadline(time.Time{})
 		}
 		c.mu.Unlock()
+		if _, violated := errors.AsType[*message.Failure](err); violated && c.server != nil {
+			c.breakOff()
+		}
 		if err != nil {
 			c.fail(err)
 			return

@@ -21,6 +21,9 @@ import (
 // maxHandlers exceeds MaxStreams because a handler may outlast its stream.
 const maxHandlers = 4 * MaxStreams
 
+// lastWords is how long a connection outlives its GOAWAY.
+const lastWords = 2 * time.Second
+
 var errOver = errors.New("the request is over")
 
 // Server reads the requests of one connection.
@@ -59,7 +62,24 @@ func (c *Conn) retire() {
 	defer c.mu.Unlock()
 	if len(c.streams) == 0 {
 		c.goAway()
-		time.AfterFunc(time.Second, c.Close)
+		time.AfterFunc(lastWords, c.Close)
+	}
+}
+
+// breakOff fails the requests of a connection that can be read no further, and gives the peer time to learn that.
+// If the connection just ended, Chromium would send each of them again.
+func (c *Conn) breakOff() {
+	c.mu.Lock()
+	c.goingAway = true
+	for _, s := range c.streams {
+		s.reset(http2.ErrCodeInternal, errOver)
+	}
+	_ = c.framer.WriteGoAway(c.lastID, http2.ErrCodeProtocol, nil)
+	c.mu.Unlock()
+	c.server.Malformed()
+	select {
+	case <-c.ctx.Done():
+	case <-time.After(lastWords):
 	}
 }
 
