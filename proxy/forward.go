@@ -131,9 +131,8 @@ func namesHeader(option string) bool {
 
 // inspect fails an answer that the browser must not see, and otherwise puts in the body that it gets.
 func (x *exchange) inspect(got *message.Response, res *http.Response) error {
-	_, http1 := x.reply.(*h1.Reply)
 	switch status, browser := res.StatusCode, !x.conn.agent; {
-	case browser && x.decision.Write && (status == http.StatusMisdirectedRequest || status == http.StatusRequestTimeout && http1):
+	case browser && x.decision.Write && x.isRepeatedAfter(status):
 		return message.Fail("ERR_INVALID_RESPONSE", "the site answered "+http.StatusText(status)+", on which Chromium would send the write again")
 	case browser && status == http.StatusProxyAuthRequired && x.conn.tunnel == nil:
 		return message.Fail("ERR_UNEXPECTED_PROXY_AUTH", "the site answered as if it were a proxy")
@@ -145,6 +144,9 @@ func (x *exchange) inspect(got *message.Response, res *http.Response) error {
 	if err := x.conn.gate.inspectDownload(x.req, res); err != nil {
 		return err
 	}
+	if x.decision.Write && !x.conn.agent { // Chromium would start the navigation again, with the hints that this names.
+		res.Header.Del("Critical-CH")
+	}
 	if err := x.req.replies.Body(res); err != nil {
 		return err
 	}
@@ -155,6 +157,12 @@ func (x *exchange) inspect(got *message.Response, res *http.Response) error {
 	}
 	x.conn.gate.posted.keep(x.req, res)
 	return nil
+}
+
+// isRepeatedAfter is true for a status on which Chromium may send the request again by itself.
+func (x *exchange) isRepeatedAfter(status int) bool {
+	_, http1 := x.reply.(*h1.Reply)
+	return status == http.StatusMisdirectedRequest || status == http.StatusRequestTimeout && http1 || status == http.StatusTooEarly && policy.Reads(x.req.Method)
 }
 
 // staysCoded is true for a body that is still in a transfer coding when its framing has been taken off.

@@ -119,3 +119,13 @@ func TestAWriteWorksAfterTheOriginClosedAnIdleConnection(t *testing.T) {
 		equal(t, "body", got, "a=1")
 	})
 }
+
+// Some versions of Chromium repeat a GET that is answered so.
+func TestAGetThatWritesFailsWhenItIsTooEarly(t *testing.T) {
+	r := (&rig{}).start(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooEarly) })
+	contains(t, r.fails("GET", app, "", writes["get that writes"].header).Err.Error(), "Too Early")
+	for _, method := range []string{"GET", "POST"} {
+		res, _ := r.fetch(method, app, "", nil)
+		equal(t, method, res.StatusCode, http.StatusTooEarly)
+	}
+}
