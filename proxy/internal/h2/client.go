@@ -57,7 +57,7 @@ func (c *Conn) RoundTrip(ctx context.Context, r *message.Request) (*message.Resp
 	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.err == nil && !c.goingAway && ctx.Err() == nil && (len(c.streams) >= c.maxStreams || c.unsent() >= outRoom) {
+	for c.err == nil && !c.goingAway && ctx.Err() == nil && !c.hasRoomFor(r) {
 		c.writable.Wait()
 	}
 	if err := context.Cause(ctx); err != nil {
@@ -83,6 +83,11 @@ func (c *Conn) RoundTrip(ctx context.Context, r *message.Request) (*message.Resp
 		r.Inform(x.res)
 		c.mu.Lock()
 	}
+}
+
+// hasRoomFor lets only a GET leave before the origin's limit is known, since a write that it refuses is not sent again.
+func (c *Conn) hasRoomFor(r *message.Request) bool {
+	return len(c.streams) < c.maxStreams && c.unsent() < outRoom && (c.greeted || c.lastID == 0 || r.Method == http.MethodGet)
 }
 
 func (c *Conn) open(r *message.Request) *stream {

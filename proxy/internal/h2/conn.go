@@ -70,6 +70,7 @@ type Conn struct {
 
 	sendWindow, streamWindow int // the peer's
 	frameSize, maxStreams    int
+	greeted                  bool // the peer's settings have arrived
 	goingAway                bool
 	proven                   bool // a response has arrived
 	heard                    time.Time

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"golang.org/x/net/http2"
@@ -132,4 +133,28 @@ func TestAPeerThatFloodsAndDoesNotReadIsCutOff(t *testing.T) {
 			t.Errorf("%s: the flood ended in %v", name, err)
 		}
 	}
+}
+
+func TestASecondWriteWaitsToLearnHowManyStreamsTheOriginTakes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		c := NewClient(near)
+		defer c.Close()
+		go c.Run()
+		go func() { _, _ = io.Copy(io.Discard, far) }()
+		for range 5 {
+			go func() { _, _ = c.RoundTrip(t.Context(), &message.Request{Method: "POST", Authority: "a", Target: "/"}) }()
+		}
+		want := func(streams int) {
+			synctest.Wait()
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			if len(c.streams) != streams {
+				t.Errorf("%d requests have left, want %d", len(c.streams), streams)
+			}
+		}
+		want(1)
+		_ = http2.NewFramer(far, nil).WriteSettings(http2.Setting{ID: http2.SettingMaxConcurrentStreams, Val: 2})
+		want(2)
+	})
 }

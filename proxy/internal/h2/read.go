@@ -89,6 +89,7 @@ func (c *Conn) onFrame(frame http2.Frame) error {
 	case *http2.SettingsFrame:
 		if !f.IsAck() {
 			defer c.writable.Broadcast()
+			c.greeted = true
 			_ = c.framer.WriteSettingsAck()
 			return f.ForeachSetting(c.onSetting)
 		}
