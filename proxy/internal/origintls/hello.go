@@ -60,7 +60,7 @@ func (c *Client) Connect(ctx context.Context, o Origin, dial func() (net.Conn, e
 		if conn := o.asBrowser(raw, c.config(ctx, o, sessions)); conn == nil {
 			return c.connectAsGo(ctx, o, raw)
 		} else if err = conn.HandshakeContext(ctx); err == nil {
-			return conn, conn.ConnectionState().NegotiatedProtocol, nil
+			return recoveringConn{conn}, conn.ConnectionState().NegotiatedProtocol, nil
 		}
 		_ = raw.Close()
 		// utls cannot offer a session to an origin that then asks for another key share.
