@@ -64,3 +64,14 @@ func TestTheAgentGetsNoResponseWithoutAStatusLine(t *testing.T) {
 		}
 	}
 }
+
+// Chromium sees no list within quotes. It would go by the length, and take the chunks for the answer to its next request.
+func TestAResponseThatChromiumWouldFrameDifferentlyFails(t *testing.T) {
+	r := (&rig{http1: true}).start(t, says("HTTP/1.1 200 OK\r\nTransfer-Encoding: \"a, chunked, b\"\r\nContent-Length: 0\r\n\r\n0\r\n\r\n"))
+	c := r.chromeTunnel("docs.example.com")
+	send(t, c, "GET / HTTP/1.1\r\nHost: docs.example.com\r\nConnection: close\r\n\r\n")
+	if got, _ := io.ReadAll(c); len(got) > 0 {
+		t.Fatalf("the browser got %q", got)
+	}
+	contains(t, r.await(&r.finished, func(got report) bool { return got.Err != nil }).Err.Error(), "two ways")
+}

@@ -139,6 +139,9 @@ func bodyLength(method string, res *message.Response) (length int64, odd bool, e
 	if !inChunks && slices.ContainsFunc(lengths, func(l string) bool { return l != lengths[0] }) {
 		return 0, true, message.Fail("ERR_RESPONSE_HEADERS_MULTIPLE_CONTENT_LENGTH", "the response announces two different lengths")
 	}
+	if inChunks && strings.Contains(strings.Join(res.Fields.List("Transfer-Encoding"), ""), `"`) { // Chromium sees no list within quotes.
+		return 0, true, message.Fail("ERR_INVALID_HTTP_RESPONSE", "the response's Transfer-Encoding can be read in two ways")
+	}
 	switch status := res.Status; {
 	case res.Headless:
 		return untilClose, true, nil
