@@ -1,6 +1,6 @@
 // What the differential test's page runs. Each answer maps the name of something seen to its value.
 performance.setResourceTimingBufferSize(1e6);
-Object.assign(globalThis, { readAll, readProtocols }); // The test calls them.
+void Object.assign(globalThis, { readAll, readProtocols }); // The test calls them.
 
 const responses = new Map();
 
