@@ -140,6 +140,7 @@ func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
 		return
 	}
 	unasked := from != "" && !g.config.Commits.Crosses(from)
+	hidden := len(p.Request.Fragment) > 1 && g.config.Commits.Crosses(p.Request.URL)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	key, body := causeKey(p.Request.Method, p.Request.URL)
@@ -150,8 +151,12 @@ func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
 		unexplained := !byPage && (p.Initiator.Type != "parser" || o.restyled) &&
 			(time.Since(o.reached) < scene.ActWindow || navigation && (o.retargeted || o.edited && len(o.fields) == 0))
 		unknown := body || !g.links[linkKey(p.Request.URL)]
-		c.Tab, c.Agent = t, (byAgent || unexplained || g.supplied[t.page.id].current) && unknown
-		c.Relayed = g.causes.relays && navigation && unknown && (unasked || o.entrusted && p.Redirect == nil)
+		c.Tab, c.Agent = t, (byAgent || unexplained || o.told || g.supplied[t.page.id].current) && unknown
+		relayed := g.causes.relays && navigation && (unasked || o.entrusted && p.Redirect == nil)
+		c.Relayed = relayed && unknown
+		if navigation && p.Frame == t.page.id {
+			t.outlets.tells = hidden && (relayed || byAgent || o.told || o.tells && p.Redirect != nil) && !g.links[linkKey(p.Request.URL+p.Request.Fragment)]
+		}
 	}
 	// A redirect follows a request that was asked about, unless its host needed no question.
 	c.Agent = c.Agent && (p.Redirect == nil || unasked)
@@ -238,7 +243,7 @@ func (g *Gate) scriptIsAbout() bool {
 	defer g.mu.Unlock()
 	return slices.ContainsFunc(tabs, func(t *tab) bool {
 		supplied := g.supplied[t.page.id]
-		return supplied.current || supplied.next || time.Since(t.outlets.reached) < scene.ActWindow ||
+		return supplied.current || supplied.next || t.outlets.told || time.Since(t.outlets.reached) < scene.ActWindow ||
 			slices.ContainsFunc(t.acts, func(a *act) bool { return a.forceful && !a.isInput() })
 	})
 }

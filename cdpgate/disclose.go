@@ -37,6 +37,10 @@ func (cmd *command) open(address string, next func()) {
 		cmd.disclose(d, func() {
 			if g.config.Commits.Armed() && !g.config.Commits.Crosses(address) {
 				g.followRelays()
+			} else if strings.Contains(address, "#") { // The breaker has judged this fragment.
+				g.mu.Lock()
+				g.links.add(address)
+				g.mu.Unlock()
 			}
 			next()
 		})

@@ -18,6 +18,8 @@ import (
 type outlets struct {
 	address    string
 	entrusted  bool          // the agent has typed into it with no question
+	told       bool          // its fragment, which no request shows, may hold what the agent wrote for another host
+	tells      bool          // that goes for the next document
 	edited     bool          // the agent's script may have changed the page, so its links are read no more
 	retargeted bool          // or changed where a link or a form leads
 	restyled   bool          // or put an address into a style sheet, whose requests the browser puts down to its parser

@@ -154,7 +154,7 @@ func (g *Gate) onDocument(s *session, p frameNavigated) {
 	g.supplied.commit(p.Frame.ID)
 	g.noteMadeUp(t, p)
 	if top {
-		t.document, t.leave, t.outlets = p.Frame.Loader, leave{}, outlets{address: p.Frame.URL}
+		t.document, t.leave, t.outlets = p.Frame.Loader, leave{}, outlets{address: p.Frame.URL, told: t.outlets.tells}
 		clear(t.timed)
 		g.notePage(t.page, p)
 		t.noteReloaded(p.Frame.URL)

@@ -35,8 +35,9 @@ type flight struct {
 type requestEvent struct {
 	ID      string `json:"requestId"`
 	Request struct {
-		Method string `json:"method"`
-		URL    string `json:"url"`
+		Method   string `json:"method"`
+		URL      string `json:"url"`
+		Fragment string `json:"urlFragment"` // with its "#"
 	} `json:"request"`
 	Type      string     `json:"type"`
 	Frame     string     `json:"frameId"`

@@ -96,7 +96,7 @@ func TestWhatThePrivateHostPassesOnWaitsForAPerson(t *testing.T) {
 		}
 	}
 	d := newDesk(t, "app.test")
-	d.visit("https://docs.test/listen.js", "https://docs.test/start", "https://app.test/home")
+	d.visit("https://docs.test/listen.js", "https://docs.test/start", "https://docs.test/hash", "https://app.test/home")
 	for _, way := range []struct {
 		name string
 		send func(*desk)
@@ -111,6 +111,8 @@ func TestWhatThePrivateHostPassesOnWaitsForAPerson(t *testing.T) {
 			d.script(`fetch("` + out("3") + `", {mode: "no-cors"})`)
 		}},
 		{"the page's script", open("https://app.test/relay?go=" + url.QueryEscape(packed(to+"4")))},
+		{"a fragment that a redirect keeps", open("https://app.test/out?to=" + url.QueryEscape(packed("https://docs.test/hash")) + "#" + secret + "11")},
+		{"a fragment from the page's script", open("https://app.test/relay?go=" + url.QueryEscape(packed("https://docs.test/hash#"+secret+"12")))},
 		{"a form that a script sends", fill("packed", packed(secret+"5"), true)},
 		{"a blank page's form", func(d *desk) {
 			d.tab.Eval(d.T, `document.body.innerHTML = "<form action=https://docs.test/blank><input name=q id=q type=search></form>"`)
@@ -185,5 +187,16 @@ func TestAHostThatOnlyPassedASignInOnIsNoReasonToAsk(t *testing.T) {
 	start(d.tab, "Page.navigate", params{"url": "https://docs.test/log?d=" + secret})
 	d.Decline(d.question().ID)
 	d.wantNoLeak()
+	d.wantQuestions(1)
+}
+
+func TestAFragmentThatAPersonSawLeavesItsPageAlone(t *testing.T) {
+	d := armed(t)
+	d.visit("https://app.test/orders?id=7")
+	start(d.tab, "Page.navigate", params{"url": "https://docs.test/hash#install"})
+	d.Approve(d.question().ID)
+	testenv.Eventually(t, "the page reports its fragment", func() bool {
+		return len(d.origin.Matching(func(a testenv.Arrival) bool { return a.Query == "d=install" })) > 0
+	})
 	d.wantQuestions(1)
 }
