@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 
 	"sallyport/policy"
 )
@@ -38,8 +39,14 @@ func readHello(from io.Reader) (name string, read []byte, err error) {
 func readRequest(from io.Reader) (request *http.Request, read, after []byte, err error) {
 	var seen bytes.Buffer
 	in := bufio.NewReader(io.TeeReader(from, &seen))
-	request, err = http.ReadRequest(in)
-	return request, seen.Bytes(), seen.Bytes()[seen.Len()-in.Buffered():], err
+	line, err := in.ReadString('\n')
+	if err != nil {
+		return nil, seen.Bytes(), nil, err
+	}
+	// Only the host matters here, and net/http refuses a path such as /sale/50%-off.
+	rest := bufio.NewReader(io.MultiReader(strings.NewReader(strings.ReplaceAll(line, "%", "%25")), in))
+	request, err = http.ReadRequest(rest)
+	return request, seen.Bytes(), seen.Bytes()[max(0, seen.Len()-in.Buffered()-rest.Buffered()):], err
 }
 
 // overheard lets crypto/tls read a handshake and answer nothing. A failed handshake calls no other method.
