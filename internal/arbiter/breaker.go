@@ -34,6 +34,7 @@ type breaker struct {
 	alarmed   bool
 	armed     bool
 	opened    map[[sha256.Size]byte]bool
+	fetched   map[[sha256.Size]byte]bool // addresses that a GET was let out to
 	browsers  []scene.Browser
 }
 
@@ -45,6 +46,7 @@ type signIn struct {
 
 func (b *breaker) init() {
 	b.held, b.joined, b.opened = holdings{}, map[string]string{}, map[[sha256.Size]byte]bool{}
+	b.fetched = map[[sha256.Size]byte]bool{}
 	b.learnt, b.read, b.contacted = map[string]bool{}, map[string]bool{}, map[string]bool{}
 }
 
@@ -79,6 +81,13 @@ func (a *Arbiter) Private() bool {
 // nameIsKnown is true for a host whose name the agent cannot have made up. The caller holds the breaker's mu.
 func (a *Arbiter) nameIsKnown(host string) bool {
 	return a.breaker.contacted[host] || a.Policy.Names(host)
+}
+
+// knows is nameIsKnown for a caller without the lock.
+func (a *Arbiter) knows(host string) bool {
+	a.breaker.mu.Lock()
+	defer a.breaker.mu.Unlock()
+	return a.nameIsKnown(host)
 }
 
 // Strayed says that the agent goes somewhere by itself, so the next page is no part of a sign-in.
@@ -165,13 +174,16 @@ func (a *Arbiter) updateBreaker(change func(*breaker)) {
 }
 
 // open notes that an address may be opened, and says whether it already could.
-func (b *breaker) open(address string, allow bool) bool {
+func (b *breaker) open(address string, allow bool) bool { return b.note(b.opened, address, allow) }
+
+// note says whether a set of addresses had one, and may add it.
+func (b *breaker) note(set map[[sha256.Size]byte]bool, address string, add bool) bool {
 	key := sha256.Sum256([]byte(address))
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	was := b.opened[key]
-	if allow && len(b.opened) < maxOpened {
-		b.opened[key] = true
+	was := set[key]
+	if add && len(set) < maxOpened {
+		set[key] = true
 	}
 	return was
 }

@@ -240,3 +240,49 @@ func TestNoConnectionIsOpenedEarlyToANameThatCouldSpellData(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnAddressNamesAHost(t *testing.T) {
+	for text, asks := range map[string]bool{
+		"ann@docs.test": false, "to ann@docs.test, and bob": false, "see wiki.docs.test/a": false, "mydocs.test": false,
+		"docs.test": true, "see https://docs.test/a": true, "https://ann@docs.test": true, "ann@docs.test/a": true, "ann@docs.test docs.test": true,
+	} {
+		r := crossingRig(t, "private: [app.test]")
+		r.show(t, "docs.test", "app.test")
+		r.Scripted(pagesBrowser{})
+		r.Entrust("https://app.test", text, false)
+		if _, kind := r.answer(t, request(http.MethodGet, "https://docs.test/logo.png"), decline); (kind != "") != asks {
+			t.Errorf("after %q, the page's image asked %q", text, kind)
+		}
+		r.Entrust("https://app.test", "ann@data.wild.test", false)
+		if _, kind := r.answer(t, request(http.MethodGet, "https://data.wild.test/"), decline); kind == "" {
+			t.Error("a new name under a wildcard did not ask")
+		}
+	}
+}
+
+func TestARequestThatAHostHasHadAlreadyAsksNothing(t *testing.T) {
+	r := crossingRig(t, "private: [app.test]")
+	get := func(address, referrer string) (asked bool) {
+		req := request(http.MethodGet, address)
+		req.Header.Set("Referer", referrer)
+		_, kind := r.answer(t, req, decline)
+		return kind != ""
+	}
+	r.show(t, "docs.test", "app.test")
+	r.Scripted(pagesBrowser{})
+	get("https://docs.test/button.js", "")
+	r.Entrust("https://app.test", "button", false)
+	if get("https://docs.test/button.js", "https://app.test/") {
+		t.Error("a script that was loaded before the agent typed its name asked")
+	}
+	if !get("https://docs.test/button.js?1", "") || !get("https://docs.test/button.js", "https://app.test/?q=button") {
+		t.Error("a new address, or a referrer with the text, did not ask")
+	}
+}
+
+func TestAFieldOfNoSiteIsCalledSo(t *testing.T) {
+	field := scene.TypedField{Label: "Note", URL: "about:blank", Origin: "null"}
+	if q := crossingRig(t, "").describeDisclosure(scene.Disclosure{Field: field}); q.Summary != `Type into "Note" on a page of no site` {
+		t.Errorf("the summary is %q", q.Summary)
+	}
+}

@@ -53,11 +53,9 @@ func (a *Arbiter) opensUnasked(ctx context.Context, d scene.Disclosure) bool {
 		a.entrusted.noteAddress(u.RequestURI() + "#" + fragment)
 		return true
 	}
-	b.mu.Lock()
 	// It goes by the very text, since a parsed address has lost its user and fragment.
-	root := strings.TrimSuffix(d.Address, "/") == u.Scheme+"://"+u.Host && a.nameIsKnown(host)
-	b.mu.Unlock()
-	return root || !a.entrusted.echoes(u, unescaped(fragment)) && d.Linked(ctx)
+	root := strings.TrimSuffix(d.Address, "/") == u.Scheme+"://"+u.Host && a.knows(host)
+	return root || !a.echoes(u, unescaped(fragment)) && d.Linked(ctx)
 }
 
 // opened remembers an address as the agent wrote it, and as the network gate will see it.
@@ -105,7 +103,7 @@ func (a *Arbiter) describeDisclosure(d scene.Disclosure) approval.Question {
 		text = withheld
 	}
 	q.Site, q.Control = parsed(d.Field.Reader()).Host, &approval.Control{Role: "textbox", Name: label}
-	q.Summary = fmt.Sprintf("Type into %q on %s", plaintext.Line(label, maxShownName), q.Site)
+	q.Summary = fmt.Sprintf("Type into %q on %s", plaintext.Line(label, maxShownName), cmp.Or(q.Site, "a page of no site"))
 	q.Fields = []approval.Field{{Label: label, Value: text}}
 	q.Warnings = append(q.Warnings, "This is the text so far. An approval covers whatever else the agent types into this field.")
 	return q

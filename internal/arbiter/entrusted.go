@@ -68,8 +68,8 @@ func (e *entrusted) now() []entrustedText {
 }
 
 // echoes is true for a request to a host that the agent's text has named, or one with that text in its address or among values.
-func (e *entrusted) echoes(u *url.URL, values ...string) bool {
-	texts := e.now()
+func (a *Arbiter) echoes(u *url.URL, values ...string) bool {
+	texts := a.entrusted.now()
 	if len(texts) == 0 {
 		return false
 	}
@@ -81,14 +81,35 @@ func (e *entrusted) echoes(u *url.URL, values ...string) bool {
 		values[i] = strings.ToLower(value)
 	}
 	host := hostName(u.Hostname())
+	names := namesHost
+	if !a.knows(host) { // The name itself could spell data.
+		names = strings.Contains
+	}
 	return slices.ContainsFunc(texts, func(t entrustedText) bool {
-		return host != "" && strings.Contains(t.whole, host) || slices.ContainsFunc(t.values, func(text string) bool {
+		return host != "" && names(t.whole, host) || slices.ContainsFunc(t.values, func(text string) bool {
 			text = strings.TrimSpace(text[:min(len(text), maxTextPrefix)])
 			return len(text) >= minEcho && slices.ContainsFunc(values, func(value string) bool {
 				return strings.Contains(value, text) || len(value) >= minEcho && strings.HasPrefix(text, value)
 			})
 		})
 	})
+}
+
+// namesHost is true if a text holds that very host, and not as the end of a longer name or of an e-mail address.
+func namesHost(text, host string) bool {
+	for from := 0; ; from++ {
+		at := strings.Index(text[from:], host)
+		if at < 0 {
+			return false
+		}
+		from += at
+		before, after := text[:from], text[from+len(host):]
+		longer := strings.TrimRight(before, "abcdefghijklmnopqrstuvwxyz0123456789-.") != before
+		mail := strings.HasSuffix(before, "@") && !strings.Contains(before, "//") && strings.IndexAny(after, `/\?#:`) != 0
+		if !longer && !mail {
+			return true
+		}
+	}
 }
 
 var escapedByte = regexp.MustCompile(`%[0-9a-fA-F]{2}`)

@@ -168,6 +168,9 @@ func (a *Arbiter) Discarded(gone scene.Jar) {
 // contacted notes a request that is let out.
 func (a *Arbiter) contacted(r *outgoing) {
 	host, b := hostName(r.URL.Hostname()), &a.breaker
+	if r.Method == http.MethodGet {
+		b.note(b.fetched, r.URL.String(), true)
+	}
 	b.mu.Lock()
 	if len(b.contacted) < maxPlaces {
 		b.contacted[host] = true

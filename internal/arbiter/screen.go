@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"sallyport/internal/approval"
@@ -44,7 +45,8 @@ func (a *Arbiter) screen(ctx context.Context, r *outgoing, d policy.Decision) po
 	if !cause.Agent {
 		// A host may have been given an address that sends the browser on, so a navigation of unknown cause asks.
 		unexplained := !cause.Known && navigates(r.Header) && len(a.entrusted.now()) > 0
-		if sameOrigin || !cause.Relayed && !unexplained && !a.echoed(ctx, r) {
+		passedOn := (cause.Relayed || unexplained) && !a.nothingNew(r)
+		if sameOrigin || !passedOn && !a.echoed(ctx, r) {
 			return d
 		}
 		why = ", after what the agent wrote on another host"
@@ -73,14 +75,23 @@ func (a *Arbiter) screen(ctx context.Context, r *outgoing, d policy.Decision) po
 	return d
 }
 
+// nothingNew is true for a GET whose address tells its host nothing: one that it has had before, or its front page.
+func (a *Arbiter) nothingNew(r *outgoing) bool {
+	front := r.URL.RequestURI() == "/" && a.knows(hostName(r.URL.Hostname()))
+	return r.Method == http.MethodGet && (front || a.breaker.note(a.breaker.fetched, r.URL.String(), false))
+}
+
 // echoed is true for a page's own request that seems to pass on what the agent wrote.
 func (a *Arbiter) echoed(ctx context.Context, r *outgoing) bool {
 	if len(a.entrusted.now()) == 0 {
 		return false
 	}
 	values := []string{unescaped(parsed(r.Header.Get("Referer")).RawQuery)}
+	if a.nothingNew(r) {
+		return a.echoes(&url.URL{}, values...)
+	}
 	if policy.Reads(r.Method) {
-		return a.entrusted.echoes(r.URL, values...)
+		return a.echoes(r.URL, values...)
 	}
 	content, err := r.Decode(ctx)
 	if err != nil {
@@ -90,7 +101,7 @@ func (a *Arbiter) echoed(ctx context.Context, r *outgoing) bool {
 	for _, field := range content.Fields {
 		values = append(values, field.Value)
 	}
-	return a.entrusted.echoes(r.URL, values...)
+	return a.echoes(r.URL, values...)
 }
 
 // causeOf asks every browser at once, since only one knows the request and the others wait for it in vain.

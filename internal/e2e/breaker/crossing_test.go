@@ -69,6 +69,8 @@ func TestWhatStaysOnThePrivateHostAsksNothing(t *testing.T) {
 	d.tab.WaitEvent(t, "Page.frameNavigated", "docs.test/manual")
 	d.tab.Eval(t, `fetch("https://app.test/api?d=`+secret+`", {mode: "no-cors"})`)
 
+	d.visit("https://app.test/out?to=" + url.QueryEscape(packed("https://docs.test/")))
+
 	d.visit("about:blank")
 	d.write(`document.body.appendChild(document.createElement("input"))`, secret)
 	d.write(blankFrameField, secret)
