@@ -109,19 +109,19 @@ func (g *Gate) followRelays() {
 	g.followCauses()
 }
 
-// leaves is the address that sends the browser on: a redirect's, or that of the page which a navigation replaces or was opened by.
+// leaves is what sends the browser on: a redirect's address, or the page which a navigation replaces or was opened by.
 // The caller holds g.mu.
-func (g *Gate) leaves(t *tab, p requestEvent) string {
+func (g *Gate) leaves(t *tab, p requestEvent) outlets {
 	switch {
 	case p.Redirect != nil:
-		return p.Redirect.URL
+		return outlets{address: p.Redirect.URL}
 	case t == nil || p.Type != "Document" || p.Frame != t.page.id:
-		return ""
+		return outlets{}
 	}
 	if opener := g.targets[t.page.info.Opener]; opener != nil && opener.tab != nil && !isWeb(t.outlets.address) {
-		return opener.tab.outlets.address
+		return opener.tab.outlets
 	}
-	return t.outlets.address
+	return t.outlets
 }
 
 // noteUnheard is for each new document. Chromium gives it the commands that the old one left unanswered only once it has begun to run.
@@ -139,7 +139,7 @@ func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
 	if !on {
 		return
 	}
-	unasked := from != "" && !g.config.Commits.Crosses(from)
+	unasked := from.address != "" && !g.config.Commits.Crosses(from.address)
 	hidden := len(p.Request.Fragment) > 1 && g.config.Commits.Crosses(p.Request.URL)
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -151,11 +151,11 @@ func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
 		unexplained := !byPage && (p.Initiator.Type != "parser" || o.restyled) &&
 			(time.Since(o.reached) < scene.ActWindow || navigation && (o.retargeted || o.edited && len(o.fields) == 0))
 		unknown := body || !g.links[linkKey(p.Request.URL)]
-		c.Tab, c.Agent = t, (byAgent || unexplained || o.told || g.supplied[t.page.id].current) && unknown
+		c.Tab, c.Agent = t, (byAgent || unexplained || o.told || from.told || g.supplied[t.page.id].current) && unknown
 		relayed := g.causes.relays && navigation && (unasked || o.entrusted && p.Redirect == nil)
 		c.Relayed = relayed && unknown
 		if navigation && p.Frame == t.page.id {
-			t.outlets.tells = hidden && (relayed || byAgent || o.told || o.tells && p.Redirect != nil) && !g.links[linkKey(p.Request.URL+p.Request.Fragment)]
+			t.outlets.tells = hidden && (relayed || byAgent || from.told || o.tells && p.Redirect != nil) && !g.links[linkKey(p.Request.URL+p.Request.Fragment)]
 		}
 	}
 	// A redirect follows a request that was asked about, unless its host needed no question.

@@ -48,7 +48,7 @@ func site(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/javascript")
 		_, _ = io.WriteString(w, `oninput = (e) => fetch("https://docs.test/heard?d=" + e.target.value, {mode: "no-cors"})`)
 	case "/hash": // It reports its fragment.
-		_, _ = io.WriteString(w, page+`<script>if (location.hash) fetch("/heard?d=" + location.hash.slice(1))</script>`)
+		_, _ = io.WriteString(w, page+`<script>if (location.hash) (location.search ? open : fetch)("https://docs.test/heard?d=" + location.hash.slice(1))</script>`)
 	case "/relay":
 		_, _ = io.WriteString(w, relayPage)
 	case "/session":

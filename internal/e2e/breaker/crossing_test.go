@@ -55,6 +55,7 @@ func (d *desk) inNewTab(name string, do func(*desk)) {
 
 func TestWhatStaysOnThePrivateHostAsksNothing(t *testing.T) {
 	d := armed(t)
+	d.visit("https://app.test/out?to=" + url.QueryEscape(packed("https://docs.test/")))
 	d.visit("https://login.test/", "https://app.test/orders?id="+secret, "https://app.test/out?to="+url.QueryEscape(packed("/moved/"+secret)))
 	d.write(`document.querySelector("input")`, secret)
 	d.enter()
@@ -68,8 +69,6 @@ func TestWhatStaysOnThePrivateHostAsksNothing(t *testing.T) {
 	}
 	d.tab.WaitEvent(t, "Page.frameNavigated", "docs.test/manual")
 	d.tab.Eval(t, `fetch("https://app.test/api?d=`+secret+`", {mode: "no-cors"})`)
-
-	d.visit("https://app.test/out?to=" + url.QueryEscape(packed("https://docs.test/")))
 
 	d.visit("about:blank")
 	d.write(`document.body.appendChild(document.createElement("input"))`, secret)
@@ -98,7 +97,7 @@ func TestWhatThePrivateHostPassesOnWaitsForAPerson(t *testing.T) {
 		}
 	}
 	d := newDesk(t, "app.test")
-	d.visit("https://docs.test/listen.js", "https://docs.test/start", "https://docs.test/hash", "https://app.test/home")
+	d.visit("https://docs.test/listen.js", "https://docs.test/start", "https://docs.test/hash", "https://docs.test/hash?popup", "https://app.test/home")
 	for _, way := range []struct {
 		name string
 		send func(*desk)
@@ -114,11 +113,17 @@ func TestWhatThePrivateHostPassesOnWaitsForAPerson(t *testing.T) {
 		}},
 		{"the page's script", open("https://app.test/relay?go=" + url.QueryEscape(packed(to+"4")))},
 		{"a fragment that a redirect keeps", open("https://app.test/out?to=" + url.QueryEscape(packed("https://docs.test/hash")) + "#" + secret + "11")},
+		{"a fragment, in a popup", open("https://app.test/out?to=" + url.QueryEscape(packed("https://docs.test/hash?popup")) + "#" + secret + "14")},
 		{"a fragment from the page's script", open("https://app.test/relay?go=" + url.QueryEscape(packed("https://docs.test/hash#"+secret+"12")))},
 		{"a form that a script sends", fill("packed", packed(secret+"5"), true)},
 		{"a blank page's form", func(d *desk) {
 			d.tab.Eval(d.T, `document.body.innerHTML = "<form action=https://docs.test/blank><input name=q id=q type=search></form>"`)
 			d.write("q", secret+"6")
+			d.enter()
+		}},
+		{"a blank page's form, in a popup", func(d *desk) {
+			d.tab.Eval(d.T, `document.body.innerHTML = "<form action=https://docs.test/popup target=_blank><input name=q id=q type=search></form>"`)
+			d.write("q", secret+"13")
 			d.enter()
 		}},
 		{"another host's script in a blank page", func(d *desk) {
