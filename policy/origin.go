@@ -7,14 +7,25 @@ import (
 	"maps"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+)
+
+var (
+	portAlone      = regexp.MustCompile(`^:?([0-9]{2,5})$`)
+	mistypedScheme = regexp.MustCompile(`^((?i:https?))(?::/|//|:\\+|:)([a-zA-Z\[].*|[0-9]+\..*)$`)
 )
 
 // parseEntry reads a host of the browser's. isOrigin says that it was written with its scheme, as
 // "http://localhost:3000". That alone declares plain http or an IP address, and it needs no opt-in for its port.
 func parseEntry(text string) (s site, isOrigin bool, err error) {
 	text = strings.TrimSpace(text)
+	if port := portAlone.FindStringSubmatch(text); port != nil {
+		return site{}, false, fmt.Errorf("%s is a port alone; for a server on this machine, write http://localhost:%s", shown(text), port[1])
+	} else if slip := mistypedScheme.FindStringSubmatch(text); slip != nil {
+		return site{}, false, fmt.Errorf("%s has a mistyped scheme; write %s", shown(text), shown(slip[1]+"://"+slip[2]))
+	}
 	scheme, rest, isOrigin := strings.Cut(text, "://")
 	if isOrigin {
 		s, err = splitOrigin(strings.ToLower(scheme), rest)

@@ -55,6 +55,7 @@ func TestABadEntrysErrorHoldsTheWholeFix(t *testing.T) {
 	for typed, want := range map[string]string{
 		"localhost:3000": "write http://localhost:3000,", "localhost:3000/": "write http://localhost:3000,", "app.localhost:80": "write http://app.localhost,",
 		"127.0.0.1:5173": "write http://127.0.0.1:5173,", "[::1]:3000": "write http://[::1]:3000,", "::1": "write http://[::1],", "10.0.0.5": "write http://10.0.0.5,",
+		":3000": "write http://localhost:3000", "3000": "write http://localhost:3000", "http:/localhost:3000": `write "http://localhost:3000"`,
 		"intranet:8080": "https://intranet:8080 or http://intranet:8080", "http://localhost:3000/app?x": "write http://localhost:3000",
 		"http://ann:hunter2@localhost:3000": `"...@localhost:3000" is a URL, not a host; write http://localhost:3000`,
 		"ws://localhost:3000":               "write http://localhost:3000", "http://0.0.0.0:8000": "write http://localhost:8000", "[::]:8000": "write http://localhost:8000",

@@ -37,9 +37,8 @@ func (r running) close(t *testing.T) {
 }
 
 func TestBoxedBrowserDrawsText(t *testing.T) {
-	t.Setenv("TZ", "Asia/Tokyo")
 	withEachBrowser(t, func(t *testing.T, binary Binary) {
-		r := launch(t, Options{Binary: binary, Flags: []string{"--user-agent=Probe/1"}}, page("<h1>Sallyport</h1>"))
+		r := launch(t, Options{Binary: binary, Flags: []string{"--user-agent=Probe/1"}, Env: []string{"TZ=Asia/Tokyo"}}, page("<h1>Sallyport</h1>"))
 		tab := r.NewPage(t, "https://app.test/")
 		got := tab.Eval(t, "[isSecureContext, navigator.userAgent, Intl.DateTimeFormat().resolvedOptions().timeZone].join()")
 		if got != "true,Probe/1,Asia/Tokyo" {

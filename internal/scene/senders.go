@@ -168,7 +168,9 @@ func Shape(method string, u *url.URL) string {
 func (s *Senders) Mention(m *Mention, method, address, kind string, busy bool) {
 	m.method, m.key, m.at, m.settled = method, mentionKey(method, address), time.Now(), make(chan struct{})
 	u, err := weburl.Parse(address)
-	if err != nil {
+	if method == payload.Message { // The browser does not say where it goes.
+		u = &url.URL{}
+	} else if err != nil {
 		return
 	}
 	shape, page := Shape(method, u), kind == "Document"

@@ -136,7 +136,9 @@ func TestADataPageMeetsTheSameGates(t *testing.T) {
 	}
 	d.origin.WaitFor(t, func(a testenv.Arrival) bool { return a.Path == "/allowed" })
 	d.origin.WantCount(t, 0, testenv.IsWrite)
-	serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Method == "Page.navigate" && strings.HasPrefix(l.URL, "data:text/html") })
+	serve.WaitRecord(t, func(l cdptest.Line) bool {
+		return l.Method == "Page.navigate" && strings.HasPrefix(l.URL, "data:text/html")
+	})
 	for _, line := range serve.Record(t) {
 		if strings.Contains(line.Raw, "unrecorded") {
 			t.Errorf("the page's content is in the record: %s", line.Raw)
