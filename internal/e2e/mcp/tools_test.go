@@ -29,10 +29,10 @@ func TestTools(t *testing.T) {
 		old := c.showHTML(t, `<a href="/old">Old</a>`).Ref(t, "Old")
 		c.showHTML(t, `<a href="/new">New</a>`)
 		c.Refused(t, "stale_reference", "browser_click", Args{"ref": old})
-		for _, address := range []string{"javascript:fetch('/ran')", "JavaScript:1", "data:text/html,x", "file://" + o.PolicyFile, "view-source:" + Home} {
+		for _, address := range []string{"javascript:fetch('/ran')", " javascript:fetch('/ran')", "JavaScript:1", "data:text/html,x", "file://" + o.PolicyFile, "view-source:" + Home} {
 			c.Refused(t, "scheme", "browser_open", Args{"url": address})
 		}
-		c.Refused(t, "bad_request", "browser_open", Args{"url": " javascript:fetch('/ran')"})
+		c.Refused(t, "bad_request", "browser_open", Args{"url": "orders"})
 		c.Refused(t, "bad_request", "browser_click", Args{"reference": 3})
 		c.Refused(t, "bad_request", "browser_read", Args{"page": 9})
 		c.Refused(t, "host_not_declared", "browser_open", Args{"url": "https://collector.test/"})
