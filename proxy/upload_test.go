@@ -93,15 +93,15 @@ func TestAnUploadGoesOnAfterAnEarlyAnswer(t *testing.T) {
 // Chromium sends a whole body before it reads, and takes a reset meanwhile for a stale connection.
 func TestAWriteThatFailsAfterAnEarlyAnswerIsNotResetInItsUpload(t *testing.T) {
 	const size = 32 << 20
-	r := (&rig{http1: true}).start(t, func(w http.ResponseWriter, _ *http.Request) {
+	allowWrite := func(context.Context, *Request) policy.Decision {
+		return policy.Decision{Verdict: policy.Allow, Write: true}
+	}
+	r := (&rig{http1: true, decide: allowWrite}).start(t, func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, _ := http.NewResponseController(w).Hijack()
 		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\nhalf of it")
 		_, _ = conn.(*tls.Conn).NetConn().Write([]byte("no TLS record"))
 		_ = conn.Close()
 	})
-	r.decide = func(_ context.Context, _ *Request) policy.Decision {
-		return policy.Decision{Verdict: policy.Allow, Write: true}
-	}
 	c := r.chromeTunnel("app.example.com")
 	send(t, c, fmt.Sprintf("POST / HTTP/1.1\r\nHost: app.example.com\r\nContent-Length: %d\r\n\r\n%s", size, make([]byte, size)))
 	res, err := http.ReadResponse(bufio.NewReader(c), nil)
