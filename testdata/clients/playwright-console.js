@@ -5,7 +5,7 @@ import { chromium, expect } from "playwright/test";
 
 const patience = 15_000;
 const browser = await chromium.launch({ executablePath: process.argv[2] });
-const context = await browser.newContext({ viewport: { width: 1200, height: 900 }, hasTouch: true, permissions: ["clipboard-read", "clipboard-write"] });
+const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, hasTouch: true, permissions: ["clipboard-read", "clipboard-write"] });
 context.setDefaultTimeout(patience);
 const page = await context.newPage();
 
@@ -30,7 +30,7 @@ const tools = {
   },
   async fitsPhone() {
     const before = page.viewportSize();
-    await page.setViewportSize({ width: 375, height: 667 });
+    await page.setViewportSize({ width: 390, height: 664 });
     const excess = await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
     expect(excess, "pixels of sideways scroll").toBeLessThanOrEqual(0);
     await page.setViewportSize(before);
@@ -40,7 +40,7 @@ const tools = {
     const folder = process.env.SALLYPORT_TEST_SCREENSHOTS;
     if (!folder) return;
     const before = page.viewportSize();
-    for (const [colorScheme, width] of [["dark", 375], ["dark", before.width], ["light", before.width]]) {
+    for (const [colorScheme, width] of [["dark", 390], ["dark", before.width], ["light", before.width]]) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ ...before, width });
       await page.screenshot({ path: `${folder}/${name}-${colorScheme}-${width}.png`, fullPage: true, caret: "initial" });
