@@ -1,6 +1,7 @@
 // The person at the console: playwright-console.js BROWSER
 // Each line of stdin is the body of an async function, as a JSON string. Each gets one line: {value} or {error}.
 import { createInterface } from "node:readline";
+import axe from "axe-core";
 import { chromium, expect } from "playwright/test";
 
 const patience = 15_000;
@@ -34,6 +35,27 @@ const tools = {
     const excess = await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
     expect(excess, "pixels of sideways scroll").toBeLessThanOrEqual(0);
     await page.setViewportSize(before);
+  },
+  // Fails on what axe-core finds against WCAG 2.2 AA and its best practices, in light and dark, at a desk and on a phone.
+  async accessible() {
+    const before = page.viewportSize();
+    if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+    const found = [];
+    for (const [colorScheme, width] of [["dark", 390], ["light", 390], ["dark", 1280], ["light", 1280]]) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ ...before, width });
+      // Only colours differ in the dark. Preloading would fetch the style sheets again.
+      const rules = colorScheme === "dark" ? { runOnly: ["color-contrast", "link-in-text-block"] } : { rules: { "target-size": { enabled: true } } };
+      const violations = await page.evaluate(async (options) => {
+        for (const animation of document.getAnimations()) if (animation instanceof CSSTransition) animation.finish();
+        return (await window.axe.run(options)).violations;
+      }, { ...rules, preload: false, resultTypes: ["violations"] });
+      for (const { id, nodes } of violations) {
+        for (const { target, failureSummary } of nodes) found.push(`${colorScheme} ${width} px, ${id} at ${target}: ${failureSummary.replace(/\s+/g, " ")}`);
+      }
+    }
+    await page.setViewportSize(before);
+    if (found.length > 0) throw new Error(`axe-core finds:\n${found.join("\n")}`);
   },
   // For looking at: the page in light and dark, and on a phone.
   async photograph(name) {
