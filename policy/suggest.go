@@ -123,3 +123,15 @@ func (m *matched) suggestion() string {
 	}
 	return Suggest(m.Operations())
 }
+
+// RuleText is a policy's actions section with one rule, which allows or denies an operation. It is "" if no rule can name it.
+func RuleText(name string, verdict Verdict, o Operation) string {
+	word := "allow"
+	if verdict != Allow {
+		word, o.Free = "deny", nil // It only limits what a rule lets out.
+	}
+	if match := o.Match(); match != "" && !strings.Contains(o.Path, "*") {
+		return fmt.Sprintf("actions:\n  - {name: %s, verdict: %s, request: %s}\n", name, word, match)
+	}
+	return ""
+}

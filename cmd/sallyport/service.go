@@ -241,7 +241,7 @@ func (d *daemon) reload(ctx context.Context) {
 
 // drain still reloads, so that a host can be closed to the last runs.
 func (d *daemon) drain(ctx context.Context, reloads, stops <-chan os.Signal) {
-	drained, deadline := d.service.Drain(), time.After(d.flags.drain)
+	drained, deadline := d.service.Drain(time.Now().Add(d.flags.drain)), time.After(d.flags.drain)
 	if active := d.service.Active(); active > 0 {
 		d.notices.Say("draining for up to %s; runs left: %d", d.flags.drain, active)
 	}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"sallyport/internal/planted"
 )
 
 const (
@@ -33,8 +31,9 @@ type Witness interface {
 
 // Board holds one run's questions.
 type Board struct {
-	// Findings, if set before the first question, gives each one its findings.
-	Findings func() []planted.Finding
+	// Annotate and Standings may be set before the first question. Annotate adds what the run so far says about one.
+	Annotate  func(*Question)
+	Standings Standings
 
 	run     string
 	timeout time.Duration
@@ -42,22 +41,25 @@ type Board struct {
 	closing chan struct{}
 	running sync.WaitGroup
 
-	mu       sync.Mutex
-	matters  map[*matter]bool
-	items    map[itemKey]*item
-	groups   map[string]*matter // the latest of each
-	counts   map[bool]int       // of matters, by Background
-	standing map[string]standing
-	changed  chan struct{}
-	closed   bool
-	reviewed bool // every question starts as Reviewing
+	mu         sync.Mutex
+	matters    map[*matter]bool
+	items      map[itemKey]*item
+	groups     map[string]*matter // the latest of each
+	counts     map[bool]int       // of matters, by Background
+	remembered map[string]remembered
+	deadline   time.Time // at which the process will end the run, if it is known
+	changed    chan struct{}
+	closed     bool
+	reviewed   bool // every question starts as Reviewing
+
+	reconsidered int
 }
 
 // NewBoard returns a board whose questions expire after timeout.
 func NewBoard(run string, timeout time.Duration, w Witness) *Board {
 	return &Board{
 		run: run, timeout: timeout, witness: w, closing: make(chan struct{}), changed: make(chan struct{}),
-		matters: map[*matter]bool{}, items: map[itemKey]*item{}, groups: map[string]*matter{}, counts: map[bool]int{}, standing: map[string]standing{},
+		matters: map[*matter]bool{}, items: map[itemKey]*item{}, groups: map[string]*matter{}, counts: map[bool]int{}, remembered: map[string]remembered{},
 	}
 }
 
@@ -94,8 +96,7 @@ func (b *Board) Answer(id string, a Answer) (Outcome, error) {
 		b.mu.Unlock()
 		return "", ErrReviewing
 	}
-	m.open, m.answer = false, &a
-	close(m.answered)
+	m.take(a)
 	b.announce()
 	b.mu.Unlock()
 	<-m.settled
@@ -112,10 +113,23 @@ func (b *Board) Note(id, text string) error {
 	}
 	if len(m.question.Notes) < maxNotes {
 		m.question.Notes = append(slices.Clip(m.question.Notes), text)
-		m.question.stamp()
+		m.question.revise()
 		b.announce()
 	}
 	return nil
+}
+
+// EndBy says when the process will end the run, so that no question promises more time.
+func (b *Board) EndBy(deadline time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.deadline = deadline
+	for m := range b.matters {
+		if m.open {
+			m.question.endBy(deadline)
+		}
+	}
+	b.announce()
 }
 
 // Close withdraws every question, and returns when that is recorded.
@@ -123,7 +137,7 @@ func (b *Board) Close() {
 	b.mu.Lock()
 	if !b.closed {
 		b.closed = true
-		clear(b.standing)
+		clear(b.remembered)
 		close(b.closing)
 	}
 	b.mu.Unlock()

@@ -44,7 +44,7 @@ func TestAStepOfTheWallClockMovesNoDeadline(t *testing.T) {
 		if outcome, err := r.Answer(q.ID, Answer{Approve: true}); outcome != Approved {
 			t.Fatalf("after a step of %s an approval is %q: %v", step, outcome, err)
 		}
-		if !monotonic(r.standing["a"].until) {
+		if !monotonic(r.remembered["a"].until) {
 			t.Error("a kept approval ends by the wall clock")
 		}
 	}

@@ -11,7 +11,7 @@ import (
 const (
 	declineStands = time.Minute
 	silenceStands = 5 * time.Second
-	maxStanding   = 4096
+	maxRemembered = 4096
 	// rejoinGrace lets a browser replace a request by its twin, as it does on a double click.
 	rejoinGrace = 500 * time.Millisecond
 )
@@ -34,9 +34,16 @@ type matter struct {
 	settled  chan struct{}
 	outcome  Outcome
 	unsent   bool
+	unasked  bool // a standing answer settled it before it was opened
 }
 
-type standing struct {
+// take accepts the answer to an open question. The caller holds b.mu.
+func (m *matter) take(a Answer) {
+	m.open, m.answer = false, &a
+	close(m.answered)
+}
+
+type remembered struct {
 	Result
 	scope string
 	until time.Time
@@ -74,12 +81,9 @@ func (b *Board) describe(m *matter) (Question, *item) {
 	for _, it := range items[1:] {
 		it.Extend(&q)
 	}
-	if b.Findings != nil {
-		q.Findings = b.Findings()
-	}
 	q.Run, q.asked = b.run, time.Now()
 	q.Opened, q.Expires = q.asked.UTC(), q.asked.UTC().Add(b.timeout)
-	q.stamp()
+	q.revise()
 	return q, items[0]
 }
 
@@ -89,12 +93,25 @@ func (b *Board) pursue(m *matter) Outcome {
 	if first == nil {
 		return Withdrawn
 	}
+	if answer, settled := b.settles(&q); settled {
+		b.Standings.Unasked(q)
+		m.unasked, m.answer = true, &answer
+		if answer.Approve {
+			return Approved
+		}
+		return Declined
+	}
+	if b.Annotate != nil {
+		b.Annotate(&q)
+	}
 	if b.witness.Opened(q) != nil {
 		return Unwritten
 	}
 	b.mu.Lock()
 	q.Reviewing = b.reviewed
 	m.question, m.open = q, true
+	m.question.endBy(b.deadline)
+	b.reconsider(m) // An answer may have come while the question was recorded.
 	b.announce()
 	b.mu.Unlock()
 
@@ -166,7 +183,10 @@ func (b *Board) settle(m *matter, outcome Outcome) {
 	if m.answer != nil {
 		result.Answer = *m.answer
 	}
-	maps.DeleteFunc(b.standing, func(_ string, old standing) bool { return !now.Before(old.until) })
+	if m.unasked {
+		result.ID = m.answer.Standing
+	}
+	maps.DeleteFunc(b.remembered, func(_ string, old remembered) bool { return !now.Before(old.until) })
 	m.outcome, m.unsent = outcome, outcome == Approved
 	for _, it := range m.items {
 		delete(b.items, it.key())
@@ -194,29 +214,30 @@ func (b *Board) tell(it *item, result Result) (spent bool) {
 		w.result <- told
 	}
 	switch waited := len(it.waiters) > 0; {
+	case result.Answer.Standing != "": // That answers a repeat too, until it is taken back.
 	case result.Outcome == Approved && taker == nil && (it.kept || waited):
-		b.stand(it, result, b.timeout, 0)
+		b.remember(it, result, b.timeout, 0)
 	case result.Outcome == Declined:
-		b.stand(it, result, declineStands, declineStands)
+		b.remember(it, result, declineStands, declineStands)
 	case result.Outcome == Unanswered && waited:
-		b.stand(it, result, silenceStands, silenceStands)
+		b.remember(it, result, silenceStands, silenceStands)
 	}
 	return taker != nil
 }
 
-func (b *Board) stand(it *item, result Result, lasts, renew time.Duration) {
-	if len(b.standing) < maxStanding {
-		b.standing[it.Fingerprint] = standing{result, it.Scope, time.Now().Add(lasts), renew}
+func (b *Board) remember(it *item, result Result, lasts, renew time.Duration) {
+	if len(b.remembered) < maxRemembered {
+		b.remembered[it.Fingerprint] = remembered{result, it.Scope, time.Now().Add(lasts), renew}
 	}
 }
 
-// standingFor returns the last answer about an equal commit, if it still holds. The caller holds b.mu.
-func (b *Board) standingFor(c Commit) (Result, bool) {
-	s, now := b.standing[c.Fingerprint], time.Now()
+// recall returns the last answer about an equal commit, if it still holds. The caller holds b.mu.
+func (b *Board) recall(c Commit) (Result, bool) {
+	s, now := b.remembered[c.Fingerprint], time.Now()
 	if !now.Before(s.until) || s.renew > 0 && s.scope != c.Scope {
 		return Result{}, false
 	}
 	s.until = now.Add(s.renew)
-	b.standing[c.Fingerprint] = s
+	b.remembered[c.Fingerprint] = s
 	return s.Result, true
 }

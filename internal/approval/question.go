@@ -29,6 +29,8 @@ type Question struct {
 	Summary string    `json:"summary"`
 	Opened  time.Time `json:"opened"`
 	Expires time.Time `json:"expires"`
+	// Draining says that Expires has been brought forward to the end of its process.
+	Draining bool `json:"draining,omitempty"`
 
 	Site     string   `json:"site"`
 	Page     string   `json:"page"`
@@ -44,6 +46,8 @@ type Question struct {
 	Background bool `json:"background,omitempty"`
 	// Operations is what an answer for the rest of the run would cover. With none, there can be no such answer.
 	Operations []Operation `json:"operations,omitempty"`
+	// Earlier is the run's last question about the same. Fields and Facts say how they differ from it.
+	Earlier *Earlier `json:"earlier,omitempty"`
 
 	Fields      []Field                `json:"fields"`
 	Attachments []pagestate.Attachment `json:"attachments,omitempty"`
@@ -57,7 +61,8 @@ type Question struct {
 	// PNG is the picture itself, in the question's own process.
 	PNG []byte `json:"-"`
 
-	asked time.Time // Opened, with the monotonic reading that UTC drops
+	asked     time.Time // Opened, with the monotonic reading that UTC drops
+	revisions int
 }
 
 // Age is how long ago the question was opened. In its own process, setting the wall clock does not change it.
@@ -82,8 +87,17 @@ func Order(x, y Question) int {
 	return -1
 }
 
-// stamp sets Version. An id is never used again, and only notes are added to an open question.
-func (q *Question) stamp() { q.Version = fmt.Sprintf("%s.%d", q.ID, len(q.Notes)) }
+// revise sets a new Version. An id is never used again.
+func (q *Question) revise() {
+	q.Version = fmt.Sprintf("%s.%d", q.ID, q.revisions)
+	q.revisions++
+}
+
+func (q *Question) endBy(deadline time.Time) {
+	if expires := q.Opened.Add(deadline.Sub(q.asked)); !deadline.IsZero() && expires.Before(q.Expires) {
+		q.Expires, q.Draining = expires, true
+	}
+}
 
 // Control is what would be pressed.
 type Control struct {
@@ -103,18 +117,44 @@ type Operation struct {
 	Name string   `json:"name"` // with the values that are pinned
 	Free []string `json:"free"` // the fields that may hold anything
 	Rule string   `json:"rule"` // the policy line that would admit the same
+	// Ends and Leaves say what a standing refusal, and a standing approval, would do to answers that stand already.
+	Ends   string `json:"ends,omitempty"`
+	Leaves string `json:"leaves,omitempty"`
+}
+
+// Earlier is a question that another is compared with.
+type Earlier struct {
+	ID      string   `json:"id"`
+	Outcome Outcome  `json:"outcome,omitempty"` // if it had one when the other was asked
+	Gone    []string `json:"gone,omitempty"`    // the fields that only it had
+	Other   []string `json:"other,omitempty"`   // what else differs: "address", "attachments"
+}
+
+// Change is how a value differs from the Earlier question's.
+type Change struct {
+	New bool    `json:"new,omitempty"`
+	Was *string `json:"was,omitempty"`
+}
+
+// JSONPlace is where a value stands in a JSON body.
+type JSONPlace struct {
+	Path  []any  `json:"path"` // of keys, and of indexes as numbers
+	Type  string `json:"type"` // string, number, boolean or null; object or array for an empty one
+	Order int    `json:"order"`
 }
 
 // Field is one value that would be sent.
 type Field struct {
-	Label  string `json:"label"`
-	Name   string `json:"name,omitempty"`
-	Value  string `json:"value"`
-	Sent   string `json:"sent,omitempty"`   // an option's value, where that is not its text
-	Hidden bool   `json:"hidden,omitempty"` // the page does not show it
-	Typed  bool   `json:"typed,omitempty"`  // it holds what the agent typed
-	Folded bool   `json:"folded,omitempty"` // it may wait behind a click
-	Heads  bool   `json:"heads,omitempty"`  // it is no value, but names the next of several writes
+	Label  string     `json:"label"`
+	Name   string     `json:"name,omitempty"`
+	Value  string     `json:"value"`
+	Sent   string     `json:"sent,omitempty"`   // an option's value, where that is not its text
+	Hidden bool       `json:"hidden,omitempty"` // the page does not show it
+	Typed  bool       `json:"typed,omitempty"`  // it holds what the agent typed
+	Folded bool       `json:"folded,omitempty"` // it may wait behind a click
+	Heads  bool       `json:"heads,omitempty"`  // it is no value, but names the next of several writes
+	JSON   *JSONPlace `json:"json,omitempty"`
+	Change
 }
 
 // Fact is a text that a rule asks to see, with where it was read.
@@ -122,6 +162,7 @@ type Fact struct {
 	Label  string `json:"label"`
 	Value  string `json:"value"`
 	Source string `json:"source"`
+	Change
 }
 
 // Reviewer is who answers when commits.reviewer declines.
@@ -136,6 +177,8 @@ type Answer struct {
 	Note     string `json:"note,omitempty"`
 	// Version, if set, is that of the question as the person saw it. No other is answered.
 	Version string `json:"version,omitempty"`
+	// Standing, if set, is the question whose standing answer this is. Only the board's Standings give one.
+	Standing string `json:"standing,omitempty"`
 }
 
 // Outcome is how a question ended, or how a wait for it did.

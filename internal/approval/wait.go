@@ -133,7 +133,7 @@ func (b *Board) join(c Commit, w *waiter) *item {
 		w.result <- Result{Outcome: Withdrawn}
 		return nil
 	}
-	if result, stands := b.standingFor(c); stands {
+	if result, stands := b.recall(c); stands {
 		w.result <- result
 		return nil
 	}

@@ -89,7 +89,7 @@ type Arbiter struct {
 	secrets       secrets
 	sealing       sealing
 	breaker       breaker
-	hostAnswers   hostAnswers
+	earlier       earlierQuestions
 	entrusted     entrusted
 	findings      findings
 	person        person
@@ -104,10 +104,13 @@ type Arbiter struct {
 func New(c Config) *Arbiter {
 	a := &Arbiter{Config: c}
 	a.breaker.init()
-	a.hostAnswers.init()
+	a.standing.init()
 	a.person.begun = make(chan struct{})
 	a.Board = approval.NewBoard(c.Run, c.Policy.Commits.Timeout, discreetWitness{witness{a}})
-	a.Board.Findings = a.findings.next
+	a.Board.Standings, a.Board.Annotate = settler{a}, func(q *approval.Question) {
+		q.Findings = a.findings.next()
+		a.compareWithEarlier(q)
+	}
 	return a
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"sallyport/internal/approval"
 	"sallyport/policy"
@@ -22,36 +21,15 @@ type crossing struct {
 	from []string // sorted; empty if nothing crosses
 }
 
-// hostAnswers are the answers about a host that hold for the rest of the run.
-type hostAnswers struct {
-	mu       sync.Mutex
-	asked    map[string]hostWait // by the id of each open question
-	approved map[string][]string // the sources that a person saw, by the host that they may cross to
-	declined map[string]approval.Result
-	waiting  map[*context.CancelFunc]hostWait
-}
-
-// hostWait is a crossing that waits for an answer, with its commit's fingerprint.
-type hostWait struct {
-	crossing
-	about string
-}
-
-func (h *hostAnswers) init() {
-	h.asked, h.approved, h.declined = map[string]hostWait{}, map[string][]string{}, map[string]approval.Result{}
-	h.waiting = map[*context.CancelFunc]hostWait{}
-}
-
 func (c crossing) crosses() bool { return len(c.from) > 0 }
 
 // crossingTo says whose private data could reach a host in what the agent writes for it, beyond what the policy or a person allows.
 func (a *Arbiter) crossingTo(host string) crossing {
-	a.hostAnswers.mu.Lock()
-	approved := a.hostAnswers.approved[host]
-	a.hostAnswers.mu.Unlock()
+	a.standing.mu.Lock()
+	approved := a.standing.sources(host)
+	a.standing.mu.Unlock()
 	foreign := func(place string) bool {
-		return !covers(place, host) && !a.Policy.Together(strings.TrimPrefix(place, "."), host) &&
-			!slices.ContainsFunc(approved, func(seen string) bool { return seen == place || covers(seen, place) })
+		return !covers(place, host) && !a.Policy.Together(strings.TrimPrefix(place, "."), host) && !among(approved, place)
 	}
 	c, b := crossing{to: host}, &a.breaker
 	b.mu.Lock()
@@ -118,97 +96,73 @@ func (a *Arbiter) groupable(c crossing) (hosts []string) {
 }
 
 // offerHost says in a question where the data is from, and what an answer for the rest of the run would cover.
-func (a *Arbiter) offerHost(id string, q *approval.Question, c hostWait) {
+func (a *Arbiter) offerHost(id string, q *approval.Question, c crossing) {
 	q.Warnings = append(q.Warnings, "What the agent writes here could carry out private data from "+c.sources()+".")
 	if c.to == "" {
 		return
 	}
-	offer := approval.Operation{
+	shown := approval.Operation{
 		Name: a.shown("Data for " + c.to + " from " + c.sources()), Free: []string{"addresses", "fields", "scripted requests"},
 	}
-	if hosts := a.groupable(c.crossing); hosts != nil {
-		offer.Rule = a.shown(policy.SuggestTogether(c.to, hosts))
+	if hosts := a.groupable(c); hosts != nil {
+		shown.Rule = a.shown(policy.SuggestTogether(c.to, hosts))
 	}
-	q.Operations = []approval.Operation{offer}
-	a.hostAnswers.mu.Lock()
-	defer a.hostAnswers.mu.Unlock()
-	a.hostAnswers.asked[id] = c
+	a.standing.mu.Lock()
+	defer a.standing.mu.Unlock()
+	a.standing.asking(id).crossing = c
+	a.standing.offer(id, q, offer{place: c.to, crossing: c, shown: shown})
 }
 
 // noteCrossing adds a question's hosts to its line of the record, for `learn`.
-func (a *Arbiter) noteCrossing(detail map[string]any, id string) {
-	a.hostAnswers.mu.Lock()
-	c := a.hostAnswers.asked[id].crossing
-	a.hostAnswers.mu.Unlock()
+func (a *Arbiter) noteCrossing(detail map[string]any, c crossing) {
 	if hosts := a.groupable(c); hosts != nil && a.secrets.unspoken(c.to) == c.to {
 		detail["to"], detail["from"] = c.to, hosts
 	}
 }
 
-// answer extends an answer to the rest of the run, if the person said so, and ends the other waits for that host.
-func (h *hostAnswers) answer(id string, outcome approval.Outcome, answer approval.Answer) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	c, offered := h.asked[id]
-	delete(h.asked, id)
-	switch {
-	case !offered || !answer.Endpoint || len(h.approved)+len(h.declined) >= maxStanding:
-		return
-	case outcome == approval.Approved:
-		h.approved[c.to] = slices.Concat(h.approved[c.to], c.from)
-	case outcome == approval.Declined:
-		h.declined[c.to] = approval.Result{Outcome: outcome, ID: id, Answer: answer}
-	default:
-		return
-	}
-	for stop, other := range h.waiting {
-		if other.to == c.to && other.about != c.about {
-			(*stop)()
+func among(sources []string, place string) bool {
+	return slices.ContainsFunc(sources, func(seen string) bool { return seen == place || covers(seen, place) })
+}
+
+// sources lists those that a person saw, and let cross to a host for the rest of the run. The caller holds s.mu.
+func (s *standingAnswers) sources(host string) (approved []string) {
+	for _, g := range s.byPlace[host] {
+		if g.Approve {
+			approved = append(approved, g.from...)
 		}
 	}
+	return approved
 }
 
-// watch returns a context that ends with the next standing answer about a host.
-func (h *hostAnswers) watch(ctx context.Context, host, about string) (_ context.Context, forget func()) {
-	ctx, stop := context.WithCancel(ctx)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.waiting[&stop] = hostWait{crossing{to: host}, about}
-	return ctx, func() {
-		stop()
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		delete(h.waiting, &stop)
+// coverCrossing returns an approval if every source has one, or else a refusal for the host. The caller holds s.mu.
+func (s *standingAnswers) coverCrossing(c crossing) *standingAnswer {
+	approved := s.sources(c.to)
+	whole := !slices.ContainsFunc(c.from, func(place string) bool { return !among(approved, place) })
+	for _, g := range slices.Backward(s.byPlace[c.to]) {
+		if g.Approve == whole {
+			return g
+		}
 	}
+	return nil
 }
 
-func (h *hostAnswers) refusal(host string) (approval.Result, bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	result, declined := h.declined[host]
-	return result, declined
-}
-
-// awaitCrossing asks about something that the agent writes for a host, unless an answer for that host stands or comes meanwhile.
+// awaitCrossing asks about something that the agent writes for a host, unless an answer for that host stands.
 func (a *Arbiter) awaitCrossing(ctx context.Context, host string, commit approval.Commit) (approval.Result, crossing) {
-	for {
-		waiting, forget := a.hostAnswers.watch(ctx, host, commit.Fingerprint)
-		c := a.crossingTo(host)
-		result, declined := a.hostAnswers.refusal(host)
-		if !c.crosses() {
-			result = approval.Result{Outcome: approval.Approved}
-		} else if !declined {
-			asked := commit
-			asked.Describe = func(id string) approval.Question {
-				q := commit.Describe(id)
-				a.offerHost(id, &q, hostWait{c, commit.Fingerprint})
-				return q
-			}
-			result = a.await(waiting, asked)
-		}
-		answered := waiting.Err() != nil && ctx.Err() == nil
-		if forget(); !answered || result.Outcome != approval.Withdrawn {
-			return result, c
-		}
+	c := a.crossingTo(host)
+	if !c.crosses() {
+		return approval.Result{Outcome: approval.Approved}, c
 	}
+	a.standing.mu.Lock()
+	g := a.standing.coverCrossing(c)
+	a.standing.mu.Unlock()
+	if g != nil {
+		return g.result(), c
+	}
+	describe := commit.Describe
+	commit.Describe = func(id string) approval.Question {
+		q := describe(id)
+		a.offerHost(id, &q, c)
+		return q
+	}
+	return a.await(ctx, commit), c
 }

@@ -176,7 +176,6 @@ func TestAnAnswerForAHostCoversTheSourcesThatItShowed(t *testing.T) {
 	if testenv.Check(t, err); (<-waiting[0]).Verdict != policy.Allow || (<-waiting[1]).Verdict != policy.Allow || ending().Unsent {
 		t.Error("the answer did not settle all that waited for the host")
 	}
-	r.Board.Follow(open[1].ID)()
 	want("https://docs.test/4", decline, false, true)
 
 	refused := want("https://help.test/1", approval.Answer{Endpoint: true}, true, false)

@@ -97,9 +97,10 @@ func (a *Arbiter) writeFields(w *write, shown []pagestate.Field) []approval.Fiel
 		onPage[f.Name] = f
 	}
 	var typed, visible, rest []approval.Field
-	for _, entry := range w.Fields {
+	for i, entry := range w.Fields {
 		known := onPage[reactPrefix.ReplaceAllString(entry.Name, "")]
 		field := a.field(entry, known.Secret)
+		field.JSON = a.jsonPlace(w, i)
 		if field.Label = cmp.Or(a.shown(known.Label), field.Label); field.Typed && !w.Describes(entry) {
 			typed = append(typed, field)
 			continue
@@ -121,4 +122,12 @@ func (a *Arbiter) writeFields(w *write, shown []pagestate.Field) []approval.Fiel
 		rest = append(rest, field)
 	}
 	return slices.Concat(typed, visible, rest)
+}
+
+func (a *Arbiter) jsonPlace(w *write, field int) *approval.JSONPlace {
+	path, kind := w.JSONPlace(field)
+	if name := w.Fields[field].Name; kind == "" || a.shown(name) != name { // A password may lie across several keys.
+		return nil
+	}
+	return &approval.JSONPlace{Path: path, Type: kind, Order: field}
 }

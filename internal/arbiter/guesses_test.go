@@ -63,7 +63,7 @@ func (o *onlooker) Holding(bool) {}
 
 func (o *onlooker) Closed(q approval.Question, outcome approval.Outcome, answer approval.Answer) error {
 	o.mu.Lock()
-	if outcome == approval.Approved {
+	if outcome == approval.Approved && answer.Standing == "" {
 		for _, w := range writesIn(q) {
 			o.approved[w]++
 		}
@@ -193,6 +193,7 @@ func TestWrongGuessesLetNoWriteOutUnseenAndRefuseNoneUnasked(t *testing.T) {
 			o := &onlooker{t: t, tab: &fakeTab{}, approved: map[string]int{}, shown: map[string]bool{}, operations: map[string]bool{}}
 			o.rig = newRig(t, "allow: {websockets: [app.test]}")
 			o.Board = approval.NewBoard("run", o.Policy.Commits.Timeout, o)
+			o.Board.Standings = settler{o.Arbiter}
 			for _, g := range script {
 				o.play(g)
 				time.Sleep(2 * gatherFor)

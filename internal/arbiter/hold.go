@@ -57,18 +57,13 @@ func (a *Arbiter) hold(ctx context.Context, r *outgoing, asSignIn func(approval.
 	c := a.commitOf(r, from, agents, asSignIn)
 	waiting, stop := a.whileWanted(ctx, r, from, &c)
 	defer stop()
-	if asSignIn == nil {
-		defer a.standing.watch(w, stop)()
-	}
 	result := a.await(waiting, c)
-
-	d, answered := policy.Decision{}, false
-	if asSignIn == nil && ctx.Err() == nil && result.Outcome != approval.Approved {
-		d, answered = a.byStandingAnswer(ctx, r)
+	if asSignIn == nil && result.Outcome == approval.Joined { // A standing approval covers a twin as well.
+		if standing, covered := a.standing.of(w); covered {
+			result = standing
+		}
 	}
-	if !answered {
-		d, r.question = a.conclude(w.asked, result), result.ID
-	}
+	d := a.concludeWrite(ctx, r, result)
 	switch {
 	case d.Verdict == policy.Allow:
 		a.releaseOnAnswer(r, from, agents, release)

@@ -28,9 +28,11 @@ type permit struct {
 	question string // "" unless a person approved it
 	person   string // who signs in by hand, which stands for an approval
 	code     string // that they typed, if there was no press
-	issued   time.Time
-	sent     map[string]bool // fingerprints
-	filling  filling
+	// byStanding says that a standing answer settled the question. Only that answer can let the write out.
+	byStanding bool
+	issued     time.Time
+	sent       map[string]bool // fingerprints
+	filling    filling
 }
 
 func (p *permit) approved() bool { return p.question != "" || p.person != "" }

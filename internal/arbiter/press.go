@@ -33,7 +33,6 @@ func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 		return scene.Ruling{Decision: d} // Its name is in a rule that is about another page.
 	}
 	a.Pressed()
-	var question string
 	switch undecided := d.Rule == "" && (d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun); {
 	case undecided && a.networkDecides(p.Reading):
 		d = policy.Decision{Verdict: policy.Allow}
@@ -51,9 +50,10 @@ func (a *Arbiter) Weigh(ctx context.Context, p scene.Press) scene.Ruling {
 		if result.Outcome == approval.Joined {
 			return scene.Ruling{Joined: true}
 		}
-		d, question = a.conclude(d, result), result.ID
+		granted := &permit{question: result.ID, byStanding: result.Answer.Standing != ""}
+		return a.ruleFor(p, a.conclude(d, result), granted)
 	}
-	return a.rule(p, d, question)
+	return a.rule(p, d, "")
 }
 
 func (a *Arbiter) concludePress(r *outgoing, d policy.Decision) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"sallyport/audit"
+	"sallyport/internal/approval"
 	"sallyport/internal/scene"
 	"sallyport/policy"
 	"sallyport/proxy"
@@ -18,9 +19,14 @@ type outgoing struct {
 	from     *scene.Mention // nil until it is needed
 	write    *write         // nil unless it has been decoded
 	question string         // that decided it, or byHand
+	unshown  bool           // that question did not show it: its answer stood
 	hops     int            // how often it has been repeated
 	// unseal, if set, puts a sign-in's secrets into it, or into its repeat.
 	unseal func(*outgoing) policy.Decision
+}
+
+func (r *outgoing) decidedBy(result approval.Result) {
+	r.question, r.unshown = result.ID, result.ID != "" && result.ID == result.Answer.Standing
 }
 
 // Decide judges one request or WebSocket message of the browser. Nothing is allowed that is not in the record.
@@ -155,6 +161,9 @@ func (a *Arbiter) writeEvent(r *outgoing) audit.Event {
 		e.Detail["by"] = a.inCharge()
 	} else if r.question != "" {
 		e.Detail["question"] = r.question
+	}
+	if r.unshown {
+		e.Detail["standing"] = true
 	}
 	if r.write != nil {
 		a.noteOperations(e.Detail, r.write.operations)

@@ -1,7 +1,6 @@
 package arbiter
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -63,7 +62,10 @@ func (a *Arbiter) screen(ctx context.Context, r *outgoing, d policy.Decision) po
 		}
 		return a.withPicture(q, id, cause.Tab.Picture)
 	}})
-	if r.question = cmp.Or(result.ID, r.question); d.Write && result.Outcome == approval.Joined {
+	if result.ID != "" {
+		r.decidedBy(result)
+	}
+	if d.Write && result.Outcome == approval.Joined {
 		return a.conclude(d, result)
 	}
 	if decision := a.concludeDisclosure(result, c); decision.Verdict != policy.Allow {

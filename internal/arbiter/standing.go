@@ -2,145 +2,166 @@ package arbiter
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
+	"time"
 
+	"sallyport/audit"
 	"sallyport/internal/approval"
-	"sallyport/internal/payload"
 	"sallyport/policy"
 )
 
-const (
-	maxStanding = 4096 // operations that are answered for the rest of one run
-	maxOffered  = 64   // of one question
-)
-
-// standingAnswers are the answers that hold for the rest of the run.
+// standingAnswers are the answers that hold for the rest of the run. Nothing calls the board with mu held.
 type standingAnswers struct {
-	mu       sync.Mutex
-	asked    map[string][]offered // by the id of each open question
-	answered map[string][]standingAnswer
-	count    int
-	waiting  map[*write]func() // held writes, each with the way to end its wait
-	shown    map[*write]string // held writes, each with its question
+	mu      sync.Mutex
+	asked   map[string]*asking           // by the id of each open question
+	given   []*standingAnswer            // oldest first
+	byPlace map[string][]*standingAnswer // the same
 }
-
-// offered is an operation that a question names. An answer does not stand for another rule's question.
-type offered struct {
-	policy.Operation
-	rule string
-}
-
-func (o offered) address() string { return fmt.Sprint(o.Methods, o.Host, o.Path, " ", o.rule) }
 
 type standingAnswer struct {
-	payload.Pattern
-	approval.Result
+	offer
+	approval.Standing
 }
 
-// offerStanding says in a question what an answer for the rest of the run would cover.
-func (a *Arbiter) offerStanding(id string, q *approval.Question, w *write) {
+// result is the answer as a commit that it covers is given it.
+func (g *standingAnswer) result() approval.Result {
+	r := approval.Result{Outcome: approval.Declined, ID: g.Question, Answer: approval.Answer{Approve: g.Approve, By: g.By, Note: g.Note, Standing: g.Question}}
+	if g.Approve {
+		r.Outcome = approval.Approved
+	}
+	return r
+}
+
+func (s *standingAnswers) init() {
+	s.asked, s.byPlace = map[string]*asking{}, map[string][]*standingAnswer{}
+}
+
+// extend makes a question's answer stand, if the person said so. A refusal ends the approvals that it overlaps.
+func (a *Arbiter) extend(id string, outcome approval.Outcome, answer approval.Answer) {
 	s := &a.standing
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.asked == nil {
-		s.asked, s.answered = map[string][]offered{}, map[string][]standingAnswer{}
-	}
-	if s.waiting[w] != nil {
-		s.shown[w] = id
-	}
-	for _, o := range w.operations {
-		shown := approval.Operation{Name: a.shown(o.String()), Free: []string{}, Rule: a.shown(policy.Suggest([]policy.Operation{o}))}
-		for _, name := range o.Free {
-			shown.Free = append(shown.Free, a.shown(name))
-		}
-		if o.Free == nil {
-			shown.Free = []string{"every other field"}
-		}
-		same := func(other approval.Operation) bool {
-			return other.Name == shown.Name && slices.Equal(other.Free, shown.Free)
-		}
-		if len(q.Operations) < maxOffered && !slices.ContainsFunc(q.Operations, same) {
-			q.Operations, s.asked[id] = append(q.Operations, shown), append(s.asked[id], offered{o, w.asked.Rule})
-		}
-	}
-}
-
-func (s *standingAnswers) askedIn(id string) (operations []policy.Operation) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, o := range s.asked[id] {
-		operations = append(operations, o.Operation)
-	}
-	return operations
-}
-
-// answer extends an answer to the rest of the run, if the person said so, and ends the wait of the writes that it covers.
-func (s *standingAnswers) answer(id string, outcome approval.Outcome, answer approval.Answer) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	offers := s.asked[id]
+	asked := s.asked[id]
 	delete(s.asked, id)
-	if !answer.Endpoint || outcome != approval.Approved && outcome != approval.Declined || s.count+len(offers) > maxStanding {
+	if asked == nil || !answer.Endpoint || outcome != approval.Approved && outcome != approval.Declined {
+		s.mu.Unlock()
 		return
 	}
-	for _, o := range offers {
-		s.answered[o.address()] = append(s.answered[o.address()], standingAnswer{o.Pattern, approval.Result{Outcome: outcome, ID: id, Answer: answer}})
-	}
-	s.count += len(offers)
-	for w, stop := range s.waiting {
-		if _, covered := s.cover(w); covered && s.shown[w] != id {
-			stop()
+	var ended []*standingAnswer
+	for i, o := range asked.offers {
+		if !answer.Approve {
+			for _, old := range s.overlapping(o, true) {
+				s.remove(old)
+				ended = append(ended, old)
+			}
 		}
+		g := &standingAnswer{o, approval.Standing{
+			ID: fmt.Sprint(id, "-", i+1), Question: id, Approve: answer.Approve, By: answer.By, Note: answer.Note, Given: time.Now().UTC(),
+			Name: o.shown.Name, Free: o.shown.Free, AskedBy: o.rule,
+		}}
+		g.Rule = a.shown(a.asPolicy(g))
+		s.given, s.byPlace[o.place] = append(s.given, g), append(s.byPlace[o.place], g)
+	}
+	s.mu.Unlock()
+	for _, old := range ended {
+		_ = a.noteEnd(old, answer.By, id) // It has ended either way, which lets nothing out.
+	}
+	a.Board.Reconsider()
+}
+
+// asPolicy is the policy text that would give the same answer, or "".
+func (a *Arbiter) asPolicy(g *standingAnswer) string {
+	switch {
+	case g.to == "" && !g.Approve:
+		return policy.RuleText("refused_"+g.ID, policy.Refuse, g.operation)
+	case g.to == "" && g.rule == "":
+		return policy.RuleText("approved_"+g.ID, policy.Allow, g.operation)
+	case g.to != "" && g.Approve:
+		return g.shown.Rule
+	}
+	return ""
+}
+
+// Standing lists the answers that stand, oldest first.
+func (a *Arbiter) Standing() []approval.Standing {
+	a.standing.mu.Lock()
+	defer a.standing.mu.Unlock()
+	all := make([]approval.Standing, len(a.standing.given))
+	for i, g := range a.standing.given {
+		all[i] = g.Standing
+	}
+	return all
+}
+
+// TakeBack ends a standing answer, so that what it covered asks again. It has ended even if that cannot be recorded.
+func (a *Arbiter) TakeBack(id, by string) error {
+	s := &a.standing
+	s.mu.Lock()
+	at := slices.IndexFunc(s.given, func(g *standingAnswer) bool { return g.ID == id })
+	if at < 0 {
+		s.mu.Unlock()
+		return approval.ErrNoStanding
+	}
+	g := s.given[at]
+	s.remove(g)
+	s.mu.Unlock()
+	defer a.Board.Reconsider()
+	if err := a.noteEnd(g, by, ""); err != nil {
+		return fmt.Errorf("the answer no longer stands, but that could not be recorded: %w", err)
+	}
+	return nil
+}
+
+// remove needs s.mu held.
+func (s *standingAnswers) remove(g *standingAnswer) {
+	same := func(other *standingAnswer) bool { return other == g }
+	s.given = slices.DeleteFunc(s.given, same)
+	if s.byPlace[g.place] = slices.DeleteFunc(s.byPlace[g.place], same); len(s.byPlace[g.place]) == 0 {
+		delete(s.byPlace, g.place)
 	}
 }
 
-// watch calls stop once a standing answer covers a held write.
-func (s *standingAnswers) watch(w *write, stop func()) (forget func()) {
+func (a *Arbiter) noteEnd(g *standingAnswer, by, replacedBy string) error {
+	a.Board.Forget(g.Question)
+	detail := map[string]any{"id": g.ID, "question": g.Question, "by": by}
+	if replacedBy != "" {
+		detail["replaced_by"] = replacedBy
+	}
+	_, err := a.Record.Commit(audit.Event{Type: "standing_end", Detail: detail})
+	return err
+}
+
+// of returns a refusal of any of a write's operations, or an approval if each has one.
+func (s *standingAnswers) of(w *write) (approval.Result, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.waiting == nil {
-		s.waiting, s.shown = map[*write]func(){}, map[*write]string{}
+	if g := s.cover(w); g != nil {
+		return g.result(), true
 	}
-	s.waiting[w] = stop
-	if _, covered := s.cover(w); covered {
-		stop()
-	}
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.waiting, w)
-		delete(s.shown, w)
-	}
+	return approval.Result{}, false
 }
 
-// cover returns a decline of any of a write's operations, or an approval if each has one. The caller holds s.mu.
-func (s *standingAnswers) cover(w *write) (result approval.Result, covered bool) {
-	covered = true
+// cover needs s.mu held.
+func (s *standingAnswers) cover(w *write) (approved *standingAnswer) {
+	covered := true
 	for _, o := range w.Payload.Operations {
-		at := offered{w.operations[0], w.asked.Rule}
+		at, admitted := w.operations[0], false
 		at.Path = o.Path
-		admitted := false
-		for _, answer := range s.answered[at.address()] {
-			if !answer.Admits(o) {
+		for _, g := range s.byPlace[placeOf(at, w.asked.Rule)] {
+			if !g.operation.Admits(o) {
 				continue
 			}
-			if result, admitted = answer.Result, true; result.Outcome == approval.Declined {
-				return result, true
+			if approved, admitted = g, true; !g.Approve {
+				return g
 			}
 		}
 		covered = covered && admitted
 	}
-	return result, covered
-}
-
-func (s *standingAnswers) of(w *write) (approval.Result, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.cover(w)
+	if !covered {
+		return nil
+	}
+	return approved
 }
 
 func (a *Arbiter) byStandingAnswer(ctx context.Context, r *outgoing) (_ policy.Decision, answered bool) {
@@ -148,28 +169,21 @@ func (a *Arbiter) byStandingAnswer(ctx context.Context, r *outgoing) (_ policy.D
 	if !answered {
 		return policy.Decision{}, false
 	}
-	d := a.conclude(r.write.asked, result)
-	if r.question = result.ID; d.Verdict == policy.Allow { // Nobody has seen this one, so it is as a write that a rule allows.
-		return a.screen(ctx, r, d), true
+	if r.question != "" { // The answer has settled a question that showed this write.
+		result.ID = r.question
 	}
-	a.explainRefusal(ctx, r, d)
+	d := a.concludeWrite(ctx, r, result)
+	if result.Outcome != approval.Approved {
+		a.explainRefusal(ctx, r, d)
+	}
 	return d, true
 }
 
-// noteOperations adds operations to a line of the record, for `learn` and the report, unless they hold what the record may not.
-func (a *Arbiter) noteOperations(detail map[string]any, operations []policy.Operation) {
-	text, _ := json.Marshal(operations) // They are strings.
-	if len(operations) > 0 && len(operations) <= maxOffered && a.inCharge() == "" && a.secrets.unspoken(string(text)) == string(text) &&
-		!slices.ContainsFunc(operations, func(o policy.Operation) bool { return !fitForRecord(o) }) {
-		detail["operations"] = operations
+// concludeWrite screens what a standing answer lets out: nobody has read it, so it is as a write that a rule allows.
+func (a *Arbiter) concludeWrite(ctx context.Context, r *outgoing, result approval.Result) policy.Decision {
+	d := a.conclude(r.write.asked, result)
+	if r.decidedBy(result); d.Verdict == policy.Allow && result.Answer.Standing != "" {
+		return a.screen(ctx, r, d)
 	}
-}
-
-func fitForRecord(o policy.Operation) bool {
-	for name, values := range o.Fields {
-		if text := strings.Join(values, " "); !strings.HasPrefix(text, "sha256:") && payload.ForRecord("", name, text) != text {
-			return false
-		}
-	}
-	return true
+	return d
 }

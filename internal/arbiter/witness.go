@@ -35,8 +35,9 @@ func (w witness) Opened(q approval.Question) error {
 	if q.Request != nil {
 		e.Method, e.URL = q.Request.Method, q.Request.URL
 	}
-	w.noteOperations(e.Detail, w.standing.askedIn(q.ID))
-	w.noteCrossing(e.Detail, q.ID)
+	operations, crossing := w.standing.askedIn(q.ID)
+	w.noteOperations(e.Detail, operations)
+	w.noteCrossing(e.Detail, crossing)
 	stands := len(q.Operations) > 0 && q.Kind != approval.KindExfiltration
 	for key, holds := range map[string]bool{
 		"background": q.Background, "sends": len(q.Held) > 0 || stands || q.Kind == approval.KindSignIn && q.Request != nil,
@@ -56,14 +57,18 @@ func (w witness) Opened(q approval.Question) error {
 }
 
 func (w witness) Closed(q approval.Question, outcome approval.Outcome, answer approval.Answer) error {
-	_, err := w.Record.Commit(audit.Event{Type: "answer", Detail: map[string]any{
+	detail := map[string]any{
 		"id": q.ID, "kind": q.Kind, "outcome": string(outcome), "by": answer.By, "endpoint": answer.Endpoint, "note": answer.Note,
-	}})
+	}
+	if answer.Standing != "" {
+		detail["standing"] = answer.Standing
+	}
+	_, err := w.Record.Commit(audit.Event{Type: "answer", Detail: detail})
 	if err != nil && outcome == approval.Approved {
 		outcome = approval.Withdrawn
 	}
 	w.Counters.QuestionClosed(q.Kind, string(outcome))
-	if answer.By != "" && answer.By != approval.Reviewer {
+	if answer.By != "" && answer.By != approval.Reviewer && answer.Standing == "" {
 		w.Counters.AnswerTook(q.Age())
 	}
 	w.forget(q, outcome, answer)
@@ -71,8 +76,8 @@ func (w witness) Closed(q approval.Question, outcome approval.Outcome, answer ap
 }
 
 func (w witness) forget(q approval.Question, outcome approval.Outcome, answer approval.Answer) {
-	w.standing.answer(q.ID, outcome, answer)
-	w.hostAnswers.answer(q.ID, outcome, answer)
+	w.earlier.noteOutcome(q.ID, outcome)
+	w.extend(q.ID, outcome, answer)
 	w.lanes.noteAnswer(answer.By != "" && answer.By != approval.Reviewer)
 	w.dropPicture(q)
 }

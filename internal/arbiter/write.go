@@ -66,8 +66,9 @@ func (a *Arbiter) decideWrite(ctx context.Context, r *outgoing, asked policy.Dec
 		if p := a.spendPermit(ctx, r); p != nil && p.person != "" {
 			return a.sentByHand(r, p.tab, p.rule)
 		} else if p != nil {
-			r.question = p.question
-			return policy.Decision{Verdict: policy.Allow, Rule: p.rule, Write: true}
+			if r.question = p.question; !p.byStanding {
+				return policy.Decision{Verdict: policy.Allow, Rule: p.rule, Write: true}
+			}
 		}
 	}
 	if d, answered := a.byStandingAnswer(ctx, r); answered {

@@ -9,6 +9,7 @@ import (
 
 	"sallyport/internal/approval"
 	"sallyport/internal/control"
+	"sallyport/internal/replay"
 )
 
 const maxNote = 2000 // characters
@@ -58,6 +59,24 @@ func (s *Server) questionPicture(w http.ResponseWriter, r *request) error {
 		return errNoPicture
 	}
 	return sendPicture(w, png)
+}
+
+// ending is read from the record, which outlasts the run.
+func (s *Server) ending(w http.ResponseWriter, r *request) error {
+	run, known := s.registry.RunOf(r.PathValue("id"))
+	if named := r.PathValue("run"); named != "" {
+		run = named
+	} else if !known {
+		return replay.ErrNoQuestion
+	}
+	var ending replay.Ending
+	if err := s.inTurn(r, func() (err error) {
+		ending, err = replay.ReadEnding(s.state, run, r.PathValue("id"))
+		return err
+	}); err != nil {
+		return err
+	}
+	return reply(w, ending)
 }
 
 func (s *Server) answer(w http.ResponseWriter, r *request) error {

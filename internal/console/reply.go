@@ -50,6 +50,8 @@ var refusals = map[error]*refusal{
 	replay.ErrNoPicture:     errNoPicture,
 	control.ErrNoRun:        {http.StatusNotFound, "no_run", "The run is not live in this process.", "It may have ended. Open its replay."},
 	approval.ErrNoQuestion:  {http.StatusNotFound, "no_question", "The question is no longer open.", "The run's timeline says how it ended."},
+	replay.ErrNoQuestion:    {http.StatusNotFound, "no_question", "Nothing is known of this question here.", "Look for it in its run's timeline."},
+	approval.ErrNoStanding:  {http.StatusNotFound, "no_standing", "This answer no longer stands.", "Someone may have taken it back already."},
 	approval.ErrChanged:     {http.StatusConflict, "page_changed", "The question has changed since you saw it.", "Read it again, then answer."},
 	approval.ErrNotRequest:  badRequest("Only a question about a request has an endpoint.", "Answer without endpoint."),
 	cdpgate.ErrNoPage:       {http.StatusConflict, "no_page", "The run has no page open.", "Wait for the agent to open one."},

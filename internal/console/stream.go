@@ -105,13 +105,14 @@ type snapshot struct {
 	Now       time.Time        `json:"now"`
 	Runs      []control.Status `json:"runs"`
 	Questions []card           `json:"questions"`
+	Standing  []standingMark   `json:"standing"`
 }
 
 func (s *Server) events(w http.ResponseWriter, r *request) error {
 	return s.stream(w, r, func(ctx context.Context, offer func(any)) {
 		for ctx.Err() == nil {
 			runs, changed := s.registry.List()
-			offer(snapshot{time.Now().UTC(), runs, s.cards(runs, r.session.grant)})
+			offer(snapshot{time.Now().UTC(), runs, s.cards(runs, r.session.grant), s.standingMarks(runs)})
 			select {
 			case <-changed:
 			case <-ctx.Done():

@@ -17,6 +17,7 @@ type Run struct {
 	Caller           string // who started it
 	Began            time.Time
 	Board            *approval.Board
+	Answers          StandingAnswers
 	Controls         Controls
 	Screen           Screen
 	BarStarter       bool // Caller may not approve
@@ -70,6 +71,8 @@ type Registry struct {
 	mu      sync.Mutex
 	runs    map[string]*entry
 	changed chan struct{}
+	endsBy  time.Time // of a drain
+	asked   askedIn
 }
 
 type entry struct {
@@ -89,11 +92,13 @@ func (g *Registry) Add(r Run) (remove func()) {
 			g.runs = map[string]*entry{}
 		}
 		g.runs[r.ID] = &entry{Run: r, state: Running}
+		r.Board.EndBy(g.endsBy)
 	})
 	removed := make(chan struct{})
 	go func() {
 		for {
-			_, changed := r.Board.Questions()
+			open, changed := r.Board.Questions()
+			g.asked.note(open)
 			g.change(func() {})
 			select {
 			case <-changed:
@@ -106,6 +111,14 @@ func (g *Registry) Add(r Run) (remove func()) {
 		close(removed)
 		g.change(func() { delete(g.runs, r.ID) })
 	})
+}
+
+// EndBy says when the process will end its runs, so that no question promises more time.
+func (g *Registry) EndBy(deadline time.Time) {
+	g.change(func() { g.endsBy = deadline })
+	for _, e := range g.live() {
+		e.Board.EndBy(deadline)
+	}
 }
 
 // List returns the runs, oldest first, and a channel that closes when a run or its questions may have changed.

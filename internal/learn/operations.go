@@ -73,23 +73,21 @@ type standingRule struct {
 }
 
 // noteStanding widens a path only by its ids, which differ from run to run.
-func (e *Evidence) noteStanding(approved []policy.Operation) {
-	for _, o := range approved {
-		if strings.Contains(o.Path, "*") {
-			continue
+func (e *Evidence) noteStanding(o policy.Operation) {
+	if strings.Contains(o.Path, "*") {
+		return
+	}
+	segments := strings.Split(o.Path, "/")
+	for i, segment := range segments {
+		if payload.IsID(segment) {
+			segments[i] = "*"
 		}
-		segments := strings.Split(o.Path, "/")
-		for i, segment := range segments {
-			if payload.IsID(segment) {
-				segments[i] = "*"
-			}
-		}
-		hashed := hashInPath.MatchString(o.Path)
-		o.Path = strings.Join(segments, "/")
-		*e.standing.row(key(o), maxEndpoints) = standingRule{o, hashed}
-		if u := webAddress(policy.EntryURL(o.Host).String()); u != nil && !policy.Reads(o.Methods[0]) {
-			e.count(request{url: u, use: useWrite})
-		}
+	}
+	hashed := hashInPath.MatchString(o.Path)
+	o.Path = strings.Join(segments, "/")
+	*e.standing.row(key(o), maxEndpoints) = standingRule{o, hashed}
+	if u := webAddress(policy.EntryURL(o.Host).String()); u != nil && !policy.Reads(o.Methods[0]) {
+		e.count(request{url: u, use: useWrite})
 	}
 }
 

@@ -82,3 +82,9 @@ func TestARuleFromAHARNamesItsOperationAndItsOverride(t *testing.T) {
 		{drafts, `{"_method":"PATCH","op":"send","text":"Other words"}`}:  false,
 	})
 }
+
+func TestAnApprovalThatWasTakenBackDraftsNoRule(t *testing.T) {
+	const api, kept, ended = "https://app.test/api", `{"action":"beat"}`, `{"action":"publish"}`
+	events := append(standing(api, "["+kept+","+ended+"]"), audit.Event{Type: "standing_end", Detail: object{"id": "q-2", "question": "q"}})
+	wantAdmitted(t, []byte(must(fromRecord(t, events...).Draft("t", nil)).Text), map[[2]string]bool{{api, kept}: true, {api, ended}: false})
+}

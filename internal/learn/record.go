@@ -33,6 +33,8 @@ type question struct {
 type recordReader struct {
 	*Evidence
 	questions table[question]
+	extended  []string        // the questions that were approved for the rest of the run
+	ended     map[string]bool // standing answers, by id
 }
 
 // ReadRun learns from the signed lines of a record, and from none of a record that is not whole.
@@ -42,7 +44,7 @@ func (e *Evidence) ReadRun(stateDir, run string) error {
 		return fmt.Errorf("the record of run %s is not whole, so nothing is learned from it: %s; leave that run out",
 			run, plaintext.Line(err.Error(), maxComment))
 	}
-	reader := recordReader{Evidence: e}
+	reader := recordReader{Evidence: e, ended: map[string]bool{}}
 	if report.Signed > 0 {
 		err = audit.Read(stateDir, run, func(entry audit.Entry) error {
 			if entry.Type == "run_start" && detail(entry.Event, "mode") == "eval" {
@@ -60,6 +62,7 @@ func (e *Evidence) ReadRun(stateDir, run string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the record of run %s: %w", run, err)
 	}
+	reader.noteStillStanding()
 	source := fmt.Sprintf("run %s: %s", run, counted(int(report.Signed), "signed line"))
 	if !report.Closed {
 		source += "; it has not ended in order, so it may show only part of the task"
@@ -85,17 +88,39 @@ func (r *recordReader) read(event audit.Event) {
 		*r.questions.row(detail(event, "id"), maxQuestions) = question{kind: detail(event, "kind"), operations: operationsOf(event), crossings: pairsOf(event)}
 	case "answer":
 		if asked := r.questions.rows[detail(event, "id")]; asked != nil {
-			if asked.stands = event.Detail["endpoint"] == true && detail(event, "outcome") == string(approval.Approved); asked.stands {
-				r.noteStanding(asked.operations)
-			}
-			r.noteCrossings(asked.crossings, approval.Outcome(detail(event, "outcome")), asked.stands)
-			asked.stands = asked.stands && asked.kind != approval.KindExfiltration // That answer drafts no rule for its request.
-			asked.operations, asked.crossings = nil, nil
+			r.readAnswer(event, asked)
 		}
+	case "standing_end":
+		r.ended[detail(event, "id")] = true
 	case "press":
 		r.readPress(event)
 	case "cdp":
 		r.readAttempt(event)
+	}
+}
+
+func (r *recordReader) readAnswer(event audit.Event, asked *question) {
+	outcome := approval.Outcome(detail(event, "outcome"))
+	extended := outcome == approval.Approved && event.Detail["endpoint"] == true
+	// An answer of the breaker's drafts no rule for its request.
+	asked.stands = (extended || outcome == approval.Approved && detail(event, "standing") != "") && asked.kind != approval.KindExfiltration
+	if r.noteCrossings(asked.crossings, outcome, false); extended {
+		r.extended = append(r.extended, detail(event, "id"))
+	} else {
+		asked.operations, asked.crossings = nil, nil
+	}
+}
+
+// noteStillStanding takes the approvals that held to the end of the run. Each is numbered within its question, from 1.
+func (r *recordReader) noteStillStanding() {
+	for _, id := range r.extended {
+		asked := r.questions.rows[id]
+		for i, o := range asked.operations {
+			if !r.ended[fmt.Sprint(id, "-", i+1)] {
+				r.noteStanding(o)
+			}
+		}
+		r.noteCrossings(asked.crossings, approval.Approved, !r.ended[id+"-1"])
 	}
 }
 

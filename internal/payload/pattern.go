@@ -213,6 +213,21 @@ func (o Operation) mayHold(body string, values []string) bool {
 		})
 }
 
+// Overlaps is false if the two name different functions, so that no operation is admitted by both.
+func (p Pattern) Overlaps(other Pattern) bool {
+	apart := func(mine, theirs []string) bool {
+		return len(mine) > 0 && len(theirs) > 0 && !slices.ContainsFunc(mine, func(value string) bool { return slices.Contains(theirs, value) })
+	}
+	for _, pins := range [][2]map[string][]string{{p.Headers, other.Headers}, {p.Fields, other.Fields}} {
+		for name, values := range pins[0] {
+			if apart(values, pins[1][name]) {
+				return false
+			}
+		}
+	}
+	return !apart(p.GraphQL, other.GraphQL)
+}
+
 // Picks says in a few words what picks the function.
 func (p Pattern) Picks() string {
 	picks := slices.Clone(p.GraphQL)

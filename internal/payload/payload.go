@@ -67,6 +67,7 @@ type Payload struct {
 	method, host, path, rawQuery string
 	header                       http.Header
 	selectors, query, body       []pagestate.Entry   // in the bytes that were sent
+	leaves                       []leaf              // of the last of body, if that is JSON
 	arguments                    []pagestate.Entry   // written out in a GraphQL document
 	emptyFiles                   []string            // names of file inputs that were sent empty
 	aliases                      []pagestate.Entry   // GraphQL arguments, each with the variable that fills it
@@ -172,7 +173,7 @@ func (p Payload) FingerprintAt(u *url.URL) string {
 // Memory is about how many bytes the payload keeps.
 func (p Payload) Memory() int64 {
 	const perEntry = 64
-	return int64(p.textSize + len(p.Text) + perEntry*(2*len(p.Fields)+p.laidOut+len(p.Attachments)+len(p.arguments)+len(p.aliases)))
+	return int64(p.textSize + len(p.Text) + perEntry*(2*len(p.Fields)+len(p.leaves)+p.laidOut+len(p.Attachments)+len(p.arguments)+len(p.aliases)))
 }
 
 // digestOf hashes texts so that no other list of texts has the same input.

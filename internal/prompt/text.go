@@ -104,6 +104,8 @@ func Text(q approval.Question, width int) string {
 	}
 	for _, o := range q.Operations {
 		s.row("standing", Operation(o))
+		s.row("overlap", o.Ends)
+		s.row("overlap", o.Leaves)
 	}
 	s.row("picture", q.Picture)
 	for _, f := range q.Findings {

@@ -37,6 +37,7 @@ type builder struct {
 	questions map[string]*Step // by id
 	flights   map[string]flight
 	findings  []planted.Finding // for the next question
+	endings   endings
 
 	paused, takenOver, stopping bool
 }
@@ -50,6 +51,7 @@ func newBuilder(run string) *builder {
 
 func (b *builder) add(e audit.Entry) {
 	b.LastSeq++ // A broken record's own numbers may repeat.
+	b.endings.add(e)
 	switch {
 	case e.Type == "browser_request": // Chromium's own traffic is none of the agent's doing.
 	case e.Type == "press":

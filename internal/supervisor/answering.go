@@ -41,7 +41,7 @@ func (r *run) startAnswering() (stop func()) {
 	operated := &controls{run: r, prompter: shown}
 	remove := r.control.Add(control.Run{
 		ID: r.id, Policy: r.policy.Name, Mode: r.mode, Caller: r.caller, Began: r.began, Board: board, Controls: operated,
-		Screen: operated, BarStarter: !r.policy.Commits.SelfApproval,
+		Answers: r.arbiter, Screen: operated, BarStarter: !r.policy.Commits.SelfApproval,
 	})
 	stopNotifying := r.startNotifying() // Only now does a link lead to its card.
 	return func() {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"sallyport/internal/endpoint"
 	"sallyport/internal/notice"
@@ -95,7 +96,9 @@ func (s *Service) Active() int {
 }
 
 // Drain starts no more runs, and returns a channel that closes when the last has ended.
-func (s *Service) Drain() <-chan struct{} {
+// The caller will Close it at the deadline.
+func (s *Service) Drain(deadline time.Time) <-chan struct{} {
+	s.config.control.EndBy(deadline)
 	s.mu.Lock()
 	s.draining = true
 	s.mu.Unlock()
@@ -110,7 +113,7 @@ func (s *Service) Drain() <-chan struct{} {
 
 // Close ends every run, and returns when their records are whole.
 func (s *Service) Close() {
-	drained := s.Drain()
+	drained := s.Drain(time.Time{})
 	s.cancel()
 	s.stock.close()
 	<-drained
