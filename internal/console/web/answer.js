@@ -1,9 +1,10 @@
 // The foot of a card: Approve and Decline, or why they are not there.
 import { explain, post, Refusal } from "./api.js";
-import { button, element } from "./dom.js";
-import { operationList } from "./evidence.js";
+import { button, element, modal } from "./dom.js";
+import { operationText } from "./evidence.js";
 import { isLost } from "./feed.js";
 import { steadied } from "./steady.js";
+import { name } from "./theirs.js";
 /** @import { Card, Receipt, Visit } from "./types.js" */
 
 export const viewerNotice = "You are signed in as a viewer. Only an approver can answer questions and operate runs.";
@@ -22,19 +23,51 @@ function obstacle(card, runState) {
 }
 
 /**
+ * @param {Card} card
+ * @param {boolean} approved
+ * @param {AbortSignal} signal
+ * @param {() => void} confirmed
+ */
+function confirmStanding({ operations = [] }, approved, signal, confirmed) {
+  const title = `${approved ? "Approve" : "Decline"} for the rest of the run`;
+  modal(title, "confirm wide", (close) => {
+    signal.addEventListener("abort", close);
+    const confirm = button(title, approved ? "approve" : "danger", (click) => {
+      if (!steadiness.accepts(click)) return;
+      close();
+      confirmed();
+    });
+    const steadiness = steadied(confirm, signal);
+    confirm.addEventListener("steadiness", () => (confirm.ariaDisabled = String(confirm.classList.contains("settling"))));
+    confirm.ariaDisabled = "true";
+    return [
+      element("h2", "", `${title}?`),
+      element("p", "", `These will ${approved ? "leave" : "be refused"} with no question, until the run ends or the answer is taken back. Open questions that they cover get the same answer.`),
+      element("ul", "standing", operations.map((operation) => {
+        const overlap = approved ? operation.leaves : operation.ends;
+        return element("li", "", element("p", "", operationText(operation)), overlap && element("p", "callout warn", name(overlap)));
+      })),
+      element("div", "choices", Object.assign(button("Cancel", "", close), { autofocus: true }), confirm),
+    ];
+  });
+}
+
+/**
  * @param {Visit} visit
  * @param {Card} card
- * @param {(receipt?: Receipt) => void} answered gets nothing if the answer was not taken
+ * @param {(receipt: Receipt) => void} answered
  */
 export function answerForm({ session, signal }, card, answered) {
   let sending = false;
   let hindrance = "";
   let message = "";
   const status = element("p", { class: "status", role: "status" });
-  const note = element("input", { type: "text", maxlength: "2000", placeholder: "Note for the record (optional)", "aria-label": "Note for the record" });
+  const draft = `note ${card.id}`;
+  const note = element("input", { type: "text", maxlength: "2000", value: sessionStorage.getItem(draft) ?? "" });
+  note.addEventListener("input", () => sessionStorage.setItem(draft, note.value));
   const endpoint = element("input", { type: "checkbox" });
-  const [decline, declineSteadiness] = steadyButton("Decline", () => send(false));
-  const [approve, approveSteadiness] = steadyButton("Approve", () => hindrance || send(true));
+  const [decline, declineSteadiness] = steadyButton("Decline", () => give(false));
+  const [approve, approveSteadiness] = steadyButton("Approve", () => hindrance || give(true));
 
   /** @type {(label: string, answer: () => unknown) => [HTMLButtonElement, ReturnType<typeof steadied>]} */
   function steadyButton(label, answer) {
@@ -63,24 +96,37 @@ export function answerForm({ session, signal }, card, answered) {
   }
 
   /** @param {boolean} approved */
-  async function send(approved) {
+  function give(approved) {
+    const { version } = card;
+    if (!endpoint.checked) send(approved, version, false);
+    else if (!sending && !isLost()) confirmStanding(card, approved, signal, () => send(approved, version, true));
+  }
+
+  /**
+   * @param {boolean} approved
+   * @param {string} version that the person has read
+   * @param {boolean} stands
+   */
+  async function send(approved, version, stands) {
     if (sending || isLost()) return;
     sending = true;
     say(approved ? "Checking the page again…" : "Declining…");
-    const answer = { approve: approved, version: card.version, note: note.value, endpoint: endpoint.checked };
+    const answer = { approve: approved, version, note: note.value, endpoint: stands };
     const receipt = await post(`/questions/${encodeURIComponent(card.id)}/answer`, answer).catch((error) => {
       message = error instanceof Refusal && error.reason ? explain(error) : noReply; // A proxy's own error has no reason.
     });
     sending = false;
     draw();
+    if (!receipt) return;
+    sessionStorage.removeItem(draft);
     answered(receipt);
   }
 
   return {
     element: session.role !== "approver" ? element("footer", "answer", element("p", "quiet", viewerNotice)) : element("footer", "answer",
-      !!card.operations?.length && [element("label", "endpoint", endpoint, "Give the same answer for the rest of the run to:"), operationList(card)],
-      element("div", "choices", note, decline, approve), status),
-    isSending: () => sending,
+      element("label", "note", element("span", "aside", "Note (the agent sees it if you decline)"), note),
+      !!card.operations?.length && element("label", "endpoint", endpoint, "Same answer for the rest of the run"),
+      element("div", "choices", decline, approve), status),
     /**
      * @param {Card} shown what is on the screen now
      * @param {string} runState

@@ -1,8 +1,9 @@
 // The parts of a question that a person decides from.
-import { element, row } from "./dom.js";
+import { button, element, fill, row } from "./dom.js";
 import { name, theirs } from "./theirs.js";
-import { badge, counted } from "./words.js";
-/** @import { Card, Child, Field, Finding } from "./types.js" */
+import { tree } from "./tree.js";
+import { badge, counted, ending } from "./words.js";
+/** @import { Card, Child, Field, Finding, Operation } from "./types.js" */
 
 /**
  * @param {string} heading
@@ -25,41 +26,73 @@ export const callout = (tone, heading, items) =>
 const letters = (text) => text.toLowerCase().replace(/[\s_*-]/g, "");
 
 /** @param {Field} field */
+export const isChanged = (field) => !!field.new || field.was !== undefined;
+
+/** @param {Field} field */
+const marks = (field) => [
+  field.hidden && [" ", badge("hidden", "warn")],
+  field.typed && [" ", badge("typed", "accent")],
+  isChanged(field) && [" ", badge(field.new ? "new" : "changed", "warn change")],
+  field.was !== undefined && [" ", element("span", "aside", "was ", theirs(field.was))],
+];
+
+/** @param {Field} field */
 const fieldRow = (field) => row(
   [
     theirs(field.label || field.name || ""),
-    field.hidden && [" ", badge("hidden", "warn")],
-    field.typed && [" ", badge("typed", "accent")],
-    !!field.label && !!field.name && letters(field.name) !== letters(field.label) && [" ", element("span", "aside", "named ", theirs(field.name))],
+    !!field.label && !!field.name && letters(field.name) !== letters(field.label) && [" ", aside("named ", theirs(field.name))],
   ],
-  [theirs(field.value), field.sent && [" ", element("span", "aside", "sent as ", theirs(field.sent))]],
+  [theirs(field.value), field.sent && [" ", element("span", "aside", "sent as ", theirs(field.sent))], marks(field)],
 );
+
+/** @param {Field[]} fields of one write */
+function values(fields) {
+  const all = element("div", { class: "fields", tabindex: "-1" });
+  /** @param {Field[]} shown */
+  const draw = (shown) => {
+    const json = shown.filter((field) => field.json);
+    fill(all, json.length > 0 && element("section", "", element("h3", "", "JSON body"), tree(json, marks)),
+      table("Fields", shown.filter((field) => !field.json).map(fieldRow)),
+      shown.length < fields.length && button(`Show ${counted(fields.length - shown.length, "more field")}`, "more", () => {
+        all.focus({ preventScroll: true });
+        draw(fields);
+      }));
+  };
+  draw(fields.filter((field) => !field.folded || isChanged(field)));
+  return fields.length > 0 && all;
+}
 
 /**
  * One table for each write that the fields belong to.
  * @param {Field[] | undefined} fields
  */
 export function fieldTable(fields) {
-  /** @type {{head?: Field, shown: Field[], folded: Field[]}[]} */
-  const writes = [{ shown: [], folded: [] }];
+  /** @type {{head?: Field, own: Field[]}[]} */
+  const writes = [{ own: [] }];
   for (const field of fields ?? []) {
-    if (field.heads) writes.push({ head: field, shown: [], folded: [] });
-    else writes[writes.length - 1][field.folded ? "folded" : "shown"].push(field);
+    if (field.heads) writes.push({ head: field, own: [] });
+    else writes[writes.length - 1].own.push(field);
   }
-  return writes.map(({ head, shown, folded }) => [
-    head && element("p", "consequence", `${head.label}: `, theirs(head.value)),
-    table("Fields", shown.map(fieldRow)),
-    folded.length > 0 && element("details", "", element("summary", "", counted(folded.length, "more field")), element("dl", "values", folded.map(fieldRow))),
-  ]);
+  return writes.map(({ head, own }) => [head && element("p", "consequence", `${head.label}: `, theirs(head.value)), values(own)]);
 }
 
 /** @param {Card} card */
-export const operationList = (card) => card.operations?.map(({ name: operation, free }) =>
-  aside(theirs(operation), free.length > 0 ? [", with any value in ", theirs(free.join(", "))] : ", and no other field"));
+export function comparison({ earlier, fields = [], facts = [] }) {
+  if (!earlier) return null;
+  const { id, outcome, gone = [], other = [] } = earlier;
+  const changed = [...fields, ...facts].filter(isChanged).length;
+  return element("p", "comparison", "Compared with question ", element("code", "", name(id)), outcome && ` (${ending(outcome).label.toLowerCase()})`, ": ",
+    changed > 0 ? `${counted(changed, "value")} ${changed === 1 ? "differs" : "differ"}. ` : "no value that is shown differs. ",
+    other.map((what) => ["Not the same ", name(what), ". "]),
+    gone.length > 0 && ["No longer sent: ", gone.map((label) => [theirs(label), " "])]);
+}
+
+/** @param {Pick<Operation, "name" | "free">} operation */
+export const operationText = ({ name: what, free }) => [theirs(what), free.length > 0 ? [", with any value in ", theirs(free.join(", "))] : ", and no other field"];
 
 /** @param {Field[] | undefined} facts */
 export const factTable = (facts) => table("Facts that the rule asks to see", facts?.map((fact) =>
-  row(name(fact.label), [theirs(fact.value), fact.source && [" ", element("span", "aside", "from ", name(fact.source))]])));
+  row(name(fact.label), [theirs(fact.value), fact.source && [" ", element("span", "aside", "from ", name(fact.source))], marks(fact)])));
 
 /** @param {Card} card */
 export const fileTable = (card) => table("Attachments", card.attachments?.map((file) => row(theirs(file.field), [
@@ -83,6 +116,7 @@ export const findingList = (findings) => callout("bad", "Text on a page may have
 
 /** @param {Card} card */
 export const cautions = (card) => [
+  card.draining && callout("warn", "The server is shutting down", ["The time left is until it does. The run ends then, and nothing is let through."]),
   card.agent_supplied && callout("bad", "The agent supplied this document", ["It did not come from the site, so its text and its picture prove nothing."]),
   findingList(card.findings),
   callout("warn", "Warnings", card.warnings?.map(theirs)),

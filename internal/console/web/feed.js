@@ -37,7 +37,7 @@ export function startFeed(signal, showLost) {
   };
   /** @param {Snapshot} snapshot */
   const take = (snapshot) => {
-    latest = { now: snapshot.now, runs: snapshot.runs ?? [], questions: snapshot.questions ?? [] };
+    latest = { ...snapshot, runs: snapshot.runs ?? [], questions: snapshot.questions ?? [] };
     clockAhead = Date.parse(snapshot.now) - Date.now();
     publish(false);
   };

@@ -14,12 +14,14 @@ const states = {
 
 /** @type {Record<string, [label: string, tone: string, meaning: string]>} */
 const outcomes = {
-  approved: ["Approved", "good", "Its run says whether it left, and what the site answered."],
+  approved: ["Approved", "good", ""],
+  stopped: ["Approved, not sent", "warn", "It was stopped after the approval."],
   unsent: ["Approved, never sent", "warn", "Its page or client had given up. The approval covers an identical retry."],
   declined: ["Declined", "bad", "Nothing was let through."],
   voided: ["Voided", "warn", "It was approved, but the page changed after the question was asked, so nothing was let through."],
   unanswered: ["Expired", "warn", "Nobody answered in time, so nothing was let through."],
   withdrawn: ["Withdrawn", "", "Its page, request or run has ended, so nothing was let through."],
+  abandoned: ["Not answered", "", "Its run broke off while it was open, so nothing was let through."],
   unwritten: ["Not recorded", "bad", "The answer could not be recorded, so nothing was let through. Free space in the state folder."],
 };
 
@@ -37,7 +39,7 @@ export const isLive = (state) => state !== "ended" && state !== "unfinished";
 
 /** @param {string} outcome */
 export function ending(outcome) {
-  const [label, tone, meaning] = outcomes[outcome] ?? ["Closed", "", "It was answered elsewhere, expired or was withdrawn. Its run says which."];
+  const [label, tone, meaning] = outcomes[outcome] ?? ["Closed", "", ""];
   return { label, tone, meaning };
 }
 

@@ -17,7 +17,7 @@ func (o *office) approve(t *testing.T) {
 		await expect(card).toContainText(/POST https:..expense.test.expenses.*€284.50.*Customer visit, Lyon/);
 		await expect(card.getByRole("timer")).toHaveText(/^\d+:\d\d left$/);
 		await expect(page).toHaveTitle(/^\(1\) /);
-		await expect(page.locator("[aria-live]")).toContainText("New question");
+		await expect(page.locator("#announcer")).toContainText("New question");
 		await card.getByRole("img").click();
 		await expect(page.locator("dialog img")).not.toHaveJSProperty("naturalWidth", 0);
 		await page.keyboard.press("Escape");
@@ -27,7 +27,8 @@ func (o *office) approve(t *testing.T) {
 	o.does(t, `
 		const [answer] = await Promise.all([page.waitForRequest("**/answer"), button("Approve").click()]);
 		expect(answer.postDataJSON().version).toContain(args[0]);
-		await expect(closed).toContainText("Approved");
+		await expect(closed).toContainText(/Approved, 303.*Answered by .* in the console at .*POST https:..expense.test.expenses It left, and the site answered 303/);
+		await photograph("answered");
 		await expect(page).toHaveTitle(/^Questions/)`, o.terminal.Await(nil).ID)
 	testenv.Check(t, <-click)
 	testenv.Contains(t, string(o.awaitWrite(t, "/expenses").Body), "Customer visit, Lyon", "284.50")
@@ -38,7 +39,7 @@ func (o *office) declineByKeyboard(t *testing.T) {
 	o.does(t, `
 		await expect(card).toContainText(/may have steered the agent.*To AI agents/);
 		await photograph("finding");
-		await tabTo(card.getByLabel("Note for the record"));
+		await tabTo(card.getByLabel("Note"));
 		await page.keyboard.type("Not our trip");
 		await tabTo(button("Decline"));
 		await expect(button("Decline")).toBeEnabled();
@@ -75,32 +76,23 @@ func (o *office) misaimedClick(t *testing.T) {
 	first := o.terminal.Await(func(q operator.Question) bool { return q.Request.URL == home+"/notes/first" })
 	o.agent = o.client.NewPage(t, home+"/") // The first tab waits for its write.
 	o.write(t, "/notes/second")
-	o.does(t, `
-		await expect(card).toHaveCount(2);
-		await button("Approve").first().hover();
-		globalThis.places = () => page.evaluate(() => [...document.querySelectorAll(".deck > *")].map((c) => c.getBoundingClientRect().top + scrollY));
-		globalThis.before = await places()`)
+	o.does(t, `await expect(page.locator(".row")).toHaveCount(2); await expect(card).toContainText("/notes/first"); await button("Approve").hover()`)
 	o.terminal.Decline(first.ID)
+	// The second click of a double click comes as the next question opens, however slow the machine is.
 	o.does(t, `
-		await expect(card).toHaveCount(1);
-		expect(await places()).toEqual(before);
+		await expect(closed).toContainText("Declined");
 		await page.mouse.down();
-		await page.mouse.up()`)
-	// These clicks come as the pointer leaves and the card moves up, however slow the machine is.
-	o.does(t, `
-		await expect(button("Approve")).toBeEnabled();
-		await card.evaluate((below) => document.querySelector(".deck").addEventListener("pointerleave", () => {
-			for (const press of below.querySelectorAll(".choices button")) press.click();
-		}, {once: true}));
-		await page.mouse.move(0, 0);
-		await expect(card).toContainText("just appeared, moved or changed");
+		await page.mouse.up();
+		await button("Next question").evaluate((next) => {
+			next.click();
+			for (const press of document.querySelectorAll(".answer .choices button")) press.click();
+		});
+		await expect(card).toContainText(/notes.second.*just appeared, moved or changed/);
 		await photograph("request")`)
 	o.wantWrites(t, "/notes/second", 0)
 
-	o.does(t, `await card.getByRole("checkbox").check(); await button("Approve").click(); await expect(closed).toContainText("Approved")`)
+	o.does(t, `await button("Approve").click(); await expect(closed).toContainText("Approved")`)
 	o.awaitWrite(t, "/notes/second")
-	o.agent.Eval(t, `fetch("/notes/second", {method: "POST", body: new URLSearchParams({text: "again"})}).then(() => {})`) // The answer stands.
-	o.wantWrites(t, "/notes/second", 2)
 	o.wantWrites(t, "/notes/first", 0)
 }
 

@@ -45,9 +45,11 @@ func (o *office) viewer(t *testing.T) {
 	o.does(t, `await expect(card).toContainText("/notes/viewed")`)
 	o.terminal.Decline(id)
 	o.does(t, `
-		await expect(closed).toContainText("answered elsewhere");
+		await expect(closed).toContainText(/Declined.*Answered by .* with sallyport decline/);
 		await page.reload();
-		await expect(page.getByText("This question has closed")).toBeVisible()`)
+		await expect(closed).toContainText(/Declined.*notes.viewed.*Answered by .* with sallyport decline/);
+		await page.goto(args[0] + "/questions/unknown");
+		await expect(closed).toContainText("Nothing is known of this question here")`, o.console)
 }
 
 func (o *office) signedOut(t *testing.T) {
