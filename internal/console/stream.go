@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"sallyport/internal/control"
-	"sallyport/internal/scene"
 )
 
 const (
@@ -118,15 +117,5 @@ func (s *Server) events(w http.ResponseWriter, r *request) error {
 			case <-ctx.Done():
 			}
 		}
-	})
-}
-
-func (s *Server) live(w http.ResponseWriter, r *request) error {
-	run, live := s.liveRun(r.PathValue("run"))
-	if !live {
-		return control.ErrNoRun
-	}
-	return s.stream(w, r, func(ctx context.Context, offer func(any)) {
-		_ = s.registry.Watch(ctx, run.ID, func(f scene.Frame) { offer(f) }) // The stream's end says it.
 	})
 }
