@@ -32,13 +32,16 @@ type castFrame struct {
 type Screen struct {
 	gate      *Gate
 	frame     scene.Frame
-	casting   bool      // the tab has sent a frame
+	document  string    // that the frame shows
+	undrawn   bool      // a screencast could begin with what the tab showed before, so none has been asked for
+	casting   bool      // the tab has sent a frame since the screencast was last started
 	behind    bool      // Chromium may have dropped the last frame of a burst
 	captureAt time.Time // while it is not casting
 	restartAt time.Time // the earliest, while it is behind
 
 	mu      sync.Mutex
 	tab     *tab
+	failed  bool        // the screencast did not start, as it does not while a navigation commits
 	arrived []castFrame // Chromium sends only a few before it waits for their acknowledgement
 }
 
@@ -69,17 +72,19 @@ func (g *Gate) onCastFrame(from *session, m wire.Message) {
 }
 
 // Look returns the front tab as it is now, or nothing if there is none. The pace of
-// the calls is the pace of the screencast. The JPEG is missing until the tab has drawn.
+// the calls is the pace of the screencast. The JPEG is missing until the tab has drawn its present document.
 func (s *Screen) Look(ctx context.Context) scene.Frame {
 	g := s.gate
 	t := g.frontTab()
-	if t != s.tab {
+	patience := glanceTimeout
+	if t != s.tab || t != nil && t.Document() != s.document {
 		s.turnTo(t)
+		patience = captureEvery // Until this returns, watchers have the page before.
 	}
 	if t == nil {
 		return scene.Frame{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var about struct {
 		Info targetInfo `json:"targetInfo"`
@@ -101,11 +106,16 @@ func (s *Screen) turnTo(t *tab) {
 	if s.tab != nil {
 		s.order("Page.stopScreencast", nil)
 	}
+	// Chromium keeps the last pixels until the page draws again, and they may show what a person typed.
+	s.undrawn = t == s.tab || s.gate.config.Brake.turnsSoFar() > 0
 	s.mu.Lock()
-	s.tab, s.arrived = t, nil
+	s.tab, s.arrived, s.failed = t, nil, false
 	s.mu.Unlock()
 	s.frame, s.casting, s.behind, s.captureAt = scene.Frame{}, false, false, time.Time{}
-	if t != nil {
+	if t == nil {
+		return
+	}
+	if s.document = t.Document(); !s.undrawn {
 		s.startCast()
 	}
 }
@@ -114,20 +124,33 @@ func (s *Screen) order(method string, params any) {
 	s.gate.link.Send(s.tab.page.own.id, method, params, nil)
 }
 
+// startCast leaves the picture to captures until a frame proves that the screencast runs.
 func (s *Screen) startCast() {
-	s.order("Page.startScreencast", wire.Object{
-		"format": "jpeg", "quality": jpegQuality, "maxWidth": maxPictureSide, "maxHeight": maxPictureSide,
+	s.mu.Lock()
+	s.arrived, s.failed = nil, false
+	s.mu.Unlock()
+	s.undrawn, s.casting, s.behind = false, false, false
+	params := wire.Object{"format": "jpeg", "quality": jpegQuality, "maxWidth": maxPictureSide, "maxHeight": maxPictureSide}
+	s.gate.link.Send(s.tab.page.own.id, "Page.startScreencast", params, func(m wire.Message) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.failed = m.Failure() != nil
 	})
 }
 
 func (s *Screen) takeCast() {
 	s.mu.Lock()
-	arrived := s.arrived
+	arrived, failed := s.arrived, s.failed
 	s.arrived = nil
 	s.mu.Unlock()
+	if s.undrawn {
+		return
+	}
 	if len(arrived) == 0 {
-		if s.behind && time.Now().After(s.restartAt) { // A new screencast begins with the page as it is.
-			s.behind = false
+		if (s.behind || failed) && time.Now().After(s.restartAt) { // A new screencast begins with the page as it is.
+			if s.casting {
+				s.captureAt = time.Now().Add(captureEvery)
+			}
 			s.order("Page.stopScreencast", nil)
 			s.startCast()
 		}
@@ -137,8 +160,9 @@ func (s *Screen) takeCast() {
 		s.order("Page.screencastFrameAck", wire.Object{"sessionId": f.Cast})
 	}
 	last := arrived[len(arrived)-1]
-	s.casting, s.behind, s.restartAt = true, s.behind || len(arrived) > 1, time.Time{}
-	if bytes.Equal(last.Data, s.frame.JPEG) { // A restart can itself bring such a burst, which still may hide a change.
+	same := bytes.Equal(last.Data, s.frame.JPEG)
+	s.casting, s.behind, s.restartAt = true, s.behind || len(arrived) > 1 || !same, time.Time{} // A busy machine spreads a burst over several looks.
+	if same {                                                                                   // A restart can itself bring such a burst, which still may hide a change.
 		s.restartAt = time.Now().Add(restartEvery)
 	}
 	if size := last.Metadata; size.Scale > 0 {
@@ -149,7 +173,11 @@ func (s *Screen) takeCast() {
 func (s *Screen) takeCapture(ctx context.Context) {
 	defer func() { s.captureAt = time.Now().Add(captureEvery) }()
 	t := s.tab
-	picture := t.capture(ctx)
+	shot := t.shoot(ctx)
+	if shot != nil && s.undrawn { // A capture makes the page draw.
+		s.startCast()
+	}
+	picture := shrunk(shot)
 	if picture == nil {
 		return
 	}

@@ -42,6 +42,38 @@ func awaitFrame(t *testing.T, screen *cdpgate.Screen, match func(scene.Frame) bo
 	}
 }
 
+// Chromium turns a start away while a navigation commits.
+func TestTheLivePictureOutlivesAFailedStartAndKeepsNoEarlierDocument(t *testing.T) {
+	r := newRig(t, testenv.HeadlessShell(t), "")
+	page := r.NewPage(t, coloured("red"))
+	screen := r.gate.OpenScreen()
+	sees := func(colour string) {
+		t.Helper()
+		awaitFrame(t, screen, func(f scene.Frame) bool { return colourOf(f.JPEG) == colour })
+	}
+	sent := func(method string) int { return strings.Count(strings.Join(r.tap.sent.All(), ""), method) }
+	sees("red")
+	r.tap.set(strings.NewReplacer("Page.startScreencast", "Page.turnedAway").Replace)
+	page.Eval(t, `new Promise(function draw(done, _, n = 9) {
+		document.bgColor = "#f0" + n % 5; n ? requestAnimationFrame(() => draw(done, _, n - 1)) : done(1) })`)
+	awaitFrame(t, screen, func(scene.Frame) bool { return sent("turnedAway") > 0 }) // A restart follows a change.
+	page.Eval(t, "document.bgColor = 'lime'")
+	sees("lime")
+	acknowledged := sent("screencastFrameAck")
+	r.tap.set(nil)
+	awaitFrame(t, screen, func(scene.Frame) bool { return sent("screencastFrameAck") > acknowledged })
+
+	// This document draws nothing, since its style sheet never comes.
+	page.Must(t, "Fetch.enable", params{"patterns": []params{{"urlPattern": "*/never.css"}}})
+	page.Eval(t, `location = "https://app.test/undrawn?html=<link rel=stylesheet href=/never.css blocking=render>"`)
+	page.WaitEvent(t, "Fetch.requestPaused")
+	if f := screen.Look(patience(t)); colourOf(f.JPEG) == "lime" {
+		t.Errorf("%s has the picture of the document before it", f.URL)
+	}
+	page.Navigate(t, coloured("blue"))
+	sees("blue")
+}
+
 func TestTheLivePictureFollowsTheAgentAndCostsNothingUnwatched(t *testing.T) {
 	bothBrowsers(t, func(t *testing.T, binary string) {
 		r := newRig(t, binary, "popups: [app.test]")

@@ -15,9 +15,11 @@ const (
 	jpegQuality    = 60
 )
 
-// capture returns a JPEG of the viewport, or nil. It asks for no clip or scale, since
-// Chromium would resize the page for those, under the agent's hands.
-func (t *tab) capture(ctx context.Context) []byte {
+// capture returns a JPEG of the viewport, or nil.
+func (t *tab) capture(ctx context.Context) []byte { return shrunk(t.shoot(ctx)) }
+
+// shoot asks for no clip or scale, since Chromium would resize the page for those, under the agent's hands.
+func (t *tab) shoot(ctx context.Context) []byte {
 	if _, open := t.dialogText(); open {
 		return nil // The page draws nothing until it is answered.
 	}
@@ -30,7 +32,7 @@ func (t *tab) capture(ctx context.Context) []byte {
 	if t.gate.link.Call(ctx, t.page.own.id, "Page.captureScreenshot", params, &shot) != nil {
 		return nil
 	}
-	return shrunk(shot.Data)
+	return shot.Data
 }
 
 func (t *tab) dialogText() (text string, open bool) {
