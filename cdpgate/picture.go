@@ -20,7 +20,13 @@ const (
 func (t *tab) Picture(ctx context.Context) []byte { return t.picture(ctx, nil) }
 
 // picture draws the outline on the image, so the page sees nothing of it.
+// There is none of a page that a person has, since a question has more readers than that person.
 func (t *tab) picture(ctx context.Context, control *spot) []byte {
+	brake := t.gate.config.Brake
+	turns := brake.turnsSoFar()
+	if t.gate.takenOver() {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
 	defer cancel()
 	var shot struct {
@@ -37,7 +43,7 @@ func (t *tab) picture(ctx context.Context, control *spot) []byte {
 			_ = t.gate.evaluate(ctx, top, wire.Object{"expression": t.gate.names.Call("width")}, &width)
 		}
 	}
-	if pending.Wait(ctx, &shot) != nil {
+	if pending.Wait(ctx, &shot) != nil || brake.turnsSoFar() != turns {
 		return nil
 	}
 	if box == (bounds{}) || width.Value == 0 {

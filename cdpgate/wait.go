@@ -41,6 +41,7 @@ var stillHeld = refusal(policy.ReasonUnanswered, "A write that followed your las
 
 func (t *tab) Hold() (release func(scene.Ending)) {
 	g, h := t.gate, &t.holds
+	agents := !g.takenOver() // The refusal of a person's write is not the agent's to hear, or to fail on.
 	g.mu.Lock()
 	if h.count++; h.count == 1 {
 		h.none = make(chan struct{})
@@ -49,7 +50,7 @@ func (t *tab) Hold() (release func(scene.Ending)) {
 	t.tellTimers()
 	return func(e scene.Ending) {
 		g.mu.Lock()
-		if e.Verdict != policy.Allow && (h.refused == nil || !h.refused.Seen.IsZero()) {
+		if agents && e.Verdict != policy.Allow && (h.refused == nil || !h.refused.Seen.IsZero()) {
 			h.refused = &e
 		}
 		if h.count--; h.count == 0 {
