@@ -5,9 +5,9 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"sallyport/cdpgate/internal/wire"
 	"sallyport/policy"
@@ -19,6 +19,10 @@ type Brake struct {
 	mu       sync.Mutex
 	holders  map[string]bool
 	released chan struct{} // nil while it is off
+	since    time.Time     // when it last came on
+	held     time.Duration // how long it had been on by then
+
+	loss atomic.Pointer[policy.Decision] // see Loss
 
 	turn  atomic.Pointer[turn] // nil unless a person has taken over
 	turns atomic.Int64         // grows at each take-over and each hand-back
@@ -29,7 +33,7 @@ func (b *Brake) Hold(holder string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.released == nil {
-		b.holders, b.released = map[string]bool{}, make(chan struct{})
+		b.holders, b.released, b.since = map[string]bool{}, make(chan struct{}), time.Now()
 	}
 	b.holders[holder] = true
 }
@@ -40,7 +44,7 @@ func (b *Brake) Release(holder string) {
 	defer b.mu.Unlock()
 	if delete(b.holders, holder); len(b.holders) == 0 && b.released != nil {
 		close(b.released)
-		b.released = nil
+		b.released, b.held = nil, b.held+time.Since(b.since)
 	}
 }
 
@@ -61,6 +65,19 @@ func (b *Brake) on() <-chan struct{} {
 	return b.released
 }
 
+// heldSoFar is a clock that runs only while the brake is on.
+func (b *Brake) heldSoFar() time.Duration {
+	if b == nil {
+		return 0
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.released == nil {
+		return b.held
+	}
+	return b.held + time.Since(b.since)
+}
+
 // Await returns when the brake is off, or ctx has ended.
 func (b *Brake) Await(ctx context.Context) {
 	for released := b.on(); released != nil && ctx.Err() == nil; released = b.on() {
@@ -78,7 +95,6 @@ func (c *client) awaitRelease() bool {
 	for released := c.gate.config.Brake.on(); released != nil && !c.person; released = c.gate.config.Brake.on() {
 		select {
 		case <-released:
-			c.releases.Add(1)
 		case <-c.ctx.Done():
 			return false
 		}
@@ -86,54 +102,10 @@ func (c *client) awaitRelease() bool {
 	return c.ctx.Err() == nil
 }
 
-var staleRefusal = refusal(policy.ReasonPaused,
-	"The run was paused while this command waited, and your client's clock could not be stopped, so it may have given up.",
-	"Nothing was done. Look at the page again before you retry.")
-
-// editingMethods act on a page as input and script do.
-var editingMethods = wordSet(`DOM.setAttributeValue DOM.setAttributesAsText DOM.setFileInputFiles DOM.setNodeValue DOM.setOuterHTML
-	Autofill.trigger Page.setDocumentContent Runtime.runScript WebMCP.invokeTool`)
-
-// stale is true for an act that has waited out a hold, if its client may have given up on it meanwhile.
-// While a script's world is not known, pass true: only one that names an action then counts.
-func (cmd *command) stale(isolated bool) bool {
-	if cmd.overtaken() {
-		return true
-	}
-	if cmd.releases == cmd.client.releases.Load() {
-		return false
-	}
-	acts := strings.HasPrefix(cmd.Method, "Input.") || editingMethods[cmd.Method]
-	switch cmd.Method {
-	case "Runtime.evaluate", "Runtime.callFunctionOn":
-		acts = namesAction(cmd.Params) || !isolated && len(cmd.Params) <= maxHandScript && editsPage.Match(cmd.Params)
-	case "Page.handleJavaScriptDialog": // A client that gave up has left it open, so a dismissal may pass.
-		var p struct {
-			Accept bool `json:"accept"`
-		}
-		acts = wire.Decode(cmd.Params, &p) != nil || p.Accept
-	}
-	return acts && !cmd.client.patient()
-}
-
-// overtaken is true for input that was aimed at the page as it was before a person had it.
-func (cmd *command) overtaken() bool {
-	return !cmd.client.person && cmd.turns != cmd.client.gate.config.Brake.turnsSoFar() && strings.HasPrefix(cmd.Method, "Input.")
-}
-
-// staleFailure records the refusal. It is not the agent's fault, so limits.retries does not count it.
-func (cmd *command) staleFailure() *wire.Error {
-	d := staleRefusal
-	if cmd.overtaken() {
-		d = overtakenRefusal
-	}
-	cmd.client.gate.config.Arbiter.Refuse(cmd.attempt(""), d)
-	return &wire.Error{Code: wire.CodeServer, Message: explain(d)}
-}
-
 // sendAfterRelease is for a command that was already being judged when the brake came on.
 func (cmd *command) sendAfterRelease(onReply func(wire.Message)) {
 	c, size := cmd.client, int64(len(cmd.Params))
+	cmd.noteKept()
 	c.queuedBytes.Add(size) // So that newer commands meet the limit.
 	c.judged.Add(func() {
 		defer c.queuedBytes.Add(-size)

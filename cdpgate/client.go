@@ -52,7 +52,7 @@ type client struct {
 	unanswered, queuedBytes atomic.Int64
 
 	arrivals, judged wire.Lane    // commands that met the brake on entering the gate, and on leaving it
-	releases         atomic.Int64 // grows whenever one of its commands has waited out the brake
+	keptBy           atomic.Value // what Brake.on gave when one of its commands last met the brake
 
 	curtain *curtain
 	person  bool // it is a person's hands, and has no connection
@@ -96,6 +96,7 @@ func (g *Gate) Serve(ctx context.Context, conn frame.Conn, who Client) error {
 		}
 		c.receive(raw)
 	}
+	c.noteLeaving()
 	cancel()
 	if <-stalled {
 		const message = "A client read nothing for 30 s with 8 MiB waiting, so it was disconnected."
@@ -166,7 +167,7 @@ var takesAWhile = wordSet(`DOM.setFileInputFiles Input.dispatchDragEvent
 // receive takes one message from the client. It never waits for the browser.
 func (c *client) receive(raw []byte) {
 	parsed, err := wire.ParseCommand(raw)
-	cmd := &command{Command: parsed, client: c, releases: c.releases.Load(), turns: c.gate.config.Brake.turnsSoFar()}
+	cmd := &command{Command: parsed, client: c, held: c.gate.config.Brake.heldSoFar(), turns: c.gate.config.Brake.turnsSoFar()}
 	if c.unanswered.Add(1) > maxUnanswered {
 		cmd.refuse(refusal(policy.ReasonLimit, "100,000 commands are already unanswered.", "Wait for their replies."))
 		return
@@ -180,6 +181,7 @@ func (c *client) receive(raw []byte) {
 		cmd.ended = make(chan struct{})
 		c.release.CompareAndSwap(nil, cmd)
 	}
+	cmd.followLoss()
 	if c.braked() || !c.arrivals.Idle() || !c.judged.Idle() {
 		cmd.queue(&c.arrivals, func() { c.dispatch(cmd) })
 	} else {

@@ -15,11 +15,12 @@ type command struct {
 	client   *client
 	session  *session
 	arrived  time.Time
-	releases int64 // its client's count when it came
-	turns    int64 // and the brake's
-	isolated bool  // it runs script in an isolated world
-	pinned   bool  // its context's number was swapped for the unique id
-	throws   bool  // its client hears a script's exception, and no error
+	held     time.Duration // the brake's clock when it came
+	turns    int64         // and its count of turns
+	presses  bool          // it is a space on a control, and so no typing
+	isolated bool          // it runs script in an isolated world
+	pinned   bool          // its context's number was swapped for the unique id
+	throws   bool          // its client hears a script's exception, and no error
 
 	byPuppeteer bool // its script may be a locator's, which is resent
 
@@ -145,6 +146,7 @@ func (cmd *command) enqueue(lane *wire.Lane, job func()) {
 		cmd.refuse(refusal(policy.ReasonLimit, "256 MiB of commands already wait in the gate.", "Wait for their replies."))
 		return
 	}
+	cmd.noteKept()
 	lane.Add(func() {
 		defer cmd.client.queuedBytes.Add(-size)
 		if cmd.client.awaitRelease() {

@@ -36,6 +36,8 @@ const (
 	libraryWaits  = 25 * time.Second // Playwright and Puppeteer
 	serverWaits   = 4 * time.Second  // their MCP servers
 	seleniumWaits = 50 * time.Second // its least patient bindings
+	// browserUseWaits is for all but its mouse.
+	browserUseWaits = 12 * time.Second
 )
 
 // Marks in the commands of each client.

@@ -180,6 +180,9 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 	case err != nil:
 		return t.unreadable(err)
 	}
+	if cmd.presses = s.spot.element != 0 || s.spot.role == "button"; s.key == " " && cmd.stale(true) {
+		return scene.Ruling{Decision: cmd.refuseStale()}
+	}
 	if cmd.client.person {
 		if s.spot.element == 0 {
 			return harmless

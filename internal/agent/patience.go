@@ -40,7 +40,7 @@ func (c *Clock) PatientOnPipe(end *os.File) func() bool {
 	return c.patient(func(pid int) bool { return hasOpen(pid, fmt.Sprintf("pipe:[%d]", stat.Ino)) })
 }
 
-// patient looks only when first asked, which is at the connection's first commit.
+// patient looks only when first asked, which is at the connection's first commit or when a person watches.
 func (c *Clock) patient(holdsConnection func(pid int) bool) func() bool {
 	return sync.OnceValue(func() bool {
 		agent, clock := c.agent.Load(), c.path()

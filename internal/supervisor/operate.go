@@ -101,6 +101,14 @@ func (c *controls) Input(ctx context.Context, by string, events []scene.Input) e
 	return c.run.personInput(ctx, by, events)
 }
 
+// blameHold gives the reason to a run's last line, if the agent ended because it was paused or taken over.
+func (r *run) blameHold(last audit.Event) audit.Event {
+	if loss := r.brake.Loss(); loss != nil && last.Reason == "" && last.Message == "" && last.Detail["exit_status"] != 0 {
+		last.Reason, last.Message = string(loss.Reason), loss.Message+" "+loss.Fix
+	}
+	return last
+}
+
 func (r *run) recordOperation(lineType string, reason policy.Reason, done, by string) error {
 	r.notices.Say("run %s was %s by %s", r.id, done, by)
 	_, err := r.record.Commit(audit.Event{

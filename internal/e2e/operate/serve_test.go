@@ -24,7 +24,9 @@ func send(page *cdptest.Session, method string, params cdptest.Params) func() er
 }
 
 func TestOperatingAService(t *testing.T) {
-	s := servedShop(t, testenv.HeadlessShell(t))
+	s := newShop(t, testenv.HeadlessShell(t))
+	s.policy += "\ncommits: {hold: 200ms}\n" // Each pause below is longer.
+	s.start(t)
 	address := s.serve.NewAddress(t)
 	client := cdptest.Dial(t, address)
 	page := client.NewPage(t, "https://shop.test/")
@@ -53,7 +55,7 @@ func TestOperatingAService(t *testing.T) {
 			testenv.Check(t, err)
 			testenv.Check(t, client.SendRaw(raw))
 		}
-		typed := send(page, "Input.insertText", cdptest.Params{"text": "stale"})
+		entered := send(page, "Input.dispatchKeyEvent", cdptest.Params{"type": "keyDown", "key": "Enter", "text": "\r"})
 		fetched := send(page, "Runtime.evaluate", cdptest.Params{"expression": `fetch("/stale")`})
 		opened := send(cdptest.Dial(t, address).On(""), "Target.createTarget", cdptest.Params{"url": "https://shop.test/newcomer"})
 		otherPage.Navigate(t, "https://shop.test/unaffected")
@@ -62,7 +64,7 @@ func TestOperatingAService(t *testing.T) {
 		s.arrived(t, "/newcomer", 0)
 
 		s.Resume(run)
-		contains(t, typed(), "(paused)")
+		contains(t, entered(), "(paused)")
 		contains(t, fetched(), "(paused)")
 		testenv.Check(t, opened())
 		s.await(t, "/newcomer")
@@ -75,6 +77,7 @@ func TestOperatingAService(t *testing.T) {
 		}
 		page.Eval(t, `fetch("/fresh").then(() => {})`)
 		s.arrived(t, "/fresh", 1)
+		s.arrived(t, "/order", 0)
 		s.arrived(t, "/stale", 0)
 	})
 

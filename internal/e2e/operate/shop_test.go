@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"sallyport/internal/testenv"
@@ -30,6 +31,7 @@ type shop struct {
 	serve  *cdptest.Serve
 
 	answerSlow chan struct{} // close it to let /slow end
+	script     atomic.Value  // a string that follows each page
 }
 
 func newShop(t testing.TB, browser string) *shop {
@@ -42,7 +44,8 @@ func newShop(t testing.TB, browser string) *shop {
 			}
 		}
 		w.Header().Set("Content-Type", "text/html")
-		_, _ = io.WriteString(w, shopPage)
+		script, _ := s.script.Load().(string)
+		_, _ = io.WriteString(w, shopPage+script)
 	}))
 	s.policy = "version: 1\nname: shop\nhosts: {write: [shop.test]}\nbrowser: {path: " + browser + "}\n" + s.origin.Upstream("shop.test")
 	return s
@@ -50,9 +53,13 @@ func newShop(t testing.TB, browser string) *shop {
 
 func servedShop(t testing.TB, browser string, args ...string) *shop {
 	s := newShop(t, browser)
+	s.start(t, args...)
+	return s
+}
+
+func (s *shop) start(t testing.TB, args ...string) {
 	s.serve = cdptest.StartServe(t, s.policy, args...)
 	s.Operator = operator.At(t, s.serve.StateDir)
-	return s
 }
 
 // visit starts a run, and returns its id too.
