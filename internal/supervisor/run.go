@@ -139,6 +139,7 @@ func (r *run) overtime() {
 // end stops the browsers, then the network gate, and closes the record last, so that
 // whatever a closing page sends is still judged and recorded.
 func (r *run) end(last audit.Event) error {
+	last = r.blameHold(last)
 	r.mu.Lock()
 	r.cancel() // Under the lock, so that no browser is counted after the wait begins.
 	r.mu.Unlock()
