@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"sallyport/internal/control"
-	"sallyport/internal/scene"
 )
 
 func (s *Server) live(w http.ResponseWriter, r *request) error {
@@ -14,6 +13,6 @@ func (s *Server) live(w http.ResponseWriter, r *request) error {
 		return control.ErrNoRun
 	}
 	return s.stream(w, r, func(ctx context.Context, offer func(any)) {
-		_ = s.registry.Watch(ctx, run.ID, func(f scene.Frame) { offer(f) }) // The stream's end says it.
+		_ = s.registry.Watch(ctx, run.ID, r.seat(), func(v control.View) { offer(v) }) // The stream's end says it.
 	})
 }

@@ -2,7 +2,6 @@ package console
 
 import (
 	"errors"
-	"maps"
 	"net/http"
 
 	"sallyport/internal/control"
@@ -19,20 +18,21 @@ func operation(do func(run, by string) (control.Status, error)) func(http.Respon
 	}
 }
 
+// seat names nobody for a viewer, to whose session a take-over cannot move.
+func (r *request) seat() control.Seat {
+	if r.session.role != roleApprover {
+		return control.Seat{}
+	}
+	return control.Seat{Person: r.person(), Session: r.session}
+}
+
 // takeOver also moves a person's hold to their new session. Nothing hands back when a session
 // ends: the page may be half way through a sign-in.
 func (s *Server) takeOver(w http.ResponseWriter, r *request) error {
-	after, err := s.registry.TakeOver(r.PathValue("run"), r.person())
+	after, err := s.registry.TakeOver(r.PathValue("run"), r.seat())
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	maps.DeleteFunc(s.holders, func(run string, _ *pass) bool {
-		now, _ := s.liveRun(run)
-		return now.State != control.TakenOver
-	})
-	s.holders[after.ID] = r.session
-	s.mu.Unlock()
 	return reply(w, after)
 }
 
@@ -51,13 +51,7 @@ func (s *Server) input(w http.ResponseWriter, r *request) error {
 	if err := r.decode(&body); err != nil {
 		return err
 	}
-	s.mu.Lock()
-	holder := s.holders[r.PathValue("run")]
-	s.mu.Unlock()
-	if holder != r.session {
-		return control.ErrNotTakenOver
-	}
-	if err := s.registry.Input(r.Context(), r.PathValue("run"), r.person(), body.Events); errors.Is(err, scene.ErrBadInput) {
+	if err := s.registry.Input(r.Context(), r.PathValue("run"), r.seat(), body.Events); errors.Is(err, scene.ErrBadInput) {
 		return badRequest(err.Error(), "Send events as docs/console-api.md describes.")
 	} else if err != nil {
 		return err

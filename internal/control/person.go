@@ -89,7 +89,9 @@ func (g *Registry) AnswerAs(ctx context.Context, id string, a approval.Answer, p
 }
 
 // TakeOver gives the page to a person, and holds the agent until HandBack. A pause outlasts it.
-func (g *Registry) TakeOver(id string, p Person) (Status, error) {
+// The same person may call it again, to move to another seat.
+func (g *Registry) TakeOver(id string, at Seat) (Status, error) {
+	p := at.Person
 	return g.with(id, func(e *entry) error {
 		e.turning.Lock()
 		defer e.turning.Unlock()
@@ -99,6 +101,7 @@ func (g *Registry) TakeOver(id string, p Person) (Status, error) {
 		before := g.status(e)
 		switch {
 		case before.State == TakenOver && before.By == p.String():
+			g.change(func() { e.driver = at })
 			return nil
 		case before.State == TakenOver:
 			return ErrTakenOver
@@ -110,6 +113,7 @@ func (g *Registry) TakeOver(id string, p Person) (Status, error) {
 		if err := e.Screen.TakeOver(p.String()); err != nil {
 			return err
 		}
+		g.change(func() { e.driver = at })
 		g.move(e, before.State, TakenOver, p.String())
 		e.pausedBy = ""
 		if before.State == Paused {
@@ -143,19 +147,13 @@ func (g *Registry) HandBack(id string, p Person) (Status, error) {
 }
 
 // Input carries out what the person who took over does.
-func (g *Registry) Input(ctx context.Context, id string, p Person, events []scene.Input) error {
+func (g *Registry) Input(ctx context.Context, id string, at Seat, events []scene.Input) error {
 	_, err := g.with(id, func(e *entry) error {
-		if now := g.status(e); now.State != TakenOver || now.By != p.String() {
+		if driver, _ := g.driver(e, at); driver != You {
 			return ErrNotTakenOver
 		}
-		return e.Screen.Input(ctx, p.String(), events)
+		return e.Screen.Input(ctx, at.Person.String(), events)
 	})
-	return err
-}
-
-// Watch shows the run's live picture until ctx or the run ends.
-func (g *Registry) Watch(ctx context.Context, id string, see func(scene.Frame)) error {
-	_, err := g.with(id, func(e *entry) error { return e.Screen.Watch(ctx, see) })
 	return err
 }
 

@@ -31,7 +31,7 @@ func TestTheStarterIsBarredAndAnAnswerIsForOneVersion(t *testing.T) {
 		return err
 	}
 	for _, starter := range []Person{{UID: 1001}, {Name: "Agent", UID: -1}, {Name: "agent@example.com", UID: -1}} {
-		_, err := g.TakeOver("run", starter)
+		_, err := g.TakeOver("run", Seat{Person: starter})
 		if !errors.Is(approve(starter, ""), ErrSelfApproval) || !errors.Is(err, ErrSelfApproval) {
 			t.Errorf("%v was not barred", starter)
 		}
@@ -52,16 +52,16 @@ func TestOnlyWhoeverTookOverGivesInput(t *testing.T) {
 	g, page := &Registry{}, &screen{}
 	t.Cleanup(g.Add(Run{ID: "run", Board: approval.NewBoard("run", time.Minute, silent{}), Screen: page}))
 	first, second := Person{Name: "first", UID: -1}, Person{Name: "second", UID: -1}
-	before := g.Input(t.Context(), "run", first, nil)
-	if status, err := g.TakeOver("run", first); err != nil || status.State != TakenOver {
+	before := g.Input(t.Context(), "run", Seat{Person: first}, nil)
+	if status, err := g.TakeOver("run", Seat{Person: first}); err != nil || status.State != TakenOver {
 		t.Fatalf("%+v, %v", status, err)
 	}
-	_, stolen := g.TakeOver("run", second)
-	own, others := g.Input(t.Context(), "run", first, nil), g.Input(t.Context(), "run", second, nil)
+	_, stolen := g.TakeOver("run", Seat{Person: second})
+	own, others := g.Input(t.Context(), "run", Seat{Person: first}, nil), g.Input(t.Context(), "run", Seat{Person: second}, nil)
 	if status, err := g.HandBack("run", second); err != nil || status.State != Running {
 		t.Fatalf("%+v, %v", status, err)
 	}
-	after := g.Input(t.Context(), "run", first, nil)
+	after := g.Input(t.Context(), "run", Seat{Person: first}, nil)
 	if before == nil || own != nil || others == nil || after == nil || !errors.Is(stolen, ErrTakenOver) || page.inputs != 1 {
 		t.Errorf("before %v, own %v, another's %v, after %v, a second take-over %v, %d inputs", before, own, others, after, stolen, page.inputs)
 	}
@@ -71,7 +71,7 @@ func TestAPauseOutlastsATakeOver(t *testing.T) {
 	g, person := &Registry{}, Person{Name: "second", UID: -1}
 	t.Cleanup(g.Add(Run{ID: "run", Board: approval.NewBoard("run", time.Minute, silent{}), Screen: &screen{}, Controls: &levers{worked: make(chan string, 1)}}))
 	_, paused := g.Pause("run", "first")
-	_, taken := g.TakeOver("run", person)
+	_, taken := g.TakeOver("run", Seat{Person: person})
 	status, err := g.HandBack("run", person)
 	if err := errors.Join(paused, taken, err); err != nil || status.State != Paused || status.By != "first" {
 		t.Errorf("%+v, %v", status, err)

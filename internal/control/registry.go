@@ -81,8 +81,9 @@ type entry struct {
 	approving sync.RWMutex // shared by approvals under way, for which a pause waits
 	pausedBy  string       // who had paused it before a take-over; guarded by turning
 
-	state State // this and by are guarded by the registry's mu
-	by    string
+	state  State // this and the rest are guarded by the registry's mu
+	by     string
+	driver Seat // while it is taken over
 }
 
 // Add offers a run until remove is called.
@@ -123,12 +124,7 @@ func (g *Registry) EndBy(deadline time.Time) {
 
 // List returns the runs, oldest first, and a channel that closes when a run or its questions may have changed.
 func (g *Registry) List() ([]Status, <-chan struct{}) {
-	g.mu.Lock()
-	if g.changed == nil {
-		g.changed = make(chan struct{})
-	}
-	changed := g.changed
-	g.mu.Unlock()
+	changed := g.nextChange()
 	all := []Status{}
 	for _, e := range g.live() {
 		all = append(all, g.status(e))
@@ -214,6 +210,15 @@ func (g *Registry) change(apply func()) {
 		close(g.changed)
 		g.changed = nil
 	}
+}
+
+func (g *Registry) nextChange() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.changed == nil {
+		g.changed = make(chan struct{})
+	}
+	return g.changed
 }
 
 func (g *Registry) state(e *entry) State {

@@ -8,6 +8,9 @@ type Frame struct {
 	URL    string `json:"url"`
 	Title  string `json:"title"`
 	Dialog string `json:"dialog,omitempty"` // the text of an open alert or confirm
+
+	ClockRuns bool `json:"clock_runs,omitempty"` // the agent's timeouts go on during a pause or a take-over
+	Private   bool `json:"-"`                    // it was taken during a take-over
 }
 
 // Input is one thing that a person does on the live picture.

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"bytes"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,6 +25,13 @@ type screen struct {
 	mu      sync.Mutex
 	frame   *scene.Frame
 	changed chan struct{}
+	take    take
+}
+
+// take is the time between one take-over or hand-back and the next. No frame outlasts its take.
+type take struct {
+	number  int
+	private bool
 }
 
 // watch calls see with the present frame and each later one, until ctx or the run ends. A slow see skips frames.
@@ -76,6 +84,34 @@ func (s *screen) now() (*scene.Frame, <-chan struct{}) {
 func (s *screen) show(frame *scene.Frame) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.replace(frame)
+}
+
+// cut begins the next take, with an empty frame.
+func (s *screen) cut(private bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.take = take{s.take.number + 1, private}
+	s.replace(&scene.Frame{Private: private})
+}
+
+func (s *screen) rolling() take {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.take
+}
+
+// offer shows a frame that is new, unless its take has ended while it was made.
+func (s *screen) offer(of take, frame scene.Frame) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if frame.Private = of.private; of == s.take && (s.frame == nil || !sameFrame(*s.frame, frame)) {
+		s.replace(&frame)
+	}
+}
+
+// replace needs mu.
+func (s *screen) replace(frame *scene.Frame) {
 	if s.changed != nil {
 		close(s.changed)
 	}
@@ -85,6 +121,7 @@ func (s *screen) show(frame *scene.Frame) {
 // film follows the browser in front. With no browser or no tab, the frame is empty.
 func (r *run) film(ctx context.Context) {
 	var filmed *instance
+	var during take
 	var camera *cdpgate.Screen
 	turnTo := func(b *instance) {
 		if camera != nil {
@@ -98,16 +135,16 @@ func (r *run) film(ctx context.Context) {
 	pace := time.NewTicker(frameEvery)
 	defer pace.Stop()
 	for ctx.Err() == nil {
-		if front := r.frontBrowser(); front != filmed {
+		if now, front := r.screen.rolling(), r.frontBrowser(); front != filmed || now != during {
+			during = now
 			turnTo(front)
 		}
 		var frame scene.Frame
 		if camera != nil {
 			frame = r.arbiter.Shown(camera.Look(ctx))
 		}
-		if last, _ := r.screen.now(); last == nil || !sameFrame(*last, frame) {
-			r.screen.show(&frame)
-		}
+		frame.ClockRuns = r.mode == "mcp" || slices.ContainsFunc(r.gates(), (*cdpgate.Gate).ClockRuns)
+		r.screen.offer(during, frame)
 		select {
 		case <-pace.C:
 		case <-ctx.Done():
@@ -116,7 +153,7 @@ func (r *run) film(ctx context.Context) {
 }
 
 func sameFrame(a, b scene.Frame) bool {
-	return a.URL == b.URL && a.Title == b.Title && a.Dialog == b.Dialog &&
+	return a.URL == b.URL && a.Title == b.Title && a.Dialog == b.Dialog && a.ClockRuns == b.ClockRuns &&
 		a.Width == b.Width && a.Height == b.Height && bytes.Equal(a.JPEG, b.JPEG)
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"testing"
+
+	"sallyport/internal/scene"
 )
 
 func TestWatchersShareOneCameraThatStopsWithTheLast(t *testing.T) {
@@ -22,5 +24,20 @@ func TestWatchersShareOneCameraThatStopsWithTheLast(t *testing.T) {
 		if second(); started.Load() != round+1 || stopped.Load() != round+1 {
 			t.Fatalf("%d cameras started and %d stopped, want %d", started.Load(), stopped.Load(), round+1)
 		}
+	}
+}
+
+func TestNoFrameOutlastsItsTake(t *testing.T) {
+	var s screen
+	s.cut(true)
+	private := s.rolling()
+	s.offer(private, scene.Frame{Title: "typed"})
+	if frame, _ := s.now(); frame.Title != "typed" || !frame.Private {
+		t.Errorf("during the take-over: %+v", frame)
+	}
+	s.cut(false)
+	s.offer(private, scene.Frame{Title: "late"})
+	if frame, _ := s.now(); frame.Title != "" || frame.Private {
+		t.Errorf("after the hand-back: %+v", frame)
 	}
 }

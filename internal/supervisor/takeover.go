@@ -35,6 +35,7 @@ func (r *run) takeOver(by string) error {
 	r.screen.worked.Store(front)
 	r.hold(byTakeOver, true)
 	r.brake.TakeOver(r.gates())
+	r.screen.cut(true)
 	r.arbiter.TakeOver(by, front.FrontPage(), key)
 	context.AfterFunc(r.ctx, func() { r.arbiter.Typed() }) // A run may end amid a run of keys.
 	return nil
@@ -52,6 +53,7 @@ func (r *run) handBack(by string) error {
 		return fmt.Errorf("the run stays taken over: %w", err)
 	}
 	r.screen.worked.Store(nil)
+	r.screen.cut(false)
 	r.hold(byTakeOver, false)
 	return nil
 }

@@ -1,6 +1,7 @@
 package takeover
 
 import (
+	"bytes"
 	"net/http"
 	"testing"
 
@@ -22,6 +23,9 @@ func TestClientsSitThroughATakeOverAndWorkSignedIn(t *testing.T) {
 			origin.WaitFor(t, func(a testenv.Arrival) bool { return a.Path == "/shown/start" })
 
 			p := signIn(t, origin, home.State())
+			if frame := p.firstPicture(); bytes.Contains(frame, []byte(`"clock_runs"`)) {
+				t.Error("the console would say that the agent's clock runs")
+			}
 			p.takeOver()
 			run.Tell(t, "go on")
 			p.click(0)

@@ -1,7 +1,9 @@
 package takeover
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"io/fs"
@@ -60,6 +62,24 @@ func (p *person) post(path string, body any) (status int, reply []byte) {
 	defer func() { _ = response.Body.Close() }()
 	reply, _ = io.ReadAll(response.Body)
 	return response.StatusCode, reply
+}
+
+// firstPicture returns the first frame of the live picture that has one.
+func (p *person) firstPicture() []byte {
+	ctx, cancel := context.WithTimeout(p.Context(), testenv.Patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.base+"/api/v1"+p.runs+"/live", nil)
+	testenv.Check(p, err)
+	request.Header.Set("Sallyport-Session", p.token)
+	response, err := p.http.Do(request)
+	testenv.Check(p, err)
+	defer func() { _ = response.Body.Close() }()
+	for lines := bufio.NewReader(response.Body); ; {
+		line, err := lines.ReadBytes('\n')
+		if testenv.Check(p, err); bytes.Contains(line, []byte(`"jpeg":"`)) {
+			return line
+		}
+	}
 }
 
 func (p *person) must(path string, body any) []byte {
