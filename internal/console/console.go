@@ -32,9 +32,6 @@ type Server struct {
 
 	changing sync.RWMutex // shared by the requests under way that change something
 
-	mu      sync.Mutex
-	holders map[string]*pass // by run, the session that took it over
-
 	origins *http.CrossOriginProtection
 	mux     *http.ServeMux
 }
@@ -87,7 +84,7 @@ func New(registry *control.Registry, state string, public *url.URL) (*Server, er
 	s := &Server{
 		registry: registry, state: state, public: public, cookieName: "sallyport-" + rand.Text()[:8],
 		codes: passes{life: CodeLife}, sessions: passes{life: sessionLife}, reading: make(chan struct{}, maxReaders),
-		holders: map[string]*pass{}, origins: http.NewCrossOriginProtection(), mux: http.NewServeMux(),
+		origins: http.NewCrossOriginProtection(), mux: http.NewServeMux(),
 	}
 	for _, r := range s.routes() {
 		s.mux.Handle(r.method+" "+apiPrefix+r.path, s.admit(r))

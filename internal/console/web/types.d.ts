@@ -48,7 +48,10 @@ export interface Standing {
 
 export interface Snapshot { now: string; runs: Status[]; questions: Card[]; standing?: { run: string; revision: number }[] }
 
-export interface Frame { jpeg: string; width: number; height: number; url: string; title: string; dialog?: string }
+export interface Frame {
+  jpeg: string | null; width: number; height: number; url: string; title: string; dialog?: string;
+  driver?: "you" | "you_elsewhere" | "another"; clock_runs?: boolean;
+}
 
 export interface Input {
   type: string; x?: number; y?: number; delta_x?: number; delta_y?: number;
