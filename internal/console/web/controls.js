@@ -3,7 +3,9 @@ import { viewerNotice } from "./answer.js";
 import { explain, post, runPath } from "./api.js";
 import { button, element, modal } from "./dom.js";
 import { isLive } from "./words.js";
-/** @import { Status, Visit } from "./types.js" */
+/** @import { Frame, Status, Visit } from "./types.js" */
+
+const settling = 700; // milliseconds: longer than a double click
 
 /** @param {() => void} stop */
 function confirmStop(stop) {
@@ -21,52 +23,83 @@ function confirmStop(stop) {
  * @param {Visit} visit
  * @param {string} run
  * @param {(status: Status) => void} changed
- * @param {() => void} tookOver
+ * @param {() => void} takingOver
  */
-export function runControls({ session }, run, changed, tookOver) {
-  const drivingKey = `sallyport-driving-${run}`; // outlasts a reload
+export function runControls({ session }, run, changed, takingOver) {
   const problem = element("p", { class: "callout bad", role: "alert" });
-  const pause = button("Pause", "", () => operate(status?.state === "paused" ? "resume" : "pause"));
-  const takeOver = button("Take over", "", () => operate(status?.state === "taken_over" ? "handback" : "takeover"));
-  const moveHere = button("Take over here", "", () => operate("takeover"));
-  const stop = button("Stop", "decline", () => confirmStop(() => operate("stop")));
-  const bar = element("div", "choices", session.role === "approver" ? [pause, moveHere, takeOver, stop] : element("p", "quiet", viewerNotice));
-  /** @type {Status | undefined} */
-  let status;
+  const clock = element("p", { class: "aside", id: "clock-runs" });
+  const pause = lever(() => (state === "paused" ? "resume" : "pause"));
+  const takeOver = lever(() => (state === "taken_over" ? "handback" : "takeover"));
+  const moveHere = lever(() => "takeover", "Take over here");
+  const stop = button("Stop", "decline", (click) => click.detail < 2 && confirmStop(() => operate("stop")));
+  const isApprover = session.role === "approver";
+  const bar = element("div", "choices", isApprover ? [pause, moveHere, takeOver, stop] : element("p", "quiet", viewerNotice));
+  let state = "";
   let busy = false;
-  const isDriving = () => status?.state === "taken_over" && localStorage.getItem(drivingKey) === status.by;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let unsettled;
+  moveHere.hidden = true;
+
+  /**
+   * A button that takes no press which was meant for what stood in its place a moment ago.
+   * @param {() => string} operation
+   */
+  function lever(operation, label = "") {
+    const made = button(label, "", (click) => click.detail < 2 && made.ariaDisabled !== "true" && operate(operation()));
+    made.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+    made.setAttribute("aria-describedby", clock.id);
+    return made;
+  }
+
+  function showReadiness() {
+    for (const each of [pause, moveHere, takeOver]) each.ariaDisabled = String(busy || unsettled !== undefined);
+  }
+
+  function unsettle() {
+    clearTimeout(unsettled);
+    unsettled = setTimeout(() => {
+      unsettled = undefined;
+      showReadiness();
+    }, settling);
+    showReadiness();
+  }
 
   /** @param {string} operation */
   async function operate(operation) {
-    if (busy && operation !== "stop") return;
     busy = true;
+    showReadiness();
     problem.textContent = "";
+    if (operation === "takeover") takingOver();
     try {
-      const now = await post(`${runPath(run)}/${operation}`);
-      if (operation === "takeover") localStorage.setItem(drivingKey, now.by);
-      if (operation === "handback" || operation === "stop") localStorage.removeItem(drivingKey);
-      changed(now);
-      if (operation === "takeover") tookOver();
+      changed(await post(`${runPath(run)}/${operation}`));
     } catch (error) {
       problem.textContent = explain(error);
     }
     busy = false;
+    unsettle();
   }
 
   return {
     element: bar,
-    problem,
-    isDriving,
+    notices: [problem, clock],
     /** @param {Status} now */
     update(now) {
-      status = now;
-      const taken = now.state === "taken_over";
-      bar.hidden = !isLive(now.state) || now.state === "stopping";
-      pause.textContent = now.state === "paused" ? "Resume" : "Pause";
+      if (state && state !== now.state) unsettle(); // Someone else may have changed it.
+      state = now.state;
+      const taken = state === "taken_over";
+      bar.hidden = clock.hidden = !isLive(state) || state === "stopping";
+      pause.textContent = state === "paused" ? "Resume" : "Pause";
       pause.hidden = taken;
-      moveHere.hidden = !taken || isDriving();
       takeOver.textContent = taken ? "Hand back" : "Take over";
       takeOver.className = taken ? "primary" : "";
+    },
+    /** @param {Frame} frame */
+    see(frame) {
+      moveHere.hidden = frame.driver !== "you_elsewhere";
+      // It stays once shown, so that the picture does not move under the pointer.
+      if (frame.clock_runs && isApprover && !clock.textContent) {
+        clock.textContent = "This agent’s clock keeps running while you pause or take over. If it gives up waiting, often after 30 s, the run ends.";
+      }
     },
   };
 }
