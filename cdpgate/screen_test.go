@@ -74,6 +74,22 @@ func TestTheLivePictureOutlivesAFailedStartAndKeepsNoEarlierDocument(t *testing.
 	sees("blue")
 }
 
+// A screencast begins with the last pixels that were drawn, whatever the page has become since.
+func TestAfterATakeOverTheLivePictureWaitsForThePageToDraw(t *testing.T) {
+	brake := &cdpgate.Brake{}
+	r := newRig(t, testenv.HeadlessShell(t), "", func(c *cdpgate.Config) { c.Brake = brake })
+	page := r.NewPage(t, coloured("red"))
+	brake.TakeOver(nil)
+	testenv.Check(t, brake.HandBack(nil, func() []scene.Typed { return nil }, func() error { return nil }))
+	page.Must(t, "Page.captureScreenshot", nil)
+	page.Eval(t, `setTimeout(() => { document.bgColor = "blue"; fetch("/busy"); for (const end = Date.now() + 1000; Date.now() < end;); })`)
+	r.arrived(t, "/busy")
+	first := awaitFrame(t, r.gate.OpenScreen(), func(f scene.Frame) bool { return f.JPEG != nil })
+	if got := colourOf(first.JPEG); got != "blue" {
+		t.Errorf("the first picture is %s", got)
+	}
+}
+
 func TestTheLivePictureFollowsTheAgentAndCostsNothingUnwatched(t *testing.T) {
 	bothBrowsers(t, func(t *testing.T, binary string) {
 		r := newRig(t, binary, "popups: [app.test]")
