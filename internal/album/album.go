@@ -44,6 +44,9 @@ var (
 	ErrStillFull = errors.New("the album is full")
 )
 
+// ErrAltered is for a file whose digest is not the one in the record.
+var ErrAltered = errors.New("was altered: it is not the one that the record names")
+
 var validName = regexp.MustCompile(`^[0-9]{6}\.(jpg|png)$`)
 
 // Album takes the pictures of one run. It touches the disk only for the first.
@@ -61,10 +64,6 @@ type Album struct {
 // New returns a run's album.
 func New(stateDir, run string) *Album {
 	return &Album{stateDir: stateDir, run: run, allowed: allowed, used: map[Kind]allowance{}, full: map[Kind]bool{}}
-}
-
-func folder(stateDir, run string) string {
-	return filepath.Join(statedir.RunDir(stateDir, run), "pictures")
 }
 
 func keyOf(stateDir string) atrest.Key { return atrest.Key{StateDir: stateDir, Name: "pictures"} }
@@ -92,13 +91,30 @@ func (a *Album) Put(kind Kind, picture []byte) (name, digest string, err error) 
 	a.last++
 	name = fmt.Sprintf("%06d.%s", a.last, kind)
 	sealed := a.cipher.Seal([]byte(header), nil, picture, []byte(name))
-	path := filepath.Join(folder(a.stateDir, a.run), name)
-	if err := os.WriteFile(path, sealed, 0o600); err != nil {
+	path := filepath.Join(Folder(a.stateDir, a.run), name)
+	if err := writeDurably(path, sealed); err != nil {
 		_ = os.Remove(path) // A part of it is of no use.
 		return "", "", err
 	}
 	a.used[kind] = used
 	return name, digestOf(sealed), nil
+}
+
+// writeDurably returns once the file is on disk. A line that outlived its picture in a power cut would break the record.
+func writeDurably(path string, data []byte) error {
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		return err
+	}
+	for _, name := range []string{path, filepath.Dir(path)} {
+		file, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *Album) prepare() (err error) {
@@ -108,24 +124,38 @@ func (a *Album) prepare() (err error) {
 	if err := keyOf(a.stateDir).Make(); err != nil {
 		return fmt.Errorf("make the pictures' key: %w", err)
 	}
-	if err := os.MkdirAll(folder(a.stateDir, a.run), 0o700); err != nil {
+	if err := os.MkdirAll(Folder(a.stateDir, a.run), 0o700); err != nil {
 		return err
 	}
 	a.cipher, err = cipherOf(a.stateDir, a.run)
 	return err
 }
 
-// Open returns the JPEG or PNG that a line of the record names. For one that is not there, the error is fs.ErrNotExist.
-func Open(stateDir, run, name, digest string) ([]byte, error) {
+// Folder holds a run's pictures, each under its name.
+func Folder(stateDir, run string) string {
+	return filepath.Join(statedir.RunDir(stateDir, run), "pictures")
+}
+
+// Sealed returns the file that a line of the record names, which takes no key. For one that is not there, the error is fs.ErrNotExist.
+func Sealed(stateDir, run, name, digest string) ([]byte, error) {
 	if !validName.MatchString(name) || !filepath.IsLocal(run) || filepath.Base(run) != run {
 		return nil, fmt.Errorf("no such picture: %w", fs.ErrNotExist)
 	}
-	sealed, _, err := atrest.ReadFile(filepath.Join(folder(stateDir, run), name), maxFile)
+	sealed, _, err := atrest.ReadFile(filepath.Join(Folder(stateDir, run), name), maxFile)
 	if err != nil {
 		return nil, err
 	}
 	if digestOf(sealed) != digest {
-		return nil, fmt.Errorf("picture %s is not the one that the record names", name)
+		return nil, fmt.Errorf("picture %s %w", name, ErrAltered)
+	}
+	return sealed, nil
+}
+
+// Open returns the JPEG or PNG in what [Sealed] returns.
+func Open(stateDir, run, name, digest string) ([]byte, error) {
+	sealed, err := Sealed(stateDir, run, name, digest)
+	if err != nil {
+		return nil, err
 	}
 	body, known := bytes.CutPrefix(sealed, []byte(header))
 	if !known {

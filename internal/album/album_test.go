@@ -20,7 +20,7 @@ func TestAPictureOpensOnlyAsItWasSealed(t *testing.T) {
 	if got, err := Open(state, "a", name, digest); err != nil || !bytes.Equal(got, picture) {
 		t.Fatalf("Open = %q, %v", got, err)
 	}
-	sealed, err := os.ReadFile(filepath.Join(folder(state, "a"), name))
+	sealed, err := os.ReadFile(filepath.Join(Folder(state, "a"), name))
 	if err != nil || bytes.Contains(sealed, picture) {
 		t.Fatalf("the file holds %q, %v", sealed, err)
 	}
@@ -40,8 +40,8 @@ func TestAPictureOpensOnlyAsItWasSealed(t *testing.T) {
 		"a cut":         {state, "a", name, []byte(header), "another key"},
 		"a later form":  {state, "a", name, []byte("sallyport picture 2\n"), "upgrade"},
 	} {
-		testenv.Check(t, os.MkdirAll(folder(c.state, c.run), 0o700))
-		testenv.Check(t, os.WriteFile(filepath.Join(folder(c.state, c.run), c.name), c.file, 0o600))
+		testenv.Check(t, os.MkdirAll(Folder(c.state, c.run), 0o700))
+		testenv.Check(t, os.WriteFile(filepath.Join(Folder(c.state, c.run), c.name), c.file, 0o600))
 		if _, err = Open(c.state, c.run, c.name, digestOf(c.file)); err == nil {
 			t.Fatalf("%s opened", what)
 		}
