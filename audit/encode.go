@@ -115,7 +115,16 @@ func (c *cleaner) header(in http.Header) http.Header {
 
 func (c *cleaner) object(in map[string]any, depth int) map[string]any {
 	out := make(map[string]any, min(len(in), 32))
+	// Lists come last, so that a long one cannot use up the room of the ids that link one line to another.
+	var names, lists []string
 	for _, name := range slices.Sorted(maps.Keys(in)) {
+		if _, isList := in[name].([]any); isList {
+			lists = append(lists, name)
+		} else {
+			names = append(names, name)
+		}
+	}
+	for _, name := range append(names, lists...) {
 		if c.room <= 0 {
 			out[cutMarker] = true
 			break

@@ -47,7 +47,7 @@ func (f *Follower) Next(restart func(), visit func(Entry)) (Report, error) {
 		f.first = nil
 		restart()
 		if _, noHead := os.Lstat(headPath(f.stateDir, f.run)); errors.Is(err, fs.ErrNotExist) && errors.Is(noHead, fs.ErrNotExist) {
-			return Report{}, ErrNoRun
+			return Report{}, fmt.Errorf("%w: its record and its signed head are missing", ErrNoRun)
 		}
 		return Verify(f.stateDir, f.run)
 	}

@@ -40,6 +40,11 @@ func headPath(stateDir, run string) string {
 	return filepath.Join(stateDir, "heads", run)
 }
 
+// Files names all that the outcome of [Verify] depends on, besides whether the run is live.
+func Files(stateDir, run string) []string {
+	return []string{recordPath(stateDir, run), headPath(stateDir, run), filepath.Join(stateDir, privateKeyFile), filepath.Join(stateDir, publicKeyFile)}
+}
+
 // Runs lists, sorted, every run of which a folder or a head is left in stateDir, but for those that
 // [Remove] has begun to take.
 func Runs(stateDir string) ([]string, error) {
