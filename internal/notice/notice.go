@@ -169,14 +169,15 @@ func describe(verb, what string, d policy.Decision) []string {
 	if d.Message != "" {
 		first += ": " + plaintext.Line(audit.RedactText(d.Message), maxText)
 	}
-	fix := plaintext.Line(audit.RedactText(d.Fix), maxText)
-	if policyLine.MatchString(fix) {
-		fix = "in the policy, " + fix
+	remedy := RemedyOf(plaintext.Line(audit.RedactText(d.Fix), maxText), d.Flag)
+	fix := remedy.Advice
+	if remedy.Line != "" {
+		fix = "in the policy, " + remedy.Line
 	}
-	if hasFlag := plainFlag.MatchString(d.Flag); hasFlag && fix != "" {
-		fix = d.Flag + "  or, " + fix
-	} else if hasFlag {
-		fix = d.Flag
+	if remedy.Flag != "" && fix != "" {
+		fix = remedy.Flag + "  or, " + fix
+	} else if remedy.Flag != "" {
+		fix = remedy.Flag
 	}
 	if fix == "" {
 		return []string{first}

@@ -121,7 +121,9 @@ func (r *run) note(e audit.Event) { _, _ = r.record.Record(e) }
 
 // refused records, counts and prints a refusal of the supervisor's own.
 func (r *run) refused(layer, what string, d policy.Decision) {
-	r.note(audit.Event{Type: "blocked", Layer: layer, Verdict: "refused", Reason: string(d.Reason), Message: d.Message})
+	e := audit.Event{Type: "blocked", Layer: layer, Verdict: "refused", Reason: string(d.Reason), Message: d.Message}
+	e.NoteFix(d.Fix, d.Flag)
+	r.note(e)
 	r.counters.Blocked(layer, d.Reason)
 	r.notices.Blocked(layer, what, d)
 }
