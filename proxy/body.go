@@ -36,6 +36,11 @@ func (r *Request) Spool() (*io.SectionReader, error) {
 	return r.body.reader(), nil
 }
 
+// BodyAtHand is true if Spool would return at once, and with a body that is small enough for memory.
+func (r *Request) BodyAtHand() bool {
+	return r.body == nil || r.body.length == 0 || r.body.kept != nil && r.body.size <= memoryBody
+}
+
 // spool is the disk space that a gate's requests share.
 type spool struct {
 	dir   string

@@ -113,6 +113,9 @@ func (a *Arbiter) letOut(r *outgoing, d policy.Decision) policy.Decision {
 	if d.Unjudged {
 		e.Detail["unjudged"] = true
 	}
+	if d.Write && r.question == "" {
+		a.noteUnasked(e.Detail, r)
+	}
 	store := a.Record.Record
 	if d.Write || d.Unjudged {
 		store, e.Header = a.Record.Commit, r.Header
