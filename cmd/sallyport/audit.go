@@ -12,6 +12,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/plaintext"
+	"sallyport/internal/report"
 	"sallyport/internal/statedir"
 )
 
@@ -58,16 +59,18 @@ prefix of one, or "last". If the record is not whole, it says so at the end and 
 }
 
 func newAuditVerifyCommand() *cobra.Command {
-	return &cobra.Command{
+	var linesOnly bool
+	cmd := &cobra.Command{
 		Use:   "verify [RUN]",
 		Short: "Check that records were not edited or cut",
-		Long: `Check a run's record, or every run's, against its hash chain and its signed head.
+		Long: `Check a run's record, or every run's, against its hash chain and its signed head, and the
+pictures and forms that it names against their digests.
 Exits with 0 if all are whole and 1 if not. A run that is live or was killed counts as whole.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			state, runs, err := chooseRuns(cmd, args)
 			if err == nil {
-				err = verifyRecords(cmd.OutOrStdout(), state, runs)
+				err = verifyRecords(cmd.OutOrStdout(), state, runs, linesOnly)
 			}
 			if err != nil {
 				return exitError{code: exitFailure, err: err}
@@ -75,6 +78,8 @@ Exits with 0 if all are whole and 1 if not. A run that is live or was killed cou
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&linesOnly, "lines-only", false, "check a copy that was made without its pictures and forms")
+	return cmd
 }
 
 func newAuditRemoveCommand() *cobra.Command {
@@ -140,7 +145,7 @@ func showRecord(stdout io.Writer, state, run string, asJSON bool) error {
 		return err
 	}
 	if err == nil {
-		_, err = audit.Verify(state, run)
+		_, err = report.Verify(state, run)
 	}
 	if err != nil {
 		return fmt.Errorf("the record of run %s is not whole: %s", run, plaintext.Line(err.Error(), maxShownError))
@@ -184,15 +189,19 @@ func readableEntry(entry audit.Entry) string {
 	return strings.TrimRight(line, " ")
 }
 
-func verifyRecords(stdout io.Writer, state string, runs []string) error {
+func verifyRecords(stdout io.Writer, state string, runs []string, linesOnly bool) error {
 	if len(runs) == 0 {
 		_, err := fmt.Fprintln(stdout, "no runs in", state)
 		return err
 	}
+	verify, unchecked := report.Verify, ""
+	if linesOnly {
+		verify, unchecked = audit.Verify, "; pictures and forms were not checked"
+	}
 	broken := 0
 	for _, run := range runs {
-		report, err := audit.Verify(state, run)
-		finding := describeWhole(report)
+		whole, err := verify(state, run)
+		finding := describeWhole(whole) + unchecked
 		if err != nil && audit.Gone(state, run) {
 			finding = "was removed during this check"
 		} else if err != nil {
@@ -209,26 +218,26 @@ func verifyRecords(stdout io.Writer, state string, runs []string) error {
 	return nil
 }
 
-func describeWhole(report audit.Report) string {
+func describeWhole(whole audit.Report) string {
 	ending := "was killed, or could not close its record"
-	if report.Closed {
+	if whole.Closed {
 		ending = "ended in order"
-	} else if report.Live {
+	} else if whole.Live {
 		ending = "is still running"
 	}
 	unit := "lines"
-	if report.Lines == 1 {
+	if whole.Lines == 1 {
 		unit = "line"
 	}
-	text := fmt.Sprintf("whole, %d %s; the run %s", report.Lines, unit, ending)
-	if report.Lines > report.Signed {
-		text += fmt.Sprintf("; lines after %d are not signed", report.Signed)
+	text := fmt.Sprintf("whole, %d %s; the run %s", whole.Lines, unit, ending)
+	if whole.Lines > whole.Signed {
+		text += fmt.Sprintf("; lines after %d are not signed", whole.Signed)
 	}
-	if report.Torn && !report.Live {
+	if whole.Torn && !whole.Live {
 		text += "; a torn last line is ignored"
 	}
-	if report.Lost > 0 {
-		text += fmt.Sprintf("; %d events could not be recorded", report.Lost)
+	if whole.Lost > 0 {
+		text += fmt.Sprintf("; %d events could not be recorded", whole.Lost)
 	}
 	return text
 }

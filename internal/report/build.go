@@ -23,45 +23,40 @@ const (
 
 // Build streams a run's record into its report. A record that is broken gives what could
 // be read of it, and says so.
-func Build(stateDir, run string) *Report { return read(stateDir, run).conclude() }
+func Build(stateDir, run string) *Report {
+	f := Follow(stateDir, run)
+	_, _ = f.Next(func() {}, func(audit.Entry) {}) // The report says what is wrong.
+	return f.Report()
+}
 
 // BuildEnding is the report that a live run will have once last has closed its record.
 func BuildEnding(stateDir, run string, last audit.Event) *Report {
-	b := read(stateDir, run)
+	f := Follow(stateDir, run)
+	_, _ = f.Next(func() {}, func(audit.Entry) {})
 	last.Type = "run_end"
-	if b.add(audit.Entry{Event: last, Time: time.Now().UTC()}); b.State == Live {
-		b.State = Ended
-	}
-	return b.conclude()
+	f.lines.add(audit.Entry{Event: last, Time: time.Now().UTC()})
+	f.whole.Closed = f.whole.Closed || f.whole.Live
+	return f.Report()
 }
 
-func read(stateDir, run string) *builder {
-	b := &builder{
+func newBuilder(run string) *builder {
+	return &builder{
 		Report: &Report{
 			Version: Version, Run: run, State: Unknown, Problems: []Problem{},
 			Sent: []Write{}, Held: []Held{}, Refused: []Refusal{}, Review: []Note{}, Notes: []Note{}, Forms: []Form{}, Expect: []Check{},
 		},
 		inFlight: map[string]int{}, open: map[string]int{}, groups: map[group]int{},
 	}
-	whole, err := audit.Verify(stateDir, run)
-	readErr := audit.Read(stateDir, run, func(e audit.Entry) error {
-		// A live record grows: the account ends where the check did.
-		if err != nil || e.Seq <= whole.Lines {
-			b.add(e)
-		}
-		return nil
-	})
-	if err = cmp.Or(err, readErr); err == nil {
-		b.describe(whole)
-	}
-	if b.formsDigest != "" {
-		err = cmp.Or(err, b.readForms(stateDir))
-	}
-	if b.Record.Verified = err == nil; err != nil {
-		b.Record.Problem = err.Error()
-		b.Review = append(b.Review, Note{Text: "The record does not verify: " + err.Error()})
-	}
-	return b
+}
+
+// IsRefusal is true for the lines that every account of a run counts as refused.
+func IsRefusal(e audit.Entry) bool {
+	return e.Verdict == "refused" && e.Type != "answer" && e.Type != "browser_request"
+}
+
+// IsWrite is true for the lines that every account of a run counts as a write that was let out.
+func IsWrite(e audit.Entry) bool {
+	return e.Type == "request" && e.Verdict == "allowed" && e.Detail["unjudged"] != true && (e.Write || detail(e, "question") != "")
 }
 
 type builder struct {
@@ -71,7 +66,6 @@ type builder struct {
 	groups      map[group]int  // → its place in Refused
 	otherGroups int            // those that are no commit, and not the agent's own
 	expected    bool           // the run had --expect
-	formsDigest string
 	losses      losses
 	answers     answers
 	course      course
@@ -89,7 +83,7 @@ func (b *builder) add(e audit.Entry) {
 	b.course.add(e)
 	switch {
 	case e.Type == "browser_request": // Chromium's own traffic is none of the agent's doing.
-	case e.Verdict == "refused" && e.Type != "answer":
+	case IsRefusal(e):
 		b.refused(e)
 	case e.Type == "run_start":
 		b.start(e)
@@ -103,7 +97,7 @@ func (b *builder) add(e audit.Entry) {
 		if socket := short(withoutQuery(e.URL)); len(b.Sockets) < maxListed && !slices.Contains(b.Sockets, socket) {
 			b.Sockets = append(b.Sockets, socket)
 		}
-	case e.Type == "request" && e.Verdict == "allowed" && (e.Write || detail(e, "question") != ""):
+	case IsWrite(e):
 		b.sent(e)
 	case e.Type == "response":
 		if i, ok := b.land(e); ok && i >= 0 {
@@ -125,8 +119,6 @@ func (b *builder) add(e audit.Entry) {
 		f := planted.Finding{Page: short(e.Page)}
 		decode(e, &f)
 		b.Findings = append(b.Findings, f)
-	case e.Type == typeForms:
-		b.formsDigest = detail(e, "sha256")
 	}
 }
 
@@ -269,6 +261,14 @@ func (b *builder) describe(whole audit.Report) {
 	if whole.Lost > 0 {
 		b.Review = append(b.Review, Note{Text: fmt.Sprintf("%d events could not be recorded.", whole.Lost)})
 	}
+}
+
+// draft is a copy to conclude, which leaves b fit for more lines.
+func (b *builder) draft() *builder {
+	c, r := *b, *b.Report
+	r.Sent, r.Held, r.Refused, r.Review, r.Findings = slices.Clone(r.Sent), slices.Clone(r.Held), slices.Clone(r.Refused), slices.Clone(r.Review), slices.Clone(r.Findings)
+	c.Report, c.answers.missing = &r, slices.Clone(b.answers.missing)
+	return &c
 }
 
 func (b *builder) conclude() *Report {

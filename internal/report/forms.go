@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"sallyport/audit"
+	"sallyport/internal/atrest"
 	"sallyport/internal/pagestate"
 	"sallyport/internal/payload"
 	"sallyport/internal/statedir"
@@ -60,23 +59,18 @@ func SaveForms(stateDir, run string, forms []pagestate.FormState, checks []Check
 	}}, errors.Join(err, file.Sync(), file.Close())
 }
 
-func (b *builder) readForms(stateDir string) error {
-	// O_NONBLOCK, lest a FIFO in its place hang us.
-	file, err := os.OpenFile(formsPath(stateDir, b.Run), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func readForms(stateDir, run, vouched string) (stored formsFile, err error) {
+	data, _, err := atrest.ReadFile(formsPath(stateDir, run), maxFormsFile)
 	if err != nil {
-		return fmt.Errorf("the record names a forms file that cannot be read: %w", err)
+		return stored, fmt.Errorf("the record names a forms file that cannot be read: %w", err)
 	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxFormsFile))
-	if err != nil || digest(data) != b.formsDigest {
-		return fmt.Errorf("%s is not the file that the record vouches for", formsName)
+	if digest(data) != vouched {
+		return stored, fmt.Errorf("%s is not the file that the record vouches for", formsName)
 	}
-	var stored formsFile
 	if err := json.Unmarshal(data, &stored); err != nil || stored.Version != formsVersion {
-		return fmt.Errorf("%s has version %d, and this Sallyport reads %d; use the one that wrote it", formsName, stored.Version, formsVersion)
+		return formsFile{}, fmt.Errorf("%s has version %d, and this Sallyport reads %d; use the one that wrote it", formsName, stored.Version, formsVersion)
 	}
-	b.Forms, b.Expect = stored.Forms, stored.Expect
-	return nil
+	return stored, nil
 }
 
 func formsPath(stateDir, run string) string {
