@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"mime"
 	"net/http"
 	"strconv"
@@ -11,6 +12,11 @@ import (
 
 // maxReaders is how many records are read at once. Other requests wait their turn.
 const maxReaders = 4
+
+var errAltered = &refusal{
+	http.StatusConflict, "picture_altered", "This picture was altered: it is not the one that the record names.",
+	"Keep a copy of the state folder, and run `sallyport audit verify`.",
+}
 
 func (s *Server) inTurn(r *request, read func() error) error {
 	select {
@@ -42,7 +48,9 @@ func (s *Server) runPicture(w http.ResponseWriter, r *request) error {
 	if err := s.inTurn(r, func() (err error) {
 		data, _, err = replay.Picture(s.state, r.PathValue("run"), r.PathValue("name"))
 		return err
-	}); err != nil {
+	}); errors.Is(err, replay.ErrAltered) {
+		return errAltered
+	} else if err != nil {
 		return err
 	}
 	return sendPicture(w, data)

@@ -55,8 +55,8 @@ func (b *builder) agentActed(e audit.Entry) {
 		b.changedField(e)
 	case "Runtime.evaluate", "Runtime.callFunctionOn":
 		if s := b.just(e, scripted); s != nil && s.Picture == "" && s.Page == short(e.Page) {
-			b.Counts.Actions++
-			b.alter(s).Count = max(s.Count, 1) + 1
+			b.count(s, Counts{Actions: 1})
+			s.Count = max(s.Count, 1) + 1
 			return
 		}
 		b.act(e, kindScript, "Ran a script in the page").gesture = scripted
@@ -72,8 +72,8 @@ func (b *builder) act(e audit.Entry, kind, title string) *Step {
 	if by := detail(e, "by"); by != "" {
 		s.Kind, s.Actor, s.Message = kindPerson, byPerson, "By "+label(by)+"."
 	}
-	b.Counts.Actions++
 	b.lead(b.keep(classAction, e, s))
+	b.count(b.latest, Counts{Actions: 1})
 	return b.latest
 }
 
@@ -122,9 +122,9 @@ func (b *builder) pressed(e audit.Entry) {
 	case e.Verdict != "allowed":
 		b.blocked(e)
 	case cause != nil:
-		cause.Rule = label(e.Rule)
+		b.alter(cause).Rule, cause.Fields = label(e.Rule), b.unaskedFields(e)
 	default:
-		b.act(e, kindCommit, "Pressed "+target(e))
+		b.act(e, kindCommit, "Pressed "+target(e)).Fields = b.unaskedFields(e)
 	}
 }
 

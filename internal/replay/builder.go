@@ -1,8 +1,11 @@
 package replay
 
 import (
+	"time"
+
 	"sallyport/audit"
 	"sallyport/internal/planted"
+	"sallyport/internal/report"
 )
 
 const maxPictures = 10_000 // more than an album holds
@@ -18,17 +21,22 @@ const (
 	classNoise        // what a page can cause at will
 	classWrite
 	classDecision
+	classFields // of writes and presses that had no question
+	classes
 )
 
-var allowances = [...]allowance{
+type rooms [classes]allowance
+
+var allowances = rooms{
 	classAction: {10_000, 4 << 20}, classNoise: {5_000, 2 << 20}, classWrite: {5_000, 2 << 20}, classDecision: {5_000, 8 << 20},
+	classFields: {bytes: 4 << 20},
 }
 
 // builder folds lines into steps, in memory that does not grow with the record.
 type builder struct {
 	Timeline
 	steps   []*Step
-	room    [len(allowances)]allowance
+	room    rooms
 	digests map[string]string // of pictures, by name
 
 	latest    *Step            // the last action or question: reads are folded into it
@@ -39,12 +47,13 @@ type builder struct {
 	findings  []planted.Finding // for the next question
 	endings   endings
 
+	lastTime                    time.Time
 	paused, takenOver, stopping bool
 }
 
-func newBuilder(run string) *builder {
+func newBuilder(run string, room rooms) *builder {
 	return &builder{
-		Timeline: Timeline{Run: short(run)}, room: allowances,
+		Timeline: Timeline{Run: short(run)}, room: room,
 		digests: map[string]string{}, repeats: map[string]*Step{}, questions: map[string]*Step{}, flights: map[string]flight{},
 	}
 }
@@ -52,11 +61,12 @@ func newBuilder(run string) *builder {
 func (b *builder) add(e audit.Entry) {
 	b.LastSeq++ // A broken record's own numbers may repeat.
 	b.endings.add(e)
+	b.lastTime = e.Time
 	switch {
 	case e.Type == "browser_request": // Chromium's own traffic is none of the agent's doing.
 	case e.Type == "press":
 		b.pressed(e)
-	case e.Verdict == "refused":
+	case report.IsRefusal(e):
 		b.blocked(e)
 	case e.Type == "request":
 		b.requested(e)
@@ -84,7 +94,8 @@ func (b *builder) keep(c class, e audit.Entry, s Step) *Step {
 	s.Seq, s.changed, s.Time = b.LastSeq, b.LastSeq, e.Time
 	s.Page, s.URL, s.Reason, s.Rule = short(e.Page), short(e.URL), label(e.Reason), label(e.Rule)
 	s.Title, s.Message = short(s.Title), short(s.Message)
-	size := len(s.Title) + len(s.Page) + len(s.URL) + len(s.Reason) + len(s.Rule) + len(s.Message) + s.Question.size()
+	size := len(s.Title) + len(s.Page) + len(s.URL) + len(s.Reason) + len(s.Rule) + len(s.Message) + s.Question.size() +
+		len(s.Fix.Line) + len(s.Fix.Flag) + len(s.Fix.Advice)
 	if b.room[c].steps == 0 || !b.spend(c, size) {
 		s.Seq = 0
 		b.LeftOut++
@@ -109,6 +120,13 @@ func (b *builder) spend(c class, bytes int) bool {
 func (b *builder) alter(s *Step) *Step {
 	s.changed = b.LastSeq
 	return s
+}
+
+// count is the only way to a total, so each total is the sum of its steps. Only a read may have no step.
+func (b *builder) count(s *Step, more Counts) {
+	if b.Counts.add(more); s != nil {
+		b.alter(s).Counts.add(more)
+	}
 }
 
 // lead makes s the step that reads, pictures and repeats belong to.

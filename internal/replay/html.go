@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
+	"errors"
 	"html/template"
 	"io"
 	"time"
@@ -33,8 +34,7 @@ var (
 var pageWords = map[string]string{
 	"ask": "commits are asked", "allow": "commits are allowed", "dry_run": "a dry run", "read_only": "read-only",
 	report.NeverSent: "Approved, never sent",
-	Whole:            "Verified", Live: "Live", Unfinished: "Unfinished", Broken: "Broken record",
-	byAgent: "Agent", byPage: "Page", byPerson: "Person", bySallyport: "Sallyport",
+	byAgent:          "Agent", byPage: "Page", byPerson: "Person", bySallyport: "Sallyport",
 	"approved": "Approved", "declined": "Declined", "unanswered": "Nobody answered", "withdrawn": "Withdrawn", "voided": "Approved, then void",
 }
 
@@ -63,15 +63,12 @@ func HTML(w io.Writer, stateDir, run string) error {
 
 // NewExport reads and verifies the run afresh.
 func NewExport(stateDir, run string, withPictures bool) (*Export, error) {
-	r := newReader(stateDir, run)
+	r := newReader(stateDir, run, allowances)
 	if err := r.advance(); err != nil {
 		return nil, err
 	}
-	x := &Export{Timeline: r.since(0), Report: report.Build(stateDir, run), pictures: map[string]picture{}}
+	x := &Export{Timeline: r.since(0), Report: r.follower.Report(), pictures: map[string]picture{}}
 	x.Verdict = verdictOf(x.Report)
-	if record := x.Report.Record; !record.Verified { // It also checks the forms file.
-		x.Verification = broken(record.Problem)
-	}
 	if withPictures {
 		x.loadPictures(r, maxPictureBytes)
 	}
@@ -94,8 +91,12 @@ func (x *Export) loadPictures(r *reader, room int) {
 		}
 		data, contentType, err := openPicture(r.stateDir, r.run, name, r.digests[name])
 		switch {
+		case errors.Is(err, ErrAltered):
+			x.pictures[name] = picture{Missing: "This picture was altered: it is not the one that the record names."}
+		case errors.Is(err, ErrNoPicture):
+			x.pictures[name] = picture{Missing: "This picture is gone."}
 		case err != nil:
-			x.pictures[name] = picture{Missing: "This picture is gone, or is not the one that the record names."}
+			x.pictures[name] = picture{Missing: "This picture could not be opened."}
 		case len(data) > room:
 			x.pictures[name] = noRoom
 		default:

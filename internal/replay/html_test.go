@@ -34,7 +34,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		for _, verdict := range []string{"", "allowed", "refused"} {
 			list := []any{object{"label": h, "name": h, "value": h, "size": h}, h}
 			d := object{"fields": list, "facts": list, "attachments": list, "warnings": list, "files": list}
-			for _, key := range strings.Fields("policy commits started_by command id question request kind summary severity place evidence outcome by note role name sha256 x characters") {
+			for _, key := range strings.Fields("policy commits started_by command id question request kind summary severity place evidence outcome by note role name sha256 x characters fix flag") {
 				d[key] = h
 			}
 			r.add(audit.Event{Type: kind, Verdict: verdict, Layer: h, Reason: h, Rule: h, Method: h, URL: h, Page: h, Message: h, Write: true, Detail: d})
@@ -100,7 +100,7 @@ func TestPicturesAreFlaggedBoundedAndOptional(t *testing.T) {
 	}
 	export, err := NewExport(r.state, testRun, false)
 	testenv.Check(t, err)
-	reader := newReader(r.state, testRun)
+	reader := newReader(r.state, testRun, allowances)
 	testenv.Check(t, reader.advance())
 	export.loadPictures(reader, len(data))
 	if export.pictures[asked].URI == "" || export.pictures[action].Missing == "" {

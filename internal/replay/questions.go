@@ -13,7 +13,6 @@ import (
 const maxFindings = 5 // of one question, as on its card
 
 func (b *builder) asked(e audit.Entry) {
-	b.Counts.Questions++
 	q := &Question{
 		ID: label(detail(e, "id")), Kind: label(detail(e, "kind")), Summary: short(detail(e, "summary")),
 		Fields: fields(e, "fields"), Facts: fields(e, "facts"), Warnings: []string{}, Findings: slices.Clone(b.findings),
@@ -32,6 +31,7 @@ func (b *builder) asked(e audit.Entry) {
 	b.findings = slices.DeleteFunc(b.findings, func(f planted.Finding) bool { return f.Severity != planted.High })
 
 	s := b.keep(classDecision, e, Step{Kind: kindCommit, Actor: bySallyport, Title: "Asked: " + q.Summary, Question: q})
+	b.count(s, Counts{Questions: 1})
 	if s.cause = b.just(e, clicked, keyed, inserted); s.kept() {
 		b.questions[q.ID] = s
 	}
@@ -71,7 +71,7 @@ func (b *builder) concluded(s *Step, e audit.Entry) {
 		b.blocked(e)
 		return
 	}
-	b.Counts.Blocked++
+	b.count(s, Counts{Blocked: 1})
 	s.Reason, s.Message = label(e.Reason), short(e.Message)
 }
 
@@ -121,16 +121,34 @@ func fields(e audit.Entry, key string) []Field {
 	return all
 }
 
+// unaskedFields are those of a write or a press that no question shows. They have room of their own, so they crowd out no step.
+func (b *builder) unaskedFields(e audit.Entry) []Field {
+	switch all := fields(e, "fields"); {
+	case len(all) == 0:
+		return nil
+	case b.spend(classFields, sizeOf(all)):
+		return all
+	}
+	return noRoomForFields
+}
+
+var noRoomForFields = []Field{{"…", "The timeline has no room for these. `sallyport audit show --json` prints them."}}
+
+const perItem = 32 // bytes beside its text
+
+func sizeOf(fields []Field) (n int) {
+	for _, f := range fields {
+		n += perItem + len(f.Label) + len(f.Value)
+	}
+	return n
+}
+
 // size is about the memory that q takes.
 func (q *Question) size() int {
 	if q == nil {
 		return 0
 	}
-	const perItem = 32
-	n := len(q.Summary)
-	for _, f := range slices.Concat(q.Fields, q.Facts) {
-		n += perItem + len(f.Label) + len(f.Value)
-	}
+	n := len(q.Summary) + sizeOf(q.Fields) + sizeOf(q.Facts)
 	for _, text := range q.Warnings {
 		n += perItem + len(text)
 	}

@@ -13,13 +13,14 @@ import (
 	"sallyport/internal/report"
 )
 
-const maxReaders = 16
-
 // Errors that mean "not found".
 var (
 	ErrNoRun     = audit.ErrNoRun
 	ErrNoPicture = errors.New("the run has no such picture")
 )
+
+// ErrAltered is for a picture whose file is not the one that the record names.
+var ErrAltered = album.ErrAltered
 
 // Read gives a run's timeline with the steps that are new or changed since line after.
 // With 0 it verifies the whole record afresh; otherwise it reads only what was added.
@@ -29,15 +30,14 @@ func Read(stateDir, run string, after uint64) (Timeline, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if after == 0 {
-		r.follower = audit.Follow(stateDir, run)
+		r.follower = report.Follow(stateDir, run)
 	}
 	if err := r.advance(); err != nil {
+		recent.forget(stateDir, run)
 		return Timeline{}, err
 	}
-	if r.Verification.State == Live {
-		r.Verdict = nil
-	} else if r.Verdict == nil || after == 0 || r.judged != r.Verification {
-		r.Verdict, r.judged = verdictOf(report.Build(stateDir, run)), r.Verification
+	if after == 0 && r.Verification.State == Broken { // The list's reader may be past the damage.
+		counters.forget(stateDir, run)
 	}
 	return r.since(after), nil
 }
@@ -52,6 +52,7 @@ func Picture(stateDir, run, name string) (data []byte, contentType string, err e
 	digest := r.digests[name]
 	r.mu.Unlock()
 	if err != nil {
+		recent.forget(stateDir, run)
 		return nil, "", err
 	}
 	return openPicture(stateDir, run, name, digest)
@@ -75,60 +76,45 @@ func openPicture(stateDir, run, name, digest string) (data []byte, contentType s
 // reader keeps one run's timeline up with its record.
 type reader struct {
 	stateDir, run string
+	room          rooms
 
 	mu       sync.Mutex
-	follower *audit.Follower
-	judged   Verification // as it was when Verdict was made, which takes a reading of the whole record
+	follower *report.Follower
+	live     bool
 	*builder
 }
 
-func newReader(stateDir, run string) *reader {
-	return &reader{stateDir: stateDir, run: run, follower: audit.Follow(stateDir, run)}
+func newReader(stateDir, run string, room rooms) *reader {
+	return &reader{stateDir: stateDir, run: run, room: room, follower: report.Follow(stateDir, run)}
 }
 
 func (r *reader) advance() error {
+	restart := func() { r.builder = newBuilder(r.run, r.room) }
 	if r.builder == nil {
-		r.builder = newBuilder(r.run)
+		restart()
 	}
-	report, err := r.follower.Next(func() { r.builder = newBuilder(r.run) }, func(e audit.Entry) { r.add(e) })
+	whole, err := r.follower.Next(restart, func(e audit.Entry) { r.add(e) })
 	if errors.Is(err, ErrNoRun) {
-		recent.forget(r)
 		return err
 	}
-	r.Verification = verification(report, err)
-	r.State = r.state(report.Live)
+	r.live = whole.Live
+	r.Verification, r.State, r.Verdict = verification(whole, err), r.state(whole.Live), nil
+	if r.Verification.State != Live {
+		r.Verdict = verdictOf(r.follower.Report())
+	}
 	return nil
-}
-
-func verification(report audit.Report, err error) Verification {
-	var v Verification
-	switch {
-	case err != nil:
-		return broken(err.Error())
-	case report.Closed:
-		v = Verification{Whole, fmt.Sprintf("The record verifies: all %d lines are chained and signed.", report.Lines)}
-	case report.Live:
-		v = Verification{Live, "The run is live, and its record verifies so far."}
-	default:
-		v = Verification{Unfinished, fmt.Sprintf("The run did not end in order. Of its %d lines, the first %d are signed.", report.Lines, report.Signed)}
-	}
-	if report.Lost > 0 {
-		v.Message += fmt.Sprintf(" %s could not be recorded.", counted(int(report.Lost), "event"))
-	}
-	return v
-}
-
-func broken(problem string) Verification {
-	return Verification{Broken, "The record does not verify, so what is shown may be wrong or incomplete: " + short(problem) + "."}
 }
 
 // readers holds those that were used last, the latest at the end.
 type readers struct {
+	most int
+	room rooms
+
 	mu   sync.Mutex
 	list []*reader
 }
 
-var recent readers
+var recent = readers{most: 16, room: allowances}
 
 func (all *readers) reader(stateDir, run string) *reader {
 	all.mu.Lock()
@@ -138,16 +124,16 @@ func (all *readers) reader(stateDir, run string) *reader {
 		r = all.list[i]
 		all.list = slices.Delete(all.list, i, i+1)
 	} else {
-		r = newReader(stateDir, run)
+		r = newReader(stateDir, run, all.room)
 	}
-	if all.list = append(all.list, r); len(all.list) > maxReaders {
+	if all.list = append(all.list, r); len(all.list) > all.most {
 		all.list = slices.Delete(all.list, 0, 1)
 	}
 	return r
 }
 
-func (all *readers) forget(r *reader) {
+func (all *readers) forget(stateDir, run string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.list = slices.DeleteFunc(all.list, func(other *reader) bool { return other == r })
+	all.list = slices.DeleteFunc(all.list, func(r *reader) bool { return r.stateDir == stateDir && r.run == run })
 }

@@ -167,7 +167,7 @@ func TestABrokenRecordIsShownAndMarked(t *testing.T) {
 			c.damage(r)
 			_, problem := audit.Verify(r.state, testRun)
 			for _, after := range []uint64{3, 0} {
-				if v := r.read(after).Verification; v != broken(problem.Error()) {
+				if v := r.read(after).Verification; v != verification(audit.Report{}, problem) {
 					t.Errorf("after %d: %+v, and Verify says %v", after, v, problem)
 				}
 			}
@@ -208,7 +208,7 @@ func TestOnlyAPictureThatTheRecordNamesIsServed(t *testing.T) {
 }
 
 func TestAFloodHidesNoQuestion(t *testing.T) {
-	b := newBuilder(testRun)
+	b := newBuilder(testRun, allowances)
 	for i := range 12_000 {
 		b.add(audit.Entry{Event: click()})
 		b.add(audit.Entry{Event: block(fmt.Sprintf("https://%d.test/", i))})

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"sallyport/audit"
+	"sallyport/internal/notice"
+	"sallyport/internal/report"
 	"sallyport/policy"
 )
 
@@ -24,7 +26,7 @@ type flight struct {
 
 func (b *builder) requested(e audit.Entry) {
 	question := detail(e, "question")
-	f := flight{write: e.Write || question != "", index: -1}
+	f := flight{write: report.IsWrite(e), index: -1}
 	c, listed := classWrite, true
 	switch asked := b.questions[question]; {
 	case asked != nil && (len(asked.Requests) == 0 || asked == b.latest && len(asked.Requests) < maxRequests):
@@ -36,21 +38,34 @@ func (b *builder) requested(e audit.Entry) {
 	default:
 		f.step, listed = b.latest, false
 	}
-	if f.write {
-		b.Counts.Writes++
-	} else if b.Counts.Reads++; f.step != nil && !listed {
-		b.alter(f.step).Reads++
-	}
-	if listed && f.step.kept() && len(f.step.Requests) < maxRequests {
-		r := Request{Method: label(e.Method), URL: short(e.URL), Rule: label(e.Rule)}
-		if len(f.step.Requests) == 0 || b.spend(c, len(r.URL)+requestOverhead) {
-			f.index = len(f.step.Requests)
-			b.alter(f.step).Requests = append(f.step.Requests, r)
-		}
+	b.count(f.step, f.counts(1))
+	if listed {
+		f.index = b.list(f.step, c, e)
+	} else if f.step != nil {
+		f.step.Reads++
 	}
 	if len(b.flights) < maxFlights || f.index >= 0 {
 		b.flights[label(detail(e, "request"))] = f
 	}
+}
+
+func (f flight) counts(n int) Counts {
+	if f.write {
+		return Counts{Writes: n}
+	}
+	return Counts{Reads: n}
+}
+
+// list adds a request to those of s and returns its place, or -1 if there is no room.
+func (b *builder) list(s *Step, c class, e audit.Entry) int {
+	r := Request{Method: label(e.Method), URL: short(e.URL), Rule: label(e.Rule)}
+	if !s.kept() || len(s.Requests) == maxRequests || len(s.Requests) > 0 && !b.spend(c, len(r.URL)+requestOverhead) {
+		s.Unlisted++
+		return -1
+	}
+	r.Fields = b.unaskedFields(e)
+	s.Requests = append(s.Requests, r)
+	return len(s.Requests) - 1
 }
 
 func (b *builder) wrote(e audit.Entry, question string) *Step {
@@ -104,11 +119,10 @@ func (b *builder) responded(e audit.Entry) {
 }
 
 func (b *builder) blocked(e audit.Entry) {
-	b.Counts.Blocked++
 	if f, ok := b.land(e); ok {
 		b.takeBack(f, e)
 	}
-	s := Step{Kind: kindBlocked, Actor: byAgent, Message: e.Message}
+	s := Step{Kind: kindBlocked, Actor: byAgent, Message: e.Message, Fix: notice.RemedyOf(short(detail(e, "fix")), detail(e, "flag"))}
 	if b.navigating(e) && b.latest.Actor == byAgent {
 		if where, opened := strings.CutPrefix(b.latest.Title, "Opened "); opened {
 			b.alter(b.latest).Title = "Tried to open " + where
@@ -133,16 +147,12 @@ func (b *builder) blocked(e audit.Entry) {
 	if e.Type == "press" {
 		c = classWrite
 	}
-	b.merge(c, s.Title+"\n"+label(e.Reason), e, s)
+	b.count(b.merge(c, s.Title+"\n"+label(e.Reason)+"\n"+s.Fix.Line, e, s), Counts{Blocked: 1})
 }
 
 // takeBack corrects an allowed request that was then refused, by its address or for want of a record.
 func (b *builder) takeBack(f flight, e audit.Entry) {
-	if f.write {
-		b.Counts.Writes--
-	} else {
-		b.Counts.Reads--
-	}
+	b.count(f.step, f.counts(-1))
 	switch {
 	case f.index >= 0:
 		b.alter(f.step).Requests[f.index].Refused = label(e.Reason)

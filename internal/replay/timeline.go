@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"sallyport/internal/notice"
 	"sallyport/internal/planted"
 )
 
@@ -37,16 +38,21 @@ const (
 // Verification says how far the record can be trusted.
 type Verification struct {
 	State   string `json:"state"`
+	Label   string `json:"label"`
 	Message string `json:"message"`
 }
 
-// Counts cover the whole record, even where steps are left out.
+// Counts of a timeline cover the whole record, even where steps are left out. Those of a step are its share in them.
 type Counts struct {
 	Actions   int `json:"actions"`
 	Questions int `json:"questions"`
 	Writes    int `json:"writes"`
 	Reads     int `json:"reads"`
 	Blocked   int `json:"blocked"`
+}
+
+func (c *Counts) add(more Counts) {
+	*c = Counts{c.Actions + more.Actions, c.Questions + more.Questions, c.Writes + more.Writes, c.Reads + more.Reads, c.Blocked + more.Blocked}
 }
 
 // Kinds of Step.
@@ -74,22 +80,26 @@ const (
 
 // Step is one thing that happened, with what came of it.
 type Step struct {
-	Seq      uint64    `json:"seq"` // of its first line
-	Time     time.Time `json:"time"`
-	Kind     string    `json:"kind"`
-	Actor    string    `json:"actor"`
-	Title    string    `json:"title"`
-	Page     string    `json:"page,omitempty"`
-	URL      string    `json:"url,omitempty"`
-	Reason   string    `json:"reason,omitempty"`
-	Rule     string    `json:"rule,omitempty"`
-	Message  string    `json:"message,omitempty"`
-	Severity string    `json:"severity,omitempty"` // of a finding
-	Count    int       `json:"count,omitempty"`    // of merged repeats, from 2
-	Reads    int       `json:"reads,omitempty"`
-	Picture  string    `json:"picture,omitempty"`
-	Question *Question `json:"question,omitempty"`
-	Requests []Request `json:"requests,omitempty"`
+	Seq      uint64        `json:"seq"` // of its first line
+	Time     time.Time     `json:"time"`
+	Kind     string        `json:"kind"`
+	Actor    string        `json:"actor"`
+	Title    string        `json:"title"`
+	Page     string        `json:"page,omitempty"`
+	URL      string        `json:"url,omitempty"`
+	Reason   string        `json:"reason,omitempty"`
+	Rule     string        `json:"rule,omitempty"`
+	Message  string        `json:"message,omitempty"`
+	Severity string        `json:"severity,omitempty"` // of a finding
+	Count    int           `json:"count,omitempty"`    // of merged repeats, from 2
+	Reads    int           `json:"reads,omitempty"`
+	Picture  string        `json:"picture,omitempty"`
+	Question *Question     `json:"question,omitempty"`
+	Requests []Request     `json:"requests,omitempty"`
+	Unlisted int           `json:"unlisted,omitempty"` // requests for which Requests has no room
+	Fields   []Field       `json:"fields,omitempty"`   // of a press that had no question
+	Fix      notice.Remedy `json:"fix,omitzero"`       // of a refusal
+	Counts   Counts        `json:"counts,omitzero"`
 
 	changed uint64 // the last line that altered it
 	gesture gesture
@@ -122,12 +132,13 @@ type Field struct {
 
 // Request is one that was allowed. It left unless Refused is set.
 type Request struct {
-	Method  string `json:"method"`
-	URL     string `json:"url"`
-	Status  int    `json:"status,omitempty"`
-	Rule    string `json:"rule,omitempty"`
-	Error   string `json:"error,omitempty"`
-	Refused string `json:"refused,omitempty"` // the reason code of a later refusal
+	Method  string  `json:"method"`
+	URL     string  `json:"url"`
+	Status  int     `json:"status,omitempty"`
+	Rule    string  `json:"rule,omitempty"`
+	Error   string  `json:"error,omitempty"`
+	Refused string  `json:"refused,omitempty"` // the reason code of a later refusal
+	Fields  []Field `json:"fields,omitempty"`  // of a write that had no question
 }
 
 // clone copies what later lines may alter.

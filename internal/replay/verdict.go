@@ -2,7 +2,9 @@ package replay
 
 import (
 	"cmp"
+	"fmt"
 
+	"sallyport/audit"
 	"sallyport/internal/report"
 )
 
@@ -10,7 +12,7 @@ import (
 type Verdict struct {
 	Status string   `json:"status"`
 	Label  string   `json:"label"`
-	Why    []string `json:"why"` // each problem, and what the counts leave out
+	Why    []string `json:"why,omitempty"` // each problem, and what the counts leave out
 }
 
 var verdictLabels = map[string]string{
@@ -27,4 +29,23 @@ func verdictOf(r *report.Report) *Verdict {
 	}
 	v.Why = append(v.Why, r.Coverage())
 	return v
+}
+
+var verificationLabels = map[string]string{Whole: "Verified", Live: "Live", Unfinished: "Unfinished", Broken: "Broken record"}
+
+// verification words what [report.Verify] returns.
+func verification(whole audit.Report, err error) Verification {
+	state, message := Unfinished, fmt.Sprintf("The run did not end in order. Of its %d lines, the first %d are signed.", whole.Lines, whole.Signed)
+	switch {
+	case err != nil:
+		state, message = Broken, "The record does not verify, so what is shown may be wrong or incomplete: "+short(err.Error())+"."
+	case whole.Closed:
+		state, message = Whole, fmt.Sprintf("The record verifies: all %d lines are chained and signed.", whole.Lines)
+	case whole.Live:
+		state, message = Live, "The run is live, and its record verifies so far."
+	}
+	if err == nil && whole.Lost > 0 {
+		message += fmt.Sprintf(" %s could not be recorded.", counted(int(whole.Lost), "event"))
+	}
+	return Verification{state, verificationLabels[state], message}
 }
