@@ -64,18 +64,27 @@ export interface Asked {
   findings?: Finding[]; endpoint?: boolean;
 }
 
+export interface Counts { actions: number; questions: number; writes: number; reads: number; blocked: number }
+
+/** A row of the list of runs. */
+export interface Listed extends Status {
+  server?: string; resume?: string;
+  summary?: { seconds: number; counts: Counts; verification: string; verdict?: string; label?: string };
+}
+
 export interface Step {
   seq: number; time: string; kind: string; actor: string; title: string;
   page?: string; url?: string; reason?: string; rule?: string; message?: string;
   count?: number; reads?: number; picture?: string; question?: Asked;
-  requests?: { method: string; url: string; status?: number; rule?: string; error?: string; refused?: string }[];
+  requests?: { method: string; url: string; status?: number; rule?: string; error?: string; refused?: string; fields?: Field[] }[];
+  unlisted?: number; fields?: Field[]; fix?: { line?: string; flag?: string; advice?: string }; counts?: Counts;
 }
 
 export interface Timeline {
-  verification: { state: string; message: string };
+  verification: { state: string; label: string; message: string };
   verdict?: { status: string; label: string; why: string[] };
   last_seq: number; left_out?: number;
-  counts: { actions: number; questions: number; writes: number; reads: number; blocked: number };
+  counts: Counts;
   steps?: Step[];
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func TestAPlaywrightRunReplays(t *testing.T) {
 	testenv.Contains(t, string(encoded), "Opened shop.test", "Blocked ads.test", "Clicked button “Place order”")
 	asked := timeline.Steps[slices.IndexFunc(timeline.Steps, func(s replay.Step) bool { return s.Question != nil })]
 	sent := []replay.Request{{Method: "POST", URL: "https://shop.test/order", Status: 200}}
-	if q := asked.Question; q.Outcome != "approved" || q.By == "" || q.Recheck != "unchanged" || len(q.Findings) == 0 || !slices.Equal(asked.Requests, sent) {
+	if q := asked.Question; q.Outcome != "approved" || q.By == "" || q.Recheck != "unchanged" || len(q.Findings) == 0 || !reflect.DeepEqual(asked.Requests, sent) {
 		t.Errorf("%+v, and then %+v", q, asked.Requests)
 	}
 	if _, kind, err := replay.Picture(serve.StateDir, q.Run, asked.Question.Picture); err != nil || kind != "image/png" {
