@@ -2,50 +2,44 @@
 import { explain, get, request, runPath } from "./api.js";
 import { button, element, fill } from "./dom.js";
 import { byVisibility, repeat } from "./lifetime.js";
-import { briefStep, fullStep } from "./step.js";
+import { arrange, inAddress, squeezed, totalsOf } from "./listing.js";
+import { briefStep, fullStep, textOf } from "./step.js";
 import { name } from "./theirs.js";
 import { counted } from "./words.js";
-/** @import { Step, Timeline } from "./types.js" */
+/** @import { Counts, Step, Timeline } from "./types.js" */
 
 const batchSize = 50;
+const latestBlocks = 4;
 
-/** @type {Record<string, (step: Step) => boolean>} */
+/**
+ * A filter that names a total shows the steps that the server counted into it.
+ * @type {Record<string, keyof Counts | ((step: Step) => boolean)>}
+ */
 const filters = {
   "All steps": () => true,
-  "Questions": (step) => !!step.question,
-  "Writes that left": (step) => !!step.requests?.some((sent) => !sent.refused && (step.kind === "write" || sent.method !== "GET")),
-  "Blocked": (step) => step.kind === "blocked",
+  "Actions": "actions",
+  "Questions": "questions",
+  "Writes that left": "writes",
+  "Blocked": "blocked",
   "Findings": (step) => step.kind === "finding",
   "By people": (step) => step.actor === "person" || !!step.question?.by,
 };
 
-/** @type {Record<string, [label: string, tone: string]>} */
-const verifications = {
-  whole: ["Verified.", "good"],
-  live: ["Live.", "accent"],
-  unfinished: ["Unfinished.", "warn"],
-  broken: ["Failed verification.", "bad"],
-};
+/** @type {Record<string, string>} */
+const tones = { whole: "good", live: "accent", unfinished: "warn" };
+
+/** @type {(steps: Step[], total: keyof Counts) => number} */
+const sum = (steps, total) => steps.reduce((n, step) => n + (step.counts?.[total] ?? 0), 0);
 
 /**
- * @param {unknown} value
- * @returns {string} its texts, without the names of their keys
+ * Makes a thing of each step only once. A step that changes comes as a new object.
+ * @template Thing
+ * @param {(step: Step) => Thing} make
+ * @returns {(step: Step) => Thing}
  */
-const texts = (value) => (value && typeof value === "object" ? Object.values(value).map(texts).join("\n") : String(value));
-
-/**
- * Puts these children in the list, and leaves alone those that are there, which keeps focus and selection.
- * @param {HTMLElement} list
- * @param {HTMLElement[]} children
- */
-function arrange(list, children) {
-  const wanted = new Set(/** @type {Element[]} */ (children));
-  for (const child of [...list.children]) if (!wanted.has(child)) child.remove();
-  let next = list.firstElementChild;
-  for (const child of children) {
-    if (child === next) next = child.nextElementSibling;
-    else list.insertBefore(child, next);
-  }
+function once(make) {
+  const made = new WeakMap();
+  return (step) => made.get(step) ?? made.set(step, make(step)).get(step);
 }
 
 /** @param {string} run a plain link cannot carry the session's token */
@@ -63,8 +57,9 @@ async function download(run) {
 export function timeline(signal, run, live) {
   /** @type {Map<number, Step>} */
   const steps = new Map();
-  /** @type {WeakMap<Step, HTMLElement>} */
-  const drawn = new WeakMap();
+  const [drawn, briefly, searched] = [once((step) => fullStep(step, run, signal)), once(briefStep), once((step) => squeezed(textOf(step)))];
+  /** @type {Counts} */
+  let counts = { actions: 0, questions: 0, writes: 0, reads: 0, blocked: 0 };
   const finished = new AbortController();
   let lastSeq = 0;
   let limit = batchSize;
@@ -76,12 +71,19 @@ export function timeline(signal, run, live) {
   const problem = element("p", { class: "callout bad", role: "alert" });
   const matches = element("p", { class: "quiet", role: "status" });
   const search = element("input", { type: "search", placeholder: "Search the steps", "aria-label": "Search the steps" });
-  const kind = element("select", { "aria-label": "Show" }, Object.keys(filters).map((label) => element("option", "", label)));
+  const kind = element("select", { "aria-label": "Show" }, Object.keys(filters).map((label) => element("option", { value: label }, label)));
   const order = element("select", { "aria-label": "Order" }, ["Oldest first", "Newest first"].map((label) => element("option", "", label)));
   order.selectedIndex = live ? 1 : 0;
   const more = button("Show more steps", "", () => draw(limit + batchSize));
   more.hidden = true;
-  for (const control of [search, kind, order]) control.addEventListener("input", () => draw(batchSize));
+  inAddress({ q: search, show: kind, order }, () => draw(batchSize));
+  const allBlocks = button("", "more", () => {
+    [search.value, kind.value] = ["", "Blocked"];
+    kind.dispatchEvent(new Event("input"));
+    kind.focus();
+    kind.scrollIntoView({ block: "center" });
+  });
+  allBlocks.hidden = true;
   const nearEnd = new IntersectionObserver(([entry]) => entry.isIntersecting && draw(limit + batchSize), { rootMargin: "600px" });
   nearEnd.observe(more);
   signal.addEventListener("abort", () => nearEnd.disconnect());
@@ -91,58 +93,66 @@ export function timeline(signal, run, live) {
   /** @param {number} count */
   function draw(count) {
     limit = count;
-    const sought = search.value.trim().toLowerCase();
-    const found = inOrder().filter((step) => filters[kind.value](step) && (!sought || texts(step).toLowerCase().includes(sought)));
+    const [sought, filter] = [squeezed(search.value), filters[kind.value]];
+    const found = inOrder().filter((step) => (typeof filter === "string" ? step.counts?.[filter] : filter(step)) && (!sought || searched(step).includes(sought)));
     if (order.selectedIndex === 1) found.reverse();
-    arrange(list, found.slice(0, limit).map((step) => {
-      const item = drawn.get(step) ?? fullStep(step, run, signal);
-      drawn.set(step, item);
-      return item;
-    }));
+    arrange(list, found.slice(0, limit).map(drawn));
     more.hidden = found.length <= limit;
-    matches.textContent = found.length === steps.size ? "" : `${found.length.toLocaleString("en")} of ${counted(steps.size, "step")}`;
+    const share = typeof filter === "string" && sum(found, filter);
+    const leftOut = typeof filter === "string" && counts[filter] - sum(inOrder(), filter);
+    const tally = !sought && kind.selectedIndex === 0 ? "" : [
+      !!share && `${kind.value}: ${share.toLocaleString("en")}, in `, `${found.length.toLocaleString("en")} of ${counted(steps.size, "step")}.`,
+      !!leftOut && ` ${leftOut.toLocaleString("en")} more are in steps that were left out for lack of room.`,
+    ].filter(Boolean).join("");
+    if (matches.textContent !== tally) matches.textContent = tally; // Each change is read aloud.
   }
 
   function drawLatest() {
     const newest = inOrder().reverse();
+    const blocks = newest.filter((step) => step.counts?.blocked).slice(0, latestBlocks);
     /** @type {(some: Step[], none: string) => HTMLElement[]} */
-    const brief = (some, none) => (some.length ? some.map(briefStep) : [element("li", "quiet", none)]);
-    fill(doing, brief(newest.filter((step) => step.kind !== "blocked").slice(0, 6), "Nothing yet."));
-    fill(blocked, brief(newest.filter(filters.Blocked).slice(0, 4), "Nothing has been blocked."));
+    const brief = (some, none) => (some.length ? some.map(briefly) : [element("li", "quiet", none)]);
+    arrange(doing, brief(newest.filter((step) => step.kind !== "blocked").slice(0, 6), "Nothing yet."));
+    arrange(blocked, brief(blocks, "Nothing has been blocked."));
+    const earlier = counts.blocked - sum(blocks, "blocked");
+    allBlocks.textContent = `Show all ${counts.blocked.toLocaleString("en")}${earlier ? ` (${earlier.toLocaleString("en")} not here)` : ""}`;
+    allBlocks.hidden = counts.blocked === 0;
   }
 
   /** @param {Timeline} news */
-  function take({ steps: changed, last_seq, left_out, counts, verdict, verification: { state, message } }) {
-    lastSeq = last_seq;
+  function take({ steps: changed = [], last_seq, left_out, counts: now, verdict, verification: { state, label, message } }) {
     if (state === "whole" || (!live && state !== "live")) finished.abort();
-    totals.textContent = [counted(counts.actions, "action"), counted(counts.questions, "question"), counted(counts.writes, "write"),
-      counted(counts.reads, "read"), `${counts.blocked.toLocaleString("en")} blocked`,
-      left_out && `${counted(left_out, "step")} left out for lack of room`].filter(Boolean).join(" · ");
-    const [label, tone] = verifications[state] ?? verifications.broken;
-    if (verified !== (verified = state + message)) {
+    if (verified !== (verified = state + message + verdict?.status)) {
       fill(verification,
         verdict && element("p", `callout ${verdict.status === "ok" ? "good" : "warn"}`, element("strong", "", `${verdict.label}.`), verdict.why.map((text) => [" ", name(text)])),
-        element("p", `callout ${tone}`, element("strong", "", label), " ", name(message)));
+        element("p", `callout ${tones[state] ?? "bad"}`, element("strong", "", `${label}.`), " ", name(message)));
     }
-    if (!changed?.length) return;
+    totals.textContent = [...totalsOf(now), counted(now.reads, "read"), left_out && `${counted(left_out, "step")} left out for lack of room`].filter(Boolean).join(" · ");
+    if (lastSeq === last_seq) return;
+    [lastSeq, counts] = [last_seq, now];
     for (const step of changed) steps.set(step.seq, step);
     draw(limit);
     if (live) drawLatest();
   }
 
-  byVisibility(AbortSignal.any([signal, finished.signal]), (spell, visible) => visible && repeat(1000, spell, async () => {
+  /** @param {AbortSignal} spell */
+  async function poll(spell) {
     try {
       take(await get(`${runPath(run)}/timeline?after=${lastSeq}`, spell));
       problem.textContent = "";
     } catch (error) {
       if (!spell.aborted && problem.textContent !== explain(error)) problem.textContent = explain(error);
     }
-  }));
+  }
+
+  byVisibility(AbortSignal.any([signal, finished.signal]), (spell, visible) => visible && repeat(1000, spell, () => poll(spell)));
+  list.addEventListener("altered", () => poll(signal)); // "Verified" must not stand above such a picture.
 
   const save = button("Export as HTML", "", () => download(run).catch((error) => (problem.textContent = explain(error))));
   return {
     latest: element("div", "latest",
-      element("section", "", element("h2", "", "What the agent is doing"), doing), element("section", "", element("h2", "", "What was blocked"), blocked)),
+      element("section", "", element("h2", "", "What the agent is doing"), doing),
+      element("section", "", element("div", "heading", element("h2", "", "What was blocked"), allBlocks), blocked)),
     element: element("section", { class: "timeline", "aria-label": "Timeline" },
       element("div", "heading", element("div", "", element("h2", "", "Timeline"), totals), save),
       verification, problem, element("div", "choices", search, kind, order), matches, list, more),
