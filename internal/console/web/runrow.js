@@ -20,7 +20,8 @@ export function runRow(run) {
   const seconds = live ? Math.max(0, serverNow() - Date.parse(run.started)) / 1000 : summary?.seconds;
   const tone = summary?.verification === "broken" ? "bad" : summary?.verdict === "ok" ? "good" : "warn";
   return [
-    element("span", "", element("strong", "", name(run.policy) || "No name"), run.server && [" ", badge(run.server)], element("code", "aside", run.id)),
+    element("span", "named", element("span", "", element("strong", "", name(run.policy) || "No name"), run.server && [" ", badge(run.server)]),
+      element("code", "aside", run.id)),
     element("span", "began quiet",
       // A record that cannot be read has no start.
       element("span", "", Date.parse(run.started) > 0 && [dateAndTime(run.started), seconds !== undefined && ` · ${duration(seconds)}`]),

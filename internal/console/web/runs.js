@@ -127,7 +127,7 @@ export function runsPage({ signal }) {
     const { runs, rest } = await fetchPage("", AbortSignal.any([spell, asking.signal]));
     const gap = runs.length === pageSize && !into.has(rest);
     if (gap || problem.textContent) await load("");
-    else for (const run of runs) into.set(run.id, run);
+    else for (const run of runs) into.set(run.id, { ...into.get(run.id), ...run });
   }
 
   /** @param {Event} event the place is that of a pressed row, or else of the first in view */

@@ -26,7 +26,7 @@ const headline = (step) => [title(step), step.reason && [" ", badge(step.reason,
 
 /** @param {Step} step in a line, and what would admit it */
 export const briefStep = (step) => element("li", "", timeOfDay(step.time),
-  element("div", "", headline(step), step.fix?.line && element("div", "fix", theirs(step.fix.line))));
+  element("div", "", step.fix?.line ? [title(step), element("div", "fix", theirs(step.fix.line))] : headline(step)));
 
 /** @param {Asked} question */
 function answerRows(question) {

@@ -67,7 +67,7 @@ export function timeline(signal, run, live) {
 
   const [doing, blocked, list] = [element("ol", "brief"), element("ol", "brief"), element("ol", "steps")];
   const totals = element("p", "quiet", "Reading the record…");
-  const verification = element("div", "");
+  const verification = element("div", "verdicts");
   const problem = element("p", { class: "callout bad", role: "alert" });
   const matches = element("p", { class: "quiet", role: "status" });
   const search = element("input", { type: "search", placeholder: "Search the steps", "aria-label": "Search the steps" });
@@ -114,8 +114,7 @@ export function timeline(signal, run, live) {
     const brief = (some, none) => (some.length ? some.map(briefly) : [element("li", "quiet", none)]);
     arrange(doing, brief(newest.filter((step) => step.kind !== "blocked").slice(0, 6), "Nothing yet."));
     arrange(blocked, brief(blocks, "Nothing has been blocked."));
-    const earlier = counts.blocked - sum(blocks, "blocked");
-    allBlocks.textContent = `Show all ${counts.blocked.toLocaleString("en")}${earlier ? ` (${earlier.toLocaleString("en")} not here)` : ""}`;
+    allBlocks.textContent = `Show all ${counts.blocked.toLocaleString("en")}`;
     allBlocks.hidden = counts.blocked === 0;
   }
 

@@ -43,7 +43,7 @@ func (o *office) account(t *testing.T) {
 		await expect(page.locator(".latest")).toContainText("hosts: {assets: [cdn5.test]}");
 		await photograph("account-live");
 		await fitsPhone();
-		await button("Show all 7 (3 not here)").click();
+		await button("Show all 7").click();
 		await expect(page.locator(".timeline")).toContainText(/7 blocked.*Blocked: 7, in 7 of/);
 		await expect(steps.first()).toContainText("--assets cdn5.test");
 		await page.reload();
@@ -85,8 +85,15 @@ func (o *office) list(t *testing.T) {
 	}
 	const names = `const rows = page.locator(".rows a"), search = page.getByLabel("Search the runs");`
 	o.does(t, names+`
+		// As if from one of several servers, which had read no record in time.
+		await page.route("**/api/v1/runs?*", async (route) => {
+			const runs = await (await route.fetch()).json();
+			await route.fulfill({json: runs.map((run) => ({...run, summary: undefined, server: "pod-2"}))});
+		});
 		await page.getByRole("link", {name: "Runs", exact: true}).click();
 		await expect(rows).toHaveCount(51);
+		await expect(rows.last()).toContainText(/pod-2.*Nothing needs review/);
+		await page.unrouteAll({behavior: "wait"});
 		await expect(rows.first()).toContainText(/expenses.* \d+ s.*1 write7 blocked.*Running/);
 		await expect(rows.nth(1)).toContainText(/travel.*0 s.*1 blocked.*The agent failed/)`)
 	o.write(t, "/notes/listed")
@@ -94,6 +101,8 @@ func (o *office) list(t *testing.T) {
 		await expect(rows.first()).toContainText(/2 questions.*1 question open/);
 		await photograph("account-list");
 		await fitsPhone();
+		// A search that has run out of time goes on from where it says.
+		await page.route("**/api/v1/runs?*q=agent*", (route) => route.fulfill({json: [{id: "3", state: "ended", resume: "3-"}]}), {times: 1});
 		await search.fill("agent FAILED");
 		await expect(rows).toHaveText([/000000119/]);
 		await search.fill("nobody");
@@ -153,4 +162,27 @@ func (o *office) oneVerdict(t *testing.T) {
 	verified, err = o.terminal.Try("audit", "verify", o.run, "--lines-only")
 	testenv.Check(t, err)
 	testenv.Contains(t, verified, "pictures and forms were not checked")
+}
+
+// BenchmarkSearchLongRun times the first search of 10,000 steps, which has to draw each of them.
+func BenchmarkSearchLongRun(b *testing.B) {
+	o := newOffice(b, "")
+	record, err := audit.Create(o.serve.StateDir, "long")
+	testenv.Check(b, err)
+	for i := range 10_000 {
+		_, err = record.Record(audit.Event{Type: "cdp", Method: "Page.navigate", URL: fmt.Sprint(home, "/expenses/", i)})
+		testenv.Check(b, err)
+	}
+	testenv.Check(b, record.Close())
+	var took []float64
+	for b.Loop() {
+		o.visit(b, "/runs/long")
+		took = append(took, o.does(b, `
+			await expect(page.getByText("10,000 actions")).toBeVisible();
+			const began = Date.now();
+			await page.getByLabel("Search the steps").fill("expenses/9999");
+			await expect(page.locator(".step")).toHaveCount(1);
+			return Date.now() - began`).(float64))
+	}
+	report(b, took)
 }
