@@ -20,11 +20,11 @@ import (
 
 func (r *record) summary() Summary {
 	r.Helper()
-	s := Summarize(r.Context(), r.state, testRun)
-	if s == nil {
-		r.Fatal("no summary")
+	if s := Summarize(r.Context(), r.state, testRun); s != nil {
+		return *s
 	}
-	return *s
+	r.Fatal("no summary")
+	return Summary{}
 }
 
 func TestEachTotalIsTheSumOfItsSteps(t *testing.T) {
