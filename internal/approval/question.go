@@ -87,9 +87,9 @@ func Order(x, y Question) int {
 	return -1
 }
 
-// revise sets a new Version. An id is never used again.
+// revise sets a new Version. It names the run, since another server of a hub may give the same id.
 func (q *Question) revise() {
-	q.Version = fmt.Sprintf("%s.%d", q.ID, q.revisions)
+	q.Version = fmt.Sprintf("%s.%s.%d", q.ID, q.Run, q.revisions)
 	q.revisions++
 }
 
