@@ -5,6 +5,7 @@ import { onFeed, startFeed } from "./feed.js";
 import { questionsPage } from "./questions.js";
 import { runPage } from "./run.js";
 import { runsPage } from "./runs.js";
+import { showServers } from "./servers.js";
 import { name } from "./theirs.js";
 import { badge, counted } from "./words.js";
 /** @import { Session } from "./types.js" */
@@ -80,6 +81,7 @@ function showSignedIn(session) {
   fill(part("who"), name(session.name), badge(session.role), button("Sign out", "plain", leave));
   startFeed(signedIn.signal, (lost) => (part("lost").hidden = !lost));
   countQuestions();
+  showServers(signedIn.signal);
   followLinks(session);
   route(session);
 }
