@@ -69,7 +69,7 @@ func Locate(o Options) (*Service, error) {
 	}
 	trust := &tls.Config{MinVersion: tls.VersionTLS12}
 	if o.CAFile != "" {
-		if trust.RootCAs, err = readAuthorities(o.CAFile); err != nil {
+		if trust.RootCAs, err = ReadAuthorities(o.CAFile); err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +109,8 @@ func isLoopback(host string) bool {
 	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
-func readAuthorities(path string) (*x509.CertPool, error) {
+// ReadAuthorities reads the file of a --ca-file.
+func ReadAuthorities(path string) (*x509.CertPool, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("--ca-file: %w", err)

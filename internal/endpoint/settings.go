@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	mcptoken "sallyport/internal/token"
 )
 
 const (
@@ -43,6 +46,23 @@ func GroupIDs(groups []string) (ids []string, err error) {
 
 // ReadToken reads the token in a file. No error quotes it.
 func ReadToken(path string) (string, error) {
+	token, err := readToken(path)
+	if strings.HasPrefix(token, mcptoken.PersonalPrefix) {
+		return "", fmt.Errorf("%s holds a person's token, which is for --hub alone; make another with `openssl rand -hex 32`", path)
+	}
+	return token, err
+}
+
+// ReadPersonalToken refuses any other secret, which would otherwise be sent to the hub.
+func ReadPersonalToken(path string) (string, error) {
+	token, err := readToken(path)
+	if _, unread := errors.AsType[*os.PathError](err); !unread && !strings.HasPrefix(token, mcptoken.PersonalPrefix) {
+		return "", fmt.Errorf("%s holds no personal token, which is one line that begins with %s; the hub's `sallyport token create NAME --role approver` prints one", path, mcptoken.PersonalPrefix)
+	}
+	return token, err
+}
+
+func readToken(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the token: %w", err)

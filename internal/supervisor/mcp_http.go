@@ -80,7 +80,7 @@ func (d *toolDesk) serveOpened(w http.ResponseWriter, r *http.Request, p *pool, 
 // admit tells nothing of the policies to a peer without a token.
 func (d *toolDesk) admit(w http.ResponseWriter, v endpoint.MCPVisit) (p *pool, t token.Token, admitted bool) {
 	tokens, digest := d.readTokens(), token.Digest(v.Bearer)
-	at := slices.IndexFunc(tokens, func(t token.Token) bool { return t.Digest == digest })
+	at := slices.IndexFunc(tokens, func(t token.Token) bool { return t.Digest == digest && !t.Personal() })
 	if at >= 0 {
 		t = tokens[at]
 	}

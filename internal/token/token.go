@@ -1,4 +1,4 @@
-// Package token keeps the tokens of MCP clients, as digests, and counts their calls.
+// Package token keeps the tokens of MCP clients and of a hub's people, as digests, and counts the clients' calls.
 package token
 
 import (
@@ -14,13 +14,19 @@ import (
 	"unicode/utf8"
 )
 
-// Prefix begins every token, so that other doors can turn one away and scanners can find one.
-const Prefix = "sallyport_mcp_"
+// One of these begins every token, so that other doors can turn it away and scanners can find it.
+const (
+	Prefix         = "sallyport_mcp_"
+	PersonalPrefix = "sallyport_person_"
+)
 
-// The roles.
+// The roles of an MCP client, and of a person.
 const (
 	Reader = "reader"
 	Author = "author"
+
+	Viewer   = "viewer"
+	Approver = "approver"
 )
 
 const (
@@ -48,17 +54,24 @@ type Token struct {
 // Check says what is wrong with the parts that a person chooses. It quotes none, since one may be a pasted token.
 func (t Token) Check() error {
 	switch {
-	case !nameSyntax.MatchString(t.Name) || strings.HasPrefix(t.Name, Prefix):
+	case !nameSyntax.MatchString(t.Name) || strings.HasPrefix(t.Name, Prefix) || strings.HasPrefix(t.Name, PersonalPrefix):
 		return errors.New("a token's name is 1 to 64 letters, digits and _.@-, begins with a letter or digit, and is not the token itself")
+	case t.Personal() && (t.Policy != "" || t.DailyCap != 0):
+		return errors.New("a person's token holds for every policy and has no cap; drop --policy and --daily-cap")
+	case t.Personal():
+		return nil
 	case utf8.RuneCountInString(t.Policy) > 256 || !policySyntax.MatchString(t.Policy):
 		return errors.New("give --policy the name that stands in the policy, such as expenses, and not its path")
 	case t.Role != Reader && t.Role != Author:
-		return errors.New("give --role reader, which can change nothing, or --role author")
+		return errors.New("give --role reader, which can change nothing, or --role author; for a person at a hub, --role viewer or --role approver")
 	case t.DailyCap < 0 || t.DailyCap > maxDailyCap:
 		return fmt.Errorf("--daily-cap is from 1 to %d calls", maxDailyCap)
 	}
 	return nil
 }
+
+// Personal reports whether the token is a person's. Such a one opens a hub, and no MCP route.
+func (t Token) Personal() bool { return t.Role == Viewer || t.Role == Approver }
 
 // Expired reports whether the token's time has passed.
 func (t Token) Expired(now time.Time) bool { return !t.Expires.IsZero() && !now.Before(t.Expires) }
@@ -77,7 +90,10 @@ func Create(stateDir string, t Token) (secret string, err error) {
 	if err := t.Check(); err != nil {
 		return "", err
 	}
-	secret = Prefix + strings.ToLower(rand.Text()+rand.Text())
+	if secret = Prefix; t.Personal() {
+		secret = PersonalPrefix
+	}
+	secret += strings.ToLower(rand.Text() + rand.Text())
 	t.Digest, t.Created = Digest(secret), time.Now().UTC().Truncate(time.Second)
 	err = update(stateDir, func(tokens []Token) ([]Token, error) {
 		if index(tokens, t.Name) >= 0 {
