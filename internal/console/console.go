@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sallyport/internal/control"
+	"sallyport/internal/token"
 )
 
 const (
@@ -18,12 +19,16 @@ const (
 	drainTime = time.Second
 )
 
-// Server is the console of one process.
+// Server is the console of one process, or of a hub.
 type Server struct {
 	registry *control.Registry
 	state    string
 	public   *url.URL
 	proxy    atomic.Pointer[Proxy]
+
+	hubSecret atomic.Pointer[string]
+	people    *token.Store // nil but at a hub
+	vouched   vouched
 
 	cookieName      string // its own, since a browser sends a host's cookies to every port
 	codes, sessions passes
@@ -81,17 +86,27 @@ func (s *Server) routes() []route {
 
 // New returns the console of a registry's live runs and a state folder's records. People reach it at public.
 func New(registry *control.Registry, state string, public *url.URL) (*Server, error) {
-	s := &Server{
+	s := newServer(registry, state, public)
+	return s, s.mount(s.routes())
+}
+
+func newServer(registry *control.Registry, state string, public *url.URL) *Server {
+	return &Server{
+		vouched: vouched{passes: passes{life: sessionLife}, all: map[vouchedKey]*pass{}},
+
 		registry: registry, state: state, public: public, cookieName: "sallyport-" + rand.Text()[:8],
 		codes: passes{life: CodeLife}, sessions: passes{life: sessionLife}, reading: make(chan struct{}, maxReaders),
 		origins: http.NewCrossOriginProtection(), mux: http.NewServeMux(),
 	}
-	for _, r := range s.routes() {
+}
+
+func (s *Server) mount(routes []route) error {
+	for _, r := range routes {
 		s.mux.Handle(r.method+" "+apiPrefix+r.path, s.admit(r))
 	}
 	s.mux.Handle("/api/", s.admit(route{serve: func(http.ResponseWriter, *request) error { return errNoRoute }, audience: anySession}))
 	s.mux.HandleFunc("/", servePage)
-	return s, s.origins.AddTrustedOrigin(public.String()) // A proxy may pass on another Host.
+	return s.origins.AddTrustedOrigin(s.public.String()) // A proxy may pass on another Host.
 }
 
 // Trust sets the sign-on proxy, or with nil none.

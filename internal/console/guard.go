@@ -40,12 +40,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
 	}
 	deadlines := http.NewResponseController(w)
-	_ = deadlines.SetWriteDeadline(time.Now().Add(writeTime))
+	_ = deadlines.SetWriteDeadline(writeDeadline())
 	if r.ContentLength != 0 {
 		_ = deadlines.SetReadDeadline(time.Now().Add(readTime))
 	}
 	switch {
-	case !s.ownHost(r):
+	case claimsHub(r) && !s.fromHub(r):
+		fail(w, errBadHub)
+	case !s.ownHost(r) && !s.fromHub(r): // A hub uses a Service's name, and no page has its secret.
 		fail(w, errBadHost)
 	case s.origins.Check(r) != nil:
 		fail(w, errCrossSite)
@@ -107,6 +109,7 @@ func (s *Server) admit(to route) http.Handler {
 		if err == nil {
 			if r.session != nil {
 				defer context.AfterFunc(r.session.valid, cancel)()
+				go s.watchToken(ctx, r.session)
 			}
 			err = to.serve(w, r)
 		}
@@ -124,7 +127,18 @@ func (s *Server) authorize(r *request, to route) (err error) {
 	if r.signOn, err = s.proxy.Load().identify(r.Request); err != nil || to.audience == noSession {
 		return err
 	}
-	if r.session = s.sessionOf(r); r.session == nil {
+	switch secret := personalToken(r.Request); {
+	case s.fromHub(r.Request):
+		r.session, err = s.hubSession(r.Request)
+	case secret != "":
+		r.session, err = s.tokenSession(secret)
+	default:
+		r.session = s.sessionOf(r)
+	}
+	if err != nil {
+		return err
+	}
+	if r.session == nil || s.outlivedToken(r.session) {
 		return errNoSession
 	}
 	if to.audience == byMethod && to.method != http.MethodGet && r.session.role != roleApprover {

@@ -11,6 +11,7 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/internal/approval"
 	"sallyport/internal/control"
+	"sallyport/internal/hub"
 	"sallyport/internal/plaintext"
 	"sallyport/internal/replay"
 )
@@ -73,6 +74,9 @@ func refusalOf(err error) *refusal {
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return r
 	}
+	if p, ok := errors.AsType[*hub.Problem](err); ok {
+		return &refusal{p.Status, p.Reason, p.Message, p.Fix}
+	}
 	for cause, r := range refusals {
 		if errors.Is(err, cause) {
 			return r
@@ -112,10 +116,12 @@ func send(w http.ResponseWriter, contentType string, body []byte) error {
 	return nil
 }
 
+func writeDeadline() time.Time { return time.Now().Add(writeTime) }
+
 // timed gives up on a client that has stopped reading.
 type timed struct{ w http.ResponseWriter }
 
 func (t timed) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(t.w).SetWriteDeadline(time.Now().Add(writeTime))
+	_ = http.NewResponseController(t.w).SetWriteDeadline(writeDeadline())
 	return t.w.Write(p) //nolint:gosec // Every caller has set the type, and sniffing is off.
 }
