@@ -24,6 +24,7 @@ func newConsoleCommand() *cobra.Command {
 		Long: `Print a sign-in link for each live "sallyport run" and "sallyport serve". A link works once,
 within 5 minutes, and whoever opens it acts in your name. It exits with 1 if it gets none.
 
+With --hub the link is to the console of several servers, in the name of your personal token.
 With --replay it serves the finished runs itself, on loopback, until Ctrl+C.`,
 		Example: "  sallyport console\n  sallyport console --viewer\n  sallyport console --replay",
 		Args:    cobra.NoArgs,
@@ -36,10 +37,17 @@ With --replay it serves the finished runs itself, on loopback, until Ctrl+C.`,
 	}
 	cmd.Flags().BoolVar(&viewer, "viewer", false, "a link with which nothing can be changed")
 	cmd.Flags().BoolVar(&replay, "replay", false, "serve the finished runs, with no live process")
-	return cmd
+	return withHub(cmd)
 }
 
 func printLinks(cmd *cobra.Command, viewer bool) error {
+	if client := hubOf(cmd); client != nil {
+		link, err := client.Link(cmd.Context(), viewer)
+		if err != nil {
+			return err
+		}
+		return printLink(cmd, "the hub", link)
+	}
 	c, err := liveProcesses(cmd)
 	if err != nil {
 		return err

@@ -51,7 +51,7 @@ func (f *consoleFlags) host(c supervisor.Config, address string, certificate fun
 		h.certificate = certificate
 	case !plain:
 		return nil, fmt.Errorf("the console at %q would be open to other machines without TLS; listen on 127.0.0.1, "+
-			"give serve --tls-cert and --tls-key, or add --plain-http if something else encrypts", address)
+			"give serve or hub --tls-cert and --tls-key, or add --plain-http if something else encrypts", address)
 	}
 	h.address = resolved.String()
 	h.public, err = f.publicURL()

@@ -11,6 +11,7 @@ import (
 	"sallyport/internal/console"
 	"sallyport/internal/control"
 	"sallyport/internal/endpoint"
+	"sallyport/internal/hub"
 	"sallyport/internal/notice"
 	"sallyport/internal/supervisor"
 )
@@ -26,13 +27,15 @@ type consoleHost struct {
 	certificate func() *tls.Certificate // nil without TLS
 	viewers     []string                // ids of groups
 	state       string
+	fleet       *hub.Fleet // nil but at a hub
 	notices     *notice.Printer
 
-	mu       sync.Mutex
-	registry *control.Registry // nil before the control socket opens, and after it closes
-	proxy    *console.Proxy
-	server   *console.Server
-	stop     func()
+	mu        sync.Mutex
+	registry  *control.Registry // nil before the control socket opens, and after it closes
+	proxy     *console.Proxy
+	hubSecret string
+	server    *console.Server
+	stop      func()
 }
 
 func (h *consoleHost) attach(c *supervisor.Config, openAtOnce bool) {
@@ -72,16 +75,24 @@ func (h *consoleHost) open() (*console.Server, error) {
 	if h.public == nil {
 		h.public = own
 	}
-	server, err := console.New(h.registry, h.state, h.public)
+	server, err := h.newServer()
 	if err != nil {
 		return nil, fmt.Errorf("--console-url: %w", err)
 	}
 	server.Trust(h.proxy)
+	server.TrustHub(h.hubSecret)
 	h.server, h.stop = server, endpoint.ListenTLS(h.listener, server, config)
 	if h.onDemand {
 		h.sayAddress()
 	}
 	return server, nil
+}
+
+func (h *consoleHost) newServer() (*console.Server, error) {
+	if h.fleet != nil {
+		return console.NewHub(h.fleet, h.state, h.public)
+	}
+	return console.New(h.registry, h.state, h.public)
 }
 
 func (h *consoleHost) listen() (err error) {
@@ -104,7 +115,11 @@ func (h *consoleHost) announce() error {
 }
 
 func (h *consoleHost) sayAddress() {
-	h.notices.Say("console on %s; `sallyport console` prints a sign-in link", h.public)
+	command := "sallyport console"
+	if h.fleet != nil {
+		command += " --hub URL --token-file FILE"
+	}
+	h.notices.Say("console on %s; `%s` prints a sign-in link", h.public, command)
 }
 
 func (h *consoleHost) url() string {
@@ -122,11 +137,12 @@ func (h *consoleHost) link(p control.Person, viewer bool) (string, error) {
 	return server.Link(p, viewer)
 }
 
-func (h *consoleHost) trust(proxy *console.Proxy) {
+func (h *consoleHost) trust(proxy *console.Proxy, hubSecret string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.proxy = proxy; h.server != nil {
+	if h.proxy, h.hubSecret = proxy, hubSecret; h.server != nil {
 		h.server.Trust(proxy)
+		h.server.TrustHub(hubSecret)
 	}
 }
 

@@ -67,6 +67,20 @@ func (f *signOnFlags) read(agentTokens []string) (_ *console.Proxy, err error) {
 	return &p, nil
 }
 
+// readHubSecret returns "" if no file is given.
+func readHubSecret(path string, agentTokens []string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	secret, err := endpoint.ReadToken(path)
+	if err != nil {
+		return "", fmt.Errorf("--hub-secret-file: %w", err)
+	} else if slices.Contains(agentTokens, secret) {
+		return "", errors.New("--hub-secret-file holds an agent's token, with which an agent could approve; make another secret")
+	}
+	return secret, nil
+}
+
 // agentTokens leaves a file that cannot be read to the service, which says so.
 func (s servedFiles) agentTokens() []string {
 	tokens := []string{s.admission.Token}
@@ -87,8 +101,8 @@ func (d *daemon) attachConsole(cmd *cobra.Command, files servedFiles) (err error
 		address = inherited.Addr().String()
 	}
 	if address == "" {
-		if f.console.url != "" || len(f.viewers) > 0 || files.proxy != nil {
-			return errors.New("--console-url, --viewer-group and the --sso flags need a console; give --console an address")
+		if f.console.url != "" || len(f.viewers) > 0 || files.proxy != nil || files.hubSecret != "" {
+			return errors.New("--console-url, --viewer-group, --hub-secret-file and the --sso flags need a console; give --console an address")
 		}
 		return nil
 	}
@@ -102,9 +116,9 @@ func (d *daemon) attachConsole(cmd *cobra.Command, files servedFiles) (err error
 	if d.console.viewers, err = endpoint.GroupIDs(f.viewers); err != nil {
 		return fmt.Errorf("--viewer-group: %w", err)
 	}
-	// A proxy would send its secret to whoever has taken the port.
-	d.console.onDemand = inherited == nil && !cmd.Flags().Changed("console") && f.console.url == "" && files.proxy == nil
-	d.console.listener, d.console.proxy = inherited, files.proxy
+	// A proxy or a hub would send its secret to whoever has taken the port.
+	d.console.onDemand = inherited == nil && !cmd.Flags().Changed("console") && f.console.url == "" && files.proxy == nil && files.hubSecret == ""
+	d.console.listener, d.console.proxy, d.console.hubSecret = inherited, files.proxy, files.hubSecret
 	d.console.attach(&d.config, false)
 	return nil
 }

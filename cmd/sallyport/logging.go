@@ -21,9 +21,13 @@ type logFlags struct {
 }
 
 func (f *logFlags) register(cmd *cobra.Command) {
+	f.registerFormat(cmd)
+	cmd.Flags().BoolVar(&f.auditStdout, "audit-stdout", false, "also print every line of every record on stdout, for a log shipper")
+}
+
+func (f *logFlags) registerFormat(cmd *cobra.Command) {
 	f.cmd = cmd
 	cmd.Flags().StringVar(&f.format, "log-format", "auto", "`format` of the log: text, json, journal, or auto (journal if stderr is the journal, else text)")
-	cmd.Flags().BoolVar(&f.auditStdout, "audit-stdout", false, "also print every line of every record on stdout, for a log shipper")
 	_ = cmd.RegisterFlagCompletionFunc("log-format", // fails only for an unknown flag
 		cobra.FixedCompletions([]string{"auto", "text", "json", "journal"}, cobra.ShellCompDirectiveNoFileComp))
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +16,7 @@ import (
 
 	"sallyport/internal/approval"
 	"sallyport/internal/control"
+	"sallyport/internal/hub"
 	"sallyport/internal/plaintext"
 	"sallyport/internal/prompt"
 	"sallyport/internal/statedir"
@@ -26,16 +29,18 @@ func newQuestionsCommand() *cobra.Command {
 		Use:   "questions",
 		Short: "List the commits that wait for an answer",
 		Long: `List the open questions of every live run: the agents' first, then the pages' own, each
-oldest first. Text to the right of a bar may come from the page or the agent.`,
+oldest first. Text to the right of a bar may come from the page or the agent.
+
+With --hub it lists those of several servers, and names on standard error each one that is down.`,
 		Example: "  sallyport questions\n  sallyport questions --json | jq -r '.[].id'\n  sallyport questions --picture k3vq7cde > page.png",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("picture") {
 				return operatorFailure(printPicture(cmd, picture))
 			}
-			open, err := openQuestions(cmd)
+			open, whole, err := openQuestions(cmd)
 			if err == nil {
-				err = printQuestions(cmd, open, asJSON)
+				err = printQuestions(cmd, open, whole, asJSON)
 			}
 			return operatorFailure(err)
 		},
@@ -43,7 +48,8 @@ oldest first. Text to the right of a bar may come from the page or the agent.`,
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	cmd.Flags().StringVar(&picture, "picture", "", "write the PNG of the question with this `id` to standard output")
 	cmd.MarkFlagsMutuallyExclusive("json", "picture")
-	return cmd
+	addRunFlag(cmd)
+	return withHub(cmd)
 }
 
 func newApproveCommand() *cobra.Command {
@@ -82,7 +88,12 @@ func newAnswerCommand(approve bool, verb string, cmd *cobra.Command) *cobra.Comm
 	}
 	cmd.Flags().BoolVar(&answer.Endpoint, "endpoint", false, verb+" the operations or the host that the question lists, for the rest of the run")
 	cmd.Flags().StringVar(&answer.Note, "note", "", "`text` to record with the answer")
-	return cmd
+	addRunFlag(cmd)
+	return withHub(cmd)
+}
+
+func addRunFlag(cmd *cobra.Command) {
+	cmd.Flags().String("run", "", "take only a question of the run with this `id`")
 }
 
 // operatorFailure makes safe what another process may have said.
@@ -108,15 +119,39 @@ func liveProcesses(cmd *cobra.Command) (control.Client, error) {
 	return c, err
 }
 
-func openQuestions(cmd *cobra.Command) ([]control.Open, error) {
-	c, err := liveProcesses(cmd)
-	if err != nil {
-		return nil, err
+// openQuestion is held by a process of this machine, or by a server of a hub.
+type openQuestion struct {
+	hub.Question
+	holder interface {
+		Answer(context.Context, control.Answer) (control.Receipt, error)
+		FetchPicture(context.Context) ([]byte, error)
 	}
-	return c.Questions(cmd.Context())
 }
 
-func printQuestions(cmd *cobra.Command, open []control.Open, asJSON bool) error {
+// openQuestions is not whole if a hub's server is missing from it.
+func openQuestions(cmd *cobra.Command) (open []openQuestion, whole bool, err error) {
+	if client := hubOf(cmd); client != nil {
+		var snapshot hub.Snapshot
+		snapshot, whole, err = hubSnapshot(cmd)
+		for _, q := range snapshot.Questions {
+			open = append(open, openQuestion{q, client.Held(q)})
+		}
+	} else {
+		var c control.Client
+		var local []control.Open
+		if c, err = liveProcesses(cmd); err == nil {
+			local, err = c.Questions(cmd.Context())
+		}
+		for _, q := range local {
+			open = append(open, openQuestion{hub.Question{Question: q.Question}, q})
+		}
+		whole = true
+	}
+	run, _ := cmd.Flags().GetString("run")
+	return slices.DeleteFunc(append([]openQuestion{}, open...), func(q openQuestion) bool { return q.Run != cmp.Or(run, q.Run) }), whole, err
+}
+
+func printQuestions(cmd *cobra.Command, open []openQuestion, whole, asJSON bool) error {
 	if asJSON {
 		compact, err := json.Marshal(open)
 		if err == nil {
@@ -129,10 +164,17 @@ func printQuestions(cmd *cobra.Command, open []control.Open, asJSON bool) error 
 		return err
 	}
 	text := "No question is open.\n"
+	if !whole {
+		text = "No question is open on the servers that replied.\n"
+	}
 	if len(open) > 0 {
 		var sheets []string
 		for _, q := range open {
-			sheets = append(sheets, prompt.Text(q.Question, prompt.Width(os.Stdout))+"Answer with: "+prompt.Commands(q.ID, state)+"\n")
+			foot := "Answer with: " + prompt.Commands(q.ID, state)
+			if q.Server != "" {
+				foot = "On server " + plaintext.Line(q.Server, maxShownCell) + "\nAnswer with: " + hubCommands(cmd, q.Question)
+			}
+			sheets = append(sheets, prompt.Text(q.Question.Question, prompt.Width(os.Stdout))+foot+"\n")
 		}
 		text = strings.Join(sheets, "\n")
 	}
@@ -140,16 +182,20 @@ func printQuestions(cmd *cobra.Command, open []control.Open, asJSON bool) error 
 	return err
 }
 
-func findQuestion(cmd *cobra.Command, id string) (control.Open, error) {
-	open, err := openQuestions(cmd)
-	if err != nil {
-		return control.Open{}, err
+func findQuestion(cmd *cobra.Command, id string) (q openQuestion, err error) {
+	open, whole, err := openQuestions(cmd)
+	open = slices.DeleteFunc(open, func(q openQuestion) bool { return q.ID != id })
+	switch {
+	case err != nil:
+		return q, err
+	case len(open) > 1 && slices.ContainsFunc(open, func(other openQuestion) bool { return other.Run != open[0].Run }):
+		return q, fmt.Errorf("several runs have a question %q (ambiguous); add --run RUN, as `sallyport questions` lists it", plaintext.Line(id, 80))
+	case len(open) == 0 && !whole:
+		return q, fmt.Errorf("no server that replied has a question %q, and nothing was done (server_down); try again when the others are back", plaintext.Line(id, 80))
+	case len(open) == 0:
+		return q, fmt.Errorf("no question %q is open; it may have been answered or have expired. `sallyport questions` lists those that are", plaintext.Line(id, 80))
 	}
-	at := slices.IndexFunc(open, func(q control.Open) bool { return q.ID == id })
-	if at < 0 {
-		return control.Open{}, fmt.Errorf("no question %q is open; it may have been answered or have expired. `sallyport questions` lists those that are", plaintext.Line(id, 80))
-	}
-	return open[at], nil
+	return open[0], nil
 }
 
 func printPicture(cmd *cobra.Command, id string) error {
@@ -160,7 +206,7 @@ func printPicture(cmd *cobra.Command, id string) error {
 	if err != nil {
 		return err
 	}
-	png, err := q.FetchPicture(cmd.Context())
+	png, err := q.holder.FetchPicture(cmd.Context())
 	if err == nil {
 		_, err = cmd.OutOrStdout().Write(png)
 	}
@@ -178,7 +224,7 @@ func answerQuestion(cmd *cobra.Command, id string, answer control.Answer) error 
 	if answer.Approve && q.Reviewing {
 		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "sallyport: waiting for commits.reviewer; Ctrl+C takes the approval back")
 	}
-	receipt, err := q.Answer(cmd.Context(), answer)
+	receipt, err := q.holder.Answer(cmd.Context(), answer)
 	if errors.Is(err, control.ErrNoReply) {
 		return fmt.Errorf("%w. Your answer may or may not have been taken; `sallyport report %s` says how question %s ended, and what left", err, q.Run, id)
 	} else if err != nil {

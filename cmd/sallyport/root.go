@@ -20,6 +20,7 @@ reaches a host that you did not declare, and the agent's code does not change.`,
 	root.AddCommand(
 		newRunCommand(),
 		newServeCommand(),
+		newHubCommand(),
 		newMCPCommand(),
 		newCheckCommand(),
 		newInitCommand(),

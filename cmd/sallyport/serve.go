@@ -17,7 +17,7 @@ import (
 
 type serveFlags struct {
 	policyPaths, denyFiles, groups, approvers []string
-	listen, metrics, tokenFile                string
+	listen, metrics, tokenFile, hubSecretFile string
 	tlsCert, tlsKey                           string
 	metricsTLS, plainHTTP                     bool
 	maxRuns, warm                             int
@@ -70,6 +70,7 @@ for up to --drain; SIGINT, or a second SIGTERM, ends them at once.`,
 	flags.DurationVar(&f.drain, "drain", 30*time.Second, "`time` that live runs get to finish after SIGTERM")
 	addModeFlags(cmd, &f.overrides)
 	f.console.register(cmd, serveConsole, "`address` for the web console; empty for none")
+	flags.StringVar(&f.hubSecretFile, "hub-secret-file", "", "`file` with the secret by which a \"sallyport hub\" speaks for people at --console")
 	f.signOn.register(cmd)
 	f.logs.register(cmd)
 	f.retention.register(cmd)
@@ -98,6 +99,7 @@ type servedFiles struct {
 	admission   endpoint.Admission
 	certificate *tls.Certificate
 	proxy       *console.Proxy
+	hubSecret   string
 }
 
 func (f *serveFlags) read() (files servedFiles, err error) {
@@ -111,15 +113,26 @@ func (f *serveFlags) read() (files servedFiles, err error) {
 	if err := f.checkGroups(files.policies); err != nil {
 		return files, err
 	}
-	if f.tlsCert != "" {
-		certificate, err := tls.LoadX509KeyPair(f.tlsCert, f.tlsKey)
-		if err != nil {
-			return files, fmt.Errorf("--tls-cert and --tls-key: %w; give a PEM certificate and its key", err)
-		}
-		files.certificate = &certificate
+	if files.certificate, err = readCertificate(f.tlsCert, f.tlsKey); err != nil {
+		return files, err
 	}
-	files.proxy, err = f.signOn.read(files.agentTokens())
+	if files.proxy, err = f.signOn.read(files.agentTokens()); err != nil {
+		return files, err
+	}
+	files.hubSecret, err = readHubSecret(f.hubSecretFile, files.agentTokens())
 	return files, err
+}
+
+// readCertificate returns nil if none is given.
+func readCertificate(certFile, keyFile string) (*tls.Certificate, error) {
+	if certFile == "" {
+		return nil, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("--tls-cert and --tls-key: %w; give a PEM certificate and its key", err)
+	}
+	return &certificate, nil
 }
 
 // checkGroups keeps the agents' groups apart from those that watch or approve.

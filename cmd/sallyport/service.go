@@ -129,7 +129,7 @@ func (d *daemon) hasMCPToken(cmd *cobra.Command, files servedFiles) bool {
 		d.notices.Warn("no MCP client is admitted: %v", err)
 	}
 	return slices.ContainsFunc(tokens, func(t token.Token) bool {
-		return slices.ContainsFunc(files.policies, func(p *policy.Policy) bool { return p.Name == t.Policy })
+		return slices.ContainsFunc(files.policies, func(p *policy.Policy) bool { return p.Name == t.Policy && !t.Personal() })
 	})
 }
 
@@ -223,7 +223,7 @@ func (d *daemon) reload(ctx context.Context) {
 	if err == nil {
 		d.certificate.Store(files.certificate)
 		if d.console != nil {
-			d.console.trust(files.proxy)
+			d.console.trust(files.proxy, files.hubSecret)
 		}
 	}
 	d.config.Metrics.Reloaded(err == nil)

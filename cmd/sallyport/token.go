@@ -20,7 +20,7 @@ import (
 func newTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "token",
-		Short:   "Create, list and revoke the tokens of MCP clients",
+		Short:   "Create, list and revoke the tokens of MCP clients, and of a hub's people",
 		Example: "  sallyport token create laptop --policy expenses --role author",
 		// Not cobra's message, which repeats the arguments: one may be a token.
 		Args: cobra.ArbitraryArgs,
@@ -63,11 +63,14 @@ func newTokenCreateCommand() *cobra.Command {
 	var t token.Token
 	var expires string
 	cmd := &cobra.Command{
-		Use:   "create NAME --policy NAME --role reader|author",
-		Short: "Make a token for one policy's MCP route, and print it once",
+		Use:   "create NAME [--policy NAME] --role reader|author|viewer|approver",
+		Short: "Make a token for one policy's MCP route, or for a person, and print it once",
 		Long: `Create prints the token on standard output, and stores only its digest. A service
-with the same state folder takes it at once, as a Bearer token at /p/NAME/mcp.`,
-		Example: "  sallyport token create laptop --policy expenses --role author --expires 90d",
+with the same state folder takes it at once, as a Bearer token at /p/NAME/mcp.
+
+With --role viewer or approver, and no --policy, it is a person's token for the "sallyport hub" with
+the same state folder. NAME is then what the records call them: use their user name or sign-on identity.`,
+		Example: "  sallyport token create laptop --policy expenses --role author --expires 90d\n  sallyport token create ana@example.com --role approver --expires 90d",
 		Args:    oneTokenName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			t.Name = args[0]
@@ -88,7 +91,7 @@ with the same state folder takes it at once, as a Bearer token at /p/NAME/mcp.`,
 		},
 	}
 	cmd.Flags().StringVar(&t.Policy, "policy", "", "`name` of the policy that the token opens")
-	cmd.Flags().StringVar(&t.Role, "role", "", "`role`: reader, whose runs are read-only, or author")
+	cmd.Flags().StringVar(&t.Role, "role", "", "`role`: reader, whose runs are read-only, or author; for a person, viewer or approver")
 	cmd.Flags().IntVar(&t.DailyCap, "daily-cap", 0, "`number` of tool calls in a UTC day (default: the policy's mcp.daily_cap)")
 	cmd.Flags().StringVar(&expires, "expires", "", "`duration` after which it stops working, such as 90d or 36h (default: never)")
 	return cmd
@@ -102,7 +105,11 @@ func createToken(cmd *cobra.Command, dir string, t token.Token) error {
 	if _, err := fmt.Fprintln(cmd.OutOrStdout(), secret); err != nil {
 		return errors.Join(fmt.Errorf("print the token: %w; create it again", err), token.Revoke(dir, t.Name))
 	}
-	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "sallyport: this token is not shown again; it opens /p/%s/mcp of a service whose state is in %s\n", t.Policy, dir)
+	opens := "/p/" + t.Policy + "/mcp of a service"
+	if t.Personal() {
+		opens = "the hub"
+	}
+	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "sallyport: this token is not shown again; it opens %s whose state is in %s\n", opens, dir)
 	if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(t.Policy)) {
 		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "sallyport: %q looks like a file, but --policy takes the name that stands in it; if so, revoke this token and create another\n", t.Policy)
 	}
@@ -136,7 +143,9 @@ func listTokens(out io.Writer, dir string, asJSON bool) (damage error) {
 	_, _ = fmt.Fprintln(table, "NAME\tPOLICY\tROLE\tCALLS TODAY\tDAILY CAP\tEXPIRES") // Flush reports.
 	for _, t := range listed {
 		limit, expires := "the policy's", "never"
-		if t.DailyCap > 0 {
+		if t.Personal() {
+			t.Policy, limit = "-", "-"
+		} else if t.DailyCap > 0 {
 			limit = strconv.Itoa(t.DailyCap)
 		}
 		if t.Expired {
