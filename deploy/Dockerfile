@@ -17,6 +17,6 @@ COPY --from=build /out/sallyport /usr/local/bin/sallyport
 COPY deploy/kubernetes/entrypoint.sh /usr/local/bin/sallyport-entrypoint
 USER 10001:10001
 ENV SALLYPORT_STATE_DIR=/var/lib/sallyport/state
-EXPOSE 9222 9223
+EXPOSE 9222 9223 9224
 ENTRYPOINT ["sallyport-entrypoint"]
 CMD ["--help"]

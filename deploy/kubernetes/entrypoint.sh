@@ -1,6 +1,6 @@
 #!/bin/sh
-# The image's entry point. It becomes sallyport, and under `serve` sends that a SIGHUP whenever the kubelet
-# has updated a ConfigMap or Secret mounted in /etc/sallyport. The kubelet does so by moving the link ..data.
+# The image's entry point. It becomes sallyport, and under `serve` or `hub` sends that a SIGHUP whenever the
+# kubelet has updated a ConfigMap or Secret mounted in /etc/sallyport. The kubelet does so by moving the link ..data.
 set -eu
 
 versions() {
@@ -20,7 +20,7 @@ reload_on_change() {
 
 # Read before sallyport reads the files, so that no change falls between the two.
 first=$(versions)
-if [ "${1:-}" = serve ] && [ -n "$first" ]; then
+if { [ "${1:-}" = serve ] || [ "${1:-}" = hub ]; } && [ -n "$first" ]; then
 	reload_on_change "$first" >/dev/null 2>&1 &
 fi
 exec sallyport "$@"

@@ -1,4 +1,4 @@
-# See docs/kubernetes.md. The Secrets sallyport-token and sallyport-tls are yours to make.
+# See docs/kubernetes.md. The Secrets sallyport-token, sallyport-tls and sallyport-hub are yours to make.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: sallyport
@@ -6,6 +6,7 @@ resources:
   - namespace.yaml
   - statefulset.yaml
   - services.yaml
+  - hub.yaml
   - networkpolicy.yaml
   - disruptionbudget.yaml
   - servicemonitor.yaml # needs the Prometheus Operator

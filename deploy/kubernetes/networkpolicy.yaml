@@ -18,6 +18,11 @@ spec:
             matchLabels: {kubernetes.io/metadata.name: monitoring}
       ports:
         - {protocol: TCP, port: metrics}
+    - from:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: sallyport-hub}
+      ports:
+        - {protocol: TCP, port: console}
   egress:
     - to:
         - namespaceSelector:
@@ -35,3 +40,25 @@ spec:
       ports:
         - {protocol: TCP, port: 443}
         - {protocol: TCP, port: 80}
+---
+# The hub reaches only DNS and the pods' consoles. Add an ingress rule for a sign-on proxy.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sallyport-hub
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: sallyport-hub}
+  policyTypes: [Ingress, Egress]
+  egress:
+    - to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: kube-system}
+      ports:
+        - {protocol: UDP, port: 53}
+        - {protocol: TCP, port: 53}
+    - to:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: sallyport}
+      ports:
+        - {protocol: TCP, port: 9224}

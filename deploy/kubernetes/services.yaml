@@ -11,7 +11,8 @@ spec:
   ports:
     - {name: cdp, port: 9222, targetPort: cdp}
 ---
-# A name for each pod, such as sallyport-0.sallyport-pods.sallyport.svc. It lasts while the pod drains.
+# A name for each pod, such as sallyport-0.sallyport-pods.sallyport.svc. It lasts while the pod drains,
+# so the hub, which finds the pods here, can still answer its questions.
 apiVersion: v1
 kind: Service
 metadata:
@@ -24,3 +25,4 @@ spec:
   ports:
     - {name: cdp, port: 9222, targetPort: cdp}
     - {name: metrics, port: 9223, targetPort: metrics}
+    - {name: console, port: 9224, targetPort: console}

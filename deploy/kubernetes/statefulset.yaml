@@ -39,6 +39,8 @@ spec:
             - --deny-list=/etc/sallyport/deny/deny-hosts
             - --listen=:9222
             - --metrics=:9223
+            - --console=:9224
+            - --hub-secret-file=/etc/sallyport/hub/secret
             - --token-file=/etc/sallyport/token/token
             - --tls-cert=/etc/sallyport/tls/tls.crt
             - --tls-key=/etc/sallyport/tls/tls.key
@@ -54,6 +56,7 @@ spec:
           ports:
             - {name: cdp, containerPort: 9222}
             - {name: metrics, containerPort: 9223}
+            - {name: console, containerPort: 9224}
           startupProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
@@ -84,6 +87,7 @@ spec:
             - {name: deny, mountPath: /etc/sallyport/deny, readOnly: true}
             - {name: token, mountPath: /etc/sallyport/token, readOnly: true}
             - {name: tls, mountPath: /etc/sallyport/tls, readOnly: true}
+            - {name: hub, mountPath: /etc/sallyport/hub, readOnly: true}
             - {name: records, mountPath: /var/lib/sallyport}
             - {name: tmp, mountPath: /tmp}
       volumes:
@@ -95,6 +99,8 @@ spec:
           secret: {secretName: sallyport-token, defaultMode: 0440}
         - name: tls
           secret: {secretName: sallyport-tls, defaultMode: 0440}
+        - name: hub
+          secret: {secretName: sallyport-hub, defaultMode: 0440}
         - name: tmp
           emptyDir: {sizeLimit: 4Gi}
   volumeClaimTemplates:

@@ -1,11 +1,12 @@
 package kubernetes
 
 import (
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"io"
+	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -15,19 +16,25 @@ import (
 
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
+	"sallyport/internal/testenv/rawsite"
 )
 
-const token = "a-token-for-this-test-only"
+const (
+	token     = "a-token-for-this-test-only"
+	hubSecret = "a-secret-for-this-test-only"
+	podsName  = "sallyport-pods.sallyport.svc"
+)
 
-// certificate returns a TLS Secret's files for 127.0.0.1, and has this process trust them.
+// certificate returns a TLS Secret's files for 127.0.0.1 and the headless Service, and has this process trust them.
 func (p *pod) certificate() map[string]string {
-	server := httptest.NewTLSServer(nil)
-	defer server.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	leaf := (*rawsite.Certificate)(nil).Leaf(p.T, podsName, func(c *rawsite.Certificate) { c.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)} })
+	key, err := x509.MarshalPKCS8PrivateKey(leaf.Key)
 	p.must(err)
-	http.DefaultClient = server.Client()
+	roots := x509.NewCertPool()
+	roots.AddCert(leaf.Certificate)
+	http.DefaultClient = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	return map[string]string{
-		"tls.crt": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
+		"tls.crt": leaf.PEM(),
 		"tls.key": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
 	}
 }
@@ -78,6 +85,7 @@ func TestThePodServesReloadsAndDrains(t *testing.T) {
 	p := newPod(t)
 	volumes := p.configMaps()
 	volumes["token"], volumes["tls"] = map[string]string{"token": token + "\n"}, p.certificate()
+	volumes["hub"] = map[string]string{"secret": hubSecret + "\n", "ca.crt": volumes["tls"]["tls.crt"]}
 	for name, files := range volumes {
 		p.project(name, files)
 	}
@@ -111,11 +119,13 @@ func TestThePodServesReloadsAndDrains(t *testing.T) {
 	p.awaitSeries("sallyport_last_reload_failed 0")
 	page.Navigate(t, "https://old.test/after")
 
-	t.Log("while it drains the pod is alive and not ready, and its run goes on")
+	t.Log("while it drains the pod is alive and not ready, its run goes on, and the hub reaches it")
+	hub := startHub(t, volumes["hub"])
 	p.must(p.process.Signal(syscall.SIGTERM))
 	p.awaitProbe(p.Readiness, http.StatusServiceUnavailable)
 	p.awaitProbe(p.Liveness, http.StatusOK)
 	page.Navigate(t, "https://docs.test/draining")
+	testenv.Run(t, hub("runs"), 0, "docs", "127.0.0.1:9224")
 	for path, want := range map[string]bool{"/before": true, "/after": false, "/draining": true} {
 		if slices.ContainsFunc(origin.Arrivals(), func(a testenv.Arrival) bool { return a.Path == path }) != want {
 			t.Errorf("%s arrived: %v", path, !want)

@@ -83,7 +83,9 @@ func (p *pod) shipped(name string) string {
 	return p.read(filepath.Join(testenv.Root(), "deploy/kubernetes", name))
 }
 
-func newPod(t *testing.T) *pod {
+func newPod(t *testing.T) *pod { return podOf(t, "statefulset.yaml") }
+
+func podOf(t *testing.T, manifest string) *pod {
 	if os.Getenv("SALLYPORT_TEST_DEPLOY") != "1" {
 		t.Skip("run with make test-deploy")
 	}
@@ -92,7 +94,7 @@ func newPod(t *testing.T) *pod {
 	var set struct {
 		Spec struct{ Template struct{ Spec podSpec } }
 	}
-	p.must(yaml.Unmarshal([]byte(p.shipped("statefulset.yaml")), &set))
+	p.must(yaml.Unmarshal([]byte(p.shipped(manifest)), &set))
 	p.podSpec = set.Spec.Template.Spec
 	p.container = p.Containers[0]
 	var err error

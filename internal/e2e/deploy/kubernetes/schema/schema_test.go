@@ -3,6 +3,8 @@
 package schema
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	monitoring "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
@@ -112,5 +114,54 @@ func TestManifestsDecodeAndFitTogether(t *testing.T) {
 		if !exists[name] {
 			t.Errorf("there is no %s", name)
 		}
+	}
+}
+
+func TestOnlyTheHubReachesEveryPodsConsole(t *testing.T) {
+	objects := built(t)
+	set, hub := all[*apps.StatefulSet](t, objects)[0], all[*apps.Deployment](t, objects)[0].Spec.Template
+	pod := set.Spec.Template
+	matches := func(selector *meta.LabelSelector, target map[string]string) bool {
+		s, err := meta.LabelSelectorAsSelector(selector)
+		return err == nil && s.Matches(labels.Set(target))
+	}
+	ports := pod.Spec.Containers[0].Ports
+	console := ports[slices.IndexFunc(ports, func(p core.ContainerPort) bool { return p.Name == "console" })]
+	opens := func(ports []networking.NetworkPolicyPort) bool {
+		return len(ports) == 0 || slices.ContainsFunc(ports, func(p networking.NetworkPolicyPort) bool {
+			return p.Port.String() == console.Name || p.Port.IntVal == console.ContainerPort
+		})
+	}
+	only := func(peers []networking.NetworkPolicyPeer, wanted, other map[string]string) bool {
+		return len(peers) == 1 && peers[0].NamespaceSelector == nil && matches(peers[0].PodSelector, wanted) && !matches(peers[0].PodSelector, other)
+	}
+	var in, out, found bool
+	for _, fence := range all[*networking.NetworkPolicy](t, objects) {
+		for _, rule := range fence.Spec.Ingress {
+			if matches(&fence.Spec.PodSelector, pod.Labels) && opens(rule.Ports) {
+				if in = true; !only(rule.From, hub.Labels, pod.Labels) {
+					t.Errorf("the consoles are open to %v", rule.From)
+				}
+			}
+		}
+		for _, rule := range fence.Spec.Egress {
+			out = out || matches(&fence.Spec.PodSelector, hub.Labels) && opens(rule.Ports) && only(rule.To, pod.Labels, hub.Labels)
+		}
+	}
+	for _, service := range all[*core.Service](t, objects) {
+		if matches(&meta.LabelSelector{MatchLabels: service.Spec.Selector}, hub.Labels) {
+			t.Errorf("Service %s takes the hub for a server", service.Name)
+		}
+		flag := fmt.Sprintf("--service=https://%s.%s.svc:%d", service.Name, service.Namespace, console.ContainerPort)
+		// Without the pods that are not ready, the questions of one that drains could not be answered.
+		found = found || slices.Contains(hub.Spec.Containers[0].Args, flag) && service.Spec.ClusterIP == core.ClusterIPNone && service.Spec.PublishNotReadyAddresses
+	}
+	if !in || !out || !found {
+		t.Errorf("the pods admit the hub: %v; it may reach them: %v; it finds them all: %v", in, out, found)
+	}
+	if claim := all[*core.PersistentVolumeClaim](t, objects)[0].Name; !slices.ContainsFunc(hub.Spec.Volumes, func(v core.Volume) bool {
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim
+	}) {
+		t.Errorf("the hub does not keep its tokens in %s", claim)
 	}
 }
