@@ -226,7 +226,11 @@ func answerQuestion(cmd *cobra.Command, id string, answer control.Answer) error 
 	}
 	receipt, err := q.holder.Answer(cmd.Context(), answer)
 	if errors.Is(err, control.ErrNoReply) {
-		return fmt.Errorf("%w. Your answer may or may not have been taken; `sallyport report %s` says how question %s ended, and what left", err, q.Run, id)
+		where := "`sallyport report " + q.Run + "`"
+		if q.Server != "" {
+			where += " on server " + q.Server
+		}
+		return fmt.Errorf("%w. Your answer may or may not have been taken; %s says how question %s ended, and what left", err, where, id)
 	} else if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func claim(secret, name, role string) []string {
 
 func TestAServerBelievesOnlyItsHub(t *testing.T) {
 	f, hubless := newFixture(t, trustingHub), newFixture(t, func(s *Server) { s.TrustHub("") })
-	q, result := f.ask(png)
+	q, result := f.ask("")
 	route, body := approve(q)
 	for _, r := range f.routes() {
 		route := r.method + " " + strings.NewReplacer("{id}", q.ID, "{run}", liveID, "{name}", "1.jpg").Replace(r.path)
