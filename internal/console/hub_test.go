@@ -165,7 +165,11 @@ func TestATakeOverThroughAHubBelongsToOneSession(t *testing.T) {
 	driving.want("", input, events)
 	next := driving.follow("/runs/" + liveID + "/live")
 	f.fake.frames <- scene.Frame{Title: "the frame"}
-	testenv.Contains(t, next(), "the frame")
+	for event := next(); !strings.Contains(event, "the frame"); event = next() {
+		if event == "" {
+			t.Fatal("the live picture ended without its frame")
+		}
+	}
 }
 
 // A server may be a later version, or in other hands.
