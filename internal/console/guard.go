@@ -124,7 +124,10 @@ func (s *Server) authorize(r *request, to route) (err error) {
 	if site := r.Header.Get("Sec-Fetch-Site"); site != "" && site != "same-origin" && site != "none" {
 		return errCrossSite
 	}
-	if r.signOn, err = s.proxy.Load().identify(r.Request); err != nil || to.audience == noSession {
+	if r.signOn, err = s.proxy.Load().identify(r.Request); errors.Is(err, errUnlisted) {
+		s.sessionOf(r) // This ends it, as any change of role does.
+	}
+	if err != nil || to.audience == noSession {
 		return err
 	}
 	switch secret := personalToken(r.Request); {

@@ -51,6 +51,7 @@ type pass struct {
 	valid   context.Context // ends when the pass does
 	revoke  context.CancelFunc
 
+	used   bool   // of a code; guarded by its passes
 	cookie digest // a session's second secret
 	signOn grant  // what the proxy vouched for when the session was made
 }
@@ -72,14 +73,15 @@ func (ps *passes) add(fresh *pass) (secret string, err error) {
 	if ps.all == nil {
 		ps.all = map[digest]*pass{}
 	}
-	maps.DeleteFunc(ps.all, func(_ digest, p *pass) bool { return p.ended() })
+	// An ended pass stays until its room is needed, so that a link can say what became of it.
+	maps.DeleteFunc(ps.all, func(_ digest, p *pass) bool { return len(ps.all) >= maxPasses && p.ended() })
 	var oldest *pass
 	own, inRole := 0, 0
 	for _, p := range ps.all {
-		if p.role == fresh.role {
-			inRole++
+		if p.role != fresh.role || p.ended() {
+			continue
 		}
-		if p.grant == fresh.grant {
+		if inRole++; p.grant == fresh.grant {
 			if own++; oldest == nil || p.expires.Before(oldest.expires) {
 				oldest = p
 			}
@@ -105,14 +107,20 @@ func (ps *passes) find(secret string) *pass {
 	return nil
 }
 
-// spend finds a pass for one caller only.
-func (ps *passes) spend(secret string) *pass {
+// spend finds a code for one caller only, or says why not.
+func (ps *passes) spend(secret string) (*pass, error) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	p := ps.all[digestOf(secret)]
-	if p == nil || p.ended() {
-		return nil
+	switch {
+	case p == nil:
+		return nil, errBadCode
+	case p.used:
+		return nil, errUsedCode
+	case p.ended():
+		return nil, errExpiredCode
 	}
+	p.used = true
 	p.revoke()
-	return p
+	return p, nil
 }

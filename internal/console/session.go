@@ -14,16 +14,22 @@ import (
 // tokenHeader goes with the cookie. Every server on the host is sent the cookie, but only our origin has the token.
 const tokenHeader = "Sallyport-Session"
 
+var (
+	errUsedCode    = &refusal{errBadCode.status, errBadCode.Reason, "This link has already been used. If that was not you, tell the operator: a restart ends every session.", newLink}
+	errExpiredCode = &refusal{errBadCode.status, errBadCode.Reason, "This link has expired.", newLink}
+)
+
 type sessionReply struct {
 	Name    string    `json:"name"`
 	Person  string    `json:"person"` // as a run's "by" names them
 	Role    role      `json:"role"`
+	SignOn  bool      `json:"sign_on"` // made through the sign-on proxy
 	Token   string    `json:"token,omitempty"`
 	Expires time.Time `json:"expires"`
 }
 
 func describe(p *pass, token string) sessionReply {
-	return sessionReply{cmp.Or(p.person.Name, "uid "+strconv.Itoa(p.person.UID)), p.person.String(), p.role, token, p.expires.UTC()}
+	return sessionReply{cmp.Or(p.person.Name, "uid "+strconv.Itoa(p.person.UID)), p.person.String(), p.role, p.signOn.role != "", token, p.expires.UTC()}
 }
 
 func (s *Server) sessionOf(r *request) *pass {
@@ -48,9 +54,9 @@ func (s *Server) signIn(w http.ResponseWriter, r *request) error {
 	cookie := rand.Text()
 	session := &pass{grant: r.signOn, signOn: r.signOn, cookie: digestOf(cookie)}
 	if body.Code != "" {
-		code := s.codes.spend(body.Code)
-		if code == nil {
-			return errBadCode
+		code, err := s.codes.spend(body.Code)
+		if err != nil {
+			return err
 		}
 		session.grant = code.grant
 	} else if r.signOn.role == "" {
@@ -59,6 +65,9 @@ func (s *Server) signIn(w http.ResponseWriter, r *request) error {
 	token, err := s.sessions.add(session)
 	if err != nil {
 		return err
+	}
+	if replaced := s.sessionOf(r); replaced != nil {
+		replaced.revoke() // Its cookie is about to go, but its streams would flow on.
 	}
 	s.setCookie(w, r, cookie, int(s.sessions.life.Seconds()))
 	return reply(w, describe(session, token))

@@ -1,10 +1,12 @@
 // Calls the API. Each call carries the session's token, since cookies are shared between ports.
-/** @import { Session } from "./types.js" */
 
-const tokenKey = "sallyport-session";
 const longestSilence = 40_000; // the server writes at least every 15 s
+let tabToken = "";
 
-/** Gets "ended" when the server no longer knows the session. */
+/** @param {string} token of the session that this tab shows. It never acts with another, whatever other tabs do. */
+export const actWith = (token) => void (tabToken = token);
+
+/** Gets "doubt" when a call is refused as if the session were over. */
 export const sessionEvents = new EventTarget();
 
 export class Refusal extends Error {
@@ -16,6 +18,7 @@ export class Refusal extends Error {
     super([message, fix].filter(Boolean).map((text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".")).join(" "));
     this.status = status;
     this.reason = reason;
+    this.shutsOut = [0, 401, 403].includes(status); // 0 is a redirect, as to a proxy's sign-on page
   }
 }
 
@@ -24,15 +27,17 @@ export const explain = (error) => (error instanceof Refusal ? error.message : "T
 
 /**
  * @param {string} path
- * @param {{method?: string, body?: object, signal?: AbortSignal}} [options]
+ * @param {{method?: string, body?: object, signal?: AbortSignal, token?: string}} [options]
  */
-export async function request(path, { method = "GET", body, signal } = {}) {
-  const headers = new Headers({ "Sallyport-Session": localStorage.getItem(tokenKey) ?? "" });
+export async function request(path, { method = "GET", body, signal, token = tabToken } = {}) {
+  const headers = new Headers({ "Sallyport-Session": token });
   if (body) headers.set("Content-Type", "application/json");
-  const response = await fetch(`/api/v1${path}`, { method, headers, signal, body: body && JSON.stringify(body) });
+  const response = await fetch(`/api/v1${path}`, { method, headers, signal, redirect: "manual", body: body && JSON.stringify(body) });
   if (response.ok) return response;
-  if (response.status === 401 && path !== "/session") sessionEvents.dispatchEvent(new Event("ended"));
-  throw new Refusal(response.status, await response.json().catch(() => ({})));
+  const refusal = new Refusal(response.status, await response.json().catch(() => ({})));
+  if (refusal.shutsOut && !refusal.reason) refusal.message = "Your single sign-on has ended.";
+  if (refusal.shutsOut && path !== "/session") sessionEvents.dispatchEvent(new Event("doubt"));
+  throw refusal;
 }
 
 /**
@@ -49,22 +54,6 @@ export const post = async (path, body = {}) => (await request(path, { method: "P
 
 /** @param {string} run its path in the API, and in the console */
 export const runPath = (run) => `/runs/${encodeURIComponent(run)}`;
-
-/**
- * @param {string} [code] from a sign-in link; behind a sign-on proxy there is none
- * @returns {Promise<Session>}
- */
-export async function signIn(code) {
-  const session = await post("/session", { code });
-  localStorage.clear(); // What an earlier session took over, this one has not.
-  localStorage.setItem(tokenKey, session.token);
-  return session;
-}
-
-export async function signOut() {
-  await request("/session", { method: "DELETE" });
-  localStorage.removeItem(tokenKey);
-}
 
 /**
  * Reads server-sent events until they end or fall silent. EventSource cannot send the token.

@@ -1,16 +1,19 @@
-// Signs in, and shows the page that the address names.
-import { explain, get, Refusal, sessionEvents, signIn, signOut } from "./api.js";
-import { announce, blank, button, element, fill, part } from "./dom.js";
+// Signs in, and shows the page that the address names. A page load shows one session at most, and acts with no other.
+import { actWith, explain, Refusal, sessionEvents } from "./api.js";
+import { announce, blank, button, element, fill, modal, part } from "./dom.js";
 import { onFeed, startFeed } from "./feed.js";
 import { questionsPage } from "./questions.js";
 import { runPage } from "./run.js";
 import { runsPage } from "./runs.js";
 import { showServers } from "./servers.js";
+import { keepDraftsOf, onStoredToken, presentSession, signIn, signOut, storedToken } from "./session.js";
 import { name } from "./theirs.js";
 import { badge, counted } from "./words.js";
-/** @import { Session } from "./types.js" */
+/** @import { Child, Session } from "./types.js" */
 
 const signedIn = new AbortController();
+/** @type {Session | undefined} */
+let shown;
 let leaving = new AbortController();
 let openQuestions = 0;
 let place = "";
@@ -39,7 +42,8 @@ function followLinks(session) {
   addEventListener("popstate", () => route(session), { signal });
   document.addEventListener("click", (event) => {
     const link = event.target instanceof Element && event.target.closest("a");
-    if (!link || link.download || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    if (!link || link.download || link.target || link.origin !== location.origin) return;
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
     history.pushState(null, "", link.href);
     route(session);
@@ -60,23 +64,51 @@ function countQuestions() {
   });
 }
 
-/** @param {string} why */
-function showSignedOut(why) {
+/** @param {unknown} [error] why, unless there is simply no session */
+function showSignedOut(error) {
   signedIn.abort();
+  if (!storedToken()) keepDraftsOf("");
+  const why = error ? explain(error) : storedToken() && "Your session has ended.";
+  const byProxy = shown?.sign_on || (error instanceof Refusal && error.shutsOut && ["", "not_admitted", "bad_proxy"].includes(error.reason));
+  const alert = why && element("p", { class: "callout warn", role: "alert" }, why);
   document.querySelector("dialog")?.close();
   document.title = "Signed out · Sallyport";
   part("nav").hidden = part("lost").hidden = true;
   fill(part("who"));
-  fill(part("main"), blank("Sign in from a terminal",
-    why && element("p", { class: "callout warn", role: "alert" }, why),
-    element("p", "", "On the machine where Sallyport runs, run this and open the link that it prints. A link works once."),
-    element("pre", "", element("code", "", "sallyport console"))));
+  fill(part("main"), element("h1", "unseen", "Signed out"), byProxy
+    ? blank("Sign in through single sign-on", alert,
+      !why && element("p", "", "You have left the console, but not your single sign-on. On a shared computer, end that too."),
+      element("p", "", button("Sign in again", "primary", () => location.reload())))
+    : blank("Sign in from a terminal", alert,
+      element("p", "", "On the machine where Sallyport runs, run this and open the link that it prints. A link works once."),
+      element("pre", "", element("code", "", "sallyport console"))));
+}
+
+/**
+ * @param {string} heading
+ * @param {Child} text
+ * @param {() => unknown} [retry]
+ */
+function showFailure(heading, text, retry) {
+  modal(heading, "confirm", (close) => [element("h2", "", heading), element("p", "", text),
+    element("div", "choices", button("Close", "", close), retry && button("Try again", "primary", () => {
+      close();
+      retry();
+    }))]);
+}
+
+async function leave() {
+  await signOut().then(() => showSignedOut(), (error) => {
+    showFailure("The sign-out failed", `You may still be signed in. ${explain(error)}`, leave);
+    return follow();
+  });
 }
 
 /** @param {Session} session */
 function showSignedIn(session) {
-  sessionEvents.addEventListener("ended", () => showSignedOut("Your session has ended."), { signal: signedIn.signal });
-  const leave = () => signOut().then(() => showSignedOut(""), (error) => showSignedOut(`You may still be signed in. ${explain(error)}`));
+  shown = session;
+  actWith(session.token ?? "");
+  keepDraftsOf(session.person);
   part("nav").hidden = false;
   fill(part("who"), name(session.name), badge(session.role), button("Sign out", "plain", leave));
   startFeed(signedIn.signal, (lost) => (part("lost").hidden = !lost));
@@ -86,22 +118,30 @@ function showSignedIn(session) {
   route(session);
 }
 
+// Loading afresh leaves nothing of the last session on the page. While the server is away, the feed says so and asks again.
+async function follow() {
+  try {
+    const session = await presentSession(false);
+    if (!session) showSignedOut();
+    else if (session.token !== shown?.token || signedIn.signal.aborted) location.reload();
+  } catch (error) {
+    if (error instanceof Refusal && error.shutsOut) showSignedOut(error);
+  }
+}
+
 async function start() {
   const linked = location.pathname === "/sign-in";
   const code = linked ? location.hash.slice(1) : "";
   if (linked) history.replaceState(null, "", "/");
-  const resume = () => get("/session").catch(() => signIn());
-  let session;
-  try {
-    // A link that was opened twice leaves the person signed in.
-    session = await (code ? signIn(code).catch((error) => get("/session").catch(() => Promise.reject(error))) : resume());
-  } catch (error) {
-    // Signing in in another tab lets this one go on to the page that it was sent to.
-    addEventListener("storage", () => location.reload());
-    showSignedOut(!code && error instanceof Refusal && error.status === 401 ? "" : explain(error));
-    return;
-  }
+  /** @type {unknown} */
+  let failure;
+  const fail = (/** @type {unknown} */ error) => void (failure ??= error);
+  const session = (code && (await signIn(code).catch(fail))) || (await presentSession(true).catch(fail));
+  onStoredToken(follow);
+  sessionEvents.addEventListener("doubt", follow);
+  if (!session) return showSignedOut(failure);
   showSignedIn(session);
+  if (failure) showFailure("This link did not sign you in", [explain(failure), " You are signed in as ", name(session.name), `, ${session.role}.`]);
 }
 
 start();

@@ -1,6 +1,6 @@
 // What the console's API returns. The type checker reads this; it is not served.
 
-export interface Session { name: string; role: "viewer" | "approver"; token?: string }
+export interface Session { name: string; person: string; role: "viewer" | "approver"; sign_on: boolean; token?: string }
 
 export interface Status {
   id: string; policy: string; mode: string; started_by: string; started: string;
