@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 readonly uv_version=0.13.15
 readonly golangci_version=2.12.2
 readonly gitea_version=1.25.5
+readonly oauth2_proxy_version=7.15.1
 readonly wordpress_version=6.1
 readonly nfpm_version=2.45.2
 readonly clients=testdata/clients
@@ -76,20 +77,21 @@ install_python_packages() {
 	echo "$want" >"$stamp"
 }
 
-install_golangci_lint() {
-	local stamp=.tools/bin/.installed-golangci-lint
-	stamped $stamp $golangci_version && return
-	say "installing golangci-lint $golangci_version in .tools/bin"
+# install_go_program NAME VERSION PACKAGE
+install_go_program() {
+	local name=$1 version=$2 package=$3 stamp=.tools/bin/.installed-$1
+	stamped "$stamp" "$version" && return
+	say "installing $name $version in .tools/bin"
 	mkdir -p .tools/bin
 	# conda-forge's build saves minutes of compiling.
 	if have micromamba && micromamba create --quiet --yes --prefix "$PWD/.tools/conda" \
-		--override-channels --channel conda-forge golangci-lint=$golangci_version >/dev/null; then
-		cp .tools/conda/bin/golangci-lint .tools/bin/
+		--override-channels --channel conda-forge "$name=$version" >/dev/null; then
+		cp ".tools/conda/bin/$name" .tools/bin/
 		rm -rf .tools/conda
 	else
-		GOBIN=$PWD/.tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version
+		GOBIN=$PWD/.tools/bin go install "$package@v$version"
 	fi
-	echo $golangci_version >$stamp
+	echo "$version" >"$stamp"
 }
 
 install_gitea() {
@@ -255,8 +257,12 @@ for_deploy() {
 	need systemd have systemd-analyze
 	need rpm have rpm
 	need man-db have man
+	need openssl have openssl
+	need_node
 	install_missing
+	install_node_packages
 	install_nfpm
+	install_go_program oauth2-proxy $oauth2_proxy_version github.com/oauth2-proxy/oauth2-proxy/v7
 	unpack_prometheus
 }
 
@@ -274,7 +280,7 @@ for_lint() {
 	install_missing
 	install_node_packages
 	install_python_packages all --requirement $clients/requirements.txt
-	install_golangci_lint
+	install_go_program golangci-lint $golangci_version github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 }
 
 have go || die "install Go $(sed -n 's/^go //p' go.mod) or later, then run this again"

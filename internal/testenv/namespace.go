@@ -33,7 +33,8 @@ var quietEnvironment = []string{
 
 // Main runs the tests in a new network namespace that has only loopback, and
 // exits with their status. Every port there is free to bind, with or without root.
-func Main(m *testing.M) {
+// The loopback interface also gets the addresses, for what must listen off 127.0.0.1.
+func Main(m *testing.M, addresses ...string) {
 	var err error
 	switch os.Getenv(stageVariable) {
 	case stageReady:
@@ -43,7 +44,7 @@ func Main(m *testing.M) {
 			os.Exit(code)
 		}
 	case stageSetUp:
-		err = setUpNamespace()
+		err = setUpNamespace(addresses)
 	default:
 		err = runInNamespace()
 	}
@@ -85,7 +86,7 @@ func runInNamespace() error {
 }
 
 // setUpNamespace ends in exec, so that the tests run without the capability it needed.
-func setUpNamespace() error {
+func setUpNamespace(addresses []string) error {
 	runtime.LockOSThread()
 	if err := checkLoopbackOnly(); err != nil {
 		return err
@@ -96,6 +97,11 @@ func setUpNamespace() error {
 	}
 	if err := netlink.LinkSetUp(lo); err != nil {
 		return fmt.Errorf("bring loopback up: %w", err)
+	}
+	for _, address := range addresses {
+		if err := netlink.AddrAdd(lo, &netlink.Addr{IPNet: netlink.NewIPNet(net.ParseIP(address))}); err != nil {
+			return fmt.Errorf("add %s: %w", address, err)
+		}
 	}
 	if os.Geteuid() != 0 {
 		// This setting belongs to the namespace.

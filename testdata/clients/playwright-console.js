@@ -1,23 +1,28 @@
-// The person at the console: playwright-console.js BROWSER
+// The person at the console: playwright-console.js BROWSER [FLAG...]
 // Each line of stdin is the body of an async function, as a JSON string. Each gets one line: {value} or {error}.
 import { createInterface } from "node:readline";
 import axe from "axe-core";
 import { chromium, expect } from "playwright/test";
 
 const patience = 15_000;
-const browser = await chromium.launch({ executablePath: process.argv[2] });
-const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, hasTouch: true, permissions: ["clipboard-read", "clipboard-write"] });
-context.setDefaultTimeout(patience);
-const page = await context.newPage();
-
-// Any of these fails the step in which it happens.
+const browser = await chromium.launch({ executablePath: process.argv[2], args: process.argv.slice(3) });
+// Any of these, in any tab, fails the step in which it happens.
 const faults = [];
-page.on("pageerror", (error) => faults.push(error.stack));
-page.on("dialog", (dialog) => faults.push(`a dialog: ${dialog.message()}`));
-page.on("console", (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
+
+// A page with cookies and storage of its own.
+async function newProfile() {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, hasTouch: true, permissions: ["clipboard-read", "clipboard-write"] });
+  context.setDefaultTimeout(patience);
+  context.on("weberror", (failure) => faults.push(failure.error().stack));
+  context.on("dialog", (dialog) => faults.push(`a dialog: ${dialog.message()}`));
+  context.on("console", (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
+  return context.newPage();
+}
+const page = await newProfile();
 
 const tools = {
   page,
+  newProfile,
   expect: expect.configure({ timeout: patience }),
   card: page.locator(".card:not(.closed)"),
   closed: page.locator(".card.closed").last(),

@@ -15,7 +15,7 @@ import (
 
 const home = "https://" + expenses.Host
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+func TestMain(m *testing.M) { testenv.Main(m, offLoopback) }
 
 // office is the expense site, a serve with one agent, and a person at its console.
 type office struct {
@@ -31,7 +31,15 @@ type office struct {
 }
 
 func newOffice(t testing.TB, commits string) *office {
-	o := &office{person: newPerson(t), site: expenses.New()}
+	o := officeOf(t, newPerson(t), commits, "--console", "127.0.0.1:0")
+	o.startAgent(t)
+	o.signIn(t)
+	return o
+}
+
+// officeOf starts serve with these flags. It has no agent yet, and nobody is signed in.
+func officeOf(t testing.TB, p *person, commits string, flags ...string) *office {
+	o := &office{person: p, site: expenses.New()}
 	mux := http.NewServeMux()
 	mux.Handle("/", o.site)
 	mux.HandleFunc("/notes/", func(http.ResponseWriter, *http.Request) {})
@@ -41,14 +49,16 @@ func newOffice(t testing.TB, commits string) *office {
 	})
 	o.origin = testenv.NewOrigin(t, mux)
 	o.serve = cdptest.StartServe(t, fmt.Sprintf("%scommits: {hold: 25s, %s}\nbrowser: {path: %q}\n%s", expenses.Policy, commits,
-		testenv.HeadlessShell(t), o.origin.Upstream(expenses.Host)), "--console", "127.0.0.1:0")
+		testenv.HeadlessShell(t), o.origin.Upstream(expenses.Host)), flags...)
 	o.terminal = operator.At(t, o.serve.StateDir)
+	return o
+}
+
+func (o *office) startAgent(t testing.TB) {
 	o.client = o.serve.Connect(t)
 	o.agent = o.client.NewPage(t, home+"/expenses/new")
 	o.agent.Must(t, "Emulation.setDeviceMetricsOverride", cdptest.Params{"width": 1024, "height": 640, "deviceScaleFactor": 1, "mobile": false})
 	o.run = o.terminal.Runs()[0].ID
-	o.signIn(t)
-	return o
 }
 
 func (o *office) signIn(t testing.TB, flags ...string) {
