@@ -244,6 +244,9 @@ func answerQuestion(cmd *cobra.Command, id string, answer control.Answer) error 
 	if answer.Endpoint {
 		for _, o := range q.Operations {
 			text += "\nfor the rest of the run: " + plaintext.Line(prompt.Operation(o), maxShownError)
+			if overlap := map[bool]string{true: o.Leaves, false: o.Ends}[answer.Approve]; overlap != "" {
+				text += "\n  " + plaintext.Line(overlap, maxShownError)
+			}
 		}
 	}
 	for _, note := range receipt.Notes {

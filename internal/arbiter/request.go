@@ -113,7 +113,7 @@ func (a *Arbiter) letOut(r *outgoing, d policy.Decision) policy.Decision {
 	if d.Unjudged {
 		e.Detail["unjudged"] = true
 	}
-	if d.Write && r.question == "" {
+	if d.Write && (r.question == "" || r.unshown) {
 		a.noteUnasked(e.Detail, r)
 	}
 	store := a.Record.Record

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"sallyport/audit"
 	"sallyport/internal/approval"
 	"sallyport/internal/control"
 	"sallyport/internal/testenv"
@@ -16,8 +17,9 @@ import (
 
 func TestEveryRouteIsGuarded(t *testing.T) {
 	f := newFixture(t)
-	f.record(liveID)
 	q, _ := f.ask(png)
+	_, err := f.record(liveID).Commit(audit.Event{Type: "question", Detail: map[string]any{"id": q.ID}})
+	testenv.Check(t, err)
 	_, body := approve(q)
 	approver, viewer, other := f.as(ana, false), f.as(ana, true), newFixture(t).as(ana, false)
 	const agentToken = "the-agents-token-0123456789"
@@ -41,7 +43,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 			stranger.want("no_session", route, body)
 		}
 		switch {
-		case r.method == "POST":
+		case r.method != "GET" && r.audience != anySession:
 			viewer.want("viewer", route, body)
 		case strings.HasSuffix(r.path, "{name}"):
 			viewer.want("no_picture", route, "")

@@ -43,6 +43,8 @@ func (f *fakeRun) Stop(string) error                                            
 func (f *fakeRun) TakeOver(string) error                                           { return f.count() }
 func (f *fakeRun) HandBack(string) error                                           { return f.count() }
 func (f *fakeRun) Input(context.Context, string, []scene.Input) error              { return f.count() }
+func (f *fakeRun) TakeBack(string, string) error                                   { return f.count() }
+func (*fakeRun) Standing() []approval.Standing                                     { return nil }
 func (*fakeRun) Holding(bool)                                                      {}
 func (*fakeRun) Opened(approval.Question) error                                    { return nil }
 func (*fakeRun) Closed(approval.Question, approval.Outcome, approval.Answer) error { return nil }
@@ -85,7 +87,7 @@ func newFixture(t testing.TB, tune ...func(*Server)) *fixture {
 	listener.Start()
 	f := &fixture{Server: s, t: t, socket: socket, fake: &fakeRun{frames: make(chan scene.Frame)}, url: listener.URL}
 	f.board = approval.NewBoard(liveID, time.Minute, f.fake)
-	remove := socket.Add(control.Run{ID: liveID, Policy: "shop", Caller: "sam (uid 1002)", BarStarter: true, Board: f.board, Controls: f.fake, Screen: f.fake})
+	remove := socket.Add(control.Run{ID: liveID, Policy: "shop", Caller: "sam (uid 1002)", BarStarter: true, Board: f.board, Controls: f.fake, Screen: f.fake, Answers: f.fake})
 	t.Cleanup(func() { f.board.Close(); remove(); listener.Close(); socket.Close() })
 	return f
 }

@@ -3,9 +3,11 @@ package replay
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/internal/testenv"
 )
 
 func TestAnEndingSaysWhatBecameOfTheWritesThatWereShown(t *testing.T) {
@@ -32,4 +34,25 @@ func TestAnEndingSaysWhatBecameOfTheWritesThatWereShown(t *testing.T) {
 	if _, err := ReadEnding(r.state, testRun, "other"); !errors.Is(err, ErrNoQuestion) {
 		t.Errorf("an unknown question: %v", err)
 	}
+}
+
+func TestAStandingAnswerIsToldFromAnAnswerToTheQuestionItself(t *testing.T) {
+	r := newRecord(t)
+	r.add(question("first", "request"), question("second", "request"),
+		audit.Event{Type: "answer", Detail: object{"id": "first", "outcome": "approved", "by": "ana", "endpoint": true}},
+		audit.Event{Type: "answer", Detail: object{"id": "second", "outcome": "approved", "by": "ana", "standing": "first"}},
+		audit.Event{
+			Type: "request", Method: "POST", URL: "https://shop.test/later", Verdict: "allowed", Write: true,
+			Detail: object{"request": 1, "question": "first", "standing": true, "fields": []object{{"label": "item", "value": "green tea"}}},
+		},
+		audit.Event{Type: "standing_end", Detail: object{"id": "first-1", "question": "first", "by": "bo"}},
+		audit.Event{Type: "standing_end", Detail: object{"id": "first-2", "question": "first", "by": "cy", "replaced_by": "third"}})
+	r.sync()
+	export, err := NewExport(r.state, testRun, false)
+	testenv.Check(t, err)
+	var page strings.Builder
+	testenv.Check(t, export.WriteHTML(&page))
+	ends := []string{"bo took back the standing answer first-1", "cy ended the standing approval first-2 with a standing refusal in question third"}
+	testenv.Contains(t, page.String(), append(ends, "with the standing answer to question <code>first", "Allowed by the standing answer to question first", "green tea")...)
+	testenv.Contains(t, export.Report.Text(), append(ends, "answered by ana, with the standing answer to first")...)
 }

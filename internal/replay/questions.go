@@ -48,7 +48,7 @@ func (b *builder) answered(e audit.Entry) {
 	if b.latest == s {
 		b.lead(s)
 	}
-	q.Answered, q.Endpoint = e.Time, e.Detail["endpoint"] == true
+	q.Answered, q.Endpoint, q.Standing = e.Time, e.Detail["endpoint"] == true, label(detail(e, "standing"))
 	switch {
 	case q.Outcome == string(approval.Voided):
 		q.Recheck = "changed"

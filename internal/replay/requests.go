@@ -29,7 +29,7 @@ func (b *builder) requested(e audit.Entry) {
 	f := flight{write: report.IsWrite(e), index: -1}
 	c, listed := classWrite, true
 	switch asked := b.questions[question]; {
-	case asked != nil && (len(asked.Requests) == 0 || asked == b.latest && len(asked.Requests) < maxRequests):
+	case asked != nil && e.Detail["standing"] != true && (len(asked.Requests) == 0 || asked == b.latest && len(asked.Requests) < maxRequests):
 		f.step, c = asked, classDecision
 	case f.write:
 		f.step = b.wrote(e, question)
@@ -71,7 +71,9 @@ func (b *builder) list(s *Step, c class, e audit.Entry) int {
 func (b *builder) wrote(e audit.Entry, question string) *Step {
 	s := Step{Kind: kindWrite, Actor: byPage, Title: "Sent " + label(e.Method) + " " + place(e.URL)}
 	c := classWrite
-	if question != "" {
+	if e.Detail["standing"] == true {
+		s.Message = "Allowed by the standing answer to question " + label(question) + "."
+	} else if question != "" {
 		s.Message, c = "Approved in question "+label(question)+".", classDecision
 	} else if by := detail(e, "by"); by != "" {
 		s.Actor, s.Message, c = byPerson, "Sent by hand, by "+label(by)+".", classDecision

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"sallyport/audit"
+	"sallyport/internal/report"
 )
 
 // runEvent takes the lines about the run itself. A type that it does not know is left to `audit show`.
@@ -42,6 +43,8 @@ func (b *builder) runEvent(e audit.Entry) {
 	case "handback":
 		b.takenOver, b.latest, b.unseen = false, nil, nil
 		operated("handed back to the agent")
+	case "standing_end":
+		b.keep(classDecision, e, Step{Kind: kindOperator, Actor: byPerson, Title: report.StandingEnd(e)})
 	case "secret_used":
 		noted(classDecision, "The stored sign-in "+quoted(label(detail(e, "name")))+" was used", "")
 	case "breaker":

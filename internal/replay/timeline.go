@@ -120,6 +120,7 @@ type Question struct {
 	By       string            `json:"by,omitempty"`
 	Note     string            `json:"note,omitempty"`
 	Endpoint bool              `json:"endpoint,omitempty"` // the answer stood for the rest of the run
+	Standing string            `json:"standing,omitempty"` // the question whose standing answer settled it
 	Answered time.Time         `json:"answered,omitzero"`
 	Recheck  string            `json:"recheck,omitempty"` // unchanged or changed
 }

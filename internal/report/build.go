@@ -107,6 +107,8 @@ func (b *builder) add(e audit.Entry) {
 		b.asked(e)
 	case e.Type == "answer":
 		b.answered(e)
+	case e.Type == "standing_end":
+		b.standingEnded(e)
 	case e.Type == "needs_review":
 		b.Review = noted(b.Review, e)
 	case e.Type == "note":
@@ -237,8 +239,23 @@ func (b *builder) answered(e audit.Entry) {
 	if i, ok := b.open[id]; ok {
 		h := &b.Held[i]
 		h.Outcome, h.By, h.Note, h.Endpoint = detail(e, "outcome"), detail(e, "by"), detail(e, "note"), e.Detail["endpoint"] == true
+		h.Standing = detail(e, "standing")
 		delete(b.open, id)
 	}
+}
+
+func (b *builder) standingEnded(e audit.Entry) {
+	if i := slices.IndexFunc(b.Held, func(h Held) bool { return h.ID == detail(e, "question") }); i >= 0 {
+		b.Held[i].Ended = append(b.Held[i].Ended, short(StandingEnd(e)))
+	}
+}
+
+// StandingEnd words a line of type standing_end.
+func StandingEnd(e audit.Entry) string {
+	if later := detail(e, "replaced_by"); later != "" {
+		return fmt.Sprintf("%s ended the standing approval %s with a standing refusal in question %s", detail(e, "by"), detail(e, "id"), later)
+	}
+	return fmt.Sprintf("%s took back the standing answer %s", detail(e, "by"), detail(e, "id"))
 }
 
 func noted(notes []Note, e audit.Entry) []Note {

@@ -109,6 +109,8 @@ type Held struct {
 	By          string                 `json:"by,omitempty"`
 	Note        string                 `json:"note,omitempty"`
 	Endpoint    bool                   `json:"endpoint,omitempty"`
+	Standing    string                 `json:"standing,omitempty"` // the question whose standing answer settled it
+	Ended       []string               `json:"ended,omitempty"`    // who ended standing answers of its own, and how
 	Background  bool                   `json:"background,omitempty"`
 }
 

@@ -177,8 +177,14 @@ func (p *page) held(r *Report) {
 		if h.Endpoint {
 			outcome += ", for the rest of the run"
 		}
+		if h.Standing != "" {
+			outcome += ", with the standing answer to " + h.Standing
+		}
 		p.add("  %s %s", h.ID, h.Summary)
 		p.add("    %s", outcome)
+		for _, end := range h.Ended {
+			p.add("    later: %s", end)
+		}
 		if h.Note != "" {
 			p.add("    note: %s", h.Note)
 		}

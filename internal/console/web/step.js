@@ -35,6 +35,7 @@ function answerRows(question) {
     row("Answer", !question.outcome ? badge("None yet", "warn") : [
       badge(label, tone), question.by && [" by ", name(question.by)], question.answered && [" at ", timeOfDay(question.answered)],
       question.endpoint && ", for its operation until the run’s end",
+      question.standing && [", with the standing answer to question ", name(question.standing)],
       question.outcome !== "approved" && element("div", "aside", meaning),
     ]),
     row("Note", question.note && theirs(question.note)),

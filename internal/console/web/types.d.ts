@@ -61,7 +61,7 @@ export interface Input {
 export interface Asked {
   id: string; kind: string; summary: string; fields?: Field[]; facts?: Field[]; warnings?: string[];
   picture?: string; outcome?: string; by?: string; note?: string; answered?: string; recheck?: string;
-  findings?: Finding[]; endpoint?: boolean;
+  findings?: Finding[]; endpoint?: boolean; standing?: string;
 }
 
 export interface Counts { actions: number; questions: number; writes: number; reads: number; blocked: number }

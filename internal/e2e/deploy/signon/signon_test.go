@@ -108,7 +108,9 @@ func TestSignOnThroughOAuth2Proxy(t *testing.T) {
 		await expect(viewer.locator(".card.closed")).toHaveCount(1);
 		await viewer.context().close()`)
 	origin.WaitFor(t, testenv.WriteTo("/order"))
-	serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Detail("by") == "ana@example.com in the console, by single sign-on" })
+	serve.WaitRecord(t, func(l cdptest.Line) bool {
+		return l.Detail("by") == "ana@example.com in the console, by single sign-on"
+	})
 
 	step("a second tab", `
 		globalThis.other = await page.context().newPage();
