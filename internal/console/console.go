@@ -105,7 +105,7 @@ func (s *Server) mount(routes []route) error {
 		s.mux.Handle(r.method+" "+apiPrefix+r.path, s.admit(r))
 	}
 	s.mux.Handle("/api/", s.admit(route{serve: func(http.ResponseWriter, *request) error { return errNoRoute }, audience: anySession}))
-	s.mux.HandleFunc("/", servePage)
+	s.mux.HandleFunc("/", s.servePage)
 	return s.origins.AddTrustedOrigin(s.public.String()) // A proxy may pass on another Host.
 }
 

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"io/fs"
 	"net/http"
 	"path"
@@ -15,7 +16,7 @@ var assetTypes = map[string]string{
 }
 
 // servePage serves the files of the page, which hold no data and so need no session.
-func servePage(w http.ResponseWriter, r *http.Request) {
+func (s *Server) servePage(w http.ResponseWriter, r *http.Request) {
 	var name, kind string
 	first, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	switch first {
@@ -28,6 +29,9 @@ func servePage(w http.ResponseWriter, r *http.Request) {
 	if err != nil || kind == "" || r.Method != http.MethodGet && r.Method != http.MethodHead {
 		fail(w, errNoRoute)
 		return
+	}
+	if name == "index.html" && s.people != nil { // Signing in at a hub takes another command.
+		data = bytes.Replace(data, []byte("<body>"), []byte("<body data-hub>"), 1)
 	}
 	_ = send(w, kind, data) // It cannot fail.
 }

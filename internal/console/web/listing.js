@@ -28,18 +28,3 @@ export function inAddress(controls, changed) {
     });
   }
 }
-
-/**
- * Puts these children in the list, and leaves alone those that are there, which keeps focus and selection.
- * @param {HTMLElement} list
- * @param {HTMLElement[]} children
- */
-export function arrange(list, children) {
-  const wanted = new Set(/** @type {Element[]} */ (children));
-  for (const child of [...list.children]) if (!wanted.has(child)) child.remove();
-  let next = list.firstElementChild;
-  for (const child of children) {
-    if (child === next) next = child.nextElementSibling;
-    else list.insertBefore(child, next);
-  }
-}

@@ -11,6 +11,7 @@ import { name } from "./theirs.js";
 import { badge, counted } from "./words.js";
 /** @import { Child, Session } from "./types.js" */
 
+const atHub = "hub" in document.body.dataset;
 const signedIn = new AbortController();
 /** @type {Session | undefined} */
 let shown;
@@ -80,8 +81,8 @@ function showSignedOut(error) {
       !why && element("p", "", "You have left the console, but not your single sign-on. On a shared computer, end that too."),
       element("p", "", button("Sign in again", "primary", () => location.reload())))
     : blank("Sign in from a terminal", alert,
-      element("p", "", "On the machine where Sallyport runs, run this and open the link that it prints. A link works once."),
-      element("pre", "", element("code", "", "sallyport console"))));
+      element("p", "", `${atHub ? "With your personal token in a file" : "On the machine where Sallyport runs"}, run this and open the link that it prints. A link works once.`),
+      element("pre", "", element("code", "", "sallyport console", atHub && ` --hub ${location.origin} --token-file FILE`))));
 }
 
 /**

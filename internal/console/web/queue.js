@@ -2,7 +2,7 @@
 import { runPath } from "./api.js";
 import { clock } from "./card.js";
 import { verdict } from "./closed.js";
-import { button, element, fill } from "./dom.js";
+import { arrange, button, element, fill } from "./dom.js";
 import { isChanged } from "./evidence.js";
 import { name, sentence, theirs } from "./theirs.js";
 import { badge, counted, stateBadge } from "./words.js";
@@ -17,17 +17,6 @@ function gist({ fields = [], facts = [] }) {
 
 /** @param {Asking} asking open ones first, and of those the agent's */
 const rank = ({ open, card }) => (open ? Number(!!card?.background) : 2);
-
-/**
- * Puts children in order, and moves only those that are out of place: a move takes the focus and the press under way.
- * @param {Element} parent
- * @param {Element[]} children
- */
-function arrange(parent, children) {
-  const kept = new Set(children);
-  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
-  children.forEach((child, i) => parent.children[i] === child || parent.insertBefore(child, parent.children[i] ?? null));
-}
 
 /**
  * @param {AbortSignal} signal

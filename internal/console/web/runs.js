@@ -1,9 +1,9 @@
 // The list of runs: those that are live, from the feed, and below them the others, newest first.
 import { explain, get, Refusal, runPath } from "./api.js";
-import { blank, button, element, fill } from "./dom.js";
+import { arrange, blank, button, element, fill } from "./dom.js";
 import { onFeed } from "./feed.js";
 import { byVisibility, repeat } from "./lifetime.js";
-import { arrange, inAddress, squeezed } from "./listing.js";
+import { inAddress, squeezed } from "./listing.js";
 import { runRow } from "./runrow.js";
 import { isLive } from "./words.js";
 /** @import { Listed, Visit } from "./types.js" */

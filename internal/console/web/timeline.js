@@ -1,8 +1,8 @@
 // A run's timeline. Steps are drawn a batch at a time, as the reader nears the end.
 import { explain, get, request, runPath } from "./api.js";
-import { button, element, fill } from "./dom.js";
+import { arrange, button, element, fill } from "./dom.js";
 import { byVisibility, repeat } from "./lifetime.js";
-import { arrange, inAddress, squeezed, totalsOf } from "./listing.js";
+import { inAddress, squeezed, totalsOf } from "./listing.js";
 import { briefStep, fullStep, textOf } from "./step.js";
 import { name } from "./theirs.js";
 import { counted } from "./words.js";
@@ -150,8 +150,8 @@ export function timeline(signal, run, live) {
   const save = button("Export as HTML", "", () => download(run).catch((error) => (problem.textContent = explain(error))));
   return {
     latest: element("div", "latest",
-      element("section", "", element("h2", "", "What the agent is doing"), doing),
-      element("section", "", element("div", "heading", element("h2", "", "What was blocked"), allBlocks), blocked)),
+      element("section", { tabindex: "0", "aria-label": "What the agent is doing" }, element("h2", "", "What the agent is doing"), doing),
+      element("section", { tabindex: "0", "aria-label": "What was blocked" }, element("div", "heading", element("h2", "", "What was blocked"), allBlocks), blocked)),
     element: element("section", { class: "timeline", "aria-label": "Timeline" },
       element("div", "heading", element("div", "", element("h2", "", "Timeline"), totals), save),
       verification, problem, element("div", "choices", search, kind, order), matches, list, more),

@@ -160,6 +160,8 @@ func TestOneConsoleAnswersForThreeServers(t *testing.T) {
 	link, err := c.as(t, "bo", "console").Output()
 	testenv.Check(t, err)
 	browser.does(t, `
+		await page.goto(new URL(args[0]).origin);
+		await expect(page.locator("pre")).toContainText("sallyport console --hub " + new URL(args[0]).origin);
 		await page.goto(args[0]);
 		await expect(page).toHaveTitle(/^\(2\) /);
 		await page.goto(args[1]);
