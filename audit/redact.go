@@ -239,3 +239,21 @@ func Altered(detail any) bool {
 	text := fmt.Sprint(detail)
 	return strings.Contains(text, redacted) || strings.Contains(text, cutMarker)
 }
+
+// RedactParameter returns the value of a query's parameter as [RedactURL] would leave it.
+func RedactParameter(name, value string) string {
+	if value != "" && (secretName(name) || isOAuthState(name, value)) || redactValue(value, 0) != value {
+		return redacted
+	}
+	return value
+}
+
+// RedactField returns a value in a body, unless it is a credential. It spares more than [RedactParameter] does,
+// since the ids in a body say what a write was about.
+func RedactField(name, value string) string {
+	const shortest = 8
+	if len(value) >= shortest && secretName(name) || knownPrefix.MatchString(value) {
+		return redacted
+	}
+	return value
+}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -138,7 +139,9 @@ var notRecorded = policy.Decision{
 // block records, counts and announces a refusal.
 func (a *Arbiter) block(e audit.Event, what string, d policy.Decision) {
 	e.Verdict, e.Reason, e.Rule, e.Message, e.Write = "refused", string(d.Reason), d.Rule, d.Message, d.Write
-	e.NoteFix(a.secrets.unspoken(d.Fix), a.secrets.unspoken(d.Flag))
+	if e.Detail["operations"] != nil || !strings.Contains(d.Fix, "fields: {") { // Else it is a rule with values that the record may not keep.
+		e.NoteFix(a.secrets.unspoken(d.Fix), a.secrets.unspoken(d.Flag))
+	}
 	a.record(e)
 	a.Counters.Blocked(e.Layer, d.Reason)
 	d.Message, d.Fix = a.secrets.typed.scrub(d.Message), a.secrets.typed.scrub(d.Fix)

@@ -20,7 +20,7 @@ const (
 
 var (
 	encodedRun = regexp.MustCompile(fmt.Sprintf(`[A-Za-z0-9+/_%%=-]{%d,}`, minDerived))
-	plainWords = regexp.MustCompile(`^[A-Z]?[a-z_/-]+$`)
+	plainWords = regexp.MustCompile(`^[_/-]*(?:(?:[A-Z]?[a-z]+|[A-Z]+|\d+|\d\dT\d\d)(?:[_/-]+|$))+$`) // or a date, or a reference
 )
 
 // noteUnasked adds to a line the fields of a write that no question shows, masked as a question's are.
@@ -48,8 +48,10 @@ func (a *Arbiter) noteUnasked(detail map[string]any, r *outgoing) {
 			break
 		}
 		f := a.secrets.typed.fields([]approval.Field{a.field(entry, false)})[0]
-		value := payload.ForRecord(f.Label, f.Name, f.Value)
-		if a.secrets.known() && !a.typing.is(entry.Value) {
+		value := recordedValue(f)
+		if entry.Name == payload.WholeBody { // It has no names to tell a secret by.
+			value = fmt.Sprintf("(%d bytes that are not fields)", len(entry.Value))
+		} else if a.secrets.known() && !a.typing.is(entry.Value) {
 			value = withoutEncoded(value)
 		}
 		add(f.Label, value)

@@ -29,3 +29,38 @@ func TestAnUnaskedWritesFieldsAreRecordedMaskedAndBounded(t *testing.T) {
 		t.Errorf("the line has %d bytes", len(stored))
 	}
 }
+
+func TestNoLineKeepsACredentialThatAPageSent(t *testing.T) {
+	for _, policy := range []string{"commits: {mode: allow}", "commits: {mode: ask}", "commits: {mode: refuse}"} {
+		r := newRig(t, policy)
+		r.SecretsRead("login", []string{"open sesame"})
+		r.answer(t, formPost("https://app.test/save?code=canary1&X-Amz-Signature=canary2&state=canary3&page=seven",
+			"SAMLResponse=PH9canary3Nh&code_verifier=dB4canary9CV&t=eyJcanary0123456789&action=4111111111111111&"+
+				"invoice=INV-2027-000123-EU&at=2027-01-04T10:00:00Z&code=EUR"), approveEndpoint)
+		stored := r.recorded(t)
+		if strings.Contains(stored, "canary") || strings.Contains(stored, "41111111") {
+			t.Errorf("under %s the record has a secret: %s", policy, stored)
+		}
+		if !strings.Contains(policy, "refuse") {
+			testenv.Contains(t, stored, `"seven"`, `"INV-2027-000123-EU"`, `"2027-01-04T10:00:00Z"`, `"EUR"`)
+		}
+	}
+}
+
+func TestAnUnaskedBodyWithoutFieldsIsNotRecorded(t *testing.T) {
+	r := newRig(t, "commits: {mode: allow}")
+	r.answer(t, formPost(draftAddress, "<login><password>canary</password></login>", "Content-Type", "text/xml"), approveEndpoint)
+	if stored := r.recorded(t); strings.Contains(stored, "canary") || !strings.Contains(stored, "42 bytes that are not fields") {
+		t.Error(stored)
+	}
+}
+
+func TestARuleIsRecordedOnlyIfItsOperationIs(t *testing.T) {
+	for value, kept := range map[string]bool{"4111111111111111": false, "delete": true} {
+		r := newRig(t, "")
+		r.answer(t, formPost(draftAddress, "action="+value, "Sec-Fetch-Dest", "report"), decline)
+		if stored := r.recorded(t); strings.Contains(stored, value) != kept || strings.Contains(stored, "verdict: allow") != kept {
+			t.Error(stored)
+		}
+	}
+}

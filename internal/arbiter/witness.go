@@ -2,6 +2,7 @@ package arbiter
 
 import (
 	"slices"
+	"strings"
 
 	"sallyport/audit"
 	"sallyport/internal/approval"
@@ -85,7 +86,17 @@ func (w witness) forget(q approval.Question, outcome approval.Outcome, answer ap
 func recordedFields(fields []approval.Field) []any {
 	recorded := make([]any, len(fields))
 	for i, f := range fields {
-		recorded[i] = map[string]any{"label": f.Label, "name": f.Name, "value": payload.ForRecord(f.Label, f.Name, f.Value)}
+		recorded[i] = map[string]any{"label": f.Label, "name": f.Name, "value": recordedValue(f)}
 	}
 	return recorded
+}
+
+// recordedValue keeps of a query no more than its address does, and of a body no credential that the page put there.
+func recordedValue(f approval.Field) string {
+	if name, inQuery := strings.CutPrefix(f.Name, payload.QueryPrefix); inQuery {
+		f.Value = audit.RedactParameter(name, f.Value)
+	} else if !f.Typed && f.Value != withheld {
+		f.Value = audit.RedactField(f.Name, f.Value)
+	}
+	return payload.ForRecord(f.Label, f.Name, f.Value)
 }
