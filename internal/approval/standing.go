@@ -3,6 +3,7 @@ package approval
 import (
 	"errors"
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -27,7 +28,7 @@ type Standing struct {
 // Standings keeps a run's standing answers. The board calls Settles with its lock held.
 type Standings interface {
 	// Settles returns the answer that covers the whole of a question. Failing that, it may change the question's
-	// Operations, on a copy of the slice, to say what another standing answer would do to those that there are.
+	// Operations and Warnings, on copies of the slices, to say what an answer would do to those that stand.
 	Settles(*Question) (Answer, bool)
 	// Unasked says that a question was settled before anyone could see it, so that no Witness will hear of it.
 	Unasked(Question)
@@ -62,16 +63,12 @@ func (b *Board) Forget(id string) {
 
 // reconsider is for an open question. The caller holds b.mu.
 func (b *Board) reconsider(m *matter) {
-	before := m.question.Operations
+	before := m.question
+	sameOverlaps := func(x, y Operation) bool { return x.Ends == y.Ends && x.Leaves == y.Leaves }
 	if answer, settled := b.settles(&m.question); settled {
 		m.take(answer)
-		return
-	}
-	for i, now := range m.question.Operations {
-		if now.Ends != before[i].Ends || now.Leaves != before[i].Leaves {
-			m.question.revise()
-			return
-		}
+	} else if !slices.EqualFunc(before.Operations, m.question.Operations, sameOverlaps) || len(before.Warnings) != len(m.question.Warnings) {
+		m.question.revise()
 	}
 }
 

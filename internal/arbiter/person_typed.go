@@ -30,7 +30,7 @@ var (
 	addressTail = regexp.MustCompile(`(https?://[^\s?#]*[?#])\S+`)
 	queryValue  = regexp.MustCompile(`=[^&#\s]+`)
 	// ownDetails hold our words, and never a page's.
-	ownDetails = []string{"by", "dest", "digest", "id", "key", "kind", "mode", "question", "request", "role", "severity", "sha256", "standing"}
+	ownDetails = []string{"by", "dest", "digest", "id", "key", "kind", "mode", "question", "request", "role", "settled", "severity", "sha256", "standing"}
 )
 
 func (t *typedTexts) setLive(live bool) {

@@ -20,12 +20,16 @@ type outgoing struct {
 	write    *write         // nil unless it has been decoded
 	question string         // that decided it, or byHand
 	unshown  bool           // that question did not show it: its answer stood
+	settled  string         // an earlier question that showed it, and that a standing answer settled
 	hops     int            // how often it has been repeated
 	// unseal, if set, puts a sign-in's secrets into it, or into its repeat.
 	unseal func(*outgoing) policy.Decision
 }
 
 func (r *outgoing) decidedBy(result approval.Result) {
+	if r.question != result.ID && !r.unshown {
+		r.settled = r.question
+	}
 	r.question, r.unshown = result.ID, result.ID != "" && result.ID == result.Answer.Standing
 }
 
@@ -167,6 +171,9 @@ func (a *Arbiter) writeEvent(r *outgoing) audit.Event {
 	}
 	if r.unshown {
 		e.Detail["standing"] = true
+	}
+	if r.settled != "" {
+		e.Detail["settled"] = r.settled
 	}
 	if r.write != nil {
 		a.noteOperations(e.Detail, r.write.operations)

@@ -95,7 +95,8 @@ func (a *Arbiter) Standing() []approval.Standing {
 }
 
 // TakeBack ends a standing answer, so that what it covered asks again. It has ended even if that cannot be recorded.
-func (a *Arbiter) TakeBack(id, by string) error {
+// A refusal takes with it the approvals that gave way to it, which would else let out what nobody approved.
+func (a *Arbiter) TakeBack(id, by string) (err error) {
 	s := &a.standing
 	s.mu.Lock()
 	at := slices.IndexFunc(s.given, func(g *standingAnswer) bool { return g.ID == id })
@@ -103,14 +104,21 @@ func (a *Arbiter) TakeBack(id, by string) error {
 		s.mu.Unlock()
 		return approval.ErrNoStanding
 	}
-	g := s.given[at]
-	s.remove(g)
+	ended := []*standingAnswer{s.given[at]}
+	if !ended[0].Approve {
+		ended = append(ended, s.overlapping(ended[0].offer, true)...)
+	}
+	for _, g := range ended {
+		s.remove(g)
+	}
 	s.mu.Unlock()
 	defer a.Board.Reconsider()
-	if err := a.noteEnd(g, by, ""); err != nil {
-		return fmt.Errorf("the answer no longer stands, but that could not be recorded: %w", err)
+	for _, g := range ended {
+		if failed := a.noteEnd(g, by, ""); failed != nil {
+			err = fmt.Errorf("the answer no longer stands, but that could not be recorded: %w", failed)
+		}
 	}
-	return nil
+	return err
 }
 
 // remove needs s.mu held.

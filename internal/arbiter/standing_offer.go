@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"sallyport/internal/approval"
-	"sallyport/internal/payload"
 	"sallyport/internal/plaintext"
 	"sallyport/policy"
 )
@@ -16,6 +15,8 @@ const (
 	maxStanding      = 4096 // answers that stand in one run, past which no more are offered
 	maxOffered       = 64   // of one question
 	maxShownOverlaps = 3
+
+	overrulesRefusal = "A standing refusal covers some of these writes. Approving sends them all the same."
 )
 
 // asking is an open question, as far as standing answers bear on it.
@@ -113,6 +114,10 @@ func (s settler) Settles(q *approval.Question) (approval.Answer, bool) {
 	if g := s.standing.settling(asked, max(len(q.Held), 1)); g != nil {
 		return g.result().Answer, true
 	}
+	q.Warnings = slices.DeleteFunc(slices.Clone(q.Warnings), func(text string) bool { return text == overrulesRefusal })
+	if slices.ContainsFunc(asked.writes, func(w *write) bool { g := s.standing.cover(w); return g != nil && !g.Approve }) {
+		q.Warnings = append(q.Warnings, overrulesRefusal)
+	}
 	q.Operations = slices.Clone(q.Operations)
 	for i, o := range asked.offers {
 		q.Operations[i].Ends = overlapText("A standing refusal would end the approval", s.standing.overlapping(o, true))
@@ -176,7 +181,7 @@ func (a *Arbiter) noteOperations(detail map[string]any, operations []policy.Oper
 
 func fitForRecord(o policy.Operation) bool {
 	for name, values := range o.Fields {
-		if text := strings.Join(values, " "); !strings.HasPrefix(text, "sha256:") && payload.ForRecord("", name, text) != text {
+		if text := strings.Join(values, " "); !strings.HasPrefix(text, "sha256:") && recordedValue(approval.Field{Name: name, Value: text}) != text {
 			return false
 		}
 	}

@@ -3,6 +3,7 @@ package arbiter
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,13 +102,15 @@ func TestASettledPressEarnsNoMoreThanTheStandingAnswer(t *testing.T) {
 func TestTheBreakerStillAsksAboutASettledWrite(t *testing.T) {
 	r := newRig(t, "")
 	first, _ := r.holds(t, formPost(draftAddress, "a=1"))
-	_, decided := r.holds(t, formPost(draftAddress, "a=private"))
+	settled, decided := r.holds(t, formPost(draftAddress, "a=private"))
 	r.Alarm()
 	r.Scripted(scriptedBrowser{})
 	q := r.opens(func() { _, _ = r.Board.Answer(first.ID, approveEndpoint) })
 	if r.gives(t, q, decline); q.Kind != approval.KindExfiltration || (<-decided).Reason != policy.ReasonExfiltration {
 		t.Errorf("the question was %+v", q)
 	}
+	r.Board.Close()
+	testenv.Contains(t, r.recorded(t), `"settled":"`+settled.ID+`"`)
 }
 
 func TestWhatIsTakenBackAsksAgain(t *testing.T) {
@@ -152,8 +155,12 @@ func TestAQuestionSaysWhatItsStandingAnswerWouldDoToAnother(t *testing.T) {
 			t.Errorf("%s asked %q and got %+v", body, kind, d)
 		}
 	}
+	testenv.Check(t, r.TakeBack(wider.ID+"-1", "ann"))
+	if d, kind := r.answer(t, formPost(draftAddress, "a=6&b=7"), decline); d.Verdict == policy.Allow || kind == "" {
+		t.Errorf("with the refusal taken back, what it covered asked %q and got %+v", kind, d)
+	}
 	r.Board.Close()
-	testenv.Contains(t, r.recorded(t), `"replaced_by":"`+wider.ID+`"`)
+	testenv.Contains(t, r.recorded(t), `"id":"`+widest.ID+`-1"`, `"replaced_by":"`+wider.ID+`"`)
 }
 
 func TestACopiedRuleAnswersInThePersonsPlace(t *testing.T) {
@@ -173,5 +180,20 @@ func TestACopiedRuleAnswersInThePersonsPlace(t *testing.T) {
 	r.answer(t, formPost(draftAddress, "a=1"), approveEndpoint)
 	if got := r.Standing()[0]; strings.Contains(got.Rule, "allow") || got.AskedBy != "drafts" {
 		t.Errorf("no allow rule outranks an ask rule, yet: %+v", got)
+	}
+}
+
+func TestAQuestionWarnsWhileARefusalCoversPartOfIt(t *testing.T) {
+	r := newRig(t, "")
+	first, _ := r.holds(t, formPost(draftAddress, "a=1"))
+	mixed, _ := r.holds(t, formPost(draftAddress+"s", "b=2"))
+	held := r.standing.asked[mixed.ID]
+	held.writes = append(held.writes, r.standing.asked[first.ID].writes...)
+	r.gives(t, first, declineEndpoint)
+	warned, _, _ := r.Board.Question(mixed.ID)
+	testenv.Check(t, r.TakeBack(first.ID+"-1", "ann"))
+	after, _, _ := r.Board.Question(mixed.ID)
+	if !slices.Contains(warned.Warnings, overrulesRefusal) || warned.Version == mixed.Version || slices.Contains(after.Warnings, overrulesRefusal) {
+		t.Errorf("with the refusal: %+v\nwithout it: %+v", warned, after)
 	}
 }

@@ -53,12 +53,12 @@ func ReadEnding(stateDir, run, question string) (Ending, error) {
 type endings struct {
 	byID       map[string]*Ending
 	order      []string
-	unanswered map[string]*Request // by the request's id
+	unanswered map[string][]*Request // by the request's id
 }
 
 func (all *endings) add(e audit.Entry) {
 	request := label(detail(e, "request"))
-	switch sent := all.unanswered[request]; {
+	switch listed := all.unanswered[request]; {
 	case e.Type == "question":
 		all.asked(e)
 	case e.Type == "answer":
@@ -66,20 +66,27 @@ func (all *endings) add(e audit.Entry) {
 			q.Outcome, q.By, q.Note, q.Answered = label(detail(e, "outcome")), label(detail(e, "by")), short(detail(e, "note")), e.Time
 			q.Endpoint, q.Standing = e.Detail["endpoint"] == true, label(detail(e, "standing"))
 		}
-	case sent != nil && e.Type == "response":
-		sent.Status, sent.Error = e.Status, label(e.Message)
+	case listed != nil && e.Type == "response":
+		for _, sent := range listed {
+			sent.Status, sent.Error = e.Status, label(e.Message)
+		}
 		delete(all.unanswered, request)
-	case sent != nil && e.Verdict == "refused": // by its address, after it was allowed
-		sent.Refused = label(e.Reason)
+	case listed != nil && e.Verdict == "refused": // by its address, after it was allowed
+		for _, sent := range listed {
+			sent.Refused = label(e.Reason)
+		}
 		delete(all.unanswered, request)
-	case e.Type == "request" && e.Detail["standing"] != true:
-		all.requested(e, request)
+	case e.Type == "request":
+		all.requested(detail(e, "settled"), e, request)
+		if e.Detail["standing"] != true {
+			all.requested(detail(e, "question"), e, request)
+		}
 	}
 }
 
 func (all *endings) asked(e audit.Entry) {
 	if all.byID == nil {
-		all.byID, all.unanswered = map[string]*Ending{}, map[string]*Request{}
+		all.byID, all.unanswered = map[string]*Ending{}, map[string][]*Request{}
 	}
 	if len(all.order) == maxEndings {
 		delete(all.byID, all.order[0])
@@ -89,8 +96,8 @@ func (all *endings) asked(e audit.Entry) {
 	all.byID[q.ID], all.order = q, append(all.order, q.ID)
 }
 
-func (all *endings) requested(e audit.Entry, id string) {
-	q := all.byID[label(detail(e, "question"))]
+func (all *endings) requested(question string, e audit.Entry, id string) {
+	q := all.byID[label(question)]
 	switch {
 	case q == nil, q.Outcome == "": // A write that was told to wait is sent again.
 		return
@@ -102,6 +109,6 @@ func (all *endings) requested(e audit.Entry, id string) {
 	}
 	q.Requests = append(q.Requests, Request{Method: label(e.Method), URL: short(e.URL), Refused: label(e.Reason)})
 	if e.Verdict == "allowed" && len(all.unanswered) < maxFlights {
-		all.unanswered[id] = &q.Requests[len(q.Requests)-1]
+		all.unanswered[id] = append(all.unanswered[id], &q.Requests[len(q.Requests)-1])
 	}
 }

@@ -20,6 +20,9 @@ func TestAnEndingSaysWhatBecameOfTheWritesThatWereShown(t *testing.T) {
 	}
 	r.add(question("q", "request"), write(1, "refused", "unanswered", false), answer("q", "approved"),
 		write(2, "allowed", "", false), write(3, "allowed", "", false), write(4, "allowed", "", false), write(5, "allowed", "", true),
+		question("breaker", "exfiltration"), answer("breaker", "approved"),
+		audit.Event{Type: "request", URL: "https://shop.test/6", Verdict: "allowed", Detail: object{"request": 6, "question": "breaker", "settled": "q"}},
+		audit.Event{Type: "response", Status: 201, Detail: object{"request": 6}},
 		audit.Event{Type: "response", Status: 422, Detail: object{"request": 2}},
 		audit.Event{Type: "request", Verdict: "refused", Reason: "private_address", Detail: object{"request": 3}})
 	r.sync()
@@ -28,7 +31,7 @@ func TestAnEndingSaysWhatBecameOfTheWritesThatWereShown(t *testing.T) {
 	for _, sent := range got.Requests {
 		requests += fmt.Sprintf("%s %d %s;", sent.URL[len("https://shop.test/"):], sent.Status, sent.Refused)
 	}
-	if err != nil || got.Outcome != "approved" || !got.Live || requests != "2 422 ;3 0 private_address;4 0 ;" {
+	if err != nil || got.Outcome != "approved" || !got.Live || requests != "2 422 ;3 0 private_address;4 0 ;6 201 ;" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := ReadEnding(r.state, testRun, "other"); !errors.Is(err, ErrNoQuestion) {

@@ -34,6 +34,7 @@ func (l *losses) add(e audit.Entry) {
 	case e.Verdict == "allowed":
 		if e.Type == "request" {
 			delete(l.awaited, detail(e, "question"))
+			delete(l.awaited, detail(e, "settled"))
 		}
 		if len(l.lost) > 0 && (e.Write && e.Detail["typed"] == true || e.Type == "press") {
 			delete(l.lost, subject(e))

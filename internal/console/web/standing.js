@@ -71,7 +71,7 @@ export function standingList({ session }, run, answers) {
   }
 
   const article = frame("Standing answers", [element("p", "meta", element("span", "", "Of the run ", element("a", { href: runPath(run) }, name(run)))), element("h2", "", "Standing answers")],
-    [element("p", "quiet", "These hold until the run ends. Where an approval and a refusal both fit, the refusal counts."), list], element("footer", "answer", status));
+    [element("p", "quiet", "These hold until the run ends. Where an approval and a refusal both fit, the refusal counts, and taking it back ends both."), list], element("footer", "answer", status));
   article.className = "card listing";
   return {
     element: article,
