@@ -107,8 +107,11 @@ func combine(servers []*server, feeds map[*server]feed) map[string]any {
 			states = append(states, stateOf(s.name, feed.problem))
 		}
 		for key, array := range feed.arrays {
-			if key == "questions" && feed.problem != nil {
+			switch {
+			case feed.problem != nil && key == "questions":
 				array = outOfReach(array, now)
+			case feed.problem != nil && key == "runs":
+				array = unheardOf(array)
 			}
 			arrays[key] = append(arrays[key], array...)
 		}
@@ -127,8 +130,18 @@ func combine(servers []*server, feeds map[*server]feed) map[string]any {
 func outOfReach(questions []element, now time.Time) (kept []element) {
 	for _, q := range questions {
 		if field[time.Time](q, "expires").After(now) {
-			kept = append(kept, q.with("barred", "Its server is down. It can be answered if that is back in time."))
+			kept = append(kept, q.with("unreachable", "Its server is down. It can be answered if that is back in time."))
 		}
+	}
+	return kept
+}
+
+// unheardOf keeps the runs of a server that is down, but no longer says how they stand.
+func unheardOf(runs []element) (kept []element) {
+	for _, run := range runs {
+		run = run.with("state", "unknown")
+		run["questions"] = json.RawMessage("0")
+		kept = append(kept, run)
 	}
 	return kept
 }

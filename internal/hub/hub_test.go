@@ -226,7 +226,7 @@ func TestAHungServerHoldsUpNoOther(t *testing.T) {
 	if list, err := r.Questions(t.Context(), ana); ids(list) != "well" || fmt.Sprint(list.Missing) != "["+hung.name()+"]" {
 		t.Errorf("got %q without %v, %v", ids(list), list.Missing, err)
 	}
-	await(t, snapshots, `{"name":"`+hung.name()+`","up":false,"problem":{"reason":"no_reply"`, `"barred":"Its server is down`, `"id":"hung"`)
+	await(t, snapshots, `{"name":"`+hung.name()+`","up":false,"problem":{"reason":"no_reply"`, `"unreachable":"Its server is down`, `"id":"hung"`)
 	began = time.Now()
 	testenv.Contains(t, await(t, r.follow()), `"id":"well"`, `"up":false`)
 	if r.answer("server_down", "hung", "v"); time.Since(began) >= lagTime {
@@ -236,7 +236,7 @@ func TestAHungServerHoldsUpNoOther(t *testing.T) {
 	hung.hung.Store(false)
 	testenv.Eventually(t, "the server's return", func() bool {
 		all := snapshots.All()
-		return !strings.Contains(all[len(all)-1], "barred")
+		return !strings.Contains(all[len(all)-1], `"unreachable":`)
 	})
 	r.answer("", "hung", "v")
 }

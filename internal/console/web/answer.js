@@ -16,6 +16,7 @@ const noReply = "No reply came, so your answer may or may not have been taken. I
  */
 function obstacle(card, runState) {
   if (isLost()) return "Nothing can be answered until the connection is back.";
+  if (card.unreachable) return card.unreachable;
   if (card.barred) return `You can only decline. ${card.barred}`;
   if (card.reviewing) return "The reviewer is still reading this. You can approve when it has finished, or decline now.";
   if (runState === "paused") return "The run is paused. Resume it to approve, or decline now.";
@@ -61,6 +62,7 @@ export function answerForm({ session, signal }, card, answered) {
   let sending = false;
   let hindrance = "";
   let message = "";
+  const cutOff = () => isLost() || !!card.unreachable;
   const status = element("p", { class: "status", role: "status" });
   const draft = `note ${card.id}`;
   const note = element("input", { type: "text", maxlength: "2000", value: sessionStorage.getItem(draft) ?? "" });
@@ -84,7 +86,7 @@ export function answerForm({ session, signal }, card, answered) {
   function draw() {
     approve.hidden = !!card.barred;
     approve.ariaDisabled = String(sending || !!hindrance || approve.classList.contains("settling"));
-    decline.ariaDisabled = String(sending || isLost() || decline.classList.contains("settling"));
+    decline.ariaDisabled = String(sending || cutOff() || decline.classList.contains("settling"));
     const text = message === noReply ? `${message} ${hindrance}` : hindrance || message;
     if (status.textContent !== text) status.textContent = text;
   }
@@ -99,7 +101,7 @@ export function answerForm({ session, signal }, card, answered) {
   function give(approved) {
     const { version } = card;
     if (!endpoint.checked) send(approved, version, false);
-    else if (!sending && !isLost()) confirmStanding(card, approved, signal, () => send(approved, version, true));
+    else if (!sending && !cutOff()) confirmStanding(card, approved, signal, () => send(approved, version, true));
   }
 
   /**
@@ -108,7 +110,7 @@ export function answerForm({ session, signal }, card, answered) {
    * @param {boolean} stands
    */
   async function send(approved, version, stands) {
-    if (sending || isLost()) return;
+    if (sending || cutOff()) return;
     sending = true;
     say(approved ? "Checking the page again…" : "Declining…");
     const answer = { approve: approved, version, note: note.value, endpoint: stands };

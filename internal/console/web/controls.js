@@ -87,7 +87,7 @@ export function runControls({ session }, run, changed, takingOver) {
       if (state && state !== now.state) unsettle(); // Someone else may have changed it.
       state = now.state;
       const taken = state === "taken_over";
-      bar.hidden = clock.hidden = !isLive(state) || state === "stopping";
+      bar.hidden = clock.hidden = !isLive(state) || state === "stopping" || state === "unknown";
       pause.textContent = state === "paused" ? "Resume" : "Pause";
       pause.hidden = taken;
       takeOver.textContent = taken ? "Hand back" : "Take over";

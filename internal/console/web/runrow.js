@@ -16,7 +16,7 @@ function duration(seconds) {
 /** @param {Listed} run */
 export function runRow(run) {
   const { summary } = run;
-  const live = isLive(run.state);
+  const live = isLive(run.state) && run.state !== "unknown";
   const seconds = live ? Math.max(0, serverNow() - Date.parse(run.started)) / 1000 : summary?.seconds;
   const tone = summary?.verification === "broken" ? "bad" : summary?.verdict === "ok" ? "good" : "warn";
   return [

@@ -26,7 +26,7 @@ export interface Card {
   earlier?: { id: string; outcome?: string; gone?: string[]; other?: string[] };
   fields?: Field[]; facts?: Field[]; findings?: Finding[]; warnings?: string[]; notes?: string[];
   attachments?: { field: string; name: string; size: number; sha256: string }[];
-  reviewing?: boolean; policy: string; started_by: string; has_picture: boolean; barred: string;
+  reviewing?: boolean; policy: string; started_by: string; has_picture: boolean; barred: string; unreachable?: string;
 }
 
 export interface Receipt { taken: boolean; outcome: string; unsent?: boolean; by?: string }

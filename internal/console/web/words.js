@@ -10,6 +10,7 @@ const states = {
   stopping: ["Stopping", "bad"],
   ended: ["Ended", ""],
   unfinished: ["Unfinished", "warn"],
+  unknown: ["Not known", "warn"],
 };
 
 /** @type {Record<string, [label: string, tone: string, meaning: string]>} */

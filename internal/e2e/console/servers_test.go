@@ -176,8 +176,12 @@ func TestOneConsoleAnswersForThreeServers(t *testing.T) {
 	browser.does(t, `
 		await expect(page.locator(".servers")).toContainText("Server " + args[0] + " is down");
 		await expect(page).toHaveTitle(/^\(1\) /);
+		await page.locator(".row", {hasText: args[1]}).click();
+		await expect(card).toContainText("Its server is down");
+		await expect(button("Decline")).toBeDisabled();
+		await expect(page.locator(".queue")).toContainText("Not known");
 		await photograph("server-down");
-		await fitsPhone()`, third.name)
+		await fitsPhone()`, third.name, three)
 	testenv.Run(t, c.ana(t, "questions"), 0, third.name+" is down", "No question is open on the servers that replied")
 	testenv.Run(t, c.ana(t, "approve", three), 1, "server_down")
 	declined := c.ask(t, second, "/declined")
