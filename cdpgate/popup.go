@@ -14,9 +14,13 @@ import (
 	"sallyport/policy"
 )
 
-// blankPopupGrace is how long a popup that cannot be allowed may stay blank and unseen.
-// Its first address tells the person which host to allow.
-const blankPopupGrace = time.Second
+const (
+	// blankPopupGrace is how long a popup that cannot be allowed may stay blank and unseen.
+	// Its first address tells the person which host to allow.
+	blankPopupGrace = time.Second
+	// ownProcessGrace is for one that no script can reach, whose first request waits for a new process.
+	ownProcessGrace = 10 * time.Second
+)
 
 type pausedRequest struct {
 	ID      string `json:"requestId"`
@@ -155,8 +159,14 @@ func (g *Gate) judgePopup(t *target, url string) bool {
 }
 
 func (g *Gate) expireBlankPopup(t *target) {
+	grace := ownProcessGrace
+	g.mu.Lock()
+	if t.info.Scriptful {
+		grace = blankPopupGrace
+	}
+	g.mu.Unlock()
 	if len(g.config.Policy.Allow.Popups) == 0 {
-		time.AfterFunc(blankPopupGrace, func() {
+		time.AfterFunc(grace, func() {
 			g.mu.Lock()
 			downloading := t.downloading && !t.failed
 			g.mu.Unlock()
