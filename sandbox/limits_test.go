@@ -105,17 +105,25 @@ func TestMemoryLimitLeavesNoSwap(t *testing.T) {
 
 func TestPIDsLimitRefusesForks(t *testing.T) {
 	needLimits(t)
+	// The script waits for Start to return, which would else be the one to report the limit.
+	start := func(pids int, script string) *Box {
+		r, w, err := os.Pipe()
+		must(t, err)
+		defer func() { must(t, errors.Join(r.Close(), w.Close())) }()
+		spec := limited(Limits{PIDs: pids}, "read -r <&3 || true; "+script)
+		spec.Files = []*os.File{r}
+		return mustStart(t, spec)
+	}
+	// Unlike bash, sh does not try again.
 	forks := func(pids int) error {
-		// Unlike bash, sh does not try again.
-		spec := limited(Limits{PIDs: pids}, `exec sh -ec 'for i in $(seq 30); do sleep 20 & done'`)
-		return mustStart(t, spec).Wait()
+		return start(pids, `exec sh -ec 'for i in $(seq 30); do sleep 20 & done'`).Wait()
 	}
 	must(t, forks(math.MaxInt32))
 	if err := forks(20); !errors.Is(err, ErrOutOfPIDs) {
 		t.Errorf("got %v", err)
 	}
 	// The shell outlives its child's failure, as a browser does its renderer's.
-	survivor := mustStart(t, limited(Limits{PIDs: 20}, `sh -ec 'for i in $(seq 30); do sleep 20 & done' || exec sleep 600`))
+	survivor := start(20, `sh -ec 'for i in $(seq 30); do sleep 20 & done' || exec sleep 600`)
 	if err := survivor.Wait(); !errors.Is(err, ErrOutOfPIDs) || !errors.Is(survivor.Exceeded(), ErrOutOfPIDs) {
 		t.Errorf("got %v", err)
 	}

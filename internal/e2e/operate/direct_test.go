@@ -24,10 +24,10 @@ func TestAClientTypesOnThroughAPause(t *testing.T) {
 			return testenv.Python(t, "browser_use_type.py", address, text)
 		},
 	} {
+		if name == "browser-use" && !testenv.Full() { // It is slow to start.
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
-			if name == "browser-use" && !testenv.Full() {
-				t.Skip("slow; set SALLYPORT_TEST_FULL=1")
-			}
 			t.Parallel()
 			s := servedShop(t, testenv.HeadlessShell(t))
 			s.script.Store(`<script>item.value = ""; item.oninput = () => item.setAttribute("value", item.value)
