@@ -59,7 +59,7 @@ func TestSignOnThroughOAuth2Proxy(t *testing.T) {
 	origin := testenv.NewOrigin(t, nil)
 	flags := strings.Fields(strings.NewReplacer("sallyport serve --policy policies", "", "\\\n", "",
 		"proxy-secret", home.Path("proxy-secret")).Replace(block(t, "sallyport serve")))
-	policy := "version: 1\nname: shop\nsites: [{host: shop.test, access: write}]\n" + testenv.AnyBrowser(t) + origin.Upstream("shop.test")
+	policy := "version: 1\nname: shop\nhosts: {write: [shop.test]}\n" + testenv.AnyBrowser(t) + origin.Upstream("shop.test")
 	serve := cdptest.StartServe(t, policy, flags...)
 	agent := serve.Connect(t).NewPage(t, "https://shop.test/")
 	person := testenv.NewPerson(t, testenv.TrustKey(t, cert), "--host-resolver-rules=MAP sallyport.example.com 127.0.0.1")
