@@ -70,6 +70,7 @@ const tools = {
     for (const [colorScheme, width] of [["dark", 390], ["dark", before.width], ["light", before.width]]) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ ...before, width });
+      await page.waitForTimeout(1500); // A button that has moved is greyed for a moment.
       await page.screenshot({ path: `${folder}/${name}-${colorScheme}-${width}.png`, fullPage: true, caret: "initial" });
     }
   },
