@@ -168,7 +168,7 @@ func (s *sessions) failedSignOut(t *testing.T) {
 		await button("Sign out").click();
 		await expect(page.getByRole("dialog")).toContainText("may still be signed in");
 		await bothShow("#who", "approver");
-		const [out] = await Promise.all([page.waitForResponse("**/api/v1/session"), button("Try again").click()]);
+		const [out] = await Promise.all([page.waitForResponse((reply) => reply.request().method() === "DELETE"), button("Try again").click()]);
 		expect(out.status()).toBe(204);
 		await bothShow("main", "sallyport console");
 		expect(await draft()).toBeNull()`)
