@@ -140,10 +140,14 @@ func redactParameter(parameter string, depth int) string {
 	switch {
 	case strings.Trim(value, "=") == "" && looksSecret(decodedName): // base64 with its padding
 		return redacted
-	case value != "" && (secretName(decodedName) || isOAuthState(decodedName, value)):
+	case secretByName(decodedName, value):
 		return name + "=" + redacted
 	}
 	return name + "=" + redactValue(value, depth)
+}
+
+func secretByName(name, value string) bool {
+	return value != "" && (secretName(name) || isOAuthState(name, value))
 }
 
 // isOAuthState spares "state=open" and "state=CA".
@@ -240,9 +244,9 @@ func Altered(detail any) bool {
 	return strings.Contains(text, redacted) || strings.Contains(text, cutMarker)
 }
 
-// RedactParameter returns the value of a query's parameter as [RedactURL] would leave it.
+// RedactParameter returns the value of a query's parameter, unless [RedactURL] would redact any of it.
 func RedactParameter(name, value string) string {
-	if value != "" && (secretName(name) || isOAuthState(name, value)) || redactValue(value, 0) != value {
+	if secretByName(name, value) || redactValue(value, 0) != value {
 		return redacted
 	}
 	return value

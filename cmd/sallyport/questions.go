@@ -244,7 +244,11 @@ func answerQuestion(cmd *cobra.Command, id string, answer control.Answer) error 
 	if answer.Endpoint {
 		for _, o := range q.Operations {
 			text += "\nfor the rest of the run: " + plaintext.Line(prompt.Operation(o), maxShownError)
-			if overlap := map[bool]string{true: o.Leaves, false: o.Ends}[answer.Approve]; overlap != "" {
+			overlap := o.Ends
+			if answer.Approve {
+				overlap = o.Leaves
+			}
+			if overlap != "" {
 				text += "\n  " + plaintext.Line(overlap, maxShownError)
 			}
 		}

@@ -35,7 +35,7 @@ func (a *Arbiter) noteUnasked(detail map[string]any, r *outgoing) {
 	}
 	content := unaskedContent(r)
 	if content == nil {
-		add("(body)", "(not read: it is large, streamed or compressed, or holds a stored sign-in)")
+		add(payload.WholeBody, "(not read: it is large, streamed or compressed, or holds a stored sign-in)")
 		return
 	}
 	entries := slices.Clip(content.Fields)
@@ -57,7 +57,7 @@ func (a *Arbiter) noteUnasked(detail map[string]any, r *outgoing) {
 		add(f.Label, value)
 	}
 	if content.Partial {
-		add("(body)", "(not all of it could be decoded)")
+		add(payload.WholeBody, "(not all of it could be decoded)")
 	}
 }
 

@@ -173,7 +173,7 @@ func Ending(id string, outcome approval.Outcome, by string, unsent bool) string 
 // Commands says how to answer from another terminal. state is "" if they find the folder unaided.
 func Commands(id, state string) string {
 	if strings.Trim(state, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") != "" {
-		state = "'" + strings.ReplaceAll(state, "'", `'\''`) + "'"
+		state = plaintext.ShellQuote(state)
 	}
 	if state != "" {
 		state = " --state-dir " + state

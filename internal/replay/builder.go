@@ -8,8 +8,6 @@ import (
 	"sallyport/internal/report"
 )
 
-const maxPictures = 10_000 // more than an album holds
-
 // An allowance is the room that is left for one class of step. Each class has its own,
 // so that no flood of clicks or blocks can hide a question or a write.
 type allowance struct{ steps, bytes int }
@@ -152,7 +150,7 @@ func (b *builder) merge(c class, key string, e audit.Entry, s Step) *Step {
 
 func (b *builder) pictured(e audit.Entry) {
 	name := label(detail(e, "name"))
-	if name == "" || len(b.digests) == maxPictures {
+	if name == "" || len(b.digests) == report.MaxPictures {
 		return
 	}
 	b.digests[name] = label(detail(e, "sha256"))

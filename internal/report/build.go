@@ -23,16 +23,11 @@ const (
 
 // Build streams a run's record into its report. A record that is broken gives what could
 // be read of it, and says so.
-func Build(stateDir, run string) *Report {
-	f := Follow(stateDir, run)
-	_, _ = f.Next(func() {}, func(audit.Entry) {}) // The report says what is wrong.
-	return f.Report()
-}
+func Build(stateDir, run string) *Report { return readWhole(stateDir, run).Report() }
 
 // BuildEnding is the report that a live run will have once last has closed its record.
 func BuildEnding(stateDir, run string, last audit.Event) *Report {
-	f := Follow(stateDir, run)
-	_, _ = f.Next(func() {}, func(audit.Entry) {})
+	f := readWhole(stateDir, run)
 	last.Type = "run_end"
 	f.lines.add(audit.Entry{Event: last, Time: time.Now().UTC()})
 	f.whole.Closed = f.whole.Closed || f.whole.Live

@@ -16,12 +16,20 @@ import (
 	"sallyport/internal/plaintext"
 )
 
-const maxPictures = 10_000 // more than an album holds
+// MaxPictures bounds those that a reader of a record follows. It is more than an album holds.
+const MaxPictures = 10_000
 
 // Verify checks a run's record, and the pictures and forms that it vouches for. It returns an error, which says
 // what is wrong, unless all are whole.
 func Verify(stateDir, run string) (audit.Report, error) {
-	return Follow(stateDir, run).Next(func() {}, func(audit.Entry) {})
+	f := readWhole(stateDir, run)
+	return f.whole, f.err
+}
+
+func readWhole(stateDir, run string) *Follower {
+	f := Follow(stateDir, run)
+	_, _ = f.Next(func() {}, func(audit.Entry) {}) // f keeps both.
+	return f
 }
 
 // A Follower keeps a run's verification and report up with its record. Every verdict on a record comes from one.
@@ -56,7 +64,7 @@ func (f *Follower) Next(restart func(), visit func(audit.Entry)) (audit.Report, 
 		restart()
 	}, func(e audit.Entry) {
 		f.lines.add(e)
-		if name := detail(e, "name"); (e.Type == typeForms || e.Type == "picture" && name != "") && len(f.vouched) <= maxPictures {
+		if name := detail(e, "name"); (e.Type == typeForms || e.Type == "picture" && name != "") && len(f.vouched) <= MaxPictures {
 			f.vouched = append(f.vouched, vouched{picture: plaintext.Line(name, maxLabel), digest: plaintext.Line(detail(e, "sha256"), maxShown)})
 		}
 		visit(e)
@@ -66,7 +74,7 @@ func (f *Follower) Next(restart func(), visit func(audit.Entry)) (audit.Report, 
 }
 
 func (f *Follower) checkFiles() (first error) {
-	if len(f.vouched) > maxPictures {
+	if len(f.vouched) > MaxPictures {
 		return errors.New("the record names more files than a run keeps")
 	}
 	failed := 0

@@ -18,16 +18,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sallyport/internal/ownport"
+	"sallyport/internal/plaintext"
 )
 
 const subcommand = "__shim"
 
 // Script is the executable that clients start in place of Chromium. It needs no environment.
 func Script(executable, socket string) string {
-	return fmt.Sprintf("#!/bin/sh\nexec %s %s %s \"$@\"\n", shellQuote(executable), subcommand, shellQuote(socket))
+	return fmt.Sprintf("#!/bin/sh\nexec %s %s %s \"$@\"\n", plaintext.ShellQuote(executable), subcommand, plaintext.ShellQuote(socket))
 }
-
-func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 // Init becomes the shim when Script started this process, and returns otherwise.
 func Init() {

@@ -79,11 +79,7 @@ func (r *run) tunnelOpened(target string) error {
 }
 
 func (r *run) tunnelRefused(target string, d policy.Decision) {
-	e := audit.Event{Type: "blocked", Layer: "agent", Verdict: "refused", Reason: string(d.Reason), URL: target, Message: d.Message}
-	e.NoteFix(d.Fix, d.Flag)
-	r.note(e)
-	r.counters.Blocked("agent", d.Reason)
-	r.notices.Blocked("agent", target, d)
+	r.refusedAt("agent", target, target, d)
 }
 
 // confinement says in a clause what is in a box.

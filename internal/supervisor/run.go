@@ -120,8 +120,10 @@ func (s *setup) startRun(detail map[string]any) (*run, error) {
 func (r *run) note(e audit.Event) { _, _ = r.record.Record(e) }
 
 // refused records, counts and prints a refusal of the supervisor's own.
-func (r *run) refused(layer, what string, d policy.Decision) {
-	e := audit.Event{Type: "blocked", Layer: layer, Verdict: "refused", Reason: string(d.Reason), Message: d.Message}
+func (r *run) refused(layer, what string, d policy.Decision) { r.refusedAt(layer, what, "", d) }
+
+func (r *run) refusedAt(layer, what, url string, d policy.Decision) {
+	e := audit.Event{Type: "blocked", Layer: layer, Verdict: "refused", Reason: string(d.Reason), URL: url, Message: d.Message}
 	e.NoteFix(d.Fix, d.Flag)
 	r.note(e)
 	r.counters.Blocked(layer, d.Reason)

@@ -65,7 +65,11 @@ func (p *person) post(path string, body any) (status int, reply []byte) {
 }
 
 // firstPicture returns the first frame of the live picture that has one.
-func (p *person) firstPicture() []byte {
+func (p *person) firstPicture() []byte { return p.liveFrame(`"jpeg":"`) }
+
+// liveFrame returns the first frame that has all the texts.
+func (p *person) liveFrame(texts ...string) []byte {
+	p.Helper()
 	ctx, cancel := context.WithTimeout(p.Context(), testenv.Patience)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.base+"/api/v1"+p.runs+"/live", nil)
@@ -76,7 +80,9 @@ func (p *person) firstPicture() []byte {
 	defer func() { _ = response.Body.Close() }()
 	for lines := bufio.NewReader(response.Body); ; {
 		line, err := lines.ReadBytes('\n')
-		if testenv.Check(p, err); bytes.Contains(line, []byte(`"jpeg":"`)) {
+		if err != nil {
+			p.Fatalf("no frame with %q: %v", texts, err)
+		} else if testenv.HasAll(string(line), texts...) {
 			return line
 		}
 	}

@@ -1,8 +1,6 @@
 package takeover
 
 import (
-	"bufio"
-	"context"
 	"net/http"
 	"strings"
 	"testing"
@@ -35,20 +33,5 @@ func TestAHeadedBrowserIsWatchedAndTakenOverWhereRunSays(t *testing.T) {
 // sees waits for a live picture of an address.
 func (p *person) sees(address string) {
 	p.Helper()
-	ctx, cancel := context.WithTimeout(p.Context(), testenv.Patience)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.base+"/api/v1"+p.runs+"/live", nil)
-	testenv.Check(p, err)
-	request.Header.Set("Sallyport-Session", p.token)
-	response, err := p.http.Do(request)
-	testenv.Check(p, err)
-	defer func() { _ = response.Body.Close() }()
-	for stream := bufio.NewReader(response.Body); ; {
-		line, err := stream.ReadString('\n')
-		if testenv.HasAll(line, `"jpeg":"/9j/`, address) {
-			return
-		} else if err != nil {
-			p.Fatalf("no picture of %s: %v", address, err)
-		}
-	}
+	p.liveFrame(`"jpeg":"/9j/`, address)
 }
