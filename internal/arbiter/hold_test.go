@@ -33,11 +33,14 @@ func formPost(address, body string, header ...string) *proxy.Request {
 
 // answer decides a request, and returns the kind of question that got the answer, if any.
 func (r rig) answer(t *testing.T, req *proxy.Request, answer approval.Answer) (d policy.Decision, kind string) {
-	decided := make(chan policy.Decision)
+	decided, earlier := make(chan policy.Decision), r.openNow()
 	go func() { decided <- r.Decide(t.Context(), req) }()
 	for {
 		open, changed := r.Board.Questions()
 		for _, q := range open {
+			if earlier[q.ID] {
+				continue
+			}
 			kind = q.Kind
 			if _, err := r.Board.Answer(q.ID, answer); err != nil {
 				t.Fatal(err)

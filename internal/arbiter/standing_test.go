@@ -21,11 +21,7 @@ var declineEndpoint = approval.Answer{Endpoint: true, By: "test"}
 
 // opens starts something that asks, and returns its question.
 func (r rig) opens(start func()) approval.Question {
-	before, _ := r.Board.Questions()
-	known := map[string]bool{}
-	for _, q := range before {
-		known[q.ID] = true
-	}
+	known := r.openNow()
 	go start()
 	for {
 		open, changed := r.Board.Questions()
@@ -36,6 +32,15 @@ func (r rig) opens(start func()) approval.Question {
 		}
 		<-changed
 	}
+}
+
+func (r rig) openNow() map[string]bool {
+	open, _ := r.Board.Questions()
+	ids := map[string]bool{}
+	for _, q := range open {
+		ids[q.ID] = true
+	}
+	return ids
 }
 
 // holds has the agent send a request from outside any page, so that each gets a question of its own.
@@ -151,7 +156,7 @@ func TestAQuestionSaysWhatItsStandingAnswerWouldDoToAnother(t *testing.T) {
 	testenv.Contains(t, widest.Operations[0].Leaves, "give way to the refusal given in question "+wider.ID)
 	r.gives(t, widest, approveEndpoint)
 	for body, want := range map[string]policy.Reason{"a=5": policy.ReasonDeclined, "c=5": ""} {
-		if d, kind := r.answer(t, formPost(draftAddress, body), decline); d.Reason != want || kind == approval.KindRequest && d.Reason == "" {
+		if d, kind := r.answer(t, formPost(draftAddress, body), decline); d.Reason != want || kind != "" {
 			t.Errorf("%s asked %q and got %+v", body, kind, d)
 		}
 	}
