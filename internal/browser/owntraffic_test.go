@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 
 	"sallyport/internal/testenv"
@@ -77,12 +78,16 @@ func TestBrowserSendsNothingOfItsOwn(t *testing.T) {
 			}
 		}))
 		tab := r.NewPage(t, "https://app.test/")
+		tab.AwaitPaint(t)
 		// A click and keys wake the spelling checker, once the page is idle; inserted text does not.
 		for _, kind := range []string{"mousePressed", "mouseReleased"} {
 			tab.Must(t, "Input.dispatchMouseEvent", cdptest.Params{"type": kind, "x": 20, "y": 10, "button": "left", "clickCount": 1})
 		}
 		for _, key := range "tpyo wrod " {
 			tab.Must(t, "Input.dispatchKeyEvent", cdptest.Params{"type": "keyDown", "text": string(key)})
+		}
+		if typed, _ := tab.Eval(t, `document.querySelectorAll("textarea")[1].value`).(string); !strings.Contains(typed, "tpyo wrod ") {
+			t.Fatalf("the keys did not reach the page: its text is %q", typed)
 		}
 		tab.Eval(t, "new Promise(done => requestIdleCallback(() => requestIdleCallback(() => done())))")
 		for _, field := range []string{"email", "password"} {

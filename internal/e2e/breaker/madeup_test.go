@@ -22,7 +22,7 @@ func TestWhatADataPageSendsWaitsForAPerson(t *testing.T) {
 		},
 		"link for a new tab": func(d *desk) {
 			d.visit(data(`<a target=_blank href="` + to + `" style="position: fixed; inset: 0">More</a>`))
-			d.tab.Eval(d.T, `new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))`) // Until then, input is dropped.
+			d.tab.AwaitPaint(d.T)
 			d.tab.StartClick(20, 20)
 		},
 		"new tab": func(d *desk) { start(d.tab, "Target.createTarget", params{"url": picture}) },

@@ -120,13 +120,7 @@ func (d *desk) prepare(t *testing.T, p page) *visit {
 func (v *visit) load() {
 	v.t.Helper()
 	v.session.Navigate(v.t, "https://app.test/page/"+v.id)
-	v.awaitPaint()
-}
-
-// awaitPaint is needed because Chromium drops input until a page is drawn.
-func (v *visit) awaitPaint() {
-	v.t.Helper()
-	v.eval(`new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))`)
+	v.session.AwaitPaint(v.t)
 }
 
 // awaitHover moves the pointer until the browser routes it to the control in the frame at a path.

@@ -74,7 +74,7 @@ func TestARuleLetsOutOnlyWhatItNames(t *testing.T) {
 		t.Run("a document from "+name, func(t *testing.T) {
 			v := d.prepare(t, page{})
 			supply(v)
-			v.awaitPaint()
+			v.session.AwaitPaint(v.t)
 			done := v.start(click)
 			q := v.question(request)
 			if !q.Supplied {

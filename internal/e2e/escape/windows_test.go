@@ -51,5 +51,5 @@ func middleClick(a *attempt) error {
 // awaitPaint waits for a frame, before which Chromium drops input.
 func (a *attempt) awaitPaint() {
 	a.tab.Must(a.t, "Page.bringToFront", nil) // An earlier popup may cover the tab.
-	a.tab.Eval(a.t, `new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))`)
+	a.tab.AwaitPaint(a.t)
 }

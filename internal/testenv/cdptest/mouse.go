@@ -31,3 +31,9 @@ func (s *Session) Middle(t testing.TB, selector string) (x, y float64) {
 	at := s.Eval(t, fmt.Sprintf(`(r => [r.x + r.width/2, r.y + r.height/2])(document.querySelector(%q).getBoundingClientRect())`, selector)).([]any)
 	return at[0].(float64), at[1].(float64)
 }
+
+// AwaitPaint waits until the page is drawn. Before that, Chromium drops input, even after the load event.
+func (s *Session) AwaitPaint(t testing.TB) {
+	t.Helper()
+	s.Eval(t, `new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))`)
+}
