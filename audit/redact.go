@@ -251,13 +251,3 @@ func RedactParameter(name, value string) string {
 	}
 	return value
 }
-
-// RedactField returns a value in a body, unless it is a credential. It spares more than [RedactParameter] does,
-// since the ids in a body say what a write was about.
-func RedactField(name, value string) string {
-	const shortest = 8
-	if len(value) >= shortest && secretName(name) || knownPrefix.MatchString(value) {
-		return redacted
-	}
-	return value
-}

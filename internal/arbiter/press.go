@@ -71,7 +71,7 @@ func (a *Arbiter) rule(p scene.Press, d policy.Decision, question string) scene.
 func (a *Arbiter) ruleFor(p scene.Press, d policy.Decision, granted *permit) scene.Ruling {
 	q := a.describePress(p, d)
 	e := audit.Event{Type: "press", Layer: layerCDP, Page: q.Page, Detail: map[string]any{
-		"role": q.Control.Role, "name": payload.ForRecord("", "", q.Control.Name), "fields": recordedFields(a.secrets.typed.fields(q.Fields)),
+		"role": q.Control.Role, "name": payload.ForRecord("", "", q.Control.Name), "fields": a.recordedFields(a.secrets.typed.fields(q.Fields)),
 	}}
 	if slices.ContainsFunc(q.Fields, func(f approval.Field) bool { return f.Typed }) {
 		e.Detail["typed"] = true

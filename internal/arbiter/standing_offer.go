@@ -174,14 +174,14 @@ func overlapText(effect string, others []*standingAnswer) string {
 func (a *Arbiter) noteOperations(detail map[string]any, operations []policy.Operation) {
 	text, _ := json.Marshal(operations) // They are strings.
 	if len(operations) > 0 && len(operations) <= maxOffered && a.inCharge() == "" && a.secrets.unspoken(string(text)) == string(text) &&
-		!slices.ContainsFunc(operations, func(o policy.Operation) bool { return !fitForRecord(o) }) {
+		!slices.ContainsFunc(operations, func(o policy.Operation) bool { return !a.fitForRecord(o) }) {
 		detail["operations"] = operations
 	}
 }
 
-func fitForRecord(o policy.Operation) bool {
+func (a *Arbiter) fitForRecord(o policy.Operation) bool {
 	for name, values := range o.Fields {
-		if text := strings.Join(values, " "); !strings.HasPrefix(text, "sha256:") && recordedValue(approval.Field{Name: name, Value: text}) != text {
+		if text := strings.Join(values, " "); !strings.HasPrefix(text, "sha256:") && a.recordedValue(approval.Field{Name: name, Value: text}) != text {
 			return false
 		}
 	}

@@ -48,7 +48,7 @@ func (a *Arbiter) noteUnasked(detail map[string]any, r *outgoing) {
 			break
 		}
 		f := a.secrets.typed.fields([]approval.Field{a.field(entry, false)})[0]
-		value := recordedValue(f)
+		value := a.recordedValue(f)
 		if entry.Name == payload.WholeBody { // It has no names to tell a secret by.
 			value = fmt.Sprintf("(%d bytes that are not fields)", len(entry.Value))
 		} else if a.secrets.known() && !a.typing.is(entry.Value) {

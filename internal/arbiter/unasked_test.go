@@ -1,6 +1,7 @@
 package arbiter
 
 import (
+	"net/url"
 	"strings"
 	"testing"
 
@@ -62,5 +63,23 @@ func TestARuleIsRecordedOnlyIfItsOperationIs(t *testing.T) {
 		if stored := r.recorded(t); strings.Contains(stored, value) != kept || strings.Contains(stored, "verdict: allow") != kept {
 			t.Error(stored)
 		}
+	}
+}
+
+func TestOnlyAValueTypedWholeIsKeptUnderACredentialsName(t *testing.T) {
+	for _, policy := range []string{"commits: {mode: allow}", "commits: {mode: ask}"} {
+		r := newRig(t, policy)
+		for _, text := range []string{"100", "SUMMER-SALE", "ghp_canary0123456789"} {
+			r.Typing(nil, text, false)
+		}
+		r.answer(t, formPost(draftAddress, url.Values{
+			"amount": {"100"}, "promo_code": {"SUMMER-SALE"}, "note": {"ghp_canary0123456789"}, "SAMLResponse": {"PH9canary100Nh"},
+			"payload": {`{"auth_token":"canary-in-json","item":"green tea"}`},
+		}.Encode()), approveEndpoint)
+		stored := r.recorded(t)
+		if strings.Contains(stored, "canary") {
+			t.Errorf("under %s the record has a secret: %s", policy, stored)
+		}
+		testenv.Contains(t, stored, `"100"`, `"SUMMER-SALE"`, "green tea")
 	}
 }

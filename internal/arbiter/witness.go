@@ -31,7 +31,7 @@ func (w witness) Opened(q approval.Question) error {
 	}
 	e := audit.Event{Type: "question", Page: q.Page, Rule: q.Rule, Detail: map[string]any{
 		"id": q.ID, "kind": q.Kind, "summary": payload.ForRecord("", "", q.Summary), "agent_supplied": q.Supplied,
-		"fields": recordedFields(q.Fields), "facts": facts, "attachments": attachments, "warnings": warnings,
+		"fields": w.recordedFields(q.Fields), "facts": facts, "attachments": attachments, "warnings": warnings,
 	}}
 	if q.Request != nil {
 		e.Method, e.URL = q.Request.Method, q.Request.URL
@@ -83,19 +83,21 @@ func (w witness) forget(q approval.Question, outcome approval.Outcome, answer ap
 	w.dropPicture(q)
 }
 
-func recordedFields(fields []approval.Field) []any {
+func (a *Arbiter) recordedFields(fields []approval.Field) []any {
 	recorded := make([]any, len(fields))
 	for i, f := range fields {
-		recorded[i] = map[string]any{"label": f.Label, "name": f.Name, "value": recordedValue(f)}
+		recorded[i] = map[string]any{"label": f.Label, "name": f.Name, "value": a.recordedValue(f)}
 	}
 	return recorded
 }
 
-// recordedValue keeps of a query no more than its address does, and of a body no credential that the page put there.
-func recordedValue(f approval.Field) string {
+// recordedValue keeps of a query no more than its address does, and of a body no credential.
+func (a *Arbiter) recordedValue(f approval.Field) string {
 	if name, inQuery := strings.CutPrefix(f.Name, payload.QueryPrefix); inQuery {
 		f.Value = audit.RedactParameter(name, f.Value)
-	} else if !f.Typed && f.Value != withheld {
+	} else if f.Typed && a.typing.is(f.Value) { // Such as a "promo_code": its name alone makes it no credential.
+		f.Value = audit.RedactField("", f.Value)
+	} else if f.Value != withheld {
 		f.Value = audit.RedactField(f.Name, f.Value)
 	}
 	return payload.ForRecord(f.Label, f.Name, f.Value)
