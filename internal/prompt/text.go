@@ -163,7 +163,7 @@ func Ending(id string, outcome approval.Outcome, by string, unsent bool) string 
 	case approval.Unanswered:
 		text = "unanswered until it expired, so nothing was let through"
 	case approval.Withdrawn:
-		text = "withdrawn: its page, request or run has ended, so nothing was let through"
+		text = "withdrawn: its page, request or run has ended, or a person took the page over, so nothing was let through"
 	case approval.Unwritten:
 		text = "approved" + by + ", but that could not be recorded, so nothing was let through; free space in the state folder"
 	}

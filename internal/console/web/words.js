@@ -21,7 +21,7 @@ const outcomes = {
   declined: ["Declined", "bad", "Nothing was let through."],
   voided: ["Voided", "warn", "It was approved, but the page changed after the question was asked, so nothing was let through."],
   unanswered: ["Expired", "warn", "Nobody answered in time, so nothing was let through."],
-  withdrawn: ["Withdrawn", "", "Its page, request or run has ended, so nothing was let through."],
+  withdrawn: ["Withdrawn", "", "Its page, request or run has ended, or a person took the page over, so nothing was let through."],
   abandoned: ["Not answered", "", "Its run broke off while it was open, so nothing was let through."],
   unwritten: ["Not recorded", "bad", "The answer could not be recorded, so nothing was let through. Free space in the state folder."],
 };
