@@ -161,3 +161,27 @@ func TestTheAgentLearnsNothing(t *testing.T) {
 	d.tab.Navigate(t, "https://login.test/elsewhere")
 	d.serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Type == "breaker" && strings.Contains(l.Raw, `"armed":true`) })
 }
+
+func TestARunSaysThatATakeOverCostItsAgentTheLastInput(t *testing.T) {
+	t.Parallel()
+	for want, leave := range map[string]func(*desk){
+		"The agent gave up while a person had the page": func(*desk) {},
+		"The agent's last input was refused": func(d *desk) {
+			d.handBack()
+			_, err := d.agent.Wait(func(m cdptest.Message) bool { return m.ID == 1000000 })
+			testenv.Check(d, err)
+		},
+	} {
+		d := newDesk(t, "")
+		d.open("/scripted")
+		d.takeOver()
+		testenv.Check(t, d.agent.SendRaw([]byte(`{"id":1000000,"sessionId":"`+d.tab.ID+`","method":"Input.insertText","params":{"text":"late"}}`)))
+		// The gate refuses this at once, and so shows that it has read the input.
+		testenv.Check(t, d.agent.SendRaw([]byte(`{"id":1000001}`)))
+		d.serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Reason == "cdp_method" })
+		leave(d)
+		d.agent.Close()
+		end := d.serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Type == "run_end" })
+		testenv.Contains(t, end.Reason+": "+end.Message, "taken_over: "+want)
+	}
+}
