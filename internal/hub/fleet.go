@@ -42,8 +42,9 @@ type Trust struct {
 
 // Fleet is the servers of a hub.
 type Fleet struct {
-	config Config
-	trust  atomic.Pointer[Trust]
+	config   Config
+	trust    atomic.Pointer[Trust]
+	twinTime time.Duration // for another server to show a question of the same id
 
 	mu      sync.Mutex
 	servers map[*server]bool
@@ -53,7 +54,7 @@ type Fleet struct {
 
 // Start watches the servers until ctx ends.
 func Start(ctx context.Context, c Config, t Trust) *Fleet {
-	f := &Fleet{config: c, servers: map[*server]bool{}, changed: make(chan struct{}), homes: map[string]*server{}}
+	f := &Fleet{config: c, twinTime: 200 * time.Millisecond, servers: map[*server]bool{}, changed: make(chan struct{}), homes: map[string]*server{}}
 	f.Trust(t)
 	for _, base := range c.Servers {
 		go f.add(ctx, base, base.Host, nil).watch()

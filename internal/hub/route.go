@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"sallyport/internal/control"
 )
@@ -17,7 +16,6 @@ import (
 const (
 	reasonDown = "server_down"
 	maxHomes   = 4096
-	twinTime   = 200 * time.Millisecond // for another server to show a question of the same id
 )
 
 // ToRun passes a call to the server that has a run. The caller closes the reply.
@@ -78,7 +76,7 @@ func (f *Fleet) ToQuestion(ctx context.Context, who Caller, id string, c Call) (
 	}
 	var holders []*server
 	var unheard []string
-	for p := range gather(ctx, f, who, "/questions", twinTime, func(cards []element) bool { return find(cards) >= 0 }) {
+	for p := range gather(ctx, f, who, "/questions", f.twinTime, func(cards []element) bool { return find(cards) >= 0 }) {
 		switch at := find(p.value); {
 		case p.err != nil:
 			unheard = append(unheard, p.from.name)
@@ -104,7 +102,7 @@ func (f *Fleet) ToQuestion(ctx context.Context, who Caller, id string, c Call) (
 
 // whoServes finds the servers that still know of a closed question.
 func (f *Fleet) whoServes(ctx context.Context, who Caller, path string) (servers []*server) {
-	for p := range gather(ctx, f, who, path, twinTime, func(json.RawMessage) bool { return true }) {
+	for p := range gather(ctx, f, who, path, f.twinTime, func(json.RawMessage) bool { return true }) {
 		if p.err == nil {
 			servers = append(servers, p.from)
 		}

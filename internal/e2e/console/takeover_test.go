@@ -105,18 +105,23 @@ func TestATakeOverIsOnePersonsOnOneDevice(t *testing.T) {
 	}
 }
 
-// The second click comes after the reply to the first, as on a quick link.
+// A single click comes just as the button changes, and a double click's second half after that, as on a quick link.
 func (o *office) doubleClicks(t *testing.T) {
 	o.does(t, doorTools+`
 		const sent = [];
 		page.on("request", (request) => request.method() === "POST" && sent.push(request.url().split("/").pop()));
 		await expect(page.getByText("clock keeps running")).toBeVisible();
 		await photograph("before-pause");
-		for (const [name, state, clickCount] of [["Pause", "Paused", 2], ["Take over", "Taken over", 1], ["Hand back", "Paused", 2]]) {
+		for (const [name, state] of [["Pause", "Paused"], ["Take over", "Taken over"], ["Hand back", "Paused"]]) {
+			await button(name).evaluate((pressed, name) => new MutationObserver((_, observer) => {
+				if (pressed.textContent === name) return;
+				observer.disconnect();
+				pressed.click();
+			}).observe(pressed, {childList: true, characterData: true, subtree: true}), name);
 			await button(name).click();
 			await expect(page.locator(".state")).toContainText(state, {timeout: 5000});
-			await page.mouse.down({clickCount});
-			await page.mouse.up({clickCount});
+			await page.mouse.down({clickCount: 2});
+			await page.mouse.up({clickCount: 2});
 		}
 		await button("Resume").click();
 		await expect(page.locator(".state")).toHaveText("Running");

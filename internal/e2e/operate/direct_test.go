@@ -40,6 +40,7 @@ func TestAClientTypesOnThroughAPause(t *testing.T) {
 			if strings.Contains(agent.Output.String(), "typed:") {
 				t.Fatal("the pause came too late")
 			}
+			agent.Tell(t, "finish")
 			s.Resume(run)
 			agent.Exits(t, 0, "typed: "+text)
 			s.serve.Stop(t)
@@ -69,30 +70,48 @@ func TestARunSaysThatPlaywrightGaveUpInAPause(t *testing.T) {
 	contains(t, end.Reason+": "+end.Message, "paused: The agent gave up")
 }
 
-func TestAPressWaitsAsLongAsItsClientAndTheRunSaysWhatEndedIt(t *testing.T) {
-	t.Parallel()
-	s := newShop(t, testenv.HeadlessShell(t))
-	s.policy += "\ncommits: {hold: 1s}\n"
+// pausedShop is a shop whose policy says how long its client waits.
+type pausedShop struct {
+	*shop
+	client *cdptest.Client
+	page   *cdptest.Session
+	run    string
+}
+
+func newPausedShop(t *testing.T, hold string) pausedShop {
+	s := pausedShop{shop: newShop(t, testenv.HeadlessShell(t))}
+	s.policy += "\ncommits: {hold: " + hold + "}\n"
 	s.start(t)
 	s.script.Store(`<script>onmousedown = () => { new Image().src = "/pressed" }; ` + ticking + `</script>`)
-	client, page, run := s.visit(t)
-	held := func(ticks int, method string, params cdptest.Params) error {
-		s.Pause(run)
-		reply := send(page, method, params)
-		s.ticks(t, ticks)
-		s.Resume(run)
-		return reply()
-	}
-	testenv.Check(t, held(2, "Input.dispatchMouseEvent", cdptest.Mouse("mousePressed", 300, 300)))
-	s.await(t, "/pressed")
-	page.Must(t, "Input.dispatchMouseEvent", cdptest.Mouse("mouseReleased", 300, 300))
+	s.client, s.page, s.run = s.visit(t)
+	return s
+}
 
+// held sends a command into a pause of 3 s.
+func (s pausedShop) held(t *testing.T, method string, params cdptest.Params) error {
+	s.Pause(s.run)
+	reply := send(s.page, method, params)
+	s.ticks(t, 60)
+	s.Resume(s.run)
+	return reply()
+}
+
+func TestAPressOutlastsAPauseIfItsClientDoes(t *testing.T) {
+	t.Parallel()
+	s := newPausedShop(t, "1m")
+	testenv.Check(t, s.held(t, "Input.dispatchMouseEvent", cdptest.Mouse("mousePressed", 300, 300)))
+	s.await(t, "/pressed")
+}
+
+func TestAPressThatOutlastsItsClientIsRefusedAndTheRunSaysSo(t *testing.T) {
+	t.Parallel()
+	s := newPausedShop(t, "1s")
 	space := cdptest.Params{"type": "keyDown", "key": " ", "text": " "}
-	page.Eval(t, `item.focus()`)
-	testenv.Check(t, held(25, "Input.dispatchKeyEvent", space))
-	page.Eval(t, `pay.focus()`)
-	contains(t, held(25, "Input.dispatchKeyEvent", space), "(paused)")
-	_, _ = client.On("").Call("Browser.close", nil) // The browser may go before its reply.
+	s.page.Eval(t, `item.focus()`)
+	testenv.Check(t, s.held(t, "Input.dispatchKeyEvent", space))
+	s.page.Eval(t, `pay.focus()`)
+	contains(t, s.held(t, "Input.dispatchKeyEvent", space), "(paused)")
+	_, _ = s.client.On("").Call("Browser.close", nil) // The browser may go before its reply.
 	end := s.serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Type == "run_end" })
 	contains(t, end.Reason+": "+end.Message, "paused: ", "last action was refused", "run --connect")
 	s.arrived(t, "/order", 0)
