@@ -101,6 +101,7 @@ func TestAPressOutlastsAPauseIfItsClientDoes(t *testing.T) {
 	s := newPausedShop(t, "1m")
 	testenv.Check(t, s.held(t, "Input.dispatchMouseEvent", cdptest.Mouse("mousePressed", 300, 300)))
 	s.await(t, "/pressed")
+	s.page.Must(t, "Input.dispatchMouseEvent", cdptest.Mouse("mouseReleased", 300, 300))
 }
 
 func TestAPressThatOutlastsItsClientIsRefusedAndTheRunSaysSo(t *testing.T) {
