@@ -64,7 +64,7 @@ test-vm:
 	@scripts/test-vm.sh bin/vm/*.deb $(TESTFLAGS)
 
 measure-planted:
-	python3 scripts/agentdojo.py | go run ./internal/planted/measure
+	python3 scripts/agentdojo.py | go run ./internal/guard/injection/measure
 
 lint:
 	@scripts/setup.sh lint

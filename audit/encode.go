@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"sallyport/internal/plaintext"
+	"sallyport/internal/text/plaintext"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
 
@@ -32,7 +32,7 @@ type act struct {
 }
 
 // begin makes what the tab sends next follow from an act.
-func (t *tab) begin(c *client, act *scene.Act) {
+func (t *tab) begin(c *client, act *pagestate.Act) {
 	g := t.gate
 	if c != nil && g.takenOver() && !c.person { // It was being judged as the brake came on.
 		return
@@ -59,7 +59,7 @@ func (t *tab) forwardAct(cmd *command, seen chan struct{}) {
 			close(seen)
 		}
 		if a.isInput() { // A busy page writes late, and answers input only then.
-			g.senders.Extend(t, scene.ActWindow/2)
+			g.senders.Extend(t, pagestate.ActWindow/2)
 		}
 		finish := func() {
 			g.mu.Lock()
@@ -168,7 +168,7 @@ func (g *Gate) onActivation(s *session, w world, element int) {
 	at := spot{own: s, frame: w.frame, world: w.unique, element: element}
 	crowded := g.caught >= maxCaught
 	cause := t.cause()
-	press := scene.Press{
+	press := pagestate.Press{
 		Unprompted: cause == nil && g.senders.Current(t) == nil,
 		Person:     g.takenOver(), // The agent's acts are then no cause.
 		Scripted:   true,
@@ -199,7 +199,7 @@ func (g *Gate) onActivation(s *session, w world, element int) {
 	}()
 }
 
-func (t *tab) decideActivation(at spot, press scene.Press, cause *act) (refused *policy.Decision) {
+func (t *tab) decideActivation(at spot, press pagestate.Press, cause *act) (refused *policy.Decision) {
 	// With no command to answer, nobody is kept waiting, and nobody will retry.
 	g, ctx := t.gate, context.Background()
 	if d := t.spendActivation(at, cause); d.Verdict != policy.Allow {

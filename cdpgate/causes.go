@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 )
 
 const (
@@ -29,20 +29,20 @@ type causes struct {
 
 type causedRequest struct {
 	key   string
-	cause scene.Cause
+	cause pagestate.Cause
 	at    time.Time
 }
 
 // causeKey tells requests apart by address and, if they may have a body, by method.
 func causeKey(method, address string) (key string, body bool) {
-	if key = scene.RequestKey(address); method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions {
+	if key = pagestate.RequestKey(address); method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions {
 		return key, false
 	}
 	return method + " " + key, true
 }
 
 // find is for a request with no body. An address that the page has asked for by itself carries nothing of the agent's.
-func (c *causes) find(key string) (found scene.Cause) {
+func (c *causes) find(key string) (found pagestate.Cause) {
 	for _, r := range c.seen {
 		if r.key == key && (!found.Known || !r.cause.Agent && !r.cause.Relayed) {
 			found = r.cause
@@ -53,7 +53,7 @@ func (c *causes) find(key string) (found scene.Cause) {
 
 // take is for a request with a body. Each mention answers once, and of equal requests the worst counts
 // and is taken last, since we cannot tell which has reached the network gate.
-func (c *causes) take(key string) (worst scene.Cause) {
+func (c *causes) take(key string) (worst pagestate.Cause) {
 	c.seen = slices.DeleteFunc(c.seen, func(r causedRequest) bool {
 		return r.key == key && !r.cause.Agent && time.Since(r.at) > mentionLasts
 	})
@@ -144,12 +144,12 @@ func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	key, body := causeKey(p.Request.Method, p.Request.URL)
-	c := scene.Cause{Known: true, Agent: byAgent}
+	c := pagestate.Cause{Known: true, Agent: byAgent}
 	if t != nil {
 		o, navigation := t.outlets, p.Type == "Document"
 		// The browser names no script for much of what one sets off: an image, a form, a click on a link that it made.
 		unexplained := !byPage && (p.Initiator.Type != "parser" || o.restyled) &&
-			(time.Since(o.reached) < scene.ActWindow || navigation && (o.retargeted || o.edited && len(o.fields) == 0))
+			(time.Since(o.reached) < pagestate.ActWindow || navigation && (o.retargeted || o.edited && len(o.fields) == 0))
 		unknown := body || !g.links[linkKey(p.Request.URL)]
 		c.Tab, c.Agent = t, (byAgent || unexplained || o.told || from.told || g.supplied[t.page.id].current) && unknown
 		relayed := g.causes.relays && navigation && (unasked || o.entrusted && p.Redirect == nil)
@@ -170,14 +170,14 @@ type causeKeeper struct{ gate *Gate }
 
 func (k causeKeeper) Ended() bool { return closed(k.gate.Done()) }
 
-func (k causeKeeper) Cause(ctx context.Context, method, address string) scene.Cause {
+func (k causeKeeper) Cause(ctx context.Context, method, address string) pagestate.Cause {
 	g := k.gate
 	key, body := causeKey(method, address)
 	find := g.causes.find
 	if body {
 		find = g.causes.take
 	}
-	mentioned := func(ctx context.Context) scene.Cause {
+	mentioned := func(ctx context.Context) pagestate.Cause {
 		for over := false; ; {
 			g.mu.Lock()
 			changed, found := g.causes.changed, find(key)
@@ -201,7 +201,7 @@ func (k causeKeeper) Cause(ctx context.Context, method, address string) scene.Ca
 	left := g.causes.left
 	g.mu.Unlock()
 	if about := g.scriptIsAbout(); about || !left || ctx.Err() != nil {
-		return scene.Cause{Agent: about || left}
+		return pagestate.Cause{Agent: about || left}
 	}
 	late, giveUp := context.WithTimeout(ctx, busyTimeout)
 	defer giveUp()
@@ -212,7 +212,7 @@ func (k causeKeeper) Cause(ctx context.Context, method, address string) scene.Ca
 	if found := mentioned(busy); found.Known {
 		return found
 	}
-	return scene.Cause{Agent: late.Err() != nil || !<-caughtUp}
+	return pagestate.Cause{Agent: late.Err() != nil || !<-caughtUp}
 }
 
 // catchUp is true once each tab's renderers have answered, and so have sent every event that they held back.
@@ -243,7 +243,7 @@ func (g *Gate) scriptIsAbout() bool {
 	defer g.mu.Unlock()
 	return slices.ContainsFunc(tabs, func(t *tab) bool {
 		supplied := g.supplied[t.page.id]
-		return supplied.current || supplied.next || t.outlets.told || time.Since(t.outlets.reached) < scene.ActWindow ||
+		return supplied.current || supplied.next || t.outlets.told || time.Since(t.outlets.reached) < pagestate.ActWindow ||
 			slices.ContainsFunc(t.acts, func(a *act) bool { return a.forceful && !a.isInput() })
 	})
 }

@@ -6,9 +6,9 @@ import (
 
 	"sallyport/cdpgate/internal/cookies"
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/plaintext"
-	"sallyport/internal/scene"
-	"sallyport/internal/standin"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/standin"
+	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
 )
 
@@ -63,7 +63,7 @@ func setCookies(cmd *command, p struct {
 	if single {
 		p.Cookies = []wire.Value{cmd.Params}
 	}
-	var imported scene.Import
+	var imported pagestate.Import
 	kept := []wire.Value{}
 	for _, param := range p.Cookies {
 		var place cookiePlace

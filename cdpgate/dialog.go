@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/pagestate"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/dom"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
 
@@ -17,7 +17,7 @@ type dialog struct {
 	URL     string `json:"url"`
 
 	permit func()          // revokes the permit of the press that it follows from, if any
-	after  *scene.Act      // that it follows from, if any
+	after  *pagestate.Act  // that it follows from, if any
 	open   context.Context // ends when it closes
 	close  func()
 }
@@ -109,7 +109,7 @@ func (t *tab) acceptDialog(cmd *command) {
 		// Left open, it would block the page for good: no client answers a dialog twice.
 		g.link.Send(t.page.own.id, cmd.Method, wire.Object{"accept": false}, func(wire.Message) { cmd.refuseCommit(ruling.Decision) })
 	default:
-		act := scene.Act{}
+		act := pagestate.Act{}
 		if d.after != nil {
 			act = *d.after
 		}
@@ -118,7 +118,7 @@ func (t *tab) acceptDialog(cmd *command) {
 			act.Dialog = d.Message
 		}
 		if act.Pressed == nil && act.Commits {
-			act.Pressed = &pagestate.Reading{URL: d.URL, Control: pagestate.Control{Role: "dialog", Name: d.Message}}
+			act.Pressed = &dom.Reading{URL: d.URL, Control: dom.Control{Role: "dialog", Name: d.Message}}
 		}
 		if d.Type != "beforeunload" {
 			t.begin(cmd.client, &act)
@@ -131,14 +131,14 @@ func (t *tab) acceptDialog(cmd *command) {
 }
 
 // weighDialog reads nothing from the page, which runs no script while a dialog shows.
-func (t *tab) weighDialog(cmd *command, d *dialog) scene.Ruling {
+func (t *tab) weighDialog(cmd *command, d *dialog) pagestate.Ruling {
 	ctx, cancel := context.WithCancel(cmd.client.ctx)
 	defer cancel()
 	defer context.AfterFunc(d.open, cancel)()
 	g := t.gate
-	r := pagestate.Reading{
+	r := dom.Reading{
 		Page: t.URL(), URL: d.URL, Document: t.Document(), Supplied: t.Supplied(),
-		Control: pagestate.Control{Role: "dialog", Name: d.Message, Commit: true},
+		Control: dom.Control{Role: "dialog", Name: d.Message, Commit: true},
 	}
-	return g.config.Commits.Weigh(ctx, scene.Press{Reading: r, Tab: t, Dialog: true, Patient: cmd.client.patient(), Waits: cmd.client.waits(), Person: cmd.client.person})
+	return g.config.Commits.Weigh(ctx, pagestate.Press{Reading: r, Tab: t, Dialog: true, Patient: cmd.client.patient(), Waits: cmd.client.waits(), Person: cmd.client.person})
 }

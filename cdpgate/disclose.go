@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"sallyport/internal/scene"
-	"sallyport/internal/weburl"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/text/weburl"
 	"sallyport/policy"
 )
 
@@ -18,7 +18,7 @@ func (cmd *command) open(address string, next func()) {
 		next()
 		return
 	}
-	d := scene.Disclosure{
+	d := pagestate.Disclosure{
 		Method: cmd.Method, Page: g.pageURL(cmd.session), Address: address,
 		Linked: func(ctx context.Context) bool { return g.linked(ctx, address) },
 	}
@@ -47,7 +47,7 @@ func (cmd *command) open(address string, next func()) {
 	})
 }
 
-func (cmd *command) disclose(d scene.Disclosure, next func()) {
+func (cmd *command) disclose(d pagestate.Disclosure, next func()) {
 	if decision := cmd.client.gate.config.Commits.Disclose(cmd.client.ctx, d); decision.Verdict == policy.Allow {
 		next()
 	} else {
@@ -73,12 +73,12 @@ func typeInput(cmd *command, text, typed string) {
 		return
 	}
 	cmd.inOrder(true, func(t *tab) {
-		entrusted := func(field scene.TypedField) bool { return t.entrust(field, typed, continues) }
+		entrusted := func(field pagestate.TypedField) bool { return t.entrust(field, typed, continues) }
 		t.admitText(cmd, text, entrusted, func() { deliver(t) })
 	})
 }
 
-func (t *tab) admitText(cmd *command, text string, entrusted func(scene.TypedField) bool, next func()) {
+func (t *tab) admitText(cmd *command, text string, entrusted func(pagestate.TypedField) bool, next func()) {
 	g := t.gate
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, readTimeout)
 	defer cancel()
@@ -93,7 +93,7 @@ func (t *tab) admitText(cmd *command, text string, entrusted func(scene.TypedFie
 		next()
 		return
 	}
-	d := scene.Disclosure{
+	d := pagestate.Disclosure{
 		Method: cmd.Method, Page: t.URL(), Text: text, Patient: cmd.client.patient(), Waits: cmd.client.waits(), Resent: cmd.client.spending.resending(),
 		Picture: func(ctx context.Context) []byte { return t.picture(ctx, &at) },
 	}
@@ -128,7 +128,7 @@ func (t *tab) admitText(cmd *command, text string, entrusted func(scene.TypedFie
 }
 
 // entrust reports whether text may go into a field with no question. What the tab then sends elsewhere is watched instead.
-func (t *tab) entrust(field scene.TypedField, typed string, continues bool) bool {
+func (t *tab) entrust(field pagestate.TypedField, typed string, continues bool) bool {
 	g := t.gate
 	// No site can read a tab that is of no declared host and has no opener, so the agent has made what it shows.
 	blank := field.Origin == "null" && (isBlank(field.Top) || strings.HasPrefix(field.Top, "data:"))

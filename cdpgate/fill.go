@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
-	"sallyport/internal/seal"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/placeholders"
 )
 
 // fillLasts is how long a page has to read a filled password.
@@ -16,13 +16,13 @@ const fillLasts = 5 * time.Second
 
 // filled is what has been put into this browser's pages.
 type filled struct {
-	credentials []seal.Credential
-	scrubber    *seal.Scrubber
+	credentials []placeholders.Credential
+	scrubber    *placeholders.Scrubber
 }
 
 // fill puts in the credential that a ruling carries, if any, just before the page is activated.
 // It returns the ruling, or the refusal that takes its place.
-func (t *tab) fill(ctx context.Context, at spot, ruling scene.Ruling) scene.Ruling {
+func (t *tab) fill(ctx context.Context, at spot, ruling pagestate.Ruling) pagestate.Ruling {
 	if ruling.Fill == nil || ruling.Joined {
 		return ruling
 	}
@@ -61,16 +61,16 @@ func (t *tab) fill(ctx context.Context, at spot, ruling scene.Ruling) scene.Ruli
 	return ruling
 }
 
-func (g *Gate) scrubFromNowOn(c seal.Credential) {
+func (g *Gate) scrubFromNowOn(c placeholders.Credential) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var credentials []seal.Credential
+	var credentials []placeholders.Credential
 	if before := g.filled.Load(); before != nil {
 		credentials = before.credentials
 	}
 	if !slices.Contains(credentials, c) {
 		credentials = append(slices.Clone(credentials), c)
-		g.filled.Store(&filled{credentials, seal.PasswordScrubber(credentials...)})
+		g.filled.Store(&filled{credentials, placeholders.PasswordScrubber(credentials...)})
 	}
 }
 

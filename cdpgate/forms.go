@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"sallyport/internal/pagestate"
+	"sallyport/internal/gate/dom"
 )
 
 // formsTimeout is how long a closing page has to tell its forms' last state.
@@ -29,7 +29,7 @@ func (g *Gate) readForms() {
 	var reads sync.WaitGroup
 	for _, at := range frames {
 		reads.Go(func() {
-			var forms []pagestate.FormState
+			var forms []dom.FormState
 			if g.ask(ctx, at, &forms, "forms") == nil {
 				g.config.Commits.FormsRead(forms)
 			}

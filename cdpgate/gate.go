@@ -25,8 +25,8 @@ import (
 	"sallyport/cdpgate/internal/files"
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
-	"sallyport/internal/standin"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/standin"
 	"sallyport/policy"
 )
 
@@ -60,10 +60,10 @@ type Config struct {
 	Policy  *policy.Policy
 	Arbiter Arbiter
 	// Commits decides presses. Without it the gate holds none, and writes meet only the network gate.
-	Commits            scene.Judge
+	Commits            pagestate.Judge
 	Downloads, Uploads Folder
 	// Budget, if set, counts the agent's actions and retries. It needs Commits.
-	Budget scene.Budget
+	Budget pagestate.Budget
 	// Unclaimed is where allowed downloads land when no client named a folder.
 	Unclaimed string
 	// Protected lists folders that no client may download to or upload from.
@@ -111,7 +111,7 @@ type Gate struct {
 	version   Version
 	names     page.Names
 	scripts   struct{ sockets, timers, watcher string }
-	senders   *scene.Senders
+	senders   *pagestate.Senders
 	addresses addresses
 	uploads   *files.Uploads
 	saved     files.Downloads
@@ -163,7 +163,7 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 		contexts: map[string]*client{}, downloads: map[string]*download{}, supplied: suppliedFrames{}, links: linkSet{},
 		fronted: map[*target]time.Time{}, snapshots: snapshots{turn: make(chan struct{}, 1)},
 	}
-	g.scripts.timers, g.senders = g.names.Timers(), &scene.Senders{}
+	g.scripts.timers, g.senders = g.names.Timers(), &pagestate.Senders{}
 	g.scripts.sockets = g.names.Sockets(c.Policy.Allow.WebSockets)
 	g.scripts.watcher = g.names.Watcher(page.Settings{
 		Popups: c.Policy.Allow.Popups, Downloads: c.Policy.Allow.Downloads, Rules: pressRules(c.Policy), Commits: c.Commits != nil,

@@ -3,8 +3,8 @@ package cdpgate
 import (
 	"context"
 
-	"sallyport/internal/scene"
-	"sallyport/internal/weburl"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/text/weburl"
 )
 
 type cookiePlace struct {
@@ -20,12 +20,12 @@ func (c cookiePlace) name() string {
 	return c.Domain
 }
 
-func (g *Gate) jar(context string) scene.Jar {
-	return scene.Jar{Browser: g.names.World, Context: context}
+func (g *Gate) jar(context string) pagestate.Jar {
+	return pagestate.Jar{Browser: g.names.World, Context: context}
 }
 
 // noteImport tells the breaker of cookies that the agent puts into a context: the session's own, or else the one that it names.
-func (cmd *command) noteImport(i scene.Import, context string) {
+func (cmd *command) noteImport(i pagestate.Import, context string) {
 	g := cmd.client.gate
 	if g.config.Commits == nil || len(i.Brought)+len(i.Returned) == 0 {
 		return

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 )
 
 // inOrder runs an input command after all earlier input to its tab. One that cannot
@@ -34,7 +34,7 @@ func passInput(cmd *command) { cmd.inOrder(false, func(*tab) { cmd.forward() }) 
 func actInput(cmd *command) { cmd.inOrder(false, func(t *tab) { t.forwardInput(cmd) }) }
 
 func (t *tab) forwardInput(cmd *command) {
-	t.begin(cmd.client, &scene.Act{})
+	t.begin(cmd.client, &pagestate.Act{})
 	t.forwardAct(cmd, nil)
 }
 

@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 )
 
 // outlets is what the breaker needs to know of a tab's document. The gate's mu guards it.
@@ -60,7 +60,7 @@ type linkSet map[[16]byte]bool
 func linkKey(address string) [16]byte {
 	// A fragment is not sent, but the page's script can read it.
 	_, fragment, _ := strings.Cut(address, "#")
-	digest := sha256.Sum256([]byte(scene.RequestKey(address) + "#" + fragment))
+	digest := sha256.Sum256([]byte(pagestate.RequestKey(address) + "#" + fragment))
 	return [16]byte(digest[:16])
 }
 

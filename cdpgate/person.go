@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
 
@@ -40,7 +40,7 @@ type hands struct {
 
 // PersonInput carries out one thing that the person does, in the tab in front. It must have passed Check.
 // A press that the policy refuses is no error: the record says why.
-func (g *Gate) PersonInput(ctx context.Context, in scene.Input) error {
+func (g *Gate) PersonInput(ctx context.Context, in pagestate.Input) error {
 	turn := g.config.Brake.currentTurn()
 	if turn == nil || g.config.Commits == nil {
 		return ErrNoPage
@@ -61,7 +61,7 @@ func (g *Gate) PersonInput(ctx context.Context, in scene.Input) error {
 	return h.do(ctx, t, in)
 }
 
-func (h *hands) do(ctx context.Context, t *tab, in scene.Input) error {
+func (h *hands) do(ctx context.Context, t *tab, in pagestate.Input) error {
 	mouse := wire.Object{"x": in.X, "y": in.Y, "modifiers": in.Modifiers, "button": "left", "clickCount": max(in.Clicks, 1)}
 	switch in.Type {
 	case "accept", "dismiss":
@@ -92,7 +92,7 @@ func (h *hands) do(ctx context.Context, t *tab, in scene.Input) error {
 		return ErrPageBusy
 	}
 	typingIn := h.typingIn
-	if h.typingIn = nil; in.Type == "text" || in.Type == "key" && !scene.IsNamedKey(in.Key) {
+	if h.typingIn = nil; in.Type == "text" || in.Type == "key" && !pagestate.IsNamedKey(in.Key) {
 		if h.typingIn = cmp.Or(typingIn, t); h.typingIn != t {
 			return ErrTabChanged
 		}
@@ -119,7 +119,7 @@ func (h *hands) describe(ctx context.Context, t *tab, p point) wire.Object {
 		detail["role"] = at.role
 	}
 	if at.element != 0 {
-		if r, err := t.read(ctx, at); err == nil && !scene.CouldBeKey(r.Control.Name) {
+		if r, err := t.read(ctx, at); err == nil && !pagestate.CouldBeKey(r.Control.Name) {
 			detail["name"] = r.Control.Name
 		}
 	}
@@ -127,7 +127,7 @@ func (h *hands) describe(ctx context.Context, t *tab, p point) wire.Object {
 }
 
 func (h *hands) record(t *tab, method string, detail wire.Object) error {
-	if d := h.gate.config.Commits.PersonActs(scene.Deed{Method: method, Page: t.URL(), Detail: detail}); d.Verdict != policy.Allow {
+	if d := h.gate.config.Commits.PersonActs(pagestate.Deed{Method: method, Page: t.URL(), Detail: detail}); d.Verdict != policy.Allow {
 		return errors.New(explain(d))
 	}
 	return nil
@@ -175,7 +175,7 @@ func (t *tab) showsDialog() bool {
 	return t.dialog != nil
 }
 
-func (h *hands) answerDialog(ctx context.Context, t *tab, in scene.Input) error {
+func (h *hands) answerDialog(ctx context.Context, t *tab, in pagestate.Input) error {
 	if !t.showsDialog() {
 		return nil
 	}
@@ -185,7 +185,7 @@ func (h *hands) answerDialog(ctx context.Context, t *tab, in scene.Input) error 
 			return err
 		}
 		params["promptText"] = in.Text
-		h.gate.config.Commits.PersonTypes(ctx, scene.Typing{Tab: t, Field: scene.TypedField{Label: "a prompt", Secret: true}, Text: in.Text})
+		h.gate.config.Commits.PersonTypes(ctx, pagestate.Typing{Tab: t, Field: pagestate.TypedField{Label: "a prompt", Secret: true}, Text: in.Text})
 	}
 	if err := h.record(t, in.Type, wire.Object{}); err != nil {
 		return err

@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 )
 
 const maxTypedFields = 1024 // in documents that are still shown
 
 // typedField is a field that the person has typed into.
 type typedField struct {
-	scene.TypedField
+	pagestate.TypedField
 	object string // in the gate's world
 	code   bool
 }
@@ -31,7 +31,7 @@ const readField = `function () {
 }`
 
 // typeKey serves a key, and a text.
-func (h *hands) typeKey(ctx context.Context, t *tab, in scene.Input) error {
+func (h *hands) typeKey(ctx context.Context, t *tab, in pagestate.Input) error {
 	event, text, known := wire.Object{"text": in.Text}, in.Text, true
 	if in.Type == "key" {
 		event, text, known = in.KeyEvent()
@@ -41,7 +41,7 @@ func (h *hands) typeKey(ctx context.Context, t *tab, in scene.Input) error {
 	}
 	// A space scrolls and ticks boxes, and gives nothing away before the first character.
 	admit := func() error {
-		if in.Type == "key" && (scene.IsNamedKey(in.Key) || in.Key == " ") {
+		if in.Type == "key" && (pagestate.IsNamedKey(in.Key) || in.Key == " ") {
 			return nil
 		}
 		return h.admitTyping(ctx, t)
@@ -60,7 +60,7 @@ func (h *hands) typeKey(ctx context.Context, t *tab, in scene.Input) error {
 		}
 	}
 	if f := h.fields[at]; f != nil && in.Key != "Delete" {
-		h.gate.config.Commits.PersonTypes(ctx, scene.Typing{
+		h.gate.config.Commits.PersonTypes(ctx, pagestate.Typing{
 			Tab: t, Field: f.TypedField, Document: at.world, Supplied: h.gate.isSupplied(at), Code: f.code, Text: text,
 		})
 	} else if err := h.record(t, "key", wire.Object{"key": recordedKey(in.Key)}); err != nil {
@@ -83,7 +83,7 @@ func (h *hands) typeKey(ctx context.Context, t *tab, in scene.Input) error {
 }
 
 func recordedKey(key string) string {
-	if scene.IsNamedKey(key) {
+	if pagestate.IsNamedKey(key) {
 		return key
 	}
 	return "a shortcut"

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/weburl"
+	"sallyport/internal/text/weburl"
 	"sallyport/policy"
 )
 

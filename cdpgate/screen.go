@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 )
 
 // captureEvery is the pace for a tab that sends no screencast, as one behind another may not.
@@ -31,7 +31,7 @@ type castFrame struct {
 // A gate has one at a time, and one goroutine uses it.
 type Screen struct {
 	gate      *Gate
-	frame     scene.Frame
+	frame     pagestate.Frame
 	document  string    // that the frame shows
 	undrawn   bool      // a screencast could begin with what the tab showed before, so none has been asked for
 	casting   bool      // the tab has sent a frame since the screencast was last started
@@ -73,7 +73,7 @@ func (g *Gate) onCastFrame(from *session, m wire.Message) {
 
 // Look returns the front tab as it is now, or nothing if there is none. The pace of
 // the calls is the pace of the screencast. The JPEG is missing until the tab has drawn its present document.
-func (s *Screen) Look(ctx context.Context) scene.Frame {
+func (s *Screen) Look(ctx context.Context) pagestate.Frame {
 	g := s.gate
 	t := g.frontTab()
 	patience := glanceTimeout
@@ -82,7 +82,7 @@ func (s *Screen) Look(ctx context.Context) scene.Frame {
 		patience = captureEvery // Until this returns, watchers have the page before.
 	}
 	if t == nil {
-		return scene.Frame{}
+		return pagestate.Frame{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -111,7 +111,7 @@ func (s *Screen) turnTo(t *tab) {
 	s.mu.Lock()
 	s.tab, s.arrived, s.failed = t, nil, false
 	s.mu.Unlock()
-	s.frame, s.casting, s.behind, s.captureAt = scene.Frame{}, false, false, time.Time{}
+	s.frame, s.casting, s.behind, s.captureAt = pagestate.Frame{}, false, false, time.Time{}
 	if t == nil {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -29,7 +29,7 @@ func colourOf(picture []byte) string {
 	return map[[3]uint32]string{{1, 0, 0}: "red", {0, 1, 0}: "lime", {0, 0, 1}: "blue"}[[3]uint32{r >> 15, g >> 15, b >> 15}]
 }
 
-func awaitFrame(t *testing.T, screen *cdpgate.Screen, match func(scene.Frame) bool) scene.Frame {
+func awaitFrame(t *testing.T, screen *cdpgate.Screen, match func(pagestate.Frame) bool) pagestate.Frame {
 	t.Helper()
 	for ctx := patience(t); ; time.Sleep(100 * time.Millisecond) { // The pace at which a run looks.
 		f := screen.Look(ctx)
@@ -49,19 +49,19 @@ func TestTheLivePictureOutlivesAFailedStartAndKeepsNoEarlierDocument(t *testing.
 	screen := r.gate.OpenScreen()
 	sees := func(colour string) {
 		t.Helper()
-		awaitFrame(t, screen, func(f scene.Frame) bool { return colourOf(f.JPEG) == colour })
+		awaitFrame(t, screen, func(f pagestate.Frame) bool { return colourOf(f.JPEG) == colour })
 	}
 	sent := func(method string) int { return strings.Count(strings.Join(r.tap.sent.All(), ""), method) }
 	sees("red")
 	r.tap.set(strings.NewReplacer("Page.startScreencast", "Page.turnedAway").Replace)
 	page.Eval(t, `new Promise(function draw(done, _, n = 9) {
 		document.bgColor = "#f0" + n % 5; n ? requestAnimationFrame(() => draw(done, _, n - 1)) : done(1) })`)
-	awaitFrame(t, screen, func(scene.Frame) bool { return sent("turnedAway") > 0 }) // A restart follows a change.
+	awaitFrame(t, screen, func(pagestate.Frame) bool { return sent("turnedAway") > 0 }) // A restart follows a change.
 	page.Eval(t, "document.bgColor = 'lime'")
 	sees("lime")
 	acknowledged := sent("screencastFrameAck")
 	r.tap.set(nil)
-	awaitFrame(t, screen, func(scene.Frame) bool { return sent("screencastFrameAck") > acknowledged })
+	awaitFrame(t, screen, func(pagestate.Frame) bool { return sent("screencastFrameAck") > acknowledged })
 
 	// This document draws nothing, since its style sheet never comes.
 	page.Must(t, "Fetch.enable", params{"patterns": []params{{"urlPattern": "*/never.css"}}})
@@ -80,11 +80,11 @@ func TestAfterATakeOverTheLivePictureWaitsForThePageToDraw(t *testing.T) {
 	r := newRig(t, testenv.HeadlessShell(t), "", func(c *cdpgate.Config) { c.Brake = brake })
 	page := r.NewPage(t, coloured("red"))
 	brake.TakeOver(nil)
-	testenv.Check(t, brake.HandBack(nil, func() []scene.Typed { return nil }, func() error { return nil }))
+	testenv.Check(t, brake.HandBack(nil, func() []pagestate.Typed { return nil }, func() error { return nil }))
 	page.Must(t, "Page.captureScreenshot", nil)
 	page.Eval(t, `setTimeout(() => { document.bgColor = "blue"; fetch("/busy"); for (const end = Date.now() + 1000; Date.now() < end;); })`)
 	r.arrived(t, "/busy")
-	first := awaitFrame(t, r.gate.OpenScreen(), func(f scene.Frame) bool { return f.JPEG != nil })
+	first := awaitFrame(t, r.gate.OpenScreen(), func(f pagestate.Frame) bool { return f.JPEG != nil })
 	if got := colourOf(first.JPEG); got != "blue" {
 		t.Errorf("the first picture is %s", got)
 	}
@@ -103,14 +103,14 @@ func TestTheLivePictureFollowsTheAgentAndCostsNothingUnwatched(t *testing.T) {
 			t.Fatal("pictures were asked for with nobody watching")
 		}
 		screen := r.gate.OpenScreen()
-		sees := func(colour string) scene.Frame {
+		sees := func(colour string) pagestate.Frame {
 			t.Helper()
-			return awaitFrame(t, screen, func(f scene.Frame) bool { return colourOf(f.JPEG) == colour && f.Title == colour })
+			return awaitFrame(t, screen, func(f pagestate.Frame) bool { return colourOf(f.JPEG) == colour && f.Title == colour })
 		}
 		fits := func(page *cdptest.Session) {
 			t.Helper()
 			size := page.Eval(t, "innerWidth + ' ' + innerHeight")
-			awaitFrame(t, screen, func(f scene.Frame) bool { return fmt.Sprint(f.Width, f.Height) == size })
+			awaitFrame(t, screen, func(f pagestate.Frame) bool { return fmt.Sprint(f.Width, f.Height) == size })
 		}
 		testenv.Contains(t, sees("red").URL, "https://app.test/")
 		fits(first)
@@ -141,9 +141,9 @@ func TestTheLivePictureFollowsTheAgentAndCostsNothingUnwatched(t *testing.T) {
 		}
 		fits(second)
 		second.Eval(t, "setTimeout(alert, 0, 'Sure?')")
-		awaitFrame(t, screen, func(f scene.Frame) bool { return f.Dialog == "Sure?" && f.JPEG != nil })
+		awaitFrame(t, screen, func(f pagestate.Frame) bool { return f.Dialog == "Sure?" && f.JPEG != nil })
 		second.Must(t, "Page.handleJavaScriptDialog", params{"accept": true})
-		awaitFrame(t, screen, func(f scene.Frame) bool { return f.Dialog == "" })
+		awaitFrame(t, screen, func(f pagestate.Frame) bool { return f.Dialog == "" })
 
 		if slices.ContainsFunc(r.Events(), func(m cdptest.Message) bool { return strings.Contains(m.Method, "screencast") }) {
 			t.Error("the client heard of the gate's screencast")

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"sallyport/cdpgate/internal/page"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
 
@@ -47,7 +47,7 @@ func callScript(cmd *command) {
 		}
 		t.endLeave()
 		t.wrapTimers(spot{own: t.page.own, frame: t.page.id})
-		t.begin(cmd.client, &scene.Act{})
+		t.begin(cmd.client, &pagestate.Act{})
 		cmd.forceful, cmd.lingers = true, bytes.Contains(cmd.Params, []byte("submit")) // form.submit() starts its navigation in a later task.
 	}
 	t.forwardAct(cmd, nil)

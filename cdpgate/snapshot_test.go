@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"sallyport/cdpgate"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/testenv"
 )
 
@@ -23,7 +23,7 @@ func TestNoPictureIsKeptDuringATakeOver(t *testing.T) {
 	brake.TakeOver([]*cdpgate.Gate{r.gate})
 	screen := r.gate.OpenScreen()
 	defer screen.Close()
-	awaitFrame(t, screen, func(f scene.Frame) bool { return colourOf(f.JPEG) == "blue" })
+	awaitFrame(t, screen, func(f pagestate.Frame) bool { return colourOf(f.JPEG) == "blue" })
 	if !r.gate.Private() {
 		t.Error("a question's picture would be kept")
 	}

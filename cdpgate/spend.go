@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
 
@@ -66,7 +66,7 @@ func (cmd *command) charge(address string) policy.Decision {
 	if g.config.Budget == nil {
 		return harmless.Decision
 	}
-	return g.config.Budget.Spend(scene.Action{Method: cmd.Method, Page: g.pageURL(cmd.session), Address: address})
+	return g.config.Budget.Spend(pagestate.Action{Method: cmd.Method, Page: g.pageURL(cmd.session), Address: address})
 }
 
 // spendPress counts a stroke whose spot is known. Space or Enter on no control is part of the text.

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/pagestate"
-	"sallyport/internal/payload"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/dom"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/gate/payload"
 	"sallyport/policy"
 )
 
@@ -31,9 +31,9 @@ type gesture struct {
 type stroke struct {
 	gesture
 	spot    spot
-	reading pagestate.Reading // if it was weighed
-	ruling  scene.Ruling
-	act     *scene.Act
+	reading dom.Reading // if it was weighed
+	ruling  pagestate.Ruling
+	act     *pagestate.Act
 	pressed *command
 	seen    chan struct{} // closed when the page has handled the press
 }
@@ -50,7 +50,7 @@ type spentStroke struct {
 	owed     bool      // its client was told that a write still waits, and may press again
 }
 
-var harmless = scene.Ruling{Decision: policy.Decision{Verdict: policy.Allow}}
+var harmless = pagestate.Ruling{Decision: policy.Decision{Verdict: policy.Allow}}
 
 func (s *stroke) delivered() bool { return s.ruling.Verdict == policy.Allow && !s.ruling.Joined }
 
@@ -89,12 +89,12 @@ func (t *tab) down(cmd *command, g gesture) *stroke {
 }
 
 // pressAct describes a press for the questions about its writes. read is empty for a control that was not weighed.
-func (t *tab) pressAct(at spot, read pagestate.Reading, ruling scene.Ruling) *scene.Act {
-	act := &scene.Act{Commits: ruling.Unasked}
+func (t *tab) pressAct(at spot, read dom.Reading, ruling pagestate.Ruling) *pagestate.Act {
+	act := &pagestate.Act{Commits: ruling.Unasked}
 	if at.element != 0 {
 		act.Pressed, act.Picture = &read, func(ctx context.Context) []byte { return t.picture(ctx, &at) }
 	} else if at.role != "" {
-		act.Pressed = &pagestate.Reading{Control: pagestate.Control{Role: at.role, Name: at.name}}
+		act.Pressed = &dom.Reading{Control: dom.Control{Role: at.role, Name: at.name}}
 	}
 	if at.element != 0 || at.role == "button" {
 		t.wrapTimers(at)
@@ -157,11 +157,11 @@ func (last *spentStroke) retriedBy(t *tab, s *stroke) bool {
 	return last != nil && last.owed && last.spot == s.spot && t.holds.sent
 }
 
-func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
+func (t *tab) judge(cmd *command, s *stroke) pagestate.Ruling {
 	last := t.spent
 	if last.repeatedBy(cmd, s) {
 		cmd.notePress(s)
-		return scene.Ruling{Joined: true}
+		return pagestate.Ruling{Joined: true}
 	}
 	t.spent = nil
 	t.endLeave()
@@ -176,19 +176,19 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 	cmd.notePress(s)
 	switch {
 	case err != nil && s.repeat, err == nil && last.retriedBy(t, s): // The first half may have led to another page.
-		return scene.Ruling{Joined: true}
+		return pagestate.Ruling{Joined: true}
 	case err != nil:
 		return t.unreadable(err)
 	}
 	if cmd.presses = s.spot.element != 0 || s.spot.role == "button"; s.key == " " && cmd.stale(true) {
-		return scene.Ruling{Decision: cmd.refuseStale()}
+		return pagestate.Ruling{Decision: cmd.refuseStale()}
 	}
 	if cmd.client.person {
 		if s.spot.element == 0 {
 			return harmless
 		}
 	} else if d := t.spendPress(cmd, s); d.Verdict != policy.Allow {
-		return scene.Ruling{Decision: d}
+		return pagestate.Ruling{Decision: d}
 	}
 	if s.spot.element == 0 {
 		switch s.spot.role {
@@ -203,9 +203,9 @@ func (t *tab) judge(cmd *command, s *stroke) scene.Ruling {
 }
 
 // commit weighs a stroke's control and, if that may be pressed, tells the page's guard.
-func (t *tab) commit(cmd *command, s *stroke, aim func(context.Context) (spot, error)) scene.Ruling {
-	var ruling scene.Ruling
-	press := scene.Press{Patient: cmd.client.patient(), Waits: cmd.client.waits(), Resent: s.repeat || cmd.client.spending.resending(), Person: cmd.client.person}
+func (t *tab) commit(cmd *command, s *stroke, aim func(context.Context) (spot, error)) pagestate.Ruling {
+	var ruling pagestate.Ruling
+	press := pagestate.Press{Patient: cmd.client.patient(), Waits: cmd.client.waits(), Resent: s.repeat || cmd.client.spending.resending(), Person: cmd.client.person}
 	s.reading, ruling = t.weigh(cmd.client.ctx, s.spot, press, aim)
 	if ruling.Verdict != policy.Allow || ruling.Joined {
 		return ruling
@@ -222,7 +222,7 @@ func (t *tab) commit(cmd *command, s *stroke, aim func(context.Context) (spot, e
 	return ruling
 }
 
-func revoke(r scene.Ruling) {
+func revoke(r pagestate.Ruling) {
 	if r.Revoke != nil {
 		r.Revoke()
 	}
@@ -258,7 +258,7 @@ func (t *tab) up(cmd *command, at *point, abort wire.Object) {
 	s.withhold(cmd)
 }
 
-func (t *tab) recheck(cmd *command, s *stroke, dragged bool) scene.Ruling {
+func (t *tab) recheck(cmd *command, s *stroke, dragged bool) pagestate.Ruling {
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, readTimeout)
 	defer cancel()
 	select {
@@ -277,7 +277,7 @@ func (t *tab) recheck(cmd *command, s *stroke, dragged bool) scene.Ruling {
 	}
 	// The page may act on the button going down. To report a failure then would invite a second write.
 	if (s.ruling.Revoke != nil || s.act.Commits) && t.pressWrote() || err != nil && !t.gate.shows(s.spot) {
-		return scene.Ruling{Joined: true}
+		return pagestate.Ruling{Joined: true}
 	}
 	revoke(s.ruling)
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
-	"sallyport/internal/seal"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/placeholders"
 	"sallyport/policy"
 )
 
@@ -28,7 +28,7 @@ type turn struct {
 
 	mu    sync.Mutex
 	hands map[*Gate]*hands
-	typed *seal.Scrubber // set before ctx ends
+	typed *placeholders.Scrubber // set before ctx ends
 }
 
 var overtakenRefusal = refusal(policy.ReasonTakenOver,
@@ -48,16 +48,16 @@ func (b *Brake) TakeOver(gates []*Gate) {
 
 // HandBack takes the person's secrets out of the pages, calls last, and only then gives the clients back their scripts and lets them go on.
 // After an error the person still has the pages.
-func (b *Brake) HandBack(gates []*Gate, typed func() []scene.Typed, last func() error) error {
+func (b *Brake) HandBack(gates []*Gate, typed func() []pagestate.Typed, last func() error) error {
 	t := b.turn.Load()
 	if t == nil {
 		return nil
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var all, secrets []seal.Credential
+	var all, secrets []placeholders.Credential
 	for _, text := range typed() {
-		if c := (seal.Credential{Name: "typed", Password: text.Text}); len(text.Text) >= minScrubbed {
+		if c := (placeholders.Credential{Name: "typed", Password: text.Text}); len(text.Text) >= minScrubbed {
 			if all = append(all, c); text.Secret {
 				secrets = append(secrets, c)
 			}
@@ -77,7 +77,7 @@ func (b *Brake) HandBack(gates []*Gate, typed func() []scene.Typed, last func() 
 	for _, g := range gates {
 		g.restore()
 	}
-	t.typed = seal.PasswordScrubber(all...)
+	t.typed = placeholders.PasswordScrubber(all...)
 	b.turns.Add(1)
 	b.turn.Store(nil)
 	t.end()
@@ -177,7 +177,7 @@ const emptySecrets = `function (secrets) {
 }`
 
 // clearPages empties password and code fields, and the consoles, which a client could have replayed. h may be nil.
-func (g *Gate) clearPages(h *hands, secrets []seal.Credential) error {
+func (g *Gate) clearPages(h *hands, secrets []placeholders.Credential) error {
 	values := []string{}
 	for _, c := range secrets {
 		values = append(values, c.Password)

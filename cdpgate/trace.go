@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/payload"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/gate/payload"
 )
 
 const maxFlying = 1024 // requests of one tab whose ends are looked for
@@ -26,7 +26,7 @@ type trace struct {
 }
 
 type flight struct {
-	mention *scene.Mention
+	mention *pagestate.Mention
 	since   time.Time
 	writes  bool
 	ended   chan struct{}
@@ -56,9 +56,9 @@ func (t *tab) traceRequests() {
 	var sessions []*session
 	g.mu.Lock()
 	if t.trace.end == nil {
-		t.trace.end, sessions = time.AfterFunc(scene.FollowLasts, t.endTrace), t.sessions()
+		t.trace.end, sessions = time.AfterFunc(pagestate.FollowLasts, t.endTrace), t.sessions()
 	}
-	t.trace.end.Reset(scene.FollowLasts)
+	t.trace.end.Reset(pagestate.FollowLasts)
 	g.mu.Unlock()
 	for _, s := range sessions {
 		g.link.Send(s.id, "Network.enable", networkEventsOnly, nil)
@@ -99,14 +99,14 @@ func (g *Gate) onRequest(s *session, p requestEvent) {
 	if !isWeb(p.Request.URL) || p.Redirect != nil || page && posts || !page && !posts && p.Type != "XHR" && p.Type != "Fetch" {
 		return
 	}
-	t.mention(p, &scene.Mention{ByAgent: byAgent, Script: len(frames) > 0 && !isWeb(frames[len(frames)-1].URL)})
+	t.mention(p, &pagestate.Mention{ByAgent: byAgent, Script: len(frames) > 0 && !isWeb(frames[len(frames)-1].URL)})
 }
 
 // onMessageSent notes a message on a WebSocket.
 func (g *Gate) onMessageSent(s *session) {
 	var p requestEvent
 	p.Request.Method = payload.Message
-	g.tabOf(s).mention(p, &scene.Mention{})
+	g.tabOf(s).mention(p, &pagestate.Mention{})
 }
 
 type requestedNavigation struct {
@@ -125,10 +125,10 @@ func (g *Gate) onNavigationRequested(s *session, p requestedNavigation) {
 	if p.Disposition != "currentTab" {
 		g.onRequest(s, e)
 	}
-	g.tabOf(s).mention(e, &scene.Mention{})
+	g.tabOf(s).mention(e, &pagestate.Mention{})
 }
 
-func (t *tab) mention(p requestEvent, m *scene.Mention) {
+func (t *tab) mention(p requestEvent, m *pagestate.Mention) {
 	if t == nil || t.gate.config.Commits == nil {
 		return
 	}

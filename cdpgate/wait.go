@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
 
@@ -18,10 +18,10 @@ import (
 // holds is a tab's writes that wait for a person. The gate's mu guards it.
 type holds struct {
 	count   int
-	none    chan struct{} // closed when count falls to 0
-	sent    bool          // the last of them left
-	warned  bool          // a client that cannot wait has been told of them
-	refused *scene.Ending // that no command has told yet
+	none    chan struct{}     // closed when count falls to 0
+	sent    bool              // the last of them left
+	warned  bool              // a client that cannot wait has been told of them
+	refused *pagestate.Ending // that no command has told yet
 }
 
 // waitingMethods read a page, act on it or leave it. All else passes, since a client needs it to let requests and dialogs go on.
@@ -39,7 +39,7 @@ var (
 var stillHeld = refusal(policy.ReasonUnanswered, "A write that followed your last action waits for a person's approval.",
 	"It is sent once it is approved, so do not repeat it. Stay on the page, and look again later.")
 
-func (t *tab) Hold() (release func(scene.Ending)) {
+func (t *tab) Hold() (release func(pagestate.Ending)) {
 	g, h := t.gate, &t.holds
 	agents := !g.takenOver() // The refusal of a person's write is not the agent's to hear, or to fail on.
 	g.mu.Lock()
@@ -48,7 +48,7 @@ func (t *tab) Hold() (release func(scene.Ending)) {
 	}
 	g.mu.Unlock()
 	t.tellTimers()
-	return func(e scene.Ending) {
+	return func(e pagestate.Ending) {
 		g.mu.Lock()
 		if agents && e.Verdict != policy.Allow && (h.refused == nil || !h.refused.Seen.IsZero()) {
 			h.refused = &e
@@ -182,7 +182,7 @@ func (t *tab) awaitQuiet(ctx context.Context) (answered <-chan struct{}) {
 		if f.writes && f.mention.Act != nil {
 			select {
 			case <-f.ended:
-			case <-time.After(time.Until(f.since.Add(scene.ActWindow))):
+			case <-time.After(time.Until(f.since.Add(pagestate.ActWindow))):
 			case <-ctx.Done():
 			}
 		}

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"time"
 
-	"sallyport/internal/pagestate"
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/dom"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
 
@@ -41,13 +41,13 @@ func (t *tab) giveLeave(l leave) {
 }
 
 // read reads a control, and adds what only the gate knows.
-func (t *tab) read(ctx context.Context, at spot) (pagestate.Reading, error) {
+func (t *tab) read(ctx context.Context, at spot) (dom.Reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	g := t.gate
-	var r pagestate.Reading
+	var r dom.Reading
 	if err := g.ask(ctx, at, &r, "read", at.element); err != nil {
-		return pagestate.Reading{}, err
+		return dom.Reading{}, err
 	}
 	r.Page, r.Document, r.Element = t.URL(), at.world, at.element
 	if at.frame == t.page.id {
@@ -68,22 +68,22 @@ func (g *Gate) isSupplied(at spot) bool {
 }
 
 // weigh has the arbiter decide a control. aim, if set, must still find it there on approval.
-func (t *tab) weigh(ctx context.Context, at spot, p scene.Press, aim func(context.Context) (spot, error)) (pagestate.Reading, scene.Ruling) {
+func (t *tab) weigh(ctx context.Context, at spot, p pagestate.Press, aim func(context.Context) (spot, error)) (dom.Reading, pagestate.Ruling) {
 	var err error
 	if p.Reading, err = t.read(ctx, at); err != nil {
-		return pagestate.Reading{}, t.unreadable(err)
+		return dom.Reading{}, t.unreadable(err)
 	}
 	if method, _ := p.Predicted(); method != "" && p.Control.Commit {
 		p.Listened = t.gate.listens(ctx, at, p.Form != nil)
 	}
 	p.Tab = t
 	p.Picture = func(ctx context.Context) []byte { return t.picture(ctx, &at) }
-	p.Reread = func(ctx context.Context) (pagestate.Reading, error) {
+	p.Reread = func(ctx context.Context) (dom.Reading, error) {
 		if aim != nil {
 			ctx, cancel := context.WithTimeout(ctx, readTimeout)
 			defer cancel()
 			if now, err := aim(ctx); err != nil || now != at {
-				return pagestate.Reading{}, errors.New("the control has moved, or is covered")
+				return dom.Reading{}, errors.New("the control has moved, or is covered")
 			}
 		}
 		return t.read(ctx, at)
@@ -91,25 +91,25 @@ func (t *tab) weigh(ctx context.Context, at spot, p scene.Press, aim func(contex
 	return p.Reading, t.gate.config.Commits.Weigh(ctx, p)
 }
 
-func (t *tab) unreadable(cause error) scene.Ruling {
+func (t *tab) unreadable(cause error) pagestate.Ruling {
 	return t.changed("The page changed, or did not answer, while the gate read what was being pressed: " + cause.Error() + ".")
 }
 
 // changed records the gate's own refusal of a press.
-func (t *tab) changed(message string) scene.Ruling {
+func (t *tab) changed(message string) pagestate.Ruling {
 	d := refusal(policy.ReasonPageChanged, message, "Nothing was pressed. Look at the page again before you retry.")
 	t.gate.config.Arbiter.Refuse(Attempt{What: "press", Page: t.URL()}, d)
-	return scene.Ruling{Decision: d}
+	return pagestate.Ruling{Decision: d}
 }
 
 // pressRules gives the page scripts what they need of the policy's rules.
-func pressRules(p *policy.Policy) []pagestate.Rule {
-	var rules []pagestate.Rule
+func pressRules(p *policy.Policy) []dom.Rule {
+	var rules []dom.Rule
 	for _, a := range p.Actions {
 		if a.Press != nil {
 			facts := map[string]string{}
 			maps.Copy(facts, a.Facts)
-			rules = append(rules, pagestate.Rule{
+			rules = append(rules, dom.Rule{
 				Name: a.Name, Role: a.Press.Role, Facts: facts,
 				Names: append([]string{}, a.Press.Names...), Near: append([]string{}, a.Press.Near...),
 			})

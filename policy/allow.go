@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"sallyport/internal/weburl"
+	"sallyport/internal/text/weburl"
 )
 
 // allowance describes one of the host lists under allow.

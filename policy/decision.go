@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 )
 
 // Verdict is what a gate must do. The zero value refuses.

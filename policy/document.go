@@ -3,7 +3,7 @@ package policy
 import (
 	"go.yaml.in/yaml/v3"
 
-	"sallyport/internal/yamlfile"
+	"sallyport/internal/text/yamlfile"
 )
 
 // maxExpandedSize bounds a document with its aliases written out.

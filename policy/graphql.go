@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"

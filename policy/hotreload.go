@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 )
 
 // upkeep is what the clients of Next.js and Vite tell their development servers unasked. Each pattern counts as one

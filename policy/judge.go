@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 
 	"golang.org/x/net/http/httpguts"
 )

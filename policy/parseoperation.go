@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/http/httpguts"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 )
 
 var (

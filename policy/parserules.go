@@ -6,8 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"sallyport/internal/payload"
-	"sallyport/internal/plaintext"
+	"sallyport/internal/gate/payload"
+	"sallyport/internal/text/plaintext"
 )
 
 // maxRules bounds the entries of actions, and of queries.

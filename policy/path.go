@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 
 	"golang.org/x/text/unicode/norm"
 )

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"sallyport/internal/weburl"
+	"sallyport/internal/text/weburl"
 )
 
 // sentTo is a POST as the network gate hands it on.

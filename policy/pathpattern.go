@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 )
 
 const maxPatternSegments = 64

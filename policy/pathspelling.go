@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"sallyport/internal/plaintext"
+	"sallyport/internal/text/plaintext"
 )
 
 // Every router, shell and regular expression has signs of its own for "any id". So a written path may hold

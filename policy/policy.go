@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"time"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 )
 
 // Limits on a policy file.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"sallyport/internal/plaintext"
+	"sallyport/internal/text/plaintext"
 )
 
 // Control is a button, link or the like, as a rule's press describes one.

@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"sallyport/internal/plaintext"
+	"sallyport/internal/text/plaintext"
 )
 
 // pressPattern is the press half of a rule.

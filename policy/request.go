@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 )
 
 const formType = "application/x-www-form-urlencoded"

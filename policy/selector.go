@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/plaintext"
+	"sallyport/internal/text/plaintext"
 )
 
 // A selector is checked by the grammar of CSS Selectors 4, which no Go library has in full. A name is narrower

@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"time"
 
-	"sallyport/internal/payload"
-	"sallyport/internal/seal"
-	"sallyport/internal/standin"
+	"sallyport/internal/gate/payload"
+	"sallyport/internal/guard/placeholders"
+	"sallyport/internal/guard/standin"
 	"sallyport/policy"
 )
 
@@ -48,7 +48,7 @@ type Request struct {
 
 	standIns             *standin.Key // hides the cookies of its reply, unless nil
 	body                 *body
-	replies              *seal.Replies
+	replies              *placeholders.Replies
 	unsealed             []byte
 	decoded              *payload.Payload
 	turn                 <-chan struct{} // closed when the socket's earlier messages have left

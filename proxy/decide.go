@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 	"sallyport/policy"
 	"sallyport/proxy/internal/message"
 )

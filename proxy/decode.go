@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"sallyport/internal/ownport"
+	"sallyport/internal/box/ownport"
 	"sallyport/policy"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"sallyport/internal/weburl"
+	"sallyport/internal/text/weburl"
 	"sallyport/policy"
 )
 

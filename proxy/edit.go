@@ -5,12 +5,12 @@ import (
 	"net/http"
 	"strings"
 
-	"sallyport/internal/seal"
+	"sallyport/internal/guard/placeholders"
 	"sallyport/policy"
 )
 
 // plainReplies has no password to remove, so it only decodes.
-var plainReplies seal.Replies
+var plainReplies placeholders.Replies
 
 // PageEditor may replace the headers and the body of a tab's HTML page. The body is decoded and
 // scrubbed, and its length is not announced. An error fails the request.

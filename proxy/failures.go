@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sallyport/internal/weburl"
+	"sallyport/internal/text/weburl"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"github.com/elazarl/goproxy"
 
-	"sallyport/internal/standin"
+	"sallyport/internal/guard/standin"
 	"sallyport/policy"
 	"sallyport/proxy/internal/origintls"
 )

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"sallyport/internal/weburl"
+	"sallyport/internal/text/weburl"
 	"sallyport/policy"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
-	"sallyport/internal/seal"
+	"sallyport/internal/guard/placeholders"
 	"sallyport/policy"
 )
 
@@ -26,10 +26,10 @@ const (
 
 // sealedRig sends the password in each POST.
 func sealedRig() *rig {
-	replies := &seal.Replies{}
+	replies := &placeholders.Replies{}
 	return &rig{decide: func(_ context.Context, r *Request) policy.Decision {
 		if r.Seal(replies, nil); r.Method == http.MethodPost {
-			replies.Add(seal.Credential{Name: "app", Password: realPassword})
+			replies.Add(placeholders.Credential{Name: "app", Password: realPassword})
 			r.Seal(replies, []byte(realPassword))
 		}
 		return policy.Decision{Verdict: policy.Allow}

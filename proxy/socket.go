@@ -13,7 +13,7 @@ import (
 	"github.com/gobwas/ws"
 	"github.com/gobwas/ws/wsutil"
 
-	"sallyport/internal/payload"
+	"sallyport/internal/gate/payload"
 	"sallyport/policy"
 	"sallyport/proxy/internal/h1"
 	"sallyport/proxy/internal/message"

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sallyport/internal/weburl"
+	"sallyport/internal/text/weburl"
 )
 
 const maxHostLength = 253

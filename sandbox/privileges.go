@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sallyport/internal/seccomp"
+	"sallyport/internal/box/seccomp"
 )
 
 // leaveRoot trades root's ids for the box's. Init keeps its capabilities in the

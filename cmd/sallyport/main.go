@@ -1,22 +1,9 @@
 // Command sallyport runs a browser agent's Chromium in a box with two gates.
 package main
 
-import (
-	"os"
+import "sallyport/internal/cli"
 
-	"sallyport/internal/agent"
-	"sallyport/internal/shim"
-	"sallyport/sandbox"
-)
+// version is set for a release with -ldflags "-X main.version=...".
+var version string
 
-func main() {
-	becomeHelper()
-	os.Exit(execute(os.Args[1:]))
-}
-
-// becomeHelper does not return in a process that Sallyport started for one of its own parts.
-func becomeHelper() {
-	sandbox.Init()
-	agent.Init()
-	shim.Init()
-}
+func main() { cli.Main(version) }

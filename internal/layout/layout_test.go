@@ -19,17 +19,17 @@ const otherInternal = "internal"
 // A package may import its own parts and those of earlier tiers. The first
 // tier holds the leaves, which import nothing of ours.
 var tiers = [][]string{
-	{"internal/ownport", "internal/pagestate", "internal/plaintext", "internal/quickio", "internal/seccomp", "internal/standin", "internal/testenv", "internal/weburl", "internal/yamlfile", "deploy"},
-	{"internal/payload"},
+	{"internal/box/ownport", "internal/gate/dom", "internal/text/plaintext", "internal/quickio", "internal/box/seccomp", "internal/guard/standin", "internal/testenv", "internal/text/weburl", "internal/text/yamlfile", "deploy"},
+	{"internal/gate/payload"},
 	{"policy"},
-	{"internal/scene", "internal/planted", "internal/seal"},
+	{"internal/gate/pagestate", "internal/guard/injection", "internal/guard/placeholders"},
 	{"audit"},
 	{"sandbox"},
 	{"proxy", "cdpgate"},
-	{"internal/approval", "internal/arbiter"},
-	{"internal/browser", "internal/agent"},
+	{"internal/gate/approval", "internal/gate/arbiter"},
+	{"internal/box/browser", "internal/box/agent"},
 	{otherInternal},
-	{"internal/supervisor"},
+	{"internal/run/supervisor"},
 	{"cmd/sallyport"},
 }
 
@@ -67,16 +67,16 @@ func TestTheRuleItself(t *testing.T) {
 		want     bool
 	}{
 		{"proxy", "policy", true},
-		{"policy", "internal/plaintext", true},
+		{"policy", "internal/text/plaintext", true},
 		{"cdpgate", "cdpgate/frame", true},
-		{"internal/arbiter", "internal/approval", true},
-		{"internal/supervisor", "internal/metrics", true},
+		{"internal/gate/arbiter", "internal/gate/approval", true},
+		{"internal/run/supervisor", "internal/service/metrics", true},
 		{"policy", "audit", false},
 		{"proxy", "cdpgate/frame", false},
 		{"cdpgate", "proxy", false},
-		{"internal/agent", "internal/metrics", false},
-		{"internal/metrics", "internal/supervisor", false},
-		{"internal/plaintext", "policy", false},
+		{"internal/box/agent", "internal/service/metrics", false},
+		{"internal/service/metrics", "internal/run/supervisor", false},
+		{"internal/text/plaintext", "policy", false},
 		{"cmd/sallyport", "internal/testenv", false},
 		{"policyextra", "policy", false},
 	} {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/standin"
+	"sallyport/internal/guard/standin"
 )
 
 func TestEveryShapeIsHidden(t *testing.T) {

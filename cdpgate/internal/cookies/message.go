@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/weburl"
+	"sallyport/internal/text/weburl"
 )
 
 // Hide returns a message of the browser with stand-ins for its HttpOnly values.

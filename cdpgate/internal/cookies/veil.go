@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"sallyport/internal/standin"
+	"sallyport/internal/guard/standin"
 )
 
 // Prefix starts every stand-in.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/standin"
-	"sallyport/internal/weburl"
+	"sallyport/internal/guard/standin"
+	"sallyport/internal/text/weburl"
 )
 
 // cookie is what we read of a Network.Cookie or a Network.CookieParam.

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"unicode"
 
-	"sallyport/internal/plaintext"
+	"sallyport/internal/text/plaintext"
 )
 
 // The script picks the presses that the policy gets to judge, so it must take for one name whatever the policy does.

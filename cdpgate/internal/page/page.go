@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"sallyport/cdpgate/internal/wire"
-	"sallyport/internal/pagestate"
+	"sallyport/internal/gate/dom"
 )
 
 //go:embed *.js
@@ -44,22 +44,22 @@ type Names struct {
 
 // Settings are what the gate's world needs of the policy.
 type Settings struct {
-	Popups    []string         `json:"popups"`
-	Downloads []string         `json:"downloads"`
-	Rules     []pagestate.Rule `json:"rules"`
-	Commits   bool             `json:"commits"`
-	DryRun    bool             `json:"dryRun"`
+	Popups    []string   `json:"popups"`
+	Downloads []string   `json:"downloads"`
+	Rules     []dom.Rule `json:"rules"`
+	Commits   bool       `json:"commits"`
+	DryRun    bool       `json:"dryRun"`
 }
 
 // Report is what a script hands to the binding.
 type Report struct {
-	Kind    string                `json:"kind"`
-	Page    string                `json:"page"`
-	URL     string                `json:"url"`
-	Text    string                `json:"text"`
-	Element int                   `json:"element"`
-	Secrets []string              `json:"secrets"`
-	Forms   []pagestate.FormState `json:"forms"`
+	Kind    string          `json:"kind"`
+	Page    string          `json:"page"`
+	URL     string          `json:"url"`
+	Text    string          `json:"text"`
+	Element int             `json:"element"`
+	Secrets []string        `json:"secrets"`
+	Forms   []dom.FormState `json:"forms"`
 
 	Passages wire.Value `json:"passages"` // decoded later, off the browser's goroutine
 	Cut      bool       `json:"cut"`
@@ -82,7 +82,7 @@ func (n Names) StopTimers(stop bool) string {
 // Watcher returns the script for the gate's isolated world.
 func (n Names) Watcher(s Settings) string {
 	s.Downloads = append([]string{}, s.Downloads...)
-	s.Popups, s.Rules = append([]string{}, s.Popups...), append([]pagestate.Rule{}, s.Rules...)
+	s.Popups, s.Rules = append([]string{}, s.Popups...), append([]dom.Rule{}, s.Rules...)
 	return n.wrap(Library(), "watch", struct {
 		Settings
 		Binding string `json:"binding"`

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/pagestate"
+	"sallyport/internal/gate/dom"
 )
 
-func (b tab) read(t *testing.T, html, before string, rules ...pagestate.Rule) (r pagestate.Reading) {
+func (b tab) read(t *testing.T, html, before string, rules ...dom.Rule) (r dom.Reading) {
 	t.Helper()
-	b.on(t, html, &r, before+";readControl("+click+", "+literal(append([]pagestate.Rule{}, rules...))+")")
+	b.on(t, html, &r, before+";readControl("+click+", "+literal(append([]dom.Rule{}, rules...))+")")
 	return r
 }
 
@@ -23,7 +23,7 @@ func equal(t *testing.T, got, want any) {
 	}
 }
 
-func shown(fields []pagestate.Field) string {
+func shown(fields []dom.Field) string {
 	var all []string
 	for _, f := range fields {
 		if f.Secret {
@@ -54,7 +54,7 @@ func TestReadsAForm(t *testing.T) {
 	equal(t, shown(r.Fields), "Amount=12; Approver=Bo; City=Oslo; Class=Second; Urgent=unchecked; Receipt=receipt.txt; Note=hi")
 	equal(t, fmt.Sprintln(r.Form.Method, r.Form.Action, r.Form.NamesAction, r.Form.Submitter, r.Form.FileInputs), "POST https://shop.test/submit true do [receipt]\n")
 	equal(t, fmt.Sprint(r.Form.Entries), "[{action new} {elements 1} {amount 12} {method 2} {city Oslo} {c 2} {id hi} {do send}]")
-	equal(t, r.Attachments, []pagestate.Attachment{{Field: "receipt", Name: "receipt.txt", Size: 4, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("taxi")))}})
+	equal(t, r.Attachments, []dom.Attachment{{Field: "receipt", Name: "receipt.txt", Size: 4, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("taxi")))}})
 }
 
 func TestReadsTheFieldsNearAScriptedControl(t *testing.T) {
@@ -90,8 +90,8 @@ func TestReadsWhatRulesAskFor(t *testing.T) {
 	r := openTab(t).read(t, `<b class=total>12</b><b class=total>13</b><b class=total hidden>14</b><input id=key type=password value=a>
 		<ul><li>Ann, APPROVER <button x>Pay</button><li>Bo <button>pay</button><li><button hidden>Pay</button></ul>
 		<div role=dialog>Change account?</div><dialog>Closed</dialog>`, "",
-		pagestate.Rule{Name: "pay", Names: []string{"Pay"}, Near: []string{"Approver", "Bo"}, Facts: map[string]string{"Key": "#key", "None": "#none", "Total": ".total"}},
-		pagestate.Rule{Name: "other", Names: []string{"Send"}, Facts: map[string]string{"Other": "b"}})
+		dom.Rule{Name: "pay", Names: []string{"Pay"}, Near: []string{"Approver", "Bo"}, Facts: map[string]string{"Key": "#key", "None": "#none", "Total": ".total"}},
+		dom.Rule{Name: "other", Names: []string{"Send"}, Facts: map[string]string{"Other": "b"}})
 	equal(t, fmt.Sprint(r.Facts), "[{pay Key #key  1} {pay None #none  0} {pay Total .total 12 2}]")
 	equal(t, r.Control.Near, []string{"Approver"})
 	equal(t, r.Control.Context, "Ann, APPROVER Pay")
@@ -181,7 +181,7 @@ func TestConfirmationText(t *testing.T) {
 }
 
 func TestReadsEveryForm(t *testing.T) {
-	var forms []pagestate.FormState
+	var forms []dom.FormState
 	openTab(t).on(t, `<form id=claim><h2>Claim</h2><input aria-label=Sum><input type=file name=receipt></form>
 		<form action=/a><input name=id value=1></form><form action=/a><select name=s><option>A<option>B</select></form><input aria-label=Note>`,
 		&forms, attach+`document.querySelector("input").value = "12"; readForms()`)

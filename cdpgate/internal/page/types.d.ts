@@ -1,4 +1,4 @@
-// Types that the page scripts share. All but Control mirror internal/pagestate.
+// Types that the page scripts share. All but Control mirror internal/gate/dom.
 
 /** What a click, a key, a submission or a change activates. */
 interface Control {

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"sallyport/internal/demo/expenses"
-	"sallyport/internal/plaintext"
+	"sallyport/internal/text/plaintext"
 )
 
 // Policy holds a press for as long as its question is open. `run` can stop the clock only of Node and Python,

@@ -12,10 +12,10 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"sallyport/internal/outline"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/webapp"
+	"sallyport/internal/tools/outline"
 )
 
 // tours lists pages by title and path. The first is the sign-in page, and the rest are read signed in.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"sallyport/internal/seal"
+	"sallyport/internal/guard/placeholders"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
@@ -111,7 +111,7 @@ func storeLogin(t *testing.T, home *testenv.Home) []string {
 	cmd := home.Command(t, testenv.Sallyport(t), "secret", "set", "login", "--state-dir", home.State())
 	cmd.Stdin = strings.NewReader(webapp.User + "\n" + webapp.Password + "\n")
 	testenv.Start(t, cmd).Exits(t, 0)
-	c := seal.Credential{Name: "login"}
+	c := placeholders.Credential{Name: "login"}
 	return []string{"APP_USER=" + c.UserPlaceholders()[0], "APP_PASSWORD=" + c.PasswordPlaceholder()}
 }
 

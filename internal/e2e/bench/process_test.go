@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/browser"
+	"sallyport/internal/box/browser"
 	"sallyport/internal/testenv"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"sallyport/internal/browser"
+	"sallyport/internal/box/browser"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"sallyport/internal/guard/vault"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
-	"sallyport/internal/vault"
 )
 
 const (

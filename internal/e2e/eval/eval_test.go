@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"sallyport/audit"
-	"sallyport/internal/eval"
 	"sallyport/internal/testenv"
+	"sallyport/internal/tools/eval"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/eval"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/operator"
+	"sallyport/internal/tools/eval"
 )
 
 func TestAnMCPServerInsideAnEvaluationUsesItsBrowser(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"sallyport/internal/demo/expenses"
-	"sallyport/internal/report"
+	"sallyport/internal/record/report"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"

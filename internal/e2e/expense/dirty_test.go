@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"sallyport/internal/demo/expenses"
-	"sallyport/internal/report"
+	"sallyport/internal/record/report"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"sallyport/internal/demo/expenses"
-	"sallyport/internal/report"
+	"sallyport/internal/record/report"
 	"sallyport/internal/testenv"
 )
 

@@ -9,7 +9,7 @@ import (
 )
 
 // A process that is stopped finds, when it goes on, that both its clocks have jumped, as in a paused virtual machine.
-// Steps of the wall clock alone are injected in the tests of internal/approval, internal/token and internal/retention.
+// Steps of the wall clock alone are injected in the tests of internal/gate/approval, internal/service/token and internal/record/retention.
 func TestTimeJumpsPastAQuestionsEnd(t *testing.T) {
 	t.Parallel()
 	const timeout = 6 * time.Second

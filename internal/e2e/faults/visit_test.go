@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"sallyport/audit"
-	"sallyport/internal/replay"
+	"sallyport/internal/record/replay"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"

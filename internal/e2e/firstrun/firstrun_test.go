@@ -17,8 +17,8 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/browser"
-	"sallyport/internal/doctor"
+	"sallyport/internal/box/browser"
+	"sallyport/internal/cli/doctor"
 	"sallyport/internal/testenv"
 )
 

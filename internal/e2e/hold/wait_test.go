@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"sallyport/internal/scene"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
@@ -137,7 +137,7 @@ func TestPatienceIsSeenInsideTheAgentsNetwork(t *testing.T) {
 // approveLate approves after noGrace, and the wait for a write that is on its way, have run out.
 func (v *visit) approveLate(q operator.Question) {
 	v.Helper()
-	time.Sleep(scene.ActWindow + time.Second/2)
+	time.Sleep(pagestate.ActWindow + time.Second/2)
 	v.wantWrites(0)
 	v.Approve(q.ID)
 }

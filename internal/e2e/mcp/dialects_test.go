@@ -12,8 +12,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"sallyport/internal/dialect"
 	"sallyport/internal/testenv"
+	"sallyport/internal/tools/computeruse"
 )
 
 // The field covers the point 128, 50 and the button 128, 150; on Gemini's grid those are 100, 65 and 100, 200.
@@ -89,7 +89,7 @@ func TestCoordinateClickOnSubmitAsksInEveryDialect(t *testing.T) {
 			t.Errorf("the origin got %q", got)
 		}
 	}
-	for _, name := range dialect.Names() {
+	for _, name := range computeruse.Names() {
 		t.Run(name, func(t *testing.T) {
 			c.showHTML(t, placedForm)
 			c.Must(t, "browser_act", action(name, fillAndSubmit[name][0]))

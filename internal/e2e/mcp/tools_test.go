@@ -14,8 +14,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sallyport/internal/demo/expenses"
+	"sallyport/internal/guard/vault"
 	"sallyport/internal/testenv"
-	"sallyport/internal/vault"
 )
 
 func TestTools(t *testing.T) {

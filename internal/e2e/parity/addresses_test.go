@@ -16,7 +16,7 @@ import (
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
-	"sallyport/internal/weburl"
+	"sallyport/internal/text/weburl"
 )
 
 // oddAddresses are folders that Chromium opens, and that net/url refuses or reads otherwise.

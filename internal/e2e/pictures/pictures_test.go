@@ -14,11 +14,11 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/album"
+	"sallyport/internal/guard/vault"
+	"sallyport/internal/record/screenshots"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
-	"sallyport/internal/vault"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -80,7 +80,7 @@ func (d *desk) kept() (all []string) {
 			continue
 		}
 		testenv.Check(d.T, json.Unmarshal([]byte(line.Raw), &l))
-		data, err := album.Open(d.serve.StateDir, d.run(), l.Detail.Name, l.Detail.SHA256)
+		data, err := screenshots.Open(d.serve.StateDir, d.run(), l.Detail.Name, l.Detail.SHA256)
 		testenv.Check(d.T, err)
 		picture, _, err := image.Decode(bytes.NewReader(data))
 		testenv.Check(d.T, err)

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/replay"
+	"sallyport/internal/record/replay"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"testing"
 
+	"sallyport/internal/guard/vault"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
-	"sallyport/internal/vault"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"fmt"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"sallyport/internal/box/agent"
+	"sallyport/internal/run/supervisor"
+	"sallyport/policy"
+)
+
+func newMCPCommand() *cobra.Command {
+	var f runFlags
+	var answers string
+	cmd := &cobra.Command{
+		Use:   "mcp [flags]",
+		Short: "Offer the gated browser to an MCP client, on standard input and output",
+		Long: `Mcp is a Model Context Protocol server for an agent that brings no browser code.
+Its tools pass both gates. The run starts at the first tool call, and ends when
+standard input closes. Answer its questions in the client's form, or from a terminal of
+your own with "sallyport approve" or "sallyport console". The client, and what it starts,
+cannot use those commands.
+
+Inside "sallyport run" or "sallyport eval" the tools use that run's browser, policy,
+questions and record. The only flag then is --policy, whose mcp section narrows the tools.`,
+		Example: `  claude mcp add sallyport -- sallyport mcp --policy "$PWD/expenses.yaml"
+  codex mcp add sallyport -- sallyport mcp --read docs.example.com`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return serveMCP(cmd, f, supervisor.ClientAnswers(answers)) },
+	}
+	f.register(cmd)
+	cmd.Flags().BoolVar(&f.connect.PlainHTTP, "plain-http", false, "let the console listen off loopback without TLS")
+	cmd.Flags().StringVar(&answers, "client-answers", string(supervisor.ClientAnswersForm),
+		"`means` by which the client may approve: form (it asks its user), none, or any (also by command)")
+	return cmd
+}
+
+func serveMCP(cmd *cobra.Command, f runFlags, answers supervisor.ClientAnswers) error {
+	if answers != supervisor.ClientAnswersForm && answers != supervisor.ClientAnswersNone && answers != supervisor.ClientAnswersAny {
+		return fmt.Errorf("--client-answers is %q; give form, none or any", answers)
+	}
+	outer, err := agent.FindOuter()
+	if err != nil {
+		return exitError{code: exitFailure, err: err}
+	}
+	if outer != nil {
+		return serveMCPInside(cmd, f, outer)
+	}
+	p, err := f.policy()
+	if err != nil {
+		return err
+	}
+	config, stopMetrics, err := supervisorConfig(cmd, f.metrics)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
+	if err := f.console.attachToRun(cmd, &config, f.connect.PlainHTTP); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if err := supervisor.ServeMCP(ctx, config, p, answers, buildVersion(), &sdk.StdioTransport{}); err != nil {
+		return stdioFailure(err)
+	}
+	return nil
+}
+
+func serveMCPInside(cmd *cobra.Command, f runFlags, outer *agent.Outer) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Name != "policy" {
+			err = fmt.Errorf("--%s cannot be honoured inside a run or an evaluation, which has the browser, the policy and the record; drop it here, and set it on the outer command", flag.Name)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	notice := "inside a run: the tools use its browser, policy, questions and record"
+	var own *policy.MCP
+	if len(f.policyFiles) > 0 {
+		p, err := f.policy()
+		if err != nil {
+			return err
+		}
+		own = &p.MCP
+		notice += fmt.Sprintf("; of policy %q only mcp.tools and mcp.pictures apply, not its hosts or rules", p.Name)
+	}
+	_, _ = fmt.Fprintln(baseConfig(cmd).Stderr, "sallyport:", notice)
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if err := supervisor.ServeMCPInside(ctx, outer, own, buildVersion(), &sdk.StdioTransport{}); err != nil {
+		return stdioFailure(err)
+	}
+	return nil
+}
+
+// stdioFailure names the limit on a message, for which the SDK exports no error.
+func stdioFailure(err error) error {
+	if strings.Contains(err.Error(), "maximum line length") {
+		err = fmt.Errorf("the MCP client sent a message larger than %d MiB, so the session ended; send less at once", sdk.DefaultMaxLineLength>>20)
+	}
+	return exitError{code: exitFailure, err: err}
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"sallyport/internal/record/replay"
+	"sallyport/internal/record/report"
+)
+
+func newReportCommand() *cobra.Command {
+	var asJSON, asHTML, noPictures, check bool
+	var output string
+	cmd := &cobra.Command{
+		Use:   "report RUN",
+		Short: "Say what a run sent, held and refused",
+		Long: `Give Sallyport's own account of a run, whatever the agent claimed: what was sent, held and
+refused, the last state of each form, and the result of --expect. RUN is a run's id, a unique
+prefix of one, or "last". It may be live, or have been killed.
+
+With --html it is one self-contained page: a timeline of each action, question, answer and
+write, with pictures. Pictures cannot be redacted; --no-pictures leaves them out.
+
+It exits with 0 whatever the run's status, and with 1 if the record does not verify.
+With --check it exits with 0 only if the status is ok, and else with 123.`,
+		Example: "  sallyport report last\n  sallyport report last --json | jq -r .status\n  sallyport report last --html -o run.html",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case asHTML && asJSON:
+				return errors.New("choose one of --html and --json")
+			case !asHTML && (noPictures || output != ""):
+				return errors.New("--output and --no-pictures need --html")
+			}
+			state, runs, err := chooseRuns(cmd, args)
+			var account *report.Report
+			if err == nil && asHTML {
+				account, err = exportReport(cmd.OutOrStdout(), output, state, runs[0], !noPictures)
+			} else if err == nil {
+				account = report.Build(state, runs[0])
+				err = printReport(cmd.OutOrStdout(), account, asJSON)
+			}
+			if err == nil && check && account.Status != report.OK {
+				return exitError{code: exitReview, err: fmt.Errorf("run %s is not ok: %s", runs[0], account.Status)}
+			}
+			return operatorFailure(err)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with nothing left out for brevity")
+	cmd.Flags().BoolVar(&check, "check", false, "exit with 123 unless the run's status is ok")
+	cmd.Flags().BoolVar(&asHTML, "html", false, "write one self-contained page with the run's timeline")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the page to this `file`, with mode 0600, instead of stdout")
+	cmd.Flags().BoolVar(&noPictures, "no-pictures", false, "leave pictures out of the page, since they cannot be redacted")
+	return cmd
+}
+
+func printReport(stdout io.Writer, r *report.Report, asJSON bool) error {
+	text := r.Text()
+	if asJSON {
+		text = safeJSON(r) + "\n"
+	}
+	if _, err := io.WriteString(stdout, text); err != nil {
+		return err
+	}
+	return requireWhole(r)
+}
+
+func exportReport(stdout io.Writer, output, state, run string, withPictures bool) (*report.Report, error) {
+	export, err := replay.NewExport(state, run, withPictures)
+	if err != nil {
+		return nil, err
+	}
+	if output == "" || output == "-" {
+		err = export.WriteHTML(stdout)
+	} else if err = writePrivately(output, export.WriteHTML); err != nil {
+		err = fmt.Errorf("cannot write %s: %w", output, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return export.Report, requireWhole(export.Report)
+}
+
+// writePrivately replaces a file only once the new one is whole, and never keeps its wider mode.
+func writePrivately(path string, write func(io.Writer) error) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return errors.New("it is not a regular file; name another, or leave --output out to use stdout")
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".sallyport-report-*")
+	if err != nil {
+		return errors.Unwrap(err) // without the draft's name
+	}
+	defer func() { _ = os.Remove(draft.Name()) }() // already gone after the rename
+	if err := errors.Join(write(draft), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+func requireWhole(r *report.Report) error {
+	if !r.Record.Verified {
+		return fmt.Errorf("the record of run %s is not whole: %s", r.Run, r.Record.Problem)
+	}
+	return nil
+}
+
+// loadExpect reads the file of --expect, if one is given.
+func loadExpect(files []string) ([]report.Expectation, error) {
+	switch len(files) {
+	case 0:
+		return nil, nil
+	case 1:
+		return report.LoadExpect(files[0])
+	}
+	return nil, fmt.Errorf("--expect is given %d times; put all the labels in one file", len(files))
+}

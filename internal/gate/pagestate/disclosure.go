@@ -1,0 +1,105 @@
+package pagestate
+
+import (
+	"context"
+	"time"
+
+	"sallyport/internal/text/weburl"
+	"sallyport/policy"
+)
+
+// Breaker decides what could carry private data out of a run. Only Disclose may wait.
+type Breaker interface {
+	// Private reports whether the run has held something private.
+	Private() bool
+	// Armed reports whether it holds that and has read a page from elsewhere.
+	Armed() bool
+	// Crosses reports whether private data could cross to another host in what the agent writes for an address.
+	Crosses(address string) bool
+	// Entrust reports whether text may be typed into a page at an address with no question. continues is as for Typing.
+	Entrust(address, text string, continues bool) bool
+	// Imported says that the agent sets cookies.
+	Imported(Import)
+	// Discarded says that a jar is gone, or with no context all of its browser's.
+	Discarded(Jar)
+	// CookiesRead says that the agent asks the browser for its cookies.
+	CookiesRead()
+	// Strayed says that the agent follows a link, or navigates by script.
+	Strayed()
+	// Scripted says, once, that the agent runs script or writes unasked in a browser while the breaker is armed.
+	Scripted(Browser)
+	// Disclose is told of every address that the agent opens and, while armed, of each field that it is not entrusted with.
+	Disclose(context.Context, Disclosure) policy.Decision
+}
+
+// Jar names the cookies of one browser context. Context is "" for the default one.
+type Jar struct{ Browser, Context string }
+
+// Import is one command's cookies, by host or ".domain".
+type Import struct {
+	Jar      Jar
+	Brought  []string // from outside the run
+	Returned []string // stand-ins that the run gave out
+	Pages    []string // the addresses that are open with that jar
+}
+
+// Disclosure is an address or a text that the agent chose.
+type Disclosure struct {
+	Method  string // of CDP
+	Page    string
+	Patient bool
+	Waits   time.Duration                // as in a Press
+	Picture func(context.Context) []byte // may be nil
+
+	Address string
+	Early   bool // it was asked for before the breaker was armed
+	// Linked reports whether Address is a link that an open page's site put there.
+	Linked func(context.Context) bool
+
+	Resent bool // its client repeats it by itself
+	Field  TypedField
+	Text   string
+}
+
+// TypedField is where typed text would go.
+type TypedField struct {
+	ID     string // differs for each field of each document
+	URL    string `json:"url"`
+	Label  string `json:"label"`
+	Secret bool   `json:"secret"`
+	Origin string `json:"origin"` // "null" if its document has none
+	Top    string `json:"top"`    // the tab's address, if no document of another origin is around the field
+}
+
+// Reader is the address of the site whose code can read the field. A blank document belongs to the site that made it.
+func (f TypedField) Reader() string {
+	if f.Origin == "null" || f.Origin == "" {
+		return f.URL
+	}
+	return f.Origin
+}
+
+// Browser knows what started its requests.
+type Browser interface {
+	// Cause waits a moment for the browser to mention a request.
+	Cause(ctx context.Context, method, address string) Cause
+	Ended() bool
+}
+
+// Cause says whether the agent's own script made a request.
+type Cause struct {
+	Known bool // the browser has mentioned it; otherwise Agent is a guess from the time
+	Agent bool
+	// Relayed marks a navigation that leaves a host on which the agent may have written with no question.
+	Relayed bool
+	Tab     Tab // may be nil
+}
+
+// RequestKey is equal for the spellings of an address that make the same request.
+func RequestKey(address string) string {
+	u, err := weburl.Parse(address)
+	if err != nil || u.Host == "" {
+		return address
+	}
+	return u.Host + u.Path + "?" + u.RawQuery
+}

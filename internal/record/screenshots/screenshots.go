@@ -1,0 +1,178 @@
+// Package screenshots keeps a run's pictures, sealed, in the run's folder.
+package screenshots
+
+import (
+	"bytes"
+	"crypto/cipher"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+
+	"sallyport/internal/state/atrest"
+	"sallyport/internal/state/statedir"
+)
+
+const (
+	// header starts each file. AES-256-GCM's nonce, ciphertext and tag follow.
+	header     = "sallyport picture 1\n"
+	maxPicture = 16 << 20
+	maxFile    = maxPicture + 1<<10
+)
+
+// Kind is a picture's purpose, and its name's extension.
+type Kind string
+
+// Each kind has its own allowance, so that actions cannot crowd out questions.
+const (
+	Action   Kind = "jpg"
+	Question Kind = "png"
+)
+
+type allowance struct{ pictures, bytes int }
+
+var allowed = allowance{pictures: 2000, bytes: 128 << 20}
+
+// ErrFull comes once for each kind. After it Put returns ErrStillFull.
+var (
+	ErrFull      = fmt.Errorf("a run keeps at most %d pictures or %d MiB of each kind", allowed.pictures, allowed.bytes>>20)
+	ErrStillFull = errors.New("the album is full")
+)
+
+// ErrAltered is for a file whose digest is not the one in the record.
+var ErrAltered = errors.New("was altered: it is not the one that the record names")
+
+var validName = regexp.MustCompile(`^[0-9]{6}\.(jpg|png)$`)
+
+// Album takes the pictures of one run. It touches the disk only for the first.
+type Album struct {
+	stateDir, run string
+	allowed       allowance
+
+	mu     sync.Mutex
+	cipher cipher.AEAD
+	last   int
+	used   map[Kind]allowance
+	full   map[Kind]bool
+}
+
+// New returns a run's album.
+func New(stateDir, run string) *Album {
+	return &Album{stateDir: stateDir, run: run, allowed: allowed, used: map[Kind]allowance{}, full: map[Kind]bool{}}
+}
+
+func keyOf(stateDir string) atrest.Key { return atrest.Key{StateDir: stateDir, Name: "pictures"} }
+
+// cipherOf gives each run a key of its own, derived from the state folder's.
+func cipherOf(stateDir, run string) (cipher.AEAD, error) { return keyOf(stateDir).Cipher(header + run) }
+
+// Put seals and stores a picture. digest is the SHA-256 of its file, for the record.
+func (a *Album) Put(kind Kind, picture []byte) (name, digest string, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	used := allowance{a.used[kind].pictures + 1, a.used[kind].bytes + len(picture)}
+	switch {
+	case a.full[kind]:
+		return "", "", ErrStillFull
+	case len(picture) > maxPicture:
+		return "", "", fmt.Errorf("a picture may have at most %d MiB", maxPicture>>20)
+	case used.pictures > a.allowed.pictures || used.bytes > a.allowed.bytes:
+		a.full[kind] = true
+		return "", "", ErrFull
+	}
+	if err := a.prepare(); err != nil {
+		return "", "", err
+	}
+	a.last++
+	name = fmt.Sprintf("%06d.%s", a.last, kind)
+	sealed := a.cipher.Seal([]byte(header), nil, picture, []byte(name))
+	path := filepath.Join(Folder(a.stateDir, a.run), name)
+	if err := writeDurably(path, sealed); err != nil {
+		_ = os.Remove(path) // A part of it is of no use.
+		return "", "", err
+	}
+	a.used[kind] = used
+	return name, digestOf(sealed), nil
+}
+
+// writeDurably returns once the file is on disk. A line that outlived its picture in a power cut would break the record.
+func writeDurably(path string, data []byte) error {
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		return err
+	}
+	for _, name := range []string{path, filepath.Dir(path)} {
+		file, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Album) prepare() (err error) {
+	if a.cipher != nil {
+		return nil
+	}
+	if err := keyOf(a.stateDir).Make(); err != nil {
+		return fmt.Errorf("make the pictures' key: %w", err)
+	}
+	if err := os.MkdirAll(Folder(a.stateDir, a.run), 0o700); err != nil {
+		return err
+	}
+	a.cipher, err = cipherOf(a.stateDir, a.run)
+	return err
+}
+
+// Folder holds a run's pictures, each under its name.
+func Folder(stateDir, run string) string {
+	return filepath.Join(statedir.RunDir(stateDir, run), "pictures")
+}
+
+// Sealed returns the file that a line of the record names, which takes no key. For one that is not there, the error is fs.ErrNotExist.
+func Sealed(stateDir, run, name, digest string) ([]byte, error) {
+	if !validName.MatchString(name) || !filepath.IsLocal(run) || filepath.Base(run) != run {
+		return nil, fmt.Errorf("no such picture: %w", fs.ErrNotExist)
+	}
+	sealed, _, err := atrest.ReadFile(filepath.Join(Folder(stateDir, run), name), maxFile)
+	if err != nil {
+		return nil, err
+	}
+	if digestOf(sealed) != digest {
+		return nil, fmt.Errorf("picture %s %w", name, ErrAltered)
+	}
+	return sealed, nil
+}
+
+// Open returns the JPEG or PNG in what [Sealed] returns.
+func Open(stateDir, run, name, digest string) ([]byte, error) {
+	sealed, err := Sealed(stateDir, run, name, digest)
+	if err != nil {
+		return nil, err
+	}
+	body, known := bytes.CutPrefix(sealed, []byte(header))
+	if !known {
+		return nil, fmt.Errorf("picture %s is in a format that this version does not know; upgrade Sallyport", name)
+	}
+	aead, err := cipherOf(stateDir, run)
+	if err != nil {
+		return nil, err
+	}
+	picture, err := aead.Open(nil, nil, body, []byte(name))
+	if err != nil {
+		return nil, fmt.Errorf("picture %s was sealed with another key, or for another run or name", name)
+	}
+	return picture, nil
+}
+
+func digestOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

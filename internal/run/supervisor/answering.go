@@ -1,0 +1,123 @@
+package supervisor
+
+import (
+	"context"
+	"os"
+	"sync"
+
+	"sallyport/internal/answer/control"
+	"sallyport/internal/answer/prompt"
+	"sallyport/internal/answer/reviewer"
+	"sallyport/internal/state/statedir"
+	"sallyport/internal/text/plaintext"
+)
+
+const maxSite = 253 // characters of a host's name
+
+// openControl makes the process's runs reachable by the operator's commands.
+func (c *Config) openControl() (stop func(), err error) {
+	if c.control, err = control.ListenApart(c.StateDir, c.starter, c.Approvers...); err != nil {
+		return nil, err
+	}
+	if c.OnControl == nil {
+		return c.control.Close, nil
+	}
+	stopUser, err := c.OnControl(c.control)
+	if err != nil {
+		c.control.Close()
+		return nil, err
+	}
+	return func() {
+		stopUser()
+		c.control.Close()
+	}, nil
+}
+
+// startAnswering must come before the run's first browser, and stop after its board has closed.
+func (r *run) startAnswering() (stop func()) {
+	board := r.arbiter.Board
+	stopReviewer := reviewer.Start(r.policy.Commits.Reviewer, board, r.arbiter)
+	shown := r.startPrompter()
+	operated := &controls{run: r, prompter: shown}
+	remove := r.control.Add(control.Run{
+		ID: r.id, Policy: r.policy.Name, Mode: r.mode, Caller: r.caller, Began: r.began, Board: board, Controls: operated,
+		Answers: r.arbiter, Screen: operated, BarStarter: !r.policy.Commits.SelfApproval,
+	})
+	stopNotifying := r.startNotifying() // Only now does a link lead to its card.
+	return func() {
+		stopNotifying()
+		remove()
+		operated.close()
+		shown.stop()
+		r.terminal.Close() // The agent's last output comes before our summary.
+		stopReviewer()
+	}
+}
+
+// prompter shows a run's questions at its terminal, or names them on stderr.
+type prompter struct {
+	config prompt.Config
+	stop   func()
+}
+
+func (r *run) startPrompter() *prompter {
+	p := &prompter{config: prompt.Config{
+		Board: r.arbiter.Board, Say: r.notices.Say, State: r.StateDir,
+		By: control.LocalPerson(os.Getuid(), "at the terminal").String(),
+	}}
+	if r.terminal != nil && r.policy.Commits.SelfApproval {
+		p.config.Suspend = r.terminal.Suspend
+	}
+	if usual, _ := statedir.Usual(); r.StateDir == usual || r.StateDir == control.SystemState {
+		p.config.State = ""
+	}
+	if r.mode == "run" {
+		p.start(prompt.Watch, p.config)
+	} else {
+		p.start(logQuestions, p.config)
+	}
+	return p
+}
+
+func (p *prompter) start(show func(context.Context, prompt.Config), c prompt.Config) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var showing sync.WaitGroup
+	showing.Go(func() { show(ctx, c) })
+	p.stop = func() {
+		cancel()
+		showing.Wait()
+	}
+}
+
+// ask says whether answers are taken at the terminal. During a pause questions are only named there.
+func (p *prompter) ask(atTerminal bool) {
+	c := p.config
+	if c.Suspend == nil {
+		return
+	}
+	if !atTerminal {
+		c.Suspend = nil
+	}
+	p.stop()
+	p.start(prompt.Watch, c)
+}
+
+// logQuestions is for a service, whose log has more readers than its questions.
+// It leaves out the summary, which may quote an address or a dialog with values in it.
+func logQuestions(ctx context.Context, c prompt.Config) {
+	for logged := map[string]bool{}; ctx.Err() == nil; {
+		open, changed := c.Board.Questions()
+		ids := map[string]bool{}
+		for _, q := range open {
+			if ids[q.ID] = true; !logged[q.ID] {
+				c.Say("question %s: %s on %s\n  read it with `sallyport questions`, then: %s",
+					q.ID, q.Kind, plaintext.Line(q.Site, maxSite), prompt.Commands(q.ID, c.State))
+			}
+		}
+		logged = ids
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		}
+	}
+}

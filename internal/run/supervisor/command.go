@@ -1,0 +1,100 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"sallyport/audit"
+	"sallyport/internal/box/agent"
+	"sallyport/internal/text/plaintext"
+	"sallyport/policy"
+)
+
+// stopGrace is the agent's time between SIGTERM and SIGKILL when a limit stops it.
+const stopGrace = 5 * time.Second
+
+// Outcome is how the agent's command ended.
+type Outcome struct {
+	Status  int
+	Limited bool // a limit or an operator stopped it
+	Doubted bool // the report does not let its status stand alone
+}
+
+// RunCommand runs the agent's command as one run, and returns when all of it has ended.
+func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
+	if err := c.openTerminal(); err != nil {
+		return Outcome{}, err
+	}
+	defer c.terminal.Close()
+	_ = lackingLimits()                  // On cgroup v2 it must find this process alone in its group.
+	signals, err := agent.StartWitness() // It gets ready while the box is tried.
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer signals.Close()
+	ahead := newHeadStart(c.StateDir, p.Name, command)
+	defer ahead.close()
+	s, err := prepareWith(context.Background(), c, p, ahead.begin)
+	if err != nil {
+		return Outcome{}, err
+	}
+	s.spares = ahead
+	closeControl, err := s.openControl()
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer closeControl()
+	defer keepMemoryLow()()
+	if err := signals.Catch(); err != nil {
+		return Outcome{}, err
+	}
+	// Only the program's name: arguments often hold keys.
+	r, err := s.startRun(map[string]any{"mode": "run", "command": filepath.Base(command[0])})
+	if err != nil {
+		return Outcome{}, err
+	}
+	launches := newLauncher(r)
+	side := r.agentSide(launches)
+	launches.greet()
+	var last audit.Event
+	status, err := side.supervise(command, signals, func(gone <-chan struct{}) {
+		last = r.await(gone)
+		r.sayCutShort(last)
+	})
+	last = r.lastLine(last, status, err)
+	err = errors.Join(err, r.end(last))
+	return Outcome{Status: status, Limited: last.Reason != "", Doubted: !r.tellAccount()}, err
+}
+
+// sayCutShort tells why the agent is being stopped. A limit has said so in its refusal.
+func (r *run) sayCutShort(last audit.Event) {
+	if _, spent := r.budget.Limit(); last.Message != "" && !spent {
+		r.notices.Say("the run is over (%s): %s", last.Reason, plaintext.Line(last.Message, maxReported))
+	}
+	r.notices.Flush()
+}
+
+// lastLine completes what await gave with how the agent ended. It has a reason only if the run was cut short.
+func (r *run) lastLine(last audit.Event, status int, err error) audit.Event {
+	if err != nil {
+		return audit.Event{Message: err.Error()}
+	}
+	if stop, reached := r.overBudget(); reached && last.Reason == "" { // The agent may have exited at the refusal.
+		last = stop
+	}
+	if last.Detail == nil {
+		last.Detail = map[string]any{}
+	}
+	last.Detail["exit_status"] = status
+	return last
+}
+
+// openTerminal sets c.terminal if we have one. Closing a nil one does nothing.
+func (c *Config) openTerminal() (err error) {
+	if c.terminal, err = agent.OpenTerminal(c.Stderr); c.terminal != nil {
+		c.Stderr = c.terminal
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"sallyport/audit"
+	"sallyport/internal/box/agent"
+	"sallyport/internal/gate/approval"
+	"sallyport/internal/tools/eval"
+	"sallyport/policy"
+	"sallyport/proxy"
+)
+
+// Evaluation is an agent's command, to be run once for each try of a report.
+type Evaluation struct {
+	Command  []string
+	Report   *eval.Report
+	Progress *eval.Progress
+	Timeout  time.Duration // of one try
+	Output   string        // a folder for what each try prints; "" passes that to stderr
+}
+
+// Evaluate fills in the report until ctx ends. The browser is read-only whatever p says, and nobody is asked.
+func Evaluate(ctx context.Context, c Config, p *policy.Policy, e Evaluation) error {
+	if _, err := exec.LookPath(e.Command[0]); err != nil && !errors.Is(err, exec.ErrDot) {
+		return fmt.Errorf("cannot start %q: %w; check its name and PATH", e.Command[0], errors.Unwrap(err))
+	}
+	s, err := prepareUnattended(ctx, c, p)
+	if err != nil {
+		return err
+	}
+	for _, hidden := range s.secretFolders() {
+		if hidden, _ = filepath.Abs(hidden); e.Output != "" && within(e.Output, hidden) {
+			return fmt.Errorf("the agent cannot write in %q, which is hidden from it; choose another --output", hidden)
+		}
+	}
+	closeControl, err := s.openControl()
+	if err != nil {
+		return err
+	}
+	defer closeControl()
+	defer keepMemoryLow()()
+	signals, err := agent.CatchSignals()
+	if err != nil {
+		return err
+	}
+	defer signals.Close()
+	s.notices.Say("evaluating under policy %q, read-only: %s", p.Name, confinement(p.Agent))
+	s.notices.Flush()
+	return e.Report.Run(ctx, e.Progress, func(t *eval.Try) (eval.Ending, error) { return e.try(ctx, *s, t, signals) })
+}
+
+// prepareUnattended leaves out the webhooks and the reviewer, and still keeps their files from the agent.
+func prepareUnattended(ctx context.Context, c Config, p *policy.Policy) (*setup, error) {
+	quiet, err := policy.Build(p, policy.Overrides{ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	c.Inputs = (&setup{Config: c, policy: p}).trustedFiles()
+	quiet.Notify, quiet.Commits.Reviewer = nil, nil
+	s, err := prepare(ctx, c, quiet)
+	quiet.Notify = p.Notify
+	return s, err
+}
+
+// try makes one run, with a copy of the setup.
+func (e Evaluation) try(ctx context.Context, s setup, t *eval.Try, signals *agent.Signals) (end eval.Ending, err error) {
+	detail := t.Detail()
+	detail["command"] = filepath.Base(e.Command[0])
+	// Each try gets the same empty input, and none prints into the report. The shell only redirects.
+	command := []string{"/bin/sh", "-c", `exec "$@" </dev/null >&2`, "sh"}
+	if e.Output != "" {
+		output, err := createOutput(e.Output, detail)
+		if err != nil {
+			return end, err
+		}
+		defer func() { _ = output.Close() }()
+		s.Stderr, end.Output = output, output.Name()
+		command = []string{"/bin/sh", "-c", `exec "$@" </dev/null >>"$0" 2>&1`, end.Output}
+	}
+	s.trial, s.AuditStream = t, func(_ string, line []byte) { t.Recorded(line) }
+	r, err := s.startRun(detail)
+	if err != nil {
+		return end, err
+	}
+	end.Run = r.id
+	go r.declineAll()
+	side := r.agentSide(watchedHouse{newLauncher(r)})
+	interrupted := audit.Event{Reason: string(policy.ReasonStopped), Message: "The evaluation was interrupted."}
+	var last audit.Event
+	status, err := side.supervise(append(command, e.Command...), signals, func(gone <-chan struct{}) {
+		defer context.AfterFunc(ctx, func() { r.halt(interrupted) })()
+		defer time.AfterFunc(e.Timeout, func() {
+			r.halt(audit.Event{Reason: string(policy.ReasonLimit), Message: fmt.Sprintf("The try reached its --timeout of %s.", e.Timeout)})
+		}).Stop()
+		last = r.await(gone)
+		r.sayCutShort(last)
+	})
+	last = r.lastLine(last, status, err)
+	err = errors.Join(err, r.end(last))
+	switch {
+	case ctx.Err() != nil:
+		end.Fault = "the evaluation was interrupted"
+	case last.Reason == string(policy.ReasonLimit):
+		end.Fault = "--timeout or one of the policy's limits stopped the agent"
+	case last.Reason != "":
+		end.Fault = fmt.Sprintf("the run was cut short (%s)", last.Reason)
+	case status != 0:
+		end.Fault = fmt.Sprintf("the agent exited with status %d", status)
+	}
+	return end, err
+}
+
+// createOutput opens a new file to append to, as the agent will. An earlier evaluation's is never replaced.
+func createOutput(folder string, detail map[string]any) (*os.File, error) {
+	path := filepath.Join(folder, fmt.Sprintf("%s-try-%d.log", detail["case"], detail["attempt"]))
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep the agent's output: %w; choose another --output", err)
+	}
+	return file, nil
+}
+
+// declineAll answers each question as it opens, until the run ends.
+func (r *run) declineAll() {
+	for r.ctx.Err() == nil {
+		open, changed := r.arbiter.Board.Questions()
+		for _, q := range open {
+			_, _ = r.arbiter.Board.Answer(q.ID, approval.Answer{By: "sallyport eval"}) // It may have closed.
+		}
+		select {
+		case <-changed:
+		case <-r.ctx.Done():
+		}
+	}
+}
+
+// ledgerFolder is where the run's retries count against the hour. A try's go with its run.
+func (r *run) ledgerFolder() string {
+	if r.trial != nil {
+		return r.exchange
+	}
+	return r.StateDir
+}
+
+func (r *run) networkConfig() proxy.Config {
+	c := proxy.Config{Policy: r.policy, Arbiter: r.budget, SpoolDir: r.exchange, StandIns: r.standIns}
+	if r.trial != nil {
+		c.Arbiter, c.EditPage = r.trial.Guard(c.Arbiter), r.trial.Plant
+	}
+	return c
+}
+
+func within(path, folder string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}

@@ -1,0 +1,227 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"sallyport/audit"
+	"sallyport/cdpgate"
+	"sallyport/cdpgate/frame"
+	"sallyport/internal/box/browser"
+	"sallyport/internal/service/endpoint"
+)
+
+const (
+	maxBrowsers = 32 // open at once in a run
+	// closeTimeout is a browser's time to save its profile. Clients wait 3 s or more after SIGTERM.
+	closeTimeout = 2500 * time.Millisecond
+)
+
+var errRunEnded = errors.New("the run has ended")
+
+// instance is a browser in its box, behind its CDP gate.
+type instance struct {
+	*cdpgate.Gate
+	cancel context.CancelCauseFunc // a cause is why we closed it unasked
+	ended  chan struct{}
+	err    error // why it failed; set before ended closes
+}
+
+// stop closes the browser and returns when it is gone.
+func (b *instance) stop() {
+	b.cancel(nil)
+	<-b.ended
+}
+
+// startBrowser fills in the options that the run decides. ctx bounds only the start.
+func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []string) (*instance, error) {
+	return r.startBrowserWith(ctx, o, dropped, nil)
+}
+
+// startBrowserWith takes over kept, which may be nil, and closes it when the browser is gone.
+func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped []string, kept *keptProfile) (*instance, error) {
+	folder, closeProfile := "", func() {}
+	if kept != nil {
+		o.Profile, folder = kept.Dir, kept.folder
+		closeProfile = func() { kept.Close(kept.Public && !r.arbiter.Private()) }
+	}
+	number, err := r.reserve()
+	if err != nil {
+		closeProfile()
+		return nil, err
+	}
+	o = r.withBox(o)
+	o.SPKI, o.Exchange = r.network.SPKI(), filepath.Join(r.exchange, strconv.Itoa(number))
+	warm := r.takeSpare(o)
+	r.note(audit.Event{Type: "browser_start", Detail: map[string]any{"browser": number, "dropped_flags": dropped, "profile": folder, "warm": warm != nil}})
+	release := func(err error, started bool) {
+		event := audit.Event{Type: "browser_end", Detail: map[string]any{"browser": number, "started": started}}
+		if err != nil {
+			event.Message = err.Error()
+		}
+		r.note(event)
+		closeProfile()
+		_ = os.RemoveAll(o.Exchange) // The run's end tries again, and reports.
+		r.mu.Lock()
+		r.open--
+		r.mu.Unlock()
+		r.browsers.Done()
+	}
+	box, gate, err := r.boot(ctx, o, warm)
+	if err != nil {
+		// A start that was called off is no crash.
+		if r.overLimit(err) != nil || ctx.Err() == nil && r.ctx.Err() == nil {
+			err = r.browserFailed(err)
+		}
+		release(err, false)
+		return nil, err
+	}
+	life, cancel := context.WithCancelCause(r.ctx)
+	b := &instance{Gate: gate, cancel: cancel, ended: make(chan struct{})}
+	unwatch := r.counters.WatchBrowser(box.Usage)
+	r.mu.Lock()
+	r.running = append(r.running, b)
+	r.mu.Unlock()
+	go func() {
+		defer close(b.ended)
+		defer cancel(nil)
+		defer func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.running = slices.DeleteFunc(r.running, func(other *instance) bool { return other == b })
+		}()
+		if b.err = r.oversee(life, box, gate); b.err == nil && errors.As(context.Cause(life), &launchRefused{}) {
+			b.err = context.Cause(life)
+		}
+		unwatch()
+		release(b.err, true)
+	}()
+	if kept != nil {
+		r.attendProfile(ctx, kept, b)
+	}
+	return b, nil
+}
+
+// browsersNow lists the open browsers, oldest first.
+func (r *run) browsersNow() []*instance {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.running)
+}
+
+// closeBrowsers returns when all are gone, and so when one that ran out of memory has halted the run.
+// Its client may well have seen the crash, and left, before that.
+func (r *run) closeBrowsers() {
+	r.mu.Lock()
+	r.cancel() // Under the lock, so that no browser is counted after the wait begins.
+	r.mu.Unlock()
+	r.arbiter.Board.Close()
+	r.browsers.Wait()
+}
+
+func (r *run) reserve() (number int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return 0, errRunEnded
+	}
+	if r.open == maxBrowsers {
+		return 0, fmt.Errorf("%w (limit): a run has at most %d at once; close one first", endpoint.ErrFull, maxBrowsers)
+	}
+	r.open++
+	r.started++
+	r.browsers.Add(1)
+	return r.started, nil
+}
+
+// openBox puts a browser behind the network gate: warm if there is one, else a new one.
+func (r *run) openBox(ctx context.Context, o browser.Options, warm *spare) (*browser.Browser, frame.Conn, error) {
+	if warm != nil {
+		go func() { _ = r.network.ServeWith(warm.box.Listener(), warm.key) }() // It returns when the box ends.
+		return warm.box, warm.conn, nil
+	}
+	if err := os.Mkdir(o.Exchange, 0o700); err != nil {
+		return nil, nil, err
+	}
+	box, err := browser.Start(ctx, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	go func() { _ = r.network.Serve(box.Listener()) }() // It returns when the box ends.
+	return box, frame.Pipe(box.Pipe(), box.Pipe()), nil
+}
+
+func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browser.Browser, *cdpgate.Gate, error) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	defer context.AfterFunc(r.ctx, cancel)()
+	box, conn, err := r.openBox(ctx, o, warm)
+	if err != nil {
+		return nil, nil, err
+	}
+	gate, err := cdpgate.Start(ctx, conn, cdpgate.Config{
+		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Brake: &r.brake, Protected: r.secretFolders(),
+		StandIns: r.standIns, Permits: r.files.permits, AgentProxy: r.tunnelProxy(),
+		Downloads:      cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
+		Uploads:        cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
+		Unclaimed:      filepath.Join(filepath.Dir(r.exchange), "downloads"),
+		Pictures:       r.actionPictures(),
+		NoRoom:         r.noRoom(box),
+		LastWords:      r.lastWords(box),
+		DownloadSource: r.network.DownloadSource,
+
+		Posted: r.network.PostedPage, FailureOf: r.network.FailureOf, KeptProfile: o.Profile != "",
+	})
+	if err != nil {
+		return nil, nil, startFailure(ctx, box, err)
+	}
+	return box, gate, nil
+}
+
+// startFailure ends a browser that did not answer, and prefers its own account of why.
+func startFailure(ctx context.Context, box *browser.Browser, err error) error {
+	_ = box.Pipe().Close()
+	select {
+	case <-box.Done():
+	case <-ctx.Done():
+	case <-time.After(closeTimeout):
+	}
+	box.Kill()
+	if box.Err() != nil {
+		return box.Err()
+	}
+	return fmt.Errorf("the browser did not start: %w", err)
+}
+
+// oversee returns when the browser is gone. It never lets one outlive its CDP gate by more than closeTimeout.
+// A halted run's browser gets no time to save its profile.
+func (r *run) oversee(life context.Context, box *browser.Browser, gate *cdpgate.Gate) error {
+	go box.KillIfHung(func(ctx context.Context) { _, _ = gate.Targets(ctx) }) // Any answer will do.
+	select {
+	case <-life.Done():
+	case <-gate.Done():
+	case <-box.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	go func() { _ = gate.Shutdown(ctx) }() // Kill follows whatever the answer.
+	select {
+	case <-box.Done():
+	case <-ctx.Done():
+	case <-r.halted:
+	}
+	box.Kill()
+	err := box.Err()
+	if err != nil {
+		err = r.browserFailed(err)
+	}
+	_ = gate.Close()
+	_ = box.Pipe().Close()
+	return err
+}

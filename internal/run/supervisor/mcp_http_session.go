@@ -1,0 +1,219 @@
+package supervisor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sallyport/audit"
+	"sallyport/internal/service/token"
+	"sallyport/internal/tools/mcp"
+	"sallyport/policy"
+)
+
+const (
+	maxToolRequests = 32               // of one session at once
+	idleWithRun     = 15 * time.Minute // it holds a browser and a slot
+	idleWithoutRun  = 24 * time.Hour
+	// requestHeader ties a call to its HTTP request: the SDK hands on a request's headers, but not its context.
+	requestHeader = "Sallyport-Request"
+)
+
+// toolSession is one MCP session over HTTP, with at most one run.
+type toolSession struct {
+	desk    *toolDesk
+	pool    *pool
+	token   token.Token
+	caller  string
+	name    clientName
+	offered policy.MCP // as the client was told
+
+	server   *sdk.Server
+	handler  http.Handler // its own, which so knows no other session
+	closeRun func()
+	id       atomic.Pointer[string] // set by initialize
+	held     atomic.Bool            // a person has paused or taken over the run
+	closing  sync.Once
+
+	mu       sync.Mutex
+	requests map[string]context.Context
+	calls    int
+	used     time.Time
+	run      *run
+	last     *audit.Event // set when the session ends
+}
+
+func newToolSession(d *toolDesk, p *pool, t token.Token, user string, name clientName) *toolSession {
+	base := p.current.Load()
+	s := &toolSession{
+		desk: d, pool: p, token: t, name: name, caller: "token " + t.Name, offered: offeredBy(base.policy),
+		requests: map[string]context.Context{}, used: time.Now(),
+	}
+	if user != "" {
+		s.caller += ", sent by " + user // so that commits.self_approval can bar them
+	}
+	s.server, s.closeRun = mcp.NewServer(mcp.Config{
+		Policy: base.policy, StateDir: base.StateDir, Caller: "token " + t.ID(), Version: d.service.Version,
+		Reader: t.Role != token.Author, Start: s.start, Admit: s.spend,
+	})
+	s.server.AddReceivingMiddleware(s.follow)
+	// A page that rebinds a name to us has no token, and a proxy on loopback passes on its own Host.
+	s.handler = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.server },
+		&sdk.StreamableHTTPOptions{DisableLocalhostProtection: true, Stateless: s.sessionless()})
+	return s
+}
+
+// offeredBy leaves out the cap, which is read at each call.
+func offeredBy(p *policy.Policy) policy.MCP {
+	offered := p.MCP
+	offered.DailyCap = 0
+	return offered
+}
+
+func (s *toolSession) outdated(p *policy.Policy) bool {
+	return !reflect.DeepEqual(s.offered, offeredBy(p))
+}
+
+func (s *toolSession) serve(w http.ResponseWriter, r *http.Request) {
+	key := rand.Text()
+	s.mu.Lock()
+	full := len(s.requests) >= maxToolRequests
+	if !full {
+		s.requests[key] = r.Context()
+	}
+	s.mu.Unlock()
+	if full {
+		w.Header().Set("Retry-After", "5")
+		turnAway(w, http.StatusServiceUnavailable, policy.ReasonLimit, "This session has too many requests open. Wait for one to end.")
+		return
+	}
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.requests, key)
+	}()
+	r = r.Clone(r.Context())
+	r.Header.Set(requestHeader, key)
+	r.Header.Del("Authorization")
+	out := promptWriter{w}
+	defer out.renew() // for the end of the stream
+	s.handler.ServeHTTP(out, r)
+}
+
+// follow learns the session's id, and ends a call whose request has dropped, since its answer could reach nobody.
+// Only calls count as use: a client's pings must not keep a browser.
+func (s *toolSession) follow(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		if method != "tools/call" {
+			result, err := next(ctx, method, req)
+			if method == "initialize" && err == nil {
+				s.id.Store(new(req.GetSession().ID()))
+			}
+			return result, err
+		}
+		spent := s.spent()
+		s.mu.Lock()
+		request := s.requests[req.GetExtra().Header.Get(requestHeader)]
+		s.calls++
+		s.mu.Unlock()
+		defer func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.calls--; !spent {
+				s.used = time.Now()
+			}
+		}()
+		if request == nil {
+			return nil, context.Canceled
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(request, cancel)()
+		return next(ctx, method, req)
+	}
+}
+
+// spend counts a call against the token's day.
+func (s *toolSession) spend() error {
+	base, now := s.pool.current.Load(), token.Now()
+	limit := s.token.DailyCap
+	if limit == 0 {
+		limit = base.policy.MCP.DailyCap
+	}
+	err := token.Spend(base.StateDir, s.token, limit, now)
+	if err == nil {
+		return nil
+	}
+	d := policy.Decision{
+		Reason:  policy.ReasonLimit,
+		Message: fmt.Sprintf("The token %q has made its %d calls of the day. The count resets at %s.", s.token.Name, limit, token.Reset(now).Format(time.RFC3339)),
+		Fix:     "Wait until then, or ask for a token with a higher --daily-cap.",
+	}
+	logged := d
+	if !errors.Is(err, token.ErrCapReached) {
+		d = policy.Decision{Reason: policy.ReasonNotRecorded, Message: "The call could not be counted, so it was not made.", Fix: "Ask the operator to look at the service's log."}
+		logged = policy.Decision{Reason: d.Reason, Message: "It could not be counted: " + err.Error()}
+	}
+	base.counters.Blocked("cdp", d.Reason)
+	s.pool.notices.Blocked("cdp", s.token.Name+"'s MCP call", logged)
+	return toolRefusal(d.Reason, d.Message+" "+d.Fix)
+}
+
+// idleFor is 0 while a call is under way, or a question or a person holds the run.
+func (s *toolSession) idleFor(now time.Time) (idle time.Duration, browsing bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	browsing = s.run != nil && s.run.ctx.Err() == nil
+	if browsing {
+		if open, _ := s.run.arbiter.Board.Questions(); len(open) > 0 || s.held.Load() {
+			s.used = now
+		}
+	}
+	if s.calls > 0 {
+		return 0, browsing
+	}
+	return now.Sub(s.used), browsing
+}
+
+// overdue says whether the session must end, and why. stored is its token as the file has it now.
+func (s *toolSession) overdue(stored token.Token, now time.Time) (last audit.Event, over bool) {
+	s.pool.mu.Lock()
+	retired := s.pool.retired
+	s.pool.mu.Unlock()
+	idle, browsing := s.idleFor(now)
+	switch {
+	case stored.Digest == "" || stored.Role != s.token.Role || stored.Policy != s.token.Policy:
+		return endedRevoked, true
+	case stored.Expired(now):
+		return endedExpired, true
+	case retired, !browsing && s.outdated(s.pool.current.Load().policy):
+		return endedByReload, true
+	}
+	return endedIdle, idle >= idleWithoutRun || (browsing || s.spent()) && idle >= idleWithRun
+}
+
+// close returns when the run's record is whole and its slot is free.
+func (s *toolSession) close(last audit.Event) {
+	s.closing.Do(func() {
+		s.desk.remove(s)
+		s.mu.Lock()
+		s.last = &last
+		r := s.run
+		s.mu.Unlock()
+		if r != nil && last.Reason != "" {
+			r.halt(last)
+		}
+		s.closeRun()
+		for session := range s.server.Sessions() {
+			_ = session.Close() // Its client may have gone.
+		}
+	})
+}

@@ -1,0 +1,61 @@
+package supervisor
+
+import (
+	"errors"
+	"io"
+	"testing"
+	"time"
+
+	"sallyport/internal/run/notice"
+	"sallyport/internal/service/metrics"
+	"sallyport/internal/service/token"
+	"sallyport/internal/testenv"
+	"sallyport/policy"
+)
+
+func TestOnlyAnUnusedSessionLapses(t *testing.T) {
+	rules, err := policy.Build(nil, policy.Overrides{Read: []string{"app.test"}})
+	testenv.Check(t, err)
+	config := Config{StateDir: t.TempDir(), Stderr: io.Discard, Metrics: metrics.New()}
+	service, err := NewService(config, 1)
+	testenv.Check(t, err)
+	defer service.Close()
+	p := &pool{Service: service, members: map[*run]bool{}}
+	p.current.Store(&setup{Config: service.config, policy: rules, counters: config.Metrics.Policy(rules.Name), notices: notice.New(io.Discard)})
+	holder := token.Token{Name: "a", Role: token.Author, Digest: token.Digest("a")}
+	s, now := newToolSession(service.tools, p, holder, "", clientName{}), time.Now()
+	want := func(what string, after time.Duration, lapsed bool) {
+		t.Helper()
+		if _, over := s.overdue(holder, now.Add(after)); over != lapsed {
+			t.Errorf("%s, after %s: over is %v", what, after, over)
+		}
+	}
+	want("no run", time.Hour, false)
+	want("no run", idleWithoutRun, true)
+	_, err = s.start(t.Context())
+	testenv.Check(t, err)
+	want("a run", idleWithRun-time.Minute, false)
+	want("a run", idleWithRun, true)
+	s.calls = 1
+	want("a call", time.Hour, false)
+	s.calls = 0
+	s.run.hold("question", true)
+	want("a question", time.Hour, false)
+	s.run.hold("question", false)
+	want("an answer", time.Hour+time.Minute, false)
+	want("an answer", time.Hour+idleWithRun, true)
+
+	s.run.halt(endedRevoked)
+	<-s.run.ctx.Done()
+	want("an ended run", time.Hour+idleWithRun, false)
+	s.name = clientName{session: "a"}
+	want("an ended run, and no id", time.Hour+time.Minute, false)
+	want("an ended run, and no id", time.Hour+idleWithRun, true)
+
+	for range maxToolSessions {
+		service.tools.sessions[&toolSession{token: holder, calls: 1}] = true
+	}
+	if _, err := service.tools.open(p, holder, "", clientName{}); !errors.Is(err, errTooManySessions) {
+		t.Errorf("a session past the limit gave %v", err)
+	}
+}

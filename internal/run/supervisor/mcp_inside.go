@@ -1,0 +1,128 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/coder/websocket"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sallyport/audit"
+	"sallyport/cdpgate/frame"
+	"sallyport/internal/box/agent"
+	"sallyport/internal/gate/approval"
+	"sallyport/internal/guard/injection"
+	"sallyport/internal/tools/drive"
+	"sallyport/internal/tools/mcp"
+	"sallyport/policy"
+)
+
+// ServeMCPInside is ServeMCP for a process of another run's agent: the tools are a client of that run's browser.
+// own, which may be nil, can only narrow them.
+func ServeMCPInside(ctx context.Context, outer *agent.Outer, own *policy.MCP, version string, transport sdk.Transport) error {
+	address, err := url.Parse(outer.CDP)
+	if err != nil || address.Scheme != "ws" || !net.ParseIP(address.Hostname()).IsLoopback() {
+		return fmt.Errorf("%s is not the address of a run; leave it as `sallyport run` sets it, or unset it", agent.CDPVariable)
+	}
+	// A bare connection starts no browser, and many sessions never call a tool.
+	probe, err := (&net.Dialer{Timeout: startTimeout}).DialContext(ctx, "tcp", address.Host)
+	if err != nil {
+		return fmt.Errorf("cannot reach the outer run: %w; start this from a live run and in its network, or from outside any", err)
+	}
+	_ = probe.Close()
+	return serveSession(ctx, transport, mcp.Config{
+		Policy: &policy.Policy{MCP: narrowed(outer.Offer, own)}, Version: version,
+		Start: func(context.Context) (mcp.Run, error) { return &outerRun{address: outer.CDP}, nil },
+	})
+}
+
+// narrowed offers what both offer, but never flows: their store is hidden from the agent.
+func narrowed(offer agent.Offer, own *policy.MCP) policy.MCP {
+	both := policy.MCP{Tools: offer.Tools, Pictures: offer.Pictures}
+	if own == nil {
+		return both
+	}
+	tools := slices.DeleteFunc(policy.MCPTools(), func(name string) bool { return !both.Offers(name) || !own.Offers(name) })
+	return policy.MCP{Tools: tools, Pictures: both.Pictures && own.Pictures}
+}
+
+// outerRun is a run as its agent sees it. CDP carries no list of questions and no findings, and the
+// agent may not write in the record, where the gates note what the tools do.
+type outerRun struct {
+	address string
+	driver  *drive.Browser
+}
+
+func (*outerRun) Questions() ([]approval.Question, <-chan struct{}) { return nil, nil }
+
+func (*outerRun) Findings(string) []injection.Finding { return nil }
+
+func (*outerRun) Note(audit.Event) error { return nil }
+
+func (o *outerRun) End() {
+	if o.driver != nil {
+		o.driver.Close()
+	}
+}
+
+// Browser reports a lost connection once, and then makes another.
+func (o *outerRun) Browser(ctx context.Context) (*drive.Browser, error) {
+	if o.driver != nil {
+		select {
+		case <-o.driver.Done():
+			o.driver = nil
+			return nil, toolRefusal(policy.ReasonUpstream, "The outer run's browser has ended, and its pages and sign-ins are lost. Call browser_open to start another.")
+		default:
+			return o.driver, nil
+		}
+	}
+	// Not the call's context: a client that retries impatiently would undo each start.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
+	defer cancel()
+	conn, err := dialGate(ctx, o.address)
+	if err == nil {
+		o.driver, err = drive.Connect(ctx, conn)
+	}
+	if err != nil {
+		return nil, toolRefusal(policy.ReasonUpstream, fmt.Sprintf("The outer run gave no browser (%v), and there is no other. Tell the user to look at that run's messages.", err))
+	}
+	return o.driver, nil
+}
+
+// dialGate uses no proxy, and keeps the address, which holds a token, out of its error.
+func dialGate(ctx context.Context, address string) (frame.Conn, error) {
+	direct := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	conn, _, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: direct}) //nolint:bodyclose // The library closes it.
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	if err != nil {
+		return nil, err
+	}
+	conn.SetReadLimit(frame.MaxMessage)
+	return gateSocket{conn}, nil
+}
+
+// gateSocket is the client's end of frame.Accept.
+type gateSocket struct{ conn *websocket.Conn }
+
+func (s gateSocket) Read() ([]byte, error) {
+	_, message, err := s.conn.Read(context.Background())
+	return message, err
+}
+
+func (s gateSocket) Write(messages ...[]byte) error {
+	for _, message := range messages {
+		if err := s.conn.Write(context.Background(), websocket.MessageText, message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s gateSocket) Close() error { return s.conn.CloseNow() }

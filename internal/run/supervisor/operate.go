@@ -1,0 +1,121 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"sallyport/audit"
+	"sallyport/internal/answer/control"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/policy"
+)
+
+// Holders of a run's brake and clock.
+const (
+	byPause = "pause"
+	byStop  = "stop"
+)
+
+// controls are the control.Controls and control.Screen of a run.
+type controls struct {
+	run      *run
+	prompter *prompter
+
+	busy   sync.RWMutex // shared by operations under way, for which the record stays open
+	closed bool
+}
+
+// close waits for the operations under way, and turns later ones away.
+func (c *controls) close() {
+	c.busy.Lock()
+	defer c.busy.Unlock()
+	c.closed = true
+}
+
+func (c *controls) whileLive(operation func(*run) error) error {
+	c.busy.RLock()
+	defer c.busy.RUnlock()
+	if c.closed {
+		return control.ErrNoRun
+	}
+	return operation(c.run)
+}
+
+func (c *controls) Pause(by string) error {
+	return c.whileLive(func(r *run) error {
+		r.hold(byPause, true)
+		r.brake.Hold(byPause)
+		c.prompter.ask(false)
+		if err := r.recordOperation("pause", "", "paused", by); err != nil {
+			return fmt.Errorf("the run is paused, but %w", err)
+		}
+		return nil
+	})
+}
+
+func (c *controls) Resume(by string) error {
+	return c.whileLive(func(r *run) error {
+		if err := r.recordOperation("resume", "", "resumed", by); err != nil {
+			return fmt.Errorf("the run stays paused, since %w", err)
+		}
+		r.brake.Release(byPause)
+		r.hold(byPause, false)
+		c.prompter.ask(true)
+		return nil
+	})
+}
+
+// Stop closes the network gate at once, unlike a run's usual end: neither an approval
+// in flight nor a closing page may send anything more.
+func (c *controls) Stop(by string) error {
+	return c.whileLive(func(r *run) error {
+		r.brake.Hold(byStop)
+		cut := make(chan error, 1)
+		go func() { cut <- r.network.Close() }() // halt may wait for a question's page.
+		r.halt(audit.Event{Reason: string(policy.ReasonStopped), Message: "The run was stopped by " + by + "."})
+		r.hold(byPause, false) // The agent's own shutdown may need its timers.
+		recorded := r.recordOperation("stop", policy.ReasonStopped, "stopped", by)
+		r.closeBrowsers()
+		if err := errors.Join(<-cut, recorded); err != nil {
+			return fmt.Errorf("the run's browsers are closed, but %w", err)
+		}
+		return nil
+	})
+}
+
+func (c *controls) Watch(ctx context.Context, see func(pagestate.Frame)) error {
+	return c.run.watch(ctx, see)
+}
+
+func (c *controls) TakeOver(by string) error {
+	return c.whileLive(func(r *run) error { return r.takeOver(by) })
+}
+
+func (c *controls) HandBack(by string) error {
+	return c.whileLive(func(r *run) error { return r.handBack(by) })
+}
+
+func (c *controls) Input(ctx context.Context, by string, events []pagestate.Input) error {
+	return c.run.personInput(ctx, by, events)
+}
+
+// blameHold gives the reason to a run's last line, if the agent ended because it was paused or taken over.
+func (r *run) blameHold(last audit.Event) audit.Event {
+	if loss := r.brake.Loss(); loss != nil && last.Reason == "" && last.Message == "" && last.Detail["exit_status"] != 0 {
+		last.Reason, last.Message = string(loss.Reason), loss.Message+" "+loss.Fix
+	}
+	return last
+}
+
+func (r *run) recordOperation(lineType string, reason policy.Reason, done, by string) error {
+	r.notices.Say("run %s was %s by %s", r.id, done, by)
+	_, err := r.record.Commit(audit.Event{
+		Type: lineType, Reason: string(reason), Message: "The run was " + done + " by " + by + ".", Detail: map[string]any{"by": by},
+	})
+	if err != nil {
+		return fmt.Errorf("that could not be recorded (%s): %w; free space in the state folder", policy.ReasonNotRecorded, err)
+	}
+	return nil
+}

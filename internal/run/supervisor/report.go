@@ -1,0 +1,52 @@
+package supervisor
+
+import (
+	"context"
+
+	"sallyport/audit"
+	"sallyport/internal/answer/reviewer"
+	"sallyport/internal/record/report"
+)
+
+// settleAccount adds to the record what only a run's end can tell: the forms, the checks and
+// the reviewer's last word. The browsers must be gone, and the record still open.
+func (r *run) settleAccount(last audit.Event) {
+	forms, reviewed := r.arbiter.Forms(), len(r.policy.Commits.Reviewer) > 0
+	if len(forms)+len(r.Expect) == 0 && !reviewed {
+		return
+	}
+	line, err := report.SaveForms(r.StateDir, r.id, forms, report.Compare(r.Expect, forms))
+	if err == nil {
+		_, err = r.record.Commit(line) // It also puts on disk all that the reviewer's report is built from.
+	}
+	if err != nil {
+		r.arbiter.Flag("sallyport", "The last state of the forms could not be kept: "+err.Error())
+		return
+	}
+	if reviewed {
+		r.reviewAccount(last)
+	}
+}
+
+func (r *run) reviewAccount(last audit.Event) {
+	account := report.BuildEnding(r.StateDir, r.id, last)
+	switch verdict, err := reviewer.Final(context.Background(), r.policy.Commits.Reviewer, account); {
+	case err != nil:
+		r.arbiter.Flag(reviewer.By, err.Error())
+	case verdict.Flag && verdict.Note == "":
+		r.arbiter.Flag(reviewer.By, "the report: flagged with no note")
+	case verdict.Flag:
+		r.arbiter.Flag(reviewer.By, "the report: "+verdict.Note)
+	case verdict.Note != "":
+		r.arbiter.Remark(reviewer.By, "the report: "+verdict.Note)
+	}
+}
+
+// tellAccount prints a few lines of an ended run's report, and says whether all is well.
+func (r *run) tellAccount() (ok bool) {
+	account := report.Build(r.StateDir, r.id)
+	if brief := account.Brief(); brief != "" {
+		r.notices.Say("%s", brief)
+	}
+	return account.Succeeded() && !r.arbiter.NeedsReview()
+}

@@ -1,0 +1,113 @@
+// Package supervisor wires a run together, and starts and stops its parts in order.
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"sallyport/cdpgate"
+	"sallyport/internal/answer/control"
+	"sallyport/internal/answer/reviewer"
+	"sallyport/internal/answer/webhook"
+	"sallyport/internal/box/agent"
+	"sallyport/internal/box/browser"
+	"sallyport/internal/guard/placeholders"
+	"sallyport/internal/record/report"
+	"sallyport/internal/run/notice"
+	"sallyport/internal/service/metrics"
+	"sallyport/internal/tools/eval"
+	"sallyport/policy"
+)
+
+const startTimeout = time.Minute
+
+// Config is what all runs of one process share.
+type Config struct {
+	StateDir string
+	Metrics  *metrics.Registry
+	Stderr   io.Writer
+	Expect   []report.Expectation // checked at each run's end
+	Inputs   []string             // the policy and --expect files, which the agent may not change
+	// Approvers are the ids of the groups that may answer and operate, besides our own user and root.
+	Approvers []string
+	// AuditStream, if set, is given each line of each record. It must not wait.
+	AuditStream func(run string, line []byte)
+	// OnControl, if set, is called once the control socket is open, and its stop before that closes.
+	OnControl func(*control.Server) (stop func(), err error)
+	// ConsoleURL, if set, gives the console's address for links, or "".
+	ConsoleURL func() string
+
+	control  *control.Server
+	starter  *control.Starter // set where an MCP client is kept from answering
+	terminal *agent.Terminal  // set where `run` has a controlling terminal, at which questions are then asked
+}
+
+// setup is a policy that this version can enforce on this machine.
+type setup struct {
+	Config
+	policy   *policy.Policy
+	counters *metrics.Counters
+	notices  *notice.Printer
+	binary   browser.Binary
+	version  string          // as the browser prints it
+	protocol cdpgate.Version // known only under `serve`
+
+	credentials  []placeholders.Credential
+	webhooks     []*webhook.Target
+	certificates map[string]string // stand-ins, by file
+
+	spares spareSource // nil if no browser is started ahead
+
+	trial *eval.Try // set for a run of `eval`
+}
+
+func prepare(ctx context.Context, c Config, p *policy.Policy) (*setup, error) {
+	return prepareWith(ctx, c, p, func(s *setup) error { return probe(ctx, s.binary, nil) })
+}
+
+// prepareWith lets tryBox show that a box can be made, while the browser states its version.
+func prepareWith(ctx context.Context, c Config, p *policy.Policy, tryBox func(*setup) error) (*setup, error) {
+	notices := notice.New(c.Stderr)
+	if err := checkLimits(p, notices); err != nil {
+		return nil, err
+	}
+	if err := checkOrigins(p); err != nil {
+		return nil, err
+	}
+	if err := reviewer.Check(p.Commits.Reviewer); err != nil {
+		return nil, err
+	}
+	credentials, err := loadCredentials(c.StateDir, p)
+	if err != nil {
+		return nil, err
+	}
+	webhooks, err := webhook.Load(p)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := browser.Choose(p.Browser.Path, c.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	s := &setup{Config: c, policy: p, notices: notices, binary: chosen.Binary, credentials: credentials, webhooks: webhooks}
+	if s.certificates, err = s.certificateStandIns(); err != nil {
+		return nil, err
+	}
+	boxed := make(chan error)
+	go func() { boxed <- tryBox(s) }()
+	version, err := s.binary.Version(ctx)
+	noBox := <-boxed
+	if err != nil {
+		return nil, fmt.Errorf("%w; check that it is a Chromium, or set browser.path", err)
+	}
+	if noBox != nil {
+		return nil, noBox
+	}
+	s.version, s.counters = version, c.Metrics.Policy(p.Name)
+	for _, warning := range p.Warnings {
+		s.notices.Say("%s", warning)
+	}
+	return s, nil
+}

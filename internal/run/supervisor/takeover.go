@@ -1,0 +1,100 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+
+	"sallyport/cdpgate"
+	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/state/atrest"
+)
+
+const (
+	byTakeOver = "take-over" // holds the agent's clock
+)
+
+func (r *run) gates() (gates []*cdpgate.Gate) {
+	for _, b := range r.browsersNow() {
+		gates = append(gates, b.Gate)
+	}
+	return gates
+}
+
+func (r *run) takeOver(by string) error {
+	front := r.frontBrowser()
+	if front == nil {
+		return fmt.Errorf("%w; wait for the agent to open one", cdpgate.ErrNoPage)
+	}
+	key, err := typingKey(r.StateDir)
+	if err != nil {
+		return fmt.Errorf("the run was not taken over, since the key for typed text cannot be had: %w", err)
+	}
+	if err := r.recordOperation("takeover", "", "taken over", by); err != nil {
+		return fmt.Errorf("the run was not taken over, since %w", err)
+	}
+	r.screen.worked.Store(front)
+	r.hold(byTakeOver, true)
+	r.brake.TakeOver(r.gates())
+	r.screen.cut(true)
+	r.arbiter.TakeOver(by, front.FrontPage(), key)
+	context.AfterFunc(r.ctx, func() { r.arbiter.Typed() }) // A run may end amid a run of keys.
+	return nil
+}
+
+func (r *run) handBack(by string) error {
+	err := r.brake.HandBack(r.gates(), r.arbiter.Typed, func() error {
+		if err := r.recordOperation("handback", "", "handed back", by); err != nil {
+			return err
+		}
+		r.arbiter.HandBack()
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("the run stays taken over: %w", err)
+	}
+	r.screen.worked.Store(nil)
+	r.screen.cut(false)
+	r.hold(byTakeOver, false)
+	return nil
+}
+
+// personInput does nothing unless every event is valid. The record names whoever took over.
+func (r *run) personInput(ctx context.Context, _ string, events []pagestate.Input) error {
+	if len(events) > pagestate.MaxInputs {
+		return fmt.Errorf("%w: send at most %d events at once", pagestate.ErrBadInput, pagestate.MaxInputs)
+	}
+	for i, in := range events {
+		if err := in.Check(); err != nil {
+			return fmt.Errorf("event %d: %w", i+1, err)
+		}
+	}
+	for _, in := range events {
+		front := r.frontBrowser()
+		if front == nil {
+			return cdpgate.ErrNoPage
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := front.PersonInput(ctx, in); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Targets waits out a take-over, since titles and addresses would tell the agent what the person does.
+func (b *instance) Targets(ctx context.Context) ([]cdpgate.Target, error) {
+	if err := b.AwaitHandBack(ctx); err != nil {
+		return nil, err
+	}
+	return b.Gate.Targets(ctx)
+}
+
+func typingKey(stateDir string) ([]byte, error) {
+	key := atrest.Key{StateDir: stateDir, Name: "digests"}
+	if err := key.Make(); err != nil {
+		return nil, err
+	}
+	return key.Derive("sallyport typed text 1")
+}

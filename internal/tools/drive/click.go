@@ -1,0 +1,90 @@
+package drive
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"sallyport/internal/text/plaintext"
+	"sallyport/internal/tools/outline"
+)
+
+const readyLimit = 3 * time.Second // for an element to be still, enabled and uncovered
+
+// aim is a point in a frame's viewport, or else what keeps an element from being pressed.
+type aim struct {
+	X, Y    float64
+	Problem string
+}
+
+// Click presses an element with the mouse.
+func (b *Browser) Click(ctx context.Context, ref string) error {
+	return b.act(ctx, "click "+b.identity(ref), func(ctx context.Context) error {
+		return b.click(ctx, func(ctx context.Context) (element, error) { return b.resolve(ctx, ref) })
+	})
+}
+
+// click asks find for the element before each press, since a question may have been open for long.
+func (b *Browser) click(ctx context.Context, find finder) error {
+	var at aim
+	return b.heldAfter(ctx, func(ctx context.Context) (err error) {
+		_, at, err = b.reach(ctx, find)
+		return err
+	}, func(ctx context.Context) error {
+		return b.send(ctx, Gesture{Kind: "down", X: at.X, Y: at.Y}, Gesture{Kind: "up", X: at.X, Y: at.Y})
+	})
+}
+
+// reach scrolls an element into view and moves the mouse onto it, once it is still, enabled and uncovered.
+func (b *Browser) reach(ctx context.Context, find finder) (element, aim, error) {
+	e, err := find(ctx)
+	if err != nil {
+		return e, aim{}, err
+	}
+	var hovered *aim
+	for try, deadline := 0, time.Now().Add(readyLimit); ; try++ {
+		at, err := b.aimAt(ctx, e, try > 0)
+		switch {
+		case passing(err):
+			_, gone := find(ctx)
+			return e, at, cmp.Or(gone, err)
+		case err != nil:
+			return e, at, err
+		case at.Problem == "" && hovered != nil && at == *hovered:
+			e, err = find(ctx) // The wait, or the mouse, may have changed it.
+			return e, at, err
+		case try > 1 && time.Now().After(deadline):
+			if _, err := find(ctx); err != nil {
+				return e, at, err
+			}
+			return e, at, fmt.Errorf("%s %s", e, plaintext.Line(cmp.Or(at.Problem, "keeps moving"), maxMessage))
+		case at.Problem == "":
+			if err := b.send(ctx, Gesture{Kind: "move", X: at.X, Y: at.Y}); err != nil {
+				return e, at, err
+			}
+			hovered = &at
+		}
+	}
+}
+
+// aimAt hit-tests an element in its own frame and in each one above.
+func (b *Browser) aimAt(ctx context.Context, e element, again bool) (at aim, err error) {
+	if err := e.run(ctx, &at, "aim", again); err != nil || at.Problem != "" || e.Frame.Parent == "" {
+		return at, err
+	}
+	frames, _, err := b.frames(ctx)
+	for f := e.Frame; err == nil && f.Parent != "" && at.Problem == ""; {
+		i := slices.IndexFunc(frames, func(parent outline.Frame) bool { return parent.ID == f.Parent })
+		if i < 0 {
+			return at, errTabGone
+		}
+		var owner struct{ BackendNodeID int64 }
+		if err = frames[i].Session.Call(ctx, "DOM.getFrameOwner", object{"frameId": f.ID}, &owner); err == nil {
+			f = frames[i]
+			err = runScript(ctx, callPage, f, owner.BackendNodeID, &at, "aimThrough", at.X, at.Y)
+		}
+	}
+	return at, err
+}
