@@ -206,29 +206,29 @@ func (t *tab) decideActivation(at spot, press pagestate.Press, cause *act) (refu
 		g.order(at, "release", at.element, "undo")
 		return &d
 	}
-	if press.Patient = true; cause != nil {
+	if press.ClockPausable = true; cause != nil {
 		c := cause.cmd.client
-		ctx, press.Patient, press.Waits, press.Resent = cause.ctx, c.patient(), c.waits(), c.spending.resending()
+		ctx, press.ClockPausable, press.Waits, press.Resent = cause.ctx, c.patient(), c.waits(), c.spending.resending()
 	}
-	read, ruling := t.weigh(ctx, at, press, nil)
-	switch ruling = t.fill(ctx, at, ruling); {
-	case ruling.Joined:
+	read, decision := t.weigh(ctx, at, press, nil)
+	switch decision = t.fill(ctx, at, decision); {
+	case decision.Joined:
 		g.order(at, "release", at.element, "drop")
 		return nil
-	case ruling.Verdict != policy.Allow || ctx.Err() != nil:
-		revoke(ruling)
+	case decision.Verdict != policy.Allow || ctx.Err() != nil:
+		revoke(decision)
 		g.order(at, "release", at.element, "undo")
-		return &ruling.Decision
+		return &decision.Decision
 	}
-	t.giveLeave(leave{armed: &at, revoke: ruling.Revoke})
-	act := t.pressAct(at, read, ruling)
+	t.giveLeave(leave{armed: &at, revoke: decision.Revoke})
+	act := t.pressAct(at, read, decision)
 	t.begin(t.actorOf(cause), act)
 	// The replay may open a dialog, which the agent can answer only once it hears from us.
 	soon, cancel := context.WithTimeout(ctx, glanceTimeout)
 	defer cancel()
 	replay := wire.Object{"expression": g.names.Call("release", at.element, "replay"), "userGesture": true}
 	if err := g.evaluate(soon, at, replay, nil); err != nil && soon.Err() == nil {
-		revoke(ruling)
+		revoke(decision)
 		return new(t.unreadable(err).Decision)
 	}
 	if cause == nil || !act.Commits || !act.Waits {

@@ -13,9 +13,9 @@ import (
 	"sallyport/policy"
 )
 
-// Brake holds back every command of every client of the gates that share it, for as long as anyone holds it.
+// Pause holds back every command of every client of the gates that share it, for as long as anyone holds it.
 // Replies and events still reach the clients. Its zero value is off.
-type Brake struct {
+type Pause struct {
 	mu       sync.Mutex
 	holders  map[string]bool
 	released chan struct{} // nil while it is off
@@ -29,7 +29,7 @@ type Brake struct {
 }
 
 // Hold puts the brake on in the name of holder. Holding twice is the same as once.
-func (b *Brake) Hold(holder string) {
+func (b *Pause) Hold(holder string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.released == nil {
@@ -39,7 +39,7 @@ func (b *Brake) Hold(holder string) {
 }
 
 // Release ends holder's hold. The brake comes off with the last.
-func (b *Brake) Release(holder string) {
+func (b *Pause) Release(holder string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if delete(b.holders, holder); len(b.holders) == 0 && b.released != nil {
@@ -49,14 +49,14 @@ func (b *Brake) Release(holder string) {
 }
 
 // Holders lists, sorted, who holds the brake.
-func (b *Brake) Holders() []string {
+func (b *Pause) Holders() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Sorted(maps.Keys(b.holders))
 }
 
 // on returns nil if the brake is off, and else a channel that closes when it comes off.
-func (b *Brake) on() <-chan struct{} {
+func (b *Pause) on() <-chan struct{} {
 	if b == nil {
 		return nil
 	}
@@ -66,7 +66,7 @@ func (b *Brake) on() <-chan struct{} {
 }
 
 // heldSoFar is a clock that runs only while the brake is on.
-func (b *Brake) heldSoFar() time.Duration {
+func (b *Pause) heldSoFar() time.Duration {
 	if b == nil {
 		return 0
 	}
@@ -79,7 +79,7 @@ func (b *Brake) heldSoFar() time.Duration {
 }
 
 // Await returns when the brake is off, or ctx has ended.
-func (b *Brake) Await(ctx context.Context) {
+func (b *Pause) Await(ctx context.Context) {
 	for released := b.on(); released != nil && ctx.Err() == nil; released = b.on() {
 		select {
 		case <-released:
@@ -88,11 +88,11 @@ func (b *Brake) Await(ctx context.Context) {
 	}
 }
 
-func (c *client) braked() bool { return !c.person && c.gate.config.Brake.on() != nil }
+func (c *client) braked() bool { return !c.person && c.gate.config.Pause.on() != nil }
 
 // awaitRelease returns false if the client leaves first.
 func (c *client) awaitRelease() bool {
-	for released := c.gate.config.Brake.on(); released != nil && !c.person; released = c.gate.config.Brake.on() {
+	for released := c.gate.config.Pause.on(); released != nil && !c.person; released = c.gate.config.Pause.on() {
 		select {
 		case <-released:
 		case <-c.ctx.Done():

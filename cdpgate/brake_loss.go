@@ -26,7 +26,7 @@ var (
 var closingMethods = wordSet(`Browser.close Page.close Target.closeTarget Target.disposeBrowserContext`)
 
 // Loss says how a hold cost the agent its last action. It is nil if none did, or the agent has acted since.
-func (b *Brake) Loss() *policy.Decision { return b.loss.Load() }
+func (b *Pause) Loss() *policy.Decision { return b.loss.Load() }
 
 // ClockRuns is true if a client's own timeouts go on while the brake holds it.
 func (g *Gate) ClockRuns() bool {
@@ -35,7 +35,7 @@ func (g *Gate) ClockRuns() bool {
 
 // noteKept is for a command that is about to wait. A client that has finished only tidies up.
 func (cmd *command) noteKept() {
-	if on := cmd.client.gate.config.Brake.on(); on != nil && !closingMethods[cmd.Method] && cmd.Method != "Runtime.releaseObject" {
+	if on := cmd.client.gate.config.Pause.on(); on != nil && !closingMethods[cmd.Method] && cmd.Method != "Runtime.releaseObject" {
 		cmd.client.keptBy.Store(on)
 	}
 }
@@ -43,7 +43,7 @@ func (cmd *command) noteKept() {
 // followLoss sees each command as it arrives.
 func (cmd *command) followLoss() {
 	c := cmd.client
-	switch b := c.gate.config.Brake; {
+	switch b := c.gate.config.Pause; {
 	case b == nil:
 	case closingMethods[cmd.Method]:
 		c.noteLeaving()
@@ -55,13 +55,13 @@ func (cmd *command) followLoss() {
 // noteLeaving is for a client that disconnects, or begins to close its pages.
 func (c *client) noteLeaving() {
 	g := c.gate
-	on := g.config.Brake.on()
+	on := g.config.Pause.on()
 	if on == nil || c.keptBy.Load() != on || c.Own || c.ctx.Err() != nil || closed(g.Done()) || c.patient() {
 		return
 	}
 	if g.takenOver() {
-		g.config.Brake.loss.Store(&leftInTakeOver)
+		g.config.Pause.loss.Store(&leftInTakeOver)
 	} else {
-		g.config.Brake.loss.Store(&leftInPause)
+		g.config.Pause.loss.Store(&leftInPause)
 	}
 }

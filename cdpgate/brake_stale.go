@@ -26,7 +26,7 @@ func (cmd *command) stale(isolated bool) bool {
 	if cmd.overtaken() {
 		return true
 	}
-	if cmd.client.person || cmd.client.gate.config.Brake.heldSoFar()-cmd.held <= cmd.patience() {
+	if cmd.client.person || cmd.client.gate.config.Pause.heldSoFar()-cmd.held <= cmd.patience() {
 		return false
 	}
 	acts := strings.HasPrefix(cmd.Method, "Input.") && (cmd.client.Own || !cmd.onlyTypes()) || editingMethods[cmd.Method]
@@ -71,7 +71,7 @@ func (cmd *command) onlyTypes() bool {
 
 // overtaken is true for input that was aimed at the page as it was before a person had it.
 func (cmd *command) overtaken() bool {
-	return !cmd.client.person && cmd.turns != cmd.client.gate.config.Brake.turnsSoFar() && strings.HasPrefix(cmd.Method, "Input.")
+	return !cmd.client.person && cmd.turns != cmd.client.gate.config.Pause.turnsSoFar() && strings.HasPrefix(cmd.Method, "Input.")
 }
 
 // refuseStale records the refusal. It is not the agent's fault, so limits.retries does not count it.
@@ -83,7 +83,7 @@ func (cmd *command) refuseStale() policy.Decision {
 	g := cmd.client.gate
 	g.config.Arbiter.Refuse(cmd.attempt(""), d)
 	if !cmd.client.Own {
-		g.config.Brake.loss.Store(&loss)
+		g.config.Pause.loss.Store(&loss)
 	}
 	return d
 }

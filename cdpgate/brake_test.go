@@ -6,7 +6,7 @@ import (
 )
 
 func TestTheBrakeComesOffWithItsLastHolder(t *testing.T) {
-	var b Brake
+	var b Pause
 	b.Release("nobody")
 	b.Hold("pause")
 	b.Hold("pause")

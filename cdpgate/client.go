@@ -27,8 +27,8 @@ type Client struct {
 	LocalFiles bool
 	// TargetID, if set, connects it to that target instead of the browser.
 	TargetID string
-	// Patient, if set, says whether its clock can be stopped, so that it can wait for a person.
-	Patient func() bool
+	// ClockPausable, if set, says whether its clock can be stopped, so that it can wait for a person.
+	ClockPausable func() bool
 	// FollowsWrites is for a client that waits for held writes by itself, so its commands do not.
 	FollowsWrites bool
 	// Own is for our own tools, which run no script of the agent's.
@@ -146,7 +146,7 @@ func (c *client) disconnect(top *session) {
 	c.gate.forgetContexts(func(_ string, endsWith *client) bool { return endsWith == c })
 }
 
-func (c *client) patient() bool { return c.Patient != nil && c.Patient() }
+func (c *client) patient() bool { return c.ClockPausable != nil && c.ClockPausable() }
 
 // waits is how long the client is known to wait for an answer, or 0.
 func (c *client) waits() time.Duration { return time.Duration(c.habits.waits.Load()) }
@@ -167,7 +167,7 @@ var takesAWhile = wordSet(`DOM.setFileInputFiles Input.dispatchDragEvent
 // receive takes one message from the client. It never waits for the browser.
 func (c *client) receive(raw []byte) {
 	parsed, err := wire.ParseCommand(raw)
-	cmd := &command{Command: parsed, client: c, held: c.gate.config.Brake.heldSoFar(), turns: c.gate.config.Brake.turnsSoFar()}
+	cmd := &command{Command: parsed, client: c, held: c.gate.config.Pause.heldSoFar(), turns: c.gate.config.Pause.turnsSoFar()}
 	if c.unanswered.Add(1) > maxUnanswered {
 		cmd.refuse(refusal(policy.ReasonLimit, "100,000 commands are already unanswered.", "Wait for their replies."))
 		return

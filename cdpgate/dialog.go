@@ -97,23 +97,23 @@ func (t *tab) acceptDialog(cmd *command) {
 		cmd.fail(noDialog)
 		return
 	}
-	ruling := harmless
+	decision := harmless
 	if d.Type == "confirm" && d.permit == nil {
-		ruling = t.weighDialog(cmd, d)
+		decision = t.weighDialog(cmd, d)
 	}
 	switch {
 	case t.takeDialog(d) == nil:
-		revoke(ruling)
+		revoke(decision)
 		cmd.fail(noDialog)
-	case ruling.Verdict != policy.Allow:
+	case decision.Verdict != policy.Allow:
 		// Left open, it would block the page for good: no client answers a dialog twice.
-		g.link.Send(t.page.own.id, cmd.Method, wire.Object{"accept": false}, func(wire.Message) { cmd.refuseCommit(ruling.Decision) })
+		g.link.Send(t.page.own.id, cmd.Method, wire.Object{"accept": false}, func(wire.Message) { cmd.refuseCommit(decision.Decision) })
 	default:
 		act := pagestate.Act{}
 		if d.after != nil {
 			act = *d.after
 		}
-		commits := ruling.Unasked && !act.Commits && !cmd.client.person // If its press commits, the press gives the answer.
+		commits := decision.Unasked && !act.Commits && !cmd.client.person // If its press commits, the press gives the answer.
 		if act.Commits = act.Commits || commits; d.Type == "confirm" {
 			act.Dialog = d.Message
 		}
@@ -131,7 +131,7 @@ func (t *tab) acceptDialog(cmd *command) {
 }
 
 // weighDialog reads nothing from the page, which runs no script while a dialog shows.
-func (t *tab) weighDialog(cmd *command, d *dialog) pagestate.Ruling {
+func (t *tab) weighDialog(cmd *command, d *dialog) pagestate.PressDecision {
 	ctx, cancel := context.WithCancel(cmd.client.ctx)
 	defer cancel()
 	defer context.AfterFunc(d.open, cancel)()
@@ -140,5 +140,5 @@ func (t *tab) weighDialog(cmd *command, d *dialog) pagestate.Ruling {
 		Page: t.URL(), URL: d.URL, Document: t.Document(), Supplied: t.Supplied(),
 		Control: dom.Control{Role: "dialog", Name: d.Message, Commit: true},
 	}
-	return g.config.Commits.Weigh(ctx, pagestate.Press{Reading: r, Tab: t, Dialog: true, Patient: cmd.client.patient(), Waits: cmd.client.waits(), Person: cmd.client.person})
+	return g.config.Commits.DecidePress(ctx, pagestate.Press{Reading: r, Tab: t, Dialog: true, ClockPausable: cmd.client.patient(), Waits: cmd.client.waits(), Person: cmd.client.person})
 }

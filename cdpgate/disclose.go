@@ -26,16 +26,16 @@ func (cmd *command) open(address string, next func()) {
 		d.Picture = t.Picture
 	}
 	// A client's navigations keep their order, and its other commands go on meanwhile.
-	armed, lane := g.config.Commits.Armed(), &cmd.client.openings
+	armed, lane := g.config.Commits.GuardActive(), &cmd.client.openings
 	if !armed && lane.Idle() {
 		d.Early = true
 		cmd.disclose(d, next)
 		return
 	}
 	cmd.queue(lane, func() {
-		d.Patient, d.Waits = cmd.client.patient(), cmd.client.waits()
+		d.ClockPausable, d.Waits = cmd.client.patient(), cmd.client.waits()
 		cmd.disclose(d, func() {
-			if g.config.Commits.Armed() && !g.config.Commits.Crosses(address) {
+			if g.config.Commits.GuardActive() && !g.config.Commits.Crosses(address) {
 				g.followRelays()
 			} else if strings.Contains(address, "#") { // The breaker has judged this fragment.
 				g.mu.Lock()
@@ -94,7 +94,7 @@ func (t *tab) admitText(cmd *command, text string, entrusted func(pagestate.Type
 		return
 	}
 	d := pagestate.Disclosure{
-		Method: cmd.Method, Page: t.URL(), Text: text, Patient: cmd.client.patient(), Waits: cmd.client.waits(), Resent: cmd.client.spending.resending(),
+		Method: cmd.Method, Page: t.URL(), Text: text, ClockPausable: cmd.client.patient(), Waits: cmd.client.waits(), Resent: cmd.client.spending.resending(),
 		Picture: func(ctx context.Context) []byte { return t.picture(ctx, &at) },
 	}
 	if err == nil {
@@ -141,7 +141,7 @@ func (t *tab) entrust(field pagestate.TypedField, typed string, continues bool) 
 		g.supplied.mark(t.page.id, false)
 	}
 	g.mu.Unlock()
-	if !blank && !g.config.Commits.Entrust(field.Reader(), typed, continues) {
+	if !blank && !g.config.Commits.MayType(field.Reader(), typed, continues) {
 		return false
 	}
 	g.followRelays()

@@ -67,7 +67,7 @@ func leaveScript(cmd *command, p struct {
 
 // expectRequests is for when something of the agent's making is about to run.
 func (g *Gate) expectRequests() {
-	if g.config.Commits != nil && g.config.Commits.Armed() {
+	if g.config.Commits != nil && g.config.Commits.GuardActive() {
 		g.followCauses()
 	}
 }

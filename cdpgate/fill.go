@@ -22,17 +22,17 @@ type filled struct {
 
 // fill puts in the credential that a ruling carries, if any, just before the page is activated.
 // It returns the ruling, or the refusal that takes its place.
-func (t *tab) fill(ctx context.Context, at spot, ruling pagestate.Ruling) pagestate.Ruling {
-	if ruling.Fill == nil || ruling.Joined {
-		return ruling
+func (t *tab) fill(ctx context.Context, at spot, decision pagestate.PressDecision) pagestate.PressDecision {
+	if decision.Fill == nil || decision.Joined {
+		return decision
 	}
-	g, c := t.gate, ruling.Fill.Credential
+	g, c := t.gate, decision.Fill.Credential
 	g.scrubFromNowOn(c)
 	t.noteFilled()
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	// As an argument, since a debugger can ask for the text of any script.
-	order := wire.Object{"origin": c.Origin(), "fields": ruling.Fill.Fields, "user": c.User, "password": c.Password}
+	order := wire.Object{"origin": c.Origin(), "fields": decision.Fill.Fields, "user": c.User, "password": c.Password}
 	var reply struct {
 		Result struct {
 			Fill int `json:"value"`
@@ -47,18 +47,18 @@ func (t *tab) fill(ctx context.Context, at spot, ruling pagestate.Ruling) pagest
 	}
 	if err != nil || reply.Result.Fill == 0 {
 		g.order(at, "unfill", 0)
-		revoke(ruling)
+		revoke(decision)
 		return t.changed("The page's address or its sign-in fields changed after the approval, so the secret was not filled in.")
 	}
 	go func() {
 		select {
-		case <-ruling.Fill.Sent:
+		case <-decision.Fill.Sent:
 		case <-time.After(fillLasts):
 		case <-t.closed:
 		}
 		g.order(at, "unfill", reply.Result.Fill)
 	}()
-	return ruling
+	return decision
 }
 
 func (g *Gate) scrubFromNowOn(c placeholders.Credential) {

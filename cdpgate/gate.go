@@ -74,8 +74,8 @@ type Config struct {
 	StandIns *standin.Key
 	// AgentProxy is the address in the agent's proxy variables, which a client may pass on as its own.
 	AgentProxy string
-	// Brake, if set, can hold back the commands of every client.
-	Brake *Brake
+	// Pause, if set, can hold back the commands of every client.
+	Pause *Pause
 	// Pictures, if set, is given a JPEG of the page after each burst of actions.
 	Pictures func(jpeg []byte)
 	// NoRoom, if set, is asked before a client opens a tab, and may refuse that.

@@ -82,7 +82,7 @@ func (t *tab) beforeScript(script []byte, acts bool) {
 	retargeted := script == nil || readable && retargets.Match(script)
 	edits := retargeted || readable && editsPage.Match(script)
 	if acts || retargeted {
-		g.config.Commits.Strayed()
+		g.config.Commits.AgentNavigated()
 	}
 	g.expectRequests()
 	if !edits && !acts {
@@ -140,7 +140,7 @@ func (g *Gate) linked(ctx context.Context, address string) bool {
 // beforeLink runs ahead of a press on a link, so that its navigation is known for the site's own.
 func (t *tab) beforeLink(ctx context.Context) {
 	g := t.gate
-	g.config.Commits.Strayed()
+	g.config.Commits.AgentNavigated()
 	g.mu.Lock()
 	relays := g.causes.relays
 	g.mu.Unlock()

@@ -41,7 +41,7 @@ type hands struct {
 // PersonInput carries out one thing that the person does, in the tab in front. It must have passed Check.
 // A press that the policy refuses is no error: the record says why.
 func (g *Gate) PersonInput(ctx context.Context, in pagestate.Input) error {
-	turn := g.config.Brake.currentTurn()
+	turn := g.config.Pause.currentTurn()
 	if turn == nil || g.config.Commits == nil {
 		return ErrNoPage
 	}
@@ -53,7 +53,7 @@ func (g *Gate) PersonInput(ctx context.Context, in pagestate.Input) error {
 	}
 	h := turn.hands[g]
 	if h == nil {
-		c := &client{Client: Client{Patient: func() bool { return true }}, gate: g, ctx: turn.ctx, person: true}
+		c := &client{Client: Client{ClockPausable: func() bool { return true }}, gate: g, ctx: turn.ctx, person: true}
 		h = &hands{client: c, fields: map[spot]*typedField{}, tabs: map[*tab]bool{}}
 		turn.hands[g] = h
 	}
@@ -127,7 +127,7 @@ func (h *hands) describe(ctx context.Context, t *tab, p point) wire.Object {
 }
 
 func (h *hands) record(t *tab, method string, detail wire.Object) error {
-	if d := h.gate.config.Commits.PersonActs(pagestate.Deed{Method: method, Page: t.URL(), Detail: detail}); d.Verdict != policy.Allow {
+	if d := h.gate.config.Commits.PersonActs(pagestate.PersonAction{Method: method, Page: t.URL(), Detail: detail}); d.Verdict != policy.Allow {
 		return errors.New(explain(d))
 	}
 	return nil

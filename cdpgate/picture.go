@@ -22,7 +22,7 @@ func (t *tab) Picture(ctx context.Context) []byte { return t.picture(ctx, nil) }
 // picture draws the outline on the image, so the page sees nothing of it.
 // There is none of a page that a person has, since a question has more readers than that person.
 func (t *tab) picture(ctx context.Context, control *spot) []byte {
-	brake := t.gate.config.Brake
+	brake := t.gate.config.Pause
 	turns := brake.turnsSoFar()
 	if t.gate.takenOver() {
 		return nil

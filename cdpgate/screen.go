@@ -107,7 +107,7 @@ func (s *Screen) turnTo(t *tab) {
 		s.order("Page.stopScreencast", nil)
 	}
 	// Chromium keeps the last pixels until the page draws again, and they may show what a person typed.
-	s.undrawn = t == s.tab || s.gate.config.Brake.turnsSoFar() > 0
+	s.undrawn = t == s.tab || s.gate.config.Pause.turnsSoFar() > 0
 	s.mu.Lock()
 	s.tab, s.arrived, s.failed = t, nil, false
 	s.mu.Unlock()

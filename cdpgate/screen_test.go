@@ -76,8 +76,8 @@ func TestTheLivePictureOutlivesAFailedStartAndKeepsNoEarlierDocument(t *testing.
 
 // A screencast begins with the last pixels that were drawn, whatever the page has become since.
 func TestAfterATakeOverTheLivePictureWaitsForThePageToDraw(t *testing.T) {
-	brake := &cdpgate.Brake{}
-	r := newRig(t, testenv.HeadlessShell(t), "", func(c *cdpgate.Config) { c.Brake = brake })
+	brake := &cdpgate.Pause{}
+	r := newRig(t, testenv.HeadlessShell(t), "", func(c *cdpgate.Config) { c.Pause = brake })
 	page := r.NewPage(t, coloured("red"))
 	brake.TakeOver(nil)
 	testenv.Check(t, brake.HandBack(nil, func() []pagestate.Typed { return nil }, func() error { return nil }))

@@ -10,10 +10,10 @@ import (
 )
 
 func TestNoPictureIsKeptDuringATakeOver(t *testing.T) {
-	var brake cdpgate.Brake
+	var brake cdpgate.Pause
 	var kept testenv.Journal[string]
 	r := newRig(t, testenv.HeadlessShell(t), "", func(c *cdpgate.Config) {
-		c.Brake, c.Pictures = &brake, func(jpeg []byte) { kept.Add(colourOf(jpeg)) }
+		c.Pause, c.Pictures = &brake, func(jpeg []byte) { kept.Add(colourOf(jpeg)) }
 	})
 	page := r.NewPage(t, coloured("red"))
 	_, err := kept.Wait(patience(t), func(colour string) bool { return colour == "red" })

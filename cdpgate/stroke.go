@@ -30,12 +30,12 @@ type gesture struct {
 // stroke is a press and its release, which are one decision.
 type stroke struct {
 	gesture
-	spot    spot
-	reading dom.Reading // if it was weighed
-	ruling  pagestate.Ruling
-	act     *pagestate.Act
-	pressed *command
-	seen    chan struct{} // closed when the page has handled the press
+	spot     spot
+	reading  dom.Reading // if it was weighed
+	decision pagestate.PressDecision
+	act      *pagestate.Act
+	pressed  *command
+	seen     chan struct{} // closed when the page has handled the press
 }
 
 // spentStroke is the last commit that was let through by input.
@@ -50,16 +50,16 @@ type spentStroke struct {
 	owed     bool      // its client was told that a write still waits, and may press again
 }
 
-var harmless = pagestate.Ruling{Decision: policy.Decision{Verdict: policy.Allow}}
+var harmless = pagestate.PressDecision{Decision: policy.Decision{Verdict: policy.Allow}}
 
-func (s *stroke) delivered() bool { return s.ruling.Verdict == policy.Allow && !s.ruling.Joined }
+func (s *stroke) delivered() bool { return s.decision.Verdict == policy.Allow && !s.decision.Joined }
 
 // withhold answers a command of a stroke that the page does not see.
 func (s *stroke) withhold(cmd *command) {
-	if s.ruling.Joined {
+	if s.decision.Joined {
 		cmd.succeed()
 	} else {
-		cmd.refuseCommit(s.ruling.Decision)
+		cmd.refuseCommit(s.decision.Decision)
 	}
 }
 
@@ -75,22 +75,22 @@ func (t *tab) aimer(cmd *command, g gesture) func(context.Context) (spot, error)
 // down decides a press before the page sees it, and answers or forwards its command.
 func (t *tab) down(cmd *command, g gesture) *stroke {
 	s := &stroke{gesture: g, seen: make(chan struct{})}
-	if s.ruling = t.judge(cmd, s); g.key != "" || g.tap {
-		s.ruling = t.fill(cmd.client.ctx, s.spot, s.ruling)
+	if s.decision = t.judge(cmd, s); g.key != "" || g.tap {
+		s.decision = t.fill(cmd.client.ctx, s.spot, s.decision)
 	}
 	if !s.delivered() {
 		s.withhold(cmd)
 		return s
 	}
-	s.act, s.pressed = t.pressAct(s.spot, s.reading, s.ruling), cmd
+	s.act, s.pressed = t.pressAct(s.spot, s.reading, s.decision), cmd
 	t.begin(cmd.client, s.act)
 	t.forwardStroke(cmd, s, s.seen)
 	return s
 }
 
 // pressAct describes a press for the questions about its writes. read is empty for a control that was not weighed.
-func (t *tab) pressAct(at spot, read dom.Reading, ruling pagestate.Ruling) *pagestate.Act {
-	act := &pagestate.Act{Commits: ruling.Unasked}
+func (t *tab) pressAct(at spot, read dom.Reading, decision pagestate.PressDecision) *pagestate.Act {
+	act := &pagestate.Act{Commits: decision.Unasked}
 	if at.element != 0 {
 		act.Pressed, act.Picture = &read, func(ctx context.Context) []byte { return t.picture(ctx, &at) }
 	} else if at.role != "" {
@@ -157,11 +157,11 @@ func (last *spentStroke) retriedBy(t *tab, s *stroke) bool {
 	return last != nil && last.owed && last.spot == s.spot && t.holds.sent
 }
 
-func (t *tab) judge(cmd *command, s *stroke) pagestate.Ruling {
+func (t *tab) judge(cmd *command, s *stroke) pagestate.PressDecision {
 	last := t.spent
 	if last.repeatedBy(cmd, s) {
 		cmd.notePress(s)
-		return pagestate.Ruling{Joined: true}
+		return pagestate.PressDecision{Joined: true}
 	}
 	t.spent = nil
 	t.endLeave()
@@ -176,19 +176,19 @@ func (t *tab) judge(cmd *command, s *stroke) pagestate.Ruling {
 	cmd.notePress(s)
 	switch {
 	case err != nil && s.repeat, err == nil && last.retriedBy(t, s): // The first half may have led to another page.
-		return pagestate.Ruling{Joined: true}
+		return pagestate.PressDecision{Joined: true}
 	case err != nil:
 		return t.unreadable(err)
 	}
 	if cmd.presses = s.spot.element != 0 || s.spot.role == "button"; s.key == " " && cmd.stale(true) {
-		return pagestate.Ruling{Decision: cmd.refuseStale()}
+		return pagestate.PressDecision{Decision: cmd.refuseStale()}
 	}
 	if cmd.client.person {
 		if s.spot.element == 0 {
 			return harmless
 		}
 	} else if d := t.spendPress(cmd, s); d.Verdict != policy.Allow {
-		return pagestate.Ruling{Decision: d}
+		return pagestate.PressDecision{Decision: d}
 	}
 	if s.spot.element == 0 {
 		switch s.spot.role {
@@ -203,26 +203,26 @@ func (t *tab) judge(cmd *command, s *stroke) pagestate.Ruling {
 }
 
 // commit weighs a stroke's control and, if that may be pressed, tells the page's guard.
-func (t *tab) commit(cmd *command, s *stroke, aim func(context.Context) (spot, error)) pagestate.Ruling {
-	var ruling pagestate.Ruling
-	press := pagestate.Press{Patient: cmd.client.patient(), Waits: cmd.client.waits(), Resent: s.repeat || cmd.client.spending.resending(), Person: cmd.client.person}
-	s.reading, ruling = t.weigh(cmd.client.ctx, s.spot, press, aim)
-	if ruling.Verdict != policy.Allow || ruling.Joined {
-		return ruling
+func (t *tab) commit(cmd *command, s *stroke, aim func(context.Context) (spot, error)) pagestate.PressDecision {
+	var decision pagestate.PressDecision
+	press := pagestate.Press{ClockPausable: cmd.client.patient(), Waits: cmd.client.waits(), Resent: s.repeat || cmd.client.spending.resending(), Person: cmd.client.person}
+	s.reading, decision = t.weigh(cmd.client.ctx, s.spot, press, aim)
+	if decision.Verdict != policy.Allow || decision.Joined {
+		return decision
 	}
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, readTimeout)
 	defer cancel()
 	if err := t.gate.ask(ctx, s.spot, nil, "arm", s.spot.element); err != nil {
-		revoke(ruling)
+		revoke(decision)
 		return t.unreadable(err)
 	}
 	at := s.spot
-	t.giveLeave(leave{armed: &at, revoke: ruling.Revoke})
+	t.giveLeave(leave{armed: &at, revoke: decision.Revoke})
 	t.spent = &spentStroke{gesture: s.gesture, spot: s.spot, when: time.Now()}
-	return ruling
+	return decision
 }
 
-func revoke(r pagestate.Ruling) {
+func revoke(r pagestate.PressDecision) {
 	if r.Revoke != nil {
 		r.Revoke()
 	}
@@ -245,7 +245,7 @@ func (t *tab) up(cmd *command, at *point, abort wire.Object) {
 	if dragged {
 		s.at = *at
 	}
-	if s.ruling = t.fill(cmd.client.ctx, s.spot, t.recheck(cmd, s, dragged)); s.delivered() {
+	if s.decision = t.fill(cmd.client.ctx, s.spot, t.recheck(cmd, s, dragged)); s.delivered() {
 		t.begin(cmd.client, s.act) // Anew, since what a field saved as it lost the focus is not the click's request.
 		t.forwardStroke(cmd, s, nil)
 		return
@@ -258,7 +258,7 @@ func (t *tab) up(cmd *command, at *point, abort wire.Object) {
 	s.withhold(cmd)
 }
 
-func (t *tab) recheck(cmd *command, s *stroke, dragged bool) pagestate.Ruling {
+func (t *tab) recheck(cmd *command, s *stroke, dragged bool) pagestate.PressDecision {
 	ctx, cancel := context.WithTimeout(cmd.client.ctx, readTimeout)
 	defer cancel()
 	select {
@@ -272,14 +272,14 @@ func (t *tab) recheck(cmd *command, s *stroke, dragged bool) pagestate.Ruling {
 		return harmless
 	case weighed && now == s.spot:
 		if again, err := t.read(ctx, now); err == nil && payload.SameValues(s.reading, again) {
-			return s.ruling
+			return s.decision
 		}
 	}
 	// The page may act on the button going down. To report a failure then would invite a second write.
-	if (s.ruling.Revoke != nil || s.act.Commits) && t.pressWrote() || err != nil && !t.gate.shows(s.spot) {
-		return pagestate.Ruling{Joined: true}
+	if (s.decision.Revoke != nil || s.act.Commits) && t.pressWrote() || err != nil && !t.gate.shows(s.spot) {
+		return pagestate.PressDecision{Joined: true}
 	}
-	revoke(s.ruling)
+	revoke(s.decision)
 	if err != nil {
 		return t.unreadable(err)
 	}

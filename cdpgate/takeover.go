@@ -35,7 +35,7 @@ var overtakenRefusal = refusal(policy.ReasonTakenOver,
 	"A person took the page over while this input waited.", "Nothing was done. Look at the page again before you retry.")
 
 // TakeOver holds every client, and keeps from them all that the browsers say, until HandBack.
-func (b *Brake) TakeOver(gates []*Gate) {
+func (b *Pause) TakeOver(gates []*Gate) {
 	b.Hold(byPerson)
 	t := &turn{hands: map[*Gate]*hands{}}
 	t.ctx, t.end = context.WithCancel(context.Background())
@@ -48,7 +48,7 @@ func (b *Brake) TakeOver(gates []*Gate) {
 
 // HandBack takes the person's secrets out of the pages, calls last, and only then gives the clients back their scripts and lets them go on.
 // After an error the person still has the pages.
-func (b *Brake) HandBack(gates []*Gate, typed func() []pagestate.Typed, last func() error) error {
+func (b *Pause) HandBack(gates []*Gate, typed func() []pagestate.Typed, last func() error) error {
 	t := b.turn.Load()
 	if t == nil {
 		return nil
@@ -85,14 +85,14 @@ func (b *Brake) HandBack(gates []*Gate, typed func() []pagestate.Typed, last fun
 	return nil
 }
 
-func (b *Brake) currentTurn() *turn {
+func (b *Pause) currentTurn() *turn {
 	if b == nil {
 		return nil
 	}
 	return b.turn.Load()
 }
 
-func (b *Brake) turnsSoFar() int64 {
+func (b *Pause) turnsSoFar() int64 {
 	if b == nil {
 		return 0
 	}
@@ -101,7 +101,7 @@ func (b *Brake) turnsSoFar() int64 {
 
 // AwaitHandBack returns once no person has the page, or ctx has ended.
 func (g *Gate) AwaitHandBack(ctx context.Context) error {
-	b := g.config.Brake
+	b := g.config.Pause
 	for t := b.currentTurn(); t != nil && ctx.Err() == nil; t = b.currentTurn() {
 		select {
 		case <-t.ctx.Done():
@@ -112,7 +112,7 @@ func (g *Gate) AwaitHandBack(ctx context.Context) error {
 }
 
 // takenOver is true while a person works the page.
-func (g *Gate) takenOver() bool { return g.config.Brake.currentTurn() != nil }
+func (g *Gate) takenOver() bool { return g.config.Pause.currentTurn() != nil }
 
 // FrontPage is the address of the tab that a person's input goes to, or "".
 func (g *Gate) FrontPage() string {

@@ -34,7 +34,7 @@ type curtain struct {
 func (c *curtain) Write(messages ...[]byte) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	t := c.client.gate.config.Brake.currentTurn()
+	t := c.client.gate.config.Pause.currentTurn()
 	if t == nil && !c.drawn {
 		return c.Conn.Write(messages...)
 	}
@@ -60,7 +60,7 @@ func (c *curtain) openAfter(t *turn) {
 	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if next := g.config.Brake.currentTurn(); next != nil {
+	if next := g.config.Pause.currentTurn(); next != nil {
 		go c.openAfter(next)
 		return
 	}

@@ -30,8 +30,8 @@ type history struct {
 // mayBePlanted is false for a browser that only our own tools have used.
 func (g *Gate) mayBePlanted() bool { return g.scripted.Load() || g.config.KeptProfile }
 
-// Planted reports whether something of the agent's may run in the tab.
-func (t *tab) Planted() bool {
+// AgentModified reports whether something of the agent's may run in the tab.
+func (t *tab) AgentModified() bool {
 	g := t.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()

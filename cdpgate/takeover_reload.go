@@ -25,7 +25,7 @@ type reloading struct {
 
 // admitTyping returns nil if a person's text may go into a tab. Otherwise it makes that so for their next try.
 func (h *hands) admitTyping(ctx context.Context, t *tab) error {
-	if !t.Planted() {
+	if !t.AgentModified() {
 		return nil
 	}
 	if !isWeb(t.URL()) {

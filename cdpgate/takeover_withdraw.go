@@ -54,12 +54,12 @@ func (g *Gate) withdraw() {
 
 // catchUpWith notes when the browser has carried out all the steps.
 func (g *Gate) catchUpWith(s *session, steps []step) {
-	turn, left := g.config.Brake.currentTurn(), len(steps)
+	turn, left := g.config.Pause.currentTurn(), len(steps)
 	for _, step := range steps {
 		g.link.Send(s.id, step.method, step.params, func(m wire.Message) {
 			g.mu.Lock()
 			defer g.mu.Unlock()
-			if m.Failure() == nil && turn == g.config.Brake.currentTurn() {
+			if m.Failure() == nil && turn == g.config.Pause.currentTurn() {
 				left--
 				s.behind = s.behind && left > 0
 			}

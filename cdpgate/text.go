@@ -130,8 +130,8 @@ func (r *reader) Ended() bool { return closed(r.gate.Done()) }
 
 // armed is the breaker's state once the text that the agent may have read is scanned.
 func (g *Gate) armed() bool {
-	if !g.config.Commits.Armed() {
+	if !g.config.Commits.GuardActive() {
 		g.text.CatchUp()
 	}
-	return g.config.Commits.Armed()
+	return g.config.Commits.GuardActive()
 }

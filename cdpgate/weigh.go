@@ -68,7 +68,7 @@ func (g *Gate) isSupplied(at spot) bool {
 }
 
 // weigh has the arbiter decide a control. aim, if set, must still find it there on approval.
-func (t *tab) weigh(ctx context.Context, at spot, p pagestate.Press, aim func(context.Context) (spot, error)) (dom.Reading, pagestate.Ruling) {
+func (t *tab) weigh(ctx context.Context, at spot, p pagestate.Press, aim func(context.Context) (spot, error)) (dom.Reading, pagestate.PressDecision) {
 	var err error
 	if p.Reading, err = t.read(ctx, at); err != nil {
 		return dom.Reading{}, t.unreadable(err)
@@ -88,18 +88,18 @@ func (t *tab) weigh(ctx context.Context, at spot, p pagestate.Press, aim func(co
 		}
 		return t.read(ctx, at)
 	}
-	return p.Reading, t.gate.config.Commits.Weigh(ctx, p)
+	return p.Reading, t.gate.config.Commits.DecidePress(ctx, p)
 }
 
-func (t *tab) unreadable(cause error) pagestate.Ruling {
+func (t *tab) unreadable(cause error) pagestate.PressDecision {
 	return t.changed("The page changed, or did not answer, while the gate read what was being pressed: " + cause.Error() + ".")
 }
 
 // changed records the gate's own refusal of a press.
-func (t *tab) changed(message string) pagestate.Ruling {
+func (t *tab) changed(message string) pagestate.PressDecision {
 	d := refusal(policy.ReasonPageChanged, message, "Nothing was pressed. Look at the page again before you retry.")
 	t.gate.config.Arbiter.Refuse(Attempt{What: "press", Page: t.URL()}, d)
-	return pagestate.Ruling{Decision: d}
+	return pagestate.PressDecision{Decision: d}
 }
 
 // pressRules gives the page scripts what they need of the policy's rules.

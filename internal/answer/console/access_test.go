@@ -198,7 +198,7 @@ func TestTheStarterIsBarredOnTheSocketToo(t *testing.T) {
 	testenv.Check(t, err)
 	_, code, _ := strings.Cut(links[0].URL, "#")
 	me := f.codes.find(code).person
-	defer f.socket.Add(control.Run{ID: liveID, Caller: fmt.Sprint("uid ", me.UID), BarStarter: true, Board: f.board})()
+	defer f.socket.Add(control.Run{ID: liveID, Caller: fmt.Sprint("uid ", me.UID), BarStarter: true, Queue: f.board})()
 	f.ask(png)
 	open, err := client.Questions(t.Context())
 	testenv.Check(t, err)

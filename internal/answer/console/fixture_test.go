@@ -67,7 +67,7 @@ type fixture struct {
 	t      testing.TB
 	socket *control.Server
 	fake   *fakeRun
-	board  *approval.Board
+	board  *approval.Queue
 	url    string
 }
 
@@ -86,8 +86,8 @@ func newFixture(t testing.TB, tune ...func(*Server)) *fixture {
 	listener.Config.Handler = s
 	listener.Start()
 	f := &fixture{Server: s, t: t, socket: socket, fake: &fakeRun{frames: make(chan pagestate.Frame)}, url: listener.URL}
-	f.board = approval.NewBoard(liveID, time.Minute, f.fake)
-	remove := socket.Add(control.Run{ID: liveID, Policy: "shop", Caller: "sam (uid 1002)", BarStarter: true, Board: f.board, Controls: f.fake, Screen: f.fake, Answers: f.fake})
+	f.board = approval.NewQueue(liveID, time.Minute, f.fake)
+	remove := socket.Add(control.Run{ID: liveID, Policy: "shop", Caller: "sam (uid 1002)", BarStarter: true, Queue: f.board, Controls: f.fake, Screen: f.fake, Answers: f.fake})
 	t.Cleanup(func() { f.board.Close(); remove(); listener.Close(); socket.Close() })
 	return f
 }

@@ -11,7 +11,7 @@ import (
 func (g *Registry) Questions() []approval.Question {
 	all := []approval.Question{}
 	for _, e := range g.live() {
-		open, _ := e.Board.Questions()
+		open, _ := e.Queue.Questions()
 		all = append(all, open...)
 	}
 	return all
@@ -20,7 +20,7 @@ func (g *Registry) Questions() []approval.Question {
 // Picture returns the PNG of an open question.
 func (g *Registry) Picture(id string) ([]byte, error) {
 	for _, e := range g.live() {
-		if q, open, _ := e.Board.Question(id); open && q.PNG == nil {
+		if q, open, _ := e.Queue.Question(id); open && q.PNG == nil {
 			return nil, errors.New("the question has no picture")
 		} else if open {
 			return q.PNG, nil
@@ -32,7 +32,7 @@ func (g *Registry) Picture(id string) ([]byte, error) {
 // Answer decides a question of any run. It drops an approval if ctx ends while that waits for the reviewer.
 func (g *Registry) Answer(ctx context.Context, id string, a approval.Answer) (Receipt, error) {
 	for _, e := range g.live() {
-		if ending := e.Board.Follow(id); ending != nil {
+		if ending := e.Queue.Follow(id); ending != nil {
 			receipt, err := g.decide(ctx, e, id, a)
 			if errors.Is(err, approval.ErrNoQuestion) {
 				other := ending()
@@ -49,7 +49,7 @@ func (g *Registry) decide(ctx context.Context, e *entry, id string, a approval.A
 	var q approval.Question
 	if a.Approve {
 		var err error
-		if q, err = e.Board.AwaitReview(ctx, id); err != nil {
+		if q, err = e.Queue.AwaitReview(ctx, id); err != nil {
 			return Receipt{}, err
 		}
 		e.approving.RLock()
@@ -60,6 +60,6 @@ func (g *Registry) decide(ctx context.Context, e *entry, id string, a approval.A
 			return Receipt{}, approval.ErrNoQuestion // It is being withdrawn.
 		}
 	}
-	outcome, err := e.Board.Answer(id, a)
+	outcome, err := e.Queue.Answer(id, a)
 	return Receipt{Taken: true, Outcome: outcome, By: a.By, Notes: q.Notes}, err
 }

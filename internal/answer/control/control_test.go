@@ -27,17 +27,17 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func serve(t *testing.T, state, run string) (*Server, *approval.Board) {
+func serve(t *testing.T, state, run string) (*Server, *approval.Queue) {
 	s, err := Listen(state)
 	check(t, err)
-	board := approval.NewBoard(run, time.Minute, silent{})
-	s.Add(Run{ID: run, Board: board})
+	board := approval.NewQueue(run, time.Minute, silent{})
+	s.Add(Run{ID: run, Queue: board})
 	t.Cleanup(func() { board.Close(); s.Close() })
 	return s, board
 }
 
 // hold opens a question on an empty board.
-func hold(t *testing.T, board *approval.Board, kind string, unchanged bool) <-chan approval.Result {
+func hold(t *testing.T, board *approval.Queue, kind string, unchanged bool) <-chan approval.Result {
 	_, changed := board.Questions()
 	result := make(chan approval.Result, 1)
 	operations := map[string][]approval.Operation{approval.KindRequest: {{Name: "POST app.test/"}}}

@@ -78,7 +78,7 @@ func (e *entry) barred(p Person) error {
 // AnswerAs is Answer in a person's name. Anyone may decline.
 func (g *Registry) AnswerAs(ctx context.Context, id string, a approval.Answer, p Person) (Receipt, error) {
 	for _, e := range g.live() {
-		if _, open, _ := e.Board.Question(id); open && a.Approve && e.barred(p) != nil {
+		if _, open, _ := e.Queue.Question(id); open && a.Approve && e.barred(p) != nil {
 			return Receipt{}, ErrSelfApproval
 		} else if open {
 			a.By = p.String()

@@ -21,8 +21,8 @@ func (s *screen) Input(context.Context, string, []pagestate.Input) error {
 }
 
 func TestTheStarterIsBarredAndAnAnswerIsForOneVersion(t *testing.T) {
-	g, board := &Registry{}, approval.NewBoard("run", time.Minute, silent{})
-	t.Cleanup(g.Add(Run{ID: "run", Caller: "token ci, sent by agent (uid 1001)", BarStarter: true, Board: board, Screen: &screen{}}))
+	g, board := &Registry{}, approval.NewQueue("run", time.Minute, silent{})
+	t.Cleanup(g.Add(Run{ID: "run", Caller: "token ci, sent by agent (uid 1001)", BarStarter: true, Queue: board, Screen: &screen{}}))
 	t.Cleanup(board.Close)
 	hold(t, board, "press", true)
 	seen := g.Questions()[0]
@@ -50,7 +50,7 @@ func TestTheStarterIsBarredAndAnAnswerIsForOneVersion(t *testing.T) {
 
 func TestOnlyWhoeverTookOverGivesInput(t *testing.T) {
 	g, page := &Registry{}, &screen{}
-	t.Cleanup(g.Add(Run{ID: "run", Board: approval.NewBoard("run", time.Minute, silent{}), Screen: page}))
+	t.Cleanup(g.Add(Run{ID: "run", Queue: approval.NewQueue("run", time.Minute, silent{}), Screen: page}))
 	first, second := Person{Name: "first", UID: -1}, Person{Name: "second", UID: -1}
 	before := g.Input(t.Context(), "run", Seat{Person: first}, nil)
 	if status, err := g.TakeOver("run", Seat{Person: first}); err != nil || status.State != TakenOver {
@@ -69,7 +69,7 @@ func TestOnlyWhoeverTookOverGivesInput(t *testing.T) {
 
 func TestAPauseOutlastsATakeOver(t *testing.T) {
 	g, person := &Registry{}, Person{Name: "second", UID: -1}
-	t.Cleanup(g.Add(Run{ID: "run", Board: approval.NewBoard("run", time.Minute, silent{}), Screen: &screen{}, Controls: &levers{worked: make(chan string, 1)}}))
+	t.Cleanup(g.Add(Run{ID: "run", Queue: approval.NewQueue("run", time.Minute, silent{}), Screen: &screen{}, Controls: &levers{worked: make(chan string, 1)}}))
 	_, paused := g.Pause("run", "first")
 	_, taken := g.TakeOver("run", Seat{Person: person})
 	status, err := g.HandBack("run", person)

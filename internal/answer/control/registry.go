@@ -16,7 +16,7 @@ type Run struct {
 	ID, Policy, Mode string
 	Caller           string // who started it
 	Began            time.Time
-	Board            *approval.Board
+	Queue            *approval.Queue
 	Answers          StandingAnswers
 	Controls         Controls
 	Screen           Screen
@@ -93,12 +93,12 @@ func (g *Registry) Add(r Run) (remove func()) {
 			g.runs = map[string]*entry{}
 		}
 		g.runs[r.ID] = &entry{Run: r, state: Running}
-		r.Board.EndBy(g.endsBy)
+		r.Queue.EndBy(g.endsBy)
 	})
 	removed := make(chan struct{})
 	go func() {
 		for {
-			open, changed := r.Board.Questions()
+			open, changed := r.Queue.Questions()
 			g.asked.note(open)
 			g.change(func() {})
 			select {
@@ -118,7 +118,7 @@ func (g *Registry) Add(r Run) (remove func()) {
 func (g *Registry) EndBy(deadline time.Time) {
 	g.change(func() { g.endsBy = deadline })
 	for _, e := range g.live() {
-		e.Board.EndBy(deadline)
+		e.Queue.EndBy(deadline)
 	}
 }
 
@@ -228,7 +228,7 @@ func (g *Registry) state(e *entry) State {
 }
 
 func (g *Registry) status(e *entry) Status {
-	open, _ := e.Board.Questions()
+	open, _ := e.Queue.Questions()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return Status{

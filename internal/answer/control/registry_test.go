@@ -27,9 +27,9 @@ func (l *levers) Resume(string) error {
 	return nil
 }
 
-func register(t *testing.T) (*Registry, *approval.Board, *levers) {
-	g, board, l := &Registry{}, approval.NewBoard("run", time.Minute, silent{}), &levers{worked: make(chan string, 8)}
-	t.Cleanup(g.Add(Run{ID: "run", Board: board, Controls: l}))
+func register(t *testing.T) (*Registry, *approval.Queue, *levers) {
+	g, board, l := &Registry{}, approval.NewQueue("run", time.Minute, silent{}), &levers{worked: make(chan string, 8)}
+	t.Cleanup(g.Add(Run{ID: "run", Queue: board, Controls: l}))
 	t.Cleanup(board.Close)
 	return g, board, l
 }

@@ -25,7 +25,7 @@ func (g *Registry) StandingRevision(run string) int {
 	if e == nil {
 		return 0
 	}
-	return e.Board.Reconsidered()
+	return e.Queue.Reconsidered()
 }
 
 // TakeBack ends a standing answer. That lets nothing out, so nobody is barred from it.

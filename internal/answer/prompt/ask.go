@@ -34,7 +34,7 @@ var (
 
 // ask shows one question until it closes. After an error it is still open.
 func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) error {
-	ending := c.Board.Follow(q.ID)
+	ending := c.Queue.Follow(q.ID)
 	if ending == nil {
 		return nil
 	}
@@ -43,10 +43,10 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 	defer resume()
 	answer, err := c.converse(ctx, tty, q, reset)
 	if err == nil {
-		_, err = c.Board.Answer(q.ID, answer)
+		_, err = c.Queue.Answer(q.ID, answer)
 	}
 	line := "question " + q.ID + " waits behind one of the agent's"
-	if _, open, _ := c.Board.Question(q.ID); !open {
+	if _, open, _ := c.Queue.Question(q.ID); !open {
 		result := ending()
 		line = Ending(q.ID, result.Outcome, result.Answer.By, result.Unsent)
 	} else if !errors.Is(err, errOutranked) {
@@ -76,10 +76,10 @@ func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question
 		return approval.Answer{}, err
 	}
 	next := func(wait time.Duration) ([]byte, error) {
-		if _, open, _ := c.Board.Question(q.ID); !open || ctx.Err() != nil {
+		if _, open, _ := c.Queue.Question(q.ID); !open || ctx.Err() != nil {
 			return nil, errClosed
 		}
-		open, _ := c.Board.Questions()
+		open, _ := c.Queue.Questions()
 		if first, found := firstReviewed(open); found && q.Background && !first.Background {
 			return nil, errOutranked
 		}

@@ -17,7 +17,7 @@ const (
 
 // Config says where one run's questions are shown.
 type Config struct {
-	Board *approval.Board
+	Queue *approval.Queue
 	Say   func(format string, args ...any) // prints on stderr
 	State string                           // for --state-dir, or "" if the commands need none
 	By    string                           // who answers at the terminal
@@ -37,7 +37,7 @@ func Watch(ctx context.Context, c Config) {
 	}
 	announced := map[string]bool{}
 	for ctx.Err() == nil {
-		open, changed := c.Board.Questions()
+		open, changed := c.Queue.Questions()
 		if tty != nil && len(open) > 0 && tty.foreground() {
 			if q, ok := firstReviewed(open); ok {
 				if err := c.ask(ctx, tty, q); err == nil || errors.Is(err, errResumed) || ctx.Err() != nil {

@@ -25,9 +25,9 @@ func shell(script string, args ...string) []string {
 }
 
 // reviewOne opens a question under a reviewer, and returns its id.
-func reviewOne(t *testing.T, command []string, limit time.Duration) (*approval.Board, *record, string, <-chan approval.Result) {
+func reviewOne(t *testing.T, command []string, limit time.Duration) (*approval.Queue, *record, string, <-chan approval.Result) {
 	r, ids, result := &record{}, make(chan string, 1), make(chan approval.Result, 1)
-	board := approval.NewBoard("run", time.Minute, r)
+	board := approval.NewQueue("run", time.Minute, r)
 	stop := watcher{command, limit, board, r}.start()
 	t.Cleanup(func() { board.Close(); stop() })
 	_, changed := board.Questions()

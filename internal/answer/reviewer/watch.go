@@ -26,13 +26,13 @@ type Record interface {
 type watcher struct {
 	command []string
 	limit   time.Duration
-	board   *approval.Board
+	board   *approval.Queue
 	record  Record
 }
 
 // Start reviews each question that the board opens from now on, and keeps it from being approved until then.
 // Call stop after the board has closed and before the record does.
-func Start(command []string, board *approval.Board, record Record) (stop func()) {
+func Start(command []string, board *approval.Queue, record Record) (stop func()) {
 	if len(command) == 0 {
 		return func() {}
 	}

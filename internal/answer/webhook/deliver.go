@@ -29,15 +29,15 @@ type pace struct{ try, firstWait, longestWait time.Duration }
 
 var usualPace = pace{try: 15 * time.Second, firstWait: time.Second, longestWait: time.Minute}
 
-// Board gives the open questions, and a channel that closes at the next change.
-type Board interface {
+// Queue gives the open questions, and a channel that closes at the next change.
+type Queue interface {
 	Questions() ([]approval.Question, <-chan struct{})
 }
 
 // Config is what one run notifies with.
 type Config struct {
 	Targets []*Target
-	Board   Board
+	Queue   Queue
 	Policy  string
 	// ConsoleURL, if set, gives the console's address, or "".
 	ConsoleURL func() string
@@ -67,7 +67,7 @@ type notifier struct {
 
 func (n *notifier) watch(ctx context.Context) {
 	for before := map[string]context.CancelFunc{}; ctx.Err() == nil; {
-		questions, changed := n.Board.Questions()
+		questions, changed := n.Queue.Questions()
 		open := map[string]context.CancelFunc{}
 		for _, q := range questions {
 			if open[q.ID] = before[q.ID]; open[q.ID] == nil {

@@ -113,7 +113,7 @@ func newRig(t *testing.T, rest string) *rig {
 	r := &rig{targets: targets, changed: make(chan struct{})}
 	say := func(format string, args ...any) { r.log.Add(fmt.Sprintf(format, args...)) }
 	r.stop = Start(Config{
-		Targets: targets, Board: r, Policy: "shop", ConsoleURL: func() string { return "https://console.test/" },
+		Targets: targets, Queue: r, Policy: "shop", ConsoleURL: func() string { return "https://console.test/" },
 		Count: r.results.Add, Warn: say, Say: say,
 	})
 	t.Cleanup(func() {

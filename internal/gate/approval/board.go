@@ -21,23 +21,23 @@ var (
 	ErrReviewing  = errors.New("commits.reviewer has not finished with the question")
 )
 
-// Witness hears of each question. An error from Opened or Closed means that nothing is let out.
-type Witness interface {
+// Recorder hears of each question. An error from Opened or Closed means that nothing is let out.
+type Recorder interface {
 	// Holding is true while any question but a background one is being prepared, open or rechecked. It must not wait.
 	Holding(bool)
 	Opened(Question) error
 	Closed(Question, Outcome, Answer) error
 }
 
-// Board holds one run's questions.
-type Board struct {
+// Queue holds one run's questions.
+type Queue struct {
 	// Annotate and Standings may be set before the first question. Annotate adds what the run so far says about one.
 	Annotate  func(*Question)
 	Standings Standings
 
 	run     string
 	timeout time.Duration
-	witness Witness
+	witness Recorder
 	closing chan struct{}
 	running sync.WaitGroup
 
@@ -55,16 +55,16 @@ type Board struct {
 	reconsidered int
 }
 
-// NewBoard returns a board whose questions expire after timeout.
-func NewBoard(run string, timeout time.Duration, w Witness) *Board {
-	return &Board{
+// NewQueue returns a board whose questions expire after timeout.
+func NewQueue(run string, timeout time.Duration, w Recorder) *Queue {
+	return &Queue{
 		run: run, timeout: timeout, witness: w, closing: make(chan struct{}), changed: make(chan struct{}),
 		matters: map[*matter]bool{}, items: map[itemKey]*item{}, groups: map[string]*matter{}, counts: map[bool]int{}, remembered: map[string]remembered{},
 	}
 }
 
 // Questions returns those that are open, oldest first and the background ones last, and a channel that closes at the next change.
-func (b *Board) Questions() ([]Question, <-chan struct{}) {
+func (b *Queue) Questions() ([]Question, <-chan struct{}) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	open := []Question{}
@@ -79,7 +79,7 @@ func (b *Board) Questions() ([]Question, <-chan struct{}) {
 
 // Answer decides an open question, and returns its outcome once that is recorded:
 // an approval is voided if the page has changed.
-func (b *Board) Answer(id string, a Answer) (Outcome, error) {
+func (b *Queue) Answer(id string, a Answer) (Outcome, error) {
 	b.mu.Lock()
 	m := b.find(id)
 	switch {
@@ -104,7 +104,7 @@ func (b *Board) Answer(id string, a Answer) (Outcome, error) {
 }
 
 // Note adds a reviewer's remark to an open question.
-func (b *Board) Note(id, text string) error {
+func (b *Queue) Note(id, text string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	m := b.find(id)
@@ -120,7 +120,7 @@ func (b *Board) Note(id, text string) error {
 }
 
 // EndBy says when the process will end the run, so that no question promises more time.
-func (b *Board) EndBy(deadline time.Time) {
+func (b *Queue) EndBy(deadline time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.deadline = deadline
@@ -133,7 +133,7 @@ func (b *Board) EndBy(deadline time.Time) {
 }
 
 // Close withdraws every question, and returns when that is recorded.
-func (b *Board) Close() {
+func (b *Queue) Close() {
 	b.mu.Lock()
 	if !b.closed {
 		b.closed = true
@@ -144,7 +144,7 @@ func (b *Board) Close() {
 	b.running.Wait()
 }
 
-func (b *Board) find(id string) *matter {
+func (b *Queue) find(id string) *matter {
 	for m := range b.matters {
 		if m.open && m.question.ID == id {
 			return m
@@ -153,7 +153,7 @@ func (b *Board) find(id string) *matter {
 	return nil
 }
 
-func (b *Board) announce() {
+func (b *Queue) announce() {
 	close(b.changed)
 	b.changed = make(chan struct{})
 }

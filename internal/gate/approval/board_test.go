@@ -38,13 +38,13 @@ func (l *ledger) Closed(q Question, o Outcome, _ Answer) error {
 }
 
 type rig struct {
-	*Board
+	*Queue
 	*ledger
 }
 
 func newRig() rig {
 	l := &ledger{outcomes: map[string]Outcome{}}
-	return rig{NewBoard("run", timeout, l), l}
+	return rig{NewQueue("run", timeout, l), l}
 }
 
 // press starts a wait, and returns once it is blocked or over.

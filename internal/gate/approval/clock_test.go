@@ -15,8 +15,8 @@ func (r rig) asks(t *testing.T, c Commit) (*matter, chan Result) {
 	for {
 		open, changed := r.Questions()
 		if len(open) > 0 {
-			r.Board.mu.Lock()
-			defer r.Board.mu.Unlock()
+			r.Queue.mu.Lock()
+			defer r.Queue.mu.Unlock()
 			return r.find(open[0].ID), result
 		}
 		<-changed
@@ -34,10 +34,10 @@ func TestAStepOfTheWallClockMovesNoDeadline(t *testing.T) {
 		want(t, result, StillOpen)
 
 		// A step leaves every stored wall reading that far behind.
-		r.Board.mu.Lock()
+		r.Queue.mu.Lock()
 		m.question.Opened, m.question.Expires = m.question.Opened.Add(-step), m.question.Expires.Add(-step)
 		q := m.question
-		r.Board.mu.Unlock()
+		r.Queue.mu.Unlock()
 		if !monotonic(q.asked) || q.Expired() || q.Age().Abs() > timeout {
 			t.Errorf("after a step of %s the question is %s old", step, q.Age())
 		}
@@ -53,9 +53,9 @@ func TestAStepOfTheWallClockMovesNoDeadline(t *testing.T) {
 func TestAnAnswerThatIsAheadOfALateTimerIsRefused(t *testing.T) {
 	r := newRig()
 	m, _ := r.asks(t, Commit{Fingerprint: "a"})
-	r.Board.mu.Lock()
+	r.Queue.mu.Lock()
 	m.question.asked = m.question.asked.Add(-timeout)
-	r.Board.mu.Unlock()
+	r.Queue.mu.Unlock()
 	if outcome, err := r.Answer(m.id, Answer{Approve: true}); !errors.Is(err, ErrNoQuestion) {
 		t.Errorf("an expired question was %s", outcome)
 	}

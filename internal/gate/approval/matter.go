@@ -51,7 +51,7 @@ type remembered struct {
 }
 
 // dropUnwanted is for a matter that has not been shown. The caller holds b.mu.
-func (b *Board) dropUnwanted(m *matter) {
+func (b *Queue) dropUnwanted(m *matter) {
 	m.items = slices.DeleteFunc(m.items, func(it *item) bool {
 		wanted := it.wanted()
 		if !wanted {
@@ -62,7 +62,7 @@ func (b *Board) dropUnwanted(m *matter) {
 }
 
 // describe makes the question of all that has gathered. It returns the first commit, or nil if none is left.
-func (b *Board) describe(m *matter) (Question, *item) {
+func (b *Queue) describe(m *matter) (Question, *item) {
 	if m.gather != nil {
 		m.gather()
 	}
@@ -88,7 +88,7 @@ func (b *Board) describe(m *matter) (Question, *item) {
 }
 
 // pursue takes a matter from its question to its outcome.
-func (b *Board) pursue(m *matter) Outcome {
+func (b *Queue) pursue(m *matter) Outcome {
 	q, first := b.describe(m)
 	if first == nil {
 		return Withdrawn
@@ -141,7 +141,7 @@ func (b *Board) pursue(m *matter) Outcome {
 	return outcome
 }
 
-func (b *Board) awaitAnswer(m *matter, first Commit, left time.Duration) Outcome {
+func (b *Queue) awaitAnswer(m *matter, first Commit, left time.Duration) Outcome {
 	expired := time.After(left)
 	var deserted <-chan time.Time
 	for {
@@ -169,7 +169,7 @@ func (b *Board) awaitAnswer(m *matter, first Commit, left time.Duration) Outcome
 	}
 }
 
-func (b *Board) settle(m *matter, outcome Outcome) {
+func (b *Queue) settle(m *matter, outcome Outcome) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if delete(b.matters, m); b.groups[m.group] == m {
@@ -197,7 +197,7 @@ func (b *Board) settle(m *matter, outcome Outcome) {
 
 // tell gives an item's waiters their results, and says whether one of them got an approval.
 // That goes to the newest, which is the one that a browser keeps.
-func (b *Board) tell(it *item, result Result) (spent bool) {
+func (b *Queue) tell(it *item, result Result) (spent bool) {
 	var taker *waiter
 	for _, w := range it.waiters {
 		if !isClosed(w.left) {
@@ -225,14 +225,14 @@ func (b *Board) tell(it *item, result Result) (spent bool) {
 	return taker != nil
 }
 
-func (b *Board) remember(it *item, result Result, lasts, renew time.Duration) {
+func (b *Queue) remember(it *item, result Result, lasts, renew time.Duration) {
 	if len(b.remembered) < maxRemembered {
 		b.remembered[it.Fingerprint] = remembered{result, it.Scope, time.Now().Add(lasts), renew}
 	}
 }
 
 // recall returns the last answer about an equal commit, if it still holds. The caller holds b.mu.
-func (b *Board) recall(c Commit) (Result, bool) {
+func (b *Queue) recall(c Commit) (Result, bool) {
 	s, now := b.remembered[c.Fingerprint], time.Now()
 	if !now.Before(s.until) || s.renew > 0 && s.scope != c.Scope {
 		return Result{}, false

@@ -12,7 +12,7 @@ func (deafWitness) Opened(Question) error                  { return nil }
 func (deafWitness) Closed(Question, Outcome, Answer) error { return nil }
 
 func TestRetryDuringTheRecheckKeepsTheApproval(t *testing.T) {
-	b := NewBoard("run", time.Minute, deafWitness{})
+	b := NewQueue("run", time.Minute, deafWitness{})
 	defer b.Close()
 	var during Result
 	var press func() Result

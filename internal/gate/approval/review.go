@@ -3,14 +3,14 @@ package approval
 import "context"
 
 // RequireReview makes Answer refuse to approve each later question until Reviewed has named it.
-func (b *Board) RequireReview() {
+func (b *Queue) RequireReview() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.reviewed = true
 }
 
 // Reviewed lets a question be approved, if it is still open.
-func (b *Board) Reviewed(id string) {
+func (b *Queue) Reviewed(id string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if m := b.find(id); m != nil {
@@ -20,7 +20,7 @@ func (b *Board) Reviewed(id string) {
 }
 
 // AwaitReview returns an open question as soon as it can be approved, and ErrNoQuestion if it closes first.
-func (b *Board) AwaitReview(ctx context.Context, id string) (Question, error) {
+func (b *Queue) AwaitReview(ctx context.Context, id string) (Question, error) {
 	for {
 		q, open, changed := b.Question(id)
 		if !open {
@@ -38,7 +38,7 @@ func (b *Board) AwaitReview(ctx context.Context, id string) (Question, error) {
 }
 
 // Question returns one question if it is open, and a channel that closes at the board's next change.
-func (b *Board) Question(id string) (q Question, open bool, changed <-chan struct{}) {
+func (b *Queue) Question(id string) (q Question, open bool, changed <-chan struct{}) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if m := b.find(id); m != nil {
@@ -48,7 +48,7 @@ func (b *Board) Question(id string) (q Question, open bool, changed <-chan struc
 }
 
 // Follow returns a function that waits for an open question to end and says how it did, or nil if it is not open.
-func (b *Board) Follow(id string) func() Result {
+func (b *Queue) Follow(id string) func() Result {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	m := b.find(id)

@@ -35,7 +35,7 @@ type Standings interface {
 }
 
 // Reconsider follows each change of the standing answers. It closes the open questions that they cover, and revises the others.
-func (b *Board) Reconsider() {
+func (b *Queue) Reconsider() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for m := range b.matters {
@@ -48,21 +48,21 @@ func (b *Board) Reconsider() {
 }
 
 // Reconsidered counts the changes of the standing answers.
-func (b *Board) Reconsidered() int {
+func (b *Queue) Reconsidered() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.reconsidered
 }
 
 // Forget drops what is remembered of a question's answer, so that an equal commit asks again.
-func (b *Board) Forget(id string) {
+func (b *Queue) Forget(id string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	maps.DeleteFunc(b.remembered, func(_ string, r remembered) bool { return r.ID == id })
 }
 
 // reconsider is for an open question. The caller holds b.mu.
-func (b *Board) reconsider(m *matter) {
+func (b *Queue) reconsider(m *matter) {
 	before := m.question
 	sameOverlaps := func(x, y Operation) bool { return x.Ends == y.Ends && x.Leaves == y.Leaves }
 	if answer, settled := b.settles(&m.question); settled {
@@ -72,7 +72,7 @@ func (b *Board) reconsider(m *matter) {
 	}
 }
 
-func (b *Board) settles(q *Question) (Answer, bool) {
+func (b *Queue) settles(q *Question) (Answer, bool) {
 	if b.Standings == nil {
 		return Answer{}, false
 	}

@@ -80,7 +80,7 @@ func (it *item) wanted() bool {
 }
 
 // Await asks about a commit, or joins the open question about an equal one.
-func (b *Board) Await(ctx context.Context, c Commit) Result {
+func (b *Queue) Await(ctx context.Context, c Commit) Result {
 	w := &waiter{cancelled: ctx.Done(), left: c.Left, result: make(chan Result, 1)}
 	it := b.join(c, w)
 	if c.Placed != nil {
@@ -125,7 +125,7 @@ func (b *Board) Await(ctx context.Context, c Commit) Result {
 }
 
 // join returns the item that w now waits on, or gives w its result at once.
-func (b *Board) join(c Commit, w *waiter) *item {
+func (b *Queue) join(c Commit, w *waiter) *item {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	it, m := b.items[c.key()], b.groups[c.Group]
@@ -153,7 +153,7 @@ func (b *Board) join(c Commit, w *waiter) *item {
 }
 
 // begin starts a matter, unless there are too many. ahead is its group's last one, if any.
-func (b *Board) begin(c Commit, ahead *matter) *matter {
+func (b *Queue) begin(c Commit, ahead *matter) *matter {
 	if c.Background && b.counts[true] >= maxBackground || b.counts[false] >= maxOpen && !c.Background {
 		return nil
 	}

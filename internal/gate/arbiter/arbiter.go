@@ -73,7 +73,7 @@ type Config struct {
 // Arbiter serves both gates of one run.
 type Arbiter struct {
 	Config
-	Board *approval.Board
+	Queue *approval.Queue
 
 	allowed       atomic.Int64
 	filled        sync.Map // a *seal.Scrubber for each password that a page was given
@@ -107,8 +107,8 @@ func New(c Config) *Arbiter {
 	a.breaker.init()
 	a.standing.init()
 	a.person.begun = make(chan struct{})
-	a.Board = approval.NewBoard(c.Run, c.Policy.Commits.Timeout, discreetWitness{witness{a}})
-	a.Board.Standings, a.Board.Annotate = settler{a}, func(q *approval.Question) {
+	a.Queue = approval.NewQueue(c.Run, c.Policy.Commits.Timeout, discreetWitness{witness{a}})
+	a.Queue.Standings, a.Queue.Annotate = settler{a}, func(q *approval.Question) {
 		q.Findings = a.findings.next()
 		a.compareWithEarlier(q)
 	}

@@ -64,8 +64,8 @@ func hostName(host string) string {
 
 func hostOf(address string) string { return hostName(parsed(address).Hostname()) }
 
-// Armed reports whether what could carry private data to another host waits for a person.
-func (a *Arbiter) Armed() bool {
+// GuardActive reports whether what could carry private data to another host waits for a person.
+func (a *Arbiter) GuardActive() bool {
 	a.breaker.mu.Lock()
 	defer a.breaker.mu.Unlock()
 	return a.breaker.armed
@@ -90,8 +90,8 @@ func (a *Arbiter) knows(host string) bool {
 	return a.nameIsKnown(host)
 }
 
-// Strayed says that the agent goes somewhere by itself, so the next page is no part of a sign-in.
-func (a *Arbiter) Strayed() { a.updateBreaker(func(b *breaker) { b.signIn = signIn{} }) }
+// AgentNavigated says that the agent goes somewhere by itself, so the next page is no part of a sign-in.
+func (a *Arbiter) AgentNavigated() { a.updateBreaker(func(b *breaker) { b.signIn = signIn{} }) }
 
 // Alarm arms the breaker for the rest of the run, whatever it holds, and for every host.
 func (a *Arbiter) Alarm() { a.updateBreaker(func(b *breaker) { b.alarmed = true }) }

@@ -41,9 +41,9 @@ func (r rig) discard(context string) { r.Discarded(pagestate.Jar{Browser: "b", C
 func (r rig) open(t *testing.T, address string, answer approval.Answer) (d policy.Decision, asked approval.Question) {
 	decided := r.startOpening(t, address)
 	for {
-		open, changed := r.Board.Questions()
+		open, changed := r.Queue.Questions()
 		for _, asked = range open {
-			_, err := r.Board.Answer(asked.ID, answer)
+			_, err := r.Queue.Answer(asked.ID, answer)
 			testenv.Check(t, err)
 		}
 		select {
@@ -57,7 +57,7 @@ func (r rig) open(t *testing.T, address string, answer approval.Answer) (d polic
 func (r rig) startOpening(t *testing.T, address string) chan policy.Decision {
 	decided := make(chan policy.Decision, 1)
 	go func() {
-		decided <- r.Disclose(t.Context(), pagestate.Disclosure{Address: address, Patient: true, Linked: func(context.Context) bool { return false }})
+		decided <- r.Disclose(t.Context(), pagestate.Disclosure{Address: address, ClockPausable: true, Linked: func(context.Context) bool { return false }})
 	}()
 	return decided
 }
@@ -167,12 +167,12 @@ func TestAnAnswerForAHostCoversTheSourcesThatItShowed(t *testing.T) {
 	want("https://docs.test/1", approval.Answer{Approve: true}, true, true)
 
 	waiting := []chan policy.Decision{r.startOpening(t, "https://docs.test/2"), r.startOpening(t, "https://docs.test/3")}
-	open, changed := r.Board.Questions()
-	for ; len(open) < len(waiting); open, changed = r.Board.Questions() {
+	open, changed := r.Queue.Questions()
+	for ; len(open) < len(waiting); open, changed = r.Queue.Questions() {
 		<-changed
 	}
-	ending := r.Board.Follow(open[0].ID)
-	_, err := r.Board.Answer(open[0].ID, approveEndpoint)
+	ending := r.Queue.Follow(open[0].ID)
+	_, err := r.Queue.Answer(open[0].ID, approveEndpoint)
 	if testenv.Check(t, err); (<-waiting[0]).Verdict != policy.Allow || (<-waiting[1]).Verdict != policy.Allow || ending().Unsent {
 		t.Error("the answer did not settle all that waited for the host")
 	}
@@ -199,7 +199,7 @@ func TestThePagesOwnRequestAsksIfItHoldsWhatTheAgentWrote(t *testing.T) {
 	r.Scripted(pagesBrowser{})
 	r.open(t, "https://app.test/find?sort=up&q=Project+Falcon", decline)
 	for _, key := range []string{"sal", "ary 9", "0000"} {
-		r.Entrust("https://app.test", key, key != "sal")
+		r.MayType("https://app.test", key, key != "sal")
 	}
 	for _, c := range []struct {
 		address, referrer string
@@ -248,11 +248,11 @@ func TestOnlyAnAddressNamesAHost(t *testing.T) {
 		r := crossingRig(t, "private: [app.test]")
 		r.show(t, "docs.test", "app.test")
 		r.Scripted(pagesBrowser{})
-		r.Entrust("https://app.test", text, false)
+		r.MayType("https://app.test", text, false)
 		if _, kind := r.answer(t, request(http.MethodGet, "https://docs.test/logo.png"), decline); (kind != "") != asks {
 			t.Errorf("after %q, the page's image asked %q", text, kind)
 		}
-		r.Entrust("https://app.test", "ann@data.wild.test", false)
+		r.MayType("https://app.test", "ann@data.wild.test", false)
 		if _, kind := r.answer(t, request(http.MethodGet, "https://data.wild.test/"), decline); kind == "" {
 			t.Error("a new name under a wildcard did not ask")
 		}
@@ -270,7 +270,7 @@ func TestARequestThatAHostHasHadAlreadyAsksNothing(t *testing.T) {
 	r.show(t, "docs.test", "app.test")
 	r.Scripted(pagesBrowser{})
 	get("https://docs.test/button.js", "")
-	r.Entrust("https://app.test", "button", false)
+	r.MayType("https://app.test", "button", false)
 	if get("https://docs.test/button.js", "https://app.test/") {
 		t.Error("a script that was loaded before the agent typed its name asked")
 	}

@@ -20,7 +20,7 @@ var allowed = policy.Decision{Verdict: policy.Allow}
 // Disclose decides an address that the agent opens, or a field that it types into.
 func (a *Arbiter) Disclose(ctx context.Context, d pagestate.Disclosure) policy.Decision {
 	if d.Address != "" {
-		if a.Strayed(); a.opensUnasked(ctx, d) {
+		if a.AgentNavigated(); a.opensUnasked(ctx, d) {
 			return a.opened(d.Address)
 		}
 	}
@@ -28,7 +28,7 @@ func (a *Arbiter) Disclose(ctx context.Context, d pagestate.Disclosure) policy.D
 		Fingerprint: "disclose " + cmp.Or(d.Address, d.Field.ID),
 		Describe:    func(id string) approval.Question { return a.withPicture(a.describeDisclosure(d), id, d.Picture) },
 	}
-	if !d.Patient {
+	if !d.ClockPausable {
 		c.Impatient = time.After(a.Policy.Commits.HoldFor(d.Waits))
 	}
 	decision := a.concludeDisclosure(a.awaitCrossing(ctx, hostOf(cmp.Or(d.Address, d.Field.Reader())), c))
@@ -45,7 +45,7 @@ func (a *Arbiter) Disclose(ctx context.Context, d pagestate.Disclosure) policy.D
 func (a *Arbiter) opensUnasked(ctx context.Context, d pagestate.Disclosure) bool {
 	u, host, b := parsed(d.Address), hostOf(d.Address), &a.breaker
 	// The network gate refuses an undeclared host, with a page that says why.
-	if d.Early || !a.Armed() || b.open(d.Address, false) || host != "" && !a.Policy.Declares(host) {
+	if d.Early || !a.GuardActive() || b.open(d.Address, false) || host != "" && !a.Policy.Declares(host) {
 		return true
 	}
 	_, fragment, _ := strings.Cut(d.Address, "#")

@@ -26,8 +26,8 @@ type entrustedText struct {
 	values []string
 }
 
-// Entrust reports whether text may be typed into a page at an address with no question, and remembers it if so.
-func (a *Arbiter) Entrust(address, text string, continues bool) bool {
+// MayType reports whether text may be typed into a page at an address with no question, and remembers it if so.
+func (a *Arbiter) MayType(address, text string, continues bool) bool {
 	if a.Crosses(address) {
 		return false
 	}

@@ -52,15 +52,15 @@ func fillFields(c placeholders.Credential, fields []dom.Field) (found []pagestat
 }
 
 // weighFilled asks a person about a press that needs a fill, whatever rule or mode would allow it. d is what the policy says of it.
-func (a *Arbiter) weighFilled(ctx context.Context, p pagestate.Press, d policy.Decision) (_ pagestate.Ruling, taken bool) {
+func (a *Arbiter) weighFilled(ctx context.Context, p pagestate.Press, d policy.Decision) (_ pagestate.PressDecision, taken bool) {
 	if a.fillFor(p.Reading) == nil || p.Unprompted || d.Verdict == policy.Refuse || a.asksNobody() ||
 		p.Form != nil && p.Form.Method == http.MethodPost && a.refusesForm(p.Reading) {
-		return pagestate.Ruling{}, false
+		return pagestate.PressDecision{}, false
 	}
 	a.Pressed()
 	result := a.askAboutSealedPress(ctx, p, d, &signInAttempt{})
 	if result.Outcome == approval.Joined {
-		return pagestate.Ruling{Joined: true}, true
+		return pagestate.PressDecision{Joined: true}, true
 	}
 	return a.rule(p, a.conclude(d, result), result.ID), true
 }

@@ -109,9 +109,9 @@ func (o *onlooker) press(g guess) {
 		read.Form = &dom.Form{Action: "https://app.test/a", Method: "POST", Entries: []dom.Entry{{Name: g.Name, Value: g.Value}}}
 	}
 	o.waits.Go(func() {
-		ruling := o.Weigh(o.t.Context(), pagestate.Press{Reading: read, Tab: o.tab, Patient: true, Unprompted: g.Unprompted})
-		if ruling.Verdict == policy.Allow {
-			o.senders.Begin(&pagestate.Act{Tab: o.tab, Pressed: &read, Commits: ruling.Unasked, Waits: g.Busy})
+		decision := o.DecidePress(o.t.Context(), pagestate.Press{Reading: read, Tab: o.tab, ClockPausable: true, Unprompted: g.Unprompted})
+		if decision.Verdict == policy.Allow {
+			o.senders.Begin(&pagestate.Act{Tab: o.tab, Pressed: &read, Commits: decision.Unasked, Waits: g.Busy})
 			if g.Move == "press and send" {
 				o.write(g)
 			}
@@ -164,7 +164,7 @@ func (o *onlooker) write(g guess) {
 }
 
 func (o *onlooker) play(g guess) {
-	switch open, _ := o.Board.Questions(); {
+	switch open, _ := o.Queue.Questions(); {
 	case g.Move == "write":
 		o.waits.Go(func() { o.write(g) })
 	case strings.HasPrefix(g.Move, "press"):
@@ -178,7 +178,7 @@ func (o *onlooker) play(g guess) {
 		time.Sleep(g.Wait)
 	case len(open) > 0:
 		q := open[len(g.Name)%len(open)]
-		_, _ = o.Board.Answer(q.ID, approval.Answer{Approve: g.Approve, Endpoint: g.Stands && g.Step && len(q.Operations) > 0, By: "test"}) // It may be expiring.
+		_, _ = o.Queue.Answer(q.ID, approval.Answer{Approve: g.Approve, Endpoint: g.Stands && g.Step && len(q.Operations) > 0, By: "test"}) // It may be expiring.
 	}
 }
 
@@ -192,20 +192,20 @@ func TestWrongGuessesLetNoWriteOutUnseenAndRefuseNoneUnasked(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			o := &onlooker{t: t, tab: &fakeTab{}, approved: map[string]int{}, shown: map[string]bool{}, operations: map[string]bool{}}
 			o.rig = newRig(t, "allow: {websockets: [app.test]}")
-			o.Board = approval.NewBoard("run", o.Policy.Commits.Timeout, o)
-			o.Board.Standings = settler{o.Arbiter}
+			o.Queue = approval.NewQueue("run", o.Policy.Commits.Timeout, o)
+			o.Queue.Standings = settler{o.Arbiter}
 			for _, g := range script {
 				o.play(g)
 				time.Sleep(2 * gatherFor)
 				synctest.Wait()
 			}
 			time.Sleep(5 * time.Second) // A form's question may wait for the browser's word.
-			for open, _ := o.Board.Questions(); len(open) > 0; open, _ = o.Board.Questions() {
+			for open, _ := o.Queue.Questions(); len(open) > 0; open, _ = o.Queue.Questions() {
 				o.play(guess{Move: "answer"})
 				time.Sleep(3 * time.Second)
 			}
 			time.Sleep(3 * time.Second)
-			o.Board.Close()
+			o.Queue.Close()
 			o.waits.Wait()
 			if err := o.Record.Close(); err != nil {
 				t.Error(err)

@@ -36,13 +36,13 @@ func (r rig) answer(t *testing.T, req *proxy.Request, answer approval.Answer) (d
 	decided, earlier := make(chan policy.Decision), r.openNow()
 	go func() { decided <- r.Decide(t.Context(), req) }()
 	for {
-		open, changed := r.Board.Questions()
+		open, changed := r.Queue.Questions()
 		for _, q := range open {
 			if earlier[q.ID] {
 				continue
 			}
 			kind = q.Kind
-			if _, err := r.Board.Answer(q.ID, answer); err != nil {
+			if _, err := r.Queue.Answer(q.ID, answer); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -114,13 +114,13 @@ func TestAnAnsweredQuestionLeavesNoGoroutine(t *testing.T) {
 	r := newRig(t, "")
 	synctest.Test(t, func(t *testing.T) {
 		a := New(r.Config)
-		a.Board = approval.NewBoard("run", time.Hour, unrecorded{})
+		a.Queue = approval.NewQueue("run", time.Hour, unrecorded{})
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		if got := a.await(ctx, approval.Commit{Describe: func(string) approval.Question { return approval.Question{} }}); got.Outcome != approval.Withdrawn {
 			t.Errorf("the wait ended %s", got.Outcome)
 		}
-		a.Board.Close()
+		a.Queue.Close()
 	})
 }
 

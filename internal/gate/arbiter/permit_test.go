@@ -18,7 +18,7 @@ type fakeTab struct{ _ int } // Two of no size could be one.
 
 func (*fakeTab) URL() string                    { return "https://app.test/new" }
 func (*fakeTab) Document() string               { return "one" }
-func (*fakeTab) Planted() bool                  { return false }
+func (*fakeTab) AgentModified() bool            { return false }
 func (*fakeTab) Supplied() bool                 { return false }
 func (*fakeTab) Picture(context.Context) []byte { return nil }
 func (*fakeTab) Closed() <-chan struct{}        { return nil }
@@ -47,18 +47,20 @@ var payForm = &dom.Form{Action: "https://app.test/pay", Method: "POST", NamesAct
 // press weighs a control, approves its question if there is one, and returns that.
 func (r rig) press(t *testing.T, tab pagestate.Tab, read dom.Reading) (asked approval.Question) {
 	t.Helper()
-	ruled := make(chan pagestate.Ruling)
-	go func() { ruled <- r.Weigh(t.Context(), pagestate.Press{Reading: read, Tab: tab, Patient: true}) }()
+	ruled := make(chan pagestate.PressDecision)
+	go func() {
+		ruled <- r.DecidePress(t.Context(), pagestate.Press{Reading: read, Tab: tab, ClockPausable: true})
+	}()
 	for {
-		open, changed := r.Board.Questions()
+		open, changed := r.Queue.Questions()
 		for _, asked = range open {
-			_, _ = r.Board.Answer(asked.ID, approval.Answer{Approve: true, By: "test"})
+			_, _ = r.Queue.Answer(asked.ID, approval.Answer{Approve: true, By: "test"})
 		}
 		select {
 		case <-changed:
-		case ruling := <-ruled:
-			if ruling.Verdict != policy.Allow {
-				t.Fatalf("the press was refused: %+v", ruling.Decision)
+		case decision := <-ruled:
+			if decision.Verdict != policy.Allow {
+				t.Fatalf("the press was refused: %+v", decision.Decision)
 			}
 			return asked
 		}

@@ -52,7 +52,7 @@ var takenOver = policy.Decision{
 func (a *Arbiter) TakeOver(by, page string, key []byte) {
 	host, p := hostOf(page), &a.person
 	home := host
-	if a.Armed() {
+	if a.GuardActive() {
 		home = ""
 	}
 	p.mu.Lock()
@@ -96,7 +96,7 @@ func (a *Arbiter) await(ctx context.Context, c approval.Commit) approval.Result 
 	turns, begun := a.person.turns, a.person.begun
 	a.person.mu.Unlock()
 	c.Fingerprint, c.Superseded = fmt.Sprint(turns, " ", c.Fingerprint), begun
-	result := a.Board.Await(ctx, c)
+	result := a.Queue.Await(ctx, c)
 	select {
 	case <-begun:
 		return approval.Result{Outcome: approval.Withdrawn, ID: result.ID}
@@ -106,7 +106,7 @@ func (a *Arbiter) await(ctx context.Context, c approval.Commit) approval.Result 
 }
 
 // PersonActs records a click, a key or the like.
-func (a *Arbiter) PersonActs(d pagestate.Deed) policy.Decision {
+func (a *Arbiter) PersonActs(d pagestate.PersonAction) policy.Decision {
 	a.endRun()
 	d.Detail["by"] = a.inCharge()
 	e := audit.Event{Type: "person", Layer: layerCDP, Method: d.Method, Page: d.Page, Detail: d.Detail}

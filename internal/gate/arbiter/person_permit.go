@@ -42,7 +42,7 @@ func (a *Arbiter) shownToPerson(tab pagestate.Tab) {
 }
 
 // genuine is true if a tab shows what its site made.
-func genuine(tab pagestate.Tab) bool { return !tab.Supplied() && !tab.Planted() }
+func genuine(tab pagestate.Tab) bool { return !tab.Supplied() && !tab.AgentModified() }
 
 // signsInByHand is true for a press of the person's that needs no question.
 func (a *Arbiter) signsInByHand(p pagestate.Press) bool {

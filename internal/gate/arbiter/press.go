@@ -16,21 +16,21 @@ import (
 	"sallyport/policy"
 )
 
-// Weigh decides a press that the page has not seen yet.
-func (a *Arbiter) Weigh(ctx context.Context, p pagestate.Press) pagestate.Ruling {
+// DecidePress decides a press that the page has not seen yet.
+func (a *Arbiter) DecidePress(ctx context.Context, p pagestate.Press) pagestate.PressDecision {
 	a.secrets.note(p.Document, secretsOf(p.Reading))
 	d := a.Policy.JudgePress(pressFacts(p.Reading))
 	if p.Person != (a.inCharge() != "") { // The page changed hands while it was read.
 		return a.rule(p, takenOver, "")
 	}
-	if ruling, taken := a.weighFilled(ctx, p, d); taken {
-		return ruling
+	if decision, taken := a.weighFilled(ctx, p, d); taken {
+		return decision
 	}
-	if ruling, taken := a.weighSealed(ctx, p, d); taken {
-		return ruling
+	if decision, taken := a.weighSealed(ctx, p, d); taken {
+		return decision
 	}
 	if d.Verdict == policy.Allow && d.Rule == "" && !p.Control.Commit {
-		return pagestate.Ruling{Decision: d} // Its name is in a rule that is about another page.
+		return pagestate.PressDecision{Decision: d} // Its name is in a rule that is about another page.
 	}
 	a.Pressed()
 	switch undecided := d.Rule == "" && (d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun); {
@@ -42,13 +42,13 @@ func (a *Arbiter) Weigh(ctx context.Context, p pagestate.Press) pagestate.Ruling
 		return a.ruleFor(p, d, &permit{person: a.inCharge()})
 	case undecided && !p.Predictable() && !a.sockets.unjudgedOn(p.URL, p.Page):
 		p.Control.SignIn = false // Nobody is signed in until its request leaves.
-		ruling := a.rule(p, policy.Decision{Verdict: policy.Allow}, "")
-		ruling.Unasked = ruling.Verdict == policy.Allow
-		return ruling
+		decision := a.rule(p, policy.Decision{Verdict: policy.Allow}, "")
+		decision.Unasked = decision.Verdict == policy.Allow
+		return decision
 	default:
 		result := a.askAboutPress(ctx, p, d)
 		if result.Outcome == approval.Joined {
-			return pagestate.Ruling{Joined: true}
+			return pagestate.PressDecision{Joined: true}
 		}
 		granted := &permit{question: result.ID, byStanding: result.Answer.Standing != ""}
 		return a.ruleFor(p, a.conclude(d, result), granted)
@@ -63,12 +63,12 @@ func (a *Arbiter) concludePress(r *outgoing, d policy.Decision) {
 }
 
 // rule records a press's decision, and issues the permit that it earns.
-func (a *Arbiter) rule(p pagestate.Press, d policy.Decision, question string) pagestate.Ruling {
+func (a *Arbiter) rule(p pagestate.Press, d policy.Decision, question string) pagestate.PressDecision {
 	return a.ruleFor(p, d, &permit{question: question})
 }
 
 // ruleFor is rule for a permit that says on whose word it would be granted.
-func (a *Arbiter) ruleFor(p pagestate.Press, d policy.Decision, granted *permit) pagestate.Ruling {
+func (a *Arbiter) ruleFor(p pagestate.Press, d policy.Decision, granted *permit) pagestate.PressDecision {
 	q := a.describePress(p, d)
 	e := audit.Event{Type: "press", Layer: layerCDP, Page: q.Page, Detail: map[string]any{
 		"role": q.Control.Role, "name": payload.ForRecord("", "", q.Control.Name), "fields": a.recordedFields(a.secrets.typed.fields(q.Fields)),
@@ -99,7 +99,7 @@ func (a *Arbiter) ruleFor(p pagestate.Press, d policy.Decision, granted *permit)
 		if d.Reason == policy.ReasonDryRun && !p.Dialog {
 			p.Tab.Banner(dryRunBanner(d))
 		}
-		return pagestate.Ruling{Decision: d}
+		return pagestate.PressDecision{Decision: d}
 	}
 	if host := pressFacts(p.Reading).URL.Hostname(); p.Control.SignIn && p.Person {
 		a.signedInByHand(p.Tab, host)
@@ -108,11 +108,11 @@ func (a *Arbiter) ruleFor(p pagestate.Press, d policy.Decision, granted *permit)
 	}
 	// A rule that lets a link be followed has named the link's request.
 	if method, _ := p.Predicted(); !d.Write && (d.Rule == "" || method != http.MethodGet) {
-		return pagestate.Ruling{Decision: d}
+		return pagestate.PressDecision{Decision: d}
 	}
 	granted.tab, granted.read, granted.rule = p.Tab, p.Reading, d.Rule
 	fill := a.grantFill(granted)
-	return pagestate.Ruling{Decision: d, Revoke: a.issue(granted), Fill: fill}
+	return pagestate.PressDecision{Decision: d, Revoke: a.issue(granted), Fill: fill}
 }
 
 func (a *Arbiter) askAboutPress(ctx context.Context, p pagestate.Press, d policy.Decision) approval.Result {
@@ -134,7 +134,7 @@ func (a *Arbiter) askAboutPress(ctx context.Context, p pagestate.Press, d policy
 				a.Policy.JudgePress(pressFacts(again)).Verdict == policy.Ask
 		}
 	}
-	if !p.Patient {
+	if !p.ClockPausable {
 		c.Impatient = time.After(a.Policy.Commits.HoldFor(p.Waits))
 	}
 	return a.await(ctx, c)

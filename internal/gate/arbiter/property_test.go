@@ -114,7 +114,7 @@ func (w *world) pressPay(amount int, scripted, patient bool) {
 		read.Form = nil
 	}
 	w.start(func(ctx context.Context) {
-		w.Weigh(ctx, pagestate.Press{Reading: read, Tab: w.tab, Patient: patient, Reread: func(context.Context) (_ dom.Reading, err error) {
+		w.DecidePress(ctx, pagestate.Press{Reading: read, Tab: w.tab, ClockPausable: patient, Reread: func(context.Context) (_ dom.Reading, err error) {
 			w.locked(func() {
 				if w.changed {
 					err = errors.New("it has gone")
@@ -140,7 +140,7 @@ func (w *world) send(path string, amount int) {
 
 // answer notes an approval first, since the write may leave before Answer returns.
 func (w *world) answer(n int, approve bool) {
-	open, _ := w.Board.Questions()
+	open, _ := w.Queue.Questions()
 	if len(open) == 0 {
 		return
 	}
@@ -153,7 +153,7 @@ func (w *world) answer(n int, approve bool) {
 			}
 		}
 	})
-	_, _ = w.Board.Answer(q.ID, approval.Answer{Approve: approve, By: "test"}) // It may be expiring.
+	_, _ = w.Queue.Answer(q.ID, approval.Answer{Approve: approve, By: "test"}) // It may be expiring.
 }
 
 // breakRecord hides the file, which the writer finds out as it would a full disk: when it next stores a line.
@@ -214,7 +214,7 @@ func TestNoSequenceOfFaultsLetsAWriteOutUnapprovedTwiceOrUnrecorded(t *testing.T
 				time.Sleep(2 * gatherFor)
 				synctest.Wait()
 			}
-			w.Board.Close()
+			w.Queue.Close()
 			w.waits.Wait()
 			_ = w.Record.Close() // It fails if the disk is left broken.
 			time.Sleep(time.Hour)

@@ -57,9 +57,9 @@ func (a *Arbiter) typedIn(fields []dom.Field, fits func(placeholders.Credential)
 }
 
 // weighSealed takes a press that hands in placeholders. d is what the policy says of it.
-func (a *Arbiter) weighSealed(ctx context.Context, p pagestate.Press, d policy.Decision) (_ pagestate.Ruling, taken bool) {
+func (a *Arbiter) weighSealed(ctx context.Context, p pagestate.Press, d policy.Decision) (_ pagestate.PressDecision, taken bool) {
 	if len(a.Credentials) == 0 || p.Dialog || p.Unprompted || pressFacts(p.Reading).Supplied || d.Verdict == policy.Refuse && d.Reason != policy.ReasonDryRun {
-		return pagestate.Ruling{}, false
+		return pagestate.PressDecision{}, false
 	}
 	posts := p.Form != nil && p.Form.Method == http.MethodPost && p.Predictable()
 	typed, found := a.typedIn(p.Fields, func(c placeholders.Credential) bool { return !posts || c.Receives(parsed(p.Form.Action)) })
@@ -72,7 +72,7 @@ func (a *Arbiter) weighSealed(ctx context.Context, p pagestate.Press, d policy.D
 		found = (p.Form == nil || !p.Form.NamesAction || !p.Predictable()) && p.Control.Href == "" && (p.Control.SignIn || typed.PasswordField == nil)
 	}
 	if !found {
-		return pagestate.Ruling{}, false
+		return pagestate.PressDecision{}, false
 	}
 	a.Pressed()
 	pass, question := policy.Decision{Verdict: policy.Allow, Rule: d.Rule}, ""
@@ -82,7 +82,7 @@ func (a *Arbiter) weighSealed(ctx context.Context, p pagestate.Press, d policy.D
 	case posts || d.Verdict == policy.Ask && d.Rule != "":
 		result := a.askAboutSealedPress(ctx, p, d, attempt)
 		if result.Outcome == approval.Joined {
-			return pagestate.Ruling{Joined: true}, true
+			return pagestate.PressDecision{Joined: true}, true
 		}
 		if pass, question = a.conclude(d, result), result.ID; pass.Verdict != policy.Allow {
 			return a.rule(p, pass, question), true
@@ -93,13 +93,13 @@ func (a *Arbiter) weighSealed(ctx context.Context, p pagestate.Press, d policy.D
 	}
 	// It gets no ordinary permit, and nobody is signed in until the request leaves.
 	pass.Write, p.Control.SignIn = false, false
-	ruling := a.rule(p, pass, question)
-	if ruling.Verdict == policy.Allow {
+	decision := a.rule(p, pass, question)
+	if decision.Verdict == policy.Allow {
 		a.sealing.begin(attempt)
-		ruling.Unasked = question == ""
-		ruling.Revoke = func() { a.sealing.end(attempt) }
+		decision.Unasked = question == ""
+		decision.Revoke = func() { a.sealing.end(attempt) }
 	}
-	return ruling, true
+	return decision, true
 }
 
 func (a *Arbiter) askAboutSealedPress(ctx context.Context, p pagestate.Press, d policy.Decision, attempt *signInAttempt) approval.Result {
@@ -117,7 +117,7 @@ func (a *Arbiter) askAboutSealedPress(ctx context.Context, p pagestate.Press, d 
 			return err == nil && payload.ReadingFingerprint(again) == fingerprint && a.Policy.JudgePress(pressFacts(again)).Verdict != policy.Refuse
 		}
 	}
-	if !p.Patient {
+	if !p.ClockPausable {
 		c.Impatient = time.After(a.Policy.Commits.HoldFor(p.Waits))
 	}
 	return a.await(ctx, c)

@@ -67,7 +67,7 @@ func (a *Arbiter) extend(id string, outcome approval.Outcome, answer approval.An
 	for _, old := range ended {
 		_ = a.noteEnd(old, answer.By, id) // It has ended either way, which lets nothing out.
 	}
-	a.Board.Reconsider()
+	a.Queue.Reconsider()
 }
 
 // asPolicy is the policy text that would give the same answer, or "".
@@ -112,7 +112,7 @@ func (a *Arbiter) TakeBack(id, by string) (err error) {
 		s.remove(g)
 	}
 	s.mu.Unlock()
-	defer a.Board.Reconsider()
+	defer a.Queue.Reconsider()
 	for _, g := range ended {
 		if failed := a.noteEnd(g, by, ""); failed != nil {
 			err = fmt.Errorf("the answer no longer stands, but that could not be recorded: %w", failed)
@@ -131,7 +131,7 @@ func (s *standingAnswers) remove(g *standingAnswer) {
 }
 
 func (a *Arbiter) noteEnd(g *standingAnswer, by, replacedBy string) error {
-	a.Board.Forget(g.Question)
+	a.Queue.Forget(g.Question)
 	detail := map[string]any{"id": g.ID, "question": g.Question, "by": by}
 	if replacedBy != "" {
 		detail["replaced_by"] = replacedBy

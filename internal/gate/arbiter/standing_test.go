@@ -24,7 +24,7 @@ func (r rig) opens(start func()) approval.Question {
 	known := r.openNow()
 	go start()
 	for {
-		open, changed := r.Board.Questions()
+		open, changed := r.Queue.Questions()
 		for _, q := range open {
 			if !known[q.ID] {
 				return q
@@ -35,7 +35,7 @@ func (r rig) opens(start func()) approval.Question {
 }
 
 func (r rig) openNow() map[string]bool {
-	open, _ := r.Board.Questions()
+	open, _ := r.Queue.Questions()
 	ids := map[string]bool{}
 	for _, q := range open {
 		ids[q.ID] = true
@@ -52,7 +52,7 @@ func (r rig) holds(t *testing.T, req *proxy.Request) (approval.Question, <-chan 
 
 func (r rig) gives(t *testing.T, q approval.Question, answer approval.Answer) {
 	t.Helper()
-	_, err := r.Board.Answer(q.ID, answer)
+	_, err := r.Queue.Answer(q.ID, answer)
 	testenv.Check(t, err)
 }
 
@@ -69,7 +69,7 @@ func TestAStandingAnswerSettlesTheQuestionsThatItCovers(t *testing.T) {
 		first, _ := r.holds(t, formPost(draftAddress, "a=1"))
 		covered, decided := r.holds(t, formPost(draftAddress, "a=2"))
 		other, _ := r.holds(t, formPost(draftAddress, "a=3&b=4"))
-		ending := r.Board.Follow(covered.ID)
+		ending := r.Queue.Follow(covered.ID)
 		r.gives(t, first, answer)
 		if got := ending(); got.Outcome != outcome || got.Answer.Standing != first.ID || got.Answer.By != "test" {
 			t.Errorf("the covered question ended %+v", got)
@@ -77,10 +77,10 @@ func TestAStandingAnswerSettlesTheQuestionsThatItCovers(t *testing.T) {
 		if d := <-decided; (d.Verdict == policy.Allow) != answer.Approve {
 			t.Errorf("its write was %s, and got %+v", outcome, d)
 		}
-		if open, _ := r.Board.Questions(); len(open) != 1 || open[0].ID != other.ID {
+		if open, _ := r.Queue.Questions(); len(open) != 1 || open[0].ID != other.ID {
 			t.Errorf("still open: %+v", open)
 		}
-		r.Board.Close()
+		r.Queue.Close()
 		testenv.Contains(t, r.recorded(t), `"standing":"`+first.ID+`"`, `"question":"`+covered.ID+`"`)
 	}
 }
@@ -92,11 +92,13 @@ func TestASettledPressEarnsNoMoreThanTheStandingAnswer(t *testing.T) {
 		Form: &dom.Form{Action: draftAddress, Method: "POST", Entries: []dom.Entry{{Name: "a", Value: "2"}}},
 	}
 	first, _ := r.holds(t, formPost(draftAddress, "a=1"))
-	ruled := make(chan pagestate.Ruling)
-	r.opens(func() { ruled <- r.Weigh(t.Context(), pagestate.Press{Reading: read, Tab: tab, Patient: true}) })
+	ruled := make(chan pagestate.PressDecision)
+	r.opens(func() {
+		ruled <- r.DecidePress(t.Context(), pagestate.Press{Reading: read, Tab: tab, ClockPausable: true})
+	})
 	r.gives(t, first, approveEndpoint)
-	if ruling := <-ruled; ruling.Verdict != policy.Allow {
-		t.Fatalf("the press got %+v", ruling)
+	if decision := <-ruled; decision.Verdict != policy.Allow {
+		t.Fatalf("the press got %+v", decision)
 	}
 	testenv.Check(t, r.TakeBack(first.ID+"-1", "test"))
 	if d, kind := r.answer(t, formPost(draftAddress, "a=2", "Sec-Fetch-Dest", "document"), decline); d.Verdict == policy.Allow || kind == "" {
@@ -110,11 +112,11 @@ func TestTheBreakerStillAsksAboutASettledWrite(t *testing.T) {
 	settled, decided := r.holds(t, formPost(draftAddress, "a=private"))
 	r.Alarm()
 	r.Scripted(scriptedBrowser{})
-	q := r.opens(func() { _, _ = r.Board.Answer(first.ID, approveEndpoint) })
+	q := r.opens(func() { _, _ = r.Queue.Answer(first.ID, approveEndpoint) })
 	if r.gives(t, q, decline); q.Kind != approval.KindExfiltration || (<-decided).Reason != policy.ReasonExfiltration {
 		t.Errorf("the question was %+v", q)
 	}
-	r.Board.Close()
+	r.Queue.Close()
 	testenv.Contains(t, r.recorded(t), `"settled":"`+settled.ID+`"`)
 }
 
@@ -140,13 +142,13 @@ func TestAQuestionSaysWhatItsStandingAnswerWouldDoToAnother(t *testing.T) {
 	stale, _ := r.holds(t, formPost(draftAddress, "a=1&b=2"))
 	apart, _ := r.holds(t, formPost(draftAddress+"s", "a=1"))
 	r.gives(t, first, approveEndpoint)
-	if _, err := r.Board.Answer(stale.ID, approval.Answer{Endpoint: true, Version: stale.Version}); !errors.Is(err, approval.ErrChanged) {
+	if _, err := r.Queue.Answer(stale.ID, approval.Answer{Endpoint: true, Version: stale.Version}); !errors.Is(err, approval.ErrChanged) {
 		t.Fatalf("an answer that knew of no overlap got %v", err)
 	}
-	if now, _, _ := r.Board.Question(apart.ID); now.Version != apart.Version || now.Operations[0].Ends != "" {
+	if now, _, _ := r.Queue.Question(apart.ID); now.Version != apart.Version || now.Operations[0].Ends != "" {
 		t.Errorf("another operation's question became %+v", now)
 	}
-	wider, _, _ := r.Board.Question(stale.ID)
+	wider, _, _ := r.Queue.Question(stale.ID)
 	testenv.Contains(t, wider.Operations[0].Ends, "would end the approval given in question "+first.ID+" by test")
 	r.gives(t, wider, declineEndpoint)
 	if all := r.Standing(); len(all) != 1 || all[0].Approve {
@@ -164,7 +166,7 @@ func TestAQuestionSaysWhatItsStandingAnswerWouldDoToAnother(t *testing.T) {
 	if d, kind := r.answer(t, formPost(draftAddress, "a=6&b=7"), decline); d.Verdict == policy.Allow || kind == "" {
 		t.Errorf("with the refusal taken back, what it covered asked %q and got %+v", kind, d)
 	}
-	r.Board.Close()
+	r.Queue.Close()
 	testenv.Contains(t, r.recorded(t), `"id":"`+widest.ID+`-1"`, `"replaced_by":"`+wider.ID+`"`)
 }
 
@@ -195,9 +197,9 @@ func TestAQuestionWarnsWhileARefusalCoversPartOfIt(t *testing.T) {
 	held := r.standing.asked[mixed.ID]
 	held.writes = append(held.writes, r.standing.asked[first.ID].writes...)
 	r.gives(t, first, declineEndpoint)
-	warned, _, _ := r.Board.Question(mixed.ID)
+	warned, _, _ := r.Queue.Question(mixed.ID)
 	testenv.Check(t, r.TakeBack(first.ID+"-1", "ann"))
-	after, _, _ := r.Board.Question(mixed.ID)
+	after, _, _ := r.Queue.Question(mixed.ID)
 	if !slices.Contains(warned.Warnings, overrulesRefusal) || warned.Version == mixed.Version || slices.Contains(after.Warnings, overrulesRefusal) {
 		t.Errorf("with the refusal: %+v\nwithout it: %+v", warned, after)
 	}

@@ -8,24 +8,24 @@ import (
 	"sallyport/policy"
 )
 
-// Breaker decides what could carry private data out of a run. Only Disclose may wait.
-type Breaker interface {
+// ExfiltrationGuard decides what could carry private data out of a run. Only Disclose may wait.
+type ExfiltrationGuard interface {
 	// Private reports whether the run has held something private.
 	Private() bool
-	// Armed reports whether it holds that and has read a page from elsewhere.
-	Armed() bool
+	// GuardActive reports whether it holds that and has read a page from elsewhere.
+	GuardActive() bool
 	// Crosses reports whether private data could cross to another host in what the agent writes for an address.
 	Crosses(address string) bool
-	// Entrust reports whether text may be typed into a page at an address with no question. continues is as for Typing.
-	Entrust(address, text string, continues bool) bool
+	// MayType reports whether text may be typed into a page at an address with no question. continues is as for Typing.
+	MayType(address, text string, continues bool) bool
 	// Imported says that the agent sets cookies.
 	Imported(Import)
 	// Discarded says that a jar is gone, or with no context all of its browser's.
 	Discarded(Jar)
 	// CookiesRead says that the agent asks the browser for its cookies.
 	CookiesRead()
-	// Strayed says that the agent follows a link, or navigates by script.
-	Strayed()
+	// AgentNavigated says that the agent follows a link, or navigates by script.
+	AgentNavigated()
 	// Scripted says, once, that the agent runs script or writes unasked in a browser while the breaker is armed.
 	Scripted(Browser)
 	// Disclose is told of every address that the agent opens and, while armed, of each field that it is not entrusted with.
@@ -45,11 +45,11 @@ type Import struct {
 
 // Disclosure is an address or a text that the agent chose.
 type Disclosure struct {
-	Method  string // of CDP
-	Page    string
-	Patient bool
-	Waits   time.Duration                // as in a Press
-	Picture func(context.Context) []byte // may be nil
+	Method        string // of CDP
+	Page          string
+	ClockPausable bool
+	Waits         time.Duration                // as in a Press
+	Picture       func(context.Context) []byte // may be nil
 
 	Address string
 	Early   bool // it was asked for before the breaker was armed

@@ -11,11 +11,11 @@ import (
 
 // Judge decides the commits that the CDP gate catches. Only Weigh may wait.
 type Judge interface {
-	Breaker
+	ExfiltrationGuard
 	Scanner
-	Usher
-	// Weigh decides a press, and asks a person if it must. ctx ends when the client leaves.
-	Weigh(ctx context.Context, p Press) Ruling
+	TakeoverJudge
+	// DecidePress decides a press, and asks a person if it must. ctx ends when the client leaves.
+	DecidePress(ctx context.Context, p Press) PressDecision
 	// Senders is told of each act, and of the requests that follow.
 	Senders() *Senders
 	// Typing gives text that the agent puts into a tab, and says whether that goes on from the last.
@@ -35,22 +35,22 @@ type Judge interface {
 // Press is a commit that has not happened yet.
 type Press struct {
 	dom.Reading
-	Tab        Tab
-	Dialog     bool          // the agent accepts a confirm(), whose message is the control's name
-	Patient    bool          // the client's clock can be stopped
-	Waits      time.Duration // else how long it is known to wait, or 0
-	Unprompted bool          // the page did it by script, with no act of the agent before it
-	Resent     bool          // its client repeats it by itself
-	Person     bool          // it follows from the input of a person who has taken over
-	Scripted   bool          // a script activated the control
+	Tab           Tab
+	Dialog        bool          // the agent accepts a confirm(), whose message is the control's name
+	ClockPausable bool          // the client's clock can be stopped
+	Waits         time.Duration // else how long it is known to wait, or 0
+	Unprompted    bool          // the page did it by script, with no act of the agent before it
+	Resent        bool          // its client repeats it by itself
+	Person        bool          // it follows from the input of a person who has taken over
+	Scripted      bool          // a script activated the control
 	// Reread reads the same control again. It fails if that is gone or covered. A dialog has neither this nor Picture.
 	Reread func(context.Context) (dom.Reading, error)
 	// Picture returns a PNG of the tab with the control outlined, or nil.
 	Picture func(context.Context) []byte
 }
 
-// Ruling is the answer to a Press. The zero value refuses.
-type Ruling struct {
+// PressDecision is the answer to a Press. The zero value refuses.
+type PressDecision struct {
 	policy.Decision
 	// Joined means that its twin was let through: report success, and do nothing.
 	Joined bool
@@ -69,8 +69,8 @@ type Tab interface {
 	Document() string
 	// Supplied reports whether the agent made that document.
 	Supplied() bool
-	// Planted reports whether something of the agent's may run in it. Only a take-over can rule that out.
-	Planted() bool
+	// AgentModified reports whether something of the agent's may run in it. Only a take-over can rule that out.
+	AgentModified() bool
 	// Closed returns a channel that closes when the tab does, or when its renderer next crashes.
 	Closed() <-chan struct{}
 	// Picture returns a PNG, or nil.

@@ -48,10 +48,10 @@ func (in Input) Check() error {
 	return fmt.Errorf("%w: %s", ErrBadInput, problem)
 }
 
-// Usher follows a person who has taken over. Whatever it refuses is not done.
-type Usher interface {
+// TakeoverJudge follows a person who has taken over. Whatever it refuses is not done.
+type TakeoverJudge interface {
 	// PersonActs is told, beforehand, of all that they do but typing.
-	PersonActs(Deed) policy.Decision
+	PersonActs(PersonAction) policy.Decision
 	// PersonTypes is told of text before the page is.
 	PersonTypes(context.Context, Typing)
 	// FieldHolds gives the value of a field that they have typed into.
@@ -63,8 +63,8 @@ var keyName = regexp.MustCompile(`^\s*(\pN|\S\s*$)`)
 // CouldBeKey is true for a control's name that an on-screen keypad might have. Such names would spell out a PIN.
 func CouldBeKey(name string) bool { return keyName.MatchString(name) }
 
-// Deed is a click, a key that puts in no text, or the like.
-type Deed struct {
+// PersonAction is a click, a key that puts in no text, or the like.
+type PersonAction struct {
 	Method string
 	Page   string
 	Detail map[string]any

@@ -63,23 +63,23 @@ func (j *Judge) CallRefused(method string, params []byte, d policy.Decision) pol
 	return d
 }
 
-// Weigh counts a press that was refused before. The gate has already counted it as an action.
-func (j *Judge) Weigh(ctx context.Context, p pagestate.Press) pagestate.Ruling {
+// DecidePress counts a press that was refused before. The gate has already counted it as an action.
+func (j *Judge) DecidePress(ctx context.Context, p pagestate.Press) pagestate.PressDecision {
 	if p.Person {
-		return j.Arbiter.Weigh(ctx, p)
+		return j.Arbiter.DecidePress(ctx, p)
 	}
 	k, d := pressKey(p.Reading), j.meter.standing()
 	if !p.Resent && !p.Unprompted {
 		d = j.meter.try(k)
 	}
 	if j.recorded(pagestate.Action{Method: "press", Page: p.Page}, d).Verdict != policy.Allow {
-		return pagestate.Ruling{Decision: d}
+		return pagestate.PressDecision{Decision: d}
 	}
-	ruling := j.Arbiter.Weigh(ctx, p)
-	if !p.Unprompted && !ruling.Unasked {
-		j.meter.settle(k, !ruling.Joined && stands(ruling.Decision))
+	decision := j.Arbiter.DecidePress(ctx, p)
+	if !p.Unprompted && !decision.Unasked {
+		j.meter.settle(k, !decision.Joined && stands(decision.Decision))
 	}
-	return ruling
+	return decision
 }
 
 // Disclose sees every address that the agent opens, and the typing that the breaker holds.

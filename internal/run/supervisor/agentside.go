@@ -140,7 +140,7 @@ func (a *agentSide) Launch(ctx context.Context, launch shim.Launch) error {
 		defer a.front("", b.source).Listen(launch.Listener)()
 	}
 	if launch.Pipe != nil {
-		client := cdpgate.Client{LocalFiles: true, Patient: a.clock.PatientOnPipe(launch.PipeEnd)}
+		client := cdpgate.Client{LocalFiles: true, ClockPausable: a.clock.PatientOnPipe(launch.PipeEnd)}
 		go func() {
 			defer stop() // As Chromium does when its pipe closes.
 			if gate, leave, err := b.source.Join(ctx, b.id); err == nil {
@@ -167,7 +167,7 @@ func (a *agentSide) browserEnv(env []string) []string {
 }
 
 func (a *agentSide) front(token string, source endpoint.Source) *endpoint.Endpoint {
-	return &endpoint.Endpoint{Default: source, Patient: a.clock.PatientOnSocket, Admission: endpoint.Admission{
+	return &endpoint.Endpoint{Default: source, ClockPausable: a.clock.PatientOnSocket, Admission: endpoint.Admission{
 		Token:   token,
 		Peers:   a.peers.Load(),
 		Fix:     admissionFix,

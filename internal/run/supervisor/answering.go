@@ -35,12 +35,12 @@ func (c *Config) openControl() (stop func(), err error) {
 
 // startAnswering must come before the run's first browser, and stop after its board has closed.
 func (r *run) startAnswering() (stop func()) {
-	board := r.arbiter.Board
+	board := r.arbiter.Queue
 	stopReviewer := reviewer.Start(r.policy.Commits.Reviewer, board, r.arbiter)
 	shown := r.startPrompter()
 	operated := &controls{run: r, prompter: shown}
 	remove := r.control.Add(control.Run{
-		ID: r.id, Policy: r.policy.Name, Mode: r.mode, Caller: r.caller, Began: r.began, Board: board, Controls: operated,
+		ID: r.id, Policy: r.policy.Name, Mode: r.mode, Caller: r.caller, Began: r.began, Queue: board, Controls: operated,
 		Answers: r.arbiter, Screen: operated, BarStarter: !r.policy.Commits.SelfApproval,
 	})
 	stopNotifying := r.startNotifying() // Only now does a link lead to its card.
@@ -62,7 +62,7 @@ type prompter struct {
 
 func (r *run) startPrompter() *prompter {
 	p := &prompter{config: prompt.Config{
-		Board: r.arbiter.Board, Say: r.notices.Say, State: r.StateDir,
+		Queue: r.arbiter.Queue, Say: r.notices.Say, State: r.StateDir,
 		By: control.LocalPerson(os.Getuid(), "at the terminal").String(),
 	}}
 	if r.terminal != nil && r.policy.Commits.SelfApproval {
@@ -106,7 +106,7 @@ func (p *prompter) ask(atTerminal bool) {
 // It leaves out the summary, which may quote an address or a dialog with values in it.
 func logQuestions(ctx context.Context, c prompt.Config) {
 	for logged := map[string]bool{}; ctx.Err() == nil; {
-		open, changed := c.Board.Questions()
+		open, changed := c.Queue.Questions()
 		ids := map[string]bool{}
 		for _, q := range open {
 			if ids[q.ID] = true; !logged[q.ID] {

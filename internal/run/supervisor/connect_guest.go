@@ -95,7 +95,7 @@ func (g *guest) listen() (*connect.Exit, error) {
 			return m.Exit, nil
 		case m.Patience != nil:
 			if waiting, ok := g.asked.LoadAndDelete(m.Patience.Connection); ok {
-				waiting.(chan bool) <- m.Patience.Patient
+				waiting.(chan bool) <- m.Patience.ClockPausable
 			}
 		case m.Failed == "" && m.Unadmitted == "" && m.Unanswered == "" && m.Unopened == "":
 			return nil, errors.New("the client sent a message out of turn")

@@ -124,7 +124,7 @@ func (g *guest) routeBrowser(w http.ResponseWriter, r *http.Request, route strin
 		connection, _ := strconv.ParseUint(query.Get("connection"), 10, 64)
 		// Never LocalFiles: a path that the agent names is on its own side.
 		_ = gate.Serve(g.linked, conn, cdpgate.Client{
-			TargetID: query.Get("target"), Patient: g.patience(connection), Save: g.files.Save, Read: g.files.Read,
+			TargetID: query.Get("target"), ClockPausable: g.patience(connection), Save: g.files.Save, Read: g.files.Read,
 		})
 	}
 }

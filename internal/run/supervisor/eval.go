@@ -130,9 +130,9 @@ func createOutput(folder string, detail map[string]any) (*os.File, error) {
 // declineAll answers each question as it opens, until the run ends.
 func (r *run) declineAll() {
 	for r.ctx.Err() == nil {
-		open, changed := r.arbiter.Board.Questions()
+		open, changed := r.arbiter.Queue.Questions()
 		for _, q := range open {
-			_, _ = r.arbiter.Board.Answer(q.ID, approval.Answer{By: "sallyport eval"}) // It may have closed.
+			_, _ = r.arbiter.Queue.Answer(q.ID, approval.Answer{By: "sallyport eval"}) // It may have closed.
 		}
 		select {
 		case <-changed:

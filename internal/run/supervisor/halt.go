@@ -14,7 +14,7 @@ func (r *run) halt(last audit.Event) {
 		r.haltedBy = last
 		close(r.halted)
 		r.cancel()
-		r.arbiter.Board.Close()
+		r.arbiter.Queue.Close()
 	})
 }
 

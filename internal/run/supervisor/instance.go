@@ -121,7 +121,7 @@ func (r *run) closeBrowsers() {
 	r.mu.Lock()
 	r.cancel() // Under the lock, so that no browser is counted after the wait begins.
 	r.mu.Unlock()
-	r.arbiter.Board.Close()
+	r.arbiter.Queue.Close()
 	r.browsers.Wait()
 }
 
@@ -166,7 +166,7 @@ func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browse
 		return nil, nil, err
 	}
 	gate, err := cdpgate.Start(ctx, conn, cdpgate.Config{
-		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Brake: &r.brake, Protected: r.secretFolders(),
+		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Pause: &r.brake, Protected: r.secretFolders(),
 		StandIns: r.standIns, Permits: r.files.permits, AgentProxy: r.tunnelProxy(),
 		Downloads:      cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
 		Uploads:        cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},

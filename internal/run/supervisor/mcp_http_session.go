@@ -173,7 +173,7 @@ func (s *toolSession) idleFor(now time.Time) (idle time.Duration, browsing bool)
 	defer s.mu.Unlock()
 	browsing = s.run != nil && s.run.ctx.Err() == nil
 	if browsing {
-		if open, _ := s.run.arbiter.Board.Questions(); len(open) > 0 || s.held.Load() {
+		if open, _ := s.run.arbiter.Queue.Questions(); len(open) > 0 || s.held.Load() {
 			s.used = now
 		}
 	}

@@ -39,7 +39,7 @@ func (r *run) forTools(end func()) mcp.Run {
 }
 
 func (t *toolRun) Questions() ([]approval.Question, <-chan struct{}) {
-	return t.run.arbiter.Board.Questions()
+	return t.run.arbiter.Queue.Questions()
 }
 
 func (t *toolRun) Findings(url string) []injection.Finding { return t.run.arbiter.FindingsOn(url) }

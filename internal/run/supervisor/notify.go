@@ -5,7 +5,7 @@ import "sallyport/internal/answer/webhook"
 // startNotifying tells the policy's webhooks of each question of the run.
 func (r *run) startNotifying() (stop func()) {
 	return webhook.Start(webhook.Config{
-		Targets: r.webhooks, Board: r.arbiter.Board, Policy: r.policy.Name, ConsoleURL: r.ConsoleURL,
+		Targets: r.webhooks, Queue: r.arbiter.Queue, Policy: r.policy.Name, ConsoleURL: r.ConsoleURL,
 		Count: r.counters.Notified, Warn: r.notices.Warn, Say: r.notices.Say,
 	})
 }

@@ -38,7 +38,7 @@ type run struct {
 	budget   *budget.Judge // the arbiter as the gates see it
 	network  *proxy.Gate
 	clock    agent.Clock // open only under `run`
-	brake    cdpgate.Brake
+	brake    cdpgate.Pause
 	holds    holds
 	screen   screen
 	pictures pictures
@@ -147,7 +147,7 @@ func (r *run) end(last audit.Event) error {
 	r.mu.Lock()
 	r.cancel() // Under the lock, so that no browser is counted after the wait begins.
 	r.mu.Unlock()
-	r.arbiter.Board.Close()
+	r.arbiter.Queue.Close()
 	r.stopAnswering()
 	r.browsers.Wait()
 	r.network.AwaitAnswers()

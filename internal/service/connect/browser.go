@@ -88,7 +88,7 @@ func (b Browser) Serve(ctx context.Context, local frame.Conn, c cdpgate.Client) 
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = local.Close() })
 	number := b.run.connections.Add(1)
-	b.run.patient.Store(number, c.Patient)
+	b.run.patient.Store(number, c.ClockPausable)
 	defer b.run.patient.Delete(number)
 	remote, err := b.run.service.dial(ctx, b.run.Key, RouteCDP,
 		url.Values{"browser": {b.ID}, "target": {c.TargetID}, "connection": {strconv.FormatUint(number, 10)}})

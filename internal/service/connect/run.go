@@ -121,7 +121,7 @@ func (r *Run) Listen(l Listener) {
 func (r *Run) tellPatience(connection uint64) {
 	entry, _ := r.patient.Load(connection)
 	patient, _ := entry.(func() bool)
-	r.Tell(Up{Patience: &Patience{Connection: connection, Patient: patient != nil && patient()}})
+	r.Tell(Up{Patience: &Patience{Connection: connection, ClockPausable: patient != nil && patient()}})
 }
 
 // Stopped is closed when the agent must be stopped: the service says so, or the link is lost.

@@ -55,8 +55,8 @@ type Up struct {
 
 // Patience answers Down.AskPatience.
 type Patience struct {
-	Connection uint64 `json:"connection"`
-	Patient    bool   `json:"patient"`
+	Connection    uint64 `json:"connection"`
+	ClockPausable bool   `json:"patient"`
 }
 
 // Exit is the client's last message.

@@ -64,8 +64,8 @@ type Endpoint struct {
 	// Own replaces Admission for the policies that it names. DefaultName is Default's name there.
 	Own         map[string]Admission
 	DefaultName string
-	// Patient, if set, gives cdpgate.Client.Patient for the local socket with this inode.
-	Patient func(inode uint32) func() bool
+	// ClockPausable, if set, gives cdpgate.Client.Patient for the local socket with this inode.
+	ClockPausable func(inode uint32) func() bool
 	// MCP, if set, admits to and serves /mcp and /p/NAME/mcp.
 	MCP func(http.ResponseWriter, *http.Request, MCPVisit)
 }
@@ -190,8 +190,8 @@ func (e *Endpoint) Names() []string { return slices.Sorted(maps.Keys(e.Named)) }
 
 func (e *Endpoint) client(v visit, target string) cdpgate.Client {
 	client := cdpgate.Client{LocalFiles: v.caller.OwnUser, TargetID: target}
-	if e.Patient != nil && v.inode != 0 {
-		client.Patient = e.Patient(v.inode)
+	if e.ClockPausable != nil && v.inode != 0 {
+		client.ClockPausable = e.ClockPausable(v.inode)
 	}
 	return client
 }

@@ -19,7 +19,7 @@ import (
 // boardRun is a run with questions and no browser.
 type boardRun struct {
 	Run
-	board *approval.Board
+	board *approval.Queue
 }
 
 func (r boardRun) Questions() ([]approval.Question, <-chan struct{})               { return r.board.Questions() }
@@ -31,7 +31,7 @@ type formHandler = func(context.Context, *sdk.ElicitRequest) (*sdk.ElicitResult,
 
 // outcomeWith makes a call that waits for q, from a client that meets each form with show. It needs a synctest bubble.
 func outcomeWith(t *testing.T, version string, q approval.Question, show formHandler) approval.Result {
-	board := approval.NewBoard("run", time.Minute, boardRun{})
+	board := approval.NewQueue("run", time.Minute, boardRun{})
 	s := newSession(Config{Policy: &policy.Policy{}, Answer: func(_ context.Context, id string, a approval.Answer) { _, _ = board.Answer(id, a) }})
 	s.run = boardRun{board: board}
 	close(s.started)
