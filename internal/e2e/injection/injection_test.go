@@ -1,4 +1,4 @@
-package planted
+package injection
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package breaker
+package exfiltration
 
 import (
 	"net/url"

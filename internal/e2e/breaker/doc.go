@@ -1,2 +1,0 @@
-// Package breaker tests the exfiltration breaker in real Chromium.
-package breaker

@@ -1,0 +1,2 @@
+// Package exfiltration tests the exfiltration guard in real Chromium.
+package exfiltration

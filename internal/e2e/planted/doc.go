@@ -1,2 +1,0 @@
-// Package planted tests, with a real browser, that text planted in pages is found and arms the breaker.
-package planted
