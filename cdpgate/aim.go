@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 const (

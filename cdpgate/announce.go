@@ -1,7 +1,7 @@
 package cdpgate
 
 import (
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 // announce passes an event on to the client whose session it came on, unless it tells

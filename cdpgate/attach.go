@@ -3,7 +3,7 @@ package cdpgate
 import (
 	"slices"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

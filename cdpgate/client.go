@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/frame"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

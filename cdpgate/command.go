@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/methods"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

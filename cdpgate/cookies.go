@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"sallyport/cdpgate/internal/cookies"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard/standin"
 	"sallyport/internal/text/plaintext"

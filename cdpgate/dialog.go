@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"sallyport/cdpgate/internal/page"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard/placeholders"
 )

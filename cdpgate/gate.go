@@ -24,7 +24,7 @@ import (
 	"sallyport/cdpgate/internal/cookies"
 	"sallyport/cdpgate/internal/files"
 	"sallyport/cdpgate/internal/page"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard/standin"
 	"sallyport/policy"

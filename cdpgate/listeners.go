@@ -3,7 +3,7 @@ package cdpgate
 import (
 	"context"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 // listensScript is given the console's getEventListeners, which lists the listeners of the world that calls it.

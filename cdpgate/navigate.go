@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

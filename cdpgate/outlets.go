@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 )
 

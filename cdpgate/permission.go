@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

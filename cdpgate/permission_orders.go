@@ -9,7 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

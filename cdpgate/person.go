@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"strings"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 )
 

@@ -9,7 +9,7 @@ import (
 	"image/png"
 	"math"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/text/weburl"
 	"sallyport/policy"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"sallyport/cdpgate/internal/page"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 // follow keeps the live picture and the replay's pictures with what a client does.

@@ -7,7 +7,7 @@ import (
 	"image/color"
 	"image/jpeg"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 const (

@@ -3,7 +3,7 @@ package cdpgate
 import (
 	"sync/atomic"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 // session is one attachment to a target: the gate's own, or a client's.

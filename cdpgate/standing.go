@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

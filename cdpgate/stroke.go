@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/gate/payload"

@@ -4,7 +4,7 @@ import (
 	"maps"
 
 	"sallyport/cdpgate/internal/cookies"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 // maxIntercepted bounds the document requests that clients hold paused.

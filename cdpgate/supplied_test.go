@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/testenv"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

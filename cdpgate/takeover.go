@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard/placeholders"
 	"sallyport/policy"

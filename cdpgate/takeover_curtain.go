@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"sallyport/cdpgate/frame"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

@@ -3,7 +3,7 @@ package cdpgate
 import (
 	"strings"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 // A person's text goes only into a tab that is clean. No tab is when a take-over begins. One becomes so when it

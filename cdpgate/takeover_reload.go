@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 const (

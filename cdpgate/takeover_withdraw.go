@@ -3,7 +3,7 @@ package cdpgate
 import (
 	"slices"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 // During a take-over nothing of the agent's may get into a new document: its standing orders are out of force,

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/page"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 const (

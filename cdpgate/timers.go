@@ -3,7 +3,7 @@ package cdpgate
 import (
 	"maps"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 const maxTimed = 64 // frames of one document whose timers can be stopped

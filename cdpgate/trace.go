@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/gate/payload"
 )

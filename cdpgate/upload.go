@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"sallyport/cdpgate/internal/files"
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 

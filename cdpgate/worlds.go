@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 )
 
 // world is a JavaScript execution context.

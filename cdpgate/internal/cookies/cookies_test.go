@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/guard/standin"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/text/weburl"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/guard/standin"
 	"sallyport/internal/text/weburl"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"sallyport/cdpgate/internal/wire"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/dom"
 )
 
