@@ -97,7 +97,7 @@ func (g *Gate) followCauses() {
 		})
 	}
 	if first {
-		g.config.Commits.Scripted(causeKeeper{g})
+		g.config.Exfiltration.Scripted(causeKeeper{g})
 	}
 }
 
@@ -139,8 +139,8 @@ func (g *Gate) noteCause(t *tab, p requestEvent, byAgent, byPage bool) {
 	if !on {
 		return
 	}
-	unasked := from.address != "" && !g.config.Commits.Crosses(from.address)
-	hidden := len(p.Request.Fragment) > 1 && g.config.Commits.Crosses(p.Request.URL)
+	unasked := from.address != "" && !g.config.Exfiltration.Crosses(from.address)
+	hidden := len(p.Request.Fragment) > 1 && g.config.Exfiltration.Crosses(p.Request.URL)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	key, body := causeKey(p.Request.Method, p.Request.URL)

@@ -37,7 +37,7 @@ func (g *Gate) veilEvent(method string, event []byte) []byte {
 func getCookies(cmd *command) {
 	g := cmd.client.gate
 	if g.config.Commits != nil {
-		g.config.Commits.CookiesRead()
+		g.config.Exfiltration.CookiesRead()
 	}
 	if g.config.Policy.Browser.ExposeCookies {
 		cmd.forward()

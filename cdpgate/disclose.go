@@ -26,7 +26,7 @@ func (cmd *command) open(address string, next func()) {
 		d.Picture = t.Picture
 	}
 	// A client's navigations keep their order, and its other commands go on meanwhile.
-	armed, lane := g.config.Commits.GuardActive(), &cmd.client.openings
+	armed, lane := g.config.Exfiltration.GuardActive(), &cmd.client.openings
 	if !armed && lane.Idle() {
 		d.Early = true
 		cmd.disclose(d, next)
@@ -35,7 +35,7 @@ func (cmd *command) open(address string, next func()) {
 	cmd.queue(lane, func() {
 		d.ClockPausable, d.Waits = cmd.client.patient(), cmd.client.waits()
 		cmd.disclose(d, func() {
-			if g.config.Commits.GuardActive() && !g.config.Commits.Crosses(address) {
+			if g.config.Exfiltration.GuardActive() && !g.config.Exfiltration.Crosses(address) {
 				g.followRelays()
 			} else if strings.Contains(address, "#") { // The breaker has judged this fragment.
 				g.mu.Lock()
@@ -48,7 +48,7 @@ func (cmd *command) open(address string, next func()) {
 }
 
 func (cmd *command) disclose(d pagestate.Disclosure, next func()) {
-	if decision := cmd.client.gate.config.Commits.Disclose(cmd.client.ctx, d); decision.Verdict == policy.Allow {
+	if decision := cmd.client.gate.config.Exfiltration.Disclose(cmd.client.ctx, d); decision.Verdict == policy.Allow {
 		next()
 	} else {
 		cmd.refuseCommit(decision)
@@ -65,7 +65,7 @@ func typeInput(cmd *command, text, typed string) {
 	}
 	g := cmd.client.gate
 	deliver := func(t *tab) {
-		g.config.Commits.Typing(t, typed, continues)
+		g.config.Pages.Typing(t, typed, continues)
 		t.forwardInput(cmd)
 	}
 	if g.config.Commits == nil || !g.armed() {
@@ -141,7 +141,7 @@ func (t *tab) entrust(field pagestate.TypedField, typed string, continues bool) 
 		g.supplied.mark(t.page.id, false)
 	}
 	g.mu.Unlock()
-	if !blank && !g.config.Commits.MayType(field.Reader(), typed, continues) {
+	if !blank && !g.config.Exfiltration.MayType(field.Reader(), typed, continues) {
 		return false
 	}
 	g.followRelays()

@@ -33,7 +33,7 @@ func (cmd *command) beforeEdit(restyles bool) {
 		return
 	}
 	t.beforeScript(nil, true)
-	if restyles && g.config.Commits.Private() {
+	if restyles && g.config.Exfiltration.Private() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		t.outlets.restyled = true
@@ -67,7 +67,7 @@ func leaveScript(cmd *command, p struct {
 
 // expectRequests is for when something of the agent's making is about to run.
 func (g *Gate) expectRequests() {
-	if g.config.Commits != nil && g.config.Commits.GuardActive() {
+	if g.config.Commits != nil && g.config.Exfiltration.GuardActive() {
 		g.followCauses()
 	}
 }

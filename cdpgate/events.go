@@ -150,10 +150,10 @@ func (g *Gate) onReport(s *session, call bindingCall) {
 	case kind == "field":
 		g.onField(s, report)
 	case kind == "forms":
-		g.config.Commits.FormsRead(report.Forms)
+		g.config.Pages.FormsRead(report.Forms)
 	case kind == "secrets":
-		g.config.Commits.SecretsRead(w.unique, report.Secrets)
+		g.config.Pages.SecretsRead(w.unique, report.Secrets)
 	case kind == "confirmation":
-		g.config.Commits.Confirmed(report.Page, report.Text)
+		g.config.Pages.Confirmed(report.Page, report.Text)
 	}
 }

@@ -31,7 +31,7 @@ func (g *Gate) readForms() {
 		reads.Go(func() {
 			var forms []dom.FormState
 			if g.ask(ctx, at, &forms, "forms") == nil {
-				g.config.Commits.FormsRead(forms)
+				g.config.Pages.FormsRead(forms)
 			}
 		})
 	}

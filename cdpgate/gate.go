@@ -60,7 +60,13 @@ type Config struct {
 	Policy  *policy.Policy
 	Arbiter Arbiter
 	// Commits decides presses. Without it the gate holds none, and writes meet only the network gate.
-	Commits            pagestate.Judge
+	Commits pagestate.Judge
+	// These are needed with Commits.
+	Pages        pagestate.PageObserver
+	Exfiltration pagestate.ExfiltrationGuard
+	Scanner      pagestate.Scanner
+	Takeover     pagestate.TakeoverJudge
+
 	Downloads, Uploads Folder
 	// Budget, if set, counts the agent's actions and retries. It needs Commits.
 	Budget pagestate.Budget
@@ -171,7 +177,7 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 	})
 	if g.text.gate, g.text.due = g, map[spot]*time.Timer{}; c.Commits != nil {
 		g.senders = c.Commits.Senders()
-		c.Commits.Reading(&g.text)
+		c.Scanner.Reading(&g.text)
 	}
 	g.link.LastWords = c.LastWords
 	go func() {

@@ -42,13 +42,13 @@ func (cmd *command) noteImport(i pagestate.Import, context string) {
 	}
 	g.mu.Unlock()
 	i.Jar = g.jar(context)
-	g.config.Commits.Imported(i)
+	g.config.Exfiltration.Imported(i)
 }
 
 // noteDiscarded tells the breaker that a context is gone, or with "" the whole browser.
 func (g *Gate) noteDiscarded(context string) {
 	if g.config.Commits != nil {
-		g.config.Commits.Discarded(g.jar(context))
+		g.config.Exfiltration.Discarded(g.jar(context))
 	}
 }
 

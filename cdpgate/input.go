@@ -157,7 +157,7 @@ func dispatchKeyEvent(cmd *command, p keyParams) {
 			t.forwardStroke(cmd, s, nil)
 		}
 		if p.Text == " " && !cmd.client.person {
-			t.gate.config.Commits.Typing(t, p.Text, true)
+			t.gate.config.Pages.Typing(t, p.Text, true)
 		}
 		if p.Type == "keyUp" {
 			delete(t.keys, key)

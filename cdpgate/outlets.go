@@ -75,14 +75,14 @@ func (s linkSet) add(link string) {
 // beforeScript runs ahead of each script call, and of each edit through the DOM domain.
 func (t *tab) beforeScript(script []byte, acts bool) {
 	g := t.gate
-	if !g.config.Commits.Private() {
+	if !g.config.Exfiltration.Private() {
 		return
 	}
 	readable := len(script) <= maxSortedScript
 	retargeted := script == nil || readable && retargets.Match(script)
 	edits := retargeted || readable && editsPage.Match(script)
 	if acts || retargeted {
-		g.config.Commits.AgentNavigated()
+		g.config.Exfiltration.AgentNavigated()
 	}
 	g.expectRequests()
 	if !edits && !acts {
@@ -140,7 +140,7 @@ func (g *Gate) linked(ctx context.Context, address string) bool {
 // beforeLink runs ahead of a press on a link, so that its navigation is known for the site's own.
 func (t *tab) beforeLink(ctx context.Context) {
 	g := t.gate
-	g.config.Commits.AgentNavigated()
+	g.config.Exfiltration.AgentNavigated()
 	g.mu.Lock()
 	relays := g.causes.relays
 	g.mu.Unlock()

@@ -127,7 +127,7 @@ func (h *hands) describe(ctx context.Context, t *tab, p point) wire.Object {
 }
 
 func (h *hands) record(t *tab, method string, detail wire.Object) error {
-	if d := h.gate.config.Commits.PersonActs(pagestate.PersonAction{Method: method, Page: t.URL(), Detail: detail}); d.Verdict != policy.Allow {
+	if d := h.gate.config.Takeover.PersonActs(pagestate.PersonAction{Method: method, Page: t.URL(), Detail: detail}); d.Verdict != policy.Allow {
 		return errors.New(explain(d))
 	}
 	return nil
@@ -185,7 +185,7 @@ func (h *hands) answerDialog(ctx context.Context, t *tab, in pagestate.Input) er
 			return err
 		}
 		params["promptText"] = in.Text
-		h.gate.config.Commits.PersonTypes(ctx, pagestate.Typing{Tab: t, Field: pagestate.TypedField{Label: "a prompt", Secret: true}, Text: in.Text})
+		h.gate.config.Takeover.PersonTypes(ctx, pagestate.Typing{Tab: t, Field: pagestate.TypedField{Label: "a prompt", Secret: true}, Text: in.Text})
 	}
 	if err := h.record(t, in.Type, wire.Object{}); err != nil {
 		return err

@@ -60,7 +60,7 @@ func (h *hands) typeKey(ctx context.Context, t *tab, in pagestate.Input) error {
 		}
 	}
 	if f := h.fields[at]; f != nil && in.Key != "Delete" {
-		h.gate.config.Commits.PersonTypes(ctx, pagestate.Typing{
+		h.gate.config.Takeover.PersonTypes(ctx, pagestate.Typing{
 			Tab: t, Field: f.TypedField, Document: at.world, Supplied: h.gate.isSupplied(at), Code: f.code, Text: text,
 		})
 	} else if err := h.record(t, "key", wire.Object{"key": recordedKey(in.Key)}); err != nil {
@@ -76,7 +76,7 @@ func (h *hands) typeKey(ctx context.Context, t *tab, in pagestate.Input) error {
 	}
 	if f := h.fields[at]; f != nil && !t.showsDialog() {
 		if state, err := h.read(ctx, at, f); err == nil { // The page may have gone on.
-			h.gate.config.Commits.FieldHolds(f.TypedField, state.Value)
+			h.gate.config.Takeover.FieldHolds(f.TypedField, state.Value)
 		}
 	}
 	return nil

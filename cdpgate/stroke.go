@@ -193,7 +193,7 @@ func (t *tab) judge(cmd *command, s *stroke) pagestate.PressDecision {
 	if s.spot.element == 0 {
 		switch s.spot.role {
 		case "button":
-			t.gate.config.Commits.Pressed()
+			t.gate.config.Pages.Pressed()
 		case "link":
 			t.beforeLink(ctx)
 		}

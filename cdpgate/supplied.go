@@ -93,7 +93,7 @@ func answerIntercepted(cmd *command, p interceptParams) {
 	if p.URL != nil {
 		g.veil.Divert()
 	}
-	if cmd.Method == "Fetch.fulfillRequest" && g.config.Commits != nil && g.config.Commits.GuardActive() {
+	if cmd.Method == "Fetch.fulfillRequest" && g.config.Commits != nil && g.config.Exfiltration.GuardActive() {
 		g.followCauses() // What it supplies may make requests.
 	}
 	g.mu.Lock()

@@ -56,7 +56,7 @@ func (r *reader) onText(at spot, report page.Report) {
 		return
 	}
 	r.scans.Add(func() {
-		r.gate.config.Commits.Offered(report.Page, report.Passages)
+		r.gate.config.Scanner.Offered(report.Page, report.Passages)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.queued -= size
@@ -130,8 +130,8 @@ func (r *reader) Ended() bool { return closed(r.gate.Done()) }
 
 // armed is the breaker's state once the text that the agent may have read is scanned.
 func (g *Gate) armed() bool {
-	if !g.config.Commits.GuardActive() {
+	if !g.config.Exfiltration.GuardActive() {
 		g.text.CatchUp()
 	}
-	return g.config.Commits.GuardActive()
+	return g.config.Exfiltration.GuardActive()
 }

@@ -9,19 +9,20 @@ import (
 	"sallyport/policy"
 )
 
-// Judge decides the commits that the CDP gate catches. Only Weigh may wait.
+// Judge decides the commits that the CDP gate catches. Only DecidePress may wait.
 type Judge interface {
-	ExfiltrationGuard
-	Scanner
-	TakeoverJudge
 	// DecidePress decides a press, and asks a person if it must. ctx ends when the client leaves.
 	DecidePress(ctx context.Context, p Press) PressDecision
 	// Senders is told of each act, and of the requests that follow.
 	Senders() *Senders
-	// Typing gives text that the agent puts into a tab, and says whether that goes on from the last.
-	Typing(tab Tab, text string, continues bool)
 	// Loaded says that the tab shows a new document.
 	Loaded(tab Tab, url string)
+}
+
+// PageObserver is told what pages hold and what the agent does in them. It decides nothing.
+type PageObserver interface {
+	// Typing gives text that the agent puts into a tab, and says whether that goes on from the last.
+	Typing(tab Tab, text string, continues bool)
 	// FormsRead gives the latest state of a document's forms.
 	FormsRead(forms []dom.FormState)
 	// SecretsRead gives what a document's password fields hold, so that it is never shown.

@@ -165,19 +165,7 @@ func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browse
 	if err != nil {
 		return nil, nil, err
 	}
-	gate, err := cdpgate.Start(ctx, conn, cdpgate.Config{
-		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Pause: &r.brake, Protected: r.secretFolders(),
-		StandIns: r.standIns, Permits: r.files.permits, AgentProxy: r.tunnelProxy(),
-		Downloads:      cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
-		Uploads:        cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
-		Unclaimed:      filepath.Join(filepath.Dir(r.exchange), "downloads"),
-		Pictures:       r.actionPictures(),
-		NoRoom:         r.noRoom(box),
-		LastWords:      r.lastWords(box),
-		DownloadSource: r.network.DownloadSource,
-
-		Posted: r.network.PostedPage, FailureOf: r.network.FailureOf, KeptProfile: o.Profile != "",
-	})
+	gate, err := r.startCDPGate(ctx, conn, box, o)
 	if err != nil {
 		return nil, nil, startFailure(ctx, box, err)
 	}

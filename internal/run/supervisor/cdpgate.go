@@ -1,0 +1,28 @@
+package supervisor
+
+import (
+	"context"
+	"path/filepath"
+
+	"sallyport/cdpgate"
+	"sallyport/cdpgate/frame"
+	"sallyport/internal/box/browser"
+)
+
+// startCDPGate puts a CDP gate on a browser's pipe. ctx bounds only the start.
+func (r *run) startCDPGate(ctx context.Context, conn frame.Conn, box *browser.Browser, o browser.Options) (*cdpgate.Gate, error) {
+	return cdpgate.Start(ctx, conn, cdpgate.Config{
+		Pages: r.budget, Exfiltration: r.budget, Scanner: r.budget, Takeover: r.budget,
+		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Pause: &r.brake, Protected: r.secretFolders(),
+		StandIns: r.standIns, Permits: r.files.permits, AgentProxy: r.tunnelProxy(),
+		Downloads:      cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
+		Uploads:        cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
+		Unclaimed:      filepath.Join(filepath.Dir(r.exchange), "downloads"),
+		Pictures:       r.actionPictures(),
+		NoRoom:         r.noRoom(box),
+		LastWords:      r.lastWords(box),
+		DownloadSource: r.network.DownloadSource,
+
+		Posted: r.network.PostedPage, FailureOf: r.network.FailureOf, KeptProfile: o.Profile != "",
+	})
+}
