@@ -11,15 +11,12 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"sallyport/internal/quickio"
 )
 
 // browserConn is a connection from the browser, or from the agent's own process.
 type browserConn struct {
 	batchingConn
 	gate     *Gate
-	socket   net.Conn
 	identity *identity // the key that its client trusts
 	agent    bool
 	unread   []byte // bytes that were read ahead
@@ -61,7 +58,7 @@ func (g *Gate) ServeWith(l net.Listener, key *Key) error {
 
 // serveConn closes the connection, and its link to the origin, when serve returns or the gate closes.
 func (g *Gate) serveConn(socket net.Conn, id *identity, serve func(*browserConn)) {
-	c := &browserConn{batchingConn: batchingConn{Conn: quickio.Conn(socket)}, gate: g, socket: socket, identity: id}
+	c := &browserConn{batchingConn: batchingConn{Conn: socket}, gate: g, identity: id}
 	defer survive()
 	defer func() { _ = c.Close(); c.link.close() }()
 	defer context.AfterFunc(g.ctx, func() { _ = c.Close() })()
@@ -92,7 +89,7 @@ func (c *browserConn) putBack(from *bufio.Reader) {
 
 // abort closes with a reset.
 func (c *browserConn) abort() {
-	if tcp, ok := c.socket.(*net.TCPConn); ok {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0)
 	}
 	_ = c.Close()

@@ -24,7 +24,6 @@ func (c *browserConn) handle(browser context.Context, r *message.Request, w mess
 	}
 	defer g.busy.Done()
 	defer survive()
-	growStack(len(r.Method))
 
 	h := r.Fields.Header()
 	u, fault := c.address(r, h)
@@ -159,12 +158,4 @@ func (g *Gate) overrule(req *Request) *policy.Decision {
 		return new(notDeclared(req.URL))
 	}
 	return bodyFault(req.body.failure())
-}
-
-// growStack gives a request's goroutine the stack that it will need, in one cheap step while the stack is shallow.
-//
-//go:noinline
-func growStack(at int) byte {
-	var frame [12 << 10]byte
-	return frame[at%len(frame)]
 }

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"sallyport/internal/quickio"
 	"sallyport/policy"
 	"sallyport/proxy/internal/origintls"
 )
@@ -53,7 +52,7 @@ func (u *upstream) connect(life context.Context, origin *url.URL, hello []byte, 
 		}
 		u.open.Add(1)
 		closeOnce := sync.OnceValue(func() error { u.open.Add(-1); return raw.Close() })
-		last = &originConn{batchingConn{Conn: quickio.Conn(raw)}, closeOnce, context.AfterFunc(life, func() { _ = closeOnce() })}
+		last = &originConn{batchingConn{Conn: raw}, closeOnce, context.AfterFunc(life, func() { _ = closeOnce() })}
 		return last, nil
 	}
 	if origin.Scheme == "http" {

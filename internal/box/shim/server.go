@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sallyport/cdpgate/frame"
-	"sallyport/internal/quickio"
 )
 
 const (
@@ -156,7 +155,7 @@ func (s *Server) carryOut(ctx context.Context, req request, files []*os.File, te
 		defer context.AfterFunc(ctx, func() { _ = launch.Profile.files.Close() })() // It ends a copy.
 	}
 	if req.HasPipe {
-		launch.Pipe, launch.PipeEnd = frame.Pipe(quickio.Received(files[0]), quickio.Received(files[1])), files[0]
+		launch.Pipe, launch.PipeEnd = frame.Pipe(files[0], files[1]), files[0]
 	}
 	if req.HasListener {
 		listener, err := net.FileListener(files[len(files)-1])

@@ -20,7 +20,6 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
-	"sallyport/internal/quickio"
 	"sallyport/policy"
 )
 
@@ -80,7 +79,7 @@ func Listen(l net.Listener, h http.Handler) (stop func()) { return ListenTLS(l, 
 
 // ListenTLS is Listen, with TLS unless config is nil. It offers only HTTP/1.1, which WebSockets need.
 func ListenTLS(l net.Listener, h http.Handler, config *tls.Config) (stop func()) {
-	l = netutil.LimitListener(quickio.Listener(l), maxConnections)
+	l = netutil.LimitListener(l, maxConnections)
 	if config != nil {
 		l = tls.NewListener(l, config)
 	}
