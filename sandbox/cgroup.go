@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"sallyport/internal/state/safefile"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -46,7 +48,7 @@ func claim(l Limits, parents ...string) (g *group, err error) {
 			return g, nil
 		}
 		g.remove()
-		if !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, os.ErrNotExist) {
+		if !errors.Is(err, safefile.ErrLocked) && !errors.Is(err, os.ErrNotExist) {
 			break
 		}
 	}
@@ -59,7 +61,7 @@ func (g *group) makeFolders(parents []string) error {
 		if err := unix.Mkdir(path, 0o700); err != nil {
 			return fmt.Errorf("cannot make a cgroup in %s: %w", parent, err)
 		}
-		folder, err := lockFolder(path)
+		folder, err := safefile.OpenLocked(path)
 		if err != nil {
 			_ = unix.Rmdir(path) // A sweep may have been faster.
 			return err
@@ -70,18 +72,6 @@ func (g *group) makeFolders(parents []string) error {
 		}
 	}
 	return nil
-}
-
-func lockFolder(path string) (*os.File, error) {
-	folder, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		_ = folder.Close()
-		return nil, fmt.Errorf("lock %s: %w", path, err)
-	}
-	return folder, nil
 }
 
 // remove leaves to a later sweep whatever it cannot remove.
@@ -105,7 +95,7 @@ func sweep(parent string) {
 		if !strings.HasPrefix(entry.Name(), groupPrefix) {
 			continue
 		}
-		if folder, err := lockFolder(filepath.Join(parent, entry.Name())); err == nil {
+		if folder, err := safefile.OpenLocked(filepath.Join(parent, entry.Name())); err == nil {
 			_ = unix.Rmdir(folder.Name())
 			_ = folder.Close()
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -11,6 +12,7 @@ import (
 
 	"sallyport/internal/record/replay"
 	"sallyport/internal/record/report"
+	"sallyport/internal/state/safefile"
 )
 
 func newReportCommand() *cobra.Command {
@@ -91,15 +93,12 @@ func writePrivately(path string, write func(io.Writer) error) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return errors.New("it is not a regular file; name another, or leave --output out to use stdout")
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".sallyport-report-*")
-	if err != nil {
-		return errors.Unwrap(err) // without the draft's name
+	options := safefile.Options{Draft: ".sallyport-report-*", Durability: safefile.SyncNone}
+	err := safefile.WriteWith(path, options, func(draft *os.File) error { return write(draft) })
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "open" && filepath.Dir(failed.Path) == filepath.Dir(path) {
+		return failed.Err // without the draft's name
 	}
-	defer func() { _ = os.Remove(draft.Name()) }() // already gone after the rename
-	if err := errors.Join(write(draft), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return err
 }
 
 func requireWhole(r *report.Report) error {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"sallyport/internal/state/safefile"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -33,7 +35,7 @@ func (f *Files) reserve(home string, links, folders []string) (err error) {
 		if err != nil {
 			return unlessNeedless(err)
 		}
-		_ = unix.Flock(int(lock.Fd()), unix.LOCK_SH) // Where there are no locks, release leaves everything.
+		_ = safefile.LockShared(lock) // Where there are no locks, release leaves everything.
 		f.held[home] = &placeholders{home: lock}
 	}
 	held := f.held[home]
@@ -77,7 +79,7 @@ func (p *placeholders) makeFolder(folder string) error {
 // release leaves them to the last run that relies on them: removing one would undo that run's mounts.
 func (p *placeholders) release() {
 	defer func() { _ = p.home.Close() }()
-	if unix.Flock(int(p.home.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+	if safefile.Lock(p.home, 0) != nil {
 		return
 	}
 	for _, name := range startUpFiles {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"sallyport/internal/state/safefile"
 )
 
 const nodePreloadName = "clock.cjs"
@@ -43,18 +45,7 @@ func install(path, content string) error {
 	if present, err := os.ReadFile(path); err == nil && string(present) == content {
 		return nil
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft")
-	if err != nil {
-		return err
-	}
-	_, err = draft.WriteString(content)
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
-	}
-	return err
+	return safefile.Write(path, []byte(content), safefile.Options{Durability: safefile.SyncNone})
 }
 
 // preloadVariables puts ours first, so that the agent's own preloads already see the stoppable timers.

@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"sallyport/internal/state/safefile"
 )
 
 const (
@@ -98,14 +100,8 @@ func (p Pin) Save(stateDir string) (err error) {
 	if p.Contents, err = digestTree(folder, addContents); err != nil {
 		return err
 	}
-	file, err := os.Create(pinFile(stateDir) + ".new")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(json.NewEncoder(file).Encode(p), file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return os.Rename(file.Name(), pinFile(stateDir))
+	options := safefile.Options{Draft: "pin.json.new", Mode: 0o666, Durability: safefile.SyncData}
+	return safefile.WriteWith(pinFile(stateDir), options, func(draft *os.File) error { return json.NewEncoder(draft).Encode(p) })
 }
 
 // Unpin forgets the pin, even a damaged one, and leaves the build, which a running service may still use.

@@ -1,7 +1,6 @@
 package shim
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sallyport/internal/state/profile"
+	"sallyport/internal/state/safefile"
 )
 
 const copyTimeout = time.Minute
@@ -52,8 +52,9 @@ func announcePort(folder string, port int, path string) (withdraw func()) {
 	if folder == "" || profile.Holds(folder) && !clientOwnsPortFile() {
 		return func() {} // It would replace the file of the browser whose profile this is.
 	}
-	file, err := writeActivePort(folder, port, path)
-	if err != nil {
+	file, text := filepath.Join(folder, "DevToolsActivePort"), fmt.Appendf(nil, "%d\n%s", port, path)
+	// Clients poll for the file, so it must appear whole.
+	if err := safefile.Write(file, text, safefile.Options{Draft: ".DevToolsActivePort*", Durability: safefile.SyncNone}); err != nil {
 		_, _ = fmt.Fprintln(os.Stderr, "sallyport: cannot write DevToolsActivePort:", err)
 		return func() {}
 	}
@@ -68,21 +69,4 @@ func clientOwnsPortFile() bool {
 
 func canWriteIn(folder string) bool {
 	return os.MkdirAll(folder, 0o700) == nil && unix.Access(folder, unix.W_OK) == nil
-}
-
-// writeActivePort renames into place, since clients poll for the file.
-func writeActivePort(folder string, port int, path string) (string, error) {
-	draft, err := os.CreateTemp(folder, ".DevToolsActivePort")
-	if err != nil {
-		return "", err
-	}
-	_, err = fmt.Fprintf(draft, "%d\n%s", port, path)
-	name := filepath.Join(folder, "DevToolsActivePort")
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), name)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
-	}
-	return name, err
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sallyport/internal/box/browser"
+	"sallyport/internal/state/safefile"
 )
 
 type limits struct {
@@ -111,17 +112,11 @@ func lockStore(stateDir string) (*os.File, error) {
 	if err := os.MkdirAll(browser.Store(stateDir), 0o700); err != nil {
 		return nil, err
 	}
-	store, err := os.Open(browser.Store(stateDir))
-	if err != nil {
-		return nil, err
+	store, err := safefile.OpenLocked(browser.Store(stateDir))
+	if errors.Is(err, safefile.ErrLocked) {
+		err = fmt.Errorf("another install is under way in %s; wait for it to end", browser.Store(stateDir))
 	}
-	if err = unix.Flock(int(store.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		err = fmt.Errorf("another install is under way in %s; wait for it to end", store.Name())
-	}
-	if err != nil {
-		return nil, errors.Join(err, store.Close())
-	}
-	return store, nil
+	return store, err
 }
 
 // replace puts a folder in another's place in one step. What was there ends up at from.

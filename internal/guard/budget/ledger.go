@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"sallyport/internal/state/safefile"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -69,14 +71,10 @@ func lock(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(lockTimeout); ; time.Sleep(time.Millisecond) {
-		if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
-			return file, nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(deadline) {
-			return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), file.Close())
-		}
+	if err := safefile.Lock(file, lockTimeout); err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
+	return file, nil
 }
 
 func readLedger(path string) (l ledger, err error) {
@@ -96,12 +94,6 @@ func readLedger(path string) (l ledger, err error) {
 
 // write replaces the file whole, so that a crash leaves the old one.
 func (l ledger) write(path string) error {
-	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(json.NewEncoder(draft).Encode(l), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	options := safefile.Options{Draft: filepath.Base(path) + ".new", Durability: safefile.SyncData}
+	return safefile.WriteWith(path, options, func(draft *os.File) error { return json.NewEncoder(draft).Encode(l) })
 }

@@ -6,11 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"sallyport/internal/state/safefile"
 	"sallyport/internal/state/statedir"
 )
 
@@ -22,14 +22,10 @@ func lock(stateDir string) (*os.File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("lock the vault: %w", withRemedy(stateDir, err))
 	}
-	for deadline := time.Now().Add(lockTimeout); ; time.Sleep(5 * time.Millisecond) {
-		if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
-			return file, nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(deadline) {
-			return nil, errors.Join(fmt.Errorf("lock %s: %w; is another `sallyport secret` stuck?", file.Name(), err), file.Close())
-		}
+	if err := safefile.Lock(file, lockTimeout); err != nil {
+		return nil, errors.Join(fmt.Errorf("%w; is another `sallyport secret` stuck?", err), file.Close())
 	}
+	return file, nil
 }
 
 // readFile refuses a FIFO or a device, which would hang its reader.
@@ -56,34 +52,4 @@ func withRemedy(stateDir string, err error) error {
 		return err
 	}
 	return fmt.Errorf("%w; run this as the state folder's owner, or if root left files there, run `chown -R --reference=%[2]s %[2]s` as root", err, stateDir)
-}
-
-// publish makes data appear in the state folder whole and durably, as its owner's. place is Rename to replace, or Link never to.
-// The caller holds the lock, so one draft name serves, and a crash's leftover goes with the next write.
-func publish(stateDir, path string, data []byte, place func(in *os.Root, from, to string) error) error {
-	folder, err := statedir.OpenFolder(stateDir, filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = folder.Close() }()
-	name := filepath.Base(path)
-	draft := name + ".new"
-	_ = folder.Remove(draft) // If it stays, the open below says so.
-	file, err := folder.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = folder.Remove(draft) }()
-	_, err = file.Write(data)
-	if err := errors.Join(err, statedir.GiveToOwner(stateDir, file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := place(folder, draft, name); err != nil {
-		return err
-	}
-	entries, err := folder.Open(".")
-	if err != nil {
-		return err
-	}
-	return errors.Join(entries.Sync(), entries.Close())
 }

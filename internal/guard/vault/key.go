@@ -8,6 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"sallyport/internal/state/safefile"
+	"sallyport/internal/state/statedir"
+
 	"filippo.io/age"
 )
 
@@ -55,7 +58,7 @@ func parseKey(path string) (key, fs.FileMode, error) {
 func makeKey(stateDir string) (key, error) {
 	identity, err := age.GenerateX25519Identity()
 	if err == nil {
-		err = publish(stateDir, keyFile, []byte(identity.String()+"\n"), (*os.Root).Link)
+		err = statedir.Write(stateDir, keyFile, []byte(identity.String()+"\n"), safefile.Options{NoReplace: true})
 	}
 	if err != nil {
 		return key{}, fmt.Errorf("make the vault's key: %w", err)

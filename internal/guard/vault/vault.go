@@ -13,6 +13,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"sallyport/internal/state/safefile"
+	"sallyport/internal/state/statedir"
+
 	"filippo.io/age"
 )
 
@@ -110,7 +113,7 @@ func update(stateDir string, change func(map[string]entry) error) error {
 		return errors.New("the vault would pass 16 MiB, so nothing was stored; remove some secrets")
 	}
 	if err == nil {
-		err = publish(stateDir, vaultFile, sealed, (*os.Root).Rename)
+		err = statedir.Write(stateDir, vaultFile, sealed, safefile.Options{})
 	}
 	if err != nil {
 		return fmt.Errorf("write the vault: %w; free space in the state folder or mend its permissions, and try again", err)

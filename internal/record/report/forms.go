@@ -3,9 +3,7 @@ package report
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -13,6 +11,7 @@ import (
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/payload"
 	"sallyport/internal/state/atrest"
+	"sallyport/internal/state/safefile"
 	"sallyport/internal/state/statedir"
 )
 
@@ -48,15 +47,11 @@ func SaveForms(stateDir, run string, forms []dom.FormState, checks []Check) (aud
 	if err != nil {
 		return audit.Event{}, err
 	}
-	file, err := os.OpenFile(formsPath(stateDir, run), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return audit.Event{}, err
-	}
-	_, err = file.Write(data)
+	err = safefile.Write(formsPath(stateDir, run), data, safefile.Options{NoReplace: true, Durability: safefile.SyncData})
 	return audit.Event{Type: typeForms, Detail: map[string]any{
 		"file": formsName, "sha256": digest(data), "forms": len(stored.Forms), "left_out": len(forms) - len(stored.Forms),
 		"checks": len(checks), "failed": Failed(checks),
-	}}, errors.Join(err, file.Sync(), file.Close())
+	}}, err
 }
 
 func readForms(stateDir, run, vouched string) (stored formsFile, err error) {

@@ -4,14 +4,12 @@ package retention
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"sallyport/audit"
 	"sallyport/internal/run/notice"
+	"sallyport/internal/state/safefile"
 )
 
 const (
@@ -51,16 +49,13 @@ type sweeper struct {
 
 func (s *sweeper) sweep(ctx context.Context) error {
 	// Two services that share the folder take turns, or each would remove the excess.
-	folder, err := os.Open(s.state)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = folder.Close() }()
-	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+	folder, err := safefile.OpenLocked(s.state)
+	if errors.Is(err, safefile.ErrLocked) {
 		return nil
 	} else if err != nil {
 		return err
 	}
+	defer func() { _ = folder.Close() }()
 
 	untidy := audit.Tidy(s.state)
 	runs, err := s.survey(ctx)

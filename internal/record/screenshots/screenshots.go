@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"sallyport/internal/state/atrest"
+	"sallyport/internal/state/safefile"
 	"sallyport/internal/state/statedir"
 )
 
@@ -105,16 +106,7 @@ func writeDurably(path string, data []byte) error {
 	if err := os.WriteFile(path, data, 0o600); err != nil {
 		return err
 	}
-	for _, name := range []string{path, filepath.Dir(path)} {
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
+	return errors.Join(safefile.Sync(path), safefile.Sync(filepath.Dir(path)))
 }
 
 func (a *Album) prepare() (err error) {

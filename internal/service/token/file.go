@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sallyport/internal/state/safefile"
 	"sallyport/internal/state/statedir"
 )
 
@@ -98,11 +99,9 @@ func parse(path string, data []byte) ([]Token, error) {
 
 // update writes only what it could first read, so a damaged file is never replaced.
 func update(stateDir string, change func([]Token) ([]Token, error)) error {
-	folder, err := os.Open(stateDir)
-	if err != nil {
+	if _, err := os.Stat(stateDir); err != nil {
 		return err
 	}
-	defer func() { _ = folder.Close() }()
 	held, err := statedir.OpenLock(stateDir, lockFile)
 	if err != nil {
 		return fmt.Errorf("lock the MCP tokens: %w; run this as the state folder's owner, or as root", err)
@@ -120,7 +119,7 @@ func update(stateDir string, change func([]Token) ([]Token, error)) error {
 	}
 	data, err := json.MarshalIndent(contents{formatVersion, tokens}, "", "  ")
 	if err == nil {
-		err = publish(folder, append(data, '\n'))
+		err = statedir.Write(stateDir, tokenFile, append(data, '\n'), safefile.Options{})
 	}
 	if err != nil {
 		return fmt.Errorf("write the MCP tokens: %w; free space in the state folder or mend its permissions, and try again", err)
@@ -130,33 +129,8 @@ func update(stateDir string, change func([]Token) ([]Token, error)) error {
 
 // lock holds until the file is closed.
 func lock(file *os.File) error {
-	for deadline := time.Now().Add(lockTimeout); ; time.Sleep(2 * time.Millisecond) {
-		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if err == nil {
-			return nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(deadline) {
-			return fmt.Errorf("lock %s: %w; is another Sallyport stuck?", file.Name(), err)
-		}
+	if err := safefile.Lock(file, lockTimeout); err != nil {
+		return fmt.Errorf("%w; is another Sallyport stuck?", err)
 	}
-}
-
-// publish replaces the file whole and durably. Under the lock one draft name serves.
-func publish(folder *os.File, data []byte) error {
-	path := filepath.Join(folder.Name(), tokenFile)
-	draft := path + ".new"
-	_ = os.Remove(draft) // A crash may have left it. If it stays, the open below says so.
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft) }()
-	_, err = file.Write(data)
-	if err := errors.Join(err, statedir.GiveToOwner(folder.Name(), file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft, path); err != nil {
-		return err
-	}
-	return folder.Sync()
+	return nil
 }

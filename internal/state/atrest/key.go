@@ -14,6 +14,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"sallyport/internal/state/safefile"
 )
 
 const keySize = 32
@@ -57,27 +59,13 @@ func (k Key) Make() error {
 	}
 	secret := make([]byte, keySize)
 	_, _ = rand.Read(secret) // It never fails.
-	if err := Publish(k.path(), secret, os.Link); !errors.Is(err, fs.ErrExist) {
+	if err := os.MkdirAll(filepath.Dir(k.path()), 0o700); err != nil {
+		return err
+	}
+	if err := safefile.Write(k.path(), secret, safefile.Options{NoReplace: true, Durability: safefile.SyncData}); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
-}
-
-// Publish makes a private file appear whole. place is os.Rename to replace, or os.Link never to.
-func Publish(path string, data []byte, place func(from, to string) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return place(draft.Name(), path)
 }
 
 // ReadFile reads one byte past limit, so that a longer file fails its caller's check.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"sallyport/internal/state/safefile"
 )
 
 const (
@@ -134,11 +134,7 @@ func (k *Kept) save() error {
 	if err != nil {
 		return err
 	}
-	name := filepath.Join(k.lock.Name(), noteFile)
-	if err := os.WriteFile(name+".new", text, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(name+".new", name)
+	return safefile.Write(filepath.Join(k.lock.Name(), noteFile), text, safefile.Options{Draft: noteFile + ".new", Durability: safefile.SyncNone})
 }
 
 // readNote gives an empty note for one that is missing or torn: the profiles are still good.
@@ -172,7 +168,7 @@ func claim(ctx context.Context, entry string) (*os.File, error) {
 			return nil, err
 		}
 		lock, err := tryLock(entry)
-		if !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, fs.ErrNotExist) {
+		if !errors.Is(err, safefile.ErrLocked) && !errors.Is(err, fs.ErrNotExist) {
 			return lock, err
 		}
 		select {
@@ -185,19 +181,16 @@ func claim(ctx context.Context, entry string) (*os.File, error) {
 
 // tryLock fails with fs.ErrNotExist if the last holder removed or renamed the entry.
 func tryLock(entry string) (*os.File, error) {
-	lock, err := os.Open(entry)
+	lock, err := safefile.OpenLocked(entry)
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
-		held, _ := lock.Stat()
-		if now, _ := os.Stat(entry); os.SameFile(held, now) {
-			return lock, nil
-		}
-		err = fs.ErrNotExist
+	held, _ := lock.Stat()
+	if now, _ := os.Stat(entry); !os.SameFile(held, now) {
+		_ = lock.Close()
+		return nil, fs.ErrNotExist
 	}
-	_ = lock.Close()
-	return nil, err
+	return lock, nil
 }
 
 func exists(path string) bool {

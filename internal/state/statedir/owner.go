@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"sallyport/internal/state/safefile"
 )
 
 // OtherOwner names the state folder's owner, if we are root and that is another user, such as the service's.
@@ -70,4 +72,20 @@ func OpenFolder(state, name string) (*os.Root, error) {
 		return nil, errors.Join(err, folder.Close())
 	}
 	return folder, nil
+}
+
+// Write makes data appear whole at a path in the state folder, as its owner's. It sets o.Root and o.Draft.
+// The caller holds a lock, so one draft name serves, and a crash's leftover goes with the next write.
+func Write(state, path string, data []byte, o safefile.Options) error {
+	folder, err := OpenFolder(state, filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = folder.Close() }()
+	name := filepath.Base(path)
+	o.Root, o.Draft = folder, name+".new"
+	return safefile.WriteWith(name, o, func(draft *os.File) error {
+		_, err := draft.Write(data)
+		return errors.Join(err, GiveToOwner(state, draft))
+	})
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"sallyport/internal/state/atrest"
+	"sallyport/internal/state/safefile"
 )
 
 const (
@@ -84,7 +85,11 @@ func (s Store) Save(k Key, f Flow, now time.Time) (id string, err error) {
 	if err != nil {
 		return id, err
 	}
-	if err := atrest.Publish(s.path(id), aead.Seal([]byte(header), nil, plain, []byte(id)), os.Rename); err != nil {
+	if err := os.MkdirAll(filepath.Dir(s.path(id)), 0o700); err != nil {
+		return id, err
+	}
+	encrypted := aead.Seal([]byte(header), nil, plain, []byte(id))
+	if err := safefile.Write(s.path(id), encrypted, safefile.Options{Durability: safefile.SyncData}); err != nil {
 		return id, err
 	}
 	s.prune(now)
