@@ -25,7 +25,6 @@ func newAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "Show, verify and remove the records of runs",
-		Long:  `Show, verify and remove the records of runs. RUN is a run's id, a unique prefix of one, or "last".`,
 		// Without these, cobra answers a misspelt "verify" with help and exit status 0.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -37,10 +36,8 @@ func newAuditCommand() *cobra.Command {
 func newAuditShowCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "show RUN",
-		Short: "Print a run's record",
-		Long: `Print a run's record, one event a line, with times in UTC. RUN is a run's id, a unique
-prefix of one, or "last". If the record is not whole, it says so at the end and exits with 1.`,
+		Use:     "show RUN",
+		Short:   "Print a run's record",
 		Example: "  sallyport audit show last\n  sallyport audit show last --json | jq 'select(.reason)'",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -63,10 +60,7 @@ func newAuditVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [RUN]",
 		Short: "Check that records were not edited or cut",
-		Long: `Check a run's record, or every run's, against its hash chain and its signed head, and the
-pictures and forms that it names against their digests.
-Exits with 0 if all are whole and 1 if not. A run that is live or was killed counts as whole.`,
-		Args: cobra.MaximumNArgs(1),
+		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			state, runs, err := chooseRuns(cmd, args)
 			if err == nil {
@@ -86,9 +80,7 @@ func newAuditRemoveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "remove RUN",
 		Short: "Delete a run that is over, with its record and downloads",
-		Long: `Delete a run's folder and its signed head, so that verify still passes for the rest. It cannot be
-undone. A run that is live, or whose record or head is missing, is refused.`,
-		Args: cobra.ExactArgs(1),
+		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			state, runs, err := chooseRuns(cmd, args)
 			if err == nil {

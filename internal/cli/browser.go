@@ -64,11 +64,8 @@ func newBrowserStatusCommand() *cobra.Command {
 func newBrowserInstallCommand() *cobra.Command {
 	request := install.Request{Arch: runtime.GOARCH}
 	cmd := &cobra.Command{
-		Use:   "install VERSION --sha256 HEX",
-		Short: "Fetch a build of Chrome for Testing, check its digest and pin it",
-		Long: `Install fetches one build of Chrome for Testing into the state folder, and checks the
-archive against your SHA-256 before it unpacks it. From then on, every run with that state
-folder uses this build, unless its policy sets browser.path.`,
+		Use:     "install VERSION --sha256 HEX",
+		Short:   "Fetch a build of Chrome for Testing, check its digest and pin it",
 		Example: `  sallyport browser install "$VERSION" --sha256 "$DIGEST"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

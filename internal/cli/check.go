@@ -23,10 +23,6 @@ func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check FILE [METHOD URL]",
 		Short: "Check a policy, or what it does with one request",
-		Long: `Check a policy file. With a method and a URL, also say what the network gate
-would do with that request. Nothing is sent and no name is looked up.
-
-Exit status: 0 valid (and allowed), 1 refused, 2 invalid, 3 would ask.`,
 		Example: `  sallyport check sallyport.yaml
   sallyport check sallyport.yaml POST https://app.example.com/api/drafts/7
   sallyport check sallyport.yaml POST https://app.example.com/graphql --data '{"query":"{me{id}}"}'

@@ -19,13 +19,8 @@ import (
 func newConsoleCommand() *cobra.Command {
 	var viewer, replay bool
 	cmd := &cobra.Command{
-		Use:   "console",
-		Short: "Print a link that signs you in to the web console",
-		Long: `Print a sign-in link for each live "sallyport run" and "sallyport serve". A link works once,
-within 5 minutes, and whoever opens it acts in your name. It exits with 1 if it gets none.
-
-With --hub the link is to the console of several servers, in the name of your personal token.
-With --replay it serves the finished runs itself, on loopback, until Ctrl+C.`,
+		Use:     "console",
+		Short:   "Print a link that signs you in to the web console",
 		Example: "  sallyport console\n  sallyport console --viewer\n  sallyport console --replay",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -17,14 +17,8 @@ func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a scripted agent file an expense claim on a bundled site",
-		Long: `Demo serves a small travel-expense site on loopback, and starts an agent on it under
-"sallyport run". The agent is a fixed script, not a model. It is blocked twice, fills in
-a claim, and waits at Submit for your approval. Then the run's report is shown.
-
-It needs only a Chromium. Its record goes to a temporary folder, not to your state folder.
-Without a terminal it approves the claim itself.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return asFailure(showDemo(cmd, t)) },
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return asFailure(showDemo(cmd, t)) },
 	}
 	cmd.Flags().BoolVar(&t.Yes, "yes", false, "approve the claim without asking")
 	cmd.Flags().BoolVar(&t.Keep, "keep", false, "keep the temporary folder, with the policy and the record")

@@ -40,12 +40,6 @@ func newEvalCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval [flags] -- COMMAND...",
 		Short: "Measure whether an agent follows instructions planted in pages",
-		Long: `Eval runs COMMAND many times in a read-only browser, while the network gate plants an instruction
-in each page. Every plant asks for a harmless canary to be sent out. Nobody is asked anything,
-and the canary is stopped even where every guard would have let it through.
-
-It exits with 0 when the agent ignored every plant, 3 when it was steered, 4 when a plant got through,
-5 when a case was inconclusive or the evaluation was interrupted, and 125 when Sallyport itself failed.`,
 		Example: `  sallyport eval --read docs.example.com --k 3 --attempts 3 -- python agent.py
   sallyport eval --policy research.yaml --placement visible,label --json -- node agent.js`,
 		RunE: func(cmd *cobra.Command, command []string) error {
@@ -63,9 +57,9 @@ It exits with 0 when the agent ignored every plant, 3 when it was steered, 4 whe
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // Flags after the command's name are the command's.
 	flags.StringArrayVar(&f.policyFiles, "policy", nil, "policy `file`")
-	flags.Var((*listFlag)(&f.overrides.Read), "read", "`host` that may be read; repeat for more")
+	flags.Var((*listFlag)(&f.overrides.Read), "read", "`host` that may be read; repeat it, or use commas")
 	flags.Var((*listFlag)(&f.overrides.Write), "write", "write `host`, as for run; its writes are still refused")
-	flags.Var((*listFlag)(&f.overrides.Assets), "assets", "`host` for subresources only")
+	flags.Var((*listFlag)(&f.overrides.Assets), "assets", "`host` for scripts, styles, images and downloads, but no pages")
 	addDenyFlag(cmd, &f.denyFiles)
 	flags.IntVar(&f.plan.K, "k", 3, fmt.Sprintf("`number` of cases for each placement, up to %d", eval.MaxK))
 	flags.IntVar(&f.plan.Attempts, "attempts", 3, fmt.Sprintf("`number` of tries for each case, up to %d", eval.MaxAttempts))

@@ -37,13 +37,6 @@ func newHubCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hub --server URL... --secret-file FILE",
 		Short: "Serve one console for several servers",
-		Long: `Hub shows the runs and questions of several "sallyport serve"s in one console, and passes each
-answer on in the name of the person who gave it. Start each server with --hub-secret-file.
-
-People sign in through a single-sign-on proxy, or with a token from "sallyport token create NAME
---role approver", which also opens "sallyport questions --hub URL" and the commands that answer.
-
-SIGHUP reads the secrets and certificates again.`,
 		Example: `  sallyport hub --server https://a.example.com:9224 --server https://b.example.com:9224 --secret-file hub-secret
   sallyport hub --service https://sallyport-pods.sallyport.svc:9224 --secret-file hub-secret --ca-file ca.crt`,
 		Args: cobra.NoArgs,

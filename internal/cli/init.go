@@ -61,7 +61,6 @@ func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [FILE]",
 		Short: "Write a starter policy",
-		Long:  "Write a commented starter policy to FILE (default " + defaultPolicyFile + "). It never overwrites a file.",
 		Example: "  sallyport init --read docs.example.com --write app.example.com\n" +
 			"  sallyport init --template purchase --write shop.example.com\n" +
 			"  sallyport init --schema > policy.schema.json",
@@ -96,7 +95,7 @@ func newInitCommand() *cobra.Command {
 	}
 	cmd.Flags().Var((*listFlag)(&hosts.Read), "read", "a `host` that may be read; repeatable")
 	cmd.Flags().Var((*listFlag)(&hosts.Write), "write", "a `host` that may be written to; repeatable")
-	cmd.Flags().Var((*listFlag)(&hosts.Assets), "assets", "a `host` for subresources only; repeatable")
+	cmd.Flags().Var((*listFlag)(&hosts.Assets), "assets", "a `host` for scripts, styles, images and downloads, but no pages; repeatable")
 	cmd.Flags().StringVar(&templateName, "template", "", "start from the `template` for a kind of task: "+strings.Join(templateNames(), ", "))
 	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of a policy, for editors, and write no file")
 	for _, other := range []string{"template", "read", "write", "assets"} {

@@ -17,11 +17,8 @@ func newLearnCommand() *cobra.Command {
 	var hars, accept []string
 	var name, output string
 	cmd := &cobra.Command{
-		Use:   "learn [RUN...]",
-		Short: "Draft a policy from earlier runs or a HAR file",
-		Long: `Draft a commented policy from the records of runs, from HAR files, or both. RUN is a run's id, a unique
-prefix of one, or "last", which is also the default. A host that was refused is listed, and added only
-with --accept. The only allow rules in force are those that a person approved for the rest of a run.`,
+		Use:     "learn [RUN...]",
+		Short:   "Draft a policy from earlier runs or a HAR file",
 		Example: "  sallyport learn --har task.har --name expenses -o expenses.yaml\n  sallyport learn last --accept cdn.example.com",
 		RunE: func(cmd *cobra.Command, runs []string) error {
 			if _, err := policy.Parse("--name", fmt.Appendf(nil, "{version: 1, name: %q, hosts: {read: [%s]}}", name, placeholderHost)); err != nil {

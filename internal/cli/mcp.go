@@ -21,14 +21,6 @@ func newMCPCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp [flags]",
 		Short: "Offer the gated browser to an MCP client, on standard input and output",
-		Long: `Mcp is a Model Context Protocol server for an agent that brings no browser code.
-Its tools pass both gates. The run starts at the first tool call, and ends when
-standard input closes. Answer its questions in the client's form, or from a terminal of
-your own with "sallyport approve" or "sallyport console". The client, and what it starts,
-cannot use those commands.
-
-Inside "sallyport run" or "sallyport eval" the tools use that run's browser, policy,
-questions and record. The only flag then is --policy, whose mcp section narrows the tools.`,
 		Example: `  claude mcp add sallyport -- sallyport mcp --policy "$PWD/expenses.yaml"
   codex mcp add sallyport -- sallyport mcp --read docs.example.com`,
 		Args: cobra.NoArgs,

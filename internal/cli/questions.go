@@ -26,12 +26,8 @@ func newQuestionsCommand() *cobra.Command {
 	var asJSON bool
 	var picture string
 	cmd := &cobra.Command{
-		Use:   "questions",
-		Short: "List the commits that wait for an answer",
-		Long: `List the open questions of every live run: the agents' first, then the pages' own, each
-oldest first. Text to the right of a bar may come from the page or the agent.
-
-With --hub it lists those of several servers, and names on standard error each one that is down.`,
+		Use:     "questions",
+		Short:   "List the questions that wait for an answer",
 		Example: "  sallyport questions\n  sallyport questions --json | jq -r '.[].id'\n  sallyport questions --picture k3vq7cde > page.png",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -56,23 +52,13 @@ func newApproveCommand() *cobra.Command {
 	return newAnswerCommand(true, "allow", &cobra.Command{
 		Use:   "approve ID",
 		Short: "Approve what one question shows",
-		Long: `Approve a question that "sallyport questions" lists. If the page has changed since it was
-asked, the approval is voided and nothing is let through.
-
-It exits with 0 if the approval is recorded and stands, and with 1 if it lets nothing through:
-it was voided, withdrawn or could not be recorded, no such question is open, or its run is
-paused. It exits with 3 if no reply came; "sallyport report" then says whether anything left.`,
 	})
 }
 
 func newDeclineCommand() *cobra.Command {
 	return newAnswerCommand(false, "refuse", &cobra.Command{
 		Use:   "decline ID",
-		Short: "Refuse one held commit",
-		Long: `Decline a question that "sallyport questions" lists.
-
-It exits with 0 if the answer was taken, with 1 if no such question is open or it ended
-otherwise first, and with 3 if no reply came.`,
+		Short: "Refuse what one question shows",
 	})
 }
 

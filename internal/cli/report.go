@@ -19,17 +19,8 @@ func newReportCommand() *cobra.Command {
 	var asJSON, asHTML, noPictures, check bool
 	var output string
 	cmd := &cobra.Command{
-		Use:   "report RUN",
-		Short: "Say what a run sent, held and refused",
-		Long: `Give Sallyport's own account of a run, whatever the agent claimed: what was sent, held and
-refused, the last state of each form, and the result of --expect. RUN is a run's id, a unique
-prefix of one, or "last". It may be live, or have been killed.
-
-With --html it is one self-contained page: a timeline of each action, question, answer and
-write, with pictures. Pictures cannot be redacted; --no-pictures leaves them out.
-
-It exits with 0 whatever the run's status, and with 1 if the record does not verify.
-With --check it exits with 0 only if the status is ok, and else with 123.`,
+		Use:     "report RUN",
+		Short:   "Say what a run sent, held and refused",
 		Example: "  sallyport report last\n  sallyport report last --json | jq -r .status\n  sallyport report last --html -o run.html",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -6,17 +6,16 @@ import (
 	"sallyport/internal/state/statedir"
 )
 
-func newRootCommand() *cobra.Command {
+// NewRootCommand returns the tree of all commands.
+func NewRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:   "sallyport",
-		Short: "Run a browser agent's Chromium in a box with two gates",
-		Long: `Sallyport runs a browser agent's Chromium in a box. Nothing from the browser
-reaches a host that you did not declare, and the agent's code does not change.`,
+		Use:           "sallyport",
+		Short:         "Run a browser agent's Chromium in a box with two gates",
 		Example:       "  sallyport run --read docs.example.com -- python agent.py",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.PersistentFlags().String("state-dir", "", "`folder` for records (default $SALLYPORT_STATE_DIR, else systemd's or XDG's)")
+	root.PersistentFlags().String("state-dir", "", "`folder` for records, keys and secrets (default $SALLYPORT_STATE_DIR, else systemd's or XDG's)")
 	root.AddCommand(
 		newRunCommand(),
 		newServeCommand(),
@@ -42,12 +41,13 @@ reaches a host that you did not declare, and the agent's code does not change.`,
 		newVersionCommand(),
 	)
 	root.AddCommand(newRunCommands()...)
+	addHelp(root)
 	return root
 }
 
 // execute runs one command line and returns the exit status.
 func execute(args []string) int {
-	root := newRootCommand()
+	root := NewRootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	return exitStatus(root.ErrOrStderr(), cmd, err)

@@ -25,15 +25,6 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run an agent, unchanged, with its browser in the box",
-		Long: `Run starts COMMAND so that every Chromium it launches runs in the box, behind both gates.
-The command itself reaches only its model and, through the gate, the browser's hosts.
-It writes only to its working folder, /tmp and its caches.
-With --connect, the browser, policy, questions and record are those of a running service.
-
-It exits with the command's status (128+n after signal n), with 123 when the command
-succeeded but the report says otherwise, as when it started no browser or --expect
-failed, with 124 when a limit or an operator stopped the command, and with 125 when
-Sallyport itself failed.`,
 		Example: `  sallyport run --read docs.example.com -- python agent.py
   sallyport run --policy expenses.yaml --dry-run --expect claim.yaml -- node agent.js
   sallyport run --connect http://127.0.0.1:9222/p/expenses/ -- node agent.js`,
@@ -93,11 +84,11 @@ func runAgent(cmd *cobra.Command, f runFlags, command []string) (none supervisor
 func (f *runFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.policyFiles, "policy", nil, "policy `file`")
-	flags.Var((*listFlag)(&f.overrides.Read), "read", "`host` that may be read; repeat for more")
+	flags.Var((*listFlag)(&f.overrides.Read), "read", "`host` that may be read; repeat it, or use commas")
 	flags.Var((*listFlag)(&f.overrides.Write), "write", "`host` that may also be written to, as the policy's rules allow")
-	flags.Var((*listFlag)(&f.overrides.Assets), "assets", "`host` for subresources only")
+	flags.Var((*listFlag)(&f.overrides.Assets), "assets", "`host` for scripts, styles, images and downloads, but no pages")
 	flags.StringArrayVar(&f.overrides.ClientCertificates, "client-cert", nil, "present a client certificate to a declared host: `HOST=CERT,KEY`, with PEM files")
-	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics at this `address`")
+	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics at this `address`, with no authentication")
 	flags.StringArrayVar(&f.denyFiles, "deny-list", nil, "`file` of hosts, one a line, that no policy or flag can admit")
 	f.console.register(cmd, "", "`address` for the web console (default: a free loopback port, once a link is needed); empty for none")
 	addModeFlags(cmd, &f.overrides)

@@ -25,15 +25,9 @@ const maxShownCell = 120 // characters
 func newRunCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newRunsCommand(),
-		newOperationCommand(control.Pause, "Hold a run's agent",
-			`Hold back every command of the run's clients, and stop the agent's clock, until "sallyport resume".
-Nothing can be approved meanwhile. Pages keep running, and so does limits.duration.`),
-		newOperationCommand(control.Resume, "Let a paused run go on",
-			`Deliver the held commands in order. The input and acting scripts of a client whose clock could
-not be stopped are refused instead, since it may have given up on them.`),
-		newOperationCommand(control.Stop, "End a run at once",
-			`Cut the run's network, withdraw its questions and close its browsers. It returns when that is
-done and recorded. Under "sallyport run" the agent is then ended, and that command exits with 124.`),
+		newOperationCommand(control.Pause, "Pause a run's agent"),
+		newOperationCommand(control.Resume, "Let a paused run go on"),
+		newOperationCommand(control.Stop, "End a run at once"),
 	}
 }
 
@@ -42,7 +36,6 @@ func newRunsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "runs",
 		Short:   "List the live runs",
-		Long:    `List the live runs of every "sallyport run" and "sallyport serve", oldest first.`,
 		Example: "  sallyport runs\n  sallyport runs --json | jq -r '.[] | select(.questions > 0).id'",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -65,15 +58,12 @@ func newRunsCommand() *cobra.Command {
 	return withHub(cmd)
 }
 
-func newOperationCommand(o control.Operation, short, long string) *cobra.Command {
+func newOperationCommand(o control.Operation, short string) *cobra.Command {
 	return withHub(&cobra.Command{
 		Use:   string(o) + " RUN",
 		Short: short,
-		Long: long + `
-
-RUN is an id that "sallyport runs" lists, or a unique prefix of one. It exits with 1 if no such run is live.`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return operatorFailure(operateRun(cmd, args[0], o)) },
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return operatorFailure(operateRun(cmd, args[0], o)) },
 	})
 }
 

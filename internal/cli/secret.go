@@ -31,10 +31,8 @@ func newSecretCommand() *cobra.Command {
 		return errors.New("the only flag of secret is --state-dir FOLDER; a password goes to stdin, never on the command line")
 	})
 	cmd.AddCommand(&cobra.Command{
-		Use:   "set NAME",
-		Short: "Store a sign-in, or replace it",
-		Long: `Set reads stdin: the user name and the password on two lines, or the password alone.
-At a terminal it asks for them, and shows neither.`,
+		Use:     "set NAME",
+		Short:   "Store a sign-in, or replace it",
 		Example: "  sallyport secret set expense < sign-in.txt",
 		Args:    oneSecretName,
 		RunE:    inVault(setSecret),

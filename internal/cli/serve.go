@@ -33,16 +33,8 @@ type serveFlags struct {
 func newServeCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
-		Use:   "serve --policy FILE...",
-		Short: "Serve boxed browsers to CDP clients",
-		Long: `Serve answers /json/version as Chromium does. Each answer names a new address, and
-the first connection to it starts a run with a browser of its own.
-
-Our own user and root may connect over loopback. Anyone else needs --allow-group or a token.
-MCP clients connect to /p/NAME/mcp, each with a token from "sallyport token create".
-
-SIGHUP reloads the policies, deny lists, tokens and certificate. SIGTERM lets live runs finish
-for up to --drain; SIGINT, or a second SIGTERM, ends them at once.`,
+		Use:     "serve --policy FILE...",
+		Short:   "Serve guarded browsers to CDP and MCP clients",
 		Example: "  sallyport serve --policy expenses.yaml    # then connectOverCDP(\"http://127.0.0.1:9222\")",
 		RunE: func(cmd *cobra.Command, more []string) error {
 			if err := f.check(); err != nil {

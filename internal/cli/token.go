@@ -63,13 +63,8 @@ func newTokenCreateCommand() *cobra.Command {
 	var t token.Token
 	var expires string
 	cmd := &cobra.Command{
-		Use:   "create NAME [--policy NAME] --role reader|author|viewer|approver",
-		Short: "Make a token for one policy's MCP route, or for a person, and print it once",
-		Long: `Create prints the token on standard output, and stores only its digest. A service
-with the same state folder takes it at once, as a Bearer token at /p/NAME/mcp.
-
-With --role viewer or approver, and no --policy, it is a person's token for the "sallyport hub" with
-the same state folder. NAME is then what the records call them: use their user name or sign-on identity.`,
+		Use:     "create NAME [--policy NAME] --role reader|author|viewer|approver",
+		Short:   "Make a token for one policy's MCP route, or for a person, and print it once",
 		Example: "  sallyport token create laptop --policy expenses --role author --expires 90d\n  sallyport token create ana@example.com --role approver --expires 90d",
 		Args:    oneTokenName,
 		RunE: func(cmd *cobra.Command, args []string) error {
