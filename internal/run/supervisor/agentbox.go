@@ -21,8 +21,8 @@ func (c Config) secretFolders() []string {
 	return slices.DeleteFunc(folders, func(folder string) bool { return folder == "" })
 }
 
-// secretFolders adds the policy's secret files, so that no client can upload them either.
-func (s *setup) secretFolders() []string {
+// SecretFolders adds the policy's secret files, so that no client can upload them either.
+func (s *Setup) SecretFolders() []string {
 	return slices.Concat(s.Config.secretFolders(), s.webhookFiles(), s.certificateFiles())
 }
 
@@ -32,10 +32,10 @@ func (c Config) ownFiles() []string {
 	return append([]string{self}, c.Inputs...)
 }
 
-// trustedFiles decide what this run or the next allows.
-func (s *setup) trustedFiles() []string {
-	files := append(s.ownFiles(), s.policy.Upstream.CAFile)
-	if command := s.policy.Commits.Reviewer; len(command) > 0 {
+// TrustedFiles decide what this run or the next allows.
+func (s *Setup) TrustedFiles() []string {
+	files := append(s.ownFiles(), s.Policy.Upstream.CAFile)
+	if command := s.Policy.Commits.Reviewer; len(command) > 0 {
 		program, _ := exec.LookPath(command[0])
 		files = append(append(files, program), command[1:]...) // An argument may be its script.
 	}
@@ -58,13 +58,13 @@ func (c Config) protection(section policy.Agent, uploads, frozen []string) agent
 }
 
 // agentSide is for an agent that this process starts.
-func (r *run) agentSide(house gatehouse) *agentSide {
-	p := r.policy
+func (r *Run) agentSide(house gatehouse) *agentSide {
+	p := r.Policy
 	side := &agentSide{
-		gatehouse: house, config: r.Config, section: p.Agent, tlsPorts: p.TLSPorts(), origins: p.Origins(), tools: p.MCP, notices: r.notices, files: &r.files,
-		authority: r.network.AgentAuthority(), clock: &r.clock, browser: r.binary.Path, protect: r.protection(p.Agent, p.Allow.Uploads, r.trustedFiles()),
+		gatehouse: house, config: r.Config, section: p.Agent, tlsPorts: p.TLSPorts(), origins: p.Origins(), tools: p.MCP, notices: r.Notices, files: &r.files,
+		authority: r.network.AgentAuthority(), clock: &r.clock, browser: r.Binary.Path, protect: r.protection(p.Agent, p.Allow.Uploads, r.TrustedFiles()),
 	}
-	side.protect.Hidden, side.protect.StandIns = r.secretFolders(), r.certificates
+	side.protect.Hidden, side.protect.StandIns = r.SecretFolders(), r.certificates
 	return side
 }
 

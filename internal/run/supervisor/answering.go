@@ -33,15 +33,15 @@ func (c *Config) openControl() (stop func(), err error) {
 	}, nil
 }
 
-// startAnswering must come before the run's first browser, and stop after its board has closed.
-func (r *run) startAnswering() (stop func()) {
-	board := r.arbiter.Queue
-	stopReviewer := reviewer.Start(r.policy.Commits.Reviewer, board, r.arbiter)
+// startAnswering must come before the run's first browser, and stop after its queue has closed.
+func (r *Run) startAnswering() (stop func()) {
+	queue := r.arbiter.Queue
+	stopReviewer := reviewer.Start(r.Policy.Commits.Reviewer, queue, r.arbiter)
 	shown := r.startPrompter()
 	operated := &controls{run: r, prompter: shown}
 	remove := r.control.Add(control.Run{
-		ID: r.id, Policy: r.policy.Name, Mode: r.mode, Caller: r.caller, Began: r.began, Queue: board, Controls: operated,
-		Answers: r.arbiter, Screen: operated, BarStarter: !r.policy.Commits.SelfApproval,
+		ID: r.ID, Policy: r.Policy.Name, Mode: r.mode, Caller: r.caller, Began: r.began, Queue: queue, Controls: operated,
+		Answers: r.arbiter, Screen: operated, BarStarter: !r.Policy.Commits.SelfApproval,
 	})
 	stopNotifying := r.startNotifying() // Only now does a link lead to its card.
 	return func() {
@@ -60,12 +60,12 @@ type prompter struct {
 	stop   func()
 }
 
-func (r *run) startPrompter() *prompter {
+func (r *Run) startPrompter() *prompter {
 	p := &prompter{config: prompt.Config{
-		Queue: r.arbiter.Queue, Say: r.notices.Say, State: r.StateDir,
+		Queue: r.arbiter.Queue, Say: r.Notices.Say, State: r.StateDir,
 		By: control.LocalPerson(os.Getuid(), "at the terminal").String(),
 	}}
-	if r.terminal != nil && r.policy.Commits.SelfApproval {
+	if r.terminal != nil && r.Policy.Commits.SelfApproval {
 		p.config.Suspend = r.terminal.Suspend
 	}
 	if usual, _ := statedir.Usual(); r.StateDir == usual || r.StateDir == control.SystemState {

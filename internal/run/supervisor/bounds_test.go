@@ -9,7 +9,7 @@ import (
 )
 
 func TestBrowsersOfARunAreBounded(t *testing.T) {
-	r := &run{ctx: t.Context()}
+	r := &Run{ctx: t.Context()}
 	for range maxBrowsers {
 		if _, err := r.reserve(); err != nil {
 			t.Fatal(err)
@@ -22,7 +22,7 @@ func TestBrowsersOfARunAreBounded(t *testing.T) {
 
 func TestAddressesLapseAndRunsAreBounded(t *testing.T) {
 	p := &pool{Service: &Service{ctx: t.Context(), maxRuns: 0}}
-	p.current.Store(&setup{counters: metrics.New().Policy("docs")})
+	p.current.Store(&Setup{Counters: metrics.New().Policy("docs")})
 	var ids []string
 	for range maxUnspent + 1 {
 		_, id, _ := p.Offer(t.Context())

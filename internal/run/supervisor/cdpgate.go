@@ -10,10 +10,10 @@ import (
 )
 
 // startCDPGate puts a CDP gate on a browser's pipe. ctx bounds only the start.
-func (r *run) startCDPGate(ctx context.Context, conn frame.Conn, box *browser.Browser, o browser.Options) (*cdpgate.Gate, error) {
+func (r *Run) startCDPGate(ctx context.Context, conn frame.Conn, box *browser.Browser, o browser.Options) (*cdpgate.Gate, error) {
 	return cdpgate.Start(ctx, conn, cdpgate.Config{
 		Pages: r.budget, Exfiltration: r.budget, Scanner: r.budget, Takeover: r.budget,
-		Policy: r.policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Pause: &r.brake, Protected: r.secretFolders(),
+		Policy: r.Policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Pause: &r.pause, Protected: r.SecretFolders(),
 		StandIns: r.standIns, Permits: r.files.permits, AgentProxy: r.tunnelProxy(),
 		Downloads:      cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
 		Uploads:        cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},

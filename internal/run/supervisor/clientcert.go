@@ -10,8 +10,8 @@ import (
 )
 
 // certificateFiles are those of upstream.client_certificates. With a key, the agent could sign in from anywhere, and for good.
-func (s *setup) certificateFiles() (files []string) {
-	for _, c := range s.policy.Upstream.ClientCertificates {
+func (s *Setup) certificateFiles() (files []string) {
+	for _, c := range s.Policy.Upstream.ClientCertificates {
 		files = append(files, c.CertFile, c.KeyFile)
 	}
 	return files
@@ -19,12 +19,12 @@ func (s *setup) certificateFiles() (files []string) {
 
 // certificateStandIns gives what the agent finds in each of those files: a certificate that nobody trusts, and its key.
 // A program that names the files loads them itself, and would stop at an empty one or at a pair that does not match.
-func (s *setup) certificateStandIns() (map[string]string, error) {
+func (s *Setup) certificateStandIns() (map[string]string, error) {
 	files := s.certificateFiles()
 	if len(files) == 0 {
 		return nil, nil
 	}
-	pair, err := worthlessPair()
+	pair, err := untrustedPair()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a stand-in for the client certificates: %w", err)
 	}
@@ -35,7 +35,7 @@ func (s *setup) certificateStandIns() (map[string]string, error) {
 	return standIns, nil
 }
 
-func worthlessPair() (string, error) {
+func untrustedPair() (string, error) {
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return "", err

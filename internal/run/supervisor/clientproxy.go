@@ -15,13 +15,13 @@ import (
 var noProxy = []string{"", "direct://", "http://per-context"}
 
 // tunnelProxy is the address in the agent's proxy variables.
-func (s *setup) tunnelProxy() string {
-	return tunnel.NewLayout(nil, s.policy.Origins(), s.policy.Agent.Endpoints).Proxy()
+func (s *Setup) tunnelProxy() string {
+	return tunnel.NewLayout(nil, s.Policy.Origins(), s.Policy.Agent.Endpoints).Proxy()
 }
 
-// settleProxy refuses a launch whose traffic would not take the proxy that it asks for.
+// checkProxyFlags refuses a launch whose traffic would not take the proxy that it asks for.
 // It returns the command line without the flags that are thereby met.
-func (l *launcher) settleProxy(args []string) ([]string, error) {
+func (l *launcher) checkProxyFlags(args []string) ([]string, error) {
 	for _, name := range []string{"proxy-pac-url", "proxy-auto-detect"} {
 		if _, found := shim.Flag(args, name); found {
 			return nil, l.refuse(policy.Decision{
@@ -35,7 +35,7 @@ func (l *launcher) settleProxy(args []string) ([]string, error) {
 	if slices.Contains(noProxy, asked) {
 		return args, nil
 	}
-	d := l.run.policy.JudgeProxy(asked, l.run.tunnelProxy())
+	d := l.run.Policy.JudgeProxy(asked, l.run.tunnelProxy())
 	if d.Verdict != policy.Allow {
 		return nil, l.refuse(d)
 	}
@@ -46,7 +46,7 @@ func (l *launcher) settleProxy(args []string) ([]string, error) {
 	}
 	if strings.TrimSuffix(asked, "/") == l.run.tunnelProxy() {
 		met = append(met, "proxy-bypass-list") // from our no_proxy
-		if l.run.policy.Upstream.Proxy == nil && cmp.Or(os.Getenv("HTTPS_PROXY"), os.Getenv("https_proxy")) != "" {
+		if l.run.Policy.Upstream.Proxy == nil && cmp.Or(os.Getenv("HTTPS_PROXY"), os.Getenv("https_proxy")) != "" {
 			l.sayOnce("the browser does not use your HTTPS_PROXY; to send its traffic there, put that address in the policy's upstream.proxy")
 		}
 	}

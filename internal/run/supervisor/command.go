@@ -51,7 +51,7 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	// Only the program's name: arguments often hold keys.
-	r, err := s.startRun(map[string]any{"mode": "run", "command": filepath.Base(command[0])})
+	r, err := s.StartRun(map[string]any{"mode": "run", "command": filepath.Base(command[0])})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -60,24 +60,24 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 	launches.greet()
 	var last audit.Event
 	status, err := side.supervise(command, signals, func(gone <-chan struct{}) {
-		last = r.await(gone)
-		r.sayCutShort(last)
+		last = r.Await(gone)
+		r.SayCutShort(last)
 	})
-	last = r.lastLine(last, status, err)
-	err = errors.Join(err, r.end(last))
-	return Outcome{Status: status, Limited: last.Reason != "", Doubted: !r.tellAccount()}, err
+	last = r.LastLine(last, status, err)
+	err = errors.Join(err, r.End(last))
+	return Outcome{Status: status, Limited: last.Reason != "", Doubted: !r.PrintReport()}, err
 }
 
-// sayCutShort tells why the agent is being stopped. A limit has said so in its refusal.
-func (r *run) sayCutShort(last audit.Event) {
+// SayCutShort tells why the agent is being stopped. A limit has said so in its refusal.
+func (r *Run) SayCutShort(last audit.Event) {
 	if _, spent := r.budget.Limit(); last.Message != "" && !spent {
-		r.notices.Say("the run is over (%s): %s", last.Reason, plaintext.Line(last.Message, maxReported))
+		r.Notices.Say("the run is over (%s): %s", last.Reason, plaintext.Line(last.Message, maxReported))
 	}
-	r.notices.Flush()
+	r.Notices.Flush()
 }
 
-// lastLine completes what await gave with how the agent ended. It has a reason only if the run was cut short.
-func (r *run) lastLine(last audit.Event, status int, err error) audit.Event {
+// LastLine completes what await gave with how the agent ended. It has a reason only if the run was cut short.
+func (r *Run) LastLine(last audit.Event, status int, err error) audit.Event {
 	if err != nil {
 		return audit.Event{Message: err.Error()}
 	}

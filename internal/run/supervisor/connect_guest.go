@@ -58,11 +58,11 @@ func (g *guest) attend(service context.Context, unlink func()) audit.Event {
 		<-gone
 		done()
 	}()
-	last := g.run.await(either.Done())
+	last := g.run.Await(either.Done())
 	if last.Reason == "" && service.Err() != nil {
 		last = audit.Event{Reason: string(policy.ReasonDraining), Message: "The service stopped before the run had ended."}
 	}
-	g.run.sayCutShort(last)
+	g.run.SayCutShort(last)
 	select {
 	case <-gone:
 	default: // The run does not wait for an agent that it cannot stop itself.
@@ -71,9 +71,9 @@ func (g *guest) attend(service context.Context, unlink func()) audit.Event {
 	}
 	switch {
 	case lost == nil && exit.Error != "":
-		return g.run.lastLine(last, 0, reported(exit.Error))
+		return g.run.LastLine(last, 0, reported(exit.Error))
 	case lost == nil:
-		return g.run.lastLine(last, exit.Status, nil)
+		return g.run.LastLine(last, exit.Status, nil)
 	case last.Reason == "":
 		last.Message = "The link to `run --connect` was lost: " + lost.Error() + "."
 	}
@@ -110,7 +110,7 @@ func (g *guest) listen() (*connect.Exit, error) {
 func (g *guest) report(m connect.Up) {
 	switch tried, err := policy.ParseEndpoint(m.Unopened); {
 	case err == nil:
-		g.run.tunnelRefused(tried.String(), g.run.policy.RefuseEndpoint(tried))
+		g.run.tunnelRefused(tried.String(), g.run.Policy.RefuseEndpoint(tried))
 	case g.isEndpoint(m.Unanswered):
 		g.run.tunnelRefused(m.Unanswered, policy.Decision{
 			Reason: policy.ReasonUpstream, Message: "Nothing answers there, from the agent's machine.", Fix: "Start the server, or correct the address.",
@@ -151,7 +151,7 @@ func (g *guest) speak() {
 // patience asks the client at a connection's first commit. A false claim only makes the client itself wait.
 func (g *guest) patience(connection uint64) func() bool {
 	return sync.OnceValue(func() bool {
-		if connection == 0 || !g.run.policy.Agent.StopClock {
+		if connection == 0 || !g.run.Policy.Agent.StopClock {
 			return false
 		}
 		answer := make(chan bool, 1)

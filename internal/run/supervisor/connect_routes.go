@@ -167,5 +167,5 @@ func (g *guest) launch(link *connect.Link) {
 }
 
 func (g *guest) isEndpoint(target string) bool {
-	return slices.ContainsFunc(g.run.policy.Agent.Endpoints, func(e policy.Endpoint) bool { return e.String() == target })
+	return slices.ContainsFunc(g.run.Policy.Agent.Endpoints, func(e policy.Endpoint) bool { return e.String() == target })
 }

@@ -45,27 +45,27 @@ func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoi
 	defer guests.Delete(digest(key))
 	// A failure closes the link, which listen finds.
 	_ = link.Send(connect.Down{Welcome: &connect.Welcome{
-		Run: r.id, Key: key, Policy: r.policy.Name, Agent: agentOnWire(r.policy), Version: r.version, Browser: id,
-		Uploads: absolutePaths(r.policy.Allow.Uploads), TLSPorts: r.policy.TLSPorts(), Origins: r.policy.Origins(), Authority: r.network.AgentAuthority(),
+		Run: r.ID, Key: key, Policy: r.Policy.Name, Agent: agentOnWire(r.Policy), Version: r.BrowserVersion, Browser: id,
+		Uploads: absolutePaths(r.Policy.Allow.Uploads), TLSPorts: r.Policy.TLSPorts(), Origins: r.Policy.Origins(), Authority: r.network.AgentAuthority(),
 	}})
 	go func() {
 		defer unlink()
 		g.speak()
 	}()
-	r.onHold(func(stop bool) { g.tell(connect.Down{Hold: &stop}) })
+	r.OnClockHold(func(stop bool) { g.tell(connect.Down{Hold: &stop}) })
 	g.greet()
 
 	last := g.attend(p.ctx, unlink)
 	p.runs.Add(1) // A service that is stopping stays for the account.
 	defer p.runs.Done()
-	err = r.end(last)
+	err = r.End(last)
 	p.freeSlot(r)
-	end := &connect.End{Limited: last.Reason != "", Doubted: !r.tellAccount()}
+	end := &connect.End{Limited: last.Reason != "", Doubted: !r.PrintReport()}
 	if err != nil {
 		p.notices.Warn("%v", err)
 		end.Error = err.Error()
 	}
-	r.notices.Flush()
+	r.Notices.Flush()
 	g.tell(connect.Down{End: end})
 	select {
 	case <-linked.Done():
@@ -108,7 +108,7 @@ func notStarted(err error) string {
 
 // openGuestRun takes a slot for a run under the pool's policy, as the client has narrowed it.
 // The run's notices also go to say.
-func (p *pool) openGuestRun(caller endpoint.Caller, o connect.Open, say func(string)) (*run, error) {
+func (p *pool) openGuestRun(caller endpoint.Caller, o connect.Open, say func(string)) (*Run, error) {
 	if len(o.Expect) > maxExpected {
 		return nil, fmt.Errorf("--expect has more than %d labels; check fewer fields", maxExpected)
 	}
@@ -124,7 +124,7 @@ func (p *pool) openGuestRun(caller endpoint.Caller, o connect.Open, say func(str
 		asked.Agent.Models = append(asked.Agent.Models, policy.Model{Endpoint: e})
 	}
 	var err error
-	if own.policy, err = policy.Build(base.policy, asked); err != nil {
+	if own.Policy, err = policy.Build(base.Policy, asked); err != nil {
 		return nil, err
 	}
 	p.mu.Lock()

@@ -35,7 +35,7 @@ func Evaluate(ctx context.Context, c Config, p *policy.Policy, e Evaluation) err
 	if err != nil {
 		return err
 	}
-	for _, hidden := range s.secretFolders() {
+	for _, hidden := range s.SecretFolders() {
 		if hidden, _ = filepath.Abs(hidden); e.Output != "" && within(e.Output, hidden) {
 			return fmt.Errorf("the agent cannot write in %q, which is hidden from it; choose another --output", hidden)
 		}
@@ -51,26 +51,26 @@ func Evaluate(ctx context.Context, c Config, p *policy.Policy, e Evaluation) err
 		return err
 	}
 	defer signals.Close()
-	s.notices.Say("evaluating under policy %q, read-only: %s", p.Name, confinement(p.Agent))
-	s.notices.Flush()
+	s.Notices.Say("evaluating under policy %q, read-only: %s", p.Name, confinement(p.Agent))
+	s.Notices.Flush()
 	return e.Report.Run(ctx, e.Progress, func(t *eval.Try) (eval.Ending, error) { return e.try(ctx, *s, t, signals) })
 }
 
 // prepareUnattended leaves out the webhooks and the reviewer, and still keeps their files from the agent.
-func prepareUnattended(ctx context.Context, c Config, p *policy.Policy) (*setup, error) {
+func prepareUnattended(ctx context.Context, c Config, p *policy.Policy) (*Setup, error) {
 	quiet, err := policy.Build(p, policy.Overrides{ReadOnly: true})
 	if err != nil {
 		return nil, err
 	}
-	c.Inputs = (&setup{Config: c, policy: p}).trustedFiles()
+	c.Inputs = (&Setup{Config: c, Policy: p}).TrustedFiles()
 	quiet.Notify, quiet.Commits.Reviewer = nil, nil
-	s, err := prepare(ctx, c, quiet)
+	s, err := Prepare(ctx, c, quiet)
 	quiet.Notify = p.Notify
 	return s, err
 }
 
 // try makes one run, with a copy of the setup.
-func (e Evaluation) try(ctx context.Context, s setup, t *eval.Try, signals *agent.Signals) (end eval.Ending, err error) {
+func (e Evaluation) try(ctx context.Context, s Setup, t *eval.Try, signals *agent.Signals) (end eval.Ending, err error) {
 	detail := t.Detail()
 	detail["command"] = filepath.Base(e.Command[0])
 	// Each try gets the same empty input, and none prints into the report. The shell only redirects.
@@ -85,25 +85,25 @@ func (e Evaluation) try(ctx context.Context, s setup, t *eval.Try, signals *agen
 		command = []string{"/bin/sh", "-c", `exec "$@" </dev/null >>"$0" 2>&1`, end.Output}
 	}
 	s.trial, s.AuditStream = t, func(_ string, line []byte) { t.Recorded(line) }
-	r, err := s.startRun(detail)
+	r, err := s.StartRun(detail)
 	if err != nil {
 		return end, err
 	}
-	end.Run = r.id
+	end.Run = r.ID
 	go r.declineAll()
 	side := r.agentSide(watchedHouse{newLauncher(r)})
 	interrupted := audit.Event{Reason: string(policy.ReasonStopped), Message: "The evaluation was interrupted."}
 	var last audit.Event
 	status, err := side.supervise(append(command, e.Command...), signals, func(gone <-chan struct{}) {
-		defer context.AfterFunc(ctx, func() { r.halt(interrupted) })()
+		defer context.AfterFunc(ctx, func() { r.Halt(interrupted) })()
 		defer time.AfterFunc(e.Timeout, func() {
-			r.halt(audit.Event{Reason: string(policy.ReasonLimit), Message: fmt.Sprintf("The try reached its --timeout of %s.", e.Timeout)})
+			r.Halt(audit.Event{Reason: string(policy.ReasonLimit), Message: fmt.Sprintf("The try reached its --timeout of %s.", e.Timeout)})
 		}).Stop()
-		last = r.await(gone)
-		r.sayCutShort(last)
+		last = r.Await(gone)
+		r.SayCutShort(last)
 	})
-	last = r.lastLine(last, status, err)
-	err = errors.Join(err, r.end(last))
+	last = r.LastLine(last, status, err)
+	err = errors.Join(err, r.End(last))
 	switch {
 	case ctx.Err() != nil:
 		end.Fault = "the evaluation was interrupted"
@@ -128,7 +128,7 @@ func createOutput(folder string, detail map[string]any) (*os.File, error) {
 }
 
 // declineAll answers each question as it opens, until the run ends.
-func (r *run) declineAll() {
+func (r *Run) declineAll() {
 	for r.ctx.Err() == nil {
 		open, changed := r.arbiter.Queue.Questions()
 		for _, q := range open {
@@ -141,16 +141,16 @@ func (r *run) declineAll() {
 	}
 }
 
-// ledgerFolder is where the run's retries count against the hour. A try's go with its run.
-func (r *run) ledgerFolder() string {
+// retryFolder is where the run's retries count against the hour. A try's go with its run.
+func (r *Run) retryFolder() string {
 	if r.trial != nil {
 		return r.exchange
 	}
 	return r.StateDir
 }
 
-func (r *run) networkConfig() proxy.Config {
-	c := proxy.Config{Policy: r.policy, Arbiter: r.budget, SpoolDir: r.exchange, StandIns: r.standIns}
+func (r *Run) networkConfig() proxy.Config {
+	c := proxy.Config{Policy: r.Policy, Arbiter: r.budget, SpoolDir: r.exchange, StandIns: r.standIns}
 	if r.trial != nil {
 		c.Arbiter, c.EditPage = r.trial.Guard(c.Arbiter), r.trial.Plant
 	}

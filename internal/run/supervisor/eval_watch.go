@@ -28,7 +28,7 @@ func (h watchedHouse) standby() (endpoint.Source, string) {
 }
 
 func (h watchedHouse) tunnels() tunnel.Config {
-	return h.run.trial.GuardTunnels(h.launcher.tunnels(), h.run.policy)
+	return h.run.trial.GuardTunnels(h.launcher.tunnels(), h.run.Policy)
 }
 
 type watchedSource struct {

@@ -8,8 +8,8 @@ import (
 	"sallyport/policy"
 )
 
-// halt ends the run at once. last gives the reason and message of the record's last line; the first call wins.
-func (r *run) halt(last audit.Event) {
+// Halt ends the run at once. last gives the reason and message of the record's last line; the first call wins.
+func (r *Run) Halt(last audit.Event) {
 	r.halting.Do(func() {
 		r.haltedBy = last
 		close(r.halted)
@@ -18,16 +18,16 @@ func (r *run) halt(last audit.Event) {
 	})
 }
 
-// await returns when gone closes, the run is halted or a limit is reached, with the record's last line.
+// Await returns when gone closes, the run is halted or a limit is reached, with the record's last line.
 // That has a reason unless it was gone that ended the run.
-func (r *run) await(gone <-chan struct{}) (last audit.Event) {
+func (r *Run) Await(gone <-chan struct{}) (last audit.Event) {
 	select {
 	case <-gone:
 		r.closeBrowsers() // One that has just died may yet halt the run, and say why.
 	case <-r.halted:
 	case <-r.budget.Reached():
-	case <-time.After(time.Until(r.began.Add(r.policy.Limits.Duration))):
-		r.overtime()
+	case <-time.After(time.Until(r.began.Add(r.Policy.Limits.Duration))):
+		r.stopAtDurationLimit()
 		last.Reason = string(policy.ReasonLimit)
 	}
 	select {
@@ -41,16 +41,16 @@ func (r *run) await(gone <-chan struct{}) (last audit.Event) {
 	return last
 }
 
-// holds are the reasons for which the agent's clock stands still.
-type holds struct {
+// clockHolds are the reasons for which the agent's clock stands still.
+type clockHolds struct {
 	mu        sync.Mutex
 	reasons   map[string]bool
 	listeners []func(bool)
 }
 
-// hold stops the agent's clock while any reason is on.
-func (r *run) hold(why string, on bool) {
-	h := &r.holds
+// HoldClock stops the agent's clock while any reason is on.
+func (r *Run) HoldClock(why string, on bool) {
+	h := &r.clockHolds
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	before := len(h.reasons) > 0
@@ -66,9 +66,9 @@ func (r *run) hold(why string, on bool) {
 	}
 }
 
-// onHold tells listener, which must not wait, of each change and of a hold that is already on.
-func (r *run) onHold(listener func(bool)) {
-	h := &r.holds
+// OnClockHold tells listener, which must not wait, of each change and of a hold that is already on.
+func (r *Run) OnClockHold(listener func(bool)) {
+	h := &r.clockHolds
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.listeners = append(h.listeners, listener)

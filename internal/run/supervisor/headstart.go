@@ -50,12 +50,12 @@ func newHeadStart(stateDir, policyName string, command []string) *headStart {
 }
 
 // begin shows that a box can be made: with the guessed browser, or with one that ends at once.
-func (h *headStart) begin(s *setup) error {
+func (h *headStart) begin(s *Setup) error {
 	ctx := context.Background()
 	o, guessed := h.recall()
 	started, err := startSpare(ctx, s.StateDir, s.withBox(o))
 	if err != nil {
-		return probe(ctx, s.binary, nil) // The fault may be a limit's or the state folder's, and those are reported later.
+		return probe(ctx, s.Binary, nil) // The fault may be a limit's or the state folder's, and those are reported later.
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

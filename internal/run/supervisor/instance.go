@@ -25,8 +25,8 @@ const (
 
 var errRunEnded = errors.New("the run has ended")
 
-// instance is a browser in its box, behind its CDP gate.
-type instance struct {
+// Instance is a browser in its box, behind its CDP gate.
+type Instance struct {
 	*cdpgate.Gate
 	cancel context.CancelCauseFunc // a cause is why we closed it unasked
 	ended  chan struct{}
@@ -34,18 +34,18 @@ type instance struct {
 }
 
 // stop closes the browser and returns when it is gone.
-func (b *instance) stop() {
+func (b *Instance) stop() {
 	b.cancel(nil)
 	<-b.ended
 }
 
 // startBrowser fills in the options that the run decides. ctx bounds only the start.
-func (r *run) startBrowser(ctx context.Context, o browser.Options, dropped []string) (*instance, error) {
+func (r *Run) startBrowser(ctx context.Context, o browser.Options, dropped []string) (*Instance, error) {
 	return r.startBrowserWith(ctx, o, dropped, nil)
 }
 
 // startBrowserWith takes over kept, which may be nil, and closes it when the browser is gone.
-func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped []string, kept *keptProfile) (*instance, error) {
+func (r *Run) startBrowserWith(ctx context.Context, o browser.Options, dropped []string, kept *keptProfile) (*Instance, error) {
 	folder, closeProfile := "", func() {}
 	if kept != nil {
 		o.Profile, folder = kept.Dir, kept.folder
@@ -73,7 +73,7 @@ func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 		r.mu.Unlock()
 		r.browsers.Done()
 	}
-	box, gate, err := r.boot(ctx, o, warm)
+	box, gate, err := r.startGatedBrowser(ctx, o, warm)
 	if err != nil {
 		// A start that was called off is no crash.
 		if r.overLimit(err) != nil || ctx.Err() == nil && r.ctx.Err() == nil {
@@ -83,8 +83,8 @@ func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 		return nil, err
 	}
 	life, cancel := context.WithCancelCause(r.ctx)
-	b := &instance{Gate: gate, cancel: cancel, ended: make(chan struct{})}
-	unwatch := r.counters.WatchBrowser(box.Usage)
+	b := &Instance{Gate: gate, cancel: cancel, ended: make(chan struct{})}
+	unwatch := r.Counters.WatchBrowser(box.Usage)
 	r.mu.Lock()
 	r.running = append(r.running, b)
 	r.mu.Unlock()
@@ -94,22 +94,22 @@ func (r *run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 		defer func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.running = slices.DeleteFunc(r.running, func(other *instance) bool { return other == b })
+			r.running = slices.DeleteFunc(r.running, func(other *Instance) bool { return other == b })
 		}()
-		if b.err = r.oversee(life, box, gate); b.err == nil && errors.As(context.Cause(life), &launchRefused{}) {
+		if b.err = r.awaitBrowserEnd(life, box, gate); b.err == nil && errors.As(context.Cause(life), &launchRefused{}) {
 			b.err = context.Cause(life)
 		}
 		unwatch()
 		release(b.err, true)
 	}()
 	if kept != nil {
-		r.attendProfile(ctx, kept, b)
+		r.watchProfile(ctx, kept, b)
 	}
 	return b, nil
 }
 
 // browsersNow lists the open browsers, oldest first.
-func (r *run) browsersNow() []*instance {
+func (r *Run) browsersNow() []*Instance {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.running)
@@ -117,7 +117,7 @@ func (r *run) browsersNow() []*instance {
 
 // closeBrowsers returns when all are gone, and so when one that ran out of memory has halted the run.
 // Its client may well have seen the crash, and left, before that.
-func (r *run) closeBrowsers() {
+func (r *Run) closeBrowsers() {
 	r.mu.Lock()
 	r.cancel() // Under the lock, so that no browser is counted after the wait begins.
 	r.mu.Unlock()
@@ -125,7 +125,7 @@ func (r *run) closeBrowsers() {
 	r.browsers.Wait()
 }
 
-func (r *run) reserve() (number int, err error) {
+func (r *Run) reserve() (number int, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ctx.Err() != nil {
@@ -141,7 +141,7 @@ func (r *run) reserve() (number int, err error) {
 }
 
 // openBox puts a browser behind the network gate: warm if there is one, else a new one.
-func (r *run) openBox(ctx context.Context, o browser.Options, warm *spare) (*browser.Browser, frame.Conn, error) {
+func (r *Run) openBox(ctx context.Context, o browser.Options, warm *spare) (*browser.Browser, frame.Conn, error) {
 	if warm != nil {
 		go func() { _ = r.network.ServeWith(warm.box.Listener(), warm.key) }() // It returns when the box ends.
 		return warm.box, warm.conn, nil
@@ -157,7 +157,7 @@ func (r *run) openBox(ctx context.Context, o browser.Options, warm *spare) (*bro
 	return box, frame.Pipe(box.Pipe(), box.Pipe()), nil
 }
 
-func (r *run) boot(ctx context.Context, o browser.Options, warm *spare) (*browser.Browser, *cdpgate.Gate, error) {
+func (r *Run) startGatedBrowser(ctx context.Context, o browser.Options, warm *spare) (*browser.Browser, *cdpgate.Gate, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
@@ -187,9 +187,9 @@ func startFailure(ctx context.Context, box *browser.Browser, err error) error {
 	return fmt.Errorf("the browser did not start: %w", err)
 }
 
-// oversee returns when the browser is gone. It never lets one outlive its CDP gate by more than closeTimeout.
+// awaitBrowserEnd returns when the browser is gone. It never lets one outlive its CDP gate by more than closeTimeout.
 // A halted run's browser gets no time to save its profile.
-func (r *run) oversee(life context.Context, box *browser.Browser, gate *cdpgate.Gate) error {
+func (r *Run) awaitBrowserEnd(life context.Context, box *browser.Browser, gate *cdpgate.Gate) error {
 	go box.KillIfHung(func(ctx context.Context) { _, _ = gate.Targets(ctx) }) // Any answer will do.
 	select {
 	case <-life.Done():

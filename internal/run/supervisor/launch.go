@@ -18,11 +18,11 @@ import (
 )
 
 // launcher is the gatehouse of a run in this process: each launch is a browser of its own.
-type launcher struct{ run *run }
+type launcher struct{ run *Run }
 
-func newLauncher(r *run) *launcher { return &launcher{run: r} }
+func newLauncher(r *Run) *launcher { return &launcher{run: r} }
 
-func (l *launcher) Version(context.Context) (string, error) { return l.run.version, nil }
+func (l *launcher) Version(context.Context) (string, error) { return l.run.BrowserVersion, nil }
 
 // launchRefused is a launch's error that has been recorded and printed.
 type launchRefused struct{ policy.Decision }
@@ -41,7 +41,7 @@ func (l *launcher) Failed(err error) {
 		return
 	}
 	l.run.note(audit.Event{Type: "browser_error", Message: err.Error()})
-	l.run.notices.Say("%v", err)
+	l.run.Notices.Say("%v", err)
 }
 
 func (l *launcher) unadmitted(d policy.Decision) { l.run.refused("cdp", "a CDP connection", d) }
@@ -54,7 +54,7 @@ func (l *launcher) standby() (endpoint.Source, string) {
 func (l *launcher) tunnels() tunnel.Config { return l.run.tunnels() }
 
 func (l *launcher) open(ctx context.Context, args, env []string, folder shim.Folder) (*opened, error) {
-	args, err := l.settleProxy(args)
+	args, err := l.checkProxyFlags(args)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +63,8 @@ func (l *launcher) open(ctx context.Context, args, env []string, folder shim.Fol
 		return nil, err
 	}
 	flags, dropped := browser.FilterFlags(args)
-	if names := firstTimes(l.run.notices, dropped); names != "" {
-		l.run.notices.Say("dropped browser flags: %s", names)
+	if names := firstTimes(l.run.Notices, dropped); names != "" {
+		l.run.Notices.Say("dropped browser flags: %s", names)
 	}
 	_, headless := shim.Flag(args, "headless")
 	_, noWindow := shim.Flag(args, "no-startup-window")
@@ -75,7 +75,7 @@ func (l *launcher) open(ctx context.Context, args, env []string, folder shim.Fol
 	if !headless {
 		l.sayWhereToWatch(b)
 	}
-	source := &oneBrowser{id: newID(), get: func(context.Context) (*instance, error) { return b, nil }}
+	source := &oneBrowser{id: newID(), get: func(context.Context) (*Instance, error) { return b, nil }}
 	return &opened{source: source, id: source.id, wait: func() error {
 		select {
 		case <-ctx.Done():
@@ -88,15 +88,15 @@ func (l *launcher) open(ctx context.Context, args, env []string, folder shim.Fol
 
 // greet says what the run confines.
 func (l *launcher) greet() {
-	l.run.notices.Say("run %s, policy %q: %s", l.run.id, l.run.policy.Name, confinement(l.run.policy.Agent))
+	l.run.Notices.Say("run %s, policy %q: %s", l.run.ID, l.run.Policy.Name, confinement(l.run.Policy.Agent))
 }
 
 // sayWhereToWatch prints no sign-in link, since the agent may read what `run` prints.
-func (l *launcher) sayWhereToWatch(b *instance) {
+func (l *launcher) sayWhereToWatch(b *Instance) {
 	r := l.run
 	if strings.HasPrefix(b.Version().Product, "HeadlessChrome/") {
 		l.sayOnce("a headed browser was asked for, but %s is the headless shell, so it runs headless; "+
-			"install full Chromium, and name it in browser.path if the shell is still chosen", r.binary.Path)
+			"install full Chromium, and name it in browser.path if the shell is still chosen", r.Binary.Path)
 	}
 	console := ""
 	if r.ConsoleURL != nil {
@@ -106,10 +106,10 @@ func (l *launcher) sayWhereToWatch(b *instance) {
 		l.sayOnce("the browser has no window on your screen, and the console is off; to watch it, give --console an address")
 		return
 	}
-	l.sayOnce("the browser has no window on your screen; watch it at %s/runs/%s (`sallyport console` prints a sign-in link)", console, r.id)
+	l.sayOnce("the browser has no window on your screen; watch it at %s/runs/%s (`sallyport console` prints a sign-in link)", console, r.ID)
 }
 
-func (l *launcher) sayOnce(format string, args ...any) { l.run.notices.SayOnce(format, args...) }
+func (l *launcher) sayOnce(format string, args ...any) { l.run.Notices.SayOnce(format, args...) }
 
 // firstTimes lists those names that have not been printed yet.
 func firstTimes(notices *notice.Printer, names []string) string {

@@ -13,8 +13,8 @@ import (
 	"sallyport/sandbox"
 )
 
-// sparePIDs are kept for the tabs that are open, which start processes as they navigate.
-const sparePIDs = 128
+// reservedPIDs are kept for the tabs that are open, which start processes as they navigate.
+const reservedPIDs = 128
 
 // limitsWarning is given once, however many policies are loaded and reloaded.
 var limitsWarning sync.Once
@@ -63,8 +63,8 @@ func boxLimits(l policy.Limits) sandbox.Limits {
 }
 
 // overLimit words a browser's failure if a limit caused it, and else is nil.
-func (r *run) overLimit(err error) *policy.Decision {
-	switch l := r.policy.Limits; {
+func (r *Run) overLimit(err error) *policy.Decision {
+	switch l := r.Policy.Limits; {
 	case errors.Is(err, sandbox.ErrOutOfMemory):
 		mebibytes := (l.Memory + 1<<20 - 1) >> 20
 		return &policy.Decision{
@@ -85,10 +85,10 @@ func (r *run) overLimit(err error) *policy.Decision {
 func morePIDs(limit int) string { return fmt.Sprintf("limits: {pids: %d}", 2*limit) }
 
 // noRoom refuses a tab while the browser can still do without it. Chromium does not survive a thread that it cannot start.
-func (r *run) noRoom(box *browser.Browser) func() *policy.Decision {
+func (r *Run) noRoom(box *browser.Browser) func() *policy.Decision {
 	return func() *policy.Decision {
-		limit, used := r.policy.Limits.PIDs, box.PIDs()
-		if used == 0 || limit-used >= min(limit/4, sparePIDs) {
+		limit, used := r.Policy.Limits.PIDs, box.PIDs()
+		if used == 0 || limit-used >= min(limit/4, reservedPIDs) {
 			return nil
 		}
 		return &policy.Decision{
@@ -105,7 +105,7 @@ func withFix(d *policy.Decision) string {
 }
 
 // lastWords is what the commands that a browser leaves unanswered fail with: "" unless a limit ended it.
-func (r *run) lastWords(box *browser.Browser) func() string {
+func (r *Run) lastWords(box *browser.Browser) func() string {
 	return func() string {
 		if d := r.overLimit(box.Exceeded()); d != nil {
 			return fmt.Sprintf("Sallyport ended the browser (%s): %s", d.Reason, withFix(d))
@@ -116,7 +116,7 @@ func (r *run) lastWords(box *browser.Browser) func() string {
 
 // browserFailed counts a browser's failure, and returns it as the agent and the record are to have it.
 // It ends the run if that was for lack of memory, or if the run can have no other browser.
-func (r *run) browserFailed(err error) error {
+func (r *Run) browserFailed(err error) error {
 	d, reason, kind := r.overLimit(err), policy.ReasonBrowserFailed, "browser"
 	if d != nil {
 		reason, err = d.Reason, errors.New(withFix(d))
@@ -124,9 +124,9 @@ func (r *run) browserFailed(err error) error {
 	if reason == policy.ReasonOutOfMemory {
 		kind = "out_of_memory"
 	}
-	r.counters.Crashed(kind)
+	r.Counters.Crashed(kind)
 	if reason == policy.ReasonOutOfMemory || r.mode == "serve" && (d != nil || r.ctx.Err() == nil) {
-		r.halt(audit.Event{Reason: string(reason), Message: err.Error()})
+		r.Halt(audit.Event{Reason: string(reason), Message: err.Error()})
 	}
 	if d != nil {
 		r.refused("sandbox", "the browser", *d)

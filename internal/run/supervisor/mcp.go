@@ -31,7 +31,7 @@ func ServeMCP(ctx context.Context, c Config, p *policy.Policy, answers ClientAns
 	if answers != ClientAnswersAny {
 		c.starter = control.FindStarter()
 	}
-	s, err := prepare(ctx, c, p)
+	s, err := Prepare(ctx, c, p)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func ServeMCP(ctx context.Context, c Config, p *policy.Policy, answers ClientAns
 	}
 	defer closeControl()
 	defer keepMemoryLow()()
-	defer retention.ClearKilled(s.StateDir, s.notices)()
+	defer retention.ClearKilled(s.StateDir, s.Notices)()
 	var unrecorded error // set before the run's End returns
 	config := mcp.Config{
 		Policy: p, StateDir: s.StateDir, Caller: endpoint.UserName(os.Getuid()), Version: version,
@@ -54,9 +54,9 @@ func ServeMCP(ctx context.Context, c Config, p *policy.Policy, answers ClientAns
 	return cmp.Or(unrecorded, err)
 }
 
-func (s *setup) answerFromForm(ctx context.Context, id string, a approval.Answer) {
+func (s *Setup) answerFromForm(ctx context.Context, id string, a approval.Answer) {
 	if _, err := s.control.AnswerAs(ctx, id, a, control.LocalPerson(os.Getuid(), "in the MCP client's form")); err != nil {
-		s.notices.Warn("the form's answer to question %s was not taken: %v", id, err)
+		s.Notices.Warn("the form's answer to question %s was not taken: %v", id, err)
 	}
 }
 
@@ -78,19 +78,19 @@ func serveSession(ctx context.Context, transport sdk.Transport, c mcp.Config) er
 }
 
 // startToolRun starts a run that a limit or an operator may end while its session goes on.
-func (s *setup) startToolRun(answers ClientAnswers, unrecorded *error) (mcp.Run, error) {
-	r, err := s.startRun(map[string]any{"mode": "mcp", "client_answers": string(answers)})
+func (s *Setup) startToolRun(answers ClientAnswers, unrecorded *error) (mcp.Run, error) {
+	r, err := s.StartRun(map[string]any{"mode": "mcp", "client_answers": string(answers)})
 	if err != nil {
 		return nil, err
 	}
-	r.notices.Say("run %s, policy %q", r.id, r.policy.Name)
+	r.Notices.Say("run %s, policy %q", r.ID, r.Policy.Name)
 	gone, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(ended)
-		last := r.await(gone)
-		r.sayCutShort(last)
-		*unrecorded = r.end(last)
-		r.tellAccount()
+		last := r.Await(gone)
+		r.SayCutShort(last)
+		*unrecorded = r.End(last)
+		r.PrintReport()
 	}()
 	return r.forTools(func() {
 		close(gone)

@@ -64,7 +64,7 @@ func (d *toolDesk) serveOpened(w http.ResponseWriter, r *http.Request, p *pool, 
 	s, err := d.open(p, t, user, name)
 	switch {
 	case errors.Is(err, errTooManySessions):
-		p.current.Load().counters.Blocked("cdp", policy.ReasonLimit)
+		p.current.Load().Counters.Blocked("cdp", policy.ReasonLimit)
 		w.Header().Set("Retry-After", "5")
 		turnAway(w, http.StatusServiceUnavailable, policy.ReasonLimit, fmt.Sprintf("This token has %d sessions in use. End one, then try again.", maxToolSessions))
 	case err != nil:
@@ -104,7 +104,7 @@ func (d *toolDesk) admit(w http.ResponseWriter, v endpoint.MCPVisit) (p *pool, t
 		return p, t, true
 	}
 	if p != nil {
-		p.current.Load().counters.Blocked("cdp", refusal.Reason)
+		p.current.Load().Counters.Blocked("cdp", refusal.Reason)
 	}
 	d.service.notices.Blocked("cdp", "an MCP request", refusal)
 	if status == http.StatusUnauthorized {

@@ -75,7 +75,7 @@ func (d *toolDesk) open(p *pool, t token.Token, user string, name clientName) (*
 	case len(found) > 0:
 		return found[0], nil
 	case draining:
-		p.current.Load().counters.Blocked("sandbox", policy.ReasonDraining)
+		p.current.Load().Counters.Blocked("sandbox", policy.ReasonDraining)
 		return nil, endpoint.ErrDraining
 	case !d.makeRoom(t):
 		return nil, errTooManySessions

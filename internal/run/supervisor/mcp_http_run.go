@@ -21,11 +21,11 @@ func (s *toolSession) start(context.Context) (mcp.Run, error) {
 	base := p.current.Load()
 	own := *base
 	var err error
-	if own.policy, err = policy.Build(base.policy, policy.Overrides{ReadOnly: s.token.Role != token.Author}); err != nil {
+	if own.Policy, err = policy.Build(base.Policy, policy.Overrides{ReadOnly: s.token.Role != token.Author}); err != nil {
 		return nil, err
 	}
 	p.mu.Lock()
-	if err = endpoint.ErrUnknown; !s.outdated(base.policy) {
+	if err = endpoint.ErrUnknown; !s.outdated(base.Policy) {
 		err = p.takeSlot()
 	}
 	p.mu.Unlock()
@@ -41,20 +41,20 @@ func (s *toolSession) start(context.Context) (mcp.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.onHold(s.held.Store)
+	r.OnClockHold(s.held.Store)
 	s.mu.Lock()
 	s.run = r
 	last := s.last
 	s.mu.Unlock()
 	if last != nil && last.Reason != "" { // The session ended meanwhile.
-		r.halt(*last)
+		r.Halt(*last)
 	}
 	gone, leave := context.WithCancel(p.ctx)
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		defer leave()
-		last := r.await(gone.Done())
+		last := r.Await(gone.Done())
 		s.mu.Lock()
 		if last.Reason == "" && s.last != nil {
 			last = *s.last

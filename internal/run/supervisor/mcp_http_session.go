@@ -47,21 +47,21 @@ type toolSession struct {
 	requests map[string]context.Context
 	calls    int
 	used     time.Time
-	run      *run
+	run      *Run
 	last     *audit.Event // set when the session ends
 }
 
 func newToolSession(d *toolDesk, p *pool, t token.Token, user string, name clientName) *toolSession {
 	base := p.current.Load()
 	s := &toolSession{
-		desk: d, pool: p, token: t, name: name, caller: "token " + t.Name, offered: offeredBy(base.policy),
+		desk: d, pool: p, token: t, name: name, caller: "token " + t.Name, offered: offeredBy(base.Policy),
 		requests: map[string]context.Context{}, used: time.Now(),
 	}
 	if user != "" {
 		s.caller += ", sent by " + user // so that commits.self_approval can bar them
 	}
 	s.server, s.closeRun = mcp.NewServer(mcp.Config{
-		Policy: base.policy, StateDir: base.StateDir, Caller: "token " + t.ID(), Version: d.service.Version,
+		Policy: base.Policy, StateDir: base.StateDir, Caller: "token " + t.ID(), Version: d.service.Version,
 		Reader: t.Role != token.Author, Start: s.start, Admit: s.spend,
 	})
 	s.server.AddReceivingMiddleware(s.follow)
@@ -146,7 +146,7 @@ func (s *toolSession) spend() error {
 	base, now := s.pool.current.Load(), token.Now()
 	limit := s.token.DailyCap
 	if limit == 0 {
-		limit = base.policy.MCP.DailyCap
+		limit = base.Policy.MCP.DailyCap
 	}
 	err := token.Spend(base.StateDir, s.token, limit, now)
 	if err == nil {
@@ -162,7 +162,7 @@ func (s *toolSession) spend() error {
 		d = policy.Decision{Reason: policy.ReasonNotRecorded, Message: "The call could not be counted, so it was not made.", Fix: "Ask the operator to look at the service's log."}
 		logged = policy.Decision{Reason: d.Reason, Message: "It could not be counted: " + err.Error()}
 	}
-	base.counters.Blocked("cdp", d.Reason)
+	base.Counters.Blocked("cdp", d.Reason)
 	s.pool.notices.Blocked("cdp", s.token.Name+"'s MCP call", logged)
 	return toolRefusal(d.Reason, d.Message+" "+d.Fix)
 }
@@ -194,7 +194,7 @@ func (s *toolSession) overdue(stored token.Token, now time.Time) (last audit.Eve
 		return endedRevoked, true
 	case stored.Expired(now):
 		return endedExpired, true
-	case retired, !browsing && s.outdated(s.pool.current.Load().policy):
+	case retired, !browsing && s.outdated(s.pool.current.Load().Policy):
 		return endedByReload, true
 	}
 	return endedIdle, idle >= idleWithoutRun || (browsing || s.spent()) && idle >= idleWithRun
@@ -209,7 +209,7 @@ func (s *toolSession) close(last audit.Event) {
 		r := s.run
 		s.mu.Unlock()
 		if r != nil && last.Reason != "" {
-			r.halt(last)
+			r.Halt(last)
 		}
 		s.closeRun()
 		for session := range s.server.Sessions() {

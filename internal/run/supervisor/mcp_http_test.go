@@ -20,8 +20,8 @@ func TestOnlyAnUnusedSessionLapses(t *testing.T) {
 	service, err := NewService(config, 1)
 	testenv.Check(t, err)
 	defer service.Close()
-	p := &pool{Service: service, members: map[*run]bool{}}
-	p.current.Store(&setup{Config: service.config, policy: rules, counters: config.Metrics.Policy(rules.Name), notices: notice.New(io.Discard)})
+	p := &pool{Service: service, members: map[*Run]bool{}}
+	p.current.Store(&Setup{Config: service.config, Policy: rules, Counters: config.Metrics.Policy(rules.Name), Notices: notice.New(io.Discard)})
 	holder := token.Token{Name: "a", Role: token.Author, Digest: token.Digest("a")}
 	s, now := newToolSession(service.tools, p, holder, "", clientName{}), time.Now()
 	want := func(what string, after time.Duration, lapsed bool) {
@@ -39,13 +39,13 @@ func TestOnlyAnUnusedSessionLapses(t *testing.T) {
 	s.calls = 1
 	want("a call", time.Hour, false)
 	s.calls = 0
-	s.run.hold("question", true)
+	s.run.HoldClock("question", true)
 	want("a question", time.Hour, false)
-	s.run.hold("question", false)
+	s.run.HoldClock("question", false)
 	want("an answer", time.Hour+time.Minute, false)
 	want("an answer", time.Hour+idleWithRun, true)
 
-	s.run.halt(endedRevoked)
+	s.run.Halt(endedRevoked)
 	<-s.run.ctx.Done()
 	want("an ended run", time.Hour+idleWithRun, false)
 	s.name = clientName{session: "a"}

@@ -20,19 +20,19 @@ import (
 
 // toolRun is a run as the MCP tools see it.
 type toolRun struct {
-	run *run
+	run *Run
 	end func()
 
 	// The tools make one call at a time.
-	instance *instance
+	instance *Instance
 	driver   *drive.Browser
 }
 
 // forTools hands a run that has no browser yet to the tools. Its owner still awaits and ends it; end, which is called once,
 // asks the owner to, and returns when that is done.
-func (r *run) forTools(end func()) mcp.Run {
+func (r *Run) forTools(end func()) mcp.Run {
 	// The driver does the waiting for an answer, so that no press is left in the gate when its caller gives up.
-	unheld := *r.policy
+	unheld := *r.Policy
 	unheld.Commits.Hold = 0
 	r.arbiter.Policy = &unheld
 	return &toolRun{run: r, end: sync.OnceFunc(end)}
@@ -119,8 +119,8 @@ func (t *toolRun) over() error {
 	switch d, spent := r.budget.Limit(); {
 	case spent:
 		return ended(d.Reason, d.Message)
-	case time.Since(r.began) >= r.policy.Limits.Duration:
-		return ended(policy.ReasonLimit, fmt.Sprintf("The run has lasted %s, which is its limit.", r.policy.Limits.Duration))
+	case time.Since(r.began) >= r.Policy.Limits.Duration:
+		return ended(policy.ReasonLimit, fmt.Sprintf("The run has lasted %s, which is its limit.", r.Policy.Limits.Duration))
 	case r.ctx.Err() != nil:
 		return ended(policy.ReasonStopped, "Sallyport has closed the browser.")
 	}

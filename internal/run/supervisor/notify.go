@@ -3,16 +3,16 @@ package supervisor
 import "sallyport/internal/answer/webhook"
 
 // startNotifying tells the policy's webhooks of each question of the run.
-func (r *run) startNotifying() (stop func()) {
+func (r *Run) startNotifying() (stop func()) {
 	return webhook.Start(webhook.Config{
-		Targets: r.webhooks, Queue: r.arbiter.Queue, Policy: r.policy.Name, ConsoleURL: r.ConsoleURL,
-		Count: r.counters.Notified, Warn: r.notices.Warn, Say: r.notices.Say,
+		Targets: r.webhooks, Queue: r.arbiter.Queue, Policy: r.Policy.Name, ConsoleURL: r.ConsoleURL,
+		Count: r.Counters.Notified, Warn: r.Notices.Warn, Say: r.Notices.Say,
 	})
 }
 
 // webhookFiles hold the addresses and keys with which an agent could forge a notice.
-func (s *setup) webhookFiles() (files []string) {
-	for _, hook := range s.policy.Notify {
+func (s *Setup) webhookFiles() (files []string) {
+	for _, hook := range s.Policy.Notify {
 		for _, file := range []string{hook.URLFile, hook.SecretFile} {
 			if file != "" {
 				files = append(files, file)

@@ -24,11 +24,11 @@ func checkOrigins(p *policy.Policy) error {
 }
 
 // openControl checks the origins again, since the console may open with it.
-func (s *setup) openControl() (stop func(), err error) {
+func (s *Setup) openControl() (stop func(), err error) {
 	if stop, err = s.Config.openControl(); err != nil {
 		return nil, err
 	}
-	if err := checkOrigins(s.policy); err != nil {
+	if err := checkOrigins(s.Policy); err != nil {
 		stop()
 		return nil, err
 	}

@@ -12,27 +12,27 @@ import (
 
 // pictures is what a run keeps for its replay.
 type pictures struct {
-	album  *screenshots.Album
+	store  *screenshots.Album
 	failed sync.Once
 }
 
 // actionPictures is nil unless the policy keeps pictures of actions, and then the gates take none.
-func (r *run) actionPictures() func(jpeg []byte) {
-	if r.policy.Record.Pictures != policy.PicturesOfActions {
+func (r *Run) actionPictures() func(jpeg []byte) {
+	if r.Policy.Record.Pictures != policy.PicturesOfActions {
 		return nil
 	}
 	return func(jpeg []byte) { r.keepPicture(screenshots.Action, jpeg, map[string]any{}) }
 }
 
-func (r *run) keepQuestionPicture(id string, png []byte) {
-	if r.policy.Record.Pictures != policy.NoPictures && !slices.ContainsFunc(r.browsersNow(), (*instance).Private) {
+func (r *Run) keepQuestionPicture(id string, png []byte) {
+	if r.Policy.Record.Pictures != policy.NoPictures && !slices.ContainsFunc(r.browsersNow(), (*Instance).Private) {
 		r.keepPicture(screenshots.Question, png, map[string]any{"question": id})
 	}
 }
 
 // keepPicture never fails a run: a replay can do without a picture.
-func (r *run) keepPicture(kind screenshots.Kind, picture []byte, detail map[string]any) {
-	name, digest, err := r.pictures.album.Put(kind, picture)
+func (r *Run) keepPicture(kind screenshots.Kind, picture []byte, detail map[string]any) {
+	name, digest, err := r.pictures.store.Put(kind, picture)
 	switch {
 	case err == nil:
 		detail["name"], detail["sha256"] = name, digest
@@ -46,7 +46,7 @@ func (r *run) keepPicture(kind screenshots.Kind, picture []byte, detail map[stri
 	case !errors.Is(err, screenshots.ErrStillFull):
 		r.pictures.failed.Do(func() {
 			r.note(audit.Event{Type: "picture_missing", Reason: string(policy.ReasonNotRecorded), Message: "A picture could not be kept: " + err.Error() + "."})
-			r.notices.Warn("a picture could not be kept for the replay: %v", err)
+			r.Notices.Warn("a picture could not be kept for the replay: %v", err)
 		})
 	}
 }

@@ -23,20 +23,20 @@ const (
 // pool is the endpoint.Source of one policy. It outlasts reloads, so that its addresses do.
 type pool struct {
 	*Service
-	current atomic.Pointer[setup] // what a new run gets
+	current atomic.Pointer[Setup] // what a new run gets
 
 	// Service.mu guards the rest.
 	loaded  *policy.Policy // by the last good reload
 	retired bool           // a reload removed the policy
 	unspent []string
 	live    map[string]*lease
-	members map[*run]bool
+	members map[*Run]bool
 }
 
 // lease is a spent address.
 type lease struct {
 	ready   chan struct{} // closed when browser or err is set
-	browser *instance
+	browser *Instance
 	err     error
 	clients int
 	idle    *time.Timer // runs while clients is 0
@@ -129,11 +129,11 @@ func (p *pool) host(id string, l *lease, caller endpoint.Caller) {
 				err = l.browser.err
 			}
 		})
-		last = r.await(gone.Done())
+		last = r.Await(gone.Done())
 		leave()
 		watching.Wait()
 	} else if r != nil {
-		last = r.await(l.ready) // A stop, or lack of memory, may be why the browser did not start.
+		last = r.Await(l.ready) // A stop, or lack of memory, may be why the browser did not start.
 	}
 	p.mu.Lock()
 	delete(p.live, id)
@@ -148,7 +148,7 @@ func (p *pool) host(id string, l *lease, caller endpoint.Caller) {
 
 // takeSlot needs mu. begin must follow.
 func (p *pool) takeSlot() error {
-	switch counters := p.current.Load().counters; {
+	switch counters := p.current.Load().Counters; {
 	case p.retired:
 		return endpoint.ErrUnknown
 	case p.draining:
@@ -163,7 +163,7 @@ func (p *pool) takeSlot() error {
 	return nil
 }
 
-func (p *pool) freeSlot(r *run) {
+func (p *pool) freeSlot(r *Run) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.members, r)
@@ -172,9 +172,9 @@ func (p *pool) freeSlot(r *run) {
 }
 
 // begin starts a run under own, which is base or a client's narrowing of it.
-func (p *pool) begin(base, own *setup, caller endpoint.Caller, detail map[string]any) (*run, error) {
+func (p *pool) begin(base, own *Setup, caller endpoint.Caller, detail map[string]any) (*Run, error) {
 	detail["started_by"] = caller.Name
-	r, err := own.startRun(detail)
+	r, err := own.StartRun(detail)
 	if err != nil {
 		p.freeSlot(nil)
 		return nil, err
@@ -189,23 +189,23 @@ func (p *pool) begin(base, own *setup, caller endpoint.Caller, detail map[string
 }
 
 // bind holds a live run to the latest reload. It needs mu.
-func (p *pool) bind(r *run) {
+func (p *pool) bind(r *Run) {
 	if p.retired {
-		go r.halt(audit.Event{Reason: string(policy.ReasonStopped), Message: "A reload removed the run's policy."})
+		go r.Halt(audit.Event{Reason: string(policy.ReasonStopped), Message: "A reload removed the run's policy."})
 		return
 	}
-	r.network.Narrow(p.current.Load().policy)
+	r.network.Narrow(p.current.Load().Policy)
 	if r.ctx.Err() == nil { // Else its last line may be written already.
 		r.note(audit.Event{Type: "reload", Message: "The run is also held to the reloaded policy."})
 	}
 }
 
-func (p *pool) closeRun(r *run, last audit.Event) {
+func (p *pool) closeRun(r *Run, last audit.Event) {
 	defer p.freeSlot(r)
 	if last.Reason == "" && p.ctx.Err() != nil {
 		last.Reason, last.Message = string(policy.ReasonDraining), "The service stopped before the run had ended."
 	}
-	if err := r.end(last); err != nil {
+	if err := r.End(last); err != nil {
 		p.notices.Warn("%v", err)
 	}
 }

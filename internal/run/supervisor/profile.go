@@ -28,17 +28,17 @@ type keptProfile struct {
 
 // openProfile returns nil if the browser is to have a fresh profile in memory.
 func (l *launcher) openProfile(ctx context.Context, folder shim.Folder) (*keptProfile, error) {
-	section, name := l.run.policy.Browser, plaintext.Line(folder.Path, maxPath)
+	section, name := l.run.Policy.Browser, plaintext.Line(folder.Path, maxPath)
 	if folder.Path == "" || section.FreshProfile {
 		return nil, nil
 	}
-	holds := profile.Holds(folder.Path)
-	personal := holds && profile.Personal(folder.Path)
-	copies := holds && !personal && section.KeepProfile
+	clockHolds := profile.Holds(folder.Path)
+	personal := clockHolds && profile.Personal(folder.Path)
+	copies := clockHolds && !personal && section.KeepProfile
 	switch {
 	case personal:
 		l.sayOnce("%q is a person's own browser profile, which is never opened: the agent's browser has none of its logins", name)
-	case holds && !copies:
+	case clockHolds && !copies:
 		l.sayOnce("%q holds another browser's profile, which is not opened. If its logins are meant for the agent, `browser: {profile: keep}` starts from a copy", name)
 	}
 	if files := l.run.files.Load(); !copies && files != nil && files.Fleeting(folder.Path) {
@@ -51,7 +51,7 @@ func (l *launcher) openProfile(ctx context.Context, folder shim.Folder) (*keptPr
 
 	wait, cancel := context.WithTimeout(ctx, profileWait)
 	defer cancel()
-	kept, err := profile.Open(wait, l.run.StateDir, l.run.policy.Name, folder.Path)
+	kept, err := profile.Open(wait, l.run.StateDir, l.run.Policy.Name, folder.Path)
 	if err != nil {
 		return nil, l.refuse(profileRefusal(name, err))
 	}
@@ -100,7 +100,7 @@ func profileRefusal(folder string, err error) policy.Decision {
 
 // privateIn lists the hosts that a profile is private for, and those whose cookies a client could read. "" stands for any.
 // A profile that has only read public pages is private where it has an HttpOnly cookie, and any other wherever it holds data.
-func (r *run) privateIn(ctx context.Context, kept *keptProfile, b *instance) (hosts, readable []string) {
+func (r *Run) privateIn(ctx context.Context, kept *keptProfile, b *Instance) (hosts, readable []string) {
 	hosts, readable, err := b.CookieDomains(ctx)
 	if err != nil {
 		return nil, []string{""}
@@ -108,14 +108,14 @@ func (r *run) privateIn(ctx context.Context, kept *keptProfile, b *instance) (ho
 	if kept.Public {
 		readable = nil
 	}
-	if r.policy.Browser.ExposeCookies {
+	if r.Policy.Browser.ExposeCookies {
 		readable = append(readable, hosts...)
 	}
 	return append(hosts, kept.stored...), readable
 }
 
-// attendProfile must be called before a client reaches the browser. It closes one whose pages fill the disk.
-func (r *run) attendProfile(ctx context.Context, kept *keptProfile, b *instance) {
+// watchProfile must be called before a client reaches the browser. It closes one whose pages fill the disk.
+func (r *Run) watchProfile(ctx context.Context, kept *keptProfile, b *Instance) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if !kept.New {

@@ -24,13 +24,13 @@ func (s *Service) Load(ctx context.Context, policies []*policy.Policy, shared en
 	shared.Refused = s.refusedBy(setups[0]) // It may come before any policy is chosen.
 	front := &endpoint.Endpoint{Admission: shared, Named: map[string]endpoint.Source{}, Own: map[string]endpoint.Admission{}, MCP: s.tools.serveMCP}
 	for _, next := range setups {
-		if access := next.policy.Access; access.TokenFile != "" || len(access.Groups) > 0 {
+		if access := next.Policy.Access; access.TokenFile != "" || len(access.Groups) > 0 {
 			own, err := endpoint.NewAdmission(access.TokenFile, access.Groups)
 			if err != nil {
-				return fmt.Errorf("policy %q: access: %w", next.policy.Name, err)
+				return fmt.Errorf("policy %q: access: %w", next.Policy.Name, err)
 			}
 			own.Fix, own.Refused = "Send the token of this policy's access.token_file, or join one of its access.groups.", s.refusedBy(next)
-			front.Own[next.policy.Name] = own
+			front.Own[next.Policy.Name] = own
 		}
 	}
 
@@ -44,12 +44,12 @@ func (s *Service) Load(ctx context.Context, policies []*policy.Policy, shared en
 	before := s.pools
 	s.pools = map[string]*pool{}
 	for _, next := range setups {
-		name := next.policy.Name
+		name := next.Policy.Name
 		p := before[name]
 		if p == nil {
-			p = &pool{Service: s, live: map[string]*lease{}, members: map[*run]bool{}}
+			p = &pool{Service: s, live: map[string]*lease{}, members: map[*Run]bool{}}
 		}
-		p.loaded = next.policy
+		p.loaded = next.Policy
 		p.current.Store(next)
 		s.pools[name], front.Named[name] = p, p
 		if len(setups) == 1 {
@@ -77,7 +77,7 @@ func (s *Service) Deny(lists []*policy.DenyList) error {
 	for _, p := range s.pools {
 		next := *p.current.Load()
 		var err error
-		if next.policy, err = policy.Build(p.loaded, policy.Overrides{Deny: lists}); err != nil {
+		if next.Policy, err = policy.Build(p.loaded, policy.Overrides{Deny: lists}); err != nil {
 			return err
 		}
 		p.current.Store(&next)
@@ -88,13 +88,13 @@ func (s *Service) Deny(lists []*policy.DenyList) error {
 	return nil
 }
 
-func (s *Service) prepareAll(ctx context.Context, policies []*policy.Policy, warm *stock) ([]*setup, error) {
-	var setups []*setup
+func (s *Service) prepareAll(ctx context.Context, policies []*policy.Policy, warm *stock) ([]*Setup, error) {
+	var setups []*Setup
 	for _, p := range policies {
-		if slices.ContainsFunc(setups, func(other *setup) bool { return other.policy.Name == p.Name }) {
+		if slices.ContainsFunc(setups, func(other *Setup) bool { return other.Policy.Name == p.Name }) {
 			return nil, fmt.Errorf("two policies are named %q; give each its own name", p.Name)
 		}
-		next, err := prepare(ctx, s.config, p)
+		next, err := Prepare(ctx, s.config, p)
 		if err == nil {
 			err = proxy.Check(p)
 		}
@@ -102,13 +102,13 @@ func (s *Service) prepareAll(ctx context.Context, policies []*policy.Policy, war
 			return nil, err
 		}
 		if p.Agent.HostsSet {
-			next.notices.Say("policy %q sets agent.hosts, but `serve` cannot confine its clients: their own traffic is not confined; start the agent with `run --connect` for that", p.Name)
+			next.Notices.Say("policy %q sets agent.hosts, but `serve` cannot confine its clients: their own traffic is not confined; start the agent with `run --connect` for that", p.Name)
 		}
 		shelf := warm.add(next)
-		if same := slices.IndexFunc(setups, func(other *setup) bool { return other.binary == next.binary }); same >= 0 {
+		if same := slices.IndexFunc(setups, func(other *Setup) bool { return other.Binary == next.Binary }); same >= 0 {
 			next.protocol = setups[same].protocol
 		} else if !shelf.probe(ctx, &next.protocol) {
-			if err := probe(ctx, next.binary, &next.protocol); err != nil {
+			if err := probe(ctx, next.Binary, &next.protocol); err != nil {
 				return nil, err
 			}
 		}
@@ -117,9 +117,9 @@ func (s *Service) prepareAll(ctx context.Context, policies []*policy.Policy, war
 	return setups, nil
 }
 
-func (s *Service) refusedBy(under *setup) func(policy.Decision) {
+func (s *Service) refusedBy(under *Setup) func(policy.Decision) {
 	return func(d policy.Decision) {
-		under.counters.Blocked("cdp", d.Reason)
+		under.Counters.Blocked("cdp", d.Reason)
 		s.notices.Blocked("cdp", "a CDP connection", d)
 	}
 }

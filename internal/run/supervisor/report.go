@@ -8,14 +8,14 @@ import (
 	"sallyport/internal/record/report"
 )
 
-// settleAccount adds to the record what only a run's end can tell: the forms, the checks and
+// completeReport adds to the record what only a run's end can tell: the forms, the checks and
 // the reviewer's last word. The browsers must be gone, and the record still open.
-func (r *run) settleAccount(last audit.Event) {
-	forms, reviewed := r.arbiter.Forms(), len(r.policy.Commits.Reviewer) > 0
+func (r *Run) completeReport(last audit.Event) {
+	forms, reviewed := r.arbiter.Forms(), len(r.Policy.Commits.Reviewer) > 0
 	if len(forms)+len(r.Expect) == 0 && !reviewed {
 		return
 	}
-	line, err := report.SaveForms(r.StateDir, r.id, forms, report.Compare(r.Expect, forms))
+	line, err := report.SaveForms(r.StateDir, r.ID, forms, report.Compare(r.Expect, forms))
 	if err == nil {
 		_, err = r.record.Commit(line) // It also puts on disk all that the reviewer's report is built from.
 	}
@@ -24,13 +24,13 @@ func (r *run) settleAccount(last audit.Event) {
 		return
 	}
 	if reviewed {
-		r.reviewAccount(last)
+		r.reviewReport(last)
 	}
 }
 
-func (r *run) reviewAccount(last audit.Event) {
-	account := report.BuildEnding(r.StateDir, r.id, last)
-	switch verdict, err := reviewer.Final(context.Background(), r.policy.Commits.Reviewer, account); {
+func (r *Run) reviewReport(last audit.Event) {
+	account := report.BuildEnding(r.StateDir, r.ID, last)
+	switch verdict, err := reviewer.Final(context.Background(), r.Policy.Commits.Reviewer, account); {
 	case err != nil:
 		r.arbiter.Flag(reviewer.By, err.Error())
 	case verdict.Flag && verdict.Note == "":
@@ -42,11 +42,11 @@ func (r *run) reviewAccount(last audit.Event) {
 	}
 }
 
-// tellAccount prints a few lines of an ended run's report, and says whether all is well.
-func (r *run) tellAccount() (ok bool) {
-	account := report.Build(r.StateDir, r.id)
+// PrintReport prints a few lines of an ended run's report, and says whether all is well.
+func (r *Run) PrintReport() (ok bool) {
+	account := report.Build(r.StateDir, r.ID)
 	if brief := account.Brief(); brief != "" {
-		r.notices.Say("%s", brief)
+		r.Notices.Say("%s", brief)
 	}
 	return account.Succeeded() && !r.arbiter.NeedsReview()
 }

@@ -35,12 +35,12 @@ func TestFailedReloadsKeepOneCopyOfADenyList(t *testing.T) {
 	list, err := policy.ParseDenyList("deny", []byte("denied.test"))
 	testenv.Check(t, err)
 	p := &pool{loaded: rules}
-	p.current.Store(&setup{policy: rules})
+	p.current.Store(&Setup{Policy: rules})
 	service := &Service{pools: map[string]*pool{rules.Name: p}}
 	for range 3 {
 		testenv.Check(t, service.Deny([]*policy.DenyList{list}))
 	}
-	if held := p.current.Load().policy.DeniedHosts(); held != 1 {
+	if held := p.current.Load().Policy.DeniedHosts(); held != 1 {
 		t.Errorf("%d entries are held", held)
 	}
 }
@@ -50,8 +50,8 @@ func TestARunWithNoRecordIsCountedForTheAlert(t *testing.T) {
 	testenv.Check(t, err)
 	config := Config{StateDir: t.TempDir(), Stderr: t.Output(), Metrics: metrics.New()}
 	testenv.Check(t, os.WriteFile(filepath.Join(config.StateDir, "runs"), nil, 0o600))
-	s := &setup{Config: config, policy: rules, counters: config.Metrics.Policy(rules.Name)}
-	if _, err := s.startRun(map[string]any{}); err == nil {
+	s := &Setup{Config: config, Policy: rules, Counters: config.Metrics.Policy(rules.Name)}
+	if _, err := s.StartRun(map[string]any{}); err == nil {
 		t.Fatal("it started")
 	}
 	page := httptest.NewRecorder()

@@ -44,15 +44,15 @@ type Config struct {
 	terminal *agent.Terminal  // set where `run` has a controlling terminal, at which questions are then asked
 }
 
-// setup is a policy that this version can enforce on this machine.
-type setup struct {
+// Setup is a policy that this version can enforce on this machine.
+type Setup struct {
 	Config
-	policy   *policy.Policy
-	counters *metrics.Counters
-	notices  *notice.Printer
-	binary   browser.Binary
-	version  string          // as the browser prints it
-	protocol cdpgate.Version // known only under `serve`
+	Policy         *policy.Policy
+	Counters       *metrics.Counters
+	Notices        *notice.Printer
+	Binary         browser.Binary
+	BrowserVersion string          // as the browser prints it
+	protocol       cdpgate.Version // known only under `serve`
 
 	credentials  []placeholders.Credential
 	webhooks     []*webhook.Target
@@ -63,12 +63,12 @@ type setup struct {
 	trial *eval.Try // set for a run of `eval`
 }
 
-func prepare(ctx context.Context, c Config, p *policy.Policy) (*setup, error) {
-	return prepareWith(ctx, c, p, func(s *setup) error { return probe(ctx, s.binary, nil) })
+func Prepare(ctx context.Context, c Config, p *policy.Policy) (*Setup, error) {
+	return prepareWith(ctx, c, p, func(s *Setup) error { return probe(ctx, s.Binary, nil) })
 }
 
 // prepareWith lets tryBox show that a box can be made, while the browser states its version.
-func prepareWith(ctx context.Context, c Config, p *policy.Policy, tryBox func(*setup) error) (*setup, error) {
+func prepareWith(ctx context.Context, c Config, p *policy.Policy, tryBox func(*Setup) error) (*Setup, error) {
 	notices := notice.New(c.Stderr)
 	if err := checkLimits(p, notices); err != nil {
 		return nil, err
@@ -91,13 +91,13 @@ func prepareWith(ctx context.Context, c Config, p *policy.Policy, tryBox func(*s
 	if err != nil {
 		return nil, err
 	}
-	s := &setup{Config: c, policy: p, notices: notices, binary: chosen.Binary, credentials: credentials, webhooks: webhooks}
+	s := &Setup{Config: c, Policy: p, Notices: notices, Binary: chosen.Binary, credentials: credentials, webhooks: webhooks}
 	if s.certificates, err = s.certificateStandIns(); err != nil {
 		return nil, err
 	}
 	boxed := make(chan error)
 	go func() { boxed <- tryBox(s) }()
-	version, err := s.binary.Version(ctx)
+	version, err := s.Binary.Version(ctx)
 	noBox := <-boxed
 	if err != nil {
 		return nil, fmt.Errorf("%w; check that it is a Chromium, or set browser.path", err)
@@ -105,9 +105,9 @@ func prepareWith(ctx context.Context, c Config, p *policy.Policy, tryBox func(*s
 	if noBox != nil {
 		return nil, noBox
 	}
-	s.version, s.counters = version, c.Metrics.Policy(p.Name)
+	s.BrowserVersion, s.Counters = version, c.Metrics.Policy(p.Name)
 	for _, warning := range p.Warnings {
-		s.notices.Say("%s", warning)
+		s.Notices.Say("%s", warning)
 	}
 	return s, nil
 }

@@ -12,7 +12,7 @@ import (
 // oneBrowser is an endpoint.Source with a single address.
 type oneBrowser struct {
 	id  string
-	get func(context.Context) (*instance, error)
+	get func(context.Context) (*Instance, error)
 }
 
 func (s *oneBrowser) Offer(ctx context.Context) (cdpgate.Version, string, error) {
@@ -43,12 +43,12 @@ func (s *oneBrowser) Join(ctx context.Context, id string) (endpoint.Browser, fun
 }
 
 // onDemand starts a browser at first use, and another if a client has closed that one.
-func (r *run) onDemand(failed func(error)) *oneBrowser {
+func (r *Run) onDemand(failed func(error)) *oneBrowser {
 	var (
 		mu      sync.Mutex
-		current *instance
+		current *Instance
 	)
-	return &oneBrowser{id: newID(), get: func(context.Context) (*instance, error) {
+	return &oneBrowser{id: newID(), get: func(context.Context) (*Instance, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if current != nil {

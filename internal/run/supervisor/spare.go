@@ -45,8 +45,8 @@ type spareSource interface {
 }
 
 // withBox completes a client's options with what the policy decides, and by default with our own time zone and language.
-func (s *setup) withBox(o browser.Options) browser.Options {
-	o.Binary, o.Limits = s.binary, boxLimits(s.policy.Limits)
+func (s *Setup) withBox(o browser.Options) browser.Options {
+	o.Binary, o.Limits = s.Binary, boxLimits(s.Policy.Limits)
 	if o.Env == nil { // No launch asked for it.
 		o.Env = os.Environ()
 	}
@@ -177,7 +177,7 @@ func lockFolder(path string) (*os.File, error) {
 }
 
 // takeSpare returns a spare that now belongs to the run, with its folder at o.Exchange, or nil.
-func (r *run) takeSpare(o browser.Options) *spare {
+func (r *Run) takeSpare(o browser.Options) *spare {
 	if r.spares == nil {
 		return nil
 	}
@@ -186,7 +186,7 @@ func (r *run) takeSpare(o browser.Options) *spare {
 		return nil
 	}
 	if err := s.handOver(o.Exchange); err != nil {
-		r.notices.Warn("a browser that was started ahead cannot be used, so another starts: %v", err)
+		r.Notices.Warn("a browser that was started ahead cannot be used, so another starts: %v", err)
 		s.discard()
 		return nil
 	}

@@ -15,7 +15,7 @@ type stock struct {
 }
 
 // add gives the next policy its shelf, or returns nil if it gets no browser. Past MaxWarm, earlier policies come first.
-func (st *stock) add(s *setup) *shelf {
+func (st *stock) add(s *Setup) *shelf {
 	share := MaxWarm / st.policies
 	if len(st.shelves) < MaxWarm%st.policies {
 		share++

@@ -13,14 +13,14 @@ const (
 	byTakeOver = "take-over" // holds the agent's clock
 )
 
-func (r *run) gates() (gates []*cdpgate.Gate) {
+func (r *Run) gates() (gates []*cdpgate.Gate) {
 	for _, b := range r.browsersNow() {
 		gates = append(gates, b.Gate)
 	}
 	return gates
 }
 
-func (r *run) takeOver(by string) error {
+func (r *Run) takeOver(by string) error {
 	front := r.frontBrowser()
 	if front == nil {
 		return fmt.Errorf("%w; wait for the agent to open one", cdpgate.ErrNoPage)
@@ -32,17 +32,17 @@ func (r *run) takeOver(by string) error {
 	if err := r.recordOperation("takeover", "", "taken over", by); err != nil {
 		return fmt.Errorf("the run was not taken over, since %w", err)
 	}
-	r.screen.worked.Store(front)
-	r.hold(byTakeOver, true)
-	r.brake.TakeOver(r.gates())
-	r.screen.cut(true)
+	r.liveView.takenOver.Store(front)
+	r.HoldClock(byTakeOver, true)
+	r.pause.TakeOver(r.gates())
+	r.liveView.nextPeriod(true)
 	r.arbiter.TakeOver(by, front.FrontPage(), key)
 	context.AfterFunc(r.ctx, func() { r.arbiter.Typed() }) // A run may end amid a run of keys.
 	return nil
 }
 
-func (r *run) handBack(by string) error {
-	err := r.brake.HandBack(r.gates(), r.arbiter.Typed, func() error {
+func (r *Run) handBack(by string) error {
+	err := r.pause.HandBack(r.gates(), r.arbiter.Typed, func() error {
 		if err := r.recordOperation("handback", "", "handed back", by); err != nil {
 			return err
 		}
@@ -52,14 +52,14 @@ func (r *run) handBack(by string) error {
 	if err != nil {
 		return fmt.Errorf("the run stays taken over: %w", err)
 	}
-	r.screen.worked.Store(nil)
-	r.screen.cut(false)
-	r.hold(byTakeOver, false)
+	r.liveView.takenOver.Store(nil)
+	r.liveView.nextPeriod(false)
+	r.HoldClock(byTakeOver, false)
 	return nil
 }
 
 // personInput does nothing unless every event is valid. The record names whoever took over.
-func (r *run) personInput(ctx context.Context, _ string, events []pagestate.Input) error {
+func (r *Run) personInput(ctx context.Context, _ string, events []pagestate.Input) error {
 	if len(events) > pagestate.MaxInputs {
 		return fmt.Errorf("%w: send at most %d events at once", pagestate.ErrBadInput, pagestate.MaxInputs)
 	}
@@ -84,7 +84,7 @@ func (r *run) personInput(ctx context.Context, _ string, events []pagestate.Inpu
 }
 
 // Targets waits out a take-over, since titles and addresses would tell the agent what the person does.
-func (b *instance) Targets(ctx context.Context) ([]cdpgate.Target, error) {
+func (b *Instance) Targets(ctx context.Context) ([]cdpgate.Target, error) {
 	if err := b.AwaitHandBack(ctx); err != nil {
 		return nil, err
 	}

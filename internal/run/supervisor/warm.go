@@ -23,7 +23,7 @@ const (
 // shelf keeps the warm browsers of one policy, from one reload to the next. They depend only on
 // its binary and limits: the rest of a policy is in the gates, which a browser gets with its run.
 type shelf struct {
-	setup   *setup
+	setup   *Setup
 	options browser.Options
 	size    int
 	lull    *lull
@@ -35,7 +35,7 @@ type shelf struct {
 	first   *spare // started by probe, and not yet a keeper's
 }
 
-func newShelf(ctx context.Context, s *setup, l *lull, size int) *shelf {
+func newShelf(ctx context.Context, s *Setup, l *lull, size int) *shelf {
 	sh := &shelf{setup: s, options: s.withBox(browser.Options{StartPage: true}), size: size, lull: l, ready: make(chan *spare)}
 	sh.ctx, sh.cancel = context.WithCancel(ctx)
 	return sh
@@ -121,7 +121,7 @@ func (sh *shelf) keep(s *spare) {
 }
 
 func (sh *shelf) complain(err error) {
-	sh.setup.notices.Warn("a warm browser of policy %q is unfit, and will be replaced: %v", sh.setup.policy.Name, err)
+	sh.setup.Notices.Warn("a warm browser of policy %q is unfit, and will be replaced: %v", sh.setup.Policy.Name, err)
 }
 
 // start returns a browser whose page is up. Unless version is nil, it fills that in.
@@ -147,7 +147,7 @@ func (sh *shelf) start(ctx context.Context, version *cdpgate.Version) (*spare, e
 
 // offer returns nil once a run has taken s. Otherwise it discards s, and says why.
 func (sh *shelf) offer(s *spare) (err error) {
-	gone := sh.setup.counters.Warm()
+	gone := sh.setup.Counters.Warm()
 	checks := time.NewTicker(checkEvery)
 	defer checks.Stop()
 	for err == nil {

@@ -66,7 +66,7 @@ func TestWarmBrowsersAreBoundedOverAllPolicies(t *testing.T) {
 		st := &stock{ctx: t.Context(), each: c.each, policies: len(c.want)}
 		got := make([]int, len(c.want))
 		for i := range got {
-			if sh := st.add(&setup{policy: &policy.Policy{}}); sh != nil {
+			if sh := st.add(&Setup{Policy: &policy.Policy{}}); sh != nil {
 				got[i] = sh.size
 			}
 		}

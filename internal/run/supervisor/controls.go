@@ -12,7 +12,7 @@ import (
 	"sallyport/policy"
 )
 
-// Holders of a run's brake and clock.
+// Holders of a run's pause and clock.
 const (
 	byPause = "pause"
 	byStop  = "stop"
@@ -20,7 +20,7 @@ const (
 
 // controls are the control.Controls and control.Screen of a run.
 type controls struct {
-	run      *run
+	run      *Run
 	prompter *prompter
 
 	busy   sync.RWMutex // shared by operations under way, for which the record stays open
@@ -34,7 +34,7 @@ func (c *controls) close() {
 	c.closed = true
 }
 
-func (c *controls) whileLive(operation func(*run) error) error {
+func (c *controls) whileLive(operation func(*Run) error) error {
 	c.busy.RLock()
 	defer c.busy.RUnlock()
 	if c.closed {
@@ -44,9 +44,9 @@ func (c *controls) whileLive(operation func(*run) error) error {
 }
 
 func (c *controls) Pause(by string) error {
-	return c.whileLive(func(r *run) error {
-		r.hold(byPause, true)
-		r.brake.Hold(byPause)
+	return c.whileLive(func(r *Run) error {
+		r.HoldClock(byPause, true)
+		r.pause.Hold(byPause)
 		c.prompter.ask(false)
 		if err := r.recordOperation("pause", "", "paused", by); err != nil {
 			return fmt.Errorf("the run is paused, but %w", err)
@@ -56,12 +56,12 @@ func (c *controls) Pause(by string) error {
 }
 
 func (c *controls) Resume(by string) error {
-	return c.whileLive(func(r *run) error {
+	return c.whileLive(func(r *Run) error {
 		if err := r.recordOperation("resume", "", "resumed", by); err != nil {
 			return fmt.Errorf("the run stays paused, since %w", err)
 		}
-		r.brake.Release(byPause)
-		r.hold(byPause, false)
+		r.pause.Release(byPause)
+		r.HoldClock(byPause, false)
 		c.prompter.ask(true)
 		return nil
 	})
@@ -70,12 +70,12 @@ func (c *controls) Resume(by string) error {
 // Stop closes the network gate at once, unlike a run's usual end: neither an approval
 // in flight nor a closing page may send anything more.
 func (c *controls) Stop(by string) error {
-	return c.whileLive(func(r *run) error {
-		r.brake.Hold(byStop)
+	return c.whileLive(func(r *Run) error {
+		r.pause.Hold(byStop)
 		cut := make(chan error, 1)
 		go func() { cut <- r.network.Close() }() // halt may wait for a question's page.
-		r.halt(audit.Event{Reason: string(policy.ReasonStopped), Message: "The run was stopped by " + by + "."})
-		r.hold(byPause, false) // The agent's own shutdown may need its timers.
+		r.Halt(audit.Event{Reason: string(policy.ReasonStopped), Message: "The run was stopped by " + by + "."})
+		r.HoldClock(byPause, false) // The agent's own shutdown may need its timers.
 		recorded := r.recordOperation("stop", policy.ReasonStopped, "stopped", by)
 		r.closeBrowsers()
 		if err := errors.Join(<-cut, recorded); err != nil {
@@ -90,27 +90,27 @@ func (c *controls) Watch(ctx context.Context, see func(pagestate.Frame)) error {
 }
 
 func (c *controls) TakeOver(by string) error {
-	return c.whileLive(func(r *run) error { return r.takeOver(by) })
+	return c.whileLive(func(r *Run) error { return r.takeOver(by) })
 }
 
 func (c *controls) HandBack(by string) error {
-	return c.whileLive(func(r *run) error { return r.handBack(by) })
+	return c.whileLive(func(r *Run) error { return r.handBack(by) })
 }
 
 func (c *controls) Input(ctx context.Context, by string, events []pagestate.Input) error {
 	return c.run.personInput(ctx, by, events)
 }
 
-// blameHold gives the reason to a run's last line, if the agent ended because it was paused or taken over.
-func (r *run) blameHold(last audit.Event) audit.Event {
-	if loss := r.brake.Loss(); loss != nil && last.Reason == "" && last.Message == "" && last.Detail["exit_status"] != 0 {
+// blamePause gives the reason to a run's last line, if the agent ended because it was paused or taken over.
+func (r *Run) blamePause(last audit.Event) audit.Event {
+	if loss := r.pause.Loss(); loss != nil && last.Reason == "" && last.Message == "" && last.Detail["exit_status"] != 0 {
 		last.Reason, last.Message = string(loss.Reason), loss.Message+" "+loss.Fix
 	}
 	return last
 }
 
-func (r *run) recordOperation(lineType string, reason policy.Reason, done, by string) error {
-	r.notices.Say("run %s was %s by %s", r.id, done, by)
+func (r *Run) recordOperation(lineType string, reason policy.Reason, done, by string) error {
+	r.Notices.Say("run %s was %s by %s", r.ID, done, by)
 	_, err := r.record.Commit(audit.Event{
 		Type: lineType, Reason: string(reason), Message: "The run was " + done + " by " + by + ".", Detail: map[string]any{"by": by},
 	})
