@@ -53,7 +53,7 @@ func (p *Policy) judgeDestination(r Request, s site, siteErr error, write bool) 
 		return refusal(ReasonHostNotDeclared, "Check the address. A server on this machine is at localhost.", "%s is not a valid host.", shown(r.URL.Host)), true
 	case granted == noRight:
 		return p.undeclared(s, needed), true
-	case granted == assetsRight && isNavigation(r.Header) && (write || p.JudgeDownload(r.DownloadFrom).Verdict != Allow):
+	case granted == assetsRight && mayShowPage(r.Header) && (write || p.JudgeDownload(r.DownloadFrom).Verdict != Allow):
 		return p.lacking(ReasonHostNotDeclared, s, needed, assetsOnly), true
 	}
 	return Decision{}, false

@@ -13,13 +13,10 @@ import (
 
 const formType = "application/x-www-form-urlencoded"
 
-var (
-	knownMethods = []string{
-		"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "QUERY", "MERGE", "SEARCH", "REPORT",
-		"PROPFIND", "PROPPATCH", "MKCOL", "MKCALENDAR", "COPY", "MOVE", "LOCK", "UNLOCK", "PURGE", "LINK", "UNLINK", payload.Message,
-	}
-	pageDestinations = []string{"document", "iframe", "frame", "fencedframe", "embed", "object"}
-)
+var knownMethods = []string{
+	"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "QUERY", "MERGE", "SEARCH", "REPORT",
+	"PROPFIND", "PROPPATCH", "MKCOL", "MKCALENDAR", "COPY", "MOVE", "LOCK", "UNLOCK", "PURGE", "LINK", "UNLINK", payload.Message,
+}
 
 // Reads is true for a method that changes nothing.
 func Reads(method string) bool {
@@ -30,19 +27,6 @@ func Reads(method string) bool {
 	return false
 }
 
-func isNavigation(h http.Header) bool {
-	return slices.Contains(pageDestinations, strings.ToLower(Destination(h))) ||
-		strings.EqualFold(h.Get("Sec-Fetch-Mode"), "navigate")
-}
-
-func isSubresource(h http.Header) bool { return h.Get("Sec-Fetch-Dest") != "" && !isNavigation(h) }
-
-// isPrefetch goes by the one header that no script can set. A script's own prefetch is an ordinary request, whose answer the page keeps.
-func isPrefetch(h http.Header) bool {
-	purpose := strings.ToLower(strings.Join(h.Values("Sec-Purpose"), ","))
-	return strings.Contains(purpose, "prefetch") || strings.Contains(purpose, "prerender")
-}
-
 // marked says why a request with a reading method counts as a write, or returns "".
 func (r Request) marked() string {
 	dest := r.Header.Get("Sec-Fetch-Dest")
@@ -51,7 +35,7 @@ func (r Request) marked() string {
 		return ""
 	case r.Pressed:
 		return "a press that is named like a commit behind it"
-	case dest != "" && dest != "empty" && !isNavigation(r.Header):
+	case dest != "" && dest != "empty" && !mayShowPage(r.Header):
 		return ""
 	}
 	return payload.Marked(r.URL)

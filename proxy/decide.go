@@ -120,7 +120,7 @@ func (c *browserConn) address(r *message.Request, h http.Header) (*url.URL, *pol
 func (g *Gate) httpsRedirect(req *Request) string {
 	if req.URL.Scheme != "http" || req.URL.Port() != "" ||
 		(req.Method != http.MethodGet && req.Method != http.MethodHead) ||
-		!isNavigation(req.Header) || g.policy.DeclaresOrigin(req.URL) {
+		!policy.Navigates(req.Header) || g.policy.DeclaresOrigin(req.URL) {
 		return ""
 	}
 	to := *req.URL

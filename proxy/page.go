@@ -55,9 +55,9 @@ func writeRefusal(w message.Reply, req *Request, d policy.Decision) {
 			h.Set("Access-Control-Allow-Origin", origin)
 			h.Set("Access-Control-Allow-Credentials", "true")
 		}
-	case isNavigation(req.Header) && req.keepPage:
+	case policy.Navigates(req.Header) && req.keepPage:
 		text, status = "", http.StatusNoContent
-	case isNavigation(req.Header):
+	case policy.Navigates(req.Header):
 		kind, text = "text/html", blockPage(req, d)
 	}
 	h.Set("Content-Type", kind+"; charset=utf-8")

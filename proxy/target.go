@@ -93,14 +93,6 @@ func isPath(target string) bool {
 	return strings.HasPrefix(target, "/") && !strings.Contains(target, "#")
 }
 
-// isNavigation falls back on Accept because browsers send no Sec-Fetch headers over plain http.
-func isNavigation(h http.Header) bool {
-	if mode := h.Get("Sec-Fetch-Mode"); mode != "" {
-		return mode == "navigate"
-	}
-	return h.Get("Upgrade-Insecure-Requests") == "1" || strings.HasPrefix(h.Get("Accept"), "text/html")
-}
-
 func isWebSocket(h http.Header) bool {
 	return len(h["Upgrade"]) == 1 && strings.EqualFold(h["Upgrade"][0], "websocket")
 }
