@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sallyport/internal/cli/doctor"
-	"sallyport/internal/run/supervisor"
+	"sallyport/internal/run/probe"
 	"sallyport/policy"
 )
 
@@ -33,7 +33,7 @@ It exits with 1 if a check failed. Warnings do not change the status.`,
 			if err != nil {
 				return asFailure(err)
 			}
-			d := doctor.Doctor{StateDir: state, TryBrowser: supervisor.TryBrowser}
+			d := doctor.Doctor{StateDir: state, TryBrowser: probe.Browser}
 			if _, err := os.Stat(installedPolicies); len(policyPaths) == 0 && !errors.Is(err, fs.ErrNotExist) {
 				policyPaths, d.ForService = []string{installedPolicies}, true
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sallyport/internal/answer/console"
-	"sallyport/internal/run/supervisor"
+	"sallyport/internal/run/warm"
 	"sallyport/internal/service/endpoint"
 	"sallyport/policy"
 )
@@ -58,7 +58,7 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&f.metricsTLS, "metrics-tls", false, "use the certificate for --metrics too")
 	flags.BoolVar(&f.plainHTTP, "plain-http", false, "something else encrypts the listeners that are not on loopback, so allow them without TLS")
 	flags.IntVar(&f.maxRuns, "max-runs", 32, "`number` of runs at once, over all policies")
-	flags.IntVar(&f.warm, "warm", 1, fmt.Sprintf("`number` of never-used browsers to keep ready for each policy, and at most %d in all; 0 for none", supervisor.MaxWarm))
+	flags.IntVar(&f.warm, "warm", 1, fmt.Sprintf("`number` of never-used browsers to keep ready for each policy, and at most %d in all; 0 for none", warm.MaxBrowsers))
 	flags.DurationVar(&f.drain, "drain", 30*time.Second, "`time` that live runs get to finish after SIGTERM")
 	addModeFlags(cmd, &f.overrides)
 	f.console.register(cmd, serveConsole, "`address` for the web console; empty for none")
@@ -77,8 +77,8 @@ func (f *serveFlags) check() error {
 		return errors.New("TLS needs both --tls-cert and --tls-key")
 	case f.maxRuns < 1:
 		return errors.New("--max-runs must be 1 or more")
-	case f.warm < 0 || f.warm > supervisor.MaxWarm:
-		return fmt.Errorf("--warm must be from 0 to %d", supervisor.MaxWarm)
+	case f.warm < 0 || f.warm > warm.MaxBrowsers:
+		return fmt.Errorf("--warm must be from 0 to %d", warm.MaxBrowsers)
 	case f.drain < 0:
 		return errors.New("--drain must not be negative; 0 ends runs at once")
 	}

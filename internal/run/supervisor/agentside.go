@@ -16,6 +16,7 @@ import (
 	"sallyport/internal/box/tunnel"
 	"sallyport/internal/record/retention"
 	"sallyport/internal/run/notice"
+	"sallyport/internal/run/scratch"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/state/profile"
 	"sallyport/policy"
@@ -67,7 +68,7 @@ func (a *agentSide) supervise(command []string, signals *agent.Signals, await fu
 	if err != nil {
 		return 0, fmt.Errorf("cannot find our own executable: %w", err)
 	}
-	dir, removeDir, err := newScratch()
+	dir, removeDir, err := scratch.New()
 	if err != nil {
 		return 0, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/box/agent"
+	"sallyport/internal/run/warm"
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
 )
@@ -34,13 +35,13 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer signals.Close()
-	ahead := newHeadStart(c.StateDir, p.Name, command)
-	defer ahead.close()
-	s, err := prepareWith(context.Background(), c, p, ahead.begin)
+	prestart := warm.NewPrestart(c.StateDir, p.Name, command)
+	defer prestart.Close()
+	s, err := prepareWith(context.Background(), c, p, func(s *Setup) error { return prestart.Start(s.StateDir, s.withBox) })
 	if err != nil {
 		return Outcome{}, err
 	}
-	s.spares = ahead
+	s.Warm = prestart
 	closeControl, err := s.openControl()
 	if err != nil {
 		return Outcome{}, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sallyport/internal/run/notice"
+	"sallyport/internal/run/probe"
 	"sallyport/internal/service/connect"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/text/plaintext"
@@ -25,7 +26,7 @@ const (
 func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoint.Endpoint) {
 	defer link.Close()
 	var first connect.Up
-	impatience := time.AfterFunc(startTimeout, link.Close) // Until it opens a run, a client takes no slot.
+	impatience := time.AfterFunc(probe.StartTimeout, link.Close) // Until it opens a run, a client takes no slot.
 	if err := link.Receive(&first); !impatience.Stop() || err != nil || first.Open == nil {
 		return
 	}

@@ -8,20 +8,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
 
 	"sallyport/audit"
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/box/browser"
+	"sallyport/internal/run/probe"
+	"sallyport/internal/run/warm"
 	"sallyport/internal/service/endpoint"
 )
 
-const (
-	maxBrowsers = 32 // open at once in a run
-	// closeTimeout is a browser's time to save its profile. Clients wait 3 s or more after SIGTERM.
-	closeTimeout = 2500 * time.Millisecond
-)
+const maxBrowsers = 32 // open at once in a run
 
 var errRunEnded = errors.New("the run has ended")
 
@@ -58,8 +55,8 @@ func (r *Run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 	}
 	o = r.withBox(o)
 	o.SPKI, o.Exchange = r.network.SPKI(), filepath.Join(r.exchange, strconv.Itoa(number))
-	warm := r.takeSpare(o)
-	r.note(audit.Event{Type: "browser_start", Detail: map[string]any{"browser": number, "dropped_flags": dropped, "profile": folder, "warm": warm != nil}})
+	ready := r.takeWarm(o)
+	r.note(audit.Event{Type: "browser_start", Detail: map[string]any{"browser": number, "dropped_flags": dropped, "profile": folder, "warm": ready != nil}})
 	release := func(err error, started bool) {
 		event := audit.Event{Type: "browser_end", Detail: map[string]any{"browser": number, "started": started}}
 		if err != nil {
@@ -73,7 +70,7 @@ func (r *Run) startBrowserWith(ctx context.Context, o browser.Options, dropped [
 		r.mu.Unlock()
 		r.browsers.Done()
 	}
-	box, gate, err := r.startGatedBrowser(ctx, o, warm)
+	box, gate, err := r.startGatedBrowser(ctx, o, ready)
 	if err != nil {
 		// A start that was called off is no crash.
 		if r.overLimit(err) != nil || ctx.Err() == nil && r.ctx.Err() == nil {
@@ -140,11 +137,11 @@ func (r *Run) reserve() (number int, err error) {
 	return r.started, nil
 }
 
-// openBox puts a browser behind the network gate: warm if there is one, else a new one.
-func (r *Run) openBox(ctx context.Context, o browser.Options, warm *spare) (*browser.Browser, frame.Conn, error) {
-	if warm != nil {
-		go func() { _ = r.network.ServeWith(warm.box.Listener(), warm.key) }() // It returns when the box ends.
-		return warm.box, warm.conn, nil
+// openBox puts a browser behind the network gate: the warm one if there is one, else a new one.
+func (r *Run) openBox(ctx context.Context, o browser.Options, ready *warm.Browser) (*browser.Browser, frame.Conn, error) {
+	if ready != nil {
+		go func() { _ = r.network.ServeWith(ready.Box.Listener(), ready.Key) }() // It returns when the box ends.
+		return ready.Box, ready.Conn, nil
 	}
 	if err := os.Mkdir(o.Exchange, 0o700); err != nil {
 		return nil, nil, err
@@ -157,37 +154,22 @@ func (r *Run) openBox(ctx context.Context, o browser.Options, warm *spare) (*bro
 	return box, frame.Pipe(box.Pipe(), box.Pipe()), nil
 }
 
-func (r *Run) startGatedBrowser(ctx context.Context, o browser.Options, warm *spare) (*browser.Browser, *cdpgate.Gate, error) {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+func (r *Run) startGatedBrowser(ctx context.Context, o browser.Options, ready *warm.Browser) (*browser.Browser, *cdpgate.Gate, error) {
+	ctx, cancel := context.WithTimeout(ctx, probe.StartTimeout)
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
-	box, conn, err := r.openBox(ctx, o, warm)
+	box, conn, err := r.openBox(ctx, o, ready)
 	if err != nil {
 		return nil, nil, err
 	}
 	gate, err := r.startCDPGate(ctx, conn, box, o)
 	if err != nil {
-		return nil, nil, startFailure(ctx, box, err)
+		return nil, nil, probe.StartFailure(ctx, box, err)
 	}
 	return box, gate, nil
 }
 
-// startFailure ends a browser that did not answer, and prefers its own account of why.
-func startFailure(ctx context.Context, box *browser.Browser, err error) error {
-	_ = box.Pipe().Close()
-	select {
-	case <-box.Done():
-	case <-ctx.Done():
-	case <-time.After(closeTimeout):
-	}
-	box.Kill()
-	if box.Err() != nil {
-		return box.Err()
-	}
-	return fmt.Errorf("the browser did not start: %w", err)
-}
-
-// awaitBrowserEnd returns when the browser is gone. It never lets one outlive its CDP gate by more than closeTimeout.
+// awaitBrowserEnd returns when the browser is gone. It never lets one outlive its CDP gate by more than probe.CloseTimeout.
 // A halted run's browser gets no time to save its profile.
 func (r *Run) awaitBrowserEnd(life context.Context, box *browser.Browser, gate *cdpgate.Gate) error {
 	go box.KillIfHung(func(ctx context.Context) { _, _ = gate.Targets(ctx) }) // Any answer will do.
@@ -196,7 +178,7 @@ func (r *Run) awaitBrowserEnd(life context.Context, box *browser.Browser, gate *
 	case <-gate.Done():
 	case <-box.Done():
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), probe.CloseTimeout)
 	defer cancel()
 	go func() { _ = gate.Shutdown(ctx) }() // Kill follows whatever the answer.
 	select {

@@ -17,6 +17,7 @@ import (
 	"sallyport/internal/box/agent"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/guard/injection"
+	"sallyport/internal/run/probe"
 	"sallyport/internal/tools/drive"
 	"sallyport/internal/tools/mcp"
 	"sallyport/policy"
@@ -30,7 +31,7 @@ func ServeMCPInside(ctx context.Context, outer *agent.Outer, own *policy.MCP, ve
 		return fmt.Errorf("%s is not the address of a run; leave it as `sallyport run` sets it, or unset it", agent.CDPVariable)
 	}
 	// A bare connection starts no browser, and many sessions never call a tool.
-	probe, err := (&net.Dialer{Timeout: startTimeout}).DialContext(ctx, "tcp", address.Host)
+	probe, err := (&net.Dialer{Timeout: probe.StartTimeout}).DialContext(ctx, "tcp", address.Host)
 	if err != nil {
 		return fmt.Errorf("cannot reach the outer run: %w; start this from a live run and in its network, or from outside any", err)
 	}
@@ -82,7 +83,7 @@ func (o *outerRun) Browser(ctx context.Context) (*drive.Browser, error) {
 		}
 	}
 	// Not the call's context: a client that retries impatiently would undo each start.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probe.StartTimeout)
 	defer cancel()
 	conn, err := dialGate(ctx, o.address)
 	if err == nil {

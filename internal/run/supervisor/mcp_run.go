@@ -13,6 +13,7 @@ import (
 	"sallyport/internal/box/browser"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/guard/injection"
+	"sallyport/internal/run/probe"
 	"sallyport/internal/tools/drive"
 	"sallyport/internal/tools/mcp"
 	"sallyport/policy"
@@ -73,7 +74,7 @@ func (t *toolRun) Browser(ctx context.Context) (*drive.Browser, error) {
 
 func (t *toolRun) start(ctx context.Context) error {
 	// Not the call's context: a client that retries impatiently would undo each start.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probe.StartTimeout)
 	defer cancel()
 	b, err := t.run.startBrowser(ctx, browser.Options{StartPage: true}, nil)
 	if err != nil {

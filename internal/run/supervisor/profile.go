@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sallyport/internal/box/shim"
+	"sallyport/internal/run/probe"
 	"sallyport/internal/state/profile"
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
@@ -14,7 +15,7 @@ import (
 
 const (
 	// profileWait lets a browser whose shim was killed finish closing.
-	profileWait = closeTimeout + 500*time.Millisecond
+	profileWait = probe.CloseTimeout + 500*time.Millisecond
 	sizeCheck   = 5 * time.Second
 	maxPath     = 300 // runes of a client's folder that are shown
 )
@@ -116,7 +117,7 @@ func (r *Run) privateIn(ctx context.Context, kept *keptProfile, b *Instance) (ho
 
 // watchProfile must be called before a client reaches the browser. It closes one whose pages fill the disk.
 func (r *Run) watchProfile(ctx context.Context, kept *keptProfile, b *Instance) {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	ctx, cancel := context.WithTimeout(ctx, probe.StartTimeout)
 	defer cancel()
 	if !kept.New {
 		r.arbiter.Kept(r.privateIn(ctx, kept, b))

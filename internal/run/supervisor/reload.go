@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 
+	"sallyport/internal/run/probe"
+	"sallyport/internal/run/warm"
 	"sallyport/internal/service/endpoint"
 	"sallyport/policy"
 	"sallyport/proxy"
@@ -15,8 +17,8 @@ import (
 // that have no access section. Live runs keep their policy, narrowed by its new version.
 // Calls must not overlap.
 func (s *Service) Load(ctx context.Context, policies []*policy.Policy, shared endpoint.Admission) error {
-	unused := &stock{ctx: s.warming, lull: s.lull, each: s.Warm, policies: len(policies)}
-	defer func() { unused.close() }() // The new one after an error, else the old; mu is free by then.
+	unused := warm.NewPools(s.warming, s.refillDelay, s.Warm, len(policies))
+	defer func() { unused.Close() }() // The new one after an error, else the old; mu is free by then.
 	setups, err := s.prepareAll(ctx, policies, unused)
 	if err != nil {
 		return err
@@ -36,10 +38,10 @@ func (s *Service) Load(ctx context.Context, policies []*policy.Policy, shared en
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stock, unused = unused, s.stock
-	s.stock.fill()
-	if s.Warm*len(setups) > MaxWarm {
-		s.notices.Say("--warm %d for each of %d policies is over the limit of %d warm browsers, so some policies get fewer", s.Warm, len(setups), MaxWarm)
+	s.warmPools, unused = unused, s.warmPools
+	s.warmPools.Fill()
+	if s.Warm*len(setups) > warm.MaxBrowsers {
+		s.notices.Say("--warm %d for each of %d policies is over the limit of %d warm browsers, so some policies get fewer", s.Warm, len(setups), warm.MaxBrowsers)
 	}
 	before := s.pools
 	s.pools = map[string]*pool{}
@@ -88,7 +90,7 @@ func (s *Service) Deny(lists []*policy.DenyList) error {
 	return nil
 }
 
-func (s *Service) prepareAll(ctx context.Context, policies []*policy.Policy, warm *stock) ([]*Setup, error) {
+func (s *Service) prepareAll(ctx context.Context, policies []*policy.Policy, warmPools *warm.Pools) ([]*Setup, error) {
 	var setups []*Setup
 	for _, p := range policies {
 		if slices.ContainsFunc(setups, func(other *Setup) bool { return other.Policy.Name == p.Name }) {
@@ -104,11 +106,14 @@ func (s *Service) prepareAll(ctx context.Context, policies []*policy.Policy, war
 		if p.Agent.HostsSet {
 			next.Notices.Say("policy %q sets agent.hosts, but `serve` cannot confine its clients: their own traffic is not confined; start the agent with `run --connect` for that", p.Name)
 		}
-		shelf := warm.add(next)
+		warmPool := warmPools.Add(next.WarmSpec())
+		if warmPool != nil {
+			next.Warm = warmPool
+		}
 		if same := slices.IndexFunc(setups, func(other *Setup) bool { return other.Binary == next.Binary }); same >= 0 {
 			next.protocol = setups[same].protocol
-		} else if !shelf.probe(ctx, &next.protocol) {
-			if err := probe(ctx, next.Binary, &next.protocol); err != nil {
+		} else if !warmPool.Version(ctx, &next.protocol) {
+			if next.protocol, err = probe.Version(ctx, next.Binary); err != nil {
 				return nil, err
 			}
 		}

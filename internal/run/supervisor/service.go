@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sallyport/internal/run/notice"
+	"sallyport/internal/run/warm"
 	"sallyport/internal/service/endpoint"
 )
 
@@ -32,8 +33,8 @@ type Service struct {
 
 	warming     context.Context // ends when the service drains
 	stopWarming context.CancelFunc
-	lull        *lull
-	stock       *stock // only Load and Close use it
+	refillDelay *warm.RefillDelay
+	warmPools   *warm.Pools // only Load and Close use it
 
 	mu       sync.Mutex // also guards every pool and lease
 	pools    map[string]*pool
@@ -50,7 +51,7 @@ func NewService(c Config, maxRuns int) (*Service, error) {
 	s := &Service{config: c, notices: notice.New(c.Stderr), maxRuns: maxRuns, cleanUp: []func(){closeControl, keepMemoryLow()}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.warming, s.stopWarming = context.WithCancel(s.ctx)
-	s.lull, s.stock = newLull(), &stock{}
+	s.refillDelay, s.warmPools = warm.NewRefillDelay(), &warm.Pools{}
 	s.tools = newToolDesk(s)
 	c.Metrics.Capacity(maxRuns)
 	return s, nil
@@ -115,7 +116,7 @@ func (s *Service) Drain(deadline time.Time) <-chan struct{} {
 func (s *Service) Close() {
 	drained := s.Drain(time.Time{})
 	s.cancel()
-	s.stock.close()
+	s.warmPools.Close()
 	<-drained
 	for _, f := range s.cleanUp {
 		f()

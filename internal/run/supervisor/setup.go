@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
 	"sallyport/cdpgate"
 	"sallyport/internal/answer/control"
@@ -16,12 +15,11 @@ import (
 	"sallyport/internal/guard/placeholders"
 	"sallyport/internal/record/report"
 	"sallyport/internal/run/notice"
+	"sallyport/internal/run/probe"
 	"sallyport/internal/service/metrics"
 	"sallyport/internal/tools/eval"
 	"sallyport/policy"
 )
-
-const startTimeout = time.Minute
 
 // Config is what all runs of one process share.
 type Config struct {
@@ -58,13 +56,13 @@ type Setup struct {
 	webhooks     []*webhook.Target
 	certificates map[string]string // stand-ins, by file
 
-	spares spareSource // nil if no browser is started ahead
+	Warm WarmSource // nil if no browser is started ahead
 
 	trial *eval.Try // set for a run of `eval`
 }
 
 func Prepare(ctx context.Context, c Config, p *policy.Policy) (*Setup, error) {
-	return prepareWith(ctx, c, p, func(s *Setup) error { return probe(ctx, s.Binary, nil) })
+	return prepareWith(ctx, c, p, func(s *Setup) error { return probe.Box(ctx, s.Binary) })
 }
 
 // prepareWith lets tryBox show that a box can be made, while the browser states its version.

@@ -1,4 +1,5 @@
-package supervisor
+// Package scratch makes private temporary folders, and removes those that a killed process left.
+package scratch
 
 import (
 	"errors"
@@ -12,20 +13,20 @@ import (
 )
 
 const (
-	scratchPrefix = "sallyport-"
-	// scratchMark is made once the folder is locked. It tells ours from a stranger's of a like name.
-	scratchMark = ".locked-while-in-use"
+	prefix = "sallyport-"
+	// mark is made once the folder is locked. It tells ours from a stranger's of a like name.
+	mark = ".locked-while-in-use"
 )
 
-var sweepScratchOnce sync.Once
+var sweepOnce sync.Once
 
-// newScratch makes a private temporary folder, and first clears those that killed processes left.
+// New makes a private temporary folder, and first clears those that killed processes left.
 // The path is absolute, because the agent may change its directory.
-func newScratch() (dir string, remove func(), err error) {
+func New() (dir string, remove func(), err error) {
 	parent, err := filepath.Abs(os.TempDir())
 	if err == nil {
-		sweepScratchOnce.Do(func() { sweepScratch(parent) })
-		dir, err = os.MkdirTemp(parent, scratchPrefix)
+		sweepOnce.Do(func() { sweep(parent) })
+		dir, err = os.MkdirTemp(parent, prefix)
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot make a temporary folder: %w; set TMPDIR to a writable one", err)
@@ -33,16 +34,16 @@ func newScratch() (dir string, remove func(), err error) {
 	// A folder that cannot be locked or marked still serves, and is never swept.
 	folder, err := os.Open(dir)
 	if err == nil && unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
-		_ = os.WriteFile(filepath.Join(dir, scratchMark), nil, 0o400)
+		_ = os.WriteFile(filepath.Join(dir, mark), nil, 0o400)
 	}
 	return dir, func() { _, _ = os.RemoveAll(dir), folder.Close() }, nil
 }
 
-// sweepScratch leaves whatever it cannot read or remove.
-func sweepScratch(parent string) {
+// sweep leaves whatever it cannot read or remove.
+func sweep(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
-		if number, ours := strings.CutPrefix(entry.Name(), scratchPrefix); ours && strings.Trim(number, "0123456789") == "" {
+		if number, ours := strings.CutPrefix(entry.Name(), prefix); ours && strings.Trim(number, "0123456789") == "" {
 			_ = removeAbandoned(filepath.Join(parent, entry.Name()))
 		}
 	}
@@ -60,7 +61,7 @@ func removeAbandoned(dir string) error {
 	if err := unix.Fstat(fd, &stat); err != nil || int(stat.Uid) != os.Geteuid() {
 		return err
 	}
-	if err := unix.Fstatat(fd, scratchMark, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+	if err := unix.Fstatat(fd, mark, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return err
 	}
 	if err := unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {

@@ -1,4 +1,4 @@
-package supervisor
+package probe
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
 )
 
@@ -58,18 +59,23 @@ func ask(ctx context.Context, conn frame.Conn, c call, result any) (err error) {
 	return json.Unmarshal(reply.Result, result)
 }
 
-// awaitPage is askPage for a browser that is still opening its page.
-func awaitPage(ctx context.Context, conn frame.Conn) error {
+// AskVersion has the browser state its version.
+func AskVersion(ctx context.Context, conn frame.Conn, version *cdpgate.Version) error {
+	return ask(ctx, conn, call{Method: "Browser.getVersion"}, version)
+}
+
+// AwaitPage is AskPage for a browser that is still opening its page.
+func AwaitPage(ctx context.Context, conn frame.Conn) error {
 	for {
-		if err := askPage(ctx, conn); !errors.Is(err, errNoPage) {
+		if err := AskPage(ctx, conn); !errors.Is(err, errNoPage) {
 			return err
 		}
 		time.Sleep(pagePoll) // The next question sees the end of ctx.
 	}
 }
 
-// askPage shows that a browser's one page runs a script. A browser answers for itself even when its page has crashed.
-func askPage(ctx context.Context, conn frame.Conn) error {
+// AskPage shows that a browser's one page runs a script. A browser answers for itself even when its page has crashed.
+func AskPage(ctx context.Context, conn frame.Conn) error {
 	var found struct {
 		TargetInfos []struct{ TargetID string }
 	}

@@ -1,4 +1,4 @@
-package supervisor
+package warm
 
 import (
 	"context"
@@ -11,10 +11,9 @@ import (
 	"time"
 
 	"sallyport/internal/testenv"
-	"sallyport/policy"
 )
 
-func TestWhatASpareSentBeforeItsRunIsNeverRead(t *testing.T) {
+func TestWhatAWarmBrowserSentBeforeItsRunIsNeverRead(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testenv.Check(t, err)
 	defer func() { _ = listener.Close() }()
@@ -60,14 +59,14 @@ func TestWarmBrowsersAreBoundedOverAllPolicies(t *testing.T) {
 		each int
 		want []int
 	}{
-		{0, []int{0, 0}}, {1, []int{1, 1}}, {MaxWarm, []int{MaxWarm}}, {8, []int{6, 5, 5}},
-		{1, append(slices.Repeat([]int{1}, MaxWarm), 0, 0)},
+		{0, []int{0, 0}}, {1, []int{1, 1}}, {MaxBrowsers, []int{MaxBrowsers}}, {8, []int{6, 5, 5}},
+		{1, append(slices.Repeat([]int{1}, MaxBrowsers), 0, 0)},
 	} {
-		st := &stock{ctx: t.Context(), each: c.each, policies: len(c.want)}
+		pools := NewPools(t.Context(), nil, c.each, len(c.want))
 		got := make([]int, len(c.want))
 		for i := range got {
-			if sh := st.add(&Setup{Policy: &policy.Policy{}}); sh != nil {
-				got[i] = sh.size
+			if p := pools.Add(Spec{}); p != nil {
+				got[i] = p.size
 			}
 		}
 		if !slices.Equal(got, c.want) {
@@ -86,18 +85,18 @@ func TestARefillGivesWayToARun(t *testing.T) {
 		"no run":          {nil, 0, startTakes},
 		"a run meanwhile": {[]time.Duration{startTakes / 2}, time.Hour, startTakes/2 + firstPageTime + startTakes},
 		"a short run":     {[]time.Duration{startTakes / 2}, time.Second, startTakes/2 + time.Second + startTakes},
-		"never a lull":    {everySecond(20), time.Hour, maxLullWait + startTakes},
+		"never quiet":     {everySecond(20), time.Hour, maxRefillDelay + startTakes},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			l, began := newLull(), time.Now()
+			d, began := NewRefillDelay(), time.Now()
 			for _, at := range c.runsAt {
 				time.AfterFunc(at, func() {
 					run, end := context.WithCancel(t.Context())
 					time.AfterFunc(c.runLasts, end)
-					l.disturb(run)
+					d.runAsked(run)
 				})
 			}
-			err := l.during(t.Context(), func(ctx context.Context) error {
+			err := d.whenQuiet(t.Context(), func(ctx context.Context) error {
 				select {
 				case <-ctx.Done():
 				case <-time.After(startTakes):
