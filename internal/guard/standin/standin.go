@@ -121,11 +121,11 @@ func (k *Key) Open(name, standIn string) (c Cookie, saved, ok bool) {
 		return short, false, true
 	}
 	encoded, found := strings.CutPrefix(standIn, Prefix+version)
-	sealed, err := base64.RawURLEncoding.DecodeString(encoded)
-	if !found || err != nil || len(sealed) < nonceSize {
+	encrypted, err := base64.RawURLEncoding.DecodeString(encoded)
+	if !found || err != nil || len(encrypted) < nonceSize {
 		return c, false, false
 	}
-	plain, err := k.cipher.Open(nil, sealed[:nonceSize], sealed[nonceSize:], nil)
+	plain, err := k.cipher.Open(nil, encrypted[:nonceSize], encrypted[nonceSize:], nil)
 	if err != nil || json.Unmarshal(plain[runIDSize:], &c) != nil || c.Name != name {
 		return Cookie{}, false, false
 	}

@@ -108,12 +108,12 @@ func update(stateDir string, change func(map[string]entry) error) error {
 	if err != nil {
 		return err
 	}
-	sealed, err := encrypt(k, contents{formatVersion, entries})
-	if err == nil && len(sealed) > maxVault {
+	encrypted, err := encrypt(k, contents{formatVersion, entries})
+	if err == nil && len(encrypted) > maxVault {
 		return errors.New("the vault would pass 16 MiB, so nothing was stored; remove some secrets")
 	}
 	if err == nil {
-		err = statedir.Write(stateDir, vaultFile, sealed, safefile.Options{})
+		err = statedir.Write(stateDir, vaultFile, encrypted, safefile.Options{})
 	}
 	if err != nil {
 		return fmt.Errorf("write the vault: %w; free space in the state folder or mend its permissions, and try again", err)
@@ -122,13 +122,13 @@ func update(stateDir string, change func(map[string]entry) error) error {
 }
 
 func encrypt(k key, c contents) ([]byte, error) {
-	var sealed bytes.Buffer
-	w, err := age.Encrypt(&sealed, k.Recipient())
+	var encrypted bytes.Buffer
+	w, err := age.Encrypt(&encrypted, k.Recipient())
 	if err != nil {
 		return nil, err
 	}
 	err = errors.Join(json.NewEncoder(w).Encode(c), w.Close())
-	return sealed.Bytes(), err
+	return encrypted.Bytes(), err
 }
 
 func read(stateDir string) (map[string]entry, error) {
@@ -136,7 +136,7 @@ func read(stateDir string) (map[string]entry, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return map[string]entry{}, nil
 	}
-	sealed, _, err := readFile(path, maxVault)
+	encrypted, _, err := readFile(path, maxVault)
 	if err != nil {
 		return nil, fmt.Errorf("read the vault: %w", withRemedy(stateDir, err))
 	}
@@ -148,12 +148,12 @@ func read(stateDir string) (map[string]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decrypt(k, path, sealed)
+	return decrypt(k, path, encrypted)
 }
 
 // decrypt passes on no error of a parser, since one may quote what it read.
-func decrypt(k key, path string, sealed []byte) (map[string]entry, error) {
-	r, err := age.Decrypt(bytes.NewReader(sealed), k.X25519Identity)
+func decrypt(k key, path string, encrypted []byte) (map[string]entry, error) {
+	r, err := age.Decrypt(bytes.NewReader(encrypted), k.X25519Identity)
 	if _, wrongKey := errors.AsType[*age.NoIdentityMatchError](err); wrongKey {
 		return nil, fmt.Errorf("the key in %s does not open %s, which is left as it is; restore the key that made it, or move the vault away to start again", k.path, path)
 	}

@@ -133,8 +133,8 @@ func TestAVaultThatDoesNotOpenIsLeftAlone(t *testing.T) {
 		"open key":  {func(dir string) error { return os.Chmod(filepath.Join(dir, keyFile), 0o640) }, "chmod 600"},
 		"newer": {func(dir string) error {
 			k, _ := readKey(dir)
-			sealed, _ := encrypt(k, contents{Version: formatVersion + 1})
-			return os.WriteFile(filepath.Join(dir, vaultFile), sealed, 0o600)
+			encrypted, _ := encrypt(k, contents{Version: formatVersion + 1})
+			return os.WriteFile(filepath.Join(dir, vaultFile), encrypted, 0o600)
 		}, "upgrade Sallyport"},
 	} {
 		dir := filled(t)

@@ -101,7 +101,7 @@ func (f *Follower) check(file *vouched) (err error) {
 	}
 	if file.picture == "" {
 		f.forms, err = readForms(f.stateDir, f.run, file.digest)
-	} else if _, err = screenshots.Sealed(f.stateDir, f.run, file.picture, file.digest); errors.Is(err, fs.ErrNotExist) {
+	} else if _, err = screenshots.Encrypted(f.stateDir, f.run, file.picture, file.digest); errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("picture %s is missing", file.picture)
 	}
 	if err == nil {

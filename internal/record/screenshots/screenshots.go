@@ -1,4 +1,4 @@
-// Package screenshots keeps a run's pictures, sealed, in the run's folder.
+// Package screenshots keeps a run's pictures, encrypted, in the run's folder.
 package screenshots
 
 import (
@@ -72,7 +72,7 @@ func keyOf(stateDir string) atrest.Key { return atrest.Key{StateDir: stateDir, N
 // cipherOf gives each run a key of its own, derived from the state folder's.
 func cipherOf(stateDir, run string) (cipher.AEAD, error) { return keyOf(stateDir).Cipher(header + run) }
 
-// Put seals and stores a picture. digest is the SHA-256 of its file, for the record.
+// Put encrypts and stores a picture. digest is the SHA-256 of its file, for the record.
 func (a *Album) Put(kind Kind, picture []byte) (name, digest string, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -91,14 +91,14 @@ func (a *Album) Put(kind Kind, picture []byte) (name, digest string, err error) 
 	}
 	a.last++
 	name = fmt.Sprintf("%06d.%s", a.last, kind)
-	sealed := a.cipher.Seal([]byte(header), nil, picture, []byte(name))
+	encrypted := a.cipher.Seal([]byte(header), nil, picture, []byte(name))
 	path := filepath.Join(Folder(a.stateDir, a.run), name)
-	if err := writeDurably(path, sealed); err != nil {
+	if err := writeDurably(path, encrypted); err != nil {
 		_ = os.Remove(path) // A part of it is of no use.
 		return "", "", err
 	}
 	a.used[kind] = used
-	return name, digestOf(sealed), nil
+	return name, digestOf(encrypted), nil
 }
 
 // writeDurably returns once the file is on disk. A line that outlived its picture in a power cut would break the record.
@@ -128,28 +128,28 @@ func Folder(stateDir, run string) string {
 	return filepath.Join(statedir.RunDir(stateDir, run), "pictures")
 }
 
-// Sealed returns the file that a line of the record names, which takes no key. For one that is not there, the error is fs.ErrNotExist.
-func Sealed(stateDir, run, name, digest string) ([]byte, error) {
+// Encrypted returns the file that a line of the record names, which takes no key. For one that is not there, the error is fs.ErrNotExist.
+func Encrypted(stateDir, run, name, digest string) ([]byte, error) {
 	if !validName.MatchString(name) || !filepath.IsLocal(run) || filepath.Base(run) != run {
 		return nil, fmt.Errorf("no such picture: %w", fs.ErrNotExist)
 	}
-	sealed, _, err := atrest.ReadFile(filepath.Join(Folder(stateDir, run), name), maxFile)
+	encrypted, _, err := atrest.ReadFile(filepath.Join(Folder(stateDir, run), name), maxFile)
 	if err != nil {
 		return nil, err
 	}
-	if digestOf(sealed) != digest {
+	if digestOf(encrypted) != digest {
 		return nil, fmt.Errorf("picture %s %w", name, ErrAltered)
 	}
-	return sealed, nil
+	return encrypted, nil
 }
 
-// Open returns the JPEG or PNG in what [Sealed] returns.
+// Open returns the JPEG or PNG in what [Encrypted] returns.
 func Open(stateDir, run, name, digest string) ([]byte, error) {
-	sealed, err := Sealed(stateDir, run, name, digest)
+	encrypted, err := Encrypted(stateDir, run, name, digest)
 	if err != nil {
 		return nil, err
 	}
-	body, known := bytes.CutPrefix(sealed, []byte(header))
+	body, known := bytes.CutPrefix(encrypted, []byte(header))
 	if !known {
 		return nil, fmt.Errorf("picture %s is in a format that this version does not know; upgrade Sallyport", name)
 	}
@@ -159,7 +159,7 @@ func Open(stateDir, run, name, digest string) ([]byte, error) {
 	}
 	picture, err := aead.Open(nil, nil, body, []byte(name))
 	if err != nil {
-		return nil, fmt.Errorf("picture %s was sealed with another key, or for another run or name", name)
+		return nil, fmt.Errorf("picture %s was encrypted with another key, or for another run or name", name)
 	}
 	return picture, nil
 }

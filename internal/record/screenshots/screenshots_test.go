@@ -13,29 +13,29 @@ import (
 
 var picture = []byte("what the page showed")
 
-func TestAPictureOpensOnlyAsItWasSealed(t *testing.T) {
+func TestAPictureOpensOnlyAsItWasEncrypted(t *testing.T) {
 	state := t.TempDir()
 	name, digest, err := New(state, "a").Put(Action, picture)
 	testenv.Check(t, err)
 	if got, err := Open(state, "a", name, digest); err != nil || !bytes.Equal(got, picture) {
 		t.Fatalf("Open = %q, %v", got, err)
 	}
-	sealed, err := os.ReadFile(filepath.Join(Folder(state, "a"), name))
-	if err != nil || bytes.Contains(sealed, picture) {
-		t.Fatalf("the file holds %q, %v", sealed, err)
+	encrypted, err := os.ReadFile(filepath.Join(Folder(state, "a"), name))
+	if err != nil || bytes.Contains(encrypted, picture) {
+		t.Fatalf("the file holds %q, %v", encrypted, err)
 	}
 	other := t.TempDir()
 	testenv.Check(t, keyOf(other).Make())
-	flipped := bytes.Clone(sealed)
+	flipped := bytes.Clone(encrypted)
 	flipped[len(flipped)-1] ^= 1
 	for what, c := range map[string]struct {
 		state, run, name string
 		file             []byte
 		want             string
 	}{
-		"another run":   {state, "b", name, sealed, "another run"},
-		"another name":  {state, "a", "000002.jpg", sealed, "or name"},
-		"another key":   {other, "a", name, sealed, "another key"},
+		"another run":   {state, "b", name, encrypted, "another run"},
+		"another name":  {state, "a", "000002.jpg", encrypted, "or name"},
+		"another key":   {other, "a", name, encrypted, "another key"},
 		"a changed bit": {state, "a", name, flipped, "another key"},
 		"a cut":         {state, "a", name, []byte(header), "another key"},
 		"a later form":  {state, "a", name, []byte("sallyport picture 2\n"), "upgrade"},
@@ -82,7 +82,7 @@ func TestAnUnfitKeyIsRefusedAndKept(t *testing.T) {
 		testenv.Check(t, spoil(filepath.Join(state, "keys/pictures.key")))
 		_, _, err := New(state, "a").Put(Action, picture)
 		if err == nil {
-			t.Fatal("a picture was sealed with it")
+			t.Fatal("a picture was encrypted with it")
 		}
 		testenv.Contains(t, err.Error(), want)
 	}

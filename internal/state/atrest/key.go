@@ -1,4 +1,4 @@
-// Package atrest keeps the keys that seal files in the state folder.
+// Package atrest keeps the keys that encrypt files in the state folder.
 package atrest
 
 import (

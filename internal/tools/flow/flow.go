@@ -1,4 +1,4 @@
-// Package flow remembers the steps that reached a goal, sealed, and tells whether a page is the one that they expect.
+// Package flow remembers the steps that reached a goal, encrypted, and tells whether a page is the one that they expect.
 package flow
 
 import (

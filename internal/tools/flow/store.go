@@ -29,7 +29,7 @@ const (
 
 // What Load may find in place of a flow. With no file at all, its error is fs.ErrNotExist.
 var (
-	ErrDamaged = errors.New("its file is damaged, or was sealed with another key")
+	ErrDamaged = errors.New("its file is damaged, or was encrypted with another key")
 	ErrNewer   = errors.New("its file is in a format that this version does not know; upgrade Sallyport")
 	ErrExpired = errors.New("it is more than 30 days old")
 )
@@ -98,12 +98,12 @@ func (s Store) Save(k Key, f Flow, now time.Time) (id string, err error) {
 
 // Load opens a flow that may be replayed.
 func (s Store) Load(id string, now time.Time) (Flow, error) {
-	sealed, _, err := atrest.ReadFile(s.path(id), maxFile)
+	encrypted, _, err := atrest.ReadFile(s.path(id), maxFile)
 	if err != nil {
 		return Flow{}, err
 	}
-	body, known := bytes.CutPrefix(sealed, []byte(header))
-	if !known && anyHeader.Match(sealed) {
+	body, known := bytes.CutPrefix(encrypted, []byte(header))
+	if !known && anyHeader.Match(encrypted) {
 		return Flow{}, ErrNewer
 	}
 	aead, err := s.key().Cipher(header)

@@ -35,7 +35,7 @@ func saved(t *testing.T) (Store, string) {
 	return s, id
 }
 
-func TestAFlowOpensOnlyAsItWasSealed(t *testing.T) {
+func TestAFlowOpensOnlyAsItWasEncrypted(t *testing.T) {
 	s, id := saved(t)
 	if f, err := s.Load(id, time.Now()); err != nil || !reflect.DeepEqual(f.Steps, sample().Steps) {
 		t.Fatalf("Load = %v, %v", f, err)
@@ -43,9 +43,9 @@ func TestAFlowOpensOnlyAsItWasSealed(t *testing.T) {
 	if _, err := s.Load(id, time.Now().Add(maxAge+time.Hour)); !errors.Is(err, ErrExpired) {
 		t.Errorf("an old flow: %v", err)
 	}
-	sealed, err := os.ReadFile(s.path(id))
-	if err != nil || bytes.Contains(sealed, []byte("Canary")) {
-		t.Fatalf("the file holds %q, %v", sealed, err)
+	encrypted, err := os.ReadFile(s.path(id))
+	if err != nil || bytes.Contains(encrypted, []byte("Canary")) {
+		t.Fatalf("the file holds %q, %v", encrypted, err)
 	}
 	for _, change := range []func(*Key){
 		func(k *Key) { k.Policy = "other" }, func(k *Key) { k.Caller = "bob" }, func(k *Key) { k.Goal += "s" },
@@ -58,7 +58,7 @@ func TestAFlowOpensOnlyAsItWasSealed(t *testing.T) {
 		if _, err := s.Load(other, time.Now()); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%v: %v", k, err)
 		}
-		testenv.Check(t, os.WriteFile(s.path(other), sealed, 0o600))
+		testenv.Check(t, os.WriteFile(s.path(other), encrypted, 0o600))
 		if _, err := s.Load(other, time.Now()); !errors.Is(err, ErrDamaged) {
 			t.Errorf("a copy for %v: %v", k, err)
 		}
@@ -66,7 +66,7 @@ func TestAFlowOpensOnlyAsItWasSealed(t *testing.T) {
 	if _, elsewhere := saved(t); elsewhere == id {
 		t.Error("a file's name does not depend on the key")
 	}
-	for _, file := range [][]byte{nil, sealed[:len(sealed)-1], sealed[len(header):], append(bytes.Clone(sealed), 0)} {
+	for _, file := range [][]byte{nil, encrypted[:len(encrypted)-1], encrypted[len(header):], append(bytes.Clone(encrypted), 0)} {
 		testenv.Check(t, os.WriteFile(s.path(id), file, 0o600))
 		if _, err := s.Load(id, time.Now()); !errors.Is(err, ErrDamaged) {
 			t.Errorf("a file of %d bytes: %v", len(file), err)
