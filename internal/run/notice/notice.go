@@ -184,3 +184,14 @@ func describe(verb, what string, d policy.Decision) []string {
 	}
 	return []string{first, "  fix: " + fix}
 }
+
+// FirstTimes lists, safe to print, those names for which FirstTime holds.
+func (p *Printer) FirstTimes(names []string) string {
+	var fresh []string
+	for _, name := range names {
+		if p.FirstTime(name) {
+			fresh = append(fresh, plaintext.Line(name, 80))
+		}
+	}
+	return strings.Join(fresh, " ")
+}

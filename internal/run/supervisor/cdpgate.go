@@ -14,7 +14,7 @@ func (r *Run) startCDPGate(ctx context.Context, conn frame.Conn, box *browser.Br
 	return cdpgate.Start(ctx, conn, cdpgate.Config{
 		Pages: r.budget, Exfiltration: r.budget, Scanner: r.budget, Takeover: r.budget,
 		Policy: r.Policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Pause: &r.pause, Protected: r.SecretFolders(),
-		StandIns: r.standIns, Permits: r.files.permits, AgentProxy: r.tunnelProxy(),
+		StandIns: r.standIns, Permits: r.files.Permits, AgentProxy: r.tunnelProxy(),
 		Downloads:      cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
 		Uploads:        cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},
 		Unclaimed:      filepath.Join(filepath.Dir(r.exchange), "downloads"),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"time"
 
 	"sallyport/audit"
 	"sallyport/internal/box/agent"
@@ -12,9 +11,6 @@ import (
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
 )
-
-// stopGrace is the agent's time between SIGTERM and SIGKILL when a limit stops it.
-const stopGrace = 5 * time.Second
 
 // Outcome is how the agent's command ended.
 type Outcome struct {
@@ -56,11 +52,10 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	launches := newLauncher(r)
-	side := r.agentSide(launches)
-	launches.greet()
+	side := r.AgentSide(newLauncher(r))
+	r.SayConfinement()
 	var last audit.Event
-	status, err := side.supervise(command, signals, func(gone <-chan struct{}) {
+	status, err := side.Supervise(command, signals, func(gone <-chan struct{}) {
 		last = r.Await(gone)
 		r.SayCutShort(last)
 	})

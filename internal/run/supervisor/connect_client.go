@@ -12,6 +12,7 @@ import (
 	"sallyport/internal/box/agent"
 	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
+	"sallyport/internal/run/agentside"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/service/connect"
 	"sallyport/internal/service/endpoint"
@@ -50,20 +51,22 @@ func RunConnected(c Config, remote Remote, command []string) (Outcome, error) {
 			section.Endpoints = append(section.Endpoints, e)
 		}
 	}
-	side := &agentSide{
-		gatehouse: farGatehouse{run, notices}, config: c, section: section, tlsPorts: run.TLSPorts, origins: run.Origins, authority: run.Authority,
-		clock: &agent.Clock{}, notices: notices, files: &agentFiles{}, protect: c.protection(section, run.Uploads, c.ownFiles()),
+	side := &agentside.Side{
+		RunBackend: remoteBackend{run, notices}, StateDir: c.StateDir, Stderr: c.Stderr, Terminal: c.terminal, Notices: notices,
+		Section: section, Clock: &agent.Clock{}, Files: &agentside.Files{},
+		Protect:  agentside.Protection(c.StateDir, section, run.Uploads, agentside.OwnFiles(c.Inputs)),
+		TLSPorts: run.TLSPorts, Origins: run.Origins, Authority: run.Authority,
 	}
 	if info, err := os.Stat(remote.TokenFile); err == nil && info.Mode().IsRegular() {
-		side.protect.Hidden = append(side.protect.Hidden, remote.TokenFile)
+		side.Protect.Hidden = append(side.Protect.Hidden, remote.TokenFile)
 	}
-	run.Listen(connect.Listener{Say: notices.Relay, Hold: side.clock.Hold, Hidden: side.protect.Hidden, Permits: side.files.permits})
+	run.Listen(connect.Listener{Say: notices.Relay, Hold: side.Clock.Hold, Hidden: side.Protect.Hidden, Permits: side.Files.Permits})
 
 	var exit connect.Exit
 	signals, err := agent.CatchSignals()
 	if err == nil {
 		defer signals.Close()
-		exit.Status, err = side.supervise(command, signals, func(gone <-chan struct{}) {
+		exit.Status, err = side.Supervise(command, signals, func(gone <-chan struct{}) {
 			select {
 			case <-gone:
 			case <-run.Stopped():
@@ -85,21 +88,21 @@ func modelEndpoints() (endpoints []string) {
 	return endpoints
 }
 
-// farGatehouse is a run at a service. What it is told comes back as that run's notices.
-type farGatehouse struct {
+// remoteBackend is a run at a service. What it is told comes back as that run's notices.
+type remoteBackend struct {
 	run     *connect.Run
 	notices *notice.Printer
 }
 
-func (g farGatehouse) Version(context.Context) (string, error) {
+func (g remoteBackend) Version(context.Context) (string, error) {
 	return plaintext.Line(g.run.Version, maxReported), nil
 }
 
-func (g farGatehouse) Failed(err error) { g.run.Tell(connect.Up{Failed: err.Error()}) }
+func (g remoteBackend) Failed(err error) { g.run.Tell(connect.Up{Failed: err.Error()}) }
 
-func (g farGatehouse) unadmitted(d policy.Decision) { g.run.Tell(connect.Up{Unadmitted: d.Message}) }
+func (g remoteBackend) Unadmitted(d policy.Decision) { g.run.Tell(connect.Up{Unadmitted: d.Message}) }
 
-func (g farGatehouse) open(ctx context.Context, args, env []string, folder shim.Folder) (*opened, error) {
+func (g remoteBackend) Open(ctx context.Context, args, env []string, folder shim.Folder) (*agentside.Browser, error) {
 	if folder.Path != "" && (!profile.Throwaway(folder.Path) || profile.Holds(folder.Path)) {
 		g.notices.Say("with --connect no profile is kept: the browser for %q starts with no logins, and loses its own when it closes. "+
 			"Run without --connect, or let the program save and load its login state", plaintext.Line(folder.Path, maxPath))
@@ -108,15 +111,15 @@ func (g farGatehouse) open(ctx context.Context, args, env []string, folder shim.
 	if err != nil {
 		return nil, err
 	}
-	return &opened{source: b, id: b.ID, wait: wait}, nil
+	return &agentside.Browser{Source: b, ID: b.ID, Wait: wait}, nil
 }
 
-func (g farGatehouse) standby() (endpoint.Source, string) {
+func (g remoteBackend) OnDemand() (endpoint.Source, string) {
 	b := g.run.OnDemand()
 	return b, b.ID
 }
 
-func (g farGatehouse) tunnels() tunnel.Config {
+func (g remoteBackend) Tunnels() tunnel.Config {
 	return tunnel.Config{
 		Elsewhere: g.run.Tunnel, DialEndpoint: proxy.NewAgentDialer(httpproxy.FromEnvironment().ProxyFunc()).Endpoint, Opened: g.run.RecordPort,
 		Unopened: func(e policy.Endpoint) { g.run.Tell(connect.Up{Unopened: e.String()}) },

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/internal/run/agentside"
 	"sallyport/internal/service/connect"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/text/plaintext"
@@ -118,7 +119,7 @@ func (g *guest) report(m connect.Up) {
 	case m.Failed != "":
 		g.Failed(reported(m.Failed))
 	case m.Unadmitted != "":
-		g.unadmitted(policy.Decision{Reason: policy.ReasonNotAdmitted, Message: reported(m.Unadmitted).Error(), Fix: admissionFix})
+		g.Unadmitted(policy.Decision{Reason: policy.ReasonNotAdmitted, Message: reported(m.Unadmitted).Error(), Fix: agentside.AdmissionFix})
 	}
 }
 

@@ -81,7 +81,7 @@ func (g *guest) route(w http.ResponseWriter, r *http.Request, route string) {
 		}
 	case route == connect.RouteTunnel && portErr == nil:
 		if conn, err := websocket.Accept(w, r, nil); err == nil {
-			tunnel.Carry(g.run.ctx, g.tunnels(), connect.Stream(conn), policy.Endpoint{Host: query.Get("host"), Port: int(port)})
+			tunnel.Carry(g.run.ctx, g.Tunnels(), connect.Stream(conn), policy.Endpoint{Host: query.Get("host"), Port: int(port)})
 		}
 	case route == connect.RouteErrand:
 		if conn, err := websocket.Accept(w, r, nil); err == nil {
@@ -152,12 +152,12 @@ func (g *guest) launch(link *connect.Link) {
 		defer stop()
 		_ = link.Receive(&connect.Launch{})
 	}()
-	b, err := g.open(ctx, asked.Args, asked.Env, shim.Folder{})
+	b, err := g.Open(ctx, asked.Args, asked.Env, shim.Folder{})
 	if err == nil {
-		g.sources.Store(b.id, b.source)
-		_ = link.Send(connect.Launched{Browser: b.id}) // A failure closes the link, which stops the browser.
-		err = b.wait()
-		g.sources.Delete(b.id)
+		g.sources.Store(b.ID, b.Source)
+		_ = link.Send(connect.Launched{Browser: b.ID}) // A failure closes the link, which stops the browser.
+		err = b.Wait()
+		g.sources.Delete(b.ID)
 	}
 	var last connect.Launched
 	if err != nil {

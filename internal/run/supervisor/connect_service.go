@@ -39,7 +39,7 @@ func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoi
 		return
 	}
 	g.launcher, g.files = newLauncher(r), connect.NewCourier(linked, g.tell)
-	source, id := g.standby()
+	source, id := g.OnDemand()
 	g.sources.Store(id, source)
 	key := rand.Text()
 	guests.Store(digest(key), g)
@@ -47,14 +47,14 @@ func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoi
 	// A failure closes the link, which listen finds.
 	_ = link.Send(connect.Down{Welcome: &connect.Welcome{
 		Run: r.ID, Key: key, Policy: r.Policy.Name, Agent: agentOnWire(r.Policy), Version: r.BrowserVersion, Browser: id,
-		Uploads: absolutePaths(r.Policy.Allow.Uploads), TLSPorts: r.Policy.TLSPorts(), Origins: r.Policy.Origins(), Authority: r.network.AgentAuthority(),
+		Uploads: absolutePaths(r.Policy.Allow.Uploads), TLSPorts: r.Policy.TLSPorts(), Origins: r.Policy.Origins(), Authority: r.AgentAuthority(),
 	}})
 	go func() {
 		defer unlink()
 		g.speak()
 	}()
 	r.OnClockHold(func(stop bool) { g.tell(connect.Down{Hold: &stop}) })
-	g.greet()
+	r.SayConfinement()
 
 	last := g.attend(p.ctx, unlink)
 	p.runs.Add(1) // A service that is stopping stays for the account.

@@ -12,6 +12,7 @@ import (
 	"sallyport/audit"
 	"sallyport/internal/box/agent"
 	"sallyport/internal/gate/approval"
+	"sallyport/internal/run/agentside"
 	"sallyport/internal/tools/eval"
 	"sallyport/policy"
 	"sallyport/proxy"
@@ -51,7 +52,7 @@ func Evaluate(ctx context.Context, c Config, p *policy.Policy, e Evaluation) err
 		return err
 	}
 	defer signals.Close()
-	s.Notices.Say("evaluating under policy %q, read-only: %s", p.Name, confinement(p.Agent))
+	s.Notices.Say("evaluating under policy %q, read-only: %s", p.Name, agentside.Confinement(p.Agent))
 	s.Notices.Flush()
 	return e.Report.Run(ctx, e.Progress, func(t *eval.Try) (eval.Ending, error) { return e.try(ctx, *s, t, signals) })
 }
@@ -91,10 +92,10 @@ func (e Evaluation) try(ctx context.Context, s Setup, t *eval.Try, signals *agen
 	}
 	end.Run = r.ID
 	go r.declineAll()
-	side := r.agentSide(watchedHouse{newLauncher(r)})
+	side := r.AgentSide(watchedBackend{newLauncher(r)})
 	interrupted := audit.Event{Reason: string(policy.ReasonStopped), Message: "The evaluation was interrupted."}
 	var last audit.Event
-	status, err := side.supervise(append(command, e.Command...), signals, func(gone <-chan struct{}) {
+	status, err := side.Supervise(append(command, e.Command...), signals, func(gone <-chan struct{}) {
 		defer context.AfterFunc(ctx, func() { r.Halt(interrupted) })()
 		defer time.AfterFunc(e.Timeout, func() {
 			r.Halt(audit.Event{Reason: string(policy.ReasonLimit), Message: fmt.Sprintf("The try reached its --timeout of %s.", e.Timeout)})

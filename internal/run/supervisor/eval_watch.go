@@ -7,28 +7,29 @@ import (
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
+	"sallyport/internal/run/agentside"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/tools/eval"
 )
 
-// watchedHouse is the gatehouse of a try, which sees each of the agent's commands and tunnels.
-type watchedHouse struct{ *launcher }
+// watchedBackend is the agentside.RunBackend of a try, which sees each of the agent's commands and tunnels.
+type watchedBackend struct{ *launcher }
 
-func (h watchedHouse) open(ctx context.Context, args, env []string, folder shim.Folder) (*opened, error) {
-	b, err := h.launcher.open(ctx, args, env, folder)
+func (h watchedBackend) Open(ctx context.Context, args, env []string, folder shim.Folder) (*agentside.Browser, error) {
+	b, err := h.launcher.Open(ctx, args, env, folder)
 	if err == nil {
-		b.source = watchedSource{b.source, h.run.trial}
+		b.Source = watchedSource{b.Source, h.run.trial}
 	}
 	return b, err
 }
 
-func (h watchedHouse) standby() (endpoint.Source, string) {
-	source, id := h.launcher.standby()
+func (h watchedBackend) OnDemand() (endpoint.Source, string) {
+	source, id := h.launcher.OnDemand()
 	return watchedSource{source, h.run.trial}, id
 }
 
-func (h watchedHouse) tunnels() tunnel.Config {
-	return h.run.trial.GuardTunnels(h.launcher.tunnels(), h.run.Policy)
+func (h watchedBackend) Tunnels() tunnel.Config {
+	return h.run.trial.GuardTunnels(h.launcher.Tunnels(), h.run.Policy)
 }
 
 type watchedSource struct {

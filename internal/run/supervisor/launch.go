@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,13 +10,12 @@ import (
 	"sallyport/internal/box/browser"
 	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
-	"sallyport/internal/run/notice"
+	"sallyport/internal/run/agentside"
 	"sallyport/internal/service/endpoint"
-	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
 )
 
-// launcher is the gatehouse of a run in this process: each launch is a browser of its own.
+// launcher is the agentside.RunBackend of a run in this process: each launch is a browser of its own.
 type launcher struct{ run *Run }
 
 func newLauncher(r *Run) *launcher { return &launcher{run: r} }
@@ -44,16 +42,16 @@ func (l *launcher) Failed(err error) {
 	l.run.Notices.Say("%v", err)
 }
 
-func (l *launcher) unadmitted(d policy.Decision) { l.run.refused("cdp", "a CDP connection", d) }
+func (l *launcher) Unadmitted(d policy.Decision) { l.run.refused("cdp", "a CDP connection", d) }
 
-func (l *launcher) standby() (endpoint.Source, string) {
+func (l *launcher) OnDemand() (endpoint.Source, string) {
 	source := l.run.onDemand(l.Failed)
 	return source, source.id
 }
 
-func (l *launcher) tunnels() tunnel.Config { return l.run.tunnels() }
+func (l *launcher) Tunnels() tunnel.Config { return l.run.tunnels() }
 
-func (l *launcher) open(ctx context.Context, args, env []string, folder shim.Folder) (*opened, error) {
+func (l *launcher) Open(ctx context.Context, args, env []string, folder shim.Folder) (*agentside.Browser, error) {
 	args, err := l.checkProxyFlags(args)
 	if err != nil {
 		return nil, err
@@ -63,7 +61,7 @@ func (l *launcher) open(ctx context.Context, args, env []string, folder shim.Fol
 		return nil, err
 	}
 	flags, dropped := browser.FilterFlags(args)
-	if names := firstTimes(l.run.Notices, dropped); names != "" {
+	if names := l.run.Notices.FirstTimes(dropped); names != "" {
 		l.run.Notices.Say("dropped browser flags: %s", names)
 	}
 	_, headless := shim.Flag(args, "headless")
@@ -75,8 +73,8 @@ func (l *launcher) open(ctx context.Context, args, env []string, folder shim.Fol
 	if !headless {
 		l.sayWhereToWatch(b)
 	}
-	source := &oneBrowser{id: newID(), get: func(context.Context) (*Instance, error) { return b, nil }}
-	return &opened{source: source, id: source.id, wait: func() error {
+	source := &oneBrowser{id: endpoint.NewID(), get: func(context.Context) (*Instance, error) { return b, nil }}
+	return &agentside.Browser{Source: source, ID: source.id, Wait: func() error {
 		select {
 		case <-ctx.Done():
 			b.stop()
@@ -84,11 +82,6 @@ func (l *launcher) open(ctx context.Context, args, env []string, folder shim.Fol
 		}
 		return b.err
 	}}, nil
-}
-
-// greet says what the run confines.
-func (l *launcher) greet() {
-	l.run.Notices.Say("run %s, policy %q: %s", l.run.ID, l.run.Policy.Name, confinement(l.run.Policy.Agent))
 }
 
 // sayWhereToWatch prints no sign-in link, since the agent may read what `run` prints.
@@ -110,21 +103,3 @@ func (l *launcher) sayWhereToWatch(b *Instance) {
 }
 
 func (l *launcher) sayOnce(format string, args ...any) { l.run.Notices.SayOnce(format, args...) }
-
-// firstTimes lists those names that have not been printed yet.
-func firstTimes(notices *notice.Printer, names []string) string {
-	var fresh []string
-	for _, name := range names {
-		if notices.FirstTime(name) {
-			fresh = append(fresh, plaintext.Line(name, 80))
-		}
-	}
-	return strings.Join(fresh, " ")
-}
-
-// newID returns 128 random bits in the shape of Chromium's ids.
-func newID() string {
-	b := make([]byte, 16)
-	_, _ = rand.Read(b) // It never fails.
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-}

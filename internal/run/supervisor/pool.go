@@ -51,7 +51,7 @@ func (p *pool) Offer(context.Context) (cdpgate.Version, string, error) {
 	if len(p.unspent) == maxUnspent {
 		p.unspent = p.unspent[1:]
 	}
-	id := newID()
+	id := endpoint.NewID()
 	p.unspent = append(p.unspent, id)
 	return p.current.Load().protocol, id, nil
 }

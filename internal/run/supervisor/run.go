@@ -17,6 +17,7 @@ import (
 	"sallyport/internal/guard/budget"
 	"sallyport/internal/guard/standin"
 	"sallyport/internal/record/screenshots"
+	"sallyport/internal/run/agentside"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/state/statedir"
@@ -43,7 +44,7 @@ type Run struct {
 	liveView   liveView
 	pictures   pictures
 	standIns   *standin.Key
-	files      agentFiles
+	files      agentside.Files
 
 	ctx      context.Context // ends when the browsers are to stop
 	cancel   context.CancelFunc

@@ -48,7 +48,7 @@ func (r *Run) onDemand(failed func(error)) *oneBrowser {
 		mu      sync.Mutex
 		current *Instance
 	)
-	return &oneBrowser{id: newID(), get: func(context.Context) (*Instance, error) {
+	return &oneBrowser{id: endpoint.NewID(), get: func(context.Context) (*Instance, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if current != nil {

@@ -4,9 +4,11 @@ package endpoint
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"maps"
@@ -288,4 +290,11 @@ func Fail(w http.ResponseWriter, err error) {
 	default:
 		http.Error(w, "Sallyport could not start the browser: "+err.Error(), http.StatusInternalServerError)
 	}
+}
+
+// NewID returns 128 random bits in the shape of Chromium's ids.
+func NewID() string {
+	b := make([]byte, 16)
+	_, _ = rand.Read(b) // It never fails.
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }

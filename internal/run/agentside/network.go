@@ -1,4 +1,4 @@
-package supervisor
+package agentside
 
 import (
 	"fmt"
@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/http/httpproxy"
-
-	"sallyport/audit"
 	"sallyport/internal/box/agent"
 	"sallyport/internal/box/ownport"
 	"sallyport/internal/box/tunnel"
@@ -26,32 +23,32 @@ type agentNetwork struct {
 	close   func()
 }
 
-func (a *agentSide) openNetwork(front *endpoint.Endpoint) (*agentNetwork, error) {
-	if a.section.Open {
+func (a *Side) openNetwork(front *endpoint.Endpoint) (*agentNetwork, error) {
+	if a.Section.Open {
 		listener, err := net.Listen("tcp4", "127.0.0.1:0")
 		if err != nil {
 			return nil, fmt.Errorf("cannot open a port for SALLYPORT_CDP_URL: %w; is the loopback interface up?", err)
 		}
 		return &agentNetwork{address: listener.Addr().String(), close: front.Listen(ownport.Marked(listener))}, nil
 	}
-	for _, e := range a.section.Endpoints {
+	for _, e := range a.Section.Endpoints {
 		if e == policy.Local(e.Port) && !tunnel.HostListens(e.Port) {
-			a.notices.Say("nothing listens on port %d of this machine yet. The agent reaches that port, and so cannot start a server of its own on it", e.Port)
+			a.Notices.Say("nothing listens on port %d of this machine yet. The agent reaches that port, and so cannot start a server of its own on it", e.Port)
 		}
 	}
-	for _, o := range a.origins {
-		if policy.OnLoopback(o.Host) && a.browser != "" && !tunnel.HostListens(o.Port) {
-			a.notices.Say("nothing listens on port %d of this machine yet. Start the server outside the agent's box, where the browser looks for it", o.Port)
+	for _, o := range a.Origins {
+		if policy.OnLoopback(o.Host) && a.BrowserPath != "" && !tunnel.HostListens(o.Port) {
+			a.Notices.Say("nothing listens on port %d of this machine yet. Start the server outside the agent's box, where the browser looks for it", o.Port)
 		}
 	}
-	layout := tunnel.NewLayout(a.tlsPorts, a.origins, a.section.Endpoints)
+	layout := tunnel.NewLayout(a.TLSPorts, a.Origins, a.Section.Endpoints)
 	n := &agentNetwork{address: layout.Spare, env: layout.Variables(), close: func() {}}
-	n.own = &agent.Network{Listen: layout.Addresses(), Authority: a.authority, Serve: func(s agent.Sockets) {
+	n.own = &agent.Network{Listen: layout.Addresses(), Authority: a.Authority, Serve: func(s agent.Sockets) {
 		peers := &endpoint.Namespace{Diag: s.Diag}
 		a.peers.Store(peers)
 		front.Admission.Peers = peers
 		stopFront := front.Listen(s.Listeners[layout.Spare])
-		t := tunnel.Start(a.tunnels(), layout, s.Listeners, s.Resolver, s.Resets)
+		t := tunnel.Start(a.Tunnels(), layout, s.Listeners, s.Resolver, s.Resets)
 		n.close = func() {
 			stopFront()
 			t.Close()
@@ -61,29 +58,8 @@ func (a *agentSide) openNetwork(front *endpoint.Endpoint) (*agentNetwork, error)
 	return n, nil
 }
 
-// tunnels leave by the proxy that the agent's environment names, as they would without us. A service's environment is not the agent's.
-func (r *Run) tunnels() tunnel.Config {
-	dialer := r.network.AgentDialer(nil)
-	if r.mode != "connect" {
-		dialer = r.network.AgentDialer(httpproxy.FromEnvironment().ProxyFunc())
-	}
-	return tunnel.Config{
-		Dial: dialer.Host, DialEndpoint: dialer.Endpoint, Policy: r.Policy, Judge: r.network.ServeAgent,
-		Opened: r.tunnelOpened, Refused: r.tunnelRefused,
-	}
-}
-
-func (r *Run) tunnelOpened(target string) error {
-	_, err := r.record.Record(audit.Event{Type: "tunnel", Layer: "agent", Verdict: "allowed", URL: target})
-	return err
-}
-
-func (r *Run) tunnelRefused(target string, d policy.Decision) {
-	r.refusedAt("agent", target, target, d)
-}
-
-// confinement says in a clause what is in a box.
-func confinement(a policy.Agent) string {
+// Confinement says in a clause what is in a box.
+func Confinement(a policy.Agent) string {
 	if a.Open {
 		return "the browser is confined; the agent's own traffic is not (agent.network is open)"
 	}
