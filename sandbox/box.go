@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"sallyport/internal/box/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -117,22 +119,16 @@ func start(ctx context.Context, spec Spec) (*Box, error) {
 }
 
 func initCommand(spec Spec, id identity) *exec.Cmd {
-	return &exec.Cmd{
-		Path:      "/proc/self/exe",
-		Args:      []string{initRole},
-		Env:       []string{"GOMAXPROCS=1"},
-		Stdout:    spec.Stdout,
-		Stderr:    spec.Stderr,
-		WaitDelay: outputGrace,
-		SysProcAttr: &syscall.SysProcAttr{
-			Cloneflags:                 namespaces,
-			Setsid:                     true,
-			UidMappings:                []syscall.SysProcIDMap{{ContainerID: innerID, HostID: id.uid, Size: 1}},
-			GidMappings:                []syscall.SysProcIDMap{{ContainerID: innerID, HostID: id.gid, Size: 1}},
-			GidMappingsEnableSetgroups: id.leavesRoot,
-			AmbientCaps:                setupCapabilities,
-		},
-	}
+	cmd := linux.Helper(&syscall.SysProcAttr{
+		Cloneflags:                 namespaces,
+		Setsid:                     true,
+		UidMappings:                []syscall.SysProcIDMap{{ContainerID: innerID, HostID: id.uid, Size: 1}},
+		GidMappings:                []syscall.SysProcIDMap{{ContainerID: innerID, HostID: id.gid, Size: 1}},
+		GidMappingsEnableSetgroups: id.leavesRoot,
+		AmbientCaps:                setupCapabilities,
+	}, initRole)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = spec.Stdout, spec.Stderr, outputGrace
+	return cmd
 }
 
 // spawn starts init. The command itself closes the lifeline when init has ended.
@@ -176,19 +172,10 @@ func handshake(lifeline io.Writer, reports *os.File, p plan) (net.Listener, erro
 	if p.ListenPort == 0 {
 		return nil, nil
 	}
-	return receivedListener(rights[:rightsLen])
-}
-
-func receivedListener(rights []byte) (net.Listener, error) {
-	messages, err := unix.ParseSocketControlMessage(rights)
-	if err != nil || len(messages) != 1 {
+	file := linux.ReceivedFile(rights[:rightsLen], "listener")
+	if file == nil {
 		return nil, errors.New("its init sent no listener")
 	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil || len(fds) != 1 {
-		return nil, errors.New("its init sent no listener")
-	}
-	file := os.NewFile(uintptr(fds[0]), "listener")
 	defer func() { _ = file.Close() }()
 	return net.FileListener(file)
 }

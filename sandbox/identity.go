@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
+	"slices"
+	"syscall"
+
+	"sallyport/internal/box/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,7 +27,7 @@ type identity struct {
 
 func hostIdentity() (identity, error) {
 	own := identity{uid: os.Geteuid(), gid: os.Getegid()}
-	if own.uid == 0 && isMapped("/proc/self/uid_map", nobodyID) && isMapped("/proc/self/gid_map", nobodyID) {
+	if own.uid == 0 && hasNobody("uid") && hasNobody("gid") {
 		return identity{uid: nobodyID, gid: nobodyID, leavesRoot: true}, nil
 	}
 	// In a user namespace any uid can be an alias of any other. /proc belongs to
@@ -42,16 +45,8 @@ func hostIdentity() (identity, error) {
 	}
 }
 
-func isMapped(mapFile string, id int64) bool {
-	text, err := os.ReadFile(mapFile)
-	if err != nil {
-		return false
-	}
-	for line := range strings.Lines(string(text)) {
-		var inside, outside, count int64
-		if _, err := fmt.Sscan(line, &inside, &outside, &count); err == nil && inside <= id && id < inside+count {
-			return true
-		}
-	}
-	return false
+func hasNobody(kind string) bool {
+	return slices.ContainsFunc(linux.OwnIDs(kind), func(ids syscall.SysProcIDMap) bool {
+		return ids.HostID <= nobodyID && nobodyID < ids.HostID+ids.Size
+	})
 }

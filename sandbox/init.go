@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"syscall"
 
+	"sallyport/internal/box/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -61,7 +63,7 @@ func runInit() int {
 
 // buildBox returns the listening socket, or -1 if the plan wants none.
 func buildBox(p plan) (listener int, err error) {
-	if err := errors.Join(closeStrayFiles(p), emptyCoreDumps()); err != nil {
+	if err := errors.Join(linux.CloseInheritedAbove(p.lastFD()), emptyCoreDumps()); err != nil {
 		return -1, stepError{stepProc, err}
 	}
 	// The program gets only the descriptors that it is given.
@@ -137,16 +139,14 @@ func sendReport(listener int, failure error) error {
 // reapUntil collects orphans until the program ends, and returns its status.
 func reapUntil(program int) int {
 	for {
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, 0, nil)
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
 			return initFailed
-		case pid == program && status.Signaled():
-			return 128 + int(status.Signal())
 		case pid == program:
-			return status.ExitStatus()
+			return linux.ExitStatus(status)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 
+	"sallyport/internal/box/linux"
+
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
@@ -17,11 +19,7 @@ var fallbackTunnels = []string{"tunl0", "sit0", "gre0", "gretap0", "erspan0", "i
 // setUpNetwork raises loopback and returns a socket that listens on port, or
 // -1 if port is zero.
 func setUpNetwork(port int) (listener int, err error) {
-	loopback, err := netlink.LinkByName("lo")
-	if err == nil {
-		err = netlink.LinkSetUp(loopback)
-	}
-	if err != nil {
+	if _, err := linux.RaiseLoopback(); err != nil {
 		return -1, stepError{stepNamespaces, fmt.Errorf("bring loopback up: %w", err)}
 	}
 	links, err := netlink.LinkList()

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"sallyport/internal/box/linux"
 	"sallyport/internal/box/seccomp"
 )
 
@@ -37,23 +37,6 @@ func emptyCoreDumps() error {
 	return err
 }
 
-// closeStrayFiles closes what the supervisor had open by chance as it forked. Init lives as long as
-// the box, and would keep such a pipe from ending. Go's own descriptors all close on exec.
-func closeStrayFiles(p plan) error {
-	last := firstFileFD + p.Files - 1
-	for _, m := range p.Mounts {
-		last = max(last, m.TreeFD)
-	}
-	entries, err := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name()) // The kernel names them by number.
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && fd > last && flags&unix.FD_CLOEXEC == 0 {
-			_ = unix.Close(fd)
-		}
-	}
-	return err
-}
-
 // The arguments of capset. They are global so that they cannot move during the call.
 var (
 	capabilityHeader = unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
@@ -76,14 +59,8 @@ func dropPrivileges() error {
 	if err != nil && !errors.Is(err, unix.ENOSYS) && !errors.Is(err, unix.EPERM) {
 		return os.NewSyscallError("leave the session keyring", err)
 	}
-	for capability := uintptr(0); ; capability++ {
-		err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
-		if errors.Is(err, unix.EINVAL) && capability > 0 {
-			break // past the last one that this kernel knows
-		}
-		if err != nil {
-			return os.NewSyscallError("empty the bounding set", err)
-		}
+	if err := linux.BoundCapabilities(0); err != nil {
+		return os.NewSyscallError("empty the bounding set", err)
 	}
 	if err := onEveryThread(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1); err != nil {
 		return os.NewSyscallError("set no_new_privs", err)

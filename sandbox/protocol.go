@@ -31,6 +31,15 @@ type plan struct {
 	LeaveRoot  bool // init still has root's ids on the host, and must give them up
 }
 
+// lastFD is the highest descriptor that init is meant to have.
+func (p plan) lastFD() int {
+	last := firstFileFD + p.Files - 1
+	for _, m := range p.Mounts {
+		last = max(last, m.TreeFD)
+	}
+	return last
+}
+
 type plannedMount struct {
 	Mount
 	TreeFD int // a detached copy of Source; zero when init must make it

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"sallyport/internal/box/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -32,7 +34,7 @@ type tree struct {
 func openTrees(mounts []plannedMount) ([]tree, error) {
 	var trees []tree
 	for _, device := range devices {
-		fd, err := cloneTree(device)
+		fd, err := linux.CloneTree(device)
 		if err != nil {
 			return nil, stepError{stepNamespaces, fmt.Errorf("mount %s: %w", device, err)}
 		}
@@ -47,7 +49,7 @@ func openTrees(mounts []plannedMount) ([]tree, error) {
 		}
 		if t.fd == 0 {
 			var err error
-			if t.fd, err = cloneTree(m.Source); err != nil {
+			if t.fd, err = linux.CloneTree(m.Source); err != nil {
 				return nil, fmt.Errorf("mount %s: %w", m.Source, err)
 			}
 		}

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"syscall"
+
+	"sallyport/internal/box/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -50,7 +51,7 @@ func (s *sources) openAsRoot(m Mount) (*os.File, error) {
 	}
 	var tree *os.File
 	mapped := false
-	if fd, err := cloneTree(m.Source); err == nil {
+	if fd, err := linux.CloneTree(m.Source); err == nil {
 		tree = os.NewFile(uintptr(fd), m.Source)
 		if m.Writable || stat.Mode&unix.S_IROTH == 0 {
 			mapped = mapOwnerToNobody(fd, int(stat.Uid), int(stat.Gid)) == nil
@@ -81,26 +82,16 @@ func (s *sources) endLoans() error {
 	return err
 }
 
-// cloneTree makes a detached copy of the mounts at and below path.
-func cloneTree(path string) (int, error) {
-	return unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
-}
-
 // mapOwnerToNobody makes the owner's files in a detached tree look like
 // nobody's, and stores nobody's new files as the owner's. The kernel takes the
 // mapping from a user namespace, which only a process can bring into being.
 func mapOwnerToNobody(tree, uid, gid int) error {
-	holder := &exec.Cmd{
-		Path: "/proc/self/exe",
-		Args: []string{holderRole},
-		Env:  []string{},
-		SysProcAttr: &syscall.SysProcAttr{
-			Cloneflags:  unix.CLONE_NEWUSER,
-			Setsid:      true,
-			UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: nobodyID, Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: nobodyID, Size: 1}},
-		},
-	}
+	holder := linux.Helper(&syscall.SysProcAttr{
+		Cloneflags:  unix.CLONE_NEWUSER,
+		Setsid:      true,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: nobodyID, Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: nobodyID, Size: 1}},
+	}, holderRole)
 	if _, err := holder.StdinPipe(); err != nil {
 		return err
 	}

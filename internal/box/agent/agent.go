@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"syscall"
 
+	"sallyport/internal/box/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -171,8 +173,5 @@ func (p *Process) Done() <-chan struct{} { return p.done }
 // Status waits, and gives the exit status as a shell would: 128+n after signal n.
 func (p *Process) Status() int {
 	<-p.done
-	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return p.cmd.ProcessState.ExitCode()
+	return linux.ExitStatus(p.cmd.ProcessState.Sys().(syscall.WaitStatus))
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"sallyport/internal/box/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -14,16 +16,12 @@ import (
 // A descriptor belongs to the host's tree: from any folder there, ".." reaches everything,
 // and a file can be opened again for writing through /proc/self/fd.
 func (f *Files) withholdDescriptors() error {
-	entries, err := os.ReadDir("/proc/self/fd")
+	fds, err := linux.Inherited()
 	if err != nil {
 		return fmt.Errorf("cannot list the agent's descriptors: %w", err)
 	}
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
-			continue
-		}
-		link := "/proc/self/fd/" + entry.Name()
+	for _, fd := range fds {
+		link := "/proc/self/fd/" + strconv.Itoa(fd)
 		path, _ := os.Readlink(link)
 		info, err := os.Stat(link)
 		leadsOut := err != nil || info.IsDir() || slices.Contains(f.Frozen, path)

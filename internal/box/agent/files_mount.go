@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"sallyport/internal/box/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -89,7 +91,7 @@ func unlessGone(err error) error {
 
 // copyMounts returns a detached copy of all that is at a path. It closes at exec.
 func copyMounts(path string, write bool) (int, error) {
-	tree, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	tree, err := linux.CloneTree(path)
 	if err == nil && !write {
 		err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 	}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"sallyport/internal/box/linux"
+
 	"github.com/vishvananda/netlink"
 	"golang.org/x/net/bpf"
 	"golang.org/x/net/ipv4"
@@ -89,15 +91,7 @@ func (h *handover) next() *os.File {
 	if err != nil {
 		return nil
 	}
-	messages, err := unix.ParseSocketControlMessage(control[:size])
-	if err != nil || len(messages) != 1 {
-		return nil
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil || len(fds) != 1 {
-		return nil
-	}
-	return os.NewFile(uintptr(fds[0]), "agent's socket")
+	return linux.ReceivedFile(control[:size], "agent's socket")
 }
 
 // send runs in the namespace. Our copies of the sockets close at exec.
@@ -146,14 +140,14 @@ func (h *handover) send(scratch string) error {
 
 // raiseLoopback makes every IPv4 address the namespace's own, so that a connection to one is either served or seen to fail.
 func (h *handover) raiseLoopback() error {
-	loopback, err := netlink.LinkByName("lo")
+	loopback, err := linux.RaiseLoopback()
 	if err != nil {
 		return err
 	}
-	err = errors.Join(netlink.LinkSetUp(loopback), netlink.RouteAdd(&netlink.Route{
+	err = netlink.RouteAdd(&netlink.Route{
 		LinkIndex: loopback.Attrs().Index, Dst: &net.IPNet{IP: net.IPv4zero, Mask: net.CIDRMask(0, 32)},
 		Type: unix.RTN_LOCAL, Scope: netlink.SCOPE_HOST, Table: unix.RT_TABLE_LOCAL,
-	}))
+	})
 	for _, address := range h.Listen {
 		if ip := netip.MustParseAddrPort(address).Addr(); ip.Is6() && !ip.IsLoopback() {
 			err = errors.Join(err, netlink.AddrReplace(loopback, &netlink.Addr{IPNet: netlink.NewIPNet(ip.AsSlice()), Flags: unix.IFA_F_NODAD}))

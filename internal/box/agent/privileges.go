@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sallyport/internal/box/linux"
 	"sallyport/internal/box/seccomp"
 )
 
@@ -25,7 +26,7 @@ func (p plan) isolate(attr *syscall.SysProcAttr) *syscall.SysProcAttr {
 	}
 	if p.Root {
 		setgroups, _ := os.ReadFile("/proc/self/setgroups")
-		attr.UidMappings, attr.GidMappings = everyID("/proc/self/uid_map"), everyID("/proc/self/gid_map")
+		attr.UidMappings, attr.GidMappings = linux.OwnIDs("uid"), linux.OwnIDs("gid") // With no map, the set-up fails at its first mount.
 		attr.GidMappingsEnableSetgroups = strings.HasPrefix(string(setgroups), "allow")
 		return attr
 	}
@@ -33,18 +34,6 @@ func (p plan) isolate(attr *syscall.SysProcAttr) *syscall.SysProcAttr {
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_RESOURCE, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE}
 	return attr
-}
-
-// everyID maps each id that we have to itself.
-func everyID(file string) (ids []syscall.SysProcIDMap) {
-	text, _ := os.ReadFile(file) // With no map, the set-up fails at its first mount.
-	for line := range strings.Lines(string(text)) {
-		var first, outer, size int
-		if _, err := fmt.Sscan(line, &first, &outer, &size); err == nil {
-			ids = append(ids, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
-		}
-	}
-	return ids
 }
 
 // isRoot is true for a root that may map every user.
@@ -75,8 +64,8 @@ func (p plan) giveUpPrivileges() error {
 		}
 	}
 	drop := dropCapabilities
-	if p.Root {
-		drop = boundRoot
+	if p.Root { // It takes effect at exec, which gives root its bounding set. A new user namespace inherits nothing else.
+		drop = func() error { return linux.BoundCapabilities(rootKeeps) }
 	}
 	if err := drop(); err != nil {
 		return fmt.Errorf("cannot drop capabilities: %w", err)
@@ -84,15 +73,12 @@ func (p plan) giveUpPrivileges() error {
 	return nil
 }
 
-// boundRoot takes effect at exec, which gives root its bounding set. A new user namespace inherits nothing else.
-func boundRoot() error {
-	for capability := range uintptr(64) {
-		if rootKeeps&(1<<capability) != 0 {
-			continue
-		}
-		if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); err != nil && !errors.Is(err, unix.EINVAL) {
-			return err
-		}
-	}
-	return nil
+func dropCapabilities() error {
+	var none [2]unix.CapUserData
+	return errors.Join(
+		unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0),
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
+		// Or exec would give them back to uid 0, and to a file that has some.
+		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
+	)
 }

@@ -158,13 +158,3 @@ func (p plan) writeShims() error {
 	}
 	return nil
 }
-
-func dropCapabilities() error {
-	var none [2]unix.CapUserData
-	return errors.Join(
-		unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0),
-		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
-		// Or exec would give them back to uid 0, and to a file that has some.
-		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
-	)
-}

@@ -8,6 +8,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"sallyport/internal/box/linux"
 )
 
 const (
@@ -49,7 +51,7 @@ func CatchSignals() (*Signals, error) {
 func StartWitness() (*Signals, error) {
 	s := &Signals{
 		received: make(chan os.Signal, 16), witnessed: make(chan os.Signal, 16),
-		witness: &exec.Cmd{Path: "/proc/self/exe", Args: []string{witnessName}, Env: []string{"GOMAXPROCS=1"}},
+		witness: linux.Helper(nil, witnessName),
 	}
 	reports, err := s.witness.StdoutPipe()
 	if err == nil {

@@ -3,10 +3,10 @@ package agent
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"os/signal"
-	"strconv"
 	"syscall"
+
+	"sallyport/internal/box/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -45,12 +45,12 @@ func (p *terminalPlan) enter() error {
 	if err := unix.IoctlSetInt(own, unix.TIOCSCTTY, 0); err != nil {
 		return err
 	}
-	open, err := os.ReadDir("/proc/self/fd")
+	fds, err := linux.Inherited()
 	if err != nil {
 		return err
 	}
-	for _, entry := range open {
-		if fd, _ := strconv.Atoi(entry.Name()); fd != own && p.isReal(fd) {
+	for _, fd := range fds {
+		if p.isReal(fd) {
 			if err := unix.Dup3(own, fd, 0); err != nil {
 				return err
 			}
@@ -72,7 +72,8 @@ func startAnchor() error {
 }
 
 func spawnAnchor(role string, attr *syscall.SysProcAttr) error {
-	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{anchorName, role}, Env: []string{"GOMAXPROCS=1"}, Dir: "/", SysProcAttr: attr}
+	cmd := linux.Helper(attr, anchorName, role)
+	cmd.Dir = "/"
 	ready, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -86,14 +87,7 @@ func spawnAnchor(role string, attr *syscall.SysProcAttr) error {
 // anchor idles until the pty hangs up.
 func anchor(role string) error {
 	signal.Ignore(append(passedSignals, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)...)
-	// An inherited pipe must close when the agent closes it.
-	open, err := os.ReadDir("/proc/self/fd")
-	for _, entry := range open {
-		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && fd > 2 && flags&unix.FD_CLOEXEC == 0 {
-			_ = unix.Close(fd)
-		}
-	}
+	err := linux.CloseInheritedAbove(unix.Stderr)
 	tty, openErr := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	session, sessionErr := unix.Getsid(0)
 	if err = errors.Join(err, openErr, sessionErr); err == nil && role == "parent" {

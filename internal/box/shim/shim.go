@@ -15,8 +15,7 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
+	"sallyport/internal/box/linux"
 	"sallyport/internal/box/ownport"
 	"sallyport/internal/text/plaintext"
 )
@@ -114,7 +113,7 @@ func prepare(args []string) (req request, files []*os.File, port int) {
 		if strings.EqualFold(mode, "cbor") {
 			return problem("the pipe speaks only JSON; drop =cbor from --remote-debugging-pipe")
 		}
-		if !inherited(3) || !inherited(4) {
+		if !linux.IsInherited(3) || !linux.IsInherited(4) {
 			return problem("--remote-debugging-pipe needs descriptors 3 and 4 open")
 		}
 		req.HasPipe, files = true, []*os.File{os.NewFile(3, "commands"), os.NewFile(4, "replies")}
@@ -151,12 +150,6 @@ func Flag(args []string, name string) (value string, found bool) {
 		}
 	}
 	return value, found
-}
-
-// inherited tells the client's descriptors from those that Go's runtime has opened.
-func inherited(fd uintptr) bool {
-	flags, err := unix.FcntlInt(fd, unix.F_GETFD, 0)
-	return err == nil && flags&unix.FD_CLOEXEC == 0
 }
 
 // bind listens at once, so that a client that polls the port waits instead of failing.
