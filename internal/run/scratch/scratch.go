@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"sallyport/internal/state/safefile"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -32,8 +34,8 @@ func New() (dir string, remove func(), err error) {
 		return "", nil, fmt.Errorf("cannot make a temporary folder: %w; set TMPDIR to a writable one", err)
 	}
 	// A folder that cannot be locked or marked still serves, and is never swept.
-	folder, err := os.Open(dir)
-	if err == nil && unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+	folder, err := safefile.OpenLocked(dir)
+	if err == nil {
 		_ = os.WriteFile(filepath.Join(dir, mark), nil, 0o400)
 	}
 	return dir, func() { _, _ = os.RemoveAll(dir), folder.Close() }, nil
@@ -64,7 +66,7 @@ func removeAbandoned(dir string) error {
 	if err := unix.Fstatat(fd, mark, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return err
 	}
-	if err := unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	if err := safefile.Lock(folder, 0); err != nil {
 		return err
 	}
 	names, err := folder.Readdirnames(-1)

@@ -1,12 +1,11 @@
 package warm
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"sallyport/internal/state/safefile"
 )
 
 // abandonedAfter keeps a sweep from taking a folder that another process has made and not yet locked.
@@ -20,7 +19,7 @@ func lockedFolder(parent string) (*os.File, error) {
 	others, _ := os.ReadDir(parent) // A fault shows below.
 	for _, other := range others {
 		if info, err := other.Info(); err == nil && info.IsDir() && time.Since(info.ModTime()) > abandonedAfter {
-			if folder, err := lockFolder(filepath.Join(parent, other.Name())); err == nil {
+			if folder, err := safefile.OpenLocked(filepath.Join(parent, other.Name())); err == nil {
 				_, _ = os.RemoveAll(folder.Name()), folder.Close()
 			}
 		}
@@ -29,16 +28,5 @@ func lockedFolder(parent string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return lockFolder(path)
-}
-
-func lockFolder(path string) (*os.File, error) {
-	folder, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return nil, errors.Join(os.NewSyscallError("flock", err), folder.Close())
-	}
-	return folder, nil
+	return safefile.OpenLocked(path)
 }
