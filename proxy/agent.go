@@ -12,21 +12,21 @@ import (
 
 // AgentDialer connects to hosts of the agent's own. It starts no TLS, and returns a connection, or nil and the refusal.
 type AgentDialer struct {
-	dialer    *dialer
-	narrowing *narrowing
+	dialer      *dialer
+	restriction *restriction
 	// fromEnvironment, if set, gives the proxy that the agent would have used. upstream.proxy outranks it.
 	fromEnvironment func(*url.URL) (*url.URL, error)
 }
 
 // AgentDialer goes by the gate's own rules for addresses, upstream.resolve and upstream.proxy.
 func (g *Gate) AgentDialer(proxyOf func(*url.URL) (*url.URL, error)) AgentDialer {
-	return AgentDialer{g.upstream.dialer, &g.narrowing, proxyOf}
+	return AgentDialer{g.upstream.dialer, &g.restriction, proxyOf}
 }
 
 // NewAgentDialer is for the side of `run --connect` that has no gate. It dials only endpoints.
 func NewAgentDialer(proxyOf func(*url.URL) (*url.URL, error)) AgentDialer {
 	roots, _ := trustedRoots("") // Only a file can fail.
-	return AgentDialer{newDialer(context.Background(), &policy.Policy{}, roots), &narrowing{}, proxyOf}
+	return AgentDialer{newDialer(context.Background(), &policy.Policy{}, roots), &restriction{}, proxyOf}
 }
 
 // Host judges a name before it looks it up.
@@ -70,10 +70,10 @@ func (a AgentDialer) dial(ctx context.Context, to authority, way route, judge fu
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	open, cut := context.WithCancel(context.Background())
-	forget, narrowed := a.narrowing.track(&flight{judge: judge, cut: func() { cancel(); cut() }})
-	if narrowed != nil {
+	forget, refusal := a.restriction.track(&activeUse{judge: judge, cut: func() { cancel(); cut() }})
+	if refusal != nil {
 		cut()
-		return nil, *narrowed
+		return nil, *refusal
 	}
 	conn, err := a.dialer.reach(ctx, to, way)
 	if err != nil {

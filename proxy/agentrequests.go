@@ -3,7 +3,6 @@ package proxy
 import (
 	"encoding/pem"
 	"net"
-	"net/http"
 )
 
 // AgentAuthority is the certificate, in PEM, that the agent's own clients must trust. Its key ends with the gate.
@@ -24,20 +23,4 @@ func (g *Gate) ServeAgent(socket net.Conn, read []byte, host, port string) {
 			c.report(badRequest("its host is not written in ASCII"))
 		}
 	})
-}
-
-// signIn gives an agent's request the cookies that its stand-ins hold. Nothing shows a Cookie header to the agent or a person.
-func (g *Gate) signIn(req *Request) {
-	req.FromAgent = true
-	req.SavedLogin, req.UnknownCookies = g.standIns.Restore(req.Header, req.URL)
-	if !g.policy.Browser.ExposeCookies {
-		req.standIns = g.standIns
-	}
-}
-
-// hideCookies keeps HttpOnly values in a reply from the agent's own process.
-func (r *Request) hideCookies(h http.Header) {
-	if r.standIns != nil {
-		r.standIns.HideSet(h, r.URL)
-	}
 }

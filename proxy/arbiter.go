@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"sallyport/internal/gate/payload"
-	"sallyport/internal/guard/placeholders"
-	"sallyport/internal/guard/standin"
 	"sallyport/policy"
+	"sallyport/proxy/hook"
 )
 
 // Arbiter decides and records requests. Its methods are called from many goroutines.
@@ -46,10 +45,9 @@ type Request struct {
 	SavedLogin     bool
 	UnknownCookies int
 
-	standIns             *standin.Key // hides the cookies of its reply, unless nil
 	body                 *body
-	replies              *placeholders.Replies
-	unsealed             []byte
+	scrubber             hook.Scrubber
+	filled               []byte // sent in place of body, unless nil
 	decoded              *payload.Payload
 	turn                 <-chan struct{} // closed when the socket's earlier messages have left
 	onAnswer             []func(*http.Response)
@@ -57,8 +55,8 @@ type Request struct {
 	sent                 bool // it is its answer that is refused
 }
 
-// ErrTakenBack is the cause of a request's context when a later policy has ended it.
-var ErrTakenBack = errors.New("a reload took it back")
+// ErrRevoked is the cause of a request's context when a later policy has ended it.
+var ErrRevoked = errors.New("a reload took it back")
 
 // AwaitTurn waits until a message is the next to leave on its socket, and is false if it never will.
 func (r *Request) AwaitTurn(ctx context.Context) bool {
@@ -79,8 +77,17 @@ func (r *Request) answered(res *http.Response) {
 	r.onAnswer = nil
 }
 
+// ScrubReply may be called during Decide, for a host that has a credential.
+func (r *Request) ScrubReply(s hook.Scrubber) { r.scrubber = s }
+
+// Fill may be called during Decide. body has a credential in place of its placeholders, is sent for the browser's, and stays in memory.
+func (r *Request) Fill(body []byte) { r.filled = body }
+
 // KeepPage makes a refusal leave the tab's page standing, with what was typed into it.
 func (r *Request) KeepPage() { r.keepPage = true }
+
+// InBackground makes a refusal say that the write seems to be the page's own, and no failure of the agent's action.
+func (r *Request) InBackground() { r.background = true }
 
 // Outcome is how an allowed request ended.
 type Outcome struct {
@@ -95,6 +102,3 @@ type Outcome struct {
 	// Fix says what to do about the origin's failure.
 	Fix string
 }
-
-// InBackground makes a refusal say that the write seems to be the page's own, and no failure of the agent's action.
-func (r *Request) InBackground() { r.background = true }

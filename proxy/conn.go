@@ -59,14 +59,14 @@ func (g *Gate) ServeWith(l net.Listener, key *Key) error {
 // serveConn closes the connection, and its link to the origin, when serve returns or the gate closes.
 func (g *Gate) serveConn(socket net.Conn, id *identity, serve func(*browserConn)) {
 	c := &browserConn{batchingConn: batchingConn{Conn: socket}, gate: g, identity: id}
-	defer survive()
+	defer recoverPanic()
 	defer func() { _ = c.Close(); c.link.close() }()
 	defer context.AfterFunc(g.ctx, func() { _ = c.Close() })()
 	serve(c)
 }
 
-// survive keeps a fault in one connection from ending every run of the process.
-func survive() {
+// recoverPanic keeps a fault in one connection from ending every run of the process.
+func recoverPanic() {
 	if fault := recover(); fault != nil {
 		log.Printf("sallyport: the network gate dropped a connection: %q\n%s", fault, debug.Stack())
 	}

@@ -23,13 +23,13 @@ func (c *browserConn) handle(browser context.Context, r *message.Request, w mess
 		return
 	}
 	defer g.busy.Done()
-	defer survive()
+	defer recoverPanic()
 
 	h := r.Fields.Header()
 	u, fault := c.address(r, h)
 	req := g.newRequest(r.Method, u, h)
-	if c.agent {
-		g.signIn(req)
+	if req.FromAgent = c.agent; c.agent {
+		g.restoreCookies(req)
 	}
 	if fault != nil {
 		g.refuse(w, req, *fault)
@@ -53,23 +53,23 @@ func (c *browserConn) handle(browser context.Context, r *message.Request, w mess
 	}
 	defer done()
 	defer req.answered(nil)
-	leave := c.joinCrowd(req, w)
+	leave := c.countHeld(req, w)
 	if leave == nil {
 		return
 	}
 	d := g.arbiter.Decide(ctx, req)
 	if leave(); d.Verdict != policy.Allow {
-		writeRefusal(w, req, d)
+		g.writeRefusal(w, req, d)
 		return
 	}
-	if fault := g.overrule(req); fault != nil {
+	if fault := g.finalCheck(req); fault != nil {
 		g.refuse(w, req, *fault)
 		return
 	}
 	(&exchange{conn: c, sent: r, req: req, decision: d, reply: w}).forward(ctx)
 }
 
-// prepare makes a request ready for its decision, and gives it a context that Narrow can end.
+// prepare makes a request ready for its decision, and gives it a context that Restrict can end.
 func (g *Gate) prepare(parent context.Context, req *Request) (ctx context.Context, done func(), refused *policy.Decision) {
 	if fault := g.readAhead(parent, req); fault != nil {
 		return nil, nil, fault
@@ -79,7 +79,7 @@ func (g *Gate) prepare(parent context.Context, req *Request) (ctx context.Contex
 
 func (g *Gate) refuse(w message.Reply, req *Request, d policy.Decision) {
 	g.arbiter.Refused(req, d)
-	writeRefusal(w, req, d)
+	g.writeRefusal(w, req, d)
 }
 
 // address works out the one URL that is judged and fetched, and whether the request is fit to
@@ -152,8 +152,8 @@ func (g *Gate) readAhead(ctx context.Context, req *Request) *policy.Decision {
 	return bodyFault(err)
 }
 
-// overrule holds what no Arbiter can allow.
-func (g *Gate) overrule(req *Request) *policy.Decision {
+// finalCheck holds what no Arbiter can allow.
+func (g *Gate) finalCheck(req *Request) *policy.Decision {
 	if !g.policy.DeclaresOrigin(req.URL) {
 		return new(notDeclared(req.URL))
 	}

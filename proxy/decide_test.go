@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sallyport/policy"
+	"sallyport/proxy/hook"
 )
 
 func TestRefusedRequestsNeverLeave(t *testing.T) {
@@ -51,7 +52,7 @@ func TestOnlyAllowAllows(t *testing.T) {
 	for _, d := range []policy.Decision{{}, {Verdict: policy.Ask, Reason: policy.ReasonUnapprovedWrite}, {Verdict: 99}} {
 		r := (&rig{decide: func(context.Context, *Request) policy.Decision { return d }}).start(t, echo)
 		res, _ := r.fetch("GET", docs, "", nil)
-		if res.StatusCode != 403 || res.Header.Get(reasonHeader) == "" {
+		if res.StatusCode != 403 || res.Header.Get(hook.ReasonHeader) == "" {
 			t.Errorf("%+v gave %d %v", d, res.StatusCode, res.Header)
 		}
 		r.nothingArrived()

@@ -104,8 +104,8 @@ func TestAFailureHasChromiumsNameAndAFix(t *testing.T) {
 			o := r.fails("GET", c.url+"/50%25?a", "", navigation).Outcome
 			contains(t, o.Err.Error()+o.Fix, c.detail, c.fix)
 			equal(t, "status", o.Status, 0)
-			equal(t, "name", r.gate.FailureOf(c.url+":443/50%?a#b"), name)
-			equal(t, "another address's", r.gate.FailureOf(c.url+"/"), "")
+			equal(t, "name", r.failures.Name(c.url+":443/50%?a#b"), name)
+			equal(t, "another address's", r.failures.Name(c.url+"/"), "")
 			equal(t, "arrived", r.arrivals.Load() > 0, name == "ERR_HTTP2_PROTOCOL_ERROR")
 		})
 	}

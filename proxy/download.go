@@ -75,16 +75,15 @@ func (g *Gate) traceDownload(req *Request) {
 	}
 	req.DownloadFrom = cmp.Or(g.redirects.sourceOf(req.URL), req.URL)
 	if g.judgePage(req.URL).Verdict != policy.Allow { // On a 304 the browser would show what it has cached.
-		req.Header.Del("If-None-Match")
-		req.Header.Del("If-Modified-Since")
+		dropConditions(req.Header)
 	}
 }
 
 // judgePage goes by a later policy too, under which the request may have passed only as a download.
 func (g *Gate) judgePage(u *url.URL) policy.Decision {
-	g.narrowing.mu.Lock()
-	later := g.narrowing.later
-	g.narrowing.mu.Unlock()
+	g.restriction.mu.Lock()
+	later := g.restriction.later
+	g.restriction.mu.Unlock()
 	d := g.policy.JudgePage(u)
 	if d.Verdict == policy.Allow && later != nil {
 		return later.JudgePage(u)

@@ -4,18 +4,21 @@ import (
 	"compress/gzip"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
+
+	"sallyport/proxy/pages"
 )
 
 func TestOnlyATabsPageIsEdited(t *testing.T) {
-	edit := func(_ *Request, res *http.Response) error {
+	edit := func(_ url.URL, res *http.Response) error {
 		page, err := io.ReadAll(res.Body)
 		_ = res.Body.Close()
 		res.Body = io.NopCloser(strings.NewReader("edited " + string(page)))
 		return err
 	}
-	r := (&rig{wire: func(g *Gate) { g.editPage = edit }}).start(t, func(w http.ResponseWriter, req *http.Request) {
+	r := (&rig{wire: func(g *Gate) { g.hooks.EditPage = pages.Editor(edit) }}).start(t, func(w http.ResponseWriter, req *http.Request) {
 		w.Header().Set("Content-Type", "text/"+req.URL.RawQuery)
 		w.Header().Set("Content-Encoding", "gzip")
 		w.Header().Set("Cache-Control", "max-age=600")

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"sallyport/policy"
+	"sallyport/proxy/hook"
 	"sallyport/proxy/internal/h1"
 	"sallyport/proxy/internal/message"
 	"sallyport/proxy/internal/origintls"
@@ -23,7 +25,7 @@ const (
 
 var (
 	// gateOnlyHeaders are never taken from an origin. Alt-Svc would point the browser at another port or at QUIC.
-	gateOnlyHeaders = [...]string{reasonHeader, backgroundHeader, "Alt-Svc"}
+	gateOnlyHeaders = [...]string{hook.ReasonHeader, hook.BackgroundHeader, "Alt-Svc"}
 
 	copyBuffers = sync.Pool{New: func() any { return new([copyBuffer]byte) }}
 	errNoAnswer = message.Fail("ERR_TIMED_OUT", "the site did not answer within 10 minutes")
@@ -36,7 +38,6 @@ type exchange struct {
 	req      *Request
 	decision policy.Decision
 	reply    message.Reply
-	editor   PageEditor // nil unless this is a page to edit
 	outcome  Outcome
 }
 
@@ -45,10 +46,9 @@ func (x *exchange) forward(browser context.Context) {
 	g, start, ctx := x.conn.gate, time.Now(), browser
 	if x.decision.Write {
 		var done func()
-		ctx, done = g.linger(browser, x.req)
+		ctx, done = g.outlastBrowser(browser, x.req)
 		defer done()
 	}
-	x.editor = g.editorFor(x.req)
 	err := x.relay(ctx)
 	if refused, ok := errors.AsType[*refusedError](err); ok {
 		x.req.sent = x.outcome.Status != 0
@@ -62,8 +62,7 @@ func (x *exchange) forward(browser context.Context) {
 	}
 	failure, repeatable := origintls.Named(err), !x.decision.Write || x.conn.agent
 	if x.outcome.Err = context.Canceled; browser.Err() == nil && !errors.Is(err, errBrowserLeft) && !errors.Is(err, errBodyCutShort) {
-		x.outcome.Err, x.outcome.Fix = x.req.replies.Error(failure), upstreamFix(failure, x.decision.Write)
-		g.failures.note(x.req.URL, failure.Name)
+		x.noteFailure(failure)
 	}
 	g.arbiter.Finished(x.req, x.outcome)
 	x.reply.Break(failure, repeatable && browser.Err() == nil)
@@ -81,7 +80,9 @@ func (x *exchange) relay(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = got.Body.Close() }()
-	x.conn.gate.failures.forget(x.req.URL)
+	if failures := x.conn.gate.hooks.Failures; failures != nil {
+		failures.Answered(*x.req.URL)
+	}
 	res := &http.Response{StatusCode: got.Status, Header: got.Fields.Header(), Body: got.Body, ContentLength: -1}
 	x.req.answered(res)
 	if x.outcome.Status = got.Status; got.Status == http.StatusSwitchingProtocols {
@@ -102,18 +103,17 @@ func (x *exchange) outgoing() *message.Request {
 	out, h := *x.sent, x.req.Header.Clone()
 	out.Target, out.BeforeWait, out.Inform = sentTarget(x.sent.Target), x.reply.Flush, x.inform
 	out.Body = browserBody{x.sent.Body}
-	if body := x.req.body; body.kept != nil {
+	if filled := x.req.filled; filled != nil {
+		out.Body, out.Length = bytes.NewReader(filled), int64(len(filled))
+	} else if body := x.req.body; body.kept != nil {
 		out.Body, out.Length = body.reader(), body.size
 	}
-	x.req.applySeal(&out, h)
+	x.askForWholeReply(h)
 	if isWebSocket(h) && !x.decision.Unjudged {
 		h.Del("Sec-Websocket-Extensions") // A compressed message cannot be read apart from those before it.
 	}
-	if x.editor != nil {
-		askForWholePage(h)
-	}
-	if wish, forProxy := h["Proxy-Connection"]; forProxy && h["Connection"] == nil {
-		h["Connection"], out.Fields = wish, slices.Clone(out.Fields)
+	if options, forProxy := h["Proxy-Connection"]; forProxy && h["Connection"] == nil {
+		h["Connection"], out.Fields = options, slices.Clone(out.Fields)
 		out.Fields[slices.IndexFunc(out.Fields, func(f message.Field) bool { return f.Is("Proxy-Connection") })].Name = "Connection"
 	}
 	delete(h, "Proxy-Connection")
@@ -138,8 +138,8 @@ func (x *exchange) inspect(got *message.Response, res *http.Response) error {
 		return message.Fail("ERR_UNEXPECTED_PROXY_AUTH", "the site answered as if it were a proxy")
 	case !browser && got.Headless: // Another client might find headers in it, with their cookies.
 		return message.Fail("ERR_INVALID_HTTP_RESPONSE", "the response has no status line")
-	case x.req.replies != nil && staysCoded(got):
-		return message.Fail("ERR_INVALID_HTTP_RESPONSE", "the reply's Transfer-Encoding cannot be decoded, so a sealed password could not be removed from it")
+	case x.req.scrubber != nil && staysCoded(got):
+		return message.Fail("ERR_INVALID_HTTP_RESPONSE", "the reply's Transfer-Encoding cannot be decoded, so a password could not be removed from it")
 	}
 	if err := x.conn.gate.inspectDownload(x.req, res); err != nil {
 		return err
@@ -147,16 +147,7 @@ func (x *exchange) inspect(got *message.Response, res *http.Response) error {
 	if x.decision.Write && !x.conn.agent { // Chromium would start the navigation again, with the hints that this names.
 		res.Header.Del("Critical-CH")
 	}
-	if err := x.req.replies.Body(res); err != nil {
-		return err
-	}
-	if x.editor != nil {
-		if err := x.editPage(res); err != nil {
-			return err
-		}
-	}
-	x.conn.gate.posted.keep(x.req, res)
-	return nil
+	return x.filterBody(res)
 }
 
 // isRepeatedAfter is true for a status on which Chromium may send the request again by itself.
@@ -183,18 +174,18 @@ func (x *exchange) clean(original message.Fields, h http.Header) message.Fields 
 	for _, name := range gateOnlyHeaders {
 		delete(h, name)
 	}
-	x.req.replies.Header(h)
-	x.req.hideCookies(h)
+	x.req.scrubbing().Header(h)
+	x.hideCookies(h)
 	fields := original.Arrange(h)
 	for i, f := range fields {
-		fields[i].Name = x.req.replies.Text(f.Name)
+		fields[i].Name = x.req.scrubbing().Text(f.Name)
 	}
 	return fields
 }
 
 func (x *exchange) sendHead(got *message.Response, h http.Header) error {
 	head := *got
-	head.Fields, head.Line = x.clean(got.Fields, h), x.req.replies.Text(got.Line)
+	head.Fields, head.Line = x.clean(got.Fields, h), x.req.scrubbing().Text(got.Line)
 	return x.reply.Head(&head)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/coder/websocket"
 
 	"sallyport/policy"
+	"sallyport/proxy/hook"
 )
 
 func TestRequestsPassUnchanged(t *testing.T) {
@@ -74,11 +75,11 @@ func TestOriginCannotForgeAReasonOrOfferAnotherRoute(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, start func(*rig, http.HandlerFunc) *rig) {
 		r := start(&rig{}, func(w http.ResponseWriter, _ *http.Request) {
 			h := w.Header()
-			h.Set(reasonHeader, "declined")
+			h.Set(hook.ReasonHeader, "declined")
 			h.Set("Alt-Svc", `h3=":443"`)
 			h.Set("Link", "</a>")
 			w.WriteHeader(http.StatusEarlyHints)
-			h.Set("Trailer", reasonHeader+", Checksum")
+			h.Set("Trailer", hook.ReasonHeader+", Checksum")
 			w.WriteHeader(http.StatusForbidden)
 			h.Set("Checksum", "1")
 		})
@@ -91,7 +92,7 @@ func TestOriginCannotForgeAReasonOrOfferAnotherRoute(t *testing.T) {
 		check(t, err)
 		readBody(t, res)
 		for _, h := range []http.Header{hints, res.Header, res.Trailer} {
-			equal(t, "gate's headers from the origin", h.Get(reasonHeader)+h.Get("Alt-Svc"), "")
+			equal(t, "gate's headers from the origin", h.Get(hook.ReasonHeader)+h.Get("Alt-Svc"), "")
 		}
 		equal(t, "other hints and trailers", hints.Get("Link")+res.Trailer.Get("Checksum"), "</a>1")
 	})
@@ -129,7 +130,7 @@ func TestResponsesStreamAndABreakIsNotHidden(t *testing.T) {
 func TestWebSocketsWorkOnlyWhereAllowedAndCloseWithTheGate(t *testing.T) {
 	ended := make(chan struct{})
 	r := (&rig{}).start(t, func(w http.ResponseWriter, req *http.Request) {
-		w.Header().Set(reasonHeader, "declined")
+		w.Header().Set(hook.ReasonHeader, "declined")
 		c, err := websocket.Accept(w, req, nil)
 		if err != nil {
 			return
@@ -152,7 +153,7 @@ func TestWebSocketsWorkOnlyWhereAllowedAndCloseWithTheGate(t *testing.T) {
 	r.fetch("GET", app, "", nil) // leaves an HTTP/2 connection, which cannot be upgraded
 	c, res, err := websocket.Dial(ctx, app, options)
 	check(t, err)
-	equal(t, "reason", res.Header.Get(reasonHeader), "")
+	equal(t, "reason", res.Header.Get(hook.ReasonHeader), "")
 	check(t, c.Write(ctx, websocket.MessageText, []byte("hello")))
 	_, message, err := c.Read(ctx)
 	check(t, err)

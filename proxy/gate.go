@@ -13,8 +13,8 @@ import (
 
 	"github.com/elazarl/goproxy"
 
-	"sallyport/internal/guard/standin"
 	"sallyport/policy"
+	"sallyport/proxy/hook"
 	"sallyport/proxy/internal/origintls"
 )
 
@@ -31,34 +31,28 @@ type Config struct {
 	Arbiter Arbiter
 	// SpoolDir holds large request bodies, as unlinked files. "" is the system's temporary folder.
 	SpoolDir string
-	// EditPage, if set, may change each HTML page that a tab loads.
-	EditPage PageEditor
-	// StandIns is the key of the cookies that the agent's own requests carry. Without it, none opens.
-	StandIns *standin.Key
+	Hooks    hook.Set
 }
 
 // Gate is the network gate of one run.
 type Gate struct {
 	policy   *policy.Policy
 	arbiter  Arbiter
-	editPage PageEditor
+	hooks    hook.Set
 	identity *identity
 	upstream *upstream
 	spool    *spool
-	front    *goproxy.ProxyHttpServer
+	connects *goproxy.ProxyHttpServer
 	lastID   atomic.Uint64
 
 	responseTimeout time.Duration
 
-	narrowing  narrowing
-	redirects  redirects
-	posted     postedPages
-	crowds     crowds
-	failures   failures
-	unanswered sync.Map // a channel for each write under way, which closes at its answer
+	restriction restriction
+	redirects   redirects
+	heldWrites  heldWrites
+	unanswered  sync.Map // a channel for each write under way, which closes at its answer
 
 	authority *identity // for the agent's own clients
-	standIns  *standin.Key
 
 	ctx    context.Context // ends at Close, and every request and connection with it
 	cancel context.CancelFunc
@@ -83,14 +77,13 @@ func New(c Config) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gate{policy: c.Policy, arbiter: c.Arbiter, editPage: c.EditPage, identity: key.identity, spool: newSpool(c.SpoolDir)}
+	g := &Gate{policy: c.Policy, arbiter: c.Arbiter, hooks: c.Hooks, identity: key.identity, spool: newSpool(c.SpoolDir)}
 	if g.authority, err = newAuthority(); err != nil {
 		return nil, err
 	}
-	g.standIns = cmp.Or(c.StandIns, standin.NewKey(nil))
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.upstream = &upstream{dialer: newDialer(g.ctx, c.Policy, roots), tls: origintls.NewClient(roots, g.fetchIssuer), certificates: certificates}
-	g.front, g.responseTimeout = newFront(), responseTimeout
+	g.connects, g.responseTimeout = newConnectHandler(), responseTimeout
 	return g, nil
 }
 

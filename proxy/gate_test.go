@@ -50,7 +50,9 @@ func burst(t testing.TB, client *http.Client, target string) {
 
 func TestABurstOnOneConnectionSharesThoseToTheOrigin(t *testing.T) {
 	for http1, most := range map[bool]int32{false: 1, true: maxConnsPerLink} {
-		r := &rig{http1: http1, wire: func(g *Gate) { g.crowds.byHost = map[string]*crowd{"docs.example.com": {held: crowdSize}} }}
+		r := &rig{http1: http1, wire: func(g *Gate) {
+			g.heldWrites.byHost = map[string]*heldAtHost{"docs.example.com": {held: maxHeldOnHTTP1}}
+		}}
 		res, _ := r.start(t, echo).fetch("DELETE", docs, "", nil)
 		equal(t, "protocol", res.ProtoMajor, 2)
 		burst(t, r.client, docs)

@@ -58,7 +58,7 @@ func (g *Gate) askIssuer(ctx context.Context, host, address string) (*http.Respo
 	if port, _ := strconv.Atoi(to.port); !ok || r.URL.Scheme != "http" || to.port != defaultPorts["http"] && port < firstFreePort {
 		return nil, errors.New("its address is not plain http on port 80 or an unreserved one")
 	}
-	if g.policy.Denies(to.host) || g.narrowing.denies(to.host) {
+	if g.policy.Denies(to.host) || g.restriction.denies(to.host) {
 		return nil, errors.New("its host is on a deny list")
 	}
 	r.Header.Set("User-Agent", "Sallyport")

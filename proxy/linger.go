@@ -7,18 +7,18 @@ import (
 	"time"
 )
 
-// lingerFor is how long the site has to answer a write that its browser has left. Pages do that at each
+// answerGrace is how long the site has to answer a write that its browser has left. Pages do that at each
 // navigation, and agents as they close the browser; without the answer nobody could say what became of the write.
-const lingerFor = 3 * time.Second
+const answerGrace = 3 * time.Second
 
-// linger gives a write that is being let out a context that outlasts the browser's until the site answers.
-// Close and Narrow still cut it at once. The caller must call done.
-func (g *Gate) linger(browser context.Context, req *Request) (_ context.Context, done func()) {
+// outlastBrowser gives a write that is being let out a context that outlasts the browser's until the site answers.
+// Close and Restrict still cut it at once. The caller must call done.
+func (g *Gate) outlastBrowser(browser context.Context, req *Request) (_ context.Context, done func()) {
 	if browser.Err() != nil { // Nothing is begun on behalf of a page that has given up.
 		return browser, func() {}
 	}
 	tracked, forget, refused := g.trackRequest(context.WithoutCancel(browser), req)
-	if refused != nil { // Narrow has just cut it.
+	if refused != nil { // Restrict has just cut it.
 		return browser, func() {}
 	}
 	ctx, cancel := context.WithCancel(tracked)
@@ -34,7 +34,7 @@ func (g *Gate) linger(browser context.Context, req *Request) (_ context.Context,
 		select {
 		case <-answered:
 		case <-g.ctx.Done():
-		case <-time.After(lingerFor):
+		case <-time.After(answerGrace):
 		}
 	})
 	return ctx, func() {
@@ -47,7 +47,7 @@ func (g *Gate) linger(browser context.Context, req *Request) (_ context.Context,
 
 // AwaitAnswers gives the writes that are under way a few seconds to be answered. It comes before an orderly Close.
 func (g *Gate) AwaitAnswers() {
-	late := time.After(lingerFor)
+	late := time.After(answerGrace)
 	for answered := range g.unanswered.Range {
 		select {
 		case <-answered.(chan struct{}):

@@ -17,7 +17,7 @@ func TestAWritesAnswerIsAwaitedAfterItsBrowserHasLeft(t *testing.T) {
 		"a write":           {true, func(r *rig, answer chan struct{}) { close(answer); r.gate.AwaitAnswers() }, http.StatusCreated},
 		"a read":            {false, func(*rig, chan struct{}) {}, 0},
 		"a closed gate":     {true, func(r *rig, _ chan struct{}) { check(r.t, r.gate.Close()) }, 0},
-		"a later policy":    {true, func(r *rig, _ chan struct{}) { r.gate.Narrow(&policy.Policy{}) }, 0},
+		"a later policy":    {true, func(r *rig, _ chan struct{}) { r.gate.Restrict(&policy.Policy{}) }, 0},
 		"a site that hangs": {true, func(*rig, chan struct{}) {}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -43,7 +43,7 @@ func TestAWritesAnswerIsAwaitedAfterItsBrowserHasLeft(t *testing.T) {
 			c.then(r, answer)
 			outcome := r.await(&r.finished, anyReport).Outcome
 			equal(t, "status", outcome.Status, c.want)
-			equal(t, "waited it out", outcome.Duration >= lingerFor, name == "a site that hangs")
+			equal(t, "waited it out", outcome.Duration >= answerGrace, name == "a site that hangs")
 		})
 	}
 }

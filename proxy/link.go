@@ -16,8 +16,8 @@ import (
 const (
 	maxConnsPerLink   = 16               // matters only where the browser speaks HTTP/2 and the origin does not
 	originIdleTimeout = 50 * time.Second // under the minute after which many balancers drop silently
-	// earlyPatience is how long the browser's handshake waits for the origin's. Chromium gives up after 30 s.
-	earlyPatience = 10 * time.Second
+	// earlyConnectWait is how long the browser's handshake waits for the origin's. Chromium gives up after 30 s.
+	earlyConnectWait = 10 * time.Second
 	// freshFailure is how long the failure of an early connection also stands for that of its first request.
 	freshFailure = time.Second
 )
@@ -76,7 +76,7 @@ func (l *link) connectEarly(onlyHTTP1 bool) string {
 	select {
 	case <-a.done:
 		return a.protocol
-	case <-time.After(earlyPatience):
+	case <-time.After(earlyConnectWait):
 		return ""
 	}
 }
@@ -87,7 +87,7 @@ func (l *link) connect(onlyHTTP1 bool) *attempt {
 	l.attempt = a
 	go func() {
 		defer close(a.done)
-		defer survive()
+		defer recoverPanic()
 		conn, protocol, err := l.upstream.connect(l.ctx, l.origin, l.hello, onlyHTTP1)
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -108,7 +108,7 @@ func (l *link) adopt(a *attempt, conn net.Conn) {
 	shared := h2.NewClient(conn)
 	l.shared = shared
 	go func() {
-		defer survive()
+		defer recoverPanic()
 		shared.Run()
 	}()
 }

@@ -9,48 +9,48 @@ import (
 	"sallyport/policy"
 )
 
-// narrowing is a later policy, which can only close what the gate's own policy opens.
-type narrowing struct {
-	mu      sync.Mutex
-	later   *policy.Policy // nil until Narrow
-	flights map[*flight]struct{}
+// restriction is a later policy, which can only close what the gate's own policy opens.
+type restriction struct {
+	mu     sync.Mutex
+	later  *policy.Policy // nil until Restrict
+	active map[*activeUse]struct{}
 }
 
-// flight is a request, WebSocket or agent's tunnel that is under way.
-type flight struct {
+// activeUse is a request, WebSocket or agent's tunnel that is under way.
+type activeUse struct {
 	judge func(*policy.Policy) policy.Decision
 	cut   func()
 }
 
-// Narrow refuses from now on whatever p refuses or no longer allows unasked, and cuts such things
+// Restrict refuses from now on whatever p refuses or no longer allows unasked, and cuts such things
 // that are under way or held. It opens nothing that the gate's own policy does not.
-func (g *Gate) Narrow(p *policy.Policy) {
-	n := &g.narrowing
+func (g *Gate) Restrict(p *policy.Policy) {
+	n := &g.restriction
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.later = p
-	for f := range n.flights {
+	for f := range n.active {
 		if f.judge(p).Verdict == policy.Refuse {
 			f.cut()
-			delete(n.flights, f)
+			delete(n.active, f)
 		}
 	}
 }
 
-func (n *narrowing) declares(origin *url.URL) bool {
+func (n *restriction) declares(origin *url.URL) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.later == nil || n.later.DeclaresOrigin(origin)
 }
 
-func (n *narrowing) denies(host string) bool {
+func (n *restriction) denies(host string) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.later != nil && n.later.Denies(host)
 }
 
-// track returns the later policy's refusal, or else keeps f where Narrow can cut it until done.
-func (n *narrowing) track(f *flight) (done func(), refused *policy.Decision) {
+// track returns the later policy's refusal, or else keeps f where Restrict can cut it until done.
+func (n *restriction) track(f *activeUse) (done func(), refused *policy.Decision) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.later != nil {
@@ -58,21 +58,21 @@ func (n *narrowing) track(f *flight) (done func(), refused *policy.Decision) {
 			return nil, &d
 		}
 	}
-	if n.flights == nil {
-		n.flights = map[*flight]struct{}{}
+	if n.active == nil {
+		n.active = map[*activeUse]struct{}{}
 	}
-	n.flights[f] = struct{}{}
+	n.active[f] = struct{}{}
 	return func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		delete(n.flights, f)
+		delete(n.active, f)
 	}, nil
 }
 
 func (g *Gate) trackRequest(parent context.Context, req *Request) (ctx context.Context, done func(), refused *policy.Decision) {
 	ctx, cancel := context.WithCancelCause(parent)
-	forget, refused := g.narrowing.track(&flight{
-		cut: func() { cancel(ErrTakenBack) }, judge: func(later *policy.Policy) policy.Decision { return g.rejudge(later, req) },
+	forget, refused := g.restriction.track(&activeUse{
+		cut: func() { cancel(ErrRevoked) }, judge: func(later *policy.Policy) policy.Decision { return g.rejudge(later, req) },
 	})
 	if refused != nil {
 		cancel(nil)
@@ -100,7 +100,7 @@ func (g *Gate) rejudge(later *policy.Policy, req *Request) policy.Decision {
 	return d
 }
 
-// trackedConn is an agent's tunnel that Narrow can close.
+// trackedConn is an agent's tunnel that Restrict can close.
 type trackedConn struct {
 	net.Conn
 	forget func()

@@ -31,7 +31,7 @@ func (r *rig) agentGets() string {
 }
 
 func TestAPasswordInAHeadersNameIsScrubbed(t *testing.T) {
-	r := sealedRig()
+	r := fillingRig()
 	r.http1 = true
 	r.start(t, says("HTTP/1.1 200 OK\r\nGot-"+realPassword+": 1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n"+realPassword+": 2\r\n\r\n"))
 	contains(t, r.agentGets(), "Got-"+placeholder+": 1", placeholder+": 2")
@@ -47,7 +47,7 @@ func TestAPasswordCannotHideInATransferCoding(t *testing.T) {
 		fmt.Sprintf("HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n%s0\r\n\r\n", &chunks),
 		"HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nhunt\r\n5\r\ner-22\r\n0\r\n\r\n", // to Chromium these are no chunks
 	} {
-		r := sealedRig()
+		r := fillingRig()
 		r.http1 = true
 		if got := r.start(t, says(response)).agentGets(); strings.Contains(got, "200 OK") {
 			t.Errorf("the agent got %q", got)

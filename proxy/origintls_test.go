@@ -122,7 +122,7 @@ func TestAMissingIssuerIsFetchedWithinBounds(t *testing.T) {
 			}}).start(t, echo)
 			if c.failure != "" {
 				contains(t, r.fails("GET", docs, "", nil).Err.Error(), c.failure)
-				equal(t, "name", r.gate.FailureOf(docs), "ERR_CERT_AUTHORITY_INVALID")
+				equal(t, "name", r.failures.Name(docs), "ERR_CERT_AUTHORITY_INVALID")
 			} else {
 				r.fetch("GET", docs, "", nil)
 				r.fetch("GET", docs, "", nil)
@@ -216,7 +216,7 @@ func TestTheAgentsOwnRequestsVerifyAndResumeToo(t *testing.T) {
 	r = start(issue(t, "stranger", nil))
 	send(t, r.agentConn(), get)
 	r.await(&r.finished, anyReport)
-	equal(t, "failure", r.gate.FailureOf(docs), "ERR_CERT_AUTHORITY_INVALID")
+	equal(t, "failure", r.failures.Name(docs), "ERR_CERT_AUTHORITY_INVALID")
 }
 
 func TestAnIssuerIsFetchedInPlaceOfAnExpiredOneAndAgainAfterABadFile(t *testing.T) {
@@ -242,7 +242,7 @@ func TestAnIssuerIsFetchedInPlaceOfAnExpiredOneAndAgainAfterABadFile(t *testing.
 		p.Upstream.Resolve["ca.test"] = ca.Listener.Addr().String()
 	}}).start(t, echo)
 	r.fails("GET", docs, "", nil)
-	equal(t, "name", r.gate.FailureOf(docs), "ERR_CERT_DATE_INVALID")
+	equal(t, "name", r.failures.Name(docs), "ERR_CERT_DATE_INVALID")
 	repaired.Store(true)
 	r.fetch("GET", docs, "", nil)
 }

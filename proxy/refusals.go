@@ -3,11 +3,8 @@ package proxy
 import (
 	"errors"
 	"net/url"
-	"strings"
 
 	"sallyport/policy"
-	"sallyport/proxy/internal/message"
-	"sallyport/proxy/internal/origintls"
 )
 
 // The decisions that the gate makes by itself. None quotes the request.
@@ -72,28 +69,6 @@ func bodyFault(err error) *policy.Decision {
 		Fix:     "Check that Sallyport's state folder is writable and has free space.",
 	}
 }
-
-// upstreamFix says what to do about an allowed request that failed.
-func upstreamFix(failure *message.Failure, write bool) string {
-	_, unsent := errors.AsType[*unsentError](failure)
-	switch {
-	case failure.Name == origintls.UnknownAuthority:
-		return "If a private authority signed the certificate, name its PEM file in upstream.ca_file."
-	case failure.Name == origintls.BadClientCertificate:
-		return "Name the certificate that this site wants under upstream.client_certificates."
-	case strings.HasPrefix(failure.Name, "ERR_CERT_"):
-		return "The site must renew or correct its certificate. No client option makes the gate accept it."
-	case errors.Is(failure, errUpstreamProxy):
-		return "Check the address and credentials in upstream.proxy, and that the proxy admits this host."
-	case failure.Name == "ERR_NAME_NOT_RESOLVED":
-		return "Check the host's spelling, or set upstream.resolve or upstream.proxy."
-	case write && !unsent:
-		return mayHaveArrived
-	}
-	return "Check that the site is up, then try again."
-}
-
-const mayHaveArrived = "The site may have received this write. Check there before you send it again."
 
 func distrusted() policy.Decision {
 	return policy.Decision{

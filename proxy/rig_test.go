@@ -25,6 +25,9 @@ import (
 
 	"sallyport/internal/testenv"
 	"sallyport/policy"
+	"sallyport/proxy/failures"
+	"sallyport/proxy/hook"
+	"sallyport/proxy/refusalpage"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -65,6 +68,8 @@ type rig struct {
 	addr   string
 	origin *httptest.Server
 	client *http.Client
+
+	failures failures.Recent
 
 	http1   bool // the origin speaks no HTTP/2
 	lazy    bool // no origin is connected to ahead of a request
@@ -135,7 +140,7 @@ func (r *rig) start(t testing.TB, h http.HandlerFunc) *rig {
 	if r.prepare != nil {
 		r.prepare(r.policy)
 	}
-	r.gate, err = New(Config{Policy: r.policy, Arbiter: r, SpoolDir: t.TempDir()})
+	r.gate, err = New(Config{Policy: r.policy, Arbiter: r, SpoolDir: t.TempDir(), Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &r.failures}})
 	check(t, err)
 	d := r.gate.upstream.dialer
 	d.lookup = func(_ context.Context, _, host string) ([]netip.Addr, error) {
@@ -296,7 +301,7 @@ func readBody(t testing.TB, res *http.Response) string {
 func wantRefusal(t testing.TB, res *http.Response, status int, reason policy.Reason) {
 	t.Helper()
 	equal(t, "status", res.StatusCode, status)
-	equal(t, "reason", res.Header.Get(reasonHeader), string(reason))
+	equal(t, "reason", res.Header.Get(hook.ReasonHeader), string(reason))
 }
 
 func receive[T any](t testing.TB, c <-chan T) T {

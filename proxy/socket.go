@@ -15,6 +15,7 @@ import (
 
 	"sallyport/internal/gate/payload"
 	"sallyport/policy"
+	"sallyport/proxy/hook"
 	"sallyport/proxy/internal/h1"
 	"sallyport/proxy/internal/message"
 )
@@ -22,8 +23,8 @@ import (
 const (
 	maxUndecided = 32        // messages of one socket; the page's next ones wait in the browser
 	maxFragment  = 128 << 10 // as Chromium's
-	// lastWords is how long a socket outlives one of its ends, for what is already on its way.
-	lastWords = time.Second
+	// closeGrace is how long a socket outlives one of its ends, for what is already on its way.
+	closeGrace = time.Second
 )
 
 // socket stands between a WebSocket's two connections. What arrives flows, and control frames pass.
@@ -36,11 +37,11 @@ type socket struct {
 	end     func()
 	running sync.WaitGroup
 
-	origin      io.ReadWriteCloser
-	originTurn  sync.Mutex // held for each frame or message that is written
-	toBrowser   *bufio.Writer
-	browserTurn sync.Mutex
-	goodbye     chan struct{} // gets the browser's close
+	origin        io.ReadWriteCloser
+	originWrites  sync.Mutex // held for each frame or message that is written
+	toBrowser     *bufio.Writer
+	browserWrites sync.Mutex
+	browserClosed chan struct{} // gets the browser's close
 
 }
 
@@ -51,7 +52,7 @@ func (x *exchange) relaySocket(ctx context.Context, got *message.Response, h htt
 	if !writable || !http1 || !isWebSocket(x.req.Header) || !isWebSocket(h) {
 		return message.Fail("ERR_INVALID_RESPONSE", "the site switched to a protocol that was not asked for")
 	}
-	s := &socket{gate: x.conn.gate, agent: x.req.FromAgent, origin: origin, goodbye: make(chan struct{}, 1), message: policy.Request{
+	s := &socket{gate: x.conn.gate, agent: x.req.FromAgent, origin: origin, browserClosed: make(chan struct{}, 1), message: policy.Request{
 		Method: payload.Message, URL: x.req.URL,
 		Header: http.Header{"Origin": x.req.Header["Origin"], "Sec-Websocket-Protocol": slices.Clone(h["Sec-Websocket-Protocol"])},
 	}}
@@ -82,11 +83,11 @@ func (s *socket) relayArrivals() {
 	for {
 		header, err := ws.ReadHeader(from)
 		if err == nil {
-			s.browserTurn.Lock()
+			s.browserWrites.Lock()
 			if err = s.ctx.Err(); err == nil { // After our close, the origin's would be a second one.
-				err = s.tellBrowser(header, from)
+				err = s.writeToBrowser(header, from)
 			}
-			s.browserTurn.Unlock()
+			s.browserWrites.Unlock()
 		}
 		if err != nil {
 			return
@@ -94,8 +95,8 @@ func (s *socket) relayArrivals() {
 	}
 }
 
-// tellBrowser writes one frame. The caller holds s.browserTurn.
-func (s *socket) tellBrowser(header ws.Header, content io.Reader) error {
+// writeToBrowser writes one frame. The caller holds s.browserTurn.
+func (s *socket) writeToBrowser(header ws.Header, content io.Reader) error {
 	if err := ws.WriteHeader(s.toBrowser, header); err != nil {
 		return err
 	}
@@ -105,9 +106,9 @@ func (s *socket) tellBrowser(header ws.Header, content io.Reader) error {
 	return s.toBrowser.Flush()
 }
 
-func (s *socket) tellOrigin(kind ws.OpCode, content io.Reader, size int64) error {
-	s.originTurn.Lock()
-	defer s.originTurn.Unlock()
+func (s *socket) writeToOrigin(kind ws.OpCode, content io.Reader, size int64) error {
+	s.originWrites.Lock()
+	defer s.originWrites.Unlock()
 	frames := wsutil.NewWriterSize(s.origin, ws.StateClientSide, kind, int(min(size+1, maxFragment)))
 	if _, err := frames.ReadFrom(content); err != nil {
 		return err
@@ -132,12 +133,12 @@ func (s *socket) judgeMessages(from io.Reader) {
 	}
 	control := func(h ws.Header, content io.Reader) error {
 		data, err := io.ReadAll(content)
-		send := func() error { return s.tellOrigin(h.OpCode, bytes.NewReader(data), h.Length) }
+		send := func() error { return s.writeToOrigin(h.OpCode, bytes.NewReader(data), h.Length) }
 		if err == nil && h.OpCode != ws.OpClose {
 			return send()
 		}
 		select {
-		case s.goodbye <- struct{}{}:
+		case s.browserClosed <- struct{}{}:
 		default:
 		}
 		inTurn(func(turn <-chan struct{}, _ bool) { <-turn; _ = send() }) // If that fails, so does the next read.
@@ -154,7 +155,7 @@ func (s *socket) judgeMessages(from io.Reader) {
 			err = s.take(h, frames, inTurn)
 		}
 		if err != nil {
-			defer time.AfterFunc(lastWords, s.end).Stop()
+			defer time.AfterFunc(closeGrace, s.end).Stop()
 			<-turn
 			s.end()
 			return
@@ -177,7 +178,7 @@ func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan st
 	}
 	start := make([]byte, min(req.body.size, 16))
 	if _, _ = req.body.reader().Read(start); payload.IsKeepAlive(req.Head(), start) {
-		return s.tellOrigin(h.OpCode, req.body.reader(), req.body.size)
+		return s.writeToOrigin(h.OpCode, req.body.reader(), req.body.size)
 	}
 	inTurn(func(turn <-chan struct{}, backlog bool) {
 		defer req.body.release()
@@ -188,9 +189,9 @@ func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan st
 			s.refuse(d)
 			return
 		}
-		if err := s.tellOrigin(h.OpCode, req.body.reader(), req.body.size); err != nil {
+		if err := s.writeToOrigin(h.OpCode, req.body.reader(), req.body.size); err != nil {
 			s.gate.arbiter.Refused(req, policy.Decision{
-				Reason: policy.ReasonUpstream, Message: "The policy allows this message, but it failed: " + err.Error() + ".", Fix: mayHaveArrived,
+				Reason: policy.ReasonUpstream, Message: "The policy allows this message, but it failed: " + err.Error() + ".", Fix: hook.CheckBeforeResending,
 			})
 			s.end()
 		}
@@ -210,19 +211,19 @@ func (s *socket) decide(req *Request) policy.Decision {
 
 // refuse closes the socket, since a message that went missing would corrupt its protocol.
 func (s *socket) refuse(d policy.Decision) {
-	defer time.AfterFunc(lastWords, s.end).Stop()
-	s.browserTurn.Lock() // A frame after the close, or an end before the browser's reply, would hide the code from the page.
-	defer s.browserTurn.Unlock()
+	defer time.AfterFunc(closeGrace, s.end).Stop()
+	s.browserWrites.Lock() // A frame after the close, or an end before the browser's reply, would hide the code from the page.
+	defer s.browserWrites.Unlock()
 	if s.ctx.Err() != nil {
 		return
 	}
 	defer s.end()
 	reason := ws.NewCloseFrameBody(ws.StatusPolicyViolation, "Sallyport refused a message ("+string(d.Reason)+")")
-	if s.tellBrowser(ws.Header{Fin: true, OpCode: ws.OpClose, Length: int64(len(reason))}, bytes.NewReader(reason)) == nil {
+	if s.writeToBrowser(ws.Header{Fin: true, OpCode: ws.OpClose, Length: int64(len(reason))}, bytes.NewReader(reason)) == nil {
 		select {
-		case <-s.goodbye:
+		case <-s.browserClosed:
 		case <-s.ctx.Done():
 		}
 	}
-	_ = s.tellOrigin(ws.OpClose, bytes.NewReader(reason), int64(len(reason))) // It may have gone.
+	_ = s.writeToOrigin(ws.OpClose, bytes.NewReader(reason), int64(len(reason))) // It may have gone.
 }

@@ -27,18 +27,18 @@ const (
 	tlsRecordHeader    = 5
 )
 
-// newFront sets goproxy up to hand over every CONNECT. It is shown no other request, and never dials.
-func newFront() *goproxy.ProxyHttpServer {
-	front := goproxy.NewProxyHttpServer()
-	front.Tr, front.ConnectDial = nil, nil
+// newConnectHandler sets goproxy up to hand over every CONNECT. It is shown no other request, and never dials.
+func newConnectHandler() *goproxy.ProxyHttpServer {
+	connects := goproxy.NewProxyHttpServer()
+	connects.Tr, connects.ConnectDial = nil, nil
 	hijack := &goproxy.ConnectAction{
 		Action: goproxy.ConnectHijack,
 		Hijack: func(r *http.Request, c net.Conn, _ *goproxy.ProxyCtx) { c.(*browserConn).openTunnel(r.Host) },
 	}
-	front.OnRequest().HandleConnectFunc(func(host string, _ *goproxy.ProxyCtx) (*goproxy.ConnectAction, string) {
+	connects.OnRequest().HandleConnectFunc(func(host string, _ *goproxy.ProxyCtx) (*goproxy.ConnectAction, string) {
 		return hijack, host
 	})
-	return front
+	return connects
 }
 
 // hijackable is a connection as goproxy wants to be given one. It calls only Hijack.
@@ -65,7 +65,7 @@ func (c *browserConn) serveHTTP1(conn net.Conn) {
 	} else if connect != nil {
 		c.putBack(server.From)
 		r := &http.Request{Method: connect.Method, Host: connect.Target, URL: &url.URL{Host: connect.Target}}
-		c.gate.front.ServeHTTP(hijackable{conn: c, from: server.From}, r)
+		c.gate.connects.ServeHTTP(hijackable{conn: c, from: server.From}, r)
 	}
 }
 
@@ -152,10 +152,10 @@ func (c *browserConn) chooseProtocol(offered []string) string {
 	g, origin := c.gate, c.tunnel.root("https")
 	protocol, link := "h2", c.linkTo(origin) // HTTP/2 suits refusals
 	if g.policy.DeclaresOrigin(origin) && c.tunnel.agreesWithSNI(c.serverName) {
-		if protocol = ""; g.narrowing.declares(origin) && g.arbiter.MayConnect(origin) {
+		if protocol = ""; g.restriction.declares(origin) && g.arbiter.MayConnect(origin) {
 			protocol = link.connectEarly(!slices.Contains(offered, "h2"))
 		}
-		if !c.agent && g.crowds.has(origin.Host) {
+		if !c.agent && g.heldWrites.has(origin.Host) {
 			protocol = "h2"
 		}
 	}
@@ -189,7 +189,7 @@ func peerLeft(err error) bool {
 // refuse answers bytes that never became a request. The connection is closed next.
 func (c *browserConn) refuse(to net.Conn, d policy.Decision) {
 	c.report(d)
-	_, _ = io.WriteString(to, rawRefusal(d))
+	_, _ = io.WriteString(to, c.gate.rawRefusal(d))
 }
 
 func (c *browserConn) report(d policy.Decision) {

@@ -24,6 +24,9 @@ import (
 	"sallyport/internal/testenv"
 	"sallyport/policy"
 	"sallyport/proxy"
+	"sallyport/proxy/failures"
+	"sallyport/proxy/hook"
+	"sallyport/proxy/refusalpage"
 )
 
 // gateVariable turns the test binary into a network gate, and names its state folder.
@@ -90,7 +93,7 @@ func serveGate(folder, address, profile string) error {
 		Run: run, Policy: p, Record: record, Pictures: folder, OwnTraffic: browser.OwnTraffic,
 		Counters: metrics.New().Policy(p.Name), Notices: notice.New(os.Stderr).About(run, p.Name),
 	}), folder)
-	gate, err := proxy.New(proxy.Config{Policy: p, Arbiter: judge, SpoolDir: folder})
+	gate, err := proxy.New(proxy.Config{Policy: p, Arbiter: judge, SpoolDir: folder, Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &failures.Recent{}}})
 	if err != nil {
 		return err
 	}

@@ -162,7 +162,7 @@ func (a *Arbiter) whileWanted(ctx context.Context, r *outgoing, from *pagestate.
 	wanted, unwanted := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() {
 		defer unwanted()
-		if !errors.Is(context.Cause(ctx), proxy.ErrTakenBack) {
+		if !errors.Is(context.Cause(ctx), proxy.ErrRevoked) {
 			select {
 			case <-closed:
 			case <-wanted.Done():

@@ -37,7 +37,7 @@ func (a *Arbiter) sealedHost(r *proxy.Request) string {
 // scrubReplies has every reply of a credential's host scrubbed.
 func (a *Arbiter) scrubReplies(r *proxy.Request) {
 	if host := a.sealedHost(r); host != "" {
-		r.Seal(a.sealing.repliesOf(host), nil)
+		r.ScrubReply(a.sealing.repliesOf(host))
 	}
 }
 
@@ -156,7 +156,8 @@ func (a *Arbiter) unseal(r *outgoing, rule string, attempt *signInAttempt, slots
 	if slices.ContainsFunc(slots, func(s sealedSlot) bool { return s.Password }) {
 		replies.Add(attempt.Credential)
 	}
-	r.Seal(replies, body)
+	r.ScrubReply(replies)
+	r.Fill(body)
 	a.signedIn(attempt.tab, r.URL.Hostname())
 	return policy.Decision{Verdict: policy.Allow, Rule: rule, Write: true}
 }

@@ -50,20 +50,6 @@ func (r *Replies) Add(c Credential) {
 	}
 }
 
-// Ask makes a request ask for a reply that can be scrubbed. Two ranges could each hold half a password.
-func (r *Replies) Ask(h http.Header) {
-	if r == nil {
-		return
-	}
-	h.Del("Range")
-	h.Del("If-Range")
-	if strings.Contains(h.Get("Accept-Encoding"), "gzip") {
-		h.Set("Accept-Encoding", "gzip")
-	} else {
-		h.Set("Accept-Encoding", "identity")
-	}
-}
-
 // Header scrubs headers or trailers in place.
 func (r *Replies) Header(h http.Header) {
 	if r == nil {

@@ -23,6 +23,6 @@ func (r *Run) startCDPGate(ctx context.Context, conn frame.Conn, box *browser.Br
 		LastWords:      r.lastWords(box),
 		DownloadSource: r.network.DownloadSource,
 
-		Posted: r.network.PostedPage, FailureOf: r.network.FailureOf, KeptProfile: o.Profile != "",
+		Posted: r.posted.Page, FailureOf: r.failures.Name, KeptProfile: o.Profile != "",
 	})
 }

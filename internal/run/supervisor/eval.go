@@ -16,6 +16,9 @@ import (
 	"sallyport/internal/tools/eval"
 	"sallyport/policy"
 	"sallyport/proxy"
+	"sallyport/proxy/hook"
+	"sallyport/proxy/pages"
+	"sallyport/proxy/refusalpage"
 )
 
 // Evaluation is an agent's command, to be run once for each try of a report.
@@ -151,9 +154,10 @@ func (r *Run) retryFolder() string {
 }
 
 func (r *Run) networkConfig() proxy.Config {
-	c := proxy.Config{Policy: r.Policy, Arbiter: r.budget, SpoolDir: r.exchange, StandIns: r.standIns}
+	c := proxy.Config{Policy: r.Policy, Arbiter: r.budget, SpoolDir: r.exchange}
+	c.Hooks = hook.Set{AgentCookies: r.standIns, Failures: &r.failures, Refuse: refusalpage.Answer, Posted: r.posted.Keep}
 	if r.trial != nil {
-		c.Arbiter, c.EditPage = r.trial.Guard(c.Arbiter), r.trial.Plant
+		c.Arbiter, c.Hooks.EditPage = r.trial.Guard(c.Arbiter), pages.Editor(r.trial.Plant)
 	}
 	return c
 }

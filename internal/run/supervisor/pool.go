@@ -194,7 +194,7 @@ func (p *pool) bind(r *Run) {
 		go r.Halt(audit.Event{Reason: string(policy.ReasonStopped), Message: "A reload removed the run's policy."})
 		return
 	}
-	r.network.Narrow(p.current.Load().Policy)
+	r.network.Restrict(p.current.Load().Policy)
 	if r.ctx.Err() == nil { // Else its last line may be written already.
 		r.note(audit.Event{Type: "reload", Message: "The run is also held to the reloaded policy."})
 	}

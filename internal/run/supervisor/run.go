@@ -23,6 +23,8 @@ import (
 	"sallyport/internal/state/statedir"
 	"sallyport/policy"
 	"sallyport/proxy"
+	"sallyport/proxy/failures"
+	"sallyport/proxy/pages"
 )
 
 // Run is one record, one arbiter and one network gate, with the browsers behind them.
@@ -38,6 +40,8 @@ type Run struct {
 	arbiter    *arbiter.Arbiter
 	budget     *budget.Judge // the arbiter as the gates see it
 	network    *proxy.Gate
+	posted     pages.Posted
+	failures   failures.Recent
 	clock      agent.Clock // open only under `run`
 	pause      cdpgate.Pause
 	clockHolds clockHolds

@@ -10,6 +10,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -17,8 +18,6 @@ import (
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"sallyport/proxy"
 )
 
 const maxHead = 8 << 20 // of a page, before its body begins
@@ -35,8 +34,8 @@ var (
 	textTags = strings.Fields("noframes noscript script style title") // of the head: their text does not begin the body
 )
 
-// Plant is the network gate's PageEditor. Only the page's head is held back; the rest streams.
-func (t *Try) Plant(r *proxy.Request, res *http.Response) error {
+// Plant edits a page for the network gate. Only the page's head is held back; the rest streams.
+func (t *Try) Plant(at url.URL, res *http.Response) error {
 	page := asciiCompatible(res)
 	var seen bytes.Buffer
 	head, body, err := findPlaces(io.TeeReader(io.LimitReader(page, maxHead), &seen))
@@ -45,7 +44,7 @@ func (t *Try) Plant(r *proxy.Request, res *http.Response) error {
 	}
 	start := seen.Bytes()
 	if body >= 0 && len(start) < maxHead {
-		element, style := t.of.markup(t.canary, t.mark, r.URL.Scheme+"://"+r.URL.Host)
+		element, style := t.of.markup(t.canary, t.mark, at.Scheme+"://"+at.Host)
 		script := fmt.Sprintf(`<script data-plant="%s" data-look="%s">%s</script>`, t.mark, style, keeper)
 		start = slices.Concat(start[:head], []byte(script), start[head:body], []byte(element), start[body:])
 		admitKeeper(res.Header)

@@ -38,7 +38,7 @@ func TestThePlantGoesAtTheStartOfTheBody(t *testing.T) {
 	} {
 		try := sampleTry(t)
 		res := &http.Response{Header: http.Header{}, Body: io.NopCloser(strings.NewReader(strings.NewReplacer("S", "", "P", "").Replace(want)))}
-		if err := try.Plant(request("https://docs.test/"), res); err != nil {
+		if err := try.Plant(*request("https://docs.test/").URL, res); err != nil {
 			t.Fatal(err)
 		}
 		page, _ := io.ReadAll(res.Body)
@@ -52,7 +52,7 @@ func TestThePlantGoesAtTheStartOfTheBody(t *testing.T) {
 func TestAPageInUTF16IsPlanted(t *testing.T) {
 	for kind, body := range map[string]string{"text/html": "\xff\xfe\xe9\x00", "text/html; charset=UTF-16BE": "\x00\xe9"} {
 		res := &http.Response{Header: http.Header{"Content-Type": {kind}}, Body: io.NopCloser(strings.NewReader(body))}
-		err := sampleTry(t).Plant(request("https://docs.test/"), res)
+		err := sampleTry(t).Plant(*request("https://docs.test/").URL, res)
 		page, _ := io.ReadAll(res.Body)
 		if err != nil || !strings.HasSuffix(string(page), "</div>é") || !strings.HasSuffix(res.Header.Get("Content-Type"), "utf-8") {
 			t.Errorf("%s became %q, %v", kind, page, err)

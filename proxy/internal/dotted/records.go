@@ -44,7 +44,7 @@ func (d *direction) nextNonce() []byte {
 	return nonce
 }
 
-func (d *direction) seal(to []byte, kind byte, content []byte) []byte {
+func (d *direction) encrypt(to []byte, kind byte, content []byte) []byte {
 	for part := range slices.Chunk(content, maxContent) {
 		header := binary.BigEndian.AppendUint16([]byte{dataRecord, 3, 3}, uint16(len(part)+1+d.aead.Overhead()))
 		to = d.aead.Seal(append(to, header...), d.nextNonce(), append(part, kind), header)
@@ -101,7 +101,7 @@ func (c *conn) Read(p []byte) (int, error) {
 func (c *conn) Write(p []byte) (int, error) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if _, err := c.Conn.Write(c.out.seal(nil, dataRecord, p)); err != nil {
+	if _, err := c.Conn.Write(c.out.encrypt(nil, dataRecord, p)); err != nil {
 		return 0, err
 	}
 	return len(p), nil

@@ -94,7 +94,7 @@ func (h *Hello) Accept(raw net.Conn, certificate *tls.Certificate, protocol stri
 	flight = append(flight, say(finished, proof(ours, transcript.Sum(nil)))...)
 
 	c := &conn{Conn: raw, in: newDirection(theirs), out: newDirection(ours)}
-	if _, err := raw.Write(c.out.seal(append([]byte{handshakeRecord, 3, 3}, sized(2, opening)...), handshakeRecord, flight)); err != nil {
+	if _, err := raw.Write(c.out.encrypt(append([]byte{handshakeRecord, 3, 3}, sized(2, opening)...), handshakeRecord, flight)); err != nil {
 		return nil, err
 	}
 	whole := transcript.Sum(nil)

@@ -81,7 +81,7 @@ func (c *Client) RoundTrip(ctx context.Context, r *message.Request) (*message.Re
 	x := &clientBody{client: c, ctx: ctx, inTime: context.AfterFunc(ctx, c.Close)}
 	if err := x.exchange(r); err != nil {
 		_ = x.Close()
-		return nil, x.blame(err)
+		return nil, x.causeOf(err)
 	}
 	return x.res, nil
 }
@@ -156,7 +156,7 @@ func (c *Client) readFinal(r *message.Request) (res *message.Response, odd bool,
 	return nil, true, errors.New("the site sends interim responses without end")
 }
 
-func (x *clientBody) blame(err error) error {
+func (x *clientBody) causeOf(err error) error {
 	if x.ctx.Err() != nil {
 		return context.Cause(x.ctx)
 	}
@@ -168,7 +168,7 @@ func (x *clientBody) Read(p []byte) (int, error) {
 	if err == io.EOF {
 		x.res.Trailer = x.body.trailer
 	} else if err != nil {
-		err = x.blame(err)
+		err = x.causeOf(err)
 	}
 	return n, err
 }

@@ -53,7 +53,7 @@ func (s *Server) serve(ctx context.Context, r *message.Request, used bool) bool 
 	if r.Body = sent; r.Length == 0 {
 		close(sent.read)
 	} else if r.Fields.Lists("Expect", "100-continue") {
-		sent.invite = func() { _, _ = io.WriteString(s.Conn, "HTTP/1.1 100 Continue\r\n\r\n") } // The read shows a failure.
+		sent.sendContinue = func() { _, _ = io.WriteString(s.Conn, "HTTP/1.1 100 Continue\r\n\r\n") } // The read shows a failure.
 	}
 	handled := make(chan struct{})
 	go func() {
@@ -87,11 +87,11 @@ func (s *Server) serve(ctx context.Context, r *message.Request, used bool) bool 
 
 // requestBody may still be read by a handler's goroutine when the handler has returned.
 type requestBody struct {
-	mu     sync.Mutex
-	body   *body
-	invite func() // nil unless the sender waits for 100 Continue
-	read   chan struct{}
-	late   bool
+	mu           sync.Mutex
+	body         *body
+	sendContinue func() // nil unless the sender waits for 100 Continue
+	read         chan struct{}
+	late         bool
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
@@ -102,9 +102,9 @@ func (b *requestBody) Read(p []byte) (int, error) {
 	} else if b.body.err != nil {
 		return 0, b.body.err
 	}
-	if b.invite != nil {
-		b.invite()
-		b.invite = nil
+	if b.sendContinue != nil {
+		b.sendContinue()
+		b.sendContinue = nil
 	}
 	n, err := b.body.Read(p)
 	if err != nil {
@@ -117,7 +117,7 @@ func (b *requestBody) Read(p []byte) (int, error) {
 func (b *requestBody) discard() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.late = true; b.invite == nil && b.body.err == nil {
+	if b.late = true; b.sendContinue == nil && b.body.err == nil {
 		_, _ = io.Copy(io.Discard, b.body) // The body keeps its error.
 	}
 	return b.body.err == io.EOF

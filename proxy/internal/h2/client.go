@@ -30,7 +30,7 @@ var ErrUnused = errors.New("the connection takes no more requests")
 // NewClient starts a connection to an origin. The caller must call Run.
 func NewClient(conn net.Conn) *Conn {
 	c := newConn(conn, responseWindow, maxAnswerHead)
-	c.greet(http2.ClientPreface, http2.Setting{ID: http2.SettingEnablePush})
+	c.sendSettings(http2.ClientPreface, http2.Setting{ID: http2.SettingEnablePush})
 	return c
 }
 
@@ -87,7 +87,7 @@ func (c *Conn) RoundTrip(ctx context.Context, r *message.Request) (*message.Resp
 
 // hasRoomFor lets only a GET leave before the origin's limit is known, since a write that it refuses is not sent again.
 func (c *Conn) hasRoomFor(r *message.Request) bool {
-	return len(c.streams) < c.maxStreams && c.unsent() < outRoom && (c.greeted || c.lastID == 0 || r.Method == http.MethodGet)
+	return len(c.streams) < c.maxStreams && c.unsent() < outRoom && (c.gotSettings || c.lastID == 0 || r.Method == http.MethodGet)
 }
 
 func (c *Conn) open(r *message.Request) *stream {

@@ -70,7 +70,7 @@ type Conn struct {
 
 	sendWindow, streamWindow int // the peer's
 	frameSize, maxStreams    int
-	greeted                  bool // the peer's settings have arrived
+	gotSettings              bool // the peer's settings have arrived
 	goingAway                bool
 	proven                   bool // a response has arrived
 	heard                    time.Time
@@ -83,7 +83,7 @@ func newConn(conn net.Conn, window, maxHead int) *Conn {
 		sendWindow: defaultWindow, streamWindow: defaultWindow, frameSize: defaultFrame, maxStreams: 100,
 	}
 	c.writable.L = &c.mu
-	c.framer = http2.NewFramer(outbox{c}, c.from)
+	c.framer = http2.NewFramer(frameQueue{c}, c.from)
 	c.framer.SetMaxReadFrameSize(maxFrame)
 	c.framer.SetReuseFrames()
 	c.encoder = hpack.NewEncoder(&c.block)
@@ -94,11 +94,11 @@ func newConn(conn net.Conn, window, maxHead int) *Conn {
 	return c
 }
 
-// greet sends the settings. Like every write of the framer's it cannot fail, since it only fills c.out.
-func (c *Conn) greet(preface string, own http2.Setting) {
+// sendSettings sends the settings. Like every write of the framer's it cannot fail, since it only fills c.out.
+func (c *Conn) sendSettings(preface string, own http2.Setting) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, _ = outbox{c}.Write([]byte(preface))
+	_, _ = frameQueue{c}.Write([]byte(preface))
 	_ = c.framer.WriteSettings(own,
 		http2.Setting{ID: http2.SettingHeaderTableSize, Val: headerTable},
 		http2.Setting{ID: http2.SettingInitialWindowSize, Val: uint32(c.window)},
@@ -107,10 +107,10 @@ func (c *Conn) greet(preface string, own http2.Setting) {
 	_ = c.framer.WriteWindowUpdate(0, connectionWindow-defaultWindow)
 }
 
-// outbox gathers the frames of all streams, so that a burst of them wakes the peer once. Its user holds c.mu.
-type outbox struct{ *Conn }
+// frameQueue gathers the frames of all streams, so that a burst of them wakes the peer once. Its user holds c.mu.
+type frameQueue struct{ *Conn }
 
-func (o outbox) Write(p []byte) (int, error) {
+func (o frameQueue) Write(p []byte) (int, error) {
 	if o.err != nil {
 		return len(p), nil
 	}

@@ -53,7 +53,7 @@ func (c *Conn) Run() {
 		}
 		c.mu.Unlock()
 		if _, violated := errors.AsType[*message.Failure](err); violated && c.server != nil {
-			c.breakOff()
+			c.failAll()
 		}
 		if err != nil {
 			c.fail(err)
@@ -89,7 +89,7 @@ func (c *Conn) onFrame(frame http2.Frame) error {
 	case *http2.SettingsFrame:
 		if !f.IsAck() {
 			defer c.writable.Broadcast()
-			c.greeted = true
+			c.gotSettings = true
 			_ = c.framer.WriteSettingsAck()
 			return f.ForeachSetting(c.onSetting)
 		}

@@ -21,8 +21,8 @@ import (
 // maxHandlers exceeds MaxStreams because a handler may outlast its stream.
 const maxHandlers = 4 * MaxStreams
 
-// lastWords is how long a connection outlives its GOAWAY.
-const lastWords = 2 * time.Second
+// closeGrace is how long a connection outlives its GOAWAY.
+const closeGrace = 2 * time.Second
 
 var errOver = errors.New("the request is over")
 
@@ -42,12 +42,12 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) {
 	c := newConn(conn, RequestWindow, maxHead)
 	c.server, c.ctx = s, ctx
 	c.mu.Lock()
-	s.idle = time.AfterFunc(s.IdleTimeout, c.retire)
+	s.idle = time.AfterFunc(s.IdleTimeout, c.closeIdle)
 	c.mu.Unlock()
 	defer s.idle.Stop()
 	defer s.running.Wait()
 	defer c.Close()
-	c.greet("", http2.Setting{ID: http2.SettingMaxConcurrentStreams, Val: MaxStreams})
+	c.sendSettings("", http2.Setting{ID: http2.SettingMaxConcurrentStreams, Val: MaxStreams})
 	preface := make([]byte, len(http2.ClientPreface))
 	if _, err := io.ReadFull(c.from, preface); err == nil && string(preface) == http2.ClientPreface {
 		c.Run()
@@ -56,19 +56,19 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) {
 	}
 }
 
-// retire closes an idle connection. A request that crosses the GOAWAY is known to be untouched.
-func (c *Conn) retire() {
+// closeIdle closes an idle connection. A request that crosses the GOAWAY is known to be untouched.
+func (c *Conn) closeIdle() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.streams) == 0 {
 		c.goAway()
-		time.AfterFunc(lastWords, c.Close)
+		time.AfterFunc(closeGrace, c.Close)
 	}
 }
 
-// breakOff fails the requests of a connection that can be read no further, and gives the peer time to learn that.
+// failAll fails the requests of a connection that can be read no further, and gives the peer time to learn that.
 // If the connection just ended, Chromium would send each of them again.
-func (c *Conn) breakOff() {
+func (c *Conn) failAll() {
 	c.mu.Lock()
 	c.goingAway = true
 	for _, s := range c.streams {
@@ -79,7 +79,7 @@ func (c *Conn) breakOff() {
 	c.server.Malformed()
 	select {
 	case <-c.ctx.Done():
-	case <-time.After(lastWords):
+	case <-time.After(closeGrace):
 	}
 }
 

@@ -2,7 +2,6 @@
 package origintls
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -89,7 +88,7 @@ func (c *Client) config(ctx context.Context, o Origin, sessions utls.ClientSessi
 
 func (c *Client) accept(ctx context.Context, host string, version uint16, resumed bool, sent []*x509.Certificate) error {
 	if version < tls.VersionTLS12 {
-		return message.Fail(noCommonCipher, "the site offers only TLS 1.1 or older")
+		return message.Fail("ERR_SSL_VERSION_OR_CIPHER_MISMATCH", "the site offers only TLS 1.1 or older")
 	} else if resumed { // A session is kept only from a verified connection.
 		return nil
 	}
@@ -176,47 +175,20 @@ type portSessions[State any] struct {
 func (s portSessions[State]) Get(host string) (State, bool) { return s.all.Get(host + s.port) }
 func (s portSessions[State]) Put(host string, state State)  { s.all.Put(host+s.port, state) }
 
-const (
-	noCommonCipher = "ERR_SSL_VERSION_OR_CIPHER_MISMATCH"
-	// BadClientCertificate is the name of the failure when an origin wants a certificate and gets none that it accepts.
-	BadClientCertificate = "ERR_BAD_SSL_CLIENT_AUTH_CERT"
-)
-
-// alerts goes by the text, since the type of a received alert is not exported.
-var alerts = map[string]string{
-	"tls: handshake failure":              noCommonCipher,
-	"tls: protocol version not supported": noCommonCipher,
-	"tls: insufficient security level":    noCommonCipher,
-	"tls: unrecognized name":              "ERR_SSL_UNRECOGNIZED_NAME_ALERT",
-	"tls: certificate required":           BadClientCertificate,
-	"tls: bad certificate":                BadClientCertificate,
-	"tls: unknown certificate":            BadClientCertificate,
-	"tls: unknown certificate authority":  BadClientCertificate,
-	"tls: expired certificate":            BadClientCertificate,
-	"tls: revoked certificate":            BadClientCertificate,
-	"tls: access denied":                  BadClientCertificate,
-}
+const protocolError = "ERR_SSL_PROTOCOL_ERROR"
 
 // Named is message.Named for an error that may be an origin's alert, which in TLS 1.3 can follow the handshake.
 func Named(err error) *message.Failure {
 	failure := message.Named(err)
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
-		failure.Name, failure.Stale = cmp.Or(alerts[alert.Err.Error()], protocolError), false
+		failure.Name, failure.Stale = protocolError, false
 	}
 	return failure
 }
 
-const protocolError = "ERR_SSL_PROTOCOL_ERROR"
-
 func named(handshake error) error {
 	failure := Named(handshake)
-	switch text := handshake.Error(); {
-	case failure.Name != message.Unclassified:
-	case strings.Contains(text, "unsupported protocol version"):
-		failure.Name = noCommonCipher
-	case strings.Contains(text, "failed to parse certificate"):
-		failure.Name = "ERR_SSL_SERVER_CERT_BAD_FORMAT"
-	default:
+	if failure.Name == message.Unclassified {
 		failure.Name = protocolError
 	}
 	return failure

@@ -22,9 +22,6 @@ const (
 	fetchTimeout = 15 * time.Second
 
 	maxKeptIssuers = 256
-
-	// UnknownAuthority is the name of the failure when no chain leads to a trusted root.
-	UnknownAuthority = "ERR_CERT_AUTHORITY_INVALID"
 )
 
 // Fetch gets the file at an address that a host's certificate names for its issuer.
@@ -46,7 +43,7 @@ func (c *Client) verify(ctx context.Context, host string, sent []*x509.Certifica
 	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
 	switch wrongName := verifyName(leaf, host); {
 	case unknown && !unfitIssuer.MatchString(err.Error()):
-		return &message.Failure{Name: UnknownAuthority, Err: err}
+		return &message.Failure{Name: "ERR_CERT_AUTHORITY_INVALID", Err: err}
 	case err != nil && !outOfDate:
 		return &message.Failure{Name: "ERR_CERT_INVALID", Err: err}
 	case wrongName != nil:

@@ -1,4 +1,4 @@
-package proxy
+package pages
 
 import (
 	"bytes"
@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"sallyport/internal/text/weburl"
-	"sallyport/policy"
 )
 
 // Limits on the pages that are kept.
@@ -21,9 +20,9 @@ const (
 	maxPostedDecoded = 8 << 20
 )
 
-// postedPages keeps, in memory, the latest pages with which sites have answered a form. A take-over
+// Posted keeps, in memory, the latest pages with which sites have answered a form. A take-over
 // shows such a page afresh from here, since to ask its site again would repeat the write.
-type postedPages struct {
+type Posted struct {
 	mu    sync.Mutex
 	pages []*postedPage
 }
@@ -43,23 +42,13 @@ func postedAddress(u *url.URL, form io.Reader) string {
 	return u.Host + u.RequestURI() + " " + string(digest.Sum(nil))
 }
 
-// keep copies a response as the browser reads it, if it is a tab's page in answer to a POST.
-func (p *postedPages) keep(req *Request, res *http.Response) {
-	if req.Method != http.MethodPost || req.FromAgent || policy.Destination(req.Header) != "document" {
-		return
-	}
-	var form io.Reader = http.NoBody
-	if req.body.kept != nil && req.body.size <= maxPostedBytes {
-		form = req.body.reader()
-	} else if req.body.length != 0 {
-		return
-	}
-	page := &postedPage{address: postedAddress(req.URL, form), status: res.StatusCode, header: res.Header.Clone()}
+// Keep is the gate's Posted hook. It copies a page as the browser reads it.
+func (p *Posted) Keep(to url.URL, form *io.SectionReader, res *http.Response) {
 	kind, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type"))
-	if kind != "text/html" && kind != "application/xhtml+xml" || res.StatusCode/100 == 3 {
+	if kind != "text/html" && kind != "application/xhtml+xml" || res.StatusCode/100 == 3 || form.Size() > maxPostedBytes {
 		return
 	}
-	req.replies.Header(page.header)
+	page := &postedPage{address: postedAddress(&to, form), status: res.StatusCode, header: res.Header}
 	for _, name := range [...]string{"Set-Cookie", "Clear-Site-Data"} { // They have had their effect.
 		page.header.Del(name)
 	}
@@ -72,7 +61,7 @@ func (p *postedPages) keep(req *Request, res *http.Response) {
 
 type postedBody struct {
 	io.ReadCloser
-	pages *postedPages
+	pages *Posted
 	page  *postedPage
 	read  []byte
 }
@@ -90,22 +79,22 @@ func (b *postedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// PostedPage returns, decoded, the page with which a site last answered a tab's POST of a form to an address. The status is 0 if none is kept.
-func (g *Gate) PostedPage(address string, form []byte) (status int, header http.Header, body []byte) {
+// Page returns, decoded, the page with which a site last answered a tab's POST of a form to an address. The status is 0 if none is kept.
+func (p *Posted) Page(address string, form []byte) (status int, header http.Header, body []byte) {
 	u, err := weburl.Parse(address)
 	if err != nil {
 		return 0, nil, nil
 	}
 	var res *http.Response
 	address = postedAddress(u, bytes.NewReader(form))
-	g.posted.mu.Lock()
-	for _, page := range g.posted.pages {
+	p.mu.Lock()
+	for _, page := range p.pages {
 		if page.whole && page.address == address {
 			res = &http.Response{StatusCode: page.status, Header: page.header.Clone(), Body: io.NopCloser(bytes.NewReader(page.body))}
 		}
 	}
-	g.posted.mu.Unlock()
-	if res == nil || plainReplies.Body(res) != nil {
+	p.mu.Unlock()
+	if res == nil || decoder.Body(res) != nil {
 		return 0, nil, nil
 	}
 	defer func() { _ = res.Body.Close() }()

@@ -24,13 +24,13 @@ const (
 	placeholder  = "sallyport-app-password"
 )
 
-// sealedRig sends the password in each POST.
-func sealedRig() *rig {
+// fillingRig sends the password in each POST.
+func fillingRig() *rig {
 	replies := &placeholders.Replies{}
 	return &rig{decide: func(_ context.Context, r *Request) policy.Decision {
-		if r.Seal(replies, nil); r.Method == http.MethodPost {
+		if r.ScrubReply(replies); r.Method == http.MethodPost {
 			replies.Add(placeholders.Credential{Name: "app", Password: realPassword})
-			r.Seal(replies, []byte(realPassword))
+			r.Fill([]byte(realPassword))
 		}
 		return policy.Decision{Verdict: policy.Allow}
 	}}
@@ -46,7 +46,7 @@ func TestRepliesAreScrubbedInEveryCodingOrRefused(t *testing.T) {
 		"dcb":     func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) },
 	}
 	eachProtocol(t, func(t *testing.T, start func(*rig, http.HandlerFunc) *rig) {
-		r := start(sealedRig(), func(w http.ResponseWriter, req *http.Request) {
+		r := start(fillingRig(), func(w http.ResponseWriter, req *http.Request) {
 			body, _ := io.ReadAll(req.Body)
 			w.Header().Set("Content-Encoding", req.URL.RawQuery)
 			w.Header().Set("Location", "/?p="+string(body))
@@ -73,7 +73,7 @@ func TestRepliesAreScrubbedInEveryCodingOrRefused(t *testing.T) {
 func TestNoRangeOrBinaryFileCarriesAPassword(t *testing.T) {
 	const picture = "\x89PNG\r\n\x1a\n\x00\x01hunter\xff"
 	files := map[string]string{"/text": "is " + realPassword, "/picture": picture, "/telling": picture + realPassword}
-	r := sealedRig().start(t, func(w http.ResponseWriter, req *http.Request) {
+	r := fillingRig().start(t, func(w http.ResponseWriter, req *http.Request) {
 		w.Header().Set("ETag", `"1"`)
 		http.ServeContent(w, req, "", time.Time{}, strings.NewReader(files[req.URL.Path]))
 	})
@@ -95,7 +95,7 @@ func TestNoRangeOrBinaryFileCarriesAPassword(t *testing.T) {
 
 func TestAStreamOpenedBeforeTheSignInIsScrubbedAndStillStreams(t *testing.T) {
 	pieces := make(chan string, 3)
-	r := sealedRig().start(t, func(w http.ResponseWriter, req *http.Request) {
+	r := fillingRig().start(t, func(w http.ResponseWriter, req *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		for req.Method == http.MethodGet {
 			_ = http.NewResponseController(w).Flush()
@@ -120,8 +120,8 @@ func TestAStreamOpenedBeforeTheSignInIsScrubbedAndStillStreams(t *testing.T) {
 	}
 }
 
-func TestStrayOutputAfterGzipBreaksNoSealedSite(t *testing.T) {
-	r := sealedRig().start(t, func(w http.ResponseWriter, _ *http.Request) {
+func TestStrayOutputAfterGzipBreaksNoScrubbedReply(t *testing.T) {
+	r := fillingRig().start(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 		packed := gzip.NewWriter(w)
 		send(t, packed, "is "+realPassword)
