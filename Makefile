@@ -1,4 +1,4 @@
-.PHONY: build install deb rpm tarball packages cross-build test test-full test-apps test-deploy test-vm measure-planted lint bench bench-load fuzz demo clean
+.PHONY: build install deb rpm tarball packages cross-build test test-full test-apps test-deploy test-vm measure-planted docs lint bench bench-load fuzz demo clean
 .NOTPARALLEL:
 
 # Narrow a run with: make test PACKAGES=./proxy TESTFLAGS='-v -run Redirect'
@@ -65,6 +65,9 @@ test-vm:
 
 measure-planted:
 	python3 scripts/agentdojo.py | go run ./internal/guard/injection/measure
+
+docs:
+	go run ./internal/layout/reference
 
 lint:
 	@scripts/setup.sh lint
