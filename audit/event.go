@@ -2,7 +2,7 @@
 //
 // A record is a file of JSON lines, each holding the SHA-256 of the line before it. The hash of the latest
 // line is signed and kept apart, as the head. Start with [Create] to write a record, [Read] to read one and
-// [Verify] to check one. docs/audit.md gives the format, and what verification cannot show.
+// [Verify] to check one. docs/reference/formats.md gives the format.
 package audit
 
 import (

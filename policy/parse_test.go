@@ -254,13 +254,13 @@ func TestDocumentedPoliciesLoad(t *testing.T) {
 }
 
 func TestEveryReasonIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../docs/policy.md")
+	page, err := os.ReadFile("../docs/reference/reasons.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, reason := range Reasons() {
 		if !strings.Contains(string(page), "| `"+string(reason)+"` |") {
-			t.Errorf("docs/policy.md lacks %s", reason)
+			t.Errorf("docs/reference/reasons.md lacks %s", reason)
 		}
 	}
 }

@@ -42,7 +42,7 @@ for page in "$pages"/*.1; do
 	gzip -9 --no-name <"$page" | put "share/man/man1/${page##*/}.gz"
 done
 
-for document in README.md SECURITY.md docs/*.md; do
+for document in README.md SECURITY.md docs/*.md docs/reference/*.md; do
 	put "share/doc/sallyport/$document" <"$document"
 done
 put share/doc/sallyport/copyright <LICENSE

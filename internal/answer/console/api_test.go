@@ -160,7 +160,7 @@ func BenchmarkRunsOf100000(b *testing.B) {
 }
 
 func apiDocs(t *testing.T) string {
-	text, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "console-api.md"))
+	text, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "reference", "api.md"))
 	testenv.Check(t, err)
 	return string(text)
 }

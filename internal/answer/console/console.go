@@ -1,5 +1,5 @@
 // Package console serves the page on which a person watches, approves, takes over and replays runs, and the
-// JSON API behind it. docs/console-api.md lists the routes, and docs/console-access.md says who may use them.
+// JSON API behind it. docs/reference/api.md lists the routes, and who may use them.
 package console
 
 import (

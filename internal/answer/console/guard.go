@@ -84,7 +84,7 @@ func (r *request) decode(into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(r.body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
-		return badRequest("The body cannot be read: "+err.Error()+".", "Send one JSON object, as docs/console-api.md describes.")
+		return badRequest("The body cannot be read: "+err.Error()+".", "Send one JSON object, as docs/reference/api.md describes.")
 	} else if decoder.More() {
 		return badRequest("The body goes on after its object.", "Send one JSON object.")
 	}

@@ -52,7 +52,7 @@ func (s *Server) input(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	if err := s.registry.Input(r.Context(), r.PathValue("run"), r.seat(), body.Events); errors.Is(err, pagestate.ErrBadInput) {
-		return badRequest(err.Error(), "Send events as docs/console-api.md describes.")
+		return badRequest(err.Error(), "Send events as docs/reference/api.md describes.")
 	} else if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ var (
 	errBadHost   = &refusal{http.StatusForbidden, "bad_host", "The console does not answer under this name.", "Use the address in the sign-in link, or name this one with --console-url."}
 	errBadProxy  = &refusal{http.StatusForbidden, "bad_proxy", "The sign-on headers are not those of the trusted proxy.", "Go through the proxy. Its operator should check --sso-proxy, --sso-header and the " + secretHeader + " header."}
 	errUnlisted  = &refusal{http.StatusForbidden, "not_admitted", "You are listed neither as an approver nor as a viewer.", "Ask the operator to add you with --sso-approver or --sso-viewer."}
-	errNoRoute   = &refusal{http.StatusNotFound, "no_route", "The console has no such route.", "Check the method and the path against docs/console-api.md."}
+	errNoRoute   = &refusal{http.StatusNotFound, "no_route", "The console has no such route.", "Check the method and the path against docs/reference/api.md."}
 	errNoRun     = &refusal{http.StatusNotFound, "no_run", "There is no such run.", "It may have been removed. Choose one from the list of runs."}
 	errNoPicture = &refusal{http.StatusNotFound, "no_picture", "There is no such picture.", "Decide from the text."}
 	errTooLarge  = &refusal{http.StatusRequestEntityTooLarge, "too_large", "The body is larger than 256 KiB.", "Send less at once."}

@@ -21,10 +21,10 @@ func TestRulesPassTheirUnitTests(t *testing.T) {
 	promtool(t, "", "check", "config", shipped("prometheus/prometheus.yaml"))
 	promtool(t, "", "check", "rules", "--lint-fatal", shipped("prometheus/alerts.yaml"))
 	promtool(t, "", "test", "rules", shipped("prometheus/alerts_test.yaml"))
-	tests, manual := read(t, shipped("prometheus/alerts_test.yaml")), read(t, filepath.Join(testenv.Root(), "docs/metrics.md"))
+	tests, manual := read(t, shipped("prometheus/alerts_test.yaml")), read(t, filepath.Join(testenv.Root(), "docs/reference/metrics.md"))
 	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(read(t, shipped("prometheus/alerts.yaml")), -1) {
 		if !strings.Contains(tests, "- alertname: "+alert[1]+"\n") || !strings.Contains(manual, "`"+alert[1]+"`") {
-			t.Errorf("%s needs a unit test and a line in docs/metrics.md", alert[1])
+			t.Errorf("%s needs a unit test and a line in docs/reference/metrics.md", alert[1])
 		}
 	}
 }
