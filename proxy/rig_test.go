@@ -23,6 +23,7 @@ import (
 	"testing"
 	"time"
 
+	"sallyport/internal/guard/standin"
 	"sallyport/internal/testenv"
 	"sallyport/policy"
 	"sallyport/proxy/failures"
@@ -140,7 +141,9 @@ func (r *rig) start(t testing.TB, h http.HandlerFunc) *rig {
 	if r.prepare != nil {
 		r.prepare(r.policy)
 	}
-	r.gate, err = New(Config{Policy: r.policy, Arbiter: r, SpoolDir: t.TempDir(), Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &r.failures}})
+	r.gate, err = New(Config{Policy: r.policy, Arbiter: r, SpoolDir: t.TempDir(), Hooks: hook.Set{
+		AgentCookies: standin.NewKey(nil), Refuse: refusalpage.Answer, Failures: &r.failures,
+	}})
 	check(t, err)
 	d := r.gate.upstream.dialer
 	d.lookup = func(_ context.Context, _, host string) ([]netip.Addr, error) {
