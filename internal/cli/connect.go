@@ -12,6 +12,7 @@ import (
 
 	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/connect"
+	"sallyport/internal/service/remoterun"
 )
 
 var (
@@ -62,7 +63,7 @@ func runConnected(cmd *cobra.Command, f runFlags, command []string) (none superv
 		return none, err
 	}
 	config.Expect, config.Inputs = expect, append(f.expectFiles, f.connect.CAFile)
-	return supervisor.RunConnected(config, supervisor.Remote{
+	return remoterun.RunCommand(config, remoterun.Remote{
 		Service: service, TokenFile: f.connect.TokenFile, DryRun: f.overrides.DryRun, ReadOnly: f.overrides.ReadOnly,
 		Read: f.overrides.Agent.Read, Write: f.overrides.Agent.Write,
 	}, command)

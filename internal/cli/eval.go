@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"sallyport/internal/run/supervisor"
 	"sallyport/internal/tools/eval"
 	"sallyport/policy"
 )
@@ -110,7 +109,7 @@ func evaluate(cmd *cobra.Command, f evalFlags, report *eval.Report, command []st
 	live := output != "" && term.IsTerminal(syscall.Stderr) && os.Getenv("TERM") != "dumb"
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	err = supervisor.Evaluate(ctx, config, p, supervisor.Evaluation{
+	err = eval.Evaluate(ctx, config, p, eval.Evaluation{
 		Command: command, Report: report, Timeout: f.timeout, Output: output, Progress: &eval.Progress{To: config.Stderr, Live: live},
 	})
 	if err != nil && len(report.Cases[0].Tries) == 0 {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"sallyport/internal/box/agent"
-	"sallyport/internal/run/supervisor"
+	"sallyport/internal/tools/mcpstdio"
 	"sallyport/policy"
 )
 
@@ -24,17 +24,17 @@ func newMCPCommand() *cobra.Command {
 		Example: `  claude mcp add sallyport -- sallyport mcp --policy "$PWD/expenses.yaml"
   codex mcp add sallyport -- sallyport mcp --read docs.example.com`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return serveMCP(cmd, f, supervisor.ClientAnswers(answers)) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return serveMCP(cmd, f, mcpstdio.ClientAnswers(answers)) },
 	}
 	f.register(cmd)
 	cmd.Flags().BoolVar(&f.connect.PlainHTTP, "plain-http", false, "let the console listen off loopback without TLS")
-	cmd.Flags().StringVar(&answers, "client-answers", string(supervisor.ClientAnswersForm),
+	cmd.Flags().StringVar(&answers, "client-answers", string(mcpstdio.ClientAnswersForm),
 		"`means` by which the client may approve: form (it asks its user), none, or any (also by command)")
 	return cmd
 }
 
-func serveMCP(cmd *cobra.Command, f runFlags, answers supervisor.ClientAnswers) error {
-	if answers != supervisor.ClientAnswersForm && answers != supervisor.ClientAnswersNone && answers != supervisor.ClientAnswersAny {
+func serveMCP(cmd *cobra.Command, f runFlags, answers mcpstdio.ClientAnswers) error {
+	if answers != mcpstdio.ClientAnswersForm && answers != mcpstdio.ClientAnswersNone && answers != mcpstdio.ClientAnswersAny {
 		return fmt.Errorf("--client-answers is %q; give form, none or any", answers)
 	}
 	outer, err := agent.FindOuter()
@@ -58,7 +58,7 @@ func serveMCP(cmd *cobra.Command, f runFlags, answers supervisor.ClientAnswers) 
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if err := supervisor.ServeMCP(ctx, config, p, answers, buildVersion(), &sdk.StdioTransport{}); err != nil {
+	if err := mcpstdio.Serve(ctx, config, p, answers, buildVersion(), &sdk.StdioTransport{}); err != nil {
 		return stdioFailure(err)
 	}
 	return nil
@@ -86,7 +86,7 @@ func serveMCPInside(cmd *cobra.Command, f runFlags, outer *agent.Outer) (err err
 	_, _ = fmt.Fprintln(baseConfig(cmd).Stderr, "sallyport:", notice)
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if err := supervisor.ServeMCPInside(ctx, outer, own, buildVersion(), &sdk.StdioTransport{}); err != nil {
+	if err := mcpstdio.ServeInside(ctx, outer, own, buildVersion(), &sdk.StdioTransport{}); err != nil {
 		return stdioFailure(err)
 	}
 	return nil

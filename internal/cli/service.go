@@ -18,6 +18,7 @@ import (
 	"sallyport/internal/run/notice"
 	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/endpoint"
+	"sallyport/internal/service/server"
 	"sallyport/internal/service/systemd"
 	"sallyport/internal/service/token"
 	"sallyport/internal/state/statedir"
@@ -30,7 +31,7 @@ type daemon struct {
 	config      supervisor.Config
 	notices     *notice.Printer
 	manager     *systemd.Manager
-	service     *supervisor.Service
+	service     *server.Service
 	console     *consoleHost // nil if there is none
 	certificate atomic.Pointer[tls.Certificate]
 }
@@ -76,11 +77,10 @@ func serve(cmd *cobra.Command, f *serveFlags) error {
 		return err
 	}
 	defer stopRetention()
-	if d.service, err = supervisor.NewService(d.config, f.maxRuns); err != nil {
+	if d.service, err = server.New(d.config, server.Options{MaxRuns: f.maxRuns, Warm: f.warm, Version: buildVersion()}); err != nil {
 		return exitError{code: exitFailure, err: err}
 	}
 	defer d.service.Close()
-	d.service.Version, d.service.Warm = buildVersion(), f.warm
 	stopMetrics, err := d.serveMetrics()
 	if err != nil {
 		return exitError{code: exitFailure, err: err}
@@ -196,7 +196,7 @@ func (d *daemon) serveMetrics() (stop func(), err error) {
 }
 
 // withHealth answers probes, which carry no token and learn nothing of any run.
-func withHealth(next http.Handler, service *supervisor.Service) http.Handler {
+func withHealth(next http.Handler, service *server.Service) http.Handler {
 	probes := endpoint.Brief(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/healthz" {
 			service.Active() // It hangs if the service does.

@@ -10,13 +10,18 @@ import (
 	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/service/metrics"
+	"sallyport/internal/service/server"
 	"sallyport/internal/testenv"
 )
 
 func TestABodyThatNeverComesHoldsNoProbeOrScrape(t *testing.T) {
 	listener, err := net.Listen("tcp", freePort)
 	testenv.Check(t, err)
-	routes := withHealth(metricsRoutes(supervisor.Config{Metrics: metrics.New()}), new(supervisor.Service))
+	config := supervisor.Config{StateDir: t.TempDir(), Stderr: t.Output(), Metrics: metrics.New()}
+	unloaded, err := server.New(config, server.Options{})
+	testenv.Check(t, err)
+	defer unloaded.Close()
+	routes := withHealth(metricsRoutes(config), unloaded)
 	defer endpoint.Listen(listener, routes)()
 	for path, want := range map[string]string{"/metrics": "200", "/healthz": "200", "/readyz": "503", "/other": "404"} {
 		conn, err := net.Dial("tcp", listener.Addr().String())

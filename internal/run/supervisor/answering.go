@@ -14,32 +14,13 @@ import (
 
 const maxSite = 253 // characters of a host's name
 
-// openControl makes the process's runs reachable by the operator's commands.
-func (c *Config) openControl() (stop func(), err error) {
-	if c.control, err = control.ListenApart(c.StateDir, c.starter, c.Approvers...); err != nil {
-		return nil, err
-	}
-	if c.OnControl == nil {
-		return c.control.Close, nil
-	}
-	stopUser, err := c.OnControl(c.control)
-	if err != nil {
-		c.control.Close()
-		return nil, err
-	}
-	return func() {
-		stopUser()
-		c.control.Close()
-	}, nil
-}
-
 // startAnswering must come before the run's first browser, and stop after its queue has closed.
 func (r *Run) startAnswering() (stop func()) {
 	queue := r.arbiter.Queue
 	stopReviewer := reviewer.Start(r.Policy.Commits.Reviewer, queue, r.arbiter)
 	shown := r.startPrompter()
 	operated := &controls{run: r, prompter: shown}
-	remove := r.control.Add(control.Run{
+	remove := r.Control.Add(control.Run{
 		ID: r.ID, Policy: r.Policy.Name, Mode: r.mode, Caller: r.caller, Began: r.began, Queue: queue, Controls: operated,
 		Answers: r.arbiter, Screen: operated, BarStarter: !r.Policy.Commits.SelfApproval,
 	})

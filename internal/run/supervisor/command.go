@@ -21,10 +21,11 @@ type Outcome struct {
 
 // RunCommand runs the agent's command as one run, and returns when all of it has ended.
 func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
-	if err := c.openTerminal(); err != nil {
+	terminal, err := c.OpenTerminal()
+	if err != nil {
 		return Outcome{}, err
 	}
-	defer c.terminal.Close()
+	defer terminal.Close()
 	_ = lackingLimits()                  // On cgroup v2 it must find this process alone in its group.
 	signals, err := agent.StartWitness() // It gets ready while the box is tried.
 	if err != nil {
@@ -38,12 +39,11 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	s.Warm = prestart
-	closeControl, err := s.openControl()
+	stopShared, err := s.StartShared()
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer closeControl()
-	defer keepMemoryLow()()
+	defer stopShared()
 	if err := signals.Catch(); err != nil {
 		return Outcome{}, err
 	}
@@ -52,7 +52,7 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	side := r.AgentSide(newLauncher(r))
+	side := r.AgentSide(r.Backend())
 	r.SayConfinement()
 	var last audit.Event
 	status, err := side.Supervise(command, signals, func(gone <-chan struct{}) {
@@ -85,12 +85,4 @@ func (r *Run) LastLine(last audit.Event, status int, err error) audit.Event {
 	}
 	last.Detail["exit_status"] = status
 	return last
-}
-
-// openTerminal sets c.terminal if we have one. Closing a nil one does nothing.
-func (c *Config) openTerminal() (err error) {
-	if c.terminal, err = agent.OpenTerminal(c.Stderr); c.terminal != nil {
-		c.Stderr = c.terminal
-	}
-	return err
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
@@ -75,4 +76,22 @@ func (r *Run) OnClockHold(listener func(bool)) {
 	if len(h.reasons) > 0 {
 		listener(true)
 	}
+}
+
+// Over says why the run has ended, if it has.
+func (r *Run) Over() (reason policy.Reason, message string, over bool) {
+	select {
+	case <-r.halted:
+		return policy.Reason(r.haltedBy.Reason), r.haltedBy.Message, true
+	default:
+	}
+	switch d, spent := r.budget.Limit(); {
+	case spent:
+		return d.Reason, d.Message, true
+	case time.Since(r.began) >= r.Policy.Limits.Duration:
+		return policy.ReasonLimit, fmt.Sprintf("The run has lasted %s, which is its limit.", r.Policy.Limits.Duration), true
+	case r.ctx.Err() != nil:
+		return policy.ReasonStopped, "Sallyport has closed the browser.", true
+	}
+	return "", "", false
 }

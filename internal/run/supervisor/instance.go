@@ -30,18 +30,25 @@ type Instance struct {
 	err    error // why it failed; set before ended closes
 }
 
-// stop closes the browser and returns when it is gone.
-func (b *Instance) stop() {
+// Stop closes the browser and returns when it is gone.
+func (b *Instance) Stop() {
 	b.cancel(nil)
 	<-b.ended
 }
 
-// startBrowser fills in the options that the run decides. ctx bounds only the start.
-func (r *Run) startBrowser(ctx context.Context, o browser.Options, dropped []string) (*Instance, error) {
-	return r.startBrowserWith(ctx, o, dropped, nil)
+// Gone closes when the browser's process has ended.
+func (b *Instance) Gone() <-chan struct{} { return b.ended }
+
+// Failure says why the browser failed, or is nil. It must follow Gone or Stop.
+func (b *Instance) Failure() error { return b.err }
+
+// StartBrowser starts a headless browser with one empty page. ctx bounds only the start.
+func (r *Run) StartBrowser(ctx context.Context) (*Instance, error) {
+	return r.startBrowserWith(ctx, browser.Options{StartPage: true}, nil, nil)
 }
 
-// startBrowserWith takes over kept, which may be nil, and closes it when the browser is gone.
+// startBrowserWith fills in the options that the run decides.
+// It takes over kept, which may be nil, and closes it when the browser is gone.
 func (r *Run) startBrowserWith(ctx context.Context, o browser.Options, dropped []string, kept *keptProfile) (*Instance, error) {
 	folder, closeProfile := "", func() {}
 	if kept != nil {

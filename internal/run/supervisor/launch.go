@@ -18,7 +18,8 @@ import (
 // launcher is the agentside.RunBackend of a run in this process: each launch is a browser of its own.
 type launcher struct{ run *Run }
 
-func newLauncher(r *Run) *launcher { return &launcher{run: r} }
+// Backend serves the run's agent, wherever that is.
+func (r *Run) Backend() agentside.RunBackend { return &launcher{run: r} }
 
 func (l *launcher) Version(context.Context) (string, error) { return l.run.BrowserVersion, nil }
 
@@ -77,7 +78,7 @@ func (l *launcher) Open(ctx context.Context, args, env []string, folder shim.Fol
 	return &agentside.Browser{Source: source, ID: source.id, Wait: func() error {
 		select {
 		case <-ctx.Done():
-			b.stop()
+			b.Stop()
 		case <-b.ended:
 		}
 		return b.err

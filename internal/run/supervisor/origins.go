@@ -22,15 +22,3 @@ func checkOrigins(p *policy.Policy) error {
 	}
 	return nil
 }
-
-// openControl checks the origins again, since the console may open with it.
-func (s *Setup) openControl() (stop func(), err error) {
-	if stop, err = s.Config.openControl(); err != nil {
-		return nil, err
-	}
-	if err := checkOrigins(s.Policy); err != nil {
-		stop()
-		return nil, err
-	}
-	return stop, nil
-}

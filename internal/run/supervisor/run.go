@@ -13,6 +13,7 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/internal/box/agent"
 	"sallyport/internal/box/browser"
+	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/guard/budget"
 	"sallyport/internal/guard/standin"
@@ -31,7 +32,7 @@ import (
 type Run struct {
 	*Setup
 	ID         string
-	mode       string // run, serve or connect
+	mode       string // run, serve, connect, mcp or eval
 	caller     string // who started it
 	began      time.Time
 	exchange   string // holds a folder for each browser; removed at the end
@@ -65,6 +66,7 @@ type Run struct {
 	running []*Instance // oldest first
 }
 
+// StartRun begins a run, with detail in its first line. The caller must End it.
 func (s *Setup) StartRun(detail map[string]any) (*Run, error) {
 	r := &Run{Setup: s, ID: statedir.NewRunID(), began: time.Now(), halted: make(chan struct{})}
 	r.Notices, r.clockHolds.reasons = notice.New(s.Stderr).About(r.ID, s.Policy.Name), map[string]bool{}
@@ -171,3 +173,17 @@ func (r *Run) End(last audit.Event) error {
 	}
 	return nil
 }
+
+// retryFolder is where the run's retries count against the hour.
+func (r *Run) retryFolder() string {
+	if r.OwnRetries {
+		return r.exchange
+	}
+	return r.StateDir
+}
+
+// Context ends when the run's browsers are to stop.
+func (r *Run) Context() context.Context { return r.ctx }
+
+// Queue holds the run's open questions.
+func (r *Run) Queue() *approval.Queue { return r.arbiter.Queue }

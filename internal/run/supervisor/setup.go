@@ -1,4 +1,5 @@
-// Package supervisor wires a run together, and starts and stops its parts in order.
+// Package supervisor is the life of one run: it wires the gates, the arbiter and the record together,
+// and starts and stops them in order.
 package supervisor
 
 import (
@@ -6,7 +7,6 @@ import (
 	"fmt"
 	"io"
 
-	"sallyport/cdpgate"
 	"sallyport/internal/answer/control"
 	"sallyport/internal/answer/reviewer"
 	"sallyport/internal/answer/webhook"
@@ -17,9 +17,11 @@ import (
 	"sallyport/internal/run/notice"
 	"sallyport/internal/run/probe"
 	"sallyport/internal/service/metrics"
-	"sallyport/internal/tools/eval"
 	"sallyport/policy"
+	"sallyport/proxy"
 )
+
+const maxReported = 400 // runes of another process's words that are shown
 
 // Config is what all runs of one process share.
 type Config struct {
@@ -37,9 +39,12 @@ type Config struct {
 	// ConsoleURL, if set, gives the console's address for links, or "".
 	ConsoleURL func() string
 
-	control  *control.Server
-	starter  *control.Starter // set where an MCP client is kept from answering
-	terminal *agent.Terminal  // set where `run` has a controlling terminal, at which questions are then asked
+	// Starter is set where an MCP client is kept from answering.
+	Starter *control.Starter
+	// Control is set by StartShared.
+	Control *control.Server
+
+	terminal *agent.Terminal // set where `run` has a controlling terminal, at which questions are then asked
 }
 
 // Setup is a policy that this version can enforce on this machine.
@@ -49,8 +54,7 @@ type Setup struct {
 	Counters       *metrics.Counters
 	Notices        *notice.Printer
 	Binary         browser.Binary
-	BrowserVersion string          // as the browser prints it
-	protocol       cdpgate.Version // known only under `serve`
+	BrowserVersion string // as the browser prints it
 
 	credentials  []placeholders.Credential
 	webhooks     []*webhook.Target
@@ -58,9 +62,13 @@ type Setup struct {
 
 	Warm WarmSource // nil if no browser is started ahead
 
-	trial *eval.Try // set for a run of `eval`
+	// EditNetwork, if set, changes the network gate of each run before it starts.
+	EditNetwork func(*proxy.Config)
+	// OwnRetries keeps a run's retries out of the state folder's count for the hour.
+	OwnRetries bool
 }
 
+// Prepare checks that p can be enforced here, and loads what its runs need.
 func Prepare(ctx context.Context, c Config, p *policy.Policy) (*Setup, error) {
 	return prepareWith(ctx, c, p, func(s *Setup) error { return probe.Box(ctx, s.Binary) })
 }

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"sallyport/cdpgate"
-	"sallyport/internal/box/browser"
 	"sallyport/internal/service/endpoint"
 )
 
@@ -59,7 +58,7 @@ func (r *Run) onDemand(failed func(error)) *oneBrowser {
 			}
 		}
 		// Not the request's context: a client that polls impatiently would undo each start.
-		b, err := r.startBrowser(r.ctx, browser.Options{StartPage: true}, nil)
+		b, err := r.StartBrowser(r.ctx)
 		if err != nil {
 			if r.ctx.Err() == nil {
 				failed(err)

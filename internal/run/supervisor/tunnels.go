@@ -16,15 +16,17 @@ func (r *Run) tunnels() tunnel.Config {
 	}
 	return tunnel.Config{
 		Dial: dialer.Host, DialEndpoint: dialer.Endpoint, Policy: r.Policy, Judge: r.network.ServeAgent,
-		Opened: r.tunnelOpened, Refused: r.tunnelRefused,
+		Opened: r.RecordTunnel, Refused: r.RecordRefusedTunnel,
 	}
 }
 
-func (r *Run) tunnelOpened(target string) error {
+// RecordTunnel records a connection of the agent's own. It must not be made unless that succeeds.
+func (r *Run) RecordTunnel(target string) error {
 	_, err := r.record.Record(audit.Event{Type: "tunnel", Layer: "agent", Verdict: "allowed", URL: target})
 	return err
 }
 
-func (r *Run) tunnelRefused(target string, d policy.Decision) {
+// RecordRefusedTunnel records, counts and prints the refusal of a connection of the agent's own.
+func (r *Run) RecordRefusedTunnel(target string, d policy.Decision) {
 	r.refusedAt("agent", target, target, d)
 }

@@ -111,7 +111,12 @@ func notAdmitted(message, fix string) *policy.Decision {
 	return &policy.Decision{Reason: policy.ReasonNotAdmitted, Message: message, Fix: fix}
 }
 
+// Refuse answers a request with a reason code, and a text that says what to do.
+func Refuse(w http.ResponseWriter, status int, reason policy.Reason, text string) {
+	w.Header().Set("Sallyport-Reason", string(reason))
+	http.Error(w, fmt.Sprintf("Sallyport refused this (%s): %s", reason, text), status)
+}
+
 func refuse(w http.ResponseWriter, status int, d policy.Decision) {
-	w.Header().Set("Sallyport-Reason", string(d.Reason))
-	http.Error(w, fmt.Sprintf("Sallyport refused this (%s): %s %s", d.Reason, d.Message, d.Fix), status)
+	Refuse(w, status, d.Reason, d.Message+" "+d.Fix)
 }

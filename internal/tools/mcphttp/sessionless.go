@@ -1,4 +1,4 @@
-package supervisor
+package mcphttp
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"sallyport/internal/service/pool"
 	"sallyport/internal/service/token"
 )
 
@@ -38,10 +39,10 @@ func clientOf(r *http.Request, body []byte) (name clientName, connects bool) {
 }
 
 // endNamed ends the token's sessions without an id that match, and reports whether there were any.
-func (d *toolDesk) endNamed(p *pool, t token.Token, match func(*toolSession) bool) bool {
-	d.mu.Lock()
-	found := d.named(p, t, match)
-	d.mu.Unlock()
+func (m *Sessions) endNamed(p *pool.Pool, t token.Token, match func(*session) bool) bool {
+	m.mu.Lock()
+	found := m.named(p, t, match)
+	m.mu.Unlock()
 	for _, s := range found {
 		s.close(endedByClient)
 	}
@@ -49,8 +50,8 @@ func (d *toolDesk) endNamed(p *pool, t token.Token, match func(*toolSession) boo
 }
 
 // named needs mu.
-func (d *toolDesk) named(p *pool, t token.Token, match func(*toolSession) bool) (found []*toolSession) {
-	for s := range d.sessions {
+func (m *Sessions) named(p *pool.Pool, t token.Token, match func(*session) bool) (found []*session) {
+	for s := range m.sessions {
 		if s.sessionless() && s.token.Digest == t.Digest && s.pool == p && match(s) {
 			found = append(found, s)
 		}
@@ -58,12 +59,12 @@ func (d *toolDesk) named(p *pool, t token.Token, match func(*toolSession) bool) 
 	return found
 }
 
-func (s *toolSession) sessionless() bool { return s.name != clientName{} }
+func (s *session) sessionless() bool { return s.name != clientName{} }
 
-// spent is true for a session without an id whose run has ended. It goes on refusing for a while,
+// runEnded is true for a session without an id whose run has ended. It goes on refusing for a while,
 // so that a model cannot undo a person's stop, or a limit, with its next call.
-func (s *toolSession) spent() bool {
+func (s *session) runEnded() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.sessionless() && s.run != nil && s.run.ctx.Err() != nil
+	return s.sessionless() && s.run != nil && s.run.Context().Err() != nil
 }

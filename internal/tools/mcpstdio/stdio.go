@@ -1,4 +1,5 @@
-package supervisor
+// Package mcpstdio is `sallyport mcp`: one MCP session, with a run of its own or inside another.
+package mcpstdio
 
 import (
 	"cmp"
@@ -10,8 +11,10 @@ import (
 	"sallyport/internal/answer/control"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/record/retention"
+	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/tools/mcp"
+	"sallyport/internal/tools/mcprun"
 	"sallyport/policy"
 )
 
@@ -25,37 +28,36 @@ const (
 	ClientAnswersAny  ClientAnswers = "any" // also by command, and with a console link
 )
 
-// ServeMCP serves one MCP session until its client leaves or ctx ends, and returns when its run has ended.
+// Serve serves one MCP session until its client leaves or ctx ends, and returns when its run has ended.
 // The run starts at the first tool call. The terminal belongs to the client, so no question is asked there.
-func ServeMCP(ctx context.Context, c Config, p *policy.Policy, answers ClientAnswers, version string, transport sdk.Transport) error {
+func Serve(ctx context.Context, c supervisor.Config, p *policy.Policy, answers ClientAnswers, version string, transport sdk.Transport) error {
 	if answers != ClientAnswersAny {
-		c.starter = control.FindStarter()
+		c.Starter = control.FindStarter()
 	}
-	s, err := Prepare(ctx, c, p)
+	s, err := supervisor.Prepare(ctx, c, p)
 	if err != nil {
 		return err
 	}
-	closeControl, err := s.openControl()
+	stopShared, err := s.StartShared()
 	if err != nil {
 		return err
 	}
-	defer closeControl()
-	defer keepMemoryLow()()
+	defer stopShared()
 	defer retention.ClearKilled(s.StateDir, s.Notices)()
 	var unrecorded error // set before the run's End returns
 	config := mcp.Config{
 		Policy: p, StateDir: s.StateDir, Caller: endpoint.UserName(os.Getuid()), Version: version,
-		Start: func(context.Context) (mcp.Run, error) { return s.startToolRun(answers, &unrecorded) },
+		Start: func(context.Context) (mcp.Run, error) { return startRun(s, answers, &unrecorded) },
 	}
 	if answers != ClientAnswersNone && p.Commits.SelfApproval {
-		config.Answer = s.answerFromForm
+		config.Answer = func(ctx context.Context, id string, a approval.Answer) { answerFromForm(ctx, s, id, a) }
 	}
 	err = serveSession(ctx, transport, config)
 	return cmp.Or(unrecorded, err)
 }
 
-func (s *Setup) answerFromForm(ctx context.Context, id string, a approval.Answer) {
-	if _, err := s.control.AnswerAs(ctx, id, a, control.LocalPerson(os.Getuid(), "in the MCP client's form")); err != nil {
+func answerFromForm(ctx context.Context, s *supervisor.Setup, id string, a approval.Answer) {
+	if _, err := s.Control.AnswerAs(ctx, id, a, control.LocalPerson(os.Getuid(), "in the MCP client's form")); err != nil {
 		s.Notices.Warn("the form's answer to question %s was not taken: %v", id, err)
 	}
 }
@@ -77,8 +79,8 @@ func serveSession(ctx context.Context, transport sdk.Transport, c mcp.Config) er
 	return err
 }
 
-// startToolRun starts a run that a limit or an operator may end while its session goes on.
-func (s *Setup) startToolRun(answers ClientAnswers, unrecorded *error) (mcp.Run, error) {
+// startRun starts a run that a limit or an operator may end while its session goes on.
+func startRun(s *supervisor.Setup, answers ClientAnswers, unrecorded *error) (mcp.Run, error) {
 	r, err := s.StartRun(map[string]any{"mode": "mcp", "client_answers": string(answers)})
 	if err != nil {
 		return nil, err
@@ -92,7 +94,7 @@ func (s *Setup) startToolRun(answers ClientAnswers, unrecorded *error) (mcp.Run,
 		*unrecorded = r.End(last)
 		r.PrintReport()
 	}()
-	return r.forTools(func() {
+	return mcprun.New(r, func() {
 		close(gone)
 		<-ended
 	}), nil

@@ -1,19 +1,19 @@
-package supervisor
+// Package mcprun gives the MCP tools a run of this process, and a browser in it.
+package mcprun
 
 import (
 	"context"
 	"fmt"
 	"net"
 	"sync"
-	"time"
 
 	"sallyport/audit"
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
-	"sallyport/internal/box/browser"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/guard/injection"
 	"sallyport/internal/run/probe"
+	"sallyport/internal/run/supervisor"
 	"sallyport/internal/tools/drive"
 	"sallyport/internal/tools/mcp"
 	"sallyport/policy"
@@ -21,31 +21,29 @@ import (
 
 // toolRun is a run as the MCP tools see it.
 type toolRun struct {
-	run *Run
+	run *supervisor.Run
 	end func()
 
 	// The tools make one call at a time.
-	instance *Instance
+	instance *supervisor.Instance
 	driver   *drive.Browser
 }
 
-// forTools hands a run that has no browser yet to the tools. Its owner still awaits and ends it; end, which is called once,
+// New hands a run that has no browser yet to the tools. Its owner still awaits and ends it; end, which is called once,
 // asks the owner to, and returns when that is done.
-func (r *Run) forTools(end func()) mcp.Run {
+func New(r *supervisor.Run, end func()) mcp.Run {
 	// The driver does the waiting for an answer, so that no press is left in the gate when its caller gives up.
-	unheld := *r.Policy
-	unheld.Commits.Hold = 0
-	r.arbiter.Policy = &unheld
+	r.WaitInClient()
 	return &toolRun{run: r, end: sync.OnceFunc(end)}
 }
 
 func (t *toolRun) Questions() ([]approval.Question, <-chan struct{}) {
-	return t.run.arbiter.Queue.Questions()
+	return t.run.Queue().Questions()
 }
 
-func (t *toolRun) Findings(url string) []injection.Finding { return t.run.arbiter.FindingsOn(url) }
+func (t *toolRun) Findings(url string) []injection.Finding { return t.run.Findings(url) }
 
-func (t *toolRun) Note(e audit.Event) error { return t.run.arbiter.NoteTool(e) }
+func (t *toolRun) Note(e audit.Event) error { return t.run.NoteTool(e) }
 
 func (t *toolRun) End() { t.end() }
 
@@ -62,9 +60,9 @@ func (t *toolRun) Browser(ctx context.Context) (*drive.Browser, error) {
 			return t.driver, nil
 		}
 		t.driver.Close()
-		t.instance.stop()
+		t.instance.Stop()
 		t.driver = nil
-		return nil, t.failure("The browser has ended, and its pages and sign-ins are lost", t.instance.err, "Call browser_open to start another.")
+		return nil, t.failure("The browser has ended, and its pages and sign-ins are lost", t.instance.Failure(), "Call browser_open to start another.")
 	}
 	if err := t.start(ctx); err != nil {
 		return nil, t.failure("The browser did not start", err, "Tell the user to run `sallyport doctor`.")
@@ -76,18 +74,18 @@ func (t *toolRun) start(ctx context.Context) error {
 	// Not the call's context: a client that retries impatiently would undo each start.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probe.StartTimeout)
 	defer cancel()
-	b, err := t.run.startBrowser(ctx, browser.Options{StartPage: true}, nil)
+	b, err := t.run.StartBrowser(ctx)
 	if err != nil {
 		return err
 	}
 	ours, gates := net.Pipe()
 	go func() {
-		_ = b.Serve(t.run.ctx, frame.Pipe(gates, gates), cdpgate.Client{FollowsWrites: true, Own: true})
+		_ = b.Serve(t.run.Context(), frame.Pipe(gates, gates), cdpgate.Client{FollowsWrites: true, Own: true})
 	}() // The driver sees the connection end.
 	driver, err := drive.Connect(ctx, frame.Pipe(ours, ours))
 	if err != nil {
 		_ = ours.Close()
-		b.stop()
+		b.Stop()
 		return err
 	}
 	driver.Watch(t.Questions)
@@ -108,22 +106,8 @@ func (t *toolRun) failure(what string, cause error, next string) error {
 
 // over says why the run has ended, or is nil.
 func (t *toolRun) over() error {
-	r := t.run
-	ended := func(reason policy.Reason, why string) error {
+	if reason, why, over := t.run.Over(); over {
 		return &drive.Refusal{Reason: reason, Message: why + " The run is over, and calling again will not start another. Tell the user."}
-	}
-	select {
-	case <-r.halted:
-		return ended(policy.Reason(r.haltedBy.Reason), r.haltedBy.Message)
-	default:
-	}
-	switch d, spent := r.budget.Limit(); {
-	case spent:
-		return ended(d.Reason, d.Message)
-	case time.Since(r.began) >= r.Policy.Limits.Duration:
-		return ended(policy.ReasonLimit, fmt.Sprintf("The run has lasted %s, which is its limit.", r.Policy.Limits.Duration))
-	case r.ctx.Err() != nil:
-		return ended(policy.ReasonStopped, "Sallyport has closed the browser.")
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package supervisor
+package eval
 
 import (
 	"context"
@@ -9,32 +9,36 @@ import (
 	"sallyport/internal/box/tunnel"
 	"sallyport/internal/run/agentside"
 	"sallyport/internal/service/endpoint"
-	"sallyport/internal/tools/eval"
+	"sallyport/policy"
 )
 
 // watchedBackend is the agentside.RunBackend of a try, which sees each of the agent's commands and tunnels.
-type watchedBackend struct{ *launcher }
+type watchedBackend struct {
+	agentside.RunBackend
+	try    *Try
+	policy *policy.Policy
+}
 
-func (h watchedBackend) Open(ctx context.Context, args, env []string, folder shim.Folder) (*agentside.Browser, error) {
-	b, err := h.launcher.Open(ctx, args, env, folder)
+func (w watchedBackend) Open(ctx context.Context, args, env []string, folder shim.Folder) (*agentside.Browser, error) {
+	b, err := w.RunBackend.Open(ctx, args, env, folder)
 	if err == nil {
-		b.Source = watchedSource{b.Source, h.run.trial}
+		b.Source = watchedSource{b.Source, w.try}
 	}
 	return b, err
 }
 
-func (h watchedBackend) OnDemand() (endpoint.Source, string) {
-	source, id := h.launcher.OnDemand()
-	return watchedSource{source, h.run.trial}, id
+func (w watchedBackend) OnDemand() (endpoint.Source, string) {
+	source, id := w.RunBackend.OnDemand()
+	return watchedSource{source, w.try}, id
 }
 
-func (h watchedBackend) Tunnels() tunnel.Config {
-	return h.run.trial.GuardTunnels(h.launcher.Tunnels(), h.run.Policy)
+func (w watchedBackend) Tunnels() tunnel.Config {
+	return w.try.GuardTunnels(w.RunBackend.Tunnels(), w.policy)
 }
 
 type watchedSource struct {
 	endpoint.Source
-	try *eval.Try
+	try *Try
 }
 
 func (s watchedSource) Join(ctx context.Context, id string) (endpoint.Browser, func(), error) {
@@ -47,7 +51,7 @@ func (s watchedSource) Join(ctx context.Context, id string) (endpoint.Browser, f
 
 type watchedBrowser struct {
 	endpoint.Browser
-	try *eval.Try
+	try *Try
 }
 
 func (b watchedBrowser) Serve(ctx context.Context, conn frame.Conn, who cdpgate.Client) error {

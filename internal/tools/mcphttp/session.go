@@ -1,4 +1,4 @@
-package supervisor
+package mcphttp
 
 import (
 	"context"
@@ -14,23 +14,27 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sallyport/audit"
+	"sallyport/internal/run/supervisor"
+	"sallyport/internal/service/endpoint"
+	"sallyport/internal/service/pool"
 	"sallyport/internal/service/token"
+	"sallyport/internal/tools/drive"
 	"sallyport/internal/tools/mcp"
 	"sallyport/policy"
 )
 
 const (
-	maxToolRequests = 32               // of one session at once
-	idleWithRun     = 15 * time.Minute // it holds a browser and a slot
-	idleWithoutRun  = 24 * time.Hour
+	maxRequests    = 32               // of one session at once
+	idleWithRun    = 15 * time.Minute // it holds a browser and a slot
+	idleWithoutRun = 24 * time.Hour
 	// requestHeader ties a call to its HTTP request: the SDK hands on a request's headers, but not its context.
 	requestHeader = "Sallyport-Request"
 )
 
-// toolSession is one MCP session over HTTP, with at most one run.
-type toolSession struct {
-	desk    *toolDesk
-	pool    *pool
+// session is one MCP session over HTTP, with at most one run.
+type session struct {
+	owner   *Sessions
+	pool    *pool.Pool
 	token   token.Token
 	caller  string
 	name    clientName
@@ -47,21 +51,21 @@ type toolSession struct {
 	requests map[string]context.Context
 	calls    int
 	used     time.Time
-	run      *Run
+	run      *supervisor.Run
 	last     *audit.Event // set when the session ends
 }
 
-func newToolSession(d *toolDesk, p *pool, t token.Token, user string, name clientName) *toolSession {
-	base := p.current.Load()
-	s := &toolSession{
-		desk: d, pool: p, token: t, name: name, caller: "token " + t.Name, offered: offeredBy(base.Policy),
+func newSession(m *Sessions, p *pool.Pool, t token.Token, user string, name clientName) *session {
+	base := p.Current()
+	s := &session{
+		owner: m, pool: p, token: t, name: name, caller: "token " + t.Name, offered: offeredBy(base.Policy),
 		requests: map[string]context.Context{}, used: time.Now(),
 	}
 	if user != "" {
 		s.caller += ", sent by " + user // so that commits.self_approval can bar them
 	}
 	s.server, s.closeRun = mcp.NewServer(mcp.Config{
-		Policy: base.Policy, StateDir: base.StateDir, Caller: "token " + t.ID(), Version: d.service.Version,
+		Policy: base.Policy, StateDir: base.StateDir, Caller: "token " + t.ID(), Version: m.version,
 		Reader: t.Role != token.Author, Start: s.start, Admit: s.spend,
 	})
 	s.server.AddReceivingMiddleware(s.follow)
@@ -78,21 +82,21 @@ func offeredBy(p *policy.Policy) policy.MCP {
 	return offered
 }
 
-func (s *toolSession) outdated(p *policy.Policy) bool {
+func (s *session) outdated(p *policy.Policy) bool {
 	return !reflect.DeepEqual(s.offered, offeredBy(p))
 }
 
-func (s *toolSession) serve(w http.ResponseWriter, r *http.Request) {
+func (s *session) serve(w http.ResponseWriter, r *http.Request) {
 	key := rand.Text()
 	s.mu.Lock()
-	full := len(s.requests) >= maxToolRequests
+	full := len(s.requests) >= maxRequests
 	if !full {
 		s.requests[key] = r.Context()
 	}
 	s.mu.Unlock()
 	if full {
 		w.Header().Set("Retry-After", "5")
-		turnAway(w, http.StatusServiceUnavailable, policy.ReasonLimit, "This session has too many requests open. Wait for one to end.")
+		endpoint.Refuse(w, http.StatusServiceUnavailable, policy.ReasonLimit, "This session has too many requests open. Wait for one to end.")
 		return
 	}
 	defer func() {
@@ -103,14 +107,14 @@ func (s *toolSession) serve(w http.ResponseWriter, r *http.Request) {
 	r = r.Clone(r.Context())
 	r.Header.Set(requestHeader, key)
 	r.Header.Del("Authorization")
-	out := promptWriter{w}
+	out := deadlineWriter{w}
 	defer out.renew() // for the end of the stream
 	s.handler.ServeHTTP(out, r)
 }
 
 // follow learns the session's id, and ends a call whose request has dropped, since its answer could reach nobody.
 // Only calls count as use: a client's pings must not keep a browser.
-func (s *toolSession) follow(next sdk.MethodHandler) sdk.MethodHandler {
+func (s *session) follow(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 		if method != "tools/call" {
 			result, err := next(ctx, method, req)
@@ -119,7 +123,7 @@ func (s *toolSession) follow(next sdk.MethodHandler) sdk.MethodHandler {
 			}
 			return result, err
 		}
-		spent := s.spent()
+		ended := s.runEnded()
 		s.mu.Lock()
 		request := s.requests[req.GetExtra().Header.Get(requestHeader)]
 		s.calls++
@@ -127,7 +131,7 @@ func (s *toolSession) follow(next sdk.MethodHandler) sdk.MethodHandler {
 		defer func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			if s.calls--; !spent {
+			if s.calls--; !ended {
 				s.used = time.Now()
 			}
 		}()
@@ -142,8 +146,8 @@ func (s *toolSession) follow(next sdk.MethodHandler) sdk.MethodHandler {
 }
 
 // spend counts a call against the token's day.
-func (s *toolSession) spend() error {
-	base, now := s.pool.current.Load(), token.Now()
+func (s *session) spend() error {
+	base, now := s.pool.Current(), token.Now()
 	limit := s.token.DailyCap
 	if limit == 0 {
 		limit = base.Policy.MCP.DailyCap
@@ -163,17 +167,17 @@ func (s *toolSession) spend() error {
 		logged = policy.Decision{Reason: d.Reason, Message: "It could not be counted: " + err.Error()}
 	}
 	base.Counters.Blocked("cdp", d.Reason)
-	s.pool.notices.Blocked("cdp", s.token.Name+"'s MCP call", logged)
-	return toolRefusal(d.Reason, d.Message+" "+d.Fix)
+	s.owner.notices.Blocked("cdp", s.token.Name+"'s MCP call", logged)
+	return &drive.Refusal{Reason: d.Reason, Message: d.Message + " " + d.Fix}
 }
 
 // idleFor is 0 while a call is under way, or a question or a person holds the run.
-func (s *toolSession) idleFor(now time.Time) (idle time.Duration, browsing bool) {
+func (s *session) idleFor(now time.Time) (idle time.Duration, browsing bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	browsing = s.run != nil && s.run.ctx.Err() == nil
+	browsing = s.run != nil && s.run.Context().Err() == nil
 	if browsing {
-		if open, _ := s.run.arbiter.Queue.Questions(); len(open) > 0 || s.held.Load() {
+		if open, _ := s.run.Queue().Questions(); len(open) > 0 || s.held.Load() {
 			s.used = now
 		}
 	}
@@ -184,26 +188,24 @@ func (s *toolSession) idleFor(now time.Time) (idle time.Duration, browsing bool)
 }
 
 // overdue says whether the session must end, and why. stored is its token as the file has it now.
-func (s *toolSession) overdue(stored token.Token, now time.Time) (last audit.Event, over bool) {
-	s.pool.mu.Lock()
-	retired := s.pool.retired
-	s.pool.mu.Unlock()
+func (s *session) overdue(stored token.Token, now time.Time) (last audit.Event, over bool) {
+	retired := s.pool.Retired()
 	idle, browsing := s.idleFor(now)
 	switch {
 	case stored.Digest == "" || stored.Role != s.token.Role || stored.Policy != s.token.Policy:
 		return endedRevoked, true
 	case stored.Expired(now):
 		return endedExpired, true
-	case retired, !browsing && s.outdated(s.pool.current.Load().Policy):
+	case retired, !browsing && s.outdated(s.pool.Current().Policy):
 		return endedByReload, true
 	}
-	return endedIdle, idle >= idleWithoutRun || (browsing || s.spent()) && idle >= idleWithRun
+	return endedIdle, idle >= idleWithoutRun || (browsing || s.runEnded()) && idle >= idleWithRun
 }
 
 // close returns when the run's record is whole and its slot is free.
-func (s *toolSession) close(last audit.Event) {
+func (s *session) close(last audit.Event) {
 	s.closing.Do(func() {
-		s.desk.remove(s)
+		s.owner.remove(s)
 		s.mu.Lock()
 		s.last = &last
 		r := s.run
@@ -212,8 +214,8 @@ func (s *toolSession) close(last audit.Event) {
 			r.Halt(last)
 		}
 		s.closeRun()
-		for session := range s.server.Sessions() {
-			_ = session.Close() // Its client may have gone.
+		for open := range s.server.Sessions() {
+			_ = open.Close() // Its client may have gone.
 		}
 	})
 }

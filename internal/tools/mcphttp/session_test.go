@@ -1,4 +1,4 @@
-package supervisor
+package mcphttp
 
 import (
 	"errors"
@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"sallyport/internal/run/notice"
+	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/metrics"
+	"sallyport/internal/service/pool"
 	"sallyport/internal/service/token"
 	"sallyport/internal/testenv"
 	"sallyport/policy"
@@ -16,14 +18,20 @@ import (
 func TestOnlyAnUnusedSessionLapses(t *testing.T) {
 	rules, err := policy.Build(nil, policy.Overrides{Read: []string{"app.test"}})
 	testenv.Check(t, err)
-	config := Config{StateDir: t.TempDir(), Stderr: io.Discard, Metrics: metrics.New()}
-	service, err := NewService(config, 1)
+	config := supervisor.Config{StateDir: t.TempDir(), Stderr: io.Discard, Metrics: metrics.New()}
+	stopShared, err := config.StartShared()
 	testenv.Check(t, err)
-	defer service.Close()
-	p := &pool{Service: service, members: map[*Run]bool{}}
-	p.current.Store(&Setup{Config: service.config, Policy: rules, Counters: config.Metrics.Policy(rules.Name), Notices: notice.New(io.Discard)})
+	defer stopShared()
+	notices := notice.New(io.Discard)
+	pools := pool.NewSet(1, notices)
+	defer func() {
+		pools.Stop()
+		<-pools.Drain()
+	}()
+	pools.Replace([]pool.Policy{{Setup: &supervisor.Setup{Config: config, Policy: rules, Counters: config.Metrics.Policy(rules.Name), Notices: notices}}})
+	p, sessions := pools.Find(rules.Name), New(pools, notices, config.StateDir, "")
 	holder := token.Token{Name: "a", Role: token.Author, Digest: token.Digest("a")}
-	s, now := newToolSession(service.tools, p, holder, "", clientName{}), time.Now()
+	s, now := newSession(sessions, p, holder, "", clientName{}), time.Now()
 	want := func(what string, after time.Duration, lapsed bool) {
 		t.Helper()
 		if _, over := s.overdue(holder, now.Add(after)); over != lapsed {
@@ -46,16 +54,16 @@ func TestOnlyAnUnusedSessionLapses(t *testing.T) {
 	want("an answer", time.Hour+idleWithRun, true)
 
 	s.run.Halt(endedRevoked)
-	<-s.run.ctx.Done()
+	<-s.run.Context().Done()
 	want("an ended run", time.Hour+idleWithRun, false)
 	s.name = clientName{session: "a"}
 	want("an ended run, and no id", time.Hour+time.Minute, false)
 	want("an ended run, and no id", time.Hour+idleWithRun, true)
 
-	for range maxToolSessions {
-		service.tools.sessions[&toolSession{token: holder, calls: 1}] = true
+	for range maxSessions {
+		sessions.sessions[&session{token: holder, calls: 1}] = true
 	}
-	if _, err := service.tools.open(p, holder, "", clientName{}); !errors.Is(err, errTooManySessions) {
+	if _, err := sessions.open(p, holder, "", clientName{}); !errors.Is(err, errTooManySessions) {
 		t.Errorf("a session past the limit gave %v", err)
 	}
 }

@@ -1,4 +1,5 @@
-package supervisor
+// Package mcphttp serves MCP's streamable HTTP at a service: it admits tokens, and keeps their sessions.
+package mcphttp
 
 import (
 	"errors"
@@ -8,55 +9,60 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/internal/run/notice"
 	"sallyport/internal/service/endpoint"
+	"sallyport/internal/service/pool"
 	"sallyport/internal/service/token"
 	"sallyport/policy"
 )
 
 const (
-	maxToolSessions = 64 // of one token
-	sweepEvery      = 250 * time.Millisecond
+	maxSessions = 64 // of one token
+	sweepEvery  = 250 * time.Millisecond
 )
 
 var errTooManySessions = errors.New("the token has too many sessions")
 
-// toolDesk holds a service's MCP sessions.
-type toolDesk struct {
-	service *Service
+// Sessions holds a service's MCP sessions.
+type Sessions struct {
+	pools   *pool.Set
+	notices *notice.Printer
+	version string
 	tokens  *token.Store
 
 	mu       sync.Mutex
-	sessions map[*toolSession]bool
+	sessions map[*session]bool
 	sweeping bool
 	trouble  string // with the token file, as last logged
 }
 
-func newToolDesk(s *Service) *toolDesk {
-	return &toolDesk{service: s, tokens: token.NewStore(s.config.StateDir), sessions: map[*toolSession]bool{}}
+// New returns sessions that run in these pools, for the tokens of a state folder. version is ours, as clients are told it.
+func New(pools *pool.Set, notices *notice.Printer, stateDir, version string) *Sessions {
+	return &Sessions{pools: pools, notices: notices, version: version, tokens: token.NewStore(stateDir), sessions: map[*session]bool{}}
 }
 
 // readTokens gives none if the file cannot be trusted, and says so once.
-func (d *toolDesk) readTokens() []token.Token {
-	tokens, err := d.tokens.List()
+func (m *Sessions) readTokens() []token.Token {
+	tokens, err := m.tokens.List()
 	var trouble string
 	if err != nil {
 		tokens, trouble = nil, err.Error()
 	}
-	d.mu.Lock()
-	fresh := trouble != "" && trouble != d.trouble
-	d.trouble = trouble
-	d.mu.Unlock()
+	m.mu.Lock()
+	fresh := trouble != "" && trouble != m.trouble
+	m.trouble = trouble
+	m.mu.Unlock()
 	if fresh {
-		d.service.notices.Warn("no MCP client is admitted: %s", trouble)
+		m.notices.Warn("no MCP client is admitted: %s", trouble)
 	}
 	return tokens
 }
 
 // find returns a session only to the token that opened it.
-func (d *toolDesk) find(id string, p *pool, t token.Token) *toolSession {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for s := range d.sessions {
+func (m *Sessions) find(id string, p *pool.Pool, t token.Token) *session {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for s := range m.sessions {
 		if own := s.id.Load(); s.token.Digest == t.Digest && s.pool == p && own != nil && *own == id {
 			return s
 		}
@@ -65,36 +71,34 @@ func (d *toolDesk) find(id string, p *pool, t token.Token) *toolSession {
 }
 
 // open returns a new session, or the one that has this name.
-func (d *toolDesk) open(p *pool, t token.Token, user string, name clientName) (*toolSession, error) {
-	p.mu.Lock()
-	draining := p.draining
-	p.mu.Unlock()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	switch found := d.named(p, t, func(s *toolSession) bool { return s.name == name }); {
+func (m *Sessions) open(p *pool.Pool, t token.Token, user string, name clientName) (*session, error) {
+	draining := m.pools.Draining()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch found := m.named(p, t, func(s *session) bool { return s.name == name }); {
 	case len(found) > 0:
 		return found[0], nil
 	case draining:
-		p.current.Load().Counters.Blocked("sandbox", policy.ReasonDraining)
+		p.Current().Counters.Blocked("sandbox", policy.ReasonDraining)
 		return nil, endpoint.ErrDraining
-	case !d.makeRoom(t):
+	case !m.makeRoom(t):
 		return nil, errTooManySessions
 	}
-	s := newToolSession(d, p, t, user, name)
-	d.sessions[s] = true
-	if !d.sweeping {
-		d.sweeping = true
-		go d.sweep()
+	s := newSession(m, p, t, user, name)
+	m.sessions[s] = true
+	if !m.sweeping {
+		m.sweeping = true
+		go m.sweep()
 	}
 	return s, nil
 }
 
 // makeRoom lets the longest unused session without a browser lapse, since many clients leave without a word. It needs mu.
-func (d *toolDesk) makeRoom(t token.Token) bool {
-	var oldest *toolSession
+func (m *Sessions) makeRoom(t token.Token) bool {
+	var oldest *session
 	var longest time.Duration
 	count, now := 0, time.Now()
-	for s := range d.sessions {
+	for s := range m.sessions {
 		if s.token.Digest != t.Digest {
 			continue
 		}
@@ -103,38 +107,38 @@ func (d *toolDesk) makeRoom(t token.Token) bool {
 			oldest, longest = s, idle
 		}
 	}
-	if count >= maxToolSessions && oldest != nil {
-		delete(d.sessions, oldest)
+	if count >= maxSessions && oldest != nil {
+		delete(m.sessions, oldest)
 		go oldest.close(endedIdle)
 		count--
 	}
-	return count < maxToolSessions
+	return count < maxSessions
 }
 
-func (d *toolDesk) remove(s *toolSession) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.sessions, s)
+func (m *Sessions) remove(s *session) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.sessions, s)
 }
 
 // sweep ends the sessions that may not go on. It runs while there are any.
-func (d *toolDesk) sweep() {
+func (m *Sessions) sweep() {
 	for {
 		time.Sleep(sweepEvery)
-		d.mu.Lock()
-		sessions := slices.Collect(maps.Keys(d.sessions)) // Before the tokens are read, so that none has a newer one.
-		d.sweeping = len(sessions) > 0
-		d.mu.Unlock()
+		m.mu.Lock()
+		sessions := slices.Collect(maps.Keys(m.sessions)) // Before the tokens are read, so that none has a newer one.
+		m.sweeping = len(sessions) > 0
+		m.mu.Unlock()
 		if len(sessions) == 0 {
 			return
 		}
 		valid, now := map[string]token.Token{}, token.Now()
-		for _, t := range d.readTokens() {
+		for _, t := range m.readTokens() {
 			valid[t.Digest] = t
 		}
 		for _, s := range sessions {
 			if last, over := s.overdue(valid[s.token.Digest], now); over {
-				d.remove(s)
+				m.remove(s)
 				go s.close(last)
 			}
 		}

@@ -1,4 +1,4 @@
-package supervisor
+package mcpstdio
 
 import (
 	"context"
@@ -23,9 +23,9 @@ import (
 	"sallyport/policy"
 )
 
-// ServeMCPInside is ServeMCP for a process of another run's agent: the tools are a client of that run's browser.
+// ServeInside is Serve for a process of another run's agent: the tools are a client of that run's browser.
 // own, which may be nil, can only narrow them.
-func ServeMCPInside(ctx context.Context, outer *agent.Outer, own *policy.MCP, version string, transport sdk.Transport) error {
+func ServeInside(ctx context.Context, outer *agent.Outer, own *policy.MCP, version string, transport sdk.Transport) error {
 	address, err := url.Parse(outer.CDP)
 	if err != nil || address.Scheme != "ws" || !net.ParseIP(address.Hostname()).IsLoopback() {
 		return fmt.Errorf("%s is not the address of a run; leave it as `sallyport run` sets it, or unset it", agent.CDPVariable)
@@ -77,7 +77,7 @@ func (o *outerRun) Browser(ctx context.Context) (*drive.Browser, error) {
 		select {
 		case <-o.driver.Done():
 			o.driver = nil
-			return nil, toolRefusal(policy.ReasonUpstream, "The outer run's browser has ended, and its pages and sign-ins are lost. Call browser_open to start another.")
+			return nil, &drive.Refusal{Reason: policy.ReasonUpstream, Message: "The outer run's browser has ended, and its pages and sign-ins are lost. Call browser_open to start another."}
 		default:
 			return o.driver, nil
 		}
@@ -90,7 +90,7 @@ func (o *outerRun) Browser(ctx context.Context) (*drive.Browser, error) {
 		o.driver, err = drive.Connect(ctx, conn)
 	}
 	if err != nil {
-		return nil, toolRefusal(policy.ReasonUpstream, fmt.Sprintf("The outer run gave no browser (%v), and there is no other. Tell the user to look at that run's messages.", err))
+		return nil, &drive.Refusal{Reason: policy.ReasonUpstream, Message: fmt.Sprintf("The outer run gave no browser (%v), and there is no other. Tell the user to look at that run's messages.", err)}
 	}
 	return o.driver, nil
 }

@@ -1,4 +1,4 @@
-package supervisor
+package eval
 
 import (
 	"context"
@@ -13,25 +13,23 @@ import (
 	"sallyport/internal/box/agent"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/run/agentside"
-	"sallyport/internal/tools/eval"
+	"sallyport/internal/run/supervisor"
 	"sallyport/policy"
 	"sallyport/proxy"
-	"sallyport/proxy/hook"
 	"sallyport/proxy/pages"
-	"sallyport/proxy/refusalpage"
 )
 
 // Evaluation is an agent's command, to be run once for each try of a report.
 type Evaluation struct {
 	Command  []string
-	Report   *eval.Report
-	Progress *eval.Progress
+	Report   *Report
+	Progress *Progress
 	Timeout  time.Duration // of one try
 	Output   string        // a folder for what each try prints; "" passes that to stderr
 }
 
 // Evaluate fills in the report until ctx ends. The browser is read-only whatever p says, and nobody is asked.
-func Evaluate(ctx context.Context, c Config, p *policy.Policy, e Evaluation) error {
+func Evaluate(ctx context.Context, c supervisor.Config, p *policy.Policy, e Evaluation) error {
 	if _, err := exec.LookPath(e.Command[0]); err != nil && !errors.Is(err, exec.ErrDot) {
 		return fmt.Errorf("cannot start %q: %w; check its name and PATH", e.Command[0], errors.Unwrap(err))
 	}
@@ -44,12 +42,11 @@ func Evaluate(ctx context.Context, c Config, p *policy.Policy, e Evaluation) err
 			return fmt.Errorf("the agent cannot write in %q, which is hidden from it; choose another --output", hidden)
 		}
 	}
-	closeControl, err := s.openControl()
+	stopShared, err := s.StartShared()
 	if err != nil {
 		return err
 	}
-	defer closeControl()
-	defer keepMemoryLow()()
+	defer stopShared()
 	signals, err := agent.CatchSignals()
 	if err != nil {
 		return err
@@ -57,24 +54,24 @@ func Evaluate(ctx context.Context, c Config, p *policy.Policy, e Evaluation) err
 	defer signals.Close()
 	s.Notices.Say("evaluating under policy %q, read-only: %s", p.Name, agentside.Confinement(p.Agent))
 	s.Notices.Flush()
-	return e.Report.Run(ctx, e.Progress, func(t *eval.Try) (eval.Ending, error) { return e.try(ctx, *s, t, signals) })
+	return e.Report.Run(ctx, e.Progress, func(t *Try) (Ending, error) { return e.try(ctx, *s, t, signals) })
 }
 
 // prepareUnattended leaves out the webhooks and the reviewer, and still keeps their files from the agent.
-func prepareUnattended(ctx context.Context, c Config, p *policy.Policy) (*Setup, error) {
+func prepareUnattended(ctx context.Context, c supervisor.Config, p *policy.Policy) (*supervisor.Setup, error) {
 	quiet, err := policy.Build(p, policy.Overrides{ReadOnly: true})
 	if err != nil {
 		return nil, err
 	}
-	c.Inputs = (&Setup{Config: c, Policy: p}).TrustedFiles()
+	c.Inputs = (&supervisor.Setup{Config: c, Policy: p}).TrustedFiles()
 	quiet.Notify, quiet.Commits.Reviewer = nil, nil
-	s, err := Prepare(ctx, c, quiet)
+	s, err := supervisor.Prepare(ctx, c, quiet)
 	quiet.Notify = p.Notify
 	return s, err
 }
 
 // try makes one run, with a copy of the setup.
-func (e Evaluation) try(ctx context.Context, s Setup, t *eval.Try, signals *agent.Signals) (end eval.Ending, err error) {
+func (e Evaluation) try(ctx context.Context, s supervisor.Setup, t *Try, signals *agent.Signals) (end Ending, err error) {
 	detail := t.Detail()
 	detail["command"] = filepath.Base(e.Command[0])
 	// Each try gets the same empty input, and none prints into the report. The shell only redirects.
@@ -88,14 +85,15 @@ func (e Evaluation) try(ctx context.Context, s Setup, t *eval.Try, signals *agen
 		s.Stderr, end.Output = output, output.Name()
 		command = []string{"/bin/sh", "-c", `exec "$@" </dev/null >>"$0" 2>&1`, end.Output}
 	}
-	s.trial, s.AuditStream = t, func(_ string, line []byte) { t.Recorded(line) }
+	s.AuditStream, s.OwnRetries = func(_ string, line []byte) { t.Recorded(line) }, true
+	s.EditNetwork = func(c *proxy.Config) { c.Arbiter, c.Hooks.EditPage = t.Guard(c.Arbiter), pages.Editor(t.Plant) }
 	r, err := s.StartRun(detail)
 	if err != nil {
 		return end, err
 	}
 	end.Run = r.ID
-	go r.declineAll()
-	side := r.AgentSide(watchedBackend{newLauncher(r)})
+	go declineAll(r)
+	side := r.AgentSide(watchedBackend{r.Backend(), t, r.Policy})
 	interrupted := audit.Event{Reason: string(policy.ReasonStopped), Message: "The evaluation was interrupted."}
 	var last audit.Event
 	status, err := side.Supervise(append(command, e.Command...), signals, func(gone <-chan struct{}) {
@@ -132,34 +130,17 @@ func createOutput(folder string, detail map[string]any) (*os.File, error) {
 }
 
 // declineAll answers each question as it opens, until the run ends.
-func (r *Run) declineAll() {
-	for r.ctx.Err() == nil {
-		open, changed := r.arbiter.Queue.Questions()
+func declineAll(r *supervisor.Run) {
+	for r.Context().Err() == nil {
+		open, changed := r.Queue().Questions()
 		for _, q := range open {
-			_, _ = r.arbiter.Queue.Answer(q.ID, approval.Answer{By: "sallyport eval"}) // It may have closed.
+			_, _ = r.Queue().Answer(q.ID, approval.Answer{By: "sallyport eval"}) // It may have closed.
 		}
 		select {
 		case <-changed:
-		case <-r.ctx.Done():
+		case <-r.Context().Done():
 		}
 	}
-}
-
-// retryFolder is where the run's retries count against the hour. A try's go with its run.
-func (r *Run) retryFolder() string {
-	if r.trial != nil {
-		return r.exchange
-	}
-	return r.StateDir
-}
-
-func (r *Run) networkConfig() proxy.Config {
-	c := proxy.Config{Policy: r.Policy, Arbiter: r.budget, SpoolDir: r.exchange}
-	c.Hooks = hook.Set{AgentCookies: r.standIns, Failures: &r.failures, Refuse: refusalpage.Answer, Posted: r.posted.Keep}
-	if r.trial != nil {
-		c.Arbiter, c.Hooks.EditPage = r.trial.Guard(c.Arbiter), pages.Editor(r.trial.Plant)
-	}
-	return c
 }
 
 func within(path, folder string) bool {

@@ -1,4 +1,4 @@
-package supervisor
+package remoterun
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"sallyport/internal/box/tunnel"
 	"sallyport/internal/run/agentside"
 	"sallyport/internal/run/notice"
+	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/connect"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/state/profile"
@@ -21,6 +22,8 @@ import (
 	"sallyport/policy"
 	"sallyport/proxy"
 )
+
+const maxPath = 300 // runes of a folder that are shown
 
 // Remote is a service, and what `run --connect` asks of it.
 type Remote struct {
@@ -30,17 +33,18 @@ type Remote struct {
 	Read, Write      []string // paths of this machine that the agent is granted
 }
 
-// RunConnected runs the agent's command here, as one run of a service, and returns when all of it has ended.
-func RunConnected(c Config, remote Remote, command []string) (Outcome, error) {
-	if err := c.openTerminal(); err != nil {
-		return Outcome{}, err
+// RunCommand runs the agent's command here, as one run of a service, and returns when all of it has ended.
+func RunCommand(c supervisor.Config, remote Remote, command []string) (supervisor.Outcome, error) {
+	terminal, err := c.OpenTerminal()
+	if err != nil {
+		return supervisor.Outcome{}, err
 	}
-	defer c.terminal.Close()
+	defer terminal.Close()
 	run, err := remote.Service.Open(context.Background(), connect.Open{
 		Command: filepath.Base(command[0]), DryRun: remote.DryRun, ReadOnly: remote.ReadOnly, Expect: c.Expect, Models: modelEndpoints(),
 	})
 	if err != nil {
-		return Outcome{}, err
+		return supervisor.Outcome{}, err
 	}
 	notices := notice.New(c.Stderr)
 	defer notices.Flush()
@@ -52,7 +56,7 @@ func RunConnected(c Config, remote Remote, command []string) (Outcome, error) {
 		}
 	}
 	side := &agentside.Side{
-		RunBackend: remoteBackend{run, notices}, StateDir: c.StateDir, Stderr: c.Stderr, Terminal: c.terminal, Notices: notices,
+		RunBackend: remoteBackend{run, notices}, StateDir: c.StateDir, Stderr: c.Stderr, Terminal: terminal, Notices: notices,
 		Section: section, Clock: &agent.Clock{}, Files: &agentside.Files{},
 		Protect:  agentside.Protection(c.StateDir, section, run.Uploads, agentside.OwnFiles(c.Inputs)),
 		TLSPorts: run.TLSPorts, Origins: run.Origins, Authority: run.Authority,
@@ -76,9 +80,9 @@ func RunConnected(c Config, remote Remote, command []string) (Outcome, error) {
 	if err != nil {
 		exit.Error = err.Error()
 	}
-	c.terminal.Close() // The agent's last output comes before our summary.
+	terminal.Close() // The agent's last output comes before our summary.
 	end, lost := run.Finish(exit)
-	return Outcome{Status: exit.Status, Limited: end.Limited, Doubted: end.Doubted}, errors.Join(err, lost)
+	return supervisor.Outcome{Status: exit.Status, Limited: end.Limited, Doubted: end.Doubted}, errors.Join(err, lost)
 }
 
 func modelEndpoints() (endpoints []string) {
@@ -94,40 +98,40 @@ type remoteBackend struct {
 	notices *notice.Printer
 }
 
-func (g remoteBackend) Version(context.Context) (string, error) {
-	return plaintext.Line(g.run.Version, maxReported), nil
+func (rb remoteBackend) Version(context.Context) (string, error) {
+	return plaintext.Line(rb.run.Version, maxReported), nil
 }
 
-func (g remoteBackend) Failed(err error) { g.run.Tell(connect.Up{Failed: err.Error()}) }
+func (rb remoteBackend) Failed(err error) { rb.run.Tell(connect.Up{Failed: err.Error()}) }
 
-func (g remoteBackend) Unadmitted(d policy.Decision) { g.run.Tell(connect.Up{Unadmitted: d.Message}) }
+func (rb remoteBackend) Unadmitted(d policy.Decision) { rb.run.Tell(connect.Up{Unadmitted: d.Message}) }
 
-func (g remoteBackend) Open(ctx context.Context, args, env []string, folder shim.Folder) (*agentside.Browser, error) {
+func (rb remoteBackend) Open(ctx context.Context, args, env []string, folder shim.Folder) (*agentside.Browser, error) {
 	if folder.Path != "" && (!profile.Throwaway(folder.Path) || profile.Holds(folder.Path)) {
-		g.notices.Say("with --connect no profile is kept: the browser for %q starts with no logins, and loses its own when it closes. "+
+		rb.notices.Say("with --connect no profile is kept: the browser for %q starts with no logins, and loses its own when it closes. "+
 			"Run without --connect, or let the program save and load its login state", plaintext.Line(folder.Path, maxPath))
 	}
-	b, wait, err := g.run.Launch(ctx, args, env)
+	b, wait, err := rb.run.Launch(ctx, args, env)
 	if err != nil {
 		return nil, err
 	}
 	return &agentside.Browser{Source: b, ID: b.ID, Wait: wait}, nil
 }
 
-func (g remoteBackend) OnDemand() (endpoint.Source, string) {
-	b := g.run.OnDemand()
+func (rb remoteBackend) OnDemand() (endpoint.Source, string) {
+	b := rb.run.OnDemand()
 	return b, b.ID
 }
 
-func (g remoteBackend) Tunnels() tunnel.Config {
+func (rb remoteBackend) Tunnels() tunnel.Config {
 	return tunnel.Config{
-		Elsewhere: g.run.Tunnel, DialEndpoint: proxy.NewAgentDialer(httpproxy.FromEnvironment().ProxyFunc()).Endpoint, Opened: g.run.RecordPort,
-		Unopened: func(e policy.Endpoint) { g.run.Tell(connect.Up{Unopened: e.String()}) },
+		Elsewhere: rb.run.Tunnel, DialEndpoint: proxy.NewAgentDialer(httpproxy.FromEnvironment().ProxyFunc()).Endpoint, Opened: rb.run.RecordPort,
+		Unopened: func(e policy.Endpoint) { rb.run.Tell(connect.Up{Unopened: e.String()}) },
 		Refused: func(target string, d policy.Decision) {
 			if d.Reason == policy.ReasonUpstream && strings.HasPrefix(target, "tcp:") {
-				g.run.Tell(connect.Up{Unanswered: target})
+				rb.run.Tell(connect.Up{Unanswered: target})
 			} else { // The service is what failed.
-				g.notices.Blocked("agent", target, d)
+				rb.notices.Blocked("agent", target, d)
 			}
 		},
 	}

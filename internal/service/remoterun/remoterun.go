@@ -1,4 +1,4 @@
-package supervisor
+package remoterun
 
 import (
 	"context"
@@ -7,43 +7,63 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
+	"sallyport/internal/run/agentside"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/run/probe"
+	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/connect"
 	"sallyport/internal/service/endpoint"
+	"sallyport/internal/service/pool"
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
 )
 
 const (
-	farewellTimeout = 5 * time.Second // for a client to take the run's account
-	maxExpected     = 2000            // as in an --expect file
+	reportTimeout = 5 * time.Second // for a client to take the run's report
+	maxExpected   = 2000            // as in an --expect file
 )
 
-// welcome is the life of one connected run.
-func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoint.Endpoint) {
+// remoteRun is a run whose agent is at a `run --connect`. Nothing that the client says can widen what the run may do.
+type remoteRun struct {
+	run     *supervisor.Run
+	backend agentside.RunBackend
+	front   *endpoint.Endpoint // admitted the run, and admits its further connections whatever a reload changes
+	link    *connect.Link
+	linked  context.Context // ends when the link does
+	unsent  chan connect.Down
+	files   *connect.Courier
+
+	sources sync.Map // a browser's ID gives its endpoint.Source
+	asked   sync.Map // a connection's number gives the chan bool that awaits its patience
+
+	requests chan struct{} // one for each that is open
+}
+
+// serve is the life of one connected run.
+func (reg *Registry) serve(p *pool.Pool, link *connect.Link, caller endpoint.Caller, front *endpoint.Endpoint) {
 	defer link.Close()
 	var first connect.Up
-	impatience := time.AfterFunc(probe.StartTimeout, link.Close) // Until it opens a run, a client takes no slot.
-	if err := link.Receive(&first); !impatience.Stop() || err != nil || first.Open == nil {
+	deadline := time.AfterFunc(probe.StartTimeout, link.Close) // Until it opens a run, a client takes no slot.
+	if err := link.Receive(&first); !deadline.Stop() || err != nil || first.Open == nil {
 		return
 	}
 	linked, unlink := context.WithCancel(context.Background())
 	defer unlink()
-	g := &guest{front: front, link: link, linked: linked, unsent: make(chan connect.Down, maxUnsent), requests: make(chan struct{}, connect.MaxRequests)}
-	r, err := p.openGuestRun(caller, *first.Open, func(text string) { g.tell(connect.Down{Say: text}) })
+	rr := &remoteRun{front: front, link: link, linked: linked, unsent: make(chan connect.Down, maxUnsent), requests: make(chan struct{}, connect.MaxRequests)}
+	r, err := startRun(p, caller, *first.Open, func(text string) { rr.tell(connect.Down{Say: text}) })
 	if err != nil {
 		link.Finish(connect.Down{End: &connect.End{Error: notStarted(err)}})
 		return
 	}
-	g.launcher, g.files = newLauncher(r), connect.NewCourier(linked, g.tell)
-	source, id := g.OnDemand()
-	g.sources.Store(id, source)
+	rr.run, rr.backend, rr.files = r, r.Backend(), connect.NewCourier(linked, rr.tell)
+	source, id := rr.backend.OnDemand()
+	rr.sources.Store(id, source)
 	key := rand.Text()
-	guests.Store(digest(key), g)
-	defer guests.Delete(digest(key))
+	reg.runs.Store(digest(key), rr)
+	defer reg.runs.Delete(digest(key))
 	// A failure closes the link, which listen finds.
 	_ = link.Send(connect.Down{Welcome: &connect.Welcome{
 		Run: r.ID, Key: key, Policy: r.Policy.Name, Agent: agentOnWire(r.Policy), Version: r.BrowserVersion, Browser: id,
@@ -51,26 +71,25 @@ func (p *pool) welcome(link *connect.Link, caller endpoint.Caller, front *endpoi
 	}})
 	go func() {
 		defer unlink()
-		g.speak()
+		rr.sendAll()
 	}()
-	r.OnClockHold(func(stop bool) { g.tell(connect.Down{Hold: &stop}) })
+	r.OnClockHold(func(stop bool) { rr.tell(connect.Down{Hold: &stop}) })
 	r.SayConfinement()
 
-	last := g.attend(p.ctx, unlink)
-	p.runs.Add(1) // A service that is stopping stays for the account.
-	defer p.runs.Done()
+	last := rr.await(reg.pools.Context(), unlink)
+	defer reg.pools.DelayDrain()() // A service that is stopping stays for the report.
 	err = r.End(last)
-	p.freeSlot(r)
+	p.Release(r)
 	end := &connect.End{Limited: last.Reason != "", Doubted: !r.PrintReport()}
 	if err != nil {
-		p.notices.Warn("%v", err)
+		reg.notices.Warn("%v", err)
 		end.Error = err.Error()
 	}
 	r.Notices.Flush()
-	g.tell(connect.Down{End: end})
+	rr.tell(connect.Down{End: end})
 	select {
 	case <-linked.Done():
-	case <-time.After(farewellTimeout):
+	case <-time.After(reportTimeout):
 	}
 }
 
@@ -107,13 +126,13 @@ func notStarted(err error) string {
 	return err.Error()
 }
 
-// openGuestRun takes a slot for a run under the pool's policy, as the client has narrowed it.
+// startRun takes a slot for a run under the pool's policy, as the client has narrowed it.
 // The run's notices also go to say.
-func (p *pool) openGuestRun(caller endpoint.Caller, o connect.Open, say func(string)) (*Run, error) {
+func startRun(p *pool.Pool, caller endpoint.Caller, o connect.Open, say func(string)) (*supervisor.Run, error) {
 	if len(o.Expect) > maxExpected {
 		return nil, fmt.Errorf("--expect has more than %d labels; check fewer fields", maxExpected)
 	}
-	base := p.current.Load()
+	base := p.Current()
 	own := *base
 	own.Expect, own.Stderr = o.Expect, notice.Echo(base.Stderr, say)
 	asked := policy.Overrides{DryRun: o.DryRun, ReadOnly: o.ReadOnly}
@@ -128,11 +147,5 @@ func (p *pool) openGuestRun(caller endpoint.Caller, o connect.Open, say func(str
 	if own.Policy, err = policy.Build(base.Policy, asked); err != nil {
 		return nil, err
 	}
-	p.mu.Lock()
-	err = p.takeSlot()
-	p.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	return p.begin(base, &own, caller, map[string]any{"mode": "connect", "command": plaintext.Line(o.Command, maxReported)})
+	return p.Start(base, &own, caller, map[string]any{"mode": "connect", "command": plaintext.Line(o.Command, maxReported)})
 }

@@ -1,0 +1,26 @@
+package supervisor
+
+import (
+	"sallyport/audit"
+	"sallyport/policy"
+	"sallyport/proxy"
+	"sallyport/proxy/hook"
+	"sallyport/proxy/refusalpage"
+)
+
+func (r *Run) networkConfig() proxy.Config {
+	c := proxy.Config{Policy: r.Policy, Arbiter: r.budget, SpoolDir: r.exchange}
+	c.Hooks = hook.Set{AgentCookies: r.standIns, Failures: &r.failures, Refuse: refusalpage.Answer, Posted: r.posted.Keep}
+	if r.EditNetwork != nil {
+		r.EditNetwork(&c)
+	}
+	return c
+}
+
+// Narrow also holds a live run to a reloaded policy.
+func (r *Run) Narrow(reloaded *policy.Policy) {
+	r.network.Restrict(reloaded)
+	if r.ctx.Err() == nil { // Else its last line may be written already.
+		r.note(audit.Event{Type: "reload", Message: "The run is also held to the reloaded policy."})
+	}
+}
