@@ -10,13 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
-	"sallyport/internal/box/linux"
-
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/linux"
 )
 
 const (
@@ -41,21 +40,15 @@ type Box struct {
 	listener net.Listener
 	done     chan struct{}
 	err      error
-	group    *group // nil without limits
-
-	mu    sync.Mutex
-	ended bool
-	limit error         // that it had run into when it ended
-	cpu   time.Duration // the highest count so far
 }
 
 // Start builds a box and returns once the program runs in it. ctx bounds only
 // the start: the box lives until the program exits, Kill is called or this
-// process dies. The error is a *ForbiddenError where the system forbids boxes.
+// process dies. The error is a *StartError.
 func Start(ctx context.Context, spec Spec) (*Box, error) {
 	box, err := start(ctx, spec)
 	if err != nil {
-		return nil, fmt.Errorf("cannot start the box: %w", err)
+		return nil, &StartError{Step: stepOf(err), Err: err}
 	}
 	return box, nil
 }
@@ -75,21 +68,20 @@ func start(ctx context.Context, spec Spec) (*Box, error) {
 	defer sources.closeTrees()
 
 	box := &Box{init: initCommand(spec, id), done: make(chan struct{})}
-	if box.group, err = newGroup(spec.Limits); err != nil {
-		return nil, errors.Join(err, sources.endLoans())
-	}
 	lifeline, reports, err := box.spawn(slices.Concat(spec.Files, sources.trees))
 	if err != nil {
-		return nil, errors.Join(box.release(err), sources.endLoans())
+		return nil, errors.Join(err, sources.endLoans())
 	}
 	defer func() { _ = reports.Close() }()
 	go func() {
-		box.err = errors.Join(box.release(box.init.Wait()), sources.endLoans())
+		box.err = errors.Join(box.init.Wait(), sources.endLoans())
 		close(box.done)
 	}()
-	if err := box.confine(); err != nil {
-		box.Kill()
-		return nil, err
+	if spec.BeforeSetUp != nil {
+		if err := spec.BeforeSetUp(box.init.Process); err != nil {
+			box.Kill()
+			return nil, err
+		}
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
@@ -110,9 +102,6 @@ func start(ctx context.Context, spec Spec) (*Box, error) {
 	}
 	if err != nil {
 		box.Kill()
-		if errors.Is(box.err, ErrOutOfMemory) || errors.Is(box.err, ErrOutOfPIDs) {
-			err = box.err
-		}
 		return nil, err
 	}
 	return box, nil
@@ -141,7 +130,9 @@ func (b *Box) spawn(files []*os.File) (lifeline io.Writer, reports *os.File, err
 	defer func() { _ = initEnd.Close() }()
 	b.init.ExtraFiles = append([]*os.File{initEnd}, files...)
 	if lifeline, err = b.init.StdinPipe(); err == nil {
-		err = explain(stepNamespaces, b.init.Start())
+		if err = b.init.Start(); err != nil {
+			err = stepError{StepNamespaces, err}
+		}
 	}
 	if err != nil {
 		_ = reports.Close()
@@ -167,7 +158,7 @@ func handshake(lifeline io.Writer, reports *os.File, p plan) (net.Listener, erro
 		return nil, errors.New("its init ended without a report")
 	}
 	if r.Message != "" {
-		return nil, explain(r.Step, reportedError(r))
+		return nil, stepError{r.Step, reportedError(r)}
 	}
 	if p.ListenPort == 0 {
 		return nil, nil
@@ -185,8 +176,7 @@ func handshake(lifeline io.Writer, reports *os.File, p plan) (net.Listener, erro
 func (b *Box) Listener() net.Listener { return b.listener }
 
 // Wait returns when no process of the box is left. A program that failed gives
-// an *exec.ExitError, with status 128+N if signal N ended it, and one that
-// ran into a limit gives ErrOutOfMemory or ErrOutOfPIDs.
+// an *exec.ExitError, with status 128+N if signal N ended it.
 func (b *Box) Wait() error {
 	<-b.done
 	return b.err

@@ -45,7 +45,7 @@ func TestBoxIsNotRootOnTheHost(t *testing.T) {
 	must(t, err)
 	uid := os.Geteuid()
 	if uid == 0 {
-		uid = nobodyID
+		uid = NobodyID
 		if groups := statusField(string(status), "Groups"); groups != "" {
 			t.Errorf("the box kept root's groups %s", groups)
 		}

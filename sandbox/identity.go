@@ -7,16 +7,16 @@ import (
 	"slices"
 	"syscall"
 
-	"sallyport/internal/box/linux"
-
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/linux"
 )
 
 const (
 	// innerID is the uid and gid in the box. Chromium keeps its sandbox only if it is not 0.
 	innerID = 1000
-	// nobodyID is the host's uid and gid for a box that root started.
-	nobodyID = 65534
+	// NobodyID is the host's uid and gid for a box that root started.
+	NobodyID = 65534
 )
 
 // identity is who the box's processes are on the host.
@@ -28,7 +28,7 @@ type identity struct {
 func hostIdentity() (identity, error) {
 	own := identity{uid: os.Geteuid(), gid: os.Getegid()}
 	if own.uid == 0 && hasNobody("uid") && hasNobody("gid") {
-		return identity{uid: nobodyID, gid: nobodyID, leavesRoot: true}, nil
+		return identity{uid: NobodyID, gid: NobodyID, leavesRoot: true}, nil
 	}
 	// In a user namespace any uid can be an alias of any other. /proc belongs to
 	// the machine's real root, and shows as nobody's where root is not mapped.
@@ -36,17 +36,14 @@ func hostIdentity() (identity, error) {
 	if err := unix.Stat("/proc", &proc); err != nil {
 		return identity{}, fmt.Errorf("/proc must be mounted: %w", err)
 	}
-	if int(proc.Uid) != own.uid || own.uid == nobodyID {
+	if int(proc.Uid) != own.uid || own.uid == NobodyID {
 		return own, nil
 	}
-	return identity{}, &ForbiddenError{
-		Err:    errors.New("this user namespace maps root but no unprivileged uid for the box"),
-		Remedy: fmt.Sprintf("Run as an ordinary user, or map uid and gid %d into the namespace.", nobodyID),
-	}
+	return identity{}, stepError{StepIdentity, errors.New("this user namespace maps root but no unprivileged uid for the box")}
 }
 
 func hasNobody(kind string) bool {
 	return slices.ContainsFunc(linux.OwnIDs(kind), func(ids syscall.SysProcIDMap) bool {
-		return ids.HostID <= nobodyID && nobodyID < ids.HostID+ids.Size
+		return ids.HostID <= NobodyID && NobodyID < ids.HostID+ids.Size
 	})
 }

@@ -10,9 +10,9 @@ import (
 	"runtime"
 	"syscall"
 
-	"sallyport/internal/box/linux"
-
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/linux"
 )
 
 // initFailed is init's exit status when the failure is not the program's.
@@ -64,18 +64,18 @@ func runInit() int {
 // buildBox returns the listening socket, or -1 if the plan wants none.
 func buildBox(p plan) (listener int, err error) {
 	if err := errors.Join(linux.CloseInheritedAbove(p.lastFD()), emptyCoreDumps()); err != nil {
-		return -1, stepError{stepProc, err}
+		return -1, stepError{StepProc, err}
 	}
 	// The program gets only the descriptors that it is given.
 	if err := unix.CloseRange(reportFD, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
-		return -1, stepError{stepNamespaces, os.NewSyscallError("close_range", err)}
+		return -1, stepError{StepNamespaces, os.NewSyscallError("close_range", err)}
 	}
 	// AppArmor grants the namespaces but no capability in them, which shows here.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return -1, stepError{stepNamespaces, fmt.Errorf("make the mounts private: %w", err)}
+		return -1, stepError{StepNamespaces, fmt.Errorf("make the mounts private: %w", err)}
 	}
 	if err := unix.Sethostname([]byte(Hostname)); err != nil {
-		return -1, stepError{stepNamespaces, os.NewSyscallError("sethostname", err)}
+		return -1, stepError{StepNamespaces, os.NewSyscallError("sethostname", err)}
 	}
 	trees, err := openTrees(p.Mounts)
 	if err != nil {
@@ -121,9 +121,7 @@ func sendReport(listener int, failure error) error {
 	var r report
 	var rights []byte
 	if failure != nil {
-		at := stepError{step: stepOther}
-		errors.As(failure, &at)
-		r = report{Step: at.step, Message: failure.Error()}
+		r = report{Step: stepOf(failure), Message: failure.Error()}
 		errors.As(failure, &r.Errno)
 	} else if listener >= 0 {
 		rights = unix.UnixRights(listener)

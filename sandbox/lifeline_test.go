@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/exec"
 	"runtime"
 	"testing"
 	"time"
@@ -32,7 +33,8 @@ func superviseForever() error {
 func TestBoxEndsWithAKilledSupervisor(t *testing.T) {
 	r, w, err := os.Pipe()
 	must(t, err)
-	supervisor := scene("supervise")
+	supervisor := exec.Command("/proc/self/exe")
+	supervisor.Env = append(os.Environ(), superviseVariable+"=1")
 	supervisor.Stdout = w
 	must(t, supervisor.Start())
 	must(t, w.Close())

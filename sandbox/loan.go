@@ -19,7 +19,7 @@ type loan struct {
 // lend takes only root's own folders: root can still use one that a killed
 // supervisor left with nobody, and gets it back after the next run.
 func lend(path string, stat unix.Stat_t) (*loan, error) {
-	if stat.Uid != 0 && stat.Uid != nobodyID {
+	if stat.Uid != 0 && stat.Uid != NobodyID {
 		return nil, fmt.Errorf("it belongs to uid %d and cannot be id-mapped here; run as that user", stat.Uid)
 	}
 	folder, err := os.OpenRoot(path)
@@ -27,14 +27,14 @@ func lend(path string, stat unix.Stat_t) (*loan, error) {
 		return nil, err
 	}
 	l := &loan{folder: folder}
-	if err := l.transfer(0, nobodyID); err != nil {
+	if err := l.transfer(0, NobodyID); err != nil {
 		return nil, errors.Join(err, l.end())
 	}
 	return l, nil
 }
 
 func (l *loan) end() error {
-	return errors.Join(l.transfer(nobodyID, 0), l.folder.Close())
+	return errors.Join(l.transfer(NobodyID, 0), l.folder.Close())
 }
 
 // transfer gives one uid's files to another. It follows no symbolic link, and
@@ -52,7 +52,7 @@ func (l *loan) transfer(from uint32, to int) error {
 			return err
 		}
 		stat := info.Sys().(*syscall.Stat_t)
-		if stat.Uid != from || (to == nobodyID && !info.IsDir() && stat.Nlink > 1) {
+		if stat.Uid != from || (to == NobodyID && !info.IsDir() && stat.Nlink > 1) {
 			return nil
 		}
 		return l.folder.Lchown(name, to, to)

@@ -16,37 +16,21 @@ import (
 )
 
 const (
-	// sceneVariable makes the test binary play a supervisor in the named scene.
-	sceneVariable = "SANDBOX_TEST_SCENE"
-	ordinaryID    = 4242
+	// superviseVariable makes the test binary a supervisor.
+	superviseVariable = "SANDBOX_TEST_SUPERVISE"
+	ordinaryID        = 4242
 )
 
 func TestMain(m *testing.M) {
 	Init()
-	if scene := os.Getenv(sceneVariable); scene != "" {
-		if err := scenes[scene](); err != nil {
+	if os.Getenv(superviseVariable) != "" {
+		if err := superviseForever(); err != nil {
 			fmt.Println(err)
 			os.Exit(1)
 		}
 		os.Exit(0)
 	}
-	_, _ = CheckLimits() // On v2 it needs this process alone in its cgroup. Tests ask again.
 	os.Exit(m.Run())
-}
-
-var scenes = map[string]func() error{
-	"supervise":     superviseForever,
-	"no namespaces": startWithNoNamespacesLeft,
-	"masked proc":   startWithMaskedProc,
-	"seccomp":       startUnderSeccomp,
-	"plain":         startAndWait,
-	"no cgroups":    startWithoutCgroups,
-}
-
-func scene(name string) *exec.Cmd {
-	cmd := exec.Command("/proc/self/exe")
-	cmd.Env = append(os.Environ(), sceneVariable+"="+name)
-	return cmd
 }
 
 func startAndWait() error {

@@ -6,10 +6,10 @@ import (
 	"os"
 	"slices"
 
-	"sallyport/internal/box/linux"
-
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/linux"
 )
 
 // fallbackTunnels are put in every new network namespace by the kernel once
@@ -20,7 +20,7 @@ var fallbackTunnels = []string{"tunl0", "sit0", "gre0", "gretap0", "erspan0", "i
 // -1 if port is zero.
 func setUpNetwork(port int) (listener int, err error) {
 	if _, err := linux.RaiseLoopback(); err != nil {
-		return -1, stepError{stepNamespaces, fmt.Errorf("bring loopback up: %w", err)}
+		return -1, stepError{StepNamespaces, fmt.Errorf("bring loopback up: %w", err)}
 	}
 	links, err := netlink.LinkList()
 	if err != nil {

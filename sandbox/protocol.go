@@ -48,24 +48,7 @@ type plannedMount struct {
 // report is init's answer. An empty one means that the program runs, and comes
 // with the listener's descriptor.
 type report struct {
-	Step    step
+	Step    Step
 	Message string
 	Errno   syscall.Errno
 }
-
-// step tells apart the failures that have different remedies.
-type step string
-
-const (
-	stepNamespaces step = "namespaces"
-	stepProc       step = "proc"
-	stepOther      step = "other"
-)
-
-// stepError is a failure at a step that the system's rules may forbid.
-type stepError struct {
-	step step
-	error
-}
-
-func (e stepError) Unwrap() error { return e.error }

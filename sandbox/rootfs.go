@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"sallyport/internal/box/linux"
-
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/linux"
 )
 
 const (
@@ -36,7 +36,7 @@ func openTrees(mounts []plannedMount) ([]tree, error) {
 	for _, device := range devices {
 		fd, err := linux.CloneTree(device)
 		if err != nil {
-			return nil, stepError{stepNamespaces, fmt.Errorf("mount %s: %w", device, err)}
+			return nil, stepError{StepNamespaces, fmt.Errorf("mount %s: %w", device, err)}
 		}
 		trees = append(trees, tree{fd, device, unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NOEXEC | unix.MOUNT_ATTR_RDONLY})
 	}
@@ -61,11 +61,11 @@ func openTrees(mounts []plannedMount) ([]tree, error) {
 // enterNewRoot leaves the host's file system for a read-only one made of trees and texts.
 func enterNewRoot(trees []tree, texts map[string]string) error {
 	if err := unix.Mount("tmpfs", staging, "tmpfs", inert, "mode=755,size=1m"); err != nil {
-		return stepError{stepNamespaces, fmt.Errorf("mount the new root: %w", err)}
+		return stepError{StepNamespaces, fmt.Errorf("mount the new root: %w", err)}
 	}
 	// The kernel grants a new /proc only while the host's is still in view.
 	if err := mountFresh("proc", "/proc", ""); err != nil {
-		return stepError{stepProc, err}
+		return stepError{StepProc, err}
 	}
 	for _, scratch := range []string{"/tmp", "/dev/shm"} {
 		if err := mountFresh("tmpfs", scratch, scratchOptions); err != nil {
@@ -73,7 +73,7 @@ func enterNewRoot(trees []tree, texts map[string]string) error {
 		}
 	}
 	if err := pivot(); err != nil {
-		return stepError{stepNamespaces, err}
+		return stepError{StepNamespaces, err}
 	}
 	for path, text := range texts {
 		if err := makeFile(path, text); err != nil {
@@ -118,7 +118,7 @@ func (t tree) attach() error {
 	defer func() { _ = unix.Close(t.fd) }()
 	attributes := &unix.MountAttr{Attr_set: t.attributes, Propagation: unix.MS_PRIVATE}
 	if err := unix.MountSetattr(t.fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, attributes); err != nil {
-		return stepError{stepNamespaces, os.NewSyscallError("mount_setattr", err)}
+		return stepError{StepNamespaces, os.NewSyscallError("mount_setattr", err)}
 	}
 	if err := t.makeMountPoint(); err != nil {
 		return err

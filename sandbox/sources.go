@@ -6,9 +6,9 @@ import (
 	"os"
 	"syscall"
 
-	"sallyport/internal/box/linux"
-
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/linux"
 )
 
 // sources are a box's mounts, made ready on the host.
@@ -89,8 +89,8 @@ func mapOwnerToNobody(tree, uid, gid int) error {
 	holder := linux.Helper(&syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER,
 		Setsid:      true,
-		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: nobodyID, Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: nobodyID, Size: 1}},
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: NobodyID, Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: NobodyID, Size: 1}},
 	}, holderRole)
 	if _, err := holder.StdinPipe(); err != nil {
 		return err

@@ -42,8 +42,9 @@ type Spec struct {
 	// ListenPort, unless zero, is a TCP port on the box's 127.0.0.1 whose
 	// connections arrive at Box.Listener.
 	ListenPort int
-	// Limits hold from before the program starts. See CheckLimits.
-	Limits Limits
+	// BeforeSetUp, if set, gets the box's first process before that has done anything, as for
+	// putting it in a cgroup. An error ends the box.
+	BeforeSetUp func(init *os.Process) error
 }
 
 func (s Spec) validate() error {
@@ -66,5 +67,5 @@ func (s Spec) validate() error {
 			return errors.New("one of the program's files is nil")
 		}
 	}
-	return s.Limits.validate()
+	return nil
 }

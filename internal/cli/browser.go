@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"sallyport/internal/box/browser"
 	"sallyport/internal/cli/install"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/state/statedir"
 	"sallyport/internal/text/plaintext"
 )
@@ -110,11 +110,11 @@ func newBrowserUnpinCommand() *cobra.Command {
 			if err != nil {
 				return asFailure(err)
 			}
-			switch err = browser.Unpin(state); {
-			case errors.Is(err, browser.ErrNoPin):
+			switch err = chromium.Unpin(state); {
+			case errors.Is(err, chromium.ErrNoPin):
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "no browser is pinned in %s\n", state)
 			case err == nil:
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "unpinned; the builds stay in %s, which you may remove once no run uses them\n", browser.Store(state))
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "unpinned; the builds stay in %s, which you may remove once no run uses them\n", chromium.Store(state))
 			}
 			return asFailure(err)
 		},
@@ -130,26 +130,26 @@ func locateStateDir(cmd *cobra.Command) (string, error) {
 	return statedir.Locate(flag)
 }
 
-func chooseBrowser(cmd *cobra.Command, configured string) (browser.Choice, error) {
+func chooseBrowser(cmd *cobra.Command, configured string) (chromium.Choice, error) {
 	state, err := locateStateDir(cmd)
 	if err != nil {
-		return browser.Choice{}, err
+		return chromium.Choice{}, err
 	}
-	return browser.Choose(configured, state)
+	return chromium.Choose(configured, state)
 }
 
-func printBrowser(cmd *cobra.Command, choice browser.Choice, asJSON bool) error {
+func printBrowser(cmd *cobra.Command, choice chromium.Choice, asJSON bool) error {
 	version, err := choice.Version(cmd.Context())
 	if err != nil {
 		return fmt.Errorf("%w; check that it is a Chromium, or set browser.path", err)
 	}
 	status := struct {
-		Path    string         `json:"path"`
-		Version string         `json:"version"`
-		Source  browser.Source `json:"source"`
-		Pinned  bool           `json:"pinned"`
-		Build   string         `json:"build,omitempty"`
-		SHA256  string         `json:"sha256,omitempty"`
+		Path    string          `json:"path"`
+		Version string          `json:"version"`
+		Source  chromium.Source `json:"source"`
+		Pinned  bool            `json:"pinned"`
+		Build   string          `json:"build,omitempty"`
+		SHA256  string          `json:"sha256,omitempty"`
 	}{Path: choice.Path, Version: version, Source: choice.Source}
 	pinned := "no: it changes when its files are upgraded"
 	if pin := choice.Pin; pin != nil {

@@ -70,8 +70,8 @@ var disabledFeatures = []string{
 }
 
 // commandLine puts our flags after the client's, since the last of a name wins.
-func commandLine(o Options) []string {
-	kept, _ := FilterFlags(o.Flags)
+func commandLine(s Spec) []string {
+	kept, _ := FilterFlags(s.Flags)
 	features := slices.Clone(disabledFeatures)
 	var args []string
 	for _, flag := range kept {
@@ -83,22 +83,22 @@ func commandLine(o Options) []string {
 	}
 	slices.Sort(features)
 	args = slices.Concat(args, gateFlags, quietFlags)
-	if o.Headed {
+	if s.Headed {
 		args = append(args, headedFlags...)
 	} else {
 		args = append(args, "--headless")
 	}
 	args = append(args, "--disable-features="+strings.Join(slices.Compact(features), ","))
-	if o.SPKI != "" {
-		args = append(args, "--ignore-certificate-errors-spki-list="+o.SPKI)
+	if s.SPKI != "" {
+		args = append(args, "--ignore-certificate-errors-spki-list="+s.SPKI)
 	}
 	profile := boxFreshProfile
-	if o.Profile != "" {
+	if s.Profile != "" {
 		profile = boxKeptProfile
 		args = append(args, "--disk-cache-dir="+boxFreshProfile) // No cached reply outlives its run.
 	}
 	args = append(args, "--user-data-dir="+profile)
-	if o.StartPage {
+	if s.StartPage {
 		return append(args, "about:blank")
 	}
 	return append(args, "--no-startup-window")

@@ -100,7 +100,7 @@ func machineZone() string {
 }
 
 // environment filters again, since a launch may come from another machine or from a file.
-func environment(o Options) []string {
-	kept, _ := FilterEnv(o.Env, nil)
+func environment(s Spec) []string {
+	kept, _ := FilterEnv(s.Env, nil)
 	return append(kept, "HOME=/tmp/home")
 }

@@ -44,7 +44,7 @@ func TestOnlyHarmlessVariablesEnterTheBox(t *testing.T) {
 			t.Errorf("%q: kept %q, dropped %q", c.entry, kept, dropped)
 		}
 		for _, env := range [][]string{{c.entry}, kept} {
-			if got := environment(Options{Env: env}); !slices.Equal(got, append(want, "HOME=/tmp/home")) {
+			if got := environment(Spec{Env: env}); !slices.Equal(got, append(want, "HOME=/tmp/home")) {
 				t.Errorf("%q: the box has %q", env, got)
 			}
 		}

@@ -56,9 +56,9 @@ func TestClientFlagsNeverDisplaceOurs(t *testing.T) {
 		"PaintHolding", "SitePerProcess", "BackForwardCache", "no-sandbox", "--proxy-server", "--hide-scrollbars",
 	})
 	flag := rapid.Map(rapid.SliceOfN(parts, 1, 4), func(p []string) string { return strings.Join(p, "") })
-	ours := commandLine(Options{})
+	ours := commandLine(Spec{})
 	rapid.Check(t, func(t *rapid.T) {
-		args := commandLine(Options{Flags: rapid.SliceOf(flag).Draw(t, "flags")})
+		args := commandLine(Spec{Flags: rapid.SliceOf(flag).Draw(t, "flags")})
 		for _, own := range ours {
 			name, value, _ := strings.Cut(own, "=")
 			same := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.Split(arg, "=")[0] != name })

@@ -10,7 +10,7 @@ import (
 
 // Paths as the browser sees them.
 const (
-	// BoxDownloads is the writable view of Options.Exchange's downloads folder.
+	// BoxDownloads is the writable view of Spec.Exchange's downloads folder.
 	BoxDownloads = "/exchange/downloads"
 	// BoxUploads is the read-only view of its uploads folder. Files put there
 	// must be readable by all (0644, in 0755 folders).
@@ -30,25 +30,25 @@ var systemPaths = []string{
 }
 
 // mounts lists all of the host that the browser can see.
-func mounts(o Options) ([]sandbox.Mount, error) {
+func mounts(s Spec) ([]sandbox.Mount, error) {
 	var list []sandbox.Mount
 	for _, path := range systemPaths {
 		if exists(path) {
 			list = append(list, sandbox.Mount{Source: path, Target: path})
 		}
 	}
-	install := filepath.Dir(o.Binary.Path)
+	install := filepath.Dir(s.Executable)
 	if home, err := os.UserHomeDir(); install == "/" || install == os.TempDir() || (err == nil && contains(install, home)) {
 		return nil, fmt.Errorf("the browser would see all of %s, where it is installed; move it to a folder of its own", install)
 	}
 	list = append(list, sandbox.Mount{Source: install, Target: boxInstall})
-	if o.Profile != "" {
-		list = append(list, sandbox.Mount{Source: o.Profile, Target: boxKeptProfile, Writable: true})
+	if s.Profile != "" {
+		list = append(list, sandbox.Mount{Source: s.Profile, Target: boxKeptProfile, Writable: true})
 	}
-	if o.Exchange == "" {
+	if s.Exchange == "" {
 		return list, nil
 	}
-	downloads, uploads := filepath.Join(o.Exchange, "downloads"), filepath.Join(o.Exchange, "uploads")
+	downloads, uploads := filepath.Join(s.Exchange, "downloads"), filepath.Join(s.Exchange, "uploads")
 	for _, folder := range []string{downloads, uploads} {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return nil, err
@@ -67,4 +67,9 @@ func mounts(o Options) ([]sandbox.Mount, error) {
 func contains(folder, path string) bool {
 	relative, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(relative)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -9,10 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
-	"sallyport/sandbox"
+	"sallyport/sandbox/cgroup"
+	"sallyport/sandbox/remedy"
 )
 
 const maxLine = 2000 // characters
@@ -48,13 +49,13 @@ type Doctor struct {
 	StateDir   string
 	ForService bool // the policies are the system service's, which has a cgroup of its own
 	Policies   []Policy
-	TryBrowser func(context.Context, browser.Binary) error
+	TryBrowser func(context.Context, chromium.Binary) error
 }
 
 // Examine runs every check, whatever the earlier ones found.
 func (d Doctor) Examine(ctx context.Context) []Finding {
-	kind, err := sandbox.CheckLimits() // First: it may move this process, which must have no children then.
-	lacks, _ := errors.AsType[*sandbox.LimitsError](err)
+	kind, err := cgroup.CheckLimits() // First: it may move this process, which must have no children then.
+	lacks, _ := errors.AsType[*cgroup.LimitsError](err)
 	box := checkNamespaces(ctx)
 	findings := []Finding{box, checkCgroups(kind, lacks), checkState(d.StateDir)}
 	for _, path := range d.browserPaths() {
@@ -84,7 +85,7 @@ func (d Doctor) browserPaths() (paths []string) {
 
 // failure takes the fix from an error of the usual form, "what is wrong; what to do", and otherwise gives fallback.
 func failure(check string, err error, fallback string) Finding {
-	if forbidden, ok := errors.AsType[*sandbox.ForbiddenError](err); ok {
+	if forbidden, ok := errors.AsType[*remedy.ForbiddenError](err); ok {
 		return Finding{check, Failed, "this system forbids the box: " + forbidden.Err.Error(), forbidden.Remedy}
 	}
 	first, rest, _ := strings.Cut(err.Error(), "\n")

@@ -9,11 +9,12 @@ import (
 	"testing"
 
 	"sallyport/policy"
-	"sallyport/sandbox"
+	"sallyport/sandbox/cgroup"
+	"sallyport/sandbox/remedy"
 )
 
 func TestALackingLimitFailsOnlyAPolicyThatSetsIt(t *testing.T) {
-	lacks := &sandbox.LimitsError{Memory: true, Err: errors.New("no controller"), Remedy: "Delegate it."}
+	lacks := &cgroup.LimitsError{Memory: true, Err: errors.New("no controller"), Remedy: "Delegate it."}
 	if f := checkCgroups("cgroup v2", lacks); f.Status != Warning || f.Fix != lacks.Remedy {
 		t.Errorf("cgroups: %+v", f)
 	}
@@ -45,7 +46,7 @@ func TestTheStateFolder(t *testing.T) {
 }
 
 func TestAForbiddenBoxIsPrintedWithItsRemedyAsPlainText(t *testing.T) {
-	err := fmt.Errorf("start: %w", &sandbox.ForbiddenError{Err: errors.New("denied\x1b[2J"), Remedy: "Allow it; then retry."})
+	err := fmt.Errorf("start: %w", &remedy.ForbiddenError{Err: errors.New("denied\x1b[2J"), Remedy: "Allow it; then retry."})
 	var out strings.Builder
 	if err := Print(&out, []Finding{failure("namespaces", err, "unused")}); err != nil {
 		t.Fatal(err)

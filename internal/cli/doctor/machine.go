@@ -12,8 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/sandbox"
+	"sallyport/sandbox/cgroup"
+	"sallyport/sandbox/remedy"
 )
 
 const (
@@ -44,14 +46,14 @@ func runInBox(ctx context.Context) error {
 	defer cancel()
 	box, err := sandbox.Start(ctx, spec)
 	if err != nil {
-		return err
+		return remedy.Explain(err)
 	}
 	defer context.AfterFunc(ctx, box.Kill)()
 	return box.Wait()
 }
 
 // checkCgroups only warns: the policies that set a limit fail by themselves.
-func checkCgroups(kind string, lacks *sandbox.LimitsError) Finding {
+func checkCgroups(kind string, lacks *cgroup.LimitsError) Finding {
 	if lacks != nil {
 		return Finding{"cgroups", Warning, fmt.Sprintf("%s: not every limit on a browser can be enforced: %v", kind, lacks.Err), lacks.Remedy}
 	}
@@ -94,7 +96,7 @@ func checkState(dir string) Finding {
 
 func (d Doctor) checkBrowser(ctx context.Context, configured string, haveBox bool) []Finding {
 	const reinstall = "reinstall the browser with its libraries, or name another in browser.path"
-	choice, err := browser.Choose(configured, d.StateDir)
+	choice, err := chromium.Choose(configured, d.StateDir)
 	if err != nil {
 		return []Finding{failure("browser", err, reinstall)}
 	}

@@ -9,11 +9,11 @@ import (
 	"sallyport/internal/answer/reviewer"
 	"sallyport/internal/guard/vault"
 	"sallyport/policy"
-	"sallyport/sandbox"
+	"sallyport/sandbox/cgroup"
 )
 
 // checkPolicy looks for all that the policy names outside itself, but for its browser.
-func (d Doctor) checkPolicy(file Policy, lacks *sandbox.LimitsError) (findings []Finding) {
+func (d Doctor) checkPolicy(file Policy, lacks *cgroup.LimitsError) (findings []Finding) {
 	const check = "policy"
 	if file.Err != nil {
 		return []Finding{{check, Failed, file.Err.Error(), "correct that, and run `sallyport doctor` again"}}
@@ -70,7 +70,7 @@ func checkAuthorities(caFile string) error {
 	return nil
 }
 
-func lackingLimits(l policy.Limits, lacks *sandbox.LimitsError) (keys []string) {
+func lackingLimits(l policy.Limits, lacks *cgroup.LimitsError) (keys []string) {
 	if lacks == nil {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/state/safefile"
 )
 
@@ -38,36 +38,36 @@ type Installer struct {
 }
 
 // Install leaves the pin and its browser as they were unless it succeeds. It fetches nothing if b is pinned and whole.
-func (in Installer) Install(ctx context.Context, b Build) (browser.Choice, error) {
+func (in Installer) Install(ctx context.Context, b Build) (chromium.Choice, error) {
 	if in.limits == (limits{}) {
 		in.limits = usualLimits
 	}
 	store, err := lockStore(in.StateDir)
 	if err != nil {
-		return browser.Choice{}, err
+		return chromium.Choice{}, err
 	}
 	defer func() { _ = store.Close() }()
-	pin := browser.Pin{Build: b.version, SHA256: b.sha256, Executable: filepath.Join(b.folder(), b.program)}
-	if now, err := browser.Pinned(in.StateDir); err == nil && now.Pin.SHA256 == pin.SHA256 && now.Pin.Executable == pin.Executable {
+	pin := chromium.Pin{Build: b.version, SHA256: b.sha256, Executable: filepath.Join(b.folder(), b.program)}
+	if now, err := chromium.Pinned(in.StateDir); err == nil && now.Pin.SHA256 == pin.SHA256 && now.Pin.Executable == pin.Executable {
 		return now, nil
 	}
 
 	// One fixed name, so that the next install clears what a killed one left.
 	work := filepath.Join(store.Name(), ".incoming")
 	if err := errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o700)); err != nil {
-		return browser.Choice{}, err
+		return chromium.Choice{}, err
 	}
 	defer func() { _ = os.RemoveAll(work) }()
 	if err := in.stage(ctx, b, work); err != nil {
-		return browser.Choice{}, err
+		return chromium.Choice{}, err
 	}
 	if err := replace(filepath.Join(work, b.top), filepath.Join(store.Name(), b.folder())); err != nil {
-		return browser.Choice{}, fmt.Errorf("cannot move the build into %s: %w", store.Name(), err)
+		return chromium.Choice{}, fmt.Errorf("cannot move the build into %s: %w", store.Name(), err)
 	}
 	if err := errors.Join(pin.Save(in.StateDir), store.Sync()); err != nil {
-		return browser.Choice{}, fmt.Errorf("cannot save the pin: %w", err)
+		return chromium.Choice{}, fmt.Errorf("cannot save the pin: %w", err)
 	}
-	return browser.Pinned(in.StateDir)
+	return chromium.Pinned(in.StateDir)
 }
 
 // stage leaves in work a browser that has the digest, and that runs on this machine.
@@ -88,7 +88,7 @@ func (in Installer) stage(ctx context.Context, b Build, work string) error {
 	}
 	program := filepath.Join(work, b.top, b.program)
 	real, _ := filepath.EvalSymlinks(program)
-	binary, err := browser.Find(program)
+	binary, err := chromium.Find(program)
 	if err != nil || binary.Path != real { // A wrapper would lead to files that the digest does not cover.
 		return fmt.Errorf("the archive has no Chromium at %s/%s; nothing was installed", b.top, b.program)
 	}
@@ -109,12 +109,12 @@ func lockStore(stateDir string) (*os.File, error) {
 	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
 		return nil, fmt.Errorf("%s belongs to uid %d; install as that user, with `sudo -u '#%d' sallyport browser install ...`", stateDir, owner, owner)
 	}
-	if err := os.MkdirAll(browser.Store(stateDir), 0o700); err != nil {
+	if err := os.MkdirAll(chromium.Store(stateDir), 0o700); err != nil {
 		return nil, err
 	}
-	store, err := safefile.OpenLocked(browser.Store(stateDir))
+	store, err := safefile.OpenLocked(chromium.Store(stateDir))
 	if errors.Is(err, safefile.ErrLocked) {
-		err = fmt.Errorf("another install is under way in %s; wait for it to end", browser.Store(stateDir))
+		err = fmt.Errorf("another install is under way in %s; wait for it to end", chromium.Store(stateDir))
 	}
 	return store, err
 }

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/testenv"
 )
 
@@ -125,18 +125,18 @@ func TestInstallPinsAndFetchesOnce(t *testing.T) {
 	if fetches.Load() != 1 || !strings.Contains(bar.String(), "=] 100%") {
 		t.Errorf("%d fetches, and the bar %q", fetches.Load(), bar.String())
 	}
-	choice, err := browser.Choose("", in.StateDir)
+	choice, err := chromium.Choose("", in.StateDir)
 	must(t, err)
 	info, err := os.Stat(choice.Path)
 	must(t, err)
-	if choice.Source != browser.FromPin || choice.Pin.Build != "1.2.3.4" || info.Mode() != 0o755 {
+	if choice.Source != chromium.FromPin || choice.Pin.Build != "1.2.3.4" || info.Mode() != 0o755 {
 		t.Errorf("chose %+v, with mode %v", choice, info.Mode())
 	}
-	if named, err := browser.Choose(choice.Path, in.StateDir); err != nil || named.Source != browser.FromPolicy {
+	if named, err := chromium.Choose(choice.Path, in.StateDir); err != nil || named.Source != chromium.FromPolicy {
 		t.Errorf("browser.path does not come first: %+v, %v", named, err)
 	}
-	must(t, browser.Unpin(in.StateDir))
-	if after, _ := browser.Choose("", in.StateDir); after.Path == choice.Path || !errors.Is(browser.Unpin(in.StateDir), browser.ErrNoPin) {
+	must(t, chromium.Unpin(in.StateDir))
+	if after, _ := chromium.Choose("", in.StateDir); after.Path == choice.Path || !errors.Is(chromium.Unpin(in.StateDir), chromium.ErrNoPin) {
 		t.Error("it is still pinned")
 	}
 }
@@ -173,8 +173,8 @@ func TestABadArchiveChangesNothing(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q and no password", err, c.want)
 		}
-		after, err := browser.Pinned(in.StateDir)
-		if left, _ := os.ReadDir(browser.Store(in.StateDir)); err != nil || after.Path != before.Path || len(left) != 2 {
+		after, err := chromium.Pinned(in.StateDir)
+		if left, _ := os.ReadDir(chromium.Store(in.StateDir)); err != nil || after.Path != before.Path || len(left) != 2 {
 			t.Fatalf("after %q: %v, %s is pinned, and the store holds %v", c.want, err, after.Path, left)
 		}
 	}
@@ -200,7 +200,7 @@ func TestAStalledDownloadEndsAndKeepsOthersOutMeanwhile(t *testing.T) {
 
 func TestABrokenPinIsAnErrorUntilItIsInstalledAgain(t *testing.T) {
 	in, b := newInstaller(t), offer(t, standIn(t, "/bin/true"), nil)
-	folder := filepath.Join(browser.Store(in.StateDir), b.folder())
+	folder := filepath.Join(chromium.Store(in.StateDir), b.folder())
 	write := func(name, text string) func() error {
 		return func() error { return os.WriteFile(filepath.Join(folder, name), []byte(text), 0o644) }
 	}
@@ -220,8 +220,8 @@ func TestABrokenPinIsAnErrorUntilItIsInstalledAgain(t *testing.T) {
 		_, err := in.Install(t.Context(), b)
 		must(t, err)
 		must(t, c.change())
-		choice, err := browser.Choose("", in.StateDir)
-		if c.want == "" && choice.Source != browser.FromPin || c.want != "" && !strings.Contains(fmt.Sprint(err), c.want) {
+		choice, err := chromium.Choose("", in.StateDir)
+		if c.want == "" && choice.Source != chromium.FromPin || c.want != "" && !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("chose %q with %v, want %q", choice.Path, err, c.want)
 		}
 	}
@@ -234,6 +234,6 @@ func TestRootRunsNoBrowserThatAnotherUserPinned(t *testing.T) {
 	if os.Geteuid() != 0 || os.Chown(in.StateDir, 54321, 54321) != nil {
 		t.Skip("only root can give a folder away")
 	}
-	_, err = browser.Choose("", in.StateDir)
+	_, err = chromium.Choose("", in.StateDir)
 	testenv.Contains(t, fmt.Sprint(err), "sudo -u '#54321'")
 }

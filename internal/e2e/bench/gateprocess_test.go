@@ -15,9 +15,9 @@ import (
 	"testing"
 
 	"sallyport/audit"
-	"sallyport/internal/box/browser"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/guard/budget"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/service/metrics"
 	"sallyport/internal/state/statedir"
@@ -90,7 +90,7 @@ func serveGate(folder, address, profile string) error {
 		return err
 	}
 	judge := budget.New(arbiter.New(arbiter.Config{
-		Run: run, Policy: p, Record: record, Pictures: folder, OwnTraffic: browser.OwnTraffic,
+		Run: run, Policy: p, Record: record, Pictures: folder, OwnTraffic: chromium.OwnTraffic,
 		Counters: metrics.New().Policy(p.Name), Notices: notice.New(os.Stderr).About(run, p.Name),
 	}), folder)
 	gate, err := proxy.New(proxy.Config{Policy: p, Arbiter: judge, SpoolDir: folder, Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &failures.Recent{}}})

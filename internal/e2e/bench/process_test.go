@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/testenv"
 )
 
@@ -38,7 +38,7 @@ func browserFlags(b *testing.B, supervisor int) []string {
 
 // unwrapped skips the distribution's wrapper script and the flags that it adds, as the guard does.
 func unwrapped(b *testing.B, binary string) string {
-	found, err := browser.Find(binary)
+	found, err := chromium.Find(binary)
 	testenv.Check(b, err)
 	return found.Path
 }

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -124,7 +124,7 @@ func firstPagePolicy(site *testenv.Origin, binary string) string {
 
 // plainLaunch skips the distribution's wrapper script, as the guard does.
 func plainLaunch(b *testing.B, site *testenv.Origin, binary string) map[string]any {
-	found, err := browser.Find(binary)
+	found, err := chromium.Find(binary)
 	testenv.Check(b, err)
 	return map[string]any{"executablePath": found.Path, "args": site.ChromiumFlags(), "chromiumSandbox": true}
 }

@@ -17,8 +17,8 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/box/browser"
 	"sallyport/internal/cli/doctor"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/testenv"
 )
 
@@ -101,7 +101,7 @@ func TestDoctorGivesAFixForEachFailure(t *testing.T) {
 
 // mirror serves this machine's headless shell, packed as Chrome for Testing packs it, as version 1.2.3.4.
 func (u user) mirror() (url, digest string) {
-	shell, err := browser.Find(testenv.HeadlessShell(u))
+	shell, err := chromium.Find(testenv.HeadlessShell(u))
 	testenv.Check(u, err)
 	platform := map[string]string{"amd64": "linux64", "arm64": "linux-arm64"}[runtime.GOARCH]
 	top, sum := "chrome-headless-shell-"+platform, sha256.New()

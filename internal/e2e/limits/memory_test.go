@@ -11,7 +11,7 @@ import (
 
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
-	"sallyport/sandbox"
+	"sallyport/sandbox/cgroup"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -22,7 +22,7 @@ const hog = `<script>onload = () => setTimeout(() => {
 }, 100)</script>`
 
 func needLimits(t *testing.T) {
-	if _, err := sandbox.CheckLimits(); err != nil {
+	if _, err := cgroup.CheckLimits(); err != nil {
 		t.Skip(err)
 	}
 }

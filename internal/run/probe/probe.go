@@ -11,7 +11,7 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/scratch"
 )
 
@@ -23,22 +23,22 @@ const (
 )
 
 // Box shows that a box can be made for the browser. It does not wait for an answer.
-func Box(ctx context.Context, binary browser.Binary) error { return startOnce(ctx, binary, nil) }
+func Box(ctx context.Context, binary chromium.Binary) error { return startOnce(ctx, binary, nil) }
 
 // Browser starts the browser in a box as a run would, and waits for it to answer.
-func Browser(ctx context.Context, binary browser.Binary) error {
+func Browser(ctx context.Context, binary chromium.Binary) error {
 	_, err := Version(ctx, binary)
 	return err
 }
 
 // Version is Browser, and returns what /json/version can then answer at once and without a run.
-func Version(ctx context.Context, binary browser.Binary) (version cdpgate.Version, err error) {
+func Version(ctx context.Context, binary chromium.Binary) (version cdpgate.Version, err error) {
 	err = startOnce(ctx, binary, &version)
 	return version, err
 }
 
 // startOnce starts a browser that no client and no proxy ever meets, and ends it. Unless version is nil, it fills that in.
-func startOnce(ctx context.Context, binary browser.Binary, version *cdpgate.Version) error {
+func startOnce(ctx context.Context, binary chromium.Binary, version *cdpgate.Version) error {
 	ctx, cancel := context.WithTimeout(ctx, StartTimeout)
 	defer cancel()
 	exchange, remove, err := scratch.New()
@@ -47,7 +47,7 @@ func startOnce(ctx context.Context, binary browser.Binary, version *cdpgate.Vers
 	}
 	defer remove()
 	noKey := sha256.Sum256([]byte(rand.Text()))
-	box, err := browser.Start(ctx, browser.Options{Binary: binary, SPKI: base64.StdEncoding.EncodeToString(noKey[:]), Exchange: exchange})
+	box, err := chromium.Start(ctx, chromium.Options{Binary: binary, SPKI: base64.StdEncoding.EncodeToString(noKey[:]), Exchange: exchange})
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func startOnce(ctx context.Context, binary browser.Binary, version *cdpgate.Vers
 }
 
 // StartFailure ends a browser that did not answer, and prefers its own account of why.
-func StartFailure(ctx context.Context, box *browser.Browser, err error) error {
+func StartFailure(ctx context.Context, box *chromium.Browser, err error) error {
 	_ = box.Pipe().Close()
 	select {
 	case <-box.Done():

@@ -7,10 +7,11 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 )
 
 // startCDPGate puts a CDP gate on a browser's pipe. ctx bounds only the start.
-func (r *Run) startCDPGate(ctx context.Context, conn frame.Conn, box *browser.Browser, o browser.Options) (*cdpgate.Gate, error) {
+func (r *Run) startCDPGate(ctx context.Context, conn frame.Conn, box *chromium.Browser, o chromium.Options) (*cdpgate.Gate, error) {
 	return cdpgate.Start(ctx, conn, cdpgate.Config{
 		Pages: r.budget, Exfiltration: r.budget, Scanner: r.budget, Takeover: r.budget,
 		Policy: r.Policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Pause: &r.pause, Protected: r.SecretFolders(),

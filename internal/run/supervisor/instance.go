@@ -12,7 +12,7 @@ import (
 	"sallyport/audit"
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/probe"
 	"sallyport/internal/run/warm"
 	"sallyport/internal/service/endpoint"
@@ -44,12 +44,12 @@ func (b *Instance) Failure() error { return b.err }
 
 // StartBrowser starts a headless browser with one empty page. ctx bounds only the start.
 func (r *Run) StartBrowser(ctx context.Context) (*Instance, error) {
-	return r.startBrowserWith(ctx, browser.Options{StartPage: true}, nil, nil)
+	return r.startBrowserWith(ctx, chromium.Options{StartPage: true}, nil, nil)
 }
 
 // startBrowserWith fills in the options that the run decides.
 // It takes over kept, which may be nil, and closes it when the browser is gone.
-func (r *Run) startBrowserWith(ctx context.Context, o browser.Options, dropped []string, kept *keptProfile) (*Instance, error) {
+func (r *Run) startBrowserWith(ctx context.Context, o chromium.Options, dropped []string, kept *keptProfile) (*Instance, error) {
 	folder, closeProfile := "", func() {}
 	if kept != nil {
 		o.Profile, folder = kept.Dir, kept.folder
@@ -145,7 +145,7 @@ func (r *Run) reserve() (number int, err error) {
 }
 
 // openBox puts a browser behind the network gate: the warm one if there is one, else a new one.
-func (r *Run) openBox(ctx context.Context, o browser.Options, ready *warm.Browser) (*browser.Browser, frame.Conn, error) {
+func (r *Run) openBox(ctx context.Context, o chromium.Options, ready *warm.Browser) (*chromium.Browser, frame.Conn, error) {
 	if ready != nil {
 		go func() { _ = r.network.ServeWith(ready.Box.Listener(), ready.Key) }() // It returns when the box ends.
 		return ready.Box, ready.Conn, nil
@@ -153,7 +153,7 @@ func (r *Run) openBox(ctx context.Context, o browser.Options, ready *warm.Browse
 	if err := os.Mkdir(o.Exchange, 0o700); err != nil {
 		return nil, nil, err
 	}
-	box, err := browser.Start(ctx, o)
+	box, err := chromium.Start(ctx, o)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -161,7 +161,7 @@ func (r *Run) openBox(ctx context.Context, o browser.Options, ready *warm.Browse
 	return box, frame.Pipe(box.Pipe(), box.Pipe()), nil
 }
 
-func (r *Run) startGatedBrowser(ctx context.Context, o browser.Options, ready *warm.Browser) (*browser.Browser, *cdpgate.Gate, error) {
+func (r *Run) startGatedBrowser(ctx context.Context, o chromium.Options, ready *warm.Browser) (*chromium.Browser, *cdpgate.Gate, error) {
 	ctx, cancel := context.WithTimeout(ctx, probe.StartTimeout)
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
@@ -178,7 +178,7 @@ func (r *Run) startGatedBrowser(ctx context.Context, o browser.Options, ready *w
 
 // awaitBrowserEnd returns when the browser is gone. It never lets one outlive its CDP gate by more than probe.CloseTimeout.
 // A halted run's browser gets no time to save its profile.
-func (r *Run) awaitBrowserEnd(life context.Context, box *browser.Browser, gate *cdpgate.Gate) error {
+func (r *Run) awaitBrowserEnd(life context.Context, box *chromium.Browser, gate *cdpgate.Gate) error {
 	go box.KillIfHung(func(ctx context.Context) { _, _ = gate.Targets(ctx) }) // Any answer will do.
 	select {
 	case <-life.Done():

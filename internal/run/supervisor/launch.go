@@ -11,6 +11,7 @@ import (
 	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
 	"sallyport/internal/run/agentside"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/service/endpoint"
 	"sallyport/policy"
 )
@@ -67,7 +68,7 @@ func (l *launcher) Open(ctx context.Context, args, env []string, folder shim.Fol
 	}
 	_, headless := shim.Flag(args, "headless")
 	_, noWindow := shim.Flag(args, "no-startup-window")
-	b, err := l.run.startBrowserWith(ctx, browser.Options{Flags: flags, Env: env, Headed: !headless, StartPage: !noWindow}, dropped, kept)
+	b, err := l.run.startBrowserWith(ctx, chromium.Options{Flags: flags, Env: env, Headed: !headless, StartPage: !noWindow}, dropped, kept)
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,10 @@ import (
 	"sync"
 
 	"sallyport/audit"
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
 	"sallyport/policy"
-	"sallyport/sandbox"
+	"sallyport/sandbox/cgroup"
 )
 
 // reservedPIDs are kept for the tabs that are open, which start processes as they navigate.
@@ -33,14 +33,14 @@ func checkLimits(p *policy.Policy, notices *notice.Printer) error {
 	return nil
 }
 
-func lackingLimits() *sandbox.LimitsError {
-	_, err := sandbox.CheckLimits()
-	lacks, _ := errors.AsType[*sandbox.LimitsError](err) // It has no other error.
+func lackingLimits() *cgroup.LimitsError {
+	_, err := cgroup.CheckLimits()
+	lacks, _ := errors.AsType[*cgroup.LimitsError](err) // It has no other error.
 	return lacks
 }
 
 // unenforceable lists the keys whose promise would be broken.
-func unenforceable(l policy.Limits, lacks *sandbox.LimitsError) (keys []string) {
+func unenforceable(l policy.Limits, lacks *cgroup.LimitsError) (keys []string) {
 	if l.Set.Memory && lacks.Memory {
 		keys = append(keys, "limits.memory")
 	}
@@ -54,8 +54,8 @@ func unenforceable(l policy.Limits, lacks *sandbox.LimitsError) (keys []string) 
 }
 
 // boxLimits leaves out only defaults, so a box with a set limit that cannot be enforced does not start.
-func boxLimits(l policy.Limits) sandbox.Limits {
-	limits := sandbox.Limits{Memory: l.Memory, CPUs: l.CPUs, PIDs: l.PIDs}
+func boxLimits(l policy.Limits) cgroup.Limits {
+	limits := cgroup.Limits{Memory: l.Memory, CPUs: l.CPUs, PIDs: l.PIDs}
 	if lacks := lackingLimits(); lacks != nil && len(unenforceable(l, lacks)) == 0 {
 		return lacks.Without(limits)
 	}
@@ -65,14 +65,14 @@ func boxLimits(l policy.Limits) sandbox.Limits {
 // overLimit words a browser's failure if a limit caused it, and else is nil.
 func (r *Run) overLimit(err error) *policy.Decision {
 	switch l := r.Policy.Limits; {
-	case errors.Is(err, sandbox.ErrOutOfMemory):
+	case errors.Is(err, cgroup.ErrOutOfMemory):
 		mebibytes := (l.Memory + 1<<20 - 1) >> 20
 		return &policy.Decision{
 			Reason:  policy.ReasonOutOfMemory,
 			Message: fmt.Sprintf("The browser ran out of memory; its limit is %dMiB.", mebibytes),
 			Fix:     fmt.Sprintf("limits: {memory: %dMiB}", 2*mebibytes),
 		}
-	case errors.Is(err, sandbox.ErrOutOfPIDs):
+	case errors.Is(err, cgroup.ErrOutOfPIDs):
 		return &policy.Decision{
 			Reason:  policy.ReasonLimit,
 			Message: fmt.Sprintf("The browser ran out of processes and threads; limits.pids is %d.", l.PIDs),
@@ -85,7 +85,7 @@ func (r *Run) overLimit(err error) *policy.Decision {
 func morePIDs(limit int) string { return fmt.Sprintf("limits: {pids: %d}", 2*limit) }
 
 // noRoom refuses a tab while the browser can still do without it. Chromium does not survive a thread that it cannot start.
-func (r *Run) noRoom(box *browser.Browser) func() *policy.Decision {
+func (r *Run) noRoom(box *chromium.Browser) func() *policy.Decision {
 	return func() *policy.Decision {
 		limit, used := r.Policy.Limits.PIDs, box.PIDs()
 		if used == 0 || limit-used >= min(limit/4, reservedPIDs) {
@@ -105,7 +105,7 @@ func withFix(d *policy.Decision) string {
 }
 
 // lastWords is what the commands that a browser leaves unanswered fail with: "" unless a limit ended it.
-func (r *Run) lastWords(box *browser.Browser) func() string {
+func (r *Run) lastWords(box *chromium.Browser) func() string {
 	return func() string {
 		if d := r.overLimit(box.Exceeded()); d != nil {
 			return fmt.Sprintf("Sallyport ended the browser (%s): %s", d.Reason, withFix(d))

@@ -12,13 +12,13 @@ import (
 	"sallyport/audit"
 	"sallyport/cdpgate"
 	"sallyport/internal/box/agent"
-	"sallyport/internal/box/browser"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/guard/budget"
 	"sallyport/internal/guard/standin"
 	"sallyport/internal/record/screenshots"
 	"sallyport/internal/run/agentside"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/state/statedir"
@@ -91,7 +91,7 @@ func (s *Setup) StartRun(detail map[string]any) (*Run, error) {
 	r.pictures.store = screenshots.New(s.StateDir, r.ID)
 	r.arbiter = arbiter.New(arbiter.Config{
 		Run: r.ID, Pictures: r.exchange, Hold: func(on bool) { r.HoldClock("question", on) }, Credentials: s.credentials,
-		Policy: s.Policy, Record: r.record, Counters: s.Counters, Notices: r.Notices, OwnTraffic: browser.OwnTraffic,
+		Policy: s.Policy, Record: r.record, Counters: s.Counters, Notices: r.Notices, OwnTraffic: chromium.OwnTraffic,
 		Asked: r.keepQuestionPicture, Unpaused: r.pause.Await,
 	})
 	r.budget = budget.New(r.arbiter, r.retryFolder())

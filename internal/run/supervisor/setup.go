@@ -11,9 +11,9 @@ import (
 	"sallyport/internal/answer/reviewer"
 	"sallyport/internal/answer/webhook"
 	"sallyport/internal/box/agent"
-	"sallyport/internal/box/browser"
 	"sallyport/internal/guard/placeholders"
 	"sallyport/internal/record/report"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/run/probe"
 	"sallyport/internal/service/metrics"
@@ -53,7 +53,7 @@ type Setup struct {
 	Policy         *policy.Policy
 	Counters       *metrics.Counters
 	Notices        *notice.Printer
-	Binary         browser.Binary
+	Binary         chromium.Binary
 	BrowserVersion string // as the browser prints it
 
 	credentials  []placeholders.Credential
@@ -93,7 +93,7 @@ func prepareWith(ctx context.Context, c Config, p *policy.Policy, tryBox func(*S
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := browser.Choose(p.Browser.Path, c.StateDir)
+	chosen, err := chromium.Choose(p.Browser.Path, c.StateDir)
 	if err != nil {
 		return nil, err
 	}

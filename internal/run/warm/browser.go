@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sallyport/cdpgate/frame"
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/probe"
 	"sallyport/proxy"
 )
@@ -29,16 +29,16 @@ var errEnded = errors.New("its process has ended")
 // It has no gates yet: no client reaches its pipe, and nothing answers at its proxy's port.
 // It goes to one run, or is discarded.
 type Browser struct {
-	Box     *browser.Browser
+	Box     *chromium.Browser
 	Conn    frame.Conn
 	Key     *proxy.Key // it trusts no other, and no other browser trusts this one
-	options browser.Options
+	options chromium.Options
 	file    os.FileInfo // its executable, as it was at the start
 	lock    *os.File    // on options.Exchange, until that is a run's
 }
 
 // start returns once the browser's process runs.
-func start(ctx context.Context, stateDir string, o browser.Options) (_ *Browser, err error) {
+func start(ctx context.Context, stateDir string, o chromium.Options) (_ *Browser, err error) {
 	b := &Browser{}
 	if b.file, err = os.Stat(o.Binary.Path); err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func start(ctx context.Context, stateDir string, o browser.Options) (_ *Browser,
 	}
 	o.SPKI, o.Exchange = b.Key.SPKI(), b.lock.Name()
 	b.options = o
-	if b.Box, err = browser.Start(ctx, o); err != nil {
+	if b.Box, err = chromium.Start(ctx, o); err != nil {
 		b.removeFolder()
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func start(ctx context.Context, stateDir string, o browser.Options) (_ *Browser,
 }
 
 // sameBrowser reports whether two starts differ only in their key and their folder.
-func sameBrowser(a, b browser.Options) bool {
+func sameBrowser(a, b chromium.Options) bool {
 	return a.Binary == b.Binary && a.Limits == b.Limits && a.Profile == b.Profile &&
 		a.StartPage == b.StartPage && a.Headed == b.Headed && slices.Equal(a.Flags, b.Flags) && slices.Equal(a.Env, b.Env)
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate"
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/run/probe"
 	"sallyport/internal/service/metrics"
@@ -25,7 +25,7 @@ const (
 type Spec struct {
 	Policy   string // its name
 	StateDir string
-	Options  browser.Options
+	Options  chromium.Options
 	Counters *metrics.Counters
 	Notices  *notice.Printer
 }
@@ -79,7 +79,7 @@ func (p *Pool) wait() {
 }
 
 // Take returns a browser that was started as o says, or nil. ctx ends with the run.
-func (p *Pool) Take(ctx context.Context, o browser.Options) *Browser {
+func (p *Pool) Take(ctx context.Context, o chromium.Options) *Browser {
 	p.delay.runAsked(ctx)
 	if !sameBrowser(o, p.spec.Options) {
 		return nil

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"sallyport/internal/box/browser"
+	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/probe"
 )
 
@@ -52,7 +52,7 @@ func NewPrestart(stateDir, policyName string, command []string) *Prestart {
 
 // Start shows that a box can be made: with the guessed browser, or with one that ends at once.
 // withBox completes the guess with what the policy decides.
-func (p *Prestart) Start(stateDir string, withBox func(browser.Options) browser.Options) error {
+func (p *Prestart) Start(stateDir string, withBox func(chromium.Options) chromium.Options) error {
 	ctx := context.Background()
 	o, guessed := p.recall()
 	o = withBox(o)
@@ -83,7 +83,7 @@ func (p *Prestart) giveUp() {
 }
 
 // Take returns the browser if it was started as o says, or nil. It remembers the first o for the next run.
-func (p *Prestart) Take(_ context.Context, o browser.Options) *Browser {
+func (p *Prestart) Take(_ context.Context, o chromium.Options) *Browser {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.asked {
@@ -113,7 +113,7 @@ func (p *Prestart) Close() {
 	p.leaving.Wait()
 }
 
-func (p *Prestart) recall() (o browser.Options, ok bool) {
+func (p *Prestart) recall() (o chromium.Options, ok bool) {
 	file, err := os.Open(p.file)
 	if err != nil {
 		return o, false
@@ -124,11 +124,11 @@ func (p *Prestart) recall() (o browser.Options, ok bool) {
 	if json.Unmarshal(p.known, &last) != nil || last.Format != launchFormat {
 		return o, false
 	}
-	return browser.Options{Flags: last.Flags, Env: last.Env, Headed: last.Headed, StartPage: last.StartPage}, true // browser.Start filters them again.
+	return chromium.Options{Flags: last.Flags, Env: last.Env, Headed: last.Headed, StartPage: last.StartPage}, true // chromium.Start filters them again.
 }
 
 // remember may fail, or leave a torn file: the next run then starts no browser ahead.
-func (p *Prestart) remember(o browser.Options) {
+func (p *Prestart) remember(o chromium.Options) {
 	text, err := json.Marshal(lastLaunch{Format: launchFormat, Flags: o.Flags, Env: o.Env, Headed: o.Headed, StartPage: o.StartPage})
 	switch {
 	case err != nil || len(text) > maxLaunchFile || o.Profile != "": // A kept profile is opened only when it is asked for.

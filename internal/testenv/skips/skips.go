@@ -27,7 +27,7 @@ var Needs = []Need{
 		Lacking: func() bool { return !testenv.CanChangeUser() },
 		Tests: map[string]string{
 			"internal/cli":              "TestRootRemovesARunAsTheFoldersOwner",
-			"internal/box/browser":      "TestAsOrdinaryUser",
+			"internal/run/chromium":     "TestAsOrdinaryUser",
 			"internal/e2e/answer":       "TestAnotherUserIsRefusedEvenWithWideModes",
 			"internal/e2e/limits":       "TestWithoutCgroupsDefaultsWarnOnce TestWithoutCgroupsASetLimitStopsTheStart",
 			"internal/e2e/load":         "TestTheSupervisorReturnsToItsLevel/direct",
@@ -37,8 +37,9 @@ var Needs = []Need{
 			"internal/box/shim":         "TestAnotherUsersShimIsRefused",
 			"internal/service/token":    "TestRootLeavesFilesToTheFoldersOwner",
 			"internal/guard/vault":      "TestRootLeavesTheVaultToTheFoldersOwner",
-			"sandbox": "TestRootKeepsAnotherUsersFolderTheirs TestRootWithNoOtherUIDIsRefused TestLimitsThatCannotBeHadStopTheStart " +
-				"TestAsOrdinaryUser TestAsRootWithGroups TestAsRootWithoutSysAdmin",
+			"sandbox":                   "TestRootKeepsAnotherUsersFolderTheirs TestAsOrdinaryUser TestAsRootWithGroups TestAsRootWithoutSysAdmin",
+			"sandbox/cgroup":            "TestLimitsThatCannotBeHadStopTheStart",
+			"sandbox/remedy":            "TestRootWithNoOtherUIDIsRefused",
 		},
 	},
 	{
@@ -49,7 +50,7 @@ var Needs = []Need{
 			"internal/e2e/limits": "TestAPageThatEatsMemoryEndsOnlyItsOwnRun TestABrowserThatCannotStartInItsMemorySaysSoInTheRecord " +
 				"TestRunExitsWith124WhenMemoryRunsOut TestGroupsOfAKilledSupervisorAreSweptAndOthersKept " +
 				"TestATabTooManyIsRefusedAndNamesTheLimit TestAPageThatEatsThreadsEndsItsBrowserAndNamesTheLimit TestTheDefaultLimitsHoldManyTabs",
-			"sandbox": "TestProgramStartsInsideItsGroupWhichEndsWithIt TestMemoryLimitEndsTheWholeBoxAndNoOther TestMemoryLimitLeavesNoSwap " +
+			"sandbox/cgroup": "TestProgramStartsInsideItsGroupWhichEndsWithIt TestMemoryLimitEndsTheWholeBoxAndNoOther TestMemoryLimitLeavesNoSwap " +
 				"TestPIDsLimitRefusesForks TestCPULimitSlowsTheBox TestUsageIsCountedWithAndWithoutAGroup TestSweepRemovesOnlyAbandonedGroups",
 		},
 	},

@@ -1,4 +1,4 @@
-package browser
+package chromium
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"sallyport/internal/box/browser"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -118,7 +119,7 @@ func TestBoxedBrowserSeesOnlyTheExchange(t *testing.T) {
 			must(t, os.WriteFile(filepath.Join(exchange, name), []byte("text"), 0o644))
 		}
 		for path, visible := range map[string]bool{
-			BoxUploads + "/given.txt": true, exchange + "/secret.txt": false, BoxUploads + "/../secret.txt": false,
+			browser.BoxUploads + "/given.txt": true, exchange + "/secret.txt": false, browser.BoxUploads + "/../secret.txt": false,
 			"/etc/passwd": false, "/home": false, "/root": false, "/run": false, "/usr/bin": false, "/sys": false,
 		} {
 			failure := cdptest.Field(r.NewPage(t, "").Must(t, "Page.navigate", cdptest.Params{"url": "file://" + path}), "errorText")
@@ -127,7 +128,7 @@ func TestBoxedBrowserSeesOnlyTheExchange(t *testing.T) {
 			}
 		}
 
-		r.Must(t, "Browser.setDownloadBehavior", cdptest.Params{"behavior": "allow", "downloadPath": BoxDownloads, "eventsEnabled": true})
+		r.Must(t, "Browser.setDownloadBehavior", cdptest.Params{"behavior": "allow", "downloadPath": browser.BoxDownloads, "eventsEnabled": true})
 		r.NewPage(t, "https://app.test/").Eval(t,
 			`Object.assign(document.createElement("a"), {href: URL.createObjectURL(new Blob(["saved"])), download: "a.txt"}).click()`)
 		r.WaitEvent(t, "Browser.downloadProgress", "completed")

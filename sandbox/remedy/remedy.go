@@ -1,10 +1,14 @@
-package sandbox
+// Package remedy tells an administrator what to change where the system forbids a box.
+package remedy
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
+
+	"sallyport/sandbox"
 )
 
 // ForbiddenError says that this system does not let the process build a box.
@@ -19,22 +23,18 @@ func (e *ForbiddenError) Error() string {
 
 func (e *ForbiddenError) Unwrap() error { return e.Err }
 
-// reportedError is a failure inside init, with its errno kept.
-type reportedError report
-
-func (e reportedError) Error() string { return e.Message }
-func (e reportedError) Unwrap() error { return e.Errno }
-
-// explain adds the remedy to an error that comes from the system's rules.
-func explain(s step, err error) error {
-	var errno syscall.Errno
-	if !errors.As(err, &errno) {
+// Explain puts a *ForbiddenError into an error of sandbox.Start that comes from the system's rules.
+func Explain(err error) error {
+	failed, ok := errors.AsType[*sandbox.StartError](err)
+	if !ok {
 		return err
 	}
-	if advice := remedy(s, errno, readSysctl); advice != "" {
-		return &ForbiddenError{Err: err, Remedy: advice}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	advice := remedy(failed.Step, errno, readSysctl)
+	if advice == "" {
+		return err
 	}
-	return err
+	return &sandbox.StartError{Step: failed.Step, Err: &ForbiddenError{Err: failed.Err, Remedy: advice}}
 }
 
 func readSysctl(name string) string {
@@ -42,14 +42,16 @@ func readSysctl(name string) string {
 	return strings.TrimSpace(string(value))
 }
 
-func remedy(s step, errno syscall.Errno, sysctl func(name string) string) string {
+func remedy(s sandbox.Step, errno syscall.Errno, sysctl func(name string) string) string {
 	denied := errno == syscall.EPERM || errno == syscall.EACCES
 	switch {
-	case s == stepProc && denied:
+	case s == sandbox.StepIdentity:
+		return fmt.Sprintf("Run as an ordinary user, or map uid and gid %d into the namespace.", sandbox.NobodyID)
+	case s == sandbox.StepProc && denied:
 		return "Parts of /proc are masked, so the box cannot have its own. " +
 			"With Docker add `--security-opt systempaths=unconfined`, with Podman `--security-opt unmask=ALL`, " +
 			"in Kubernetes set `procMount: Unmasked`; under systemd turn off ProtectKernelTunables, ProtectKernelLogs and ProtectHostname."
-	case s != stepNamespaces:
+	case s != sandbox.StepNamespaces:
 		return ""
 	case errno == syscall.ENOSPC || errno == syscall.EUSERS:
 		return "The limit on namespaces is zero or used up. Raise it: `sudo sysctl -w " + exhaustedLimit(sysctl) + "=15000`."

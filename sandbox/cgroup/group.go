@@ -1,4 +1,4 @@
-package sandbox
+package cgroup
 
 import (
 	"crypto/rand"
@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"sallyport/internal/state/safefile"
-
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/state/safefile"
 )
 
 const (

@@ -1,4 +1,4 @@
-package browser
+package chromium
 
 import (
 	"os"
@@ -60,16 +60,6 @@ func TestBadBrowserPathIsNotReplaced(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}
 	}
-}
-
-func TestBrowserInAHomeFolderIsRefused(t *testing.T) {
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	if _, err := mounts(Options{Binary: find(t, install(t, home+"/chrome"))}); err == nil {
-		t.Error("the whole home folder would be mounted")
-	}
-	_, err := mounts(Options{Binary: find(t, install(t, home+"/chromium/chrome"))})
-	must(t, err)
 }
 
 func TestVersion(t *testing.T) {

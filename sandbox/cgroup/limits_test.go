@@ -1,4 +1,4 @@
-package sandbox
+package cgroup
 
 import (
 	"bufio"
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -26,14 +27,8 @@ func needLimits(t testing.TB) {
 	}
 }
 
-func limited(l Limits, script string) Spec {
-	spec := shell(script)
-	spec.Limits = l
-	return spec
-}
-
 // startUntilLine returns when the box has printed a line.
-func startUntilLine(t *testing.T, spec Spec) *Box {
+func startUntilLine(t *testing.T, spec limitedSpec) *Box {
 	t.Helper()
 	r, w, err := os.Pipe()
 	must(t, err)
@@ -127,7 +122,7 @@ func TestPIDsLimitRefusesForks(t *testing.T) {
 	if err := survivor.Wait(); !errors.Is(err, ErrOutOfPIDs) || !errors.Is(survivor.Exceeded(), ErrOutOfPIDs) {
 		t.Errorf("got %v", err)
 	}
-	if _, err := Start(t.Context(), limited(Limits{PIDs: 1}, "true")); !errors.Is(err, ErrOutOfPIDs) {
+	if _, err := startBox(t.Context(), limited(Limits{PIDs: 1}, "true")); !errors.Is(err, ErrOutOfPIDs) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -164,7 +159,7 @@ func TestUsageIsCountedWithAndWithoutAGroup(t *testing.T) {
 
 func TestBadLimitsAreRefused(t *testing.T) {
 	for _, l := range []Limits{{Memory: -1}, {PIDs: -1}, {CPUs: -1}, {CPUs: 0.001}, {CPUs: math.NaN()}, {CPUs: math.Inf(1)}} {
-		if _, err := Start(t.Context(), limited(l, "true")); err == nil || !strings.Contains(err.Error(), "out of range") {
+		if _, err := startBox(t.Context(), limited(l, "true")); err == nil || !strings.Contains(err.Error(), "out of range") {
 			t.Errorf("%+v: got %v", l, err)
 		}
 	}
@@ -233,20 +228,20 @@ func TestSharedCgroupIsLeftAlone(t *testing.T) {
 }
 
 func startWithoutCgroups() error {
-	_, err := Start(context.Background(), limited(roomy, "true"))
+	_, err := startBox(context.Background(), limited(roomy, "true"))
 	if lacks, ok := errors.AsType[*LimitsError](err); !ok || lacks.Without(roomy) != (Limits{}) || lacks.Remedy == "" {
 		return fmt.Errorf("with limits: %w", err)
 	}
-	if score, err := outputOf(shell("cat /proc/self/oom_score_adj")); err != nil || score == "0\n" {
+	if score, err := outputOf(limited(Limits{}, "cat /proc/self/oom_score_adj")); err != nil || score == "0\n" {
 		return fmt.Errorf("without limits: score %q, %w", score, err)
 	}
 	return nil
 }
 
-func outputOf(spec Spec) (string, error) {
+func outputOf(spec limitedSpec) (string, error) {
 	var out bytes.Buffer
 	spec.Stdout = &out
-	box, err := Start(context.Background(), spec)
+	box, err := startBox(context.Background(), spec)
 	if err == nil {
 		err = box.Wait()
 	}
@@ -254,9 +249,11 @@ func outputOf(spec Spec) (string, error) {
 }
 
 func TestLimitsThatCannotBeHadStopTheStart(t *testing.T) {
-	needRoot(t)
-	cmd := rerun(t)
-	cmd.Env = append(os.Environ(), sceneVariable+"=no cgroups")
+	if os.Geteuid() != 0 {
+		t.Skip("only root can act as another user")
+	}
+	cmd := exec.Command("/proc/self/exe")
+	cmd.Dir, cmd.Env = "/", append(os.Environ(), unprivilegedVariable+"=1")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryID, Gid: ordinaryID}}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)

@@ -1,4 +1,4 @@
-package sandbox
+package cgroup
 
 import (
 	"errors"
@@ -35,7 +35,7 @@ type Limits struct {
 	PIDs   int     // processes and threads
 }
 
-// LimitsError says which Limits cannot be enforced here. Start fails with it if a Spec has one of them.
+// LimitsError says which Limits cannot be enforced here. Start fails with it if it is given one of them.
 type LimitsError struct {
 	Memory, CPUs, PIDs bool
 	Err                error  // why
@@ -128,8 +128,8 @@ func tried(kind, remedy string, makeGroup func(Limits) (*group, error)) hierarch
 
 // newGroup returns nil for a box with no limits.
 func newGroup(l Limits) (*group, error) {
-	if l == (Limits{}) {
-		return nil, nil
+	if err := l.validate(); err != nil || l == (Limits{}) {
+		return nil, err
 	}
 	h := ownHierarchy()
 	if h.lacks != nil && h.lacks.Without(l) != l {

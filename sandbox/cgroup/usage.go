@@ -1,4 +1,4 @@
-package sandbox
+package cgroup
 
 import (
 	"fmt"
@@ -29,7 +29,7 @@ func (b *Box) Usage() (memoryBytes int64, cpu time.Duration) {
 		memoryBytes, cpu = b.group.usage()
 	}
 	if memoryBytes == 0 || cpu == 0 {
-		summedMemory, summedCPU := sumProcesses(b.init.Process.Pid)
+		summedMemory, summedCPU := sumProcesses(b.init.Pid)
 		memoryBytes, cpu = max(memoryBytes, summedMemory), max(cpu, summedCPU)
 	}
 	b.cpu = max(b.cpu, cpu)

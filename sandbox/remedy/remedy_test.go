@@ -1,7 +1,8 @@
-package sandbox
+package remedy
 
 import (
 	"os"
+	"os/exec"
 	"runtime"
 	"strings"
 	"syscall"
@@ -9,9 +10,11 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"sallyport/sandbox"
 )
 
-// These scenes run in user and mount namespaces of their own, so the limits
+// These setups run in user and mount namespaces of their own, so the limits
 // that they set bind nothing else.
 
 func startWithNoNamespacesLeft() error {
@@ -48,13 +51,14 @@ func startUnderSeccomp() error {
 	return startAndWait()
 }
 
-// playNested plays a scene as uid 0 of a user namespace that maps only hostID.
-func playNested(name string, hostID int) (string, error) {
+// runNested runs a setup as uid 0 of a user namespace that maps only hostID.
+func runNested(name string, hostID int) (string, error) {
 	gid := os.Getegid()
 	if os.Geteuid() == 0 {
 		gid = hostID
 	}
-	cmd := scene(name)
+	cmd := exec.Command("/proc/self/exe")
+	cmd.Env = append(os.Environ(), setupVariable+"="+name)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: hostID, Size: 1}},
@@ -70,7 +74,7 @@ func TestForbiddenSystemsGetTheRemedy(t *testing.T) {
 	if hostID == 0 {
 		hostID = ordinaryID
 	}
-	if out, err := playNested("plain", hostID); err != nil {
+	if out, err := runNested("plain", hostID); err != nil {
 		t.Fatalf("with nothing forbidden: %v\n%s", err, out)
 	}
 	for name, want := range map[string]string{
@@ -78,15 +82,17 @@ func TestForbiddenSystemsGetTheRemedy(t *testing.T) {
 		"masked proc":   "Parts of /proc are masked",
 		"seccomp":       "seccomp=unconfined",
 	} {
-		if out, err := playNested(name, hostID); err == nil || !strings.Contains(out, want) {
+		if out, err := runNested(name, hostID); err == nil || !strings.Contains(out, want) {
 			t.Errorf("%s: got %v, %q; want %q", name, err, out, want)
 		}
 	}
 }
 
 func TestRootWithNoOtherUIDIsRefused(t *testing.T) {
-	needRoot(t)
-	if out, err := playNested("plain", 0); err == nil || !strings.Contains(out, "Run as an ordinary user") {
+	if os.Geteuid() != 0 {
+		t.Skip("this is about what root's box does")
+	}
+	if out, err := runNested("plain", 0); err == nil || !strings.Contains(out, "Run as an ordinary user") {
 		t.Errorf("got %v, %q", err, out)
 	}
 }
@@ -102,11 +108,11 @@ func TestRemedyFollowsTheSettings(t *testing.T) {
 		{unix.ENOSYS, "", "", "Linux 5.12"},
 	} {
 		settings := map[string]string{c.setting: c.value}
-		if got := remedy(stepNamespaces, c.errno, func(name string) string { return settings[name] }); !strings.Contains(got, c.want) {
+		if got := remedy(sandbox.StepNamespaces, c.errno, func(name string) string { return settings[name] }); !strings.Contains(got, c.want) {
 			t.Errorf("%v with %s: got %q", c.errno, c.setting, got)
 		}
 	}
-	if got := remedy(stepOther, unix.EACCES, readSysctl); got != "" {
+	if got := remedy(sandbox.StepOther, unix.EACCES, readSysctl); got != "" {
 		t.Errorf("an unreadable source was blamed on the system: %s", got)
 	}
 }
