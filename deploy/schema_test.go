@@ -138,7 +138,7 @@ func TestEveryDocumentedPolicyLoadsAndValidates(t *testing.T) {
 	must(0, json.Unmarshal(PolicySchema, &root))
 	firstKey, hostNamed := regexp.MustCompile(`^(?:\s*#.*\n)*\s*(\w+):`), regexp.MustCompile(`\bhost: "?([\w.-]+)`)
 	checked := 0
-	for _, page := range slices.Concat(must(filepath.Glob("../docs/*.md")), must(filepath.Glob("../*.md")), must(filepath.Glob("*.md")), must(filepath.Glob("*/*.md"))) {
+	for _, page := range slices.Concat(must(filepath.Glob("../docs/*.md")), must(filepath.Glob("../*.md")), []string{"../internal/e2e/apps/README.md"}, must(filepath.Glob("*.md")), must(filepath.Glob("*/*.md"))) {
 		for _, block := range yamlBlock.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
 			text, key := block[1], firstKey.FindStringSubmatch(block[1])
 			if key == nil || root.Properties[key[1]].Description == "" {

@@ -1,4 +1,4 @@
-# See docs/kubernetes.md. The Secrets sallyport-token, sallyport-tls and sallyport-hub are yours to make.
+# See docs/deploy.md. The Secrets sallyport-token, sallyport-tls and sallyport-hub are yours to make.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: sallyport

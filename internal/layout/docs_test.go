@@ -16,7 +16,7 @@ func hasTest(t *testing.T, folder, name string) bool {
 	return slices.ContainsFunc(files, func(file string) bool { return strings.Contains(testenv.ReadFile(t, file), "func "+name+"(") })
 }
 
-// markOf is what SECURITY.md has to say of a test that `make test` may not run.
+// markOf is what internal/e2e/README.md has to say of a test that `make test` may not run.
 func markOf(folder, test string) string {
 	if need := skips.Find(folder, test); need != nil {
 		return need.Mark
@@ -29,8 +29,8 @@ func markOf(folder, test string) string {
 	return ""
 }
 
-func TestSecurityNamesTestsThatExistAndMarksThoseThatMayNotRun(t *testing.T) {
-	text := testenv.ReadFile(t, filepath.Join(testenv.Root(), "SECURITY.md"))
+func TestTheTableOfGuaranteesNamesTestsThatExistAndMarksThoseThatMayNotRun(t *testing.T) {
+	text := testenv.ReadFile(t, filepath.Join(testenv.Root(), "internal/e2e/README.md"))
 	folder, checked := "", 0
 	for _, match := range regexp.MustCompile("`([a-z0-9/]+)`: |`(Test\\w+)`(?: \\(([^)]+)\\))?").FindAllStringSubmatch(text, -1) {
 		if match[1] != "" {
@@ -39,14 +39,14 @@ func TestSecurityNamesTestsThatExistAndMarksThoseThatMayNotRun(t *testing.T) {
 		}
 		test, mark := match[2], match[3]
 		if checked++; !hasTest(t, folder, test) {
-			t.Errorf("SECURITY.md names %s, which is not in %s", test, folder)
+			t.Errorf("internal/e2e/README.md names %s, which is not in %s", test, folder)
 		}
 		if want := markOf(folder, test); mark != want {
-			t.Errorf("SECURITY.md marks %s with (%s), want (%s)", test, mark, want)
+			t.Errorf("internal/e2e/README.md marks %s with (%s), want (%s)", test, mark, want)
 		}
 	}
 	if checked == 0 {
-		t.Error("SECURITY.md names no test")
+		t.Error("internal/e2e/README.md names no test")
 	}
 }
 

@@ -76,7 +76,7 @@ func TestTheAgentCannotReachWhatGuardsIt(t *testing.T) {
 			}
 			for what, worked := range boxed {
 				if what == "abstract socket" && network != "" && (errno != 0 || scopes < 6) {
-					continue // docs/agent-box.md names this gap.
+					continue // SECURITY.md names this gap.
 				}
 				if worked != strings.HasPrefix(what, "own ") {
 					t.Errorf("%q: %s: worked is %v", network, what, worked)

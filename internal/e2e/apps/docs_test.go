@@ -10,7 +10,7 @@ import (
 )
 
 func TestDocsGiveThePoliciesAndCountsThatAreTested(t *testing.T) {
-	docs := testenv.ReadFile(t, filepath.Join(testenv.Root(), "docs/applications.md"))
+	docs := testenv.ReadFile(t, filepath.Join(testenv.Root(), "internal/e2e/apps/README.md"))
 	for _, task := range tasks {
 		commits := len(task.commits)
 		wants := []string{fmt.Sprintf("| %s | %d | %d | %d |", task.title, commits, commits+task.others, commits+task.undecodable)}
@@ -19,7 +19,7 @@ func TestDocsGiveThePoliciesAndCountsThatAreTested(t *testing.T) {
 		}
 		for _, want := range wants {
 			if !strings.Contains(docs, want) {
-				t.Errorf("docs/applications.md lacks:\n%s", want)
+				t.Errorf("internal/e2e/apps/README.md lacks:\n%s", want)
 			}
 		}
 	}

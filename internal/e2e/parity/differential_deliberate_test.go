@@ -14,7 +14,7 @@ import (
 	"sallyport/internal/testenv/rawsite"
 )
 
-// The rows of docs/differences.md.
+// The rows of the table of differences in docs/how-it-works.md.
 const (
 	sentOnce       = "A write is sent once"
 	removedHeaders = "Two headers are removed"
@@ -100,7 +100,7 @@ func (s *suite) addDeliberate() {
 }
 
 func TestDocsListTheDeliberateDifferences(t *testing.T) {
-	docs := testenv.ReadFile(t, filepath.Join(testenv.Root(), "docs", "differences.md"))
+	docs := testenv.ReadFile(t, filepath.Join(testenv.Root(), "docs", "how-it-works.md"))
 	var rows []string
 	for _, row := range regexp.MustCompile(`(?m)^\| \*\*(.+?)\*\* \|`).FindAllStringSubmatch(docs, -1) {
 		rows = append(rows, row[1])

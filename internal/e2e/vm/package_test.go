@@ -44,7 +44,7 @@ func (m *machine) securityScore(t *testing.T) {
 	t.Log(rating[strings.LastIndexByte(rating, '\n')+1:])
 }
 
-// vaultCredential follows docs/systemd.md.
+// vaultCredential follows docs/deploy.md.
 func (m *machine) vaultCredential(t *testing.T) {
 	const dropIn = "/etc/systemd/system/sallyport.service.d"
 	t.Cleanup(func() { root(t, "rm -rf "+dropIn+" "+policies+"/sealed.yaml; systemctl daemon-reload") })

@@ -12,7 +12,7 @@ import (
 
 // Need is something that a machine may lack, with the tests that need it.
 type Need struct {
-	// Mark follows each of these tests that SECURITY.md cites.
+	// Mark follows each of these tests that internal/e2e/README.md cites.
 	Mark, Reason string
 	// Lacking keeps a test from skipping unnoticed where it could run.
 	Lacking func() bool

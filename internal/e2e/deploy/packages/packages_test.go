@@ -25,7 +25,7 @@ var shared = []string{
 	"share/man/man1/sallyport-serve.1.gz",
 	"share/bash-completion/completions/sallyport",
 	"share/fish/vendor_completions.d/sallyport.fish",
-	"share/doc/sallyport/docs/systemd.md",
+	"share/doc/sallyport/docs/deploy.md",
 	"share/doc/sallyport/copyright",
 }
 

@@ -1,4 +1,4 @@
-// Package signon runs the single-sign-on example of docs/console-access.md, with oauth2-proxy and a person in Chromium.
+// Package signon runs the single-sign-on example of docs/deploy.md, with oauth2-proxy and a person in Chromium.
 package signon
 
 import (
@@ -24,10 +24,11 @@ func TestMain(m *testing.M) {
 	testenv.Main(m)
 }
 
-// block returns the manual's block of code that starts with this text.
+// block returns the block of code in the manual's section on the console that starts with this text.
 func block(t *testing.T, start string) string {
 	t.Helper()
-	for part := range strings.SplitSeq(testenv.ReadFile(t, filepath.Join(testenv.Root(), "docs", "console-access.md")), "```") {
+	_, section, _ := strings.Cut(testenv.ReadFile(t, filepath.Join(testenv.Root(), "docs", "deploy.md")), "\n## Share the console\n")
+	for part := range strings.SplitSeq(section, "```") {
 		if _, code, _ := strings.Cut(part, "\n"); strings.HasPrefix(code, start) {
 			return code
 		}
