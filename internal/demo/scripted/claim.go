@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/demo/expenses"
 	"sallyport/internal/text/plaintext"
 )
@@ -28,7 +29,7 @@ func FileClaim(ctx context.Context, out io.Writer, cdpURL, receipt string) error
 	if err != nil {
 		return err
 	}
-	defer func() { _ = t.conn.CloseNow() }()
+	defer t.client.Close()
 	say := func(format string, args ...any) {
 		if t.err == nil {
 			_, _ = fmt.Fprintln(out, "agent:", plaintext.Line(fmt.Sprintf(format, args...), maxLine))
@@ -60,7 +61,7 @@ func FileClaim(ctx context.Context, out io.Writer, cdpURL, receipt string) error
 
 	say("pressing Submit for approval")
 	t.click("#send")
-	if refused := new(refusal); errors.As(t.err, &refused) {
+	if refused := new(wire.Error); errors.As(t.err, &refused) {
 		t.err = nil
 		say("could not submit: %s", refused.Message)
 		return nil

@@ -2,13 +2,12 @@ package scripted
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/coder/websocket"
-	"github.com/coder/websocket/wsjson"
+	"sallyport/cdpgate/cdpclient"
+	"sallyport/cdpgate/wire"
 )
 
 const (
@@ -22,24 +21,18 @@ type params = map[string]any
 // tab drives one page, a command at a time. After an error it does nothing more, so that a script reads as a list of steps.
 type tab struct {
 	ctx     context.Context
-	conn    *websocket.Conn
+	client  *cdpclient.Client
 	session string
-	lastID  int
 	err     error
 }
 
-// refusal is a CDP error: the browser's, or the gate's.
-type refusal struct{ Message string }
-
-func (r *refusal) Error() string { return r.Message }
-
 func openTab(ctx context.Context, url string) (*tab, error) {
-	conn, _, err := websocket.Dial(ctx, url, nil) //nolint:bodyclose // The library closes it.
+	conn, err := cdpclient.Dial(ctx, url, maxMessage)
 	if err != nil {
-		return nil, errors.New("cannot connect to $SALLYPORT_CDP_URL") // The cause would show the URL's token.
+		return nil, errors.New("cannot connect to $SALLYPORT_CDP_URL")
 	}
-	conn.SetReadLimit(maxMessage)
-	t := &tab{ctx: ctx, conn: conn}
+	t := &tab{ctx: ctx, client: cdpclient.New(conn)}
+	go t.client.Run(nil)
 	var made struct{ TargetID, SessionID string }
 	t.call("Target.createTarget", params{"url": "about:blank"}, &made)
 	t.call("Target.attachToTarget", params{"targetId": made.TargetID, "flatten": true}, &made)
@@ -49,28 +42,8 @@ func openTab(ctx context.Context, url string) (*tab, error) {
 
 // call has no timeout of its own: a held press takes as long as the person does.
 func (t *tab) call(method string, p params, result any) {
-	if t.err != nil {
-		return
-	}
-	t.lastID++
-	command := params{"id": t.lastID, "method": method, "params": p}
-	if t.session != "" {
-		command["sessionId"] = t.session
-	}
-	var answer struct {
-		ID     int
-		Result json.RawMessage
-		Error  *refusal
-	}
-	for t.err = wsjson.Write(t.ctx, t.conn, command); t.err == nil && answer.ID != t.lastID; {
-		t.err = wsjson.Read(t.ctx, t.conn, &answer)
-	}
-	switch {
-	case t.err != nil:
-	case answer.Error != nil:
-		t.err = answer.Error
-	case result != nil:
-		t.err = json.Unmarshal(answer.Result, result)
+	if t.err == nil {
+		t.err = t.client.Call(t.ctx, t.session, method, p, result)
 	}
 }
 
@@ -94,7 +67,7 @@ func (t *tab) waitUntil(condition string) {
 		if met {
 			return
 		}
-		if errors.As(t.err, new(*refusal)) {
+		if errors.As(t.err, new(*wire.Error)) {
 			t.err = nil // A navigation took the page away under the script.
 		}
 		if t.err == nil && time.Now().After(deadline) {

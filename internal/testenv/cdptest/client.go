@@ -3,22 +3,20 @@
 package cdptest
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/coder/websocket"
-
+	"sallyport/cdpgate/cdpclient"
+	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/testenv"
 )
-
-const maxMessage = 256 << 20
 
 // patiencePerMiB lengthens the wait for a large command: 100 MB can take Chromium 20 s, and the race detector 80 s more.
 const patiencePerMiB = 2 * time.Second
@@ -33,26 +31,16 @@ type Message struct {
 	Method    string          `json:"method"`
 	Params    json.RawMessage `json:"params"`
 	Result    json.RawMessage `json:"result"`
-	Error     *Error          `json:"error"`
+	Error     *wire.Error     `json:"error"`
 }
-
-// Error is a command's failure as the other side reported it.
-type Error struct {
-	Code    int    `json:"code"`
-	Message string `json:"message"`
-}
-
-func (e *Error) Error() string { return e.Message }
 
 // Client is one CDP connection, safe for concurrent use. Its embedded Session is the root one.
 type Client struct {
 	Session
-	write   func([]byte) error
-	close   func()
-	alive   context.Context
-	lastID  atomic.Int64
-	pending sync.Map // id -> chan Message
-	events  testenv.Journal[Message]
+	calls  *cdpclient.Client
+	conn   *recordingConn
+	alive  context.Context
+	events testenv.Journal[Message]
 }
 
 // Dial connects to a ws:// address until the test ends.
@@ -60,74 +48,39 @@ func Dial(t testing.TB, url string) *Client {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), testenv.Patience)
 	defer cancel()
-	conn, _, err := websocket.Dial(ctx, url, nil)
+	conn, err := cdpclient.Dial(ctx, url, frame.MaxMessage)
 	if err != nil {
 		t.Fatalf("connect to %s: %v", url, err)
 	}
-	conn.SetReadLimit(maxMessage)
-	read := func() ([]byte, error) {
-		_, data, err := conn.Read(context.Background())
-		return data, err
-	}
-	write := func(data []byte) error { return conn.Write(context.Background(), websocket.MessageText, data) }
-	return newClient(t, read, write, func() { _ = conn.CloseNow() })
+	return newClient(t, conn)
 }
 
 // Pipe speaks NUL-framed CDP until the test ends.
 func Pipe(t testing.TB, r io.ReadCloser, w io.WriteCloser) *Client {
-	buffered := bufio.NewReaderSize(r, 64<<10)
-	read := func() ([]byte, error) {
-		data, err := buffered.ReadBytes(0)
-		if err != nil {
-			return nil, err
-		}
-		return data[:len(data)-1], nil
-	}
-	var writing sync.Mutex
-	write := func(data []byte) error {
-		writing.Lock()
-		defer writing.Unlock()
-		_, err := w.Write(append(data[:len(data):len(data)], 0))
-		return err
-	}
-	return newClient(t, read, write, func() { _, _ = w.Close(), r.Close() })
+	return newClient(t, frame.Pipe(r, w))
 }
 
-func newClient(t testing.TB, read func() ([]byte, error), write func([]byte) error, closeConn func()) *Client {
+func newClient(t testing.TB, conn frame.Conn) *Client {
 	alive, end := context.WithCancelCause(context.Background())
-	c := &Client{write: write, close: closeConn, alive: alive}
-	c.Session = Session{client: c}
+	c := &Client{alive: alive}
+	c.Session, c.conn = Session{client: c}, &recordingConn{Conn: conn, record: c.events.Add}
+	c.calls = cdpclient.New(c.conn)
 	t.Cleanup(c.Close)
-	go func() { end(fmt.Errorf("the CDP connection ended: %w", c.receive(read))) }()
+	go func() {
+		c.calls.Run(nil)
+		end(fmt.Errorf("the CDP connection ended: %w", c.conn.err))
+	}()
 	return c
 }
 
-func (c *Client) receive(read func() ([]byte, error)) error {
-	for {
-		data, err := read()
-		if err != nil {
-			return err
-		}
-		var m Message
-		if err := json.Unmarshal(data, &m); err != nil {
-			return err
-		}
-		if reply, ok := c.pending.LoadAndDelete(m.ID); ok {
-			reply.(chan Message) <- m
-		} else {
-			c.events.Add(m)
-		}
-	}
-}
-
 // Close ends the connection.
-func (c *Client) Close() { c.close() }
+func (c *Client) Close() { c.calls.Close() }
 
 // Done closes when the connection has ended.
 func (c *Client) Done() <-chan struct{} { return c.alive.Done() }
 
-// SendRaw sends bytes as they are. A reply shows among the events; use ids from 1,000,000 up.
-func (c *Client) SendRaw(data []byte) error { return c.write(data) }
+// SendRaw sends bytes as they are. A reply shows among the events; use ids below 1,000,000,000.
+func (c *Client) SendRaw(data []byte) error { return c.conn.writeRaw(data) }
 
 // Events returns every message so far, of all sessions, that answered no Call.
 func (c *Client) Events() []Message { return c.events.All() }
@@ -142,38 +95,62 @@ func (c *Client) Wait(match func(Message) bool) (Message, error) {
 // On returns the session with this id.
 func (c *Client) On(sessionID string) *Session { return &Session{client: c, ID: sessionID} }
 
-func (c *Client) call(sessionID, method string, params any) (json.RawMessage, error) {
-	id := c.lastID.Add(1)
-	command := Params{"id": id, "method": method}
+func (c *Client) call(sessionID, method string, params any) (result json.RawMessage, err error) {
+	body := []byte("{}")
 	if params != nil {
-		command["params"] = params
-	}
-	if sessionID != "" {
-		command["sessionId"] = sessionID
-	}
-	data, err := json.Marshal(command)
-	if err != nil {
-		return nil, err
-	}
-	reply := make(chan Message, 1)
-	c.pending.Store(id, reply)
-	defer c.pending.Delete(id)
-	if err := c.write(data); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(c.alive, testenv.Patience+time.Duration(len(data)>>20)*patiencePerMiB)
-	defer cancel()
-	var m Message
-	select {
-	case m = <-reply:
-	case <-ctx.Done():
-		if len(reply) == 0 {
-			return nil, fmt.Errorf("no reply to %s: %w", method, context.Cause(ctx))
+		if body, err = json.Marshal(params); err != nil {
+			return nil, err
 		}
-		m = <-reply
 	}
-	if m.Error != nil {
-		return nil, m.Error
+	ctx, cancel := context.WithTimeout(c.alive, testenv.Patience+time.Duration(len(body)>>20)*patiencePerMiB)
+	defer cancel()
+	err = c.calls.Call(ctx, sessionID, method, wire.Value(body), &result)
+	if errors.Is(err, wire.ErrClosed) {
+		<-c.alive.Done() // It has the cause.
 	}
-	return m.Result, nil
+	if err != nil && ctx.Err() != nil && !errors.As(err, new(*wire.Error)) {
+		return nil, fmt.Errorf("no reply to %s: %w", method, context.Cause(ctx))
+	}
+	return result, err
+}
+
+// recordingConn lets through only the one reply to each Call, and records every other message, so that a test sees even a stray reply.
+type recordingConn struct {
+	frame.Conn
+	record  func(Message)
+	awaited sync.Map // the ids of calls
+	writing sync.Mutex
+	err     error // why Read failed
+}
+
+func (r *recordingConn) Read() ([]byte, error) {
+	for r.err == nil {
+		var raw []byte
+		if raw, r.err = r.Conn.Read(); r.err != nil {
+			break
+		}
+		address, _ := wire.Peek(raw) // A message of another layout is recorded.
+		if _, awaited := r.awaited.LoadAndDelete(address.ID); awaited {
+			return raw, nil
+		}
+		var m Message
+		if r.err = json.Unmarshal(raw, &m); r.err == nil {
+			r.record(m)
+		}
+	}
+	return nil, r.err
+}
+
+func (r *recordingConn) Write(commands ...[]byte) error {
+	for _, command := range commands {
+		address, _ := wire.Peek(command) // The link begins each with its id.
+		r.awaited.Store(address.ID, true)
+	}
+	return r.writeRaw(commands...)
+}
+
+func (r *recordingConn) writeRaw(messages ...[]byte) error {
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	return r.Conn.Write(messages...)
 }

@@ -13,7 +13,7 @@ type Session struct {
 	ID, TargetID string
 }
 
-// Call sends a command and waits for its result. A failure reported by the other side is an *Error.
+// Call sends a command and waits for its result. A failure reported by the other side is a *wire.Error.
 func (s *Session) Call(method string, params any) (json.RawMessage, error) {
 	return s.client.call(s.ID, method, params)
 }

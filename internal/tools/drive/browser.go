@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"sallyport/cdpgate/cdpclient"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/tools/outline"
@@ -25,7 +26,7 @@ const (
 
 // Browser drives the tab in front. Its methods are called one at a time, except Close and Done.
 type Browser struct {
-	link      *link
+	client    *cdpclient.Client
 	questions func() ([]approval.Question, <-chan struct{})
 
 	last         *outline.Outline
@@ -55,10 +56,10 @@ type Place struct {
 
 // Connect opens a blank tab. ctx bounds only that. conn is closed by Close, or on an error.
 func Connect(ctx context.Context, conn frame.Conn) (*Browser, error) {
-	b := &Browser{link: newLink(conn), nextRef: 1, changed: make(chan struct{}), sessions: map[string]*session{}, traffic: newTraffic()}
+	b := &Browser{client: cdpclient.New(conn), nextRef: 1, changed: make(chan struct{}), sessions: map[string]*session{}, traffic: newTraffic()}
 	b.answerLimit, b.writeLimit = answerLimit, writeLimit
-	go b.link.run(b.onEvent)
-	err := b.link.call(ctx, "", "Target.setDiscoverTargets", object{"discover": true}, nil)
+	go b.client.Run(b.onEvent)
+	err := b.call(ctx, "", "Target.setDiscoverTargets", object{"discover": true}, nil)
 	if err == nil {
 		_, err = b.front(ctx)
 	}
@@ -76,10 +77,10 @@ func (b *Browser) Watch(questions func() ([]approval.Question, <-chan struct{}))
 }
 
 // Close ends the connection.
-func (b *Browser) Close() { _ = b.link.conn.Close() }
+func (b *Browser) Close() { b.client.Close() }
 
 // Done closes when the connection has ended.
-func (b *Browser) Done() <-chan struct{} { return b.link.done }
+func (b *Browser) Done() <-chan struct{} { return b.client.Done() }
 
 // Open loads an address in the tab in front. It dismisses a dialog that shows, and replaces a tab that does not answer.
 func (b *Browser) Open(ctx context.Context, url string) error {
@@ -139,7 +140,7 @@ func (b *Browser) Where(ctx context.Context) (Place, error) {
 		return Place{}, err
 	}
 	var about struct{ TargetInfo struct{ URL, Title string } }
-	if err := b.link.call(ctx, "", "Target.getTargetInfo", object{"targetId": t.id}, &about); err != nil {
+	if err := b.call(ctx, "", "Target.getTargetInfo", object{"targetId": t.id}, &about); err != nil {
 		return Place{}, err
 	}
 	return Place{

@@ -44,7 +44,7 @@ func (b *Browser) onDialog(t *tab, d *dialog) {
 		b.alerts = append(b.alerts, "alert (dismissed): "+d.screened())
 	}
 	s := t.page
-	go func() { _ = b.link.call(s.alive, s.id, "Page.handleJavaScriptDialog", object{"accept": false}, nil) }()
+	go func() { _ = b.call(s.alive, s.id, "Page.handleJavaScriptDialog", object{"accept": false}, nil) }()
 }
 
 func (t *tab) unblock() {
@@ -97,7 +97,7 @@ func (b *Browser) Answer(ctx context.Context, accept bool, text string) error {
 
 func (b *Browser) reply(ctx context.Context, t *tab, accept bool, text string) error {
 	shown := b.dialogOf(t)
-	err := b.link.call(ctx, t.page.id, "Page.handleJavaScriptDialog", object{"accept": accept, "promptText": text}, nil)
+	err := b.call(ctx, t.page.id, "Page.handleJavaScriptDialog", object{"accept": accept, "promptText": text}, nil)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if t.dialog == shown && (err == nil || questionOf(err) != "") { // Its event may come later.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/tools/outline"
 )
@@ -83,7 +84,7 @@ func (b *Browser) frames(ctx context.Context) (frames []outline.Frame, documents
 
 // passing is true for the failure of a call whose document or node has gone.
 func passing(err error) bool {
-	return errors.Is(err, errTabGone) || errors.As(err, new(*protocolError))
+	return errors.Is(err, errTabGone) || errors.As(err, new(*wire.Error))
 }
 
 func (b *Browser) survey(ctx context.Context, firstRef int) (o *outline.Outline, documents map[string]string, err error) {

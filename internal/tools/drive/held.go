@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/approval"
 	"sallyport/policy"
 )
@@ -118,7 +119,7 @@ func (b *Browser) awaitAnswer(ctx context.Context, id string, closing bool) erro
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-b.Done():
-			return ErrClosed
+			return wire.ErrClosed
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/approval"
 	"sallyport/policy"
 )
@@ -63,7 +64,7 @@ func (b *Browser) settle(ctx context.Context) error {
 		started := b.traffic.started
 		b.mu.Unlock()
 		err = b.rest(ctx, t)
-		if ctx.Err() != nil || errors.Is(err, ErrClosed) {
+		if ctx.Err() != nil || errors.Is(err, wire.ErrClosed) {
 			return errors.Join(ctx.Err(), b.ended())
 		}
 		b.mu.Lock()
@@ -82,7 +83,7 @@ func (b *Browser) settle(ctx context.Context) error {
 func (b *Browser) ended() error {
 	select {
 	case <-b.Done():
-		return ErrClosed
+		return wire.ErrClosed
 	default:
 		return nil
 	}
@@ -135,7 +136,7 @@ func (b *Browser) awaitTraffic(ctx context.Context, since *time.Time) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-b.Done():
-			return ErrClosed
+			return wire.ErrClosed
 		}
 	}
 }

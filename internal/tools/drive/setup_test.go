@@ -12,8 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/coder/websocket"
-
+	"sallyport/cdpgate/cdpclient"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/testenv"
@@ -24,22 +23,6 @@ import (
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-type socket struct{ *websocket.Conn }
-
-func (s socket) Read() ([]byte, error) {
-	_, message, err := s.Conn.Read(context.Background())
-	return message, err
-}
-
-func (s socket) Write(messages ...[]byte) (err error) {
-	for _, message := range messages {
-		err = errors.Join(err, s.Conn.Write(context.Background(), websocket.MessageText, message))
-	}
-	return err
-}
-
-func (s socket) Close() error { return s.CloseNow() }
 
 // rig is a driver, behind a real `serve`, and a site whose pages each case writes.
 type rig struct {
@@ -68,10 +51,9 @@ func newRig(t *testing.T, morePolicy, stateDir string) *rig {
 	}))
 	r.serve = cdptest.StartServe(t, "version: 1\nname: drive\nhosts: {write: [app.test, other.test]}\nallow: {popups: [app.test]}\n"+
 		"commits: {hold: 0s}\n"+testenv.AnyBrowser(t)+morePolicy+r.origin.Upstream("app.test", "other.test"), args...)
-	conn, _, err := websocket.Dial(within(t), r.serve.NewAddress(t), nil) //nolint:bodyclose // The library closes it.
+	conn, err := cdpclient.Dial(within(t), r.serve.NewAddress(t), frame.MaxMessage)
 	testenv.Check(t, err)
-	conn.SetReadLimit(frame.MaxMessage)
-	r.Browser, err = drive.Connect(within(t), socket{conn})
+	r.Browser, err = drive.Connect(within(t), conn)
 	testenv.Check(t, err)
 	t.Cleanup(r.Close)
 	person := r.person(t)

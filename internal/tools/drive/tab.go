@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"sallyport/cdpgate/cdpclient"
 )
 
 var errTabGone = errors.New("the tab or frame has closed or crashed")
@@ -56,7 +58,7 @@ func (s *session) Call(ctx context.Context, method string, params, result any) e
 			cancel(errUnresponsive)
 		}
 	}).Stop()
-	err := s.browser.link.call(ctx, s.id, method, params, result)
+	err := s.browser.call(ctx, s.id, method, params, result)
 	if errors.Is(err, errUnresponsive) {
 		s.markStuck()
 	}
@@ -91,7 +93,7 @@ func (b *Browser) front(ctx context.Context) (*tab, error) {
 		}
 		if t == nil {
 			var made struct{ TargetID string }
-			if err := b.link.call(ctx, "", "Target.createTarget", object{"url": "about:blank"}, &made); err != nil {
+			if err := b.call(ctx, "", "Target.createTarget", object{"url": "about:blank"}, &made); err != nil {
 				return nil, err
 			}
 			b.mu.Lock()
@@ -117,7 +119,7 @@ func (b *Browser) front(ctx context.Context) (*tab, error) {
 
 // unpaused is front for a command that the gate would deliver after a pause, however long ago its caller left.
 func (b *Browser) unpaused(ctx context.Context) (*tab, error) {
-	if err := b.link.call(ctx, "", "Browser.getVersion", nil, nil); err != nil {
+	if err := b.call(ctx, "", "Browser.getVersion", nil, nil); err != nil {
 		return nil, err
 	}
 	return b.front(ctx)
@@ -130,7 +132,7 @@ func (b *Browser) prepare(ctx context.Context, t *tab) error {
 		return t.page
 	}
 	if page() == nil {
-		if err := b.link.call(ctx, "", "Target.attachToTarget", object{"targetId": t.id, "flatten": true}, nil); err != nil {
+		if err := b.call(ctx, "", "Target.attachToTarget", object{"targetId": t.id, "flatten": true}, nil); err != nil {
 			return err
 		}
 	}
@@ -164,8 +166,8 @@ func (s *session) listen(ctx context.Context) error {
 	}, nil)
 }
 
-// onEvent runs on the link's goroutine.
-func (b *Browser) onEvent(m message) {
+// onEvent runs on the client's goroutine.
+func (b *Browser) onEvent(m cdpclient.Event) {
 	var e struct {
 		SessionID, TargetID, FrameID string
 		TargetInfo                   struct{ TargetID, Type, OpenerID string }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"sallyport/cdpgate/cdpclient"
 	"sallyport/internal/gate/approval"
 	"sallyport/policy"
 )
@@ -110,7 +111,7 @@ func (tr *traffic) anyOverdue() bool {
 	return false
 }
 
-func (tr *traffic) onEvent(s *session, m message) {
+func (tr *traffic) onEvent(s *session, m cdpclient.Event) {
 	var e struct {
 		RequestID, FrameID, LoaderID, Type string
 		Request                            struct{ Method, URL string }

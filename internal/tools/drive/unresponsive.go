@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 
@@ -24,7 +25,7 @@ var (
 func (b *Browser) outlasts(ctx context.Context, step time.Duration) bool {
 	for spent := step; spent < step*answerSteps; {
 		// The gate holds this during a pause or a take-over. The browser answers it whatever its pages do.
-		if err := b.link.call(ctx, "", "Browser.getVersion", nil, nil); ctx.Err() != nil || errors.Is(err, ErrClosed) {
+		if err := b.call(ctx, "", "Browser.getVersion", nil, nil); ctx.Err() != nil || errors.Is(err, wire.ErrClosed) {
 			return false
 		}
 		began := time.Now()
@@ -51,7 +52,7 @@ func (s *session) markStuck() {
 	}
 	s.stuck = true
 	go func() {
-		_ = b.link.call(s.alive, s.id, "Page.getFrameTree", nil, nil) // Any answer will do.
+		_ = b.call(s.alive, s.id, "Page.getFrameTree", nil, nil) // Any answer will do.
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		s.stuck = false
@@ -91,7 +92,7 @@ func (b *Browser) closeStuck(ctx context.Context) {
 
 // closeTab returns once the tab or the connection has gone.
 func (b *Browser) closeTab(ctx context.Context, id string) {
-	_ = b.link.call(ctx, "", "Target.closeTarget", object{"targetId": id}, nil) // It fails if the tab has gone.
+	_ = b.call(ctx, "", "Target.closeTarget", object{"targetId": id}, nil) // It fails if the tab has gone.
 	for {
 		b.mu.Lock()
 		gone, changed := b.tab(id) == nil, b.changed

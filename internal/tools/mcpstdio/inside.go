@@ -2,17 +2,15 @@ package mcpstdio
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"slices"
 
-	"github.com/coder/websocket"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sallyport/audit"
+	"sallyport/cdpgate/cdpclient"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/box/agent"
 	"sallyport/internal/gate/approval"
@@ -85,7 +83,7 @@ func (o *outerRun) Browser(ctx context.Context) (*drive.Browser, error) {
 	// Not the call's context: a client that retries impatiently would undo each start.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probe.StartTimeout)
 	defer cancel()
-	conn, err := dialGate(ctx, o.address)
+	conn, err := cdpclient.Dial(ctx, o.address, frame.MaxMessage)
 	if err == nil {
 		o.driver, err = drive.Connect(ctx, conn)
 	}
@@ -94,36 +92,3 @@ func (o *outerRun) Browser(ctx context.Context) (*drive.Browser, error) {
 	}
 	return o.driver, nil
 }
-
-// dialGate uses no proxy, and keeps the address, which holds a token, out of its error.
-func dialGate(ctx context.Context, address string) (frame.Conn, error) {
-	direct := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	conn, _, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: direct}) //nolint:bodyclose // The library closes it.
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
-	}
-	if err != nil {
-		return nil, err
-	}
-	conn.SetReadLimit(frame.MaxMessage)
-	return gateSocket{conn}, nil
-}
-
-// gateSocket is the client's end of frame.Accept.
-type gateSocket struct{ conn *websocket.Conn }
-
-func (s gateSocket) Read() ([]byte, error) {
-	_, message, err := s.conn.Read(context.Background())
-	return message, err
-}
-
-func (s gateSocket) Write(messages ...[]byte) error {
-	for _, message := range messages {
-		if err := s.conn.Write(context.Background(), websocket.MessageText, message); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s gateSocket) Close() error { return s.conn.CloseNow() }
