@@ -5,7 +5,9 @@ import (
 	"os"
 
 	"sallyport/internal/box/agent"
-	"sallyport/internal/box/shim"
+	"sallyport/internal/run/processes"
+	"sallyport/internal/run/shim"
+	"sallyport/internal/run/terminal"
 	"sallyport/sandbox"
 )
 
@@ -20,5 +22,7 @@ func Main(release string) {
 func becomeHelper() {
 	sandbox.Init()
 	agent.Init()
+	processes.Init()
+	terminal.Init()
 	shim.Init()
 }

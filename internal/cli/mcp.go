@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"sallyport/internal/box/agent"
+	"sallyport/internal/run/outer"
 	"sallyport/internal/tools/mcpstdio"
 	"sallyport/policy"
 )
@@ -37,12 +37,12 @@ func serveMCP(cmd *cobra.Command, f runFlags, answers mcpstdio.ClientAnswers) er
 	if answers != mcpstdio.ClientAnswersForm && answers != mcpstdio.ClientAnswersNone && answers != mcpstdio.ClientAnswersAny {
 		return fmt.Errorf("--client-answers is %q; give form, none or any", answers)
 	}
-	outer, err := agent.FindOuter()
+	enclosing, err := outer.Find()
 	if err != nil {
 		return exitError{code: exitFailure, err: err}
 	}
-	if outer != nil {
-		return serveMCPInside(cmd, f, outer)
+	if enclosing != nil {
+		return serveMCPInside(cmd, f, enclosing)
 	}
 	p, err := f.policy()
 	if err != nil {
@@ -64,7 +64,7 @@ func serveMCP(cmd *cobra.Command, f runFlags, answers mcpstdio.ClientAnswers) er
 	return nil
 }
 
-func serveMCPInside(cmd *cobra.Command, f runFlags, outer *agent.Outer) (err error) {
+func serveMCPInside(cmd *cobra.Command, f runFlags, enclosing *outer.Run) (err error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if flag.Name != "policy" {
 			err = fmt.Errorf("--%s cannot be honoured inside a run or an evaluation, which has the browser, the policy and the record; drop it here, and set it on the outer command", flag.Name)
@@ -86,7 +86,7 @@ func serveMCPInside(cmd *cobra.Command, f runFlags, outer *agent.Outer) (err err
 	_, _ = fmt.Fprintln(baseConfig(cmd).Stderr, "sallyport:", notice)
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if err := mcpstdio.ServeInside(ctx, outer, own, buildVersion(), &sdk.StdioTransport{}); err != nil {
+	if err := mcpstdio.ServeInside(ctx, enclosing, own, buildVersion(), &sdk.StdioTransport{}); err != nil {
 		return stdioFailure(err)
 	}
 	return nil

@@ -1,5 +1,8 @@
-// Package agent starts the agent's command so that whatever browser it launches is our shim.
-// It limits the files that the agent reads and writes, and takes its network away.
+// Package agent starts the agent's command in a box, which limits the files that it reads and writes,
+// and takes its network away.
+//
+// Protection.Lay works out the view of the files. Start executes this program again in new namespaces,
+// where that process builds the box, step by step in setup.go, and then becomes the command.
 package agent
 
 import (
@@ -9,12 +12,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"syscall"
-
-	"sallyport/internal/box/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,30 +22,14 @@ import (
 const namespaceRemedy = "`run` needs user and mount namespaces. On Ubuntu, give sallyport an AppArmor profile with `userns,`; " +
 	"in a container, use a seccomp profile that allows them"
 
-// Spec describes the command and the shim that its browsers become.
+// Spec describes the command and its box.
 type Spec struct {
-	Command []string
-	Env     []string // added to our own environment
-	Dir     string   // an empty private folder; the shim appears in it for the agent alone
-	Shim    string   // the shim's script
-	Browser string   // the real browser's path, to cover besides the usual ones
-	Clock   *Clock   // if set, it learns which processes are the agent's
-
-	Offer   Offer // for FindOuter
-	Files   *Files
-	Network *Network // nil shares ours
-
-	Terminal *Terminal // if set, it takes the real terminal's place
-}
-
-// Process is a running agent. It has our stdio and our process group, unless it has a Terminal: then it leads that one's session.
-type Process struct {
-	cmd  *exec.Cmd
-	done chan struct{}
-
-	namespace *os.File // of its mounts; held open, so that its number goes to no other
-	box       string   // that namespace's name
-	terminal  *Terminal
+	Command  []string
+	Env      []string // added to our own environment
+	Files    *Files
+	Overlay  Overlay
+	Network  *Network  // nil shares ours
+	Terminal *Terminal // nil leaves it our session and process group
 }
 
 // Start returns once the command is running, or with the reason why it is not.
@@ -58,14 +42,7 @@ func Start(spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout := plan{
-		Path: path, Dir: spec.Dir, Shim: spec.Shim, Offer: spec.Offer,
-		Cover: installedBrowsers(spec.Browser), Keep: playwrightTools(),
-		Files: spec.Files, Network: network, Root: isRoot(),
-	}
-	if spec.Terminal != nil {
-		layout.Terminal = &spec.Terminal.plan
-	}
+	layout := plan{Path: path, Files: spec.Files, Overlay: spec.Overlay, Network: network, Terminal: spec.Terminal, Root: isRoot()}
 	encoded, err := layout.store()
 	if err != nil {
 		return nil, fmt.Errorf("cannot hand the agent's box its layout: %w", err)
@@ -80,7 +57,7 @@ func Start(spec Spec) (*Process, error) {
 	cmd := &exec.Cmd{
 		Path:  "/proc/self/exe",
 		Args:  append([]string{setupName, strconv.Itoa(report), strconv.Itoa(int(encoded.Fd()))}, spec.Command...),
-		Env:   append(append(os.Environ(), redirections(spec.Dir)...), spec.Env...),
+		Env:   append(os.Environ(), spec.Env...),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		SysProcAttr: layout.isolate(&syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}),
 	}
@@ -100,21 +77,15 @@ func Start(spec Spec) (*Process, error) {
 	err = <-started
 	_ = unix.Close(report)
 	if err == nil {
-		p.namespace, p.box = holdMounts(strconv.Itoa(cmd.Process.Pid))
+		p.Namespace = HoldNamespace(cmd.Process.Pid)
 	}
 	network.receive()
 	if err != nil {
 		return nil, fmt.Errorf("cannot give the agent its namespaces: %w. %s", err, namespaceRemedy)
 	}
 	if problem, _ := io.ReadAll(failure); len(problem) > 0 {
-		p.Stop(0)
+		p.Close()
 		return nil, errors.New(string(problem))
-	}
-	if p.terminal = spec.Terminal; p.terminal != nil {
-		p.terminal.attach(p)
-	}
-	if spec.Clock != nil {
-		spec.Clock.agent.Store(p)
 	}
 	return p, nil
 }
@@ -141,37 +112,4 @@ func reportPipe() (*os.File, int, error) {
 	}
 	unix.CloseOnExec(ends[0])
 	return os.NewFile(uintptr(ends[0]), "setup"), ends[1], nil
-}
-
-// redirections are the variables by which clients choose a browser.
-func redirections(dir string) []string {
-	env := []string{
-		"PLAYWRIGHT_BROWSERS_PATH=" + filepath.Join(dir, playwrightFolder),
-		"PLAYWRIGHT_SKIP_BROWSER_GC=1", // `playwright install` would remove the revisions on offer
-		// browser-use would fetch extensions that the box never loads.
-		"BROWSER_USE_DISABLE_EXTENSIONS=1",
-		"AGENT_BROWSER_SOCKET_DIR=" + filepath.Join(dir, daemonFolder),
-		"AGENT_BROWSER_NO_VERSION_CHECK=1", // It would look for a newer Chrome, which it cannot choose here.
-	}
-	path := os.Getenv("PATH")
-	if path == "" {
-		path = "/usr/local/bin:/usr/bin:/bin"
-	}
-	env = append(env, "PATH="+filepath.Join(dir, binFolder)+":"+path)
-	for _, name := range []string{
-		"PLAYWRIGHT_MCP_EXECUTABLE_PATH", "PUPPETEER_EXECUTABLE_PATH", "AGENT_BROWSER_EXECUTABLE_PATH",
-		"CHROME_PATH", "CHROME_BIN", "SE_BROWSER_PATH",
-	} {
-		env = append(env, name+"="+shimPath(dir))
-	}
-	return env
-}
-
-// Done is closed when the command has exited.
-func (p *Process) Done() <-chan struct{} { return p.done }
-
-// Status waits, and gives the exit status as a shell would: 128+n after signal n.
-func (p *Process) Status() int {
-	<-p.done
-	return linux.ExitStatus(p.cmd.ProcessState.Sys().(syscall.WaitStatus))
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -246,7 +247,19 @@ func isRegular(path string) bool { return kindOf(path) == 0 }
 // beneath joins a folder to each of some names, which may be patterns, and returns those that exist.
 func beneath(folder, names string) (paths []string) {
 	for name := range strings.FieldsSeq(names) {
-		paths = append(paths, glob(folder, name)...)
+		paths = append(paths, Glob(folder, name)...)
 	}
 	return paths
+}
+
+var globSyntax = regexp.MustCompile(`[*?\[\\]`)
+
+// Glob matches a pattern beneath a folder, whose own name is taken as it is. The folder "" holds nothing.
+func Glob(folder, pattern string) []string {
+	if folder == "" {
+		return nil
+	}
+	// The only error is a bad pattern, and the folder's name is escaped.
+	matches, _ := filepath.Glob(filepath.Join(globSyntax.ReplaceAllString(folder, `\$0`), pattern))
+	return matches
 }

@@ -9,10 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"sallyport/internal/box/linux"
-
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/linux"
 )
+
+// PinnedTree is the folder, in the overlay, that holds a covered copy of every mount. See pin.
+const PinnedTree = "/pins/tree"
 
 // apply turns the view into mounts. scratch is a folder of our own tmpfs, and terminal the agent's pty or "".
 func (f *Files) apply(scratch, terminal string) error {
@@ -70,7 +73,7 @@ func (f *Files) apply(scratch, terminal string) error {
 	if err := unix.Mount("sallyport", "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620"); err != nil {
 		return fmt.Errorf("/dev/pts: %w", err)
 	}
-	return f.pin(filepath.Join(scratch, "pins"), empty)
+	return f.pin(scratch+PinnedTree, empty)
 }
 
 // changes lists the paths that need a mount, each after those above it. Fewer mounts let more renames work.
@@ -151,8 +154,9 @@ func (f *Files) furnish(covers []string) (err error) {
 // pin stops the agent from renaming or removing the way to a protected path. The kernel refuses
 // that for a mount point anywhere in the namespace, so the mounts go in a buried copy of the tree.
 // In place, they would make the agent's own renames between folders fail with EXDEV.
-func (f *Files) pin(dir, file string) error {
-	tree, folder := filepath.Join(dir, "tree"), filepath.Join(dir, "empty")
+func (f *Files) pin(tree, file string) error {
+	dir := filepath.Dir(tree)
+	folder := filepath.Join(dir, "empty")
 	if err := errors.Join(os.MkdirAll(tree, 0o700), os.Mkdir(folder, 0o700)); err != nil {
 		return err
 	}

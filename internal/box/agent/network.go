@@ -3,28 +3,25 @@ package agent
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/netip"
 	"os"
-	"path/filepath"
-
-	"sallyport/internal/box/linux"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/net/bpf"
 	"golang.org/x/net/ipv4"
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/linux"
 )
 
-// resolverAddress is also where programs ask when there is no resolv.conf.
-const resolverAddress = "127.0.0.1"
+// ResolverAddress is where Sockets.Resolver listens. Programs also ask there when there is no resolv.conf.
+const ResolverAddress = "127.0.0.1"
 
 // Network gives the agent a network namespace with only loopback. Sockets are made in there and
 // handed out to us, so no helper process runs inside.
 type Network struct {
-	Listen    []string // TCP addresses
-	Authority []byte   // a certificate in PEM, which its clients are to trust
+	Listen []string // TCP addresses
 	// Serve takes the sockets over. The command starts once it has returned.
 	Serve func(Sockets) `json:"-"`
 }
@@ -95,16 +92,13 @@ func (h *handover) next() *os.File {
 }
 
 // send runs in the namespace. Our copies of the sockets close at exec.
-func (h *handover) send(scratch string) error {
+func (h *handover) send() error {
 	if h == nil {
 		return nil
 	}
 	unix.CloseOnExec(h.Theirs)
 	if err := h.raiseLoopback(); err != nil {
 		return fmt.Errorf("loopback: %w", err)
-	}
-	if err := errors.Join(useOurResolver(scratch), trustAuthority(h.Authority, scratch)); err != nil {
-		return err
 	}
 	diag, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
@@ -116,7 +110,7 @@ func (h *handover) send(scratch string) error {
 	if err := h.pass(listenForResets()); err != nil {
 		return err
 	}
-	resolver, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.ParseIP(resolverAddress), Port: 53})
+	resolver, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.ParseIP(ResolverAddress), Port: 53})
 	if err != nil {
 		return err
 	}
@@ -190,22 +184,4 @@ func (h *handover) pass(file *os.File, err error) error {
 	var sent error
 	err = raw.Control(func(fd uintptr) { sent = unix.Sendmsg(h.Theirs, []byte{1}, unix.UnixRights(int(fd)), nil, 0) })
 	return errors.Join(err, sent, file.Close())
-}
-
-// useOurResolver replaces the host's addresses, none of which the agent can reach.
-func useOurResolver(scratch string) error {
-	host, _ := os.Hostname() // Without one, the line names localhost alone.
-	for name, content := range map[string]string{
-		"hosts":       "127.0.0.1 localhost " + host + "\n",
-		"resolv.conf": "nameserver " + resolverAddress + "\nsearch .\n",
-	} {
-		ours := filepath.Join(scratch, name)
-		if err := os.WriteFile(ours, []byte(content), 0o644); err != nil {
-			return err
-		}
-		if err := cover(ours, "/etc/"+name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("/etc/%s: %w", name, err)
-		}
-	}
-	return nil
 }

@@ -25,7 +25,7 @@ var (
 // hideSockets covers the sockets that exist now, and the folders in which the usual services make theirs.
 // Only Landlock closes one that is made elsewhere later.
 func (f *Files) hideSockets(scratch string) {
-	paths := glob(filepath.Dir(scratch), "sallyport-*/socket") // of other runs, whose address names no lasting path
+	paths := Glob(filepath.Dir(scratch), "sallyport-*/socket") // of other runs, whose address names no lasting path
 	table, _ := os.ReadFile("/proc/net/unix")                  // Without /proc no box can be made.
 	for _, found := range boundPath.FindAllStringSubmatch(string(table), -1) {
 		paths = append(paths, found[1])
@@ -58,4 +58,19 @@ func (f *Files) closeOutsideSockets() error {
 	}
 	defer func() { _ = unix.Close(ruleset) }()
 	return kernel.LandlockRestrictSelf(ruleset, flags)
+}
+
+// outsideDaemons lists how agent-browser would find a daemon that runs outside, with an unguarded
+// browser. It looks there if its starter has dropped our variables.
+func outsideDaemons() (paths []string) {
+	folders := []string{os.Getenv("AGENT_BROWSER_SOCKET_DIR")}
+	if home, err := os.UserHomeDir(); err == nil {
+		folders = append(folders, filepath.Join(home, ".agent-browser"))
+	}
+	for _, folder := range folders { // These hold more than sockets.
+		for _, pattern := range []string{"*.sock", "*.pid", "*.version", "*.stream", "namespaces/*/run"} {
+			paths = append(paths, Glob(folder, pattern)...)
+		}
+	}
+	return paths
 }

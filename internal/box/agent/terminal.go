@@ -1,168 +1,83 @@
 package agent
 
 import (
-	"bytes"
-	"fmt"
-	"io"
-	"sync"
-	"time"
+	"errors"
+	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/linux"
 )
 
-const (
-	maxHeldNotices = 1 << 20         // bytes of our own stderr that wait for a question to close
-	flushTime      = 5 * time.Second // at exit, for a terminal that takes nothing
-	maxFlush       = 1 << 20         // bytes at exit; a pty holds far less, but a leftover process may write on
-)
+// console is the pty's path for the agent, whose /dev/pts holds only the terminals that it makes.
+const console = "/dev/console"
 
-// Terminal gives the agent a pty of its own, and relays between that and the real terminal.
-// Every descriptor is our own non-blocking opening, so the lock is never held across a wait.
+// Terminal is a pty that takes the real terminal's place, so that the agent can neither read nor type an answer.
 type Terminal struct {
-	real, master, slave int
-	wake                int // an eventfd that interrupts the relay's poll
-	plan                terminalPlan
-	relaying            sync.WaitGroup
-
-	mu           sync.Mutex
-	agent        *Process
-	closed, gone bool // gone: the real terminal has hung up
-	asking       bool
-	stopAsked    bool   // by Ctrl+Z
-	output, keys []byte // read, and not yet written
-	notices      []byte
-	stderr       io.Writer
-	screen       screen
-	keyboard
+	Real uint32 // the real one's device number
+	Own  string // the pty's path
+	// JobControl are the arguments of a helper that starts in the agent's session, with no more privilege than the agent.
+	JobControl []string
 }
 
-// OpenTerminal returns nil if we have no controlling terminal. Our own messages must
-// from now on go through the Terminal's Write, which passes them to stderr.
-func OpenTerminal(stderr io.Writer) (*Terminal, error) {
-	const flags = unix.O_RDWR | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
-	real, err := unix.Open("/dev/tty", flags, 0)
-	if err != nil {
-		return nil, nil // The prompt cannot open it either.
+// IsReal reports whether a descriptor is the real terminal, even one that was opened as /dev/tty or /dev/console.
+func (t *Terminal) IsReal(fd int) bool {
+	var info unix.Stat_t
+	if unix.Fstat(fd, &info) != nil || info.Mode&unix.S_IFMT != unix.S_IFCHR {
+		return false
 	}
-	t := &Terminal{real: real, master: -1, slave: -1, wake: -1, stderr: stderr}
-	if err := t.openPty(flags); err != nil {
-		t.closeFiles()
-		return nil, fmt.Errorf("cannot give the agent its own terminal: %w; check /dev/ptmx and /dev/pts, or start with setsid to run without one", err)
-	}
-	return t, nil
+	device, err := unix.IoctlGetUint32(fd, unix.TIOCGDEV)
+	return info.Rdev == uint64(t.Real) || err == nil && device == t.Real
 }
 
-func (t *Terminal) openPty(flags int) (err error) {
-	if t.plan.Real, err = unix.IoctlGetUint32(t.real, unix.TIOCGDEV); err != nil {
-		return err
-	}
-	if t.master, err = unix.Open("/dev/ptmx", flags, 0); err != nil {
-		return err
-	}
-	if err = unix.IoctlSetPointerInt(t.master, unix.TIOCSPTLCK, 0); err != nil {
-		return err
-	}
-	number, err := unix.IoctlGetUint32(t.master, unix.TIOCGPTN)
+// enter starts a session on the pty, and leaves no descriptor that leads to the real terminal.
+func (t *Terminal) enter() error {
+	own, err := unix.Open(t.Own, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	t.plan.Own = fmt.Sprint("/dev/pts/", number)
-	if t.slave, err = unix.Open(t.plan.Own, flags, 0); err != nil {
+	defer func() { _ = unix.Close(own) }()
+	if _, err := unix.Setsid(); err != nil {
 		return err
 	}
-	if t.wake, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+	if err := unix.IoctlSetInt(own, unix.TIOCSCTTY, 0); err != nil {
 		return err
 	}
-	t.isStdin, t.isStderr = t.plan.isReal(0), t.plan.isReal(2)
-	t.copySize()
-	return t.copyMode()
-}
-
-// Suspend stops the relay in both directions until resume, and leaves the terminal in its own mode.
-// The caller must write reset before anything else.
-func (t *Terminal) Suspend() (reset string, resume func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.asking, t.stopAsked = true, false
-	t.giveBack()
-	t.beforeQuestion, _ = unix.IoctlGetTermios(t.real, unix.TCGETS)
-	return t.screen.reset(), func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.output = append([]byte(t.screen.restore()), t.output...)
-		if t.screen.steered {
-			t.signalLocked(unix.SIGWINCH) // A full-screen program draws itself anew.
-		}
-		_, _ = t.stderr.Write(t.notices)
-		t.asking, t.notices = false, nil
-		t.nudge()
+	fds, err := linux.Inherited()
+	if err != nil {
+		return err
 	}
-}
-
-// Write prints one of our own messages. They quote the agent, so they too wait while a question shows.
-func (t *Terminal) Write(message []byte) (int, error) {
-	t.mu.Lock()
-	text := message
-	switch {
-	case !t.isStderr:
-	case t.asking:
-		if len(t.notices)+len(message) <= maxHeldNotices { // The record has the rest.
-			t.notices = append(t.notices, message...)
-		}
-		t.mu.Unlock()
-		return len(message), nil
-	case t.saved != nil && t.applied.Oflag&unix.OPOST == 0:
-		text = bytes.ReplaceAll(message, []byte("\n"), []byte("\r\n"))
-	}
-	t.mu.Unlock()
-	if _, err := t.stderr.Write(text); err != nil {
-		return 0, err
-	}
-	return len(message), nil
-}
-
-// Close shows the agent's last output and restores the terminal's mode. No question may be showing.
-func (t *Terminal) Close() {
-	if t == nil {
-		return
-	}
-	t.mu.Lock()
-	again := t.closed
-	if t.closed = true; !again {
-		t.nudge()
-	}
-	t.mu.Unlock()
-	if again {
-		return
-	}
-	t.relaying.Wait()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.flush()
-	t.giveBack()
-	t.closeFiles()
-}
-
-func (t *Terminal) flush() {
-	for shown := 0; shown < maxFlush && !t.gone; {
-		n := t.show()
-		if shown += n; n > 0 {
-			continue
-		}
-		if len(t.output) == 0 {
-			return
-		}
-		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(t.real), Events: unix.POLLOUT}}, int(flushTime.Milliseconds())); ready == 0 {
-			return
+	for _, fd := range fds {
+		if t.IsReal(fd) {
+			if err := unix.Dup3(own, fd, 0); err != nil {
+				return err
+			}
 		}
 	}
+	for _, name := range []string{"GPG_TTY", "SSH_TTY"} {
+		if os.Getenv(name) != "" {
+			err = errors.Join(err, os.Setenv(name, console))
+		}
+	}
+	return err
 }
 
-func (t *Terminal) nudge() { _, _ = unix.Write(t.wake, []byte{1, 0, 0, 0, 0, 0, 0, 1}) }
+// startJobControl makes the helper our sibling: the agent would not expect a child that it never started.
+func (t *Terminal) startJobControl() error {
+	return StartHelper(&syscall.SysProcAttr{Setpgid: true, Cloneflags: unix.CLONE_PARENT}, t.JobControl...)
+}
 
-func (t *Terminal) closeFiles() {
-	for _, fd := range []*int{&t.real, &t.master, &t.slave, &t.wake} {
-		_ = unix.Close(*fd)
-		*fd = -1
+// StartHelper executes this program again, and returns when that process has written a byte to say that it is ready.
+func StartHelper(attr *syscall.SysProcAttr, args ...string) error {
+	cmd := linux.Helper(attr, args...)
+	cmd.Dir = "/"
+	ready, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
 	}
+	if err == nil {
+		_, err = ready.Read(make([]byte, 1))
+	}
+	return err
 }

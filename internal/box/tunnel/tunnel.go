@@ -7,7 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -48,12 +48,13 @@ type Tunnel struct {
 	cancel context.CancelFunc
 	active sync.WaitGroup
 
+	names    map[string]netip.Addr  // as in Layout
 	lastName atomic.Pointer[string] // that was looked up
 }
 
-// Start serves the layout's listeners, found by their addresses, and the namespace's other sockets, until Close.
-func Start(c Config, l Layout, listeners map[string]net.Listener, resolver net.PacketConn, resets *os.File) *Tunnel {
-	t := &Tunnel{Config: c}
+// Start serves the layout's listeners, found by their addresses, and the namespace's resolver, until Close.
+func Start(c Config, l Layout, listeners map[string]net.Listener, resolver net.PacketConn) *Tunnel {
+	t := &Tunnel{Config: c, names: l.names}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.serve(listeners[l.proxy], func(client net.Conn) { t.leave(client, viaProxy) })
 	for address, to := range l.direct {
@@ -62,9 +63,8 @@ func Start(c Config, l Layout, listeners map[string]net.Listener, resolver net.P
 	for address, e := range l.endpoints {
 		t.serve(listeners[address], func(client net.Conn) { t.forward(client, e) })
 	}
-	context.AfterFunc(t.ctx, func() { _, _ = resolver.Close(), resets.SetReadDeadline(time.Now()) })
-	t.active.Go(func() { t.answerQueries(resolver, l) })
-	t.active.Go(func() { t.reportUnopened(resets, l) })
+	context.AfterFunc(t.ctx, func() { _ = resolver.Close() })
+	t.active.Go(func() { t.answerQueries(resolver) })
 	return t
 }
 
@@ -72,6 +72,15 @@ func Start(c Config, l Layout, listeners map[string]net.Listener, resolver net.P
 func (t *Tunnel) Close() {
 	t.cancel()
 	t.active.Wait()
+}
+
+// ReportUnopened tells of a connection that the kernel refused, since the namespace has no listener for it.
+func (t *Tunnel) ReportUnopened(e policy.Endpoint) {
+	if t.Elsewhere != nil {
+		t.Unopened(e)
+		return
+	}
+	t.Refused(e.String(), t.Policy.RefuseEndpoint(e))
 }
 
 func (t *Tunnel) serve(l net.Listener, handle func(net.Conn)) {

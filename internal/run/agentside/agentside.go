@@ -10,17 +10,23 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"sallyport/cdpgate"
 	"sallyport/internal/box/agent"
 	"sallyport/internal/box/browser"
-	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
 	"sallyport/internal/record/retention"
+	"sallyport/internal/run/clock"
 	"sallyport/internal/run/notice"
+	"sallyport/internal/run/outer"
+	"sallyport/internal/run/processes"
+	"sallyport/internal/run/redirect"
 	"sallyport/internal/run/scratch"
+	"sallyport/internal/run/shim"
+	"sallyport/internal/run/terminal"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/state/profile"
 	"sallyport/policy"
@@ -57,12 +63,12 @@ type Side struct {
 	RunBackend
 	StateDir string
 	Stderr   io.Writer
-	Terminal *agent.Terminal // may be nil
+	Terminal *terminal.Terminal // may be nil
 	Notices  *notice.Printer
 
 	Section     policy.Agent
 	Tools       policy.MCP // for a `sallyport mcp` that the agent starts; zero if the policy is a service's
-	Clock       *agent.Clock
+	Clock       *clock.Clock
 	BrowserPath string // the real one's, if it is on this machine
 	Protect     agent.Protection
 	Files       *Files // filled in once the box is laid out
@@ -77,7 +83,7 @@ type Side struct {
 
 // Supervise runs the command until it exits, or until await returns: then it stops it.
 // await must return when gone closes.
-func (a *Side) Supervise(command []string, signals *agent.Signals, await func(gone <-chan struct{})) (status int, err error) {
+func (a *Side) Supervise(command []string, signals *processes.Signals, await func(gone <-chan struct{})) (status int, err error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return 0, fmt.Errorf("cannot find our own executable: %w", err)
@@ -125,18 +131,22 @@ func (a *Side) Supervise(command []string, signals *agent.Signals, await func(go
 	env = append(env, network.env...)
 	a.inherited.Store(new(append(os.Environ(), env...)))
 
-	process, err := agent.Start(agent.Spec{
-		Command: command, Dir: view, Shim: shim.Script(executable, socket), Browser: a.BrowserPath, Clock: a.Clock, Terminal: a.Terminal,
-		Env:   append(env, fmt.Sprintf("%s=ws://%s/%s/devtools/browser/%s", agent.CDPVariable, network.address, token, id)),
-		Files: files, Network: network.own, Offer: agent.Offer{Tools: a.Tools.Tools, Pictures: a.Tools.Pictures},
-	})
+	overlay, browserEnv := redirect.Browsers(view, shim.Script(executable, socket), a.BrowserPath)
+	cdp := fmt.Sprintf("ws://%s/%s/devtools/browser/%s", network.address, token, id)
+	env = append(slices.Concat(browserEnv, env), outer.Announce(overlay, cdp, outer.Offer{Tools: a.Tools.Tools, Pictures: a.Tools.Pictures}))
+	if network.own != nil {
+		env = append(env, redirect.Network(overlay, a.Authority)...)
+	}
+	process, err := agent.Start(agent.Spec{Command: command, Env: env, Files: files, Overlay: overlay, Network: network.own, Terminal: a.Terminal.Spec()})
 	if err != nil {
 		return 0, err
 	}
-	go signals.PassTo(process)
+	a.Terminal.Attach(process)
+	a.Clock.SetAgent(process.Pid())
+	go signals.PassTo(process, a.Terminal.Signal)
 	await(process.Done())
 	a.Clock.Close() // The agent's own timers must run while it winds up.
-	process.Stop(stopGrace)
+	processes.Stop(process, stopGrace)
 	if status := process.Status(); status > 0 && status < 128 {
 		a.Notices.Say("%s", boxHint)
 	}
@@ -155,7 +165,7 @@ func (a *Side) Launch(ctx context.Context, launch shim.Launch) error {
 		defer a.front("", b.Source).Listen(launch.Listener)()
 	}
 	if launch.Pipe != nil {
-		client := cdpgate.Client{LocalFiles: true, ClockPausable: a.Clock.PatientOnPipe(launch.PipeEnd)}
+		client := cdpgate.Client{LocalFiles: true, ClockPausable: a.Clock.PausableOnPipe(launch.PipeEnd)}
 		go func() {
 			defer stop() // As Chromium does when its pipe closes.
 			if gate, leave, err := b.Source.Join(ctx, b.ID); err == nil {
@@ -182,7 +192,7 @@ func (a *Side) browserEnv(env []string) []string {
 }
 
 func (a *Side) front(token string, source endpoint.Source) *endpoint.Endpoint {
-	return &endpoint.Endpoint{Default: source, ClockPausable: a.Clock.PatientOnSocket, Admission: endpoint.Admission{
+	return &endpoint.Endpoint{Default: source, ClockPausable: a.Clock.PausableOnSocket, Admission: endpoint.Admission{
 		Token:   token,
 		Peers:   a.peers.Load(),
 		Fix:     AdmissionFix,

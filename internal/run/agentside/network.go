@@ -9,6 +9,7 @@ import (
 	"sallyport/internal/box/agent"
 	"sallyport/internal/box/ownport"
 	"sallyport/internal/box/tunnel"
+	"sallyport/internal/run/unopened"
 	"sallyport/internal/service/endpoint"
 	"sallyport/policy"
 )
@@ -32,26 +33,28 @@ func (a *Side) openNetwork(front *endpoint.Endpoint) (*agentNetwork, error) {
 		return &agentNetwork{address: listener.Addr().String(), close: front.Listen(ownport.Marked(listener))}, nil
 	}
 	for _, e := range a.Section.Endpoints {
-		if e == policy.Local(e.Port) && !tunnel.HostListens(e.Port) {
+		if e == policy.Local(e.Port) && !unopened.HostListens(e.Port) {
 			a.Notices.Say("nothing listens on port %d of this machine yet. The agent reaches that port, and so cannot start a server of its own on it", e.Port)
 		}
 	}
 	for _, o := range a.Origins {
-		if policy.OnLoopback(o.Host) && a.BrowserPath != "" && !tunnel.HostListens(o.Port) {
+		if policy.OnLoopback(o.Host) && a.BrowserPath != "" && !unopened.HostListens(o.Port) {
 			a.Notices.Say("nothing listens on port %d of this machine yet. Start the server outside the agent's box, where the browser looks for it", o.Port)
 		}
 	}
 	layout := tunnel.NewLayout(a.TLSPorts, a.Origins, a.Section.Endpoints)
 	n := &agentNetwork{address: layout.Spare, env: layout.Variables(), close: func() {}}
-	n.own = &agent.Network{Listen: layout.Addresses(), Authority: a.Authority, Serve: func(s agent.Sockets) {
+	n.own = &agent.Network{Listen: layout.Addresses(), Serve: func(s agent.Sockets) {
 		peers := &endpoint.Namespace{Diag: s.Diag}
 		a.peers.Store(peers)
 		front.Admission.Peers = peers
 		stopFront := front.Listen(s.Listeners[layout.Spare])
-		t := tunnel.Start(a.Tunnels(), layout, s.Listeners, s.Resolver, s.Resets)
+		t := tunnel.Start(a.Tunnels(), layout, s.Listeners, s.Resolver)
+		stopWatching := unopened.Watch(s.Resets, t)
 		n.close = func() {
 			stopFront()
 			t.Close()
+			stopWatching()
 			_ = s.Diag.Close()
 		}
 	}}

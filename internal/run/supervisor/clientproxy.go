@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
+	"sallyport/internal/run/shim"
 	"sallyport/policy"
 )
 

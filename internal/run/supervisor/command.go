@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"sallyport/audit"
-	"sallyport/internal/box/agent"
+	"sallyport/internal/run/processes"
 	"sallyport/internal/run/warm"
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
@@ -26,8 +26,8 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer terminal.Close()
-	_ = lackingLimits()                  // On cgroup v2 it must find this process alone in its group.
-	signals, err := agent.StartWitness() // It gets ready while the box is tried.
+	_ = lackingLimits()                      // On cgroup v2 it must find this process alone in its group.
+	signals, err := processes.StartWitness() // It gets ready while the box is tried.
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -8,10 +8,10 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/box/browser"
-	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
 	"sallyport/internal/run/agentside"
 	"sallyport/internal/run/chromium"
+	"sallyport/internal/run/shim"
 	"sallyport/internal/service/endpoint"
 	"sallyport/policy"
 )

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"sallyport/internal/box/shim"
 	"sallyport/internal/run/probe"
+	"sallyport/internal/run/shim"
 	"sallyport/internal/state/profile"
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"

@@ -11,7 +11,6 @@ import (
 
 	"sallyport/audit"
 	"sallyport/cdpgate"
-	"sallyport/internal/box/agent"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/guard/budget"
@@ -19,6 +18,7 @@ import (
 	"sallyport/internal/record/screenshots"
 	"sallyport/internal/run/agentside"
 	"sallyport/internal/run/chromium"
+	"sallyport/internal/run/clock"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/state/statedir"
@@ -43,7 +43,7 @@ type Run struct {
 	network    *proxy.Gate
 	posted     pages.Posted
 	failures   failures.Recent
-	clock      agent.Clock // open only under `run`
+	clock      clock.Clock // open only under `run`
 	pause      cdpgate.Pause
 	clockHolds clockHolds
 	liveView   liveView

@@ -10,12 +10,12 @@ import (
 	"sallyport/internal/answer/control"
 	"sallyport/internal/answer/reviewer"
 	"sallyport/internal/answer/webhook"
-	"sallyport/internal/box/agent"
 	"sallyport/internal/guard/placeholders"
 	"sallyport/internal/record/report"
 	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/run/probe"
+	"sallyport/internal/run/terminal"
 	"sallyport/internal/service/metrics"
 	"sallyport/policy"
 	"sallyport/proxy"
@@ -44,7 +44,7 @@ type Config struct {
 	// Control is set by StartShared.
 	Control *control.Server
 
-	terminal *agent.Terminal // set where `run` has a controlling terminal, at which questions are then asked
+	terminal *terminal.Terminal // set where `run` has a controlling terminal, at which questions are then asked
 }
 
 // Setup is a policy that this version can enforce on this machine.

@@ -2,7 +2,7 @@ package supervisor
 
 import (
 	"sallyport/internal/answer/control"
-	"sallyport/internal/box/agent"
+	"sallyport/internal/run/terminal"
 )
 
 // StartShared starts what all runs of a process share: the control socket, and the release of idle memory.
@@ -50,8 +50,8 @@ func (c *Config) openControl() (stop func(), err error) {
 }
 
 // OpenTerminal returns our terminal, through which c then prints, or nil if we have none. Closing a nil one does nothing.
-func (c *Config) OpenTerminal() (_ *agent.Terminal, err error) {
-	if c.terminal, err = agent.OpenTerminal(c.Stderr); c.terminal != nil {
+func (c *Config) OpenTerminal() (_ *terminal.Terminal, err error) {
+	if c.terminal, err = terminal.Open(c.Stderr); c.terminal != nil {
 		c.Stderr = c.terminal
 	}
 	return c.terminal, err

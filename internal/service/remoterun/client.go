@@ -9,11 +9,12 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
-	"sallyport/internal/box/agent"
-	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
 	"sallyport/internal/run/agentside"
+	"sallyport/internal/run/clock"
 	"sallyport/internal/run/notice"
+	"sallyport/internal/run/processes"
+	"sallyport/internal/run/shim"
 	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/connect"
 	"sallyport/internal/service/endpoint"
@@ -57,7 +58,7 @@ func RunCommand(c supervisor.Config, remote Remote, command []string) (superviso
 	}
 	side := &agentside.Side{
 		RunBackend: remoteBackend{run, notices}, StateDir: c.StateDir, Stderr: c.Stderr, Terminal: terminal, Notices: notices,
-		Section: section, Clock: &agent.Clock{}, Files: &agentside.Files{},
+		Section: section, Clock: &clock.Clock{}, Files: &agentside.Files{},
 		Protect:  agentside.Protection(c.StateDir, section, run.Uploads, agentside.OwnFiles(c.Inputs)),
 		TLSPorts: run.TLSPorts, Origins: run.Origins, Authority: run.Authority,
 	}
@@ -67,7 +68,7 @@ func RunCommand(c supervisor.Config, remote Remote, command []string) (superviso
 	run.Listen(connect.Listener{Say: notices.Relay, Hold: side.Clock.Hold, Hidden: side.Protect.Hidden, Permits: side.Files.Permits})
 
 	var exit connect.Exit
-	signals, err := agent.CatchSignals()
+	signals, err := processes.CatchSignals()
 	if err == nil {
 		defer signals.Close()
 		exit.Status, err = side.Supervise(command, signals, func(gone <-chan struct{}) {

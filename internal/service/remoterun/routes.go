@@ -11,8 +11,8 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
-	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
+	"sallyport/internal/run/shim"
 	"sallyport/internal/service/connect"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/service/pool"

@@ -34,7 +34,7 @@ var Needs = []Need{
 			"internal/e2e/operate":      "TestOnlyApproversReachTheService TestAViewersGroupGetsOnlyAViewersLink",
 			"internal/service/endpoint": "TestAnotherUserNeedsAToken TestNoTokenIsNotAnEmptyToken TestGroupAdmits TestOnlyOurUserMayNameLocalFiles",
 			"internal/cli/install":      "TestRootRunsNoBrowserThatAnotherUserPinned",
-			"internal/box/shim":         "TestAnotherUsersShimIsRefused",
+			"internal/run/shim":         "TestAnotherUsersShimIsRefused",
 			"internal/service/token":    "TestRootLeavesFilesToTheFoldersOwner",
 			"internal/guard/vault":      "TestRootLeavesTheVaultToTheFoldersOwner",
 			"sandbox":                   "TestRootKeepsAnotherUsersFolderTheirs TestAsOrdinaryUser TestAsRootWithGroups TestAsRootWithoutSysAdmin",

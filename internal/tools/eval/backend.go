@@ -5,9 +5,9 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
-	"sallyport/internal/box/shim"
 	"sallyport/internal/box/tunnel"
 	"sallyport/internal/run/agentside"
+	"sallyport/internal/run/shim"
 	"sallyport/internal/service/endpoint"
 	"sallyport/policy"
 )

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"sallyport/audit"
-	"sallyport/internal/box/agent"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/run/agentside"
+	"sallyport/internal/run/processes"
 	"sallyport/internal/run/supervisor"
 	"sallyport/policy"
 	"sallyport/proxy"
@@ -47,7 +47,7 @@ func Evaluate(ctx context.Context, c supervisor.Config, p *policy.Policy, e Eval
 		return err
 	}
 	defer stopShared()
-	signals, err := agent.CatchSignals()
+	signals, err := processes.CatchSignals()
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func prepareUnattended(ctx context.Context, c supervisor.Config, p *policy.Polic
 }
 
 // try makes one run, with a copy of the setup.
-func (e Evaluation) try(ctx context.Context, s supervisor.Setup, t *Try, signals *agent.Signals) (end Ending, err error) {
+func (e Evaluation) try(ctx context.Context, s supervisor.Setup, t *Try, signals *processes.Signals) (end Ending, err error) {
 	detail := t.Detail()
 	detail["command"] = filepath.Base(e.Command[0])
 	// Each try gets the same empty input, and none prints into the report. The shell only redirects.

@@ -12,9 +12,9 @@ import (
 	"sallyport/audit"
 	"sallyport/cdpgate/cdpclient"
 	"sallyport/cdpgate/frame"
-	"sallyport/internal/box/agent"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/guard/injection"
+	"sallyport/internal/run/outer"
 	"sallyport/internal/run/probe"
 	"sallyport/internal/tools/drive"
 	"sallyport/internal/tools/mcp"
@@ -23,10 +23,10 @@ import (
 
 // ServeInside is Serve for a process of another run's agent: the tools are a client of that run's browser.
 // own, which may be nil, can only narrow them.
-func ServeInside(ctx context.Context, outer *agent.Outer, own *policy.MCP, version string, transport sdk.Transport) error {
-	address, err := url.Parse(outer.CDP)
+func ServeInside(ctx context.Context, enclosing *outer.Run, own *policy.MCP, version string, transport sdk.Transport) error {
+	address, err := url.Parse(enclosing.CDP)
 	if err != nil || address.Scheme != "ws" || !net.ParseIP(address.Hostname()).IsLoopback() {
-		return fmt.Errorf("%s is not the address of a run; leave it as `sallyport run` sets it, or unset it", agent.CDPVariable)
+		return fmt.Errorf("%s is not the address of a run; leave it as `sallyport run` sets it, or unset it", outer.CDPVariable)
 	}
 	// A bare connection starts no browser, and many sessions never call a tool.
 	probe, err := (&net.Dialer{Timeout: probe.StartTimeout}).DialContext(ctx, "tcp", address.Host)
@@ -35,13 +35,13 @@ func ServeInside(ctx context.Context, outer *agent.Outer, own *policy.MCP, versi
 	}
 	_ = probe.Close()
 	return serveSession(ctx, transport, mcp.Config{
-		Policy: &policy.Policy{MCP: narrowed(outer.Offer, own)}, Version: version,
-		Start: func(context.Context) (mcp.Run, error) { return &outerRun{address: outer.CDP}, nil },
+		Policy: &policy.Policy{MCP: narrowed(enclosing.Offer, own)}, Version: version,
+		Start: func(context.Context) (mcp.Run, error) { return &outerRun{address: enclosing.CDP}, nil },
 	})
 }
 
 // narrowed offers what both offer, but never flows: their store is hidden from the agent.
-func narrowed(offer agent.Offer, own *policy.MCP) policy.MCP {
+func narrowed(offer outer.Offer, own *policy.MCP) policy.MCP {
 	both := policy.MCP{Tools: offer.Tools, Pictures: offer.Pictures}
 	if own == nil {
 		return both

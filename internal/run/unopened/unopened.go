@@ -1,14 +1,19 @@
-package tunnel
+// Package unopened notices the agent's connections to ports on which nothing listens in its box.
+// The kernel has refused them already; this is so that the person hears why.
+package unopened
 
 import (
 	"encoding/binary"
 	"net/netip"
 	"os"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"sallyport/internal/box/tunnel"
 	"sallyport/policy"
 )
 
@@ -17,8 +22,18 @@ const (
 	listening   = 10   // a socket's state in /proc/net/tcp
 )
 
-// reportUnopened tells of the connections that the kernel refuses, each endpoint once, until resets is past its deadline.
-func (t *Tunnel) reportUnopened(resets *os.File, l Layout) {
+// Watch reports each such endpoint once to the tunnel. resets is that of agent.Sockets.
+// stop closes it, and returns when nothing more will be reported.
+func Watch(resets *os.File, t *tunnel.Tunnel) (stop func()) {
+	var reading sync.WaitGroup
+	reading.Go(func() { report(resets, t) })
+	return func() {
+		_ = resets.SetReadDeadline(time.Now())
+		reading.Wait()
+	}
+}
+
+func report(resets *os.File, t *tunnel.Tunnel) {
 	defer func() { _ = resets.Close() }()
 	seen, packet := map[policy.Endpoint]bool{}, make([]byte, 128)
 	readAll := func(fd uintptr) {
@@ -27,13 +42,17 @@ func (t *Tunnel) reportUnopened(resets *os.File, l Layout) {
 			if err != nil {
 				return
 			}
-			e, ok := t.endpointOf(packet[:size], l)
-			if !ok || seen[e] || len(seen) == maxUnopened {
+			address, ok := sender(packet[:size])
+			if !ok {
+				continue
+			}
+			e := t.EndpointAt(address)
+			if seen[e] || len(seen) == maxUnopened {
 				continue
 			}
 			// Clients try their own ports until a server of theirs is up.
 			if seen[e] = true; e != policy.Local(e.Port) || HostListens(e.Port) {
-				t.refuseUnopened(e)
+				t.ReportUnopened(e)
 			}
 		}
 	}
@@ -42,32 +61,12 @@ func (t *Tunnel) reportUnopened(resets *os.File, l Layout) {
 	_ = raw.Control(readAll) // An agent may exit at its first failure.
 }
 
-func (t *Tunnel) refuseUnopened(e policy.Endpoint) {
-	if t.Elsewhere != nil {
-		t.Unopened(e)
-		return
-	}
-	t.Refused(e.String(), t.Policy.RefuseEndpoint(e))
-}
-
-// endpointOf reads the sender of an IPv4 packet with TCP.
-func (t *Tunnel) endpointOf(packet []byte, l Layout) (e policy.Endpoint, ok bool) {
+// sender reads the source of an IPv4 packet with TCP.
+func sender(packet []byte) (from netip.AddrPort, ok bool) {
 	if len(packet) < 20 || len(packet) < 4*int(packet[0]&15)+2 {
-		return e, false
+		return from, false
 	}
-	ip, port := netip.AddrFrom4([4]byte(packet[12:])), int(binary.BigEndian.Uint16(packet[4*(packet[0]&15):]))
-	for name, own := range l.names {
-		if own == ip {
-			return policy.Endpoint{Host: name, Port: port}, true
-		}
-	}
-	if name := t.lastName.Load(); ip == everyHost && name != nil { // It only words the refusal.
-		return policy.Endpoint{Host: *name, Port: port}, true
-	}
-	if ip == loopback {
-		return policy.Local(port), true
-	}
-	return policy.Endpoint{Host: ip.String(), Port: port}, true
+	return netip.AddrPortFrom(netip.AddrFrom4([4]byte(packet[12:])), binary.BigEndian.Uint16(packet[4*(packet[0]&15):])), true
 }
 
 // HostListens looks for a server on a port of this machine, without connecting to it.

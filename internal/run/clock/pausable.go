@@ -1,28 +1,31 @@
-package agent
+package clock
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/run/processes"
 )
 
 // A preload keeps the clock's file open once it is in force, and no child inherits that descriptor.
 // So /proc shows which processes can wait, whatever their environment claims.
 
-// PatientOnSocket returns a test of whether the agent's process that has this socket can wait for a person.
-func (c *Clock) PatientOnSocket(inode uint32) func() bool {
-	return c.patient(func(pid int) bool { return hasOpen(pid, fmt.Sprintf("socket:[%d]", inode)) })
+// SetAgent says which processes are the agent's: this one and its descendants.
+func (c *Clock) SetAgent(pid int) { c.agent.Store(int64(pid)) }
+
+// PausableOnSocket returns a test of whether the agent's process that has this socket can wait for a person.
+func (c *Clock) PausableOnSocket(inode uint32) func() bool {
+	return c.pausable(func(pid int) bool { return hasOpen(pid, fmt.Sprintf("socket:[%d]", inode)) })
 }
 
-// PatientOnPipe is PatientOnSocket for the process at the other end of a pipe or a socket pair.
-func (c *Clock) PatientOnPipe(end *os.File) func() bool {
+// PausableOnPipe is PausableOnSocket for the process at the other end of a pipe or a socket pair.
+func (c *Clock) PausableOnPipe(end *os.File) func() bool {
 	var (
 		stat  unix.Stat_t
 		maker *unix.Ucred
@@ -35,20 +38,20 @@ func (c *Clock) PatientOnPipe(end *os.File) func() bool {
 		})
 	}
 	if maker != nil {
-		return c.patient(func(pid int) bool { return pid == int(maker.Pid) })
+		return c.pausable(func(pid int) bool { return pid == int(maker.Pid) })
 	}
-	return c.patient(func(pid int) bool { return hasOpen(pid, fmt.Sprintf("pipe:[%d]", stat.Ino)) })
+	return c.pausable(func(pid int) bool { return hasOpen(pid, fmt.Sprintf("pipe:[%d]", stat.Ino)) })
 }
 
-// patient looks only when first asked, which is at the connection's first commit or when a person watches.
-func (c *Clock) patient(holdsConnection func(pid int) bool) func() bool {
+// pausable looks only when first asked, which is at the connection's first commit or when a person watches.
+func (c *Clock) pausable(holdsConnection func(pid int) bool) func() bool {
 	return sync.OnceValue(func() bool {
 		agent, clock := c.agent.Load(), c.path()
-		if agent == nil || clock == "" {
+		if agent == 0 || clock == "" {
 			return false
 		}
-		return slices.ContainsFunc(append(agent.descendants(), agent.cmd.Process), func(p *os.Process) bool {
-			return holdsConnection(p.Pid) && (hasOpen(p.Pid, clock) || drivesForNode(p.Pid, clock))
+		return slices.ContainsFunc(processes.Tree(int(agent)), func(pid int) bool {
+			return holdsConnection(pid) && (hasOpen(pid, clock) || drivesForNode(pid, clock))
 		})
 	})
 }
@@ -70,25 +73,13 @@ func drivesForNode(pid int, clock string) bool {
 	if program(pid) != "chromedriver" {
 		return false
 	}
-	parent := parentOf(pid)
+	parent := processes.Parent(pid)
 	return strings.HasPrefix(program(parent), "node") && hasOpen(parent, clock)
 }
 
 func program(pid int) string {
 	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
 	return filepath.Base(path)
-}
-
-// parentOf returns 0 for a process that has gone.
-func parentOf(pid int) int {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	// The state and the parent follow the name, which may hold anything.
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) < 2 {
-		return 0
-	}
-	parent, _ := strconv.Atoi(string(fields[1]))
-	return parent
 }
 
 func hasOpen(pid int, target string) bool {

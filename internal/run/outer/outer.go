@@ -1,4 +1,5 @@
-package agent
+// Package outer lets a process among the agent's find the run that it is inside.
+package outer
 
 import (
 	"encoding/json"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"sallyport/internal/box/agent"
 )
 
 const (
@@ -19,12 +22,10 @@ const (
 
 	outerFile    = "run.json"
 	outerVersion = 1
-	shimMount    = "sallyport-shim" // the source of the tmpfs that holds the shim
-	buriedTree   = "/pins/tree/"    // where Files.pin keeps a copy of every mount
 )
 
 var (
-	shimOnPath  = regexp.MustCompile(`^(/.*\bsallyport-\d+/shim)/` + binFolder + `$`)
+	shimOnPath  = regexp.MustCompile(`^(/.*\bsallyport-\d+/shim)/bin$`)
 	mountEscape = regexp.MustCompile(`\\[0-3][0-7]{2}`)
 )
 
@@ -34,30 +35,29 @@ type Offer struct {
 	Pictures bool     `json:"pictures"`
 }
 
-// Outer is the run that this process is inside.
-type Outer struct {
+// Run is the run that this process is inside.
+type Run struct {
 	Version int    `json:"version"`
 	CDP     string `json:"cdp_url"`
 	Offer
 }
 
-func (p plan) writeOuter() error {
-	data, err := json.Marshal(Outer{Version: outerVersion, CDP: os.Getenv(CDPVariable), Offer: p.Offer})
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(p.Dir, outerFile), data, 0o400)
+// Announce adds to the agent's overlay the file that Find reads, and returns the variable that holds the address too.
+func Announce(o agent.Overlay, cdp string, offer Offer) (variable string) {
+	data, _ := json.Marshal(Run{Version: outerVersion, CDP: cdp, Offer: offer}) // These types always encode.
+	o.Files[outerFile] = agent.OverlayFile{Content: data, Mode: 0o400}
+	return CDPVariable + "=" + cdp
 }
 
-// FindOuter returns nil only if nothing shows a run around this process. MCP clients strip
+// Find returns nil only if nothing shows a run around this process. MCP clients strip
 // their servers' environment, so it also looks for the shim's folder.
-func FindOuter() (*Outer, error) {
+func Find() (*Run, error) {
 	mounts, _ := os.ReadFile("/proc/self/mountinfo") // Without /proc no browser of our own starts either.
 	return findOuter(os.Getenv(CDPVariable), shimFolders(os.Getenv("PATH"), string(mounts)))
 }
 
-func findOuter(address string, folders []string) (*Outer, error) {
-	outer := &Outer{}
+func findOuter(address string, folders []string) (*Run, error) {
+	outer := &Run{}
 	if len(folders) > 0 {
 		path := filepath.Join(folders[0], outerFile)
 		data, err := os.ReadFile(path)
@@ -94,7 +94,7 @@ func shimFolders(path, mountinfo string) (folders []string) {
 		mount, filesystem, _ := strings.Cut(line, " - ")
 		fields := strings.Split(mount, " ")
 		// A browser that is covered by the shim has the same source, with another root.
-		if len(fields) < 5 || fields[3] != "/" || !strings.HasPrefix(filesystem, "tmpfs "+shimMount+" ") || strings.Contains(fields[4], buriedTree) {
+		if len(fields) < 5 || fields[3] != "/" || !strings.HasPrefix(filesystem, "tmpfs "+agent.OverlaySource+" ") || strings.Contains(fields[4], agent.PinnedTree+"/") {
 			continue
 		}
 		folders = append(folders, mountEscape.ReplaceAllStringFunc(fields[4], func(octal string) string {

@@ -1,4 +1,4 @@
-package agent
+package terminal
 
 import (
 	"bytes"
@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/box/agent"
 )
 
 const (
@@ -19,8 +21,11 @@ const (
 	relayTick = 50 * time.Millisecond
 )
 
-// attach starts the relay, which runs until Close.
-func (t *Terminal) attach(p *Process) {
+// Attach starts the relay, which runs until Close.
+func (t *Terminal) Attach(p *agent.Process) {
+	if t == nil {
+		return
+	}
 	t.mu.Lock()
 	t.agent = p
 	t.mu.Unlock()
@@ -58,7 +63,7 @@ func (t *Terminal) step(signals <-chan os.Signal) []unix.PollFd {
 		}
 	}
 	// By stopping itself, the agent must not disturb a question.
-	if (!t.asking || t.stopAsked) && t.agent.hasStopped() {
+	if (!t.asking || t.stopAsked) && hasStopped(t.agent.Pid()) {
 		t.stopAsked = false
 		t.stopWithAgent(signals)
 	}
@@ -126,8 +131,11 @@ func readSome(fd int) ([]byte, error) {
 	return chunk[:max(n, 0)], err
 }
 
-// signal passes on what was sent to our process group.
-func (t *Terminal) signal(sig syscall.Signal) {
+// Signal passes on what was sent to our process group.
+func (t *Terminal) Signal(sig syscall.Signal) {
+	if t == nil {
+		return
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.signalLocked(sig)
@@ -137,14 +145,14 @@ func (t *Terminal) signalLocked(sig syscall.Signal) {
 	if group, err := unix.IoctlGetUint32(t.master, unix.TIOCGPGRP); err == nil && group > 1 {
 		_ = unix.Kill(-int(group), sig) // It may have just exited.
 	} else if t.agent != nil {
-		_ = t.agent.cmd.Process.Signal(sig)
+		t.agent.Signal(sig)
 	}
 }
 
 // hasStopped is true once for each stop.
-func (p *Process) hasStopped() bool {
+func hasStopped(pid int) bool {
 	var info unix.Siginfo
-	return unix.Waitid(unix.P_PID, p.cmd.Process.Pid, &info, unix.WSTOPPED|unix.WNOHANG, nil) == nil && info.Signo != 0
+	return unix.Waitid(unix.P_PID, pid, &info, unix.WSTOPPED|unix.WNOHANG, nil) == nil && info.Signo != 0
 }
 
 // stopWithAgent shows our shell a stopped job, and returns after fg or bg.

@@ -1,4 +1,4 @@
-package agent
+package terminal
 
 import (
 	"errors"
@@ -94,14 +94,14 @@ func (t *Terminal) takeTypedLines() {
 
 // relayMode leaves editing and echo to the pty. Signal keys, flow control and line ends stay with the
 // real terminal, as the agent set them, because the rest of a script or pipeline depends on them too.
-func relayMode(mode unix.Termios, agent *unix.Termios) unix.Termios {
-	mode.Iflag = mode.Iflag&^(unix.ICRNL|unix.INLCR|unix.IGNCR|unix.ISTRIP|unix.IXON) | agent.Iflag&unix.IXON
-	mode.Lflag = mode.Lflag&^(unix.ICANON|unix.ECHO|unix.ECHONL|unix.IEXTEN|unix.ISIG) | agent.Lflag&unix.ISIG
-	if agent.Oflag&crlf != crlf {
+func relayMode(mode unix.Termios, wanted *unix.Termios) unix.Termios {
+	mode.Iflag = mode.Iflag&^(unix.ICRNL|unix.INLCR|unix.IGNCR|unix.ISTRIP|unix.IXON) | wanted.Iflag&unix.IXON
+	mode.Lflag = mode.Lflag&^(unix.ICANON|unix.ECHO|unix.ECHONL|unix.IEXTEN|unix.ISIG) | wanted.Lflag&unix.ISIG
+	if wanted.Oflag&crlf != crlf {
 		mode.Oflag &^= unix.OPOST
 	}
 	for _, key := range []int{unix.VINTR, unix.VQUIT, unix.VSUSP} {
-		mode.Cc[key] = agent.Cc[key]
+		mode.Cc[key] = wanted.Cc[key]
 	}
 	mode.Cc[unix.VMIN], mode.Cc[unix.VTIME] = 1, 0
 	return mode

@@ -1,4 +1,5 @@
-package agent
+// Package processes passes our signals to the agent, stops it in good order, and finds its descendants.
+package processes
 
 import (
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"sallyport/internal/box/agent"
 	"sallyport/internal/box/linux"
 )
 
@@ -18,7 +20,18 @@ const (
 	witnessWait = 250 * time.Millisecond
 )
 
-var passedSignals = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
+// Passed lists the signals that are passed on.
+func Passed() []os.Signal {
+	return []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
+}
+
+// Init never returns in the process that StartWitness starts. Elsewhere it does nothing.
+func Init() {
+	if len(os.Args) == 1 && os.Args[0] == witnessName {
+		witness()
+		os.Exit(0)
+	}
+}
 
 // Signals passes our signals to the agent exactly once.
 //
@@ -88,8 +101,8 @@ func (s *Signals) Catch() error {
 	return nil
 }
 
-// PassTo passes signals on until p has exited.
-func (s *Signals) PassTo(p *Process) {
+// PassTo passes signals on until p has exited. toGroup gets those that reached our whole process group.
+func (s *Signals) PassTo(p *agent.Process, toGroup func(syscall.Signal)) {
 	s.entrust(p)
 	// These came before the agent could have had its own copy.
 	for len(s.witnessed) > 0 {
@@ -98,15 +111,15 @@ func (s *Signals) PassTo(p *Process) {
 	seen := map[os.Signal]time.Time{}
 	for {
 		select {
-		case <-p.done:
+		case <-p.Done():
 			return
 		case sig := <-s.witnessed:
 			seen[sig] = time.Now()
 		case sig := <-s.received:
-			if !s.reachedGroup(sig, seen) {
-				_ = p.cmd.Process.Signal(sig) // It may have just exited.
-			} else if p.terminal != nil {
-				p.terminal.signal(sig.(syscall.Signal))
+			if s.reachedGroup(sig, seen) {
+				toGroup(sig.(syscall.Signal))
+			} else {
+				p.Signal(sig)
 			}
 		}
 	}
@@ -133,7 +146,7 @@ func (s *Signals) Close() {
 
 // catch leaves alone what our caller ignored, as nohup does: the agent inherits that.
 func catch(c chan os.Signal) {
-	for _, sig := range passedSignals {
+	for _, sig := range Passed() {
 		if !signal.Ignored(sig) {
 			signal.Notify(c, sig)
 		}

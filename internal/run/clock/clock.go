@@ -1,4 +1,5 @@
-package agent
+// Package clock stops time for the agent while it waits for a person, so that its own timeouts do not end the wait.
+package clock
 
 import (
 	"encoding/binary"
@@ -27,7 +28,7 @@ const (
 // then the sum of those three, which shows a torn read. Times are milliseconds of CLOCK_MONOTONIC.
 // At time t the clock has stood for before + clamp(t, since, until) - since.
 type Clock struct {
-	agent atomic.Pointer[Process]
+	agent atomic.Int64 // the command's pid, once it runs
 
 	mu                   sync.Mutex
 	file                 *os.File

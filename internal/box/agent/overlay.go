@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,11 +12,67 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// OverlaySource is the source of the overlay's mount, by which a process can tell that it is in a box.
+const OverlaySource = "sallyport-shim"
+
+// Overlay is a folder that only the agent sees, with the host's files whose places its own take.
+// It adds files and covers others, so it shows the agent nothing more of the host.
+type Overlay struct {
+	Dir   string                 // an empty private folder, where it appears
+	Files map[string]OverlayFile // by path below Dir
+	Links map[string]string      // their targets, by path below Dir
+	// Replace names, for a file of the host's, the one of Files that is shown in its place.
+	Replace map[string]string
+
+	Shim     string   // the one of Files that stands in for every browser
+	Browsers []string // installed ones, which it covers
+	Channels []string // where it appears if nothing is there
+}
+
+// OverlayFile is a regular file in an Overlay.
+type OverlayFile struct {
+	Content []byte
+	Mode    fs.FileMode
+}
+
+// fill uses a tmpfs: nothing is left on the host, and a noexec /tmp does not matter.
+func (o Overlay) fill() error {
+	err := unix.Mount(OverlaySource, o.Dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755")
+	if err != nil {
+		return err
+	}
+	made := map[string]bool{}
+	place := func(name string) string {
+		path := filepath.Join(o.Dir, name)
+		if folder := filepath.Dir(path); !made[folder] {
+			made[folder] = os.MkdirAll(folder, 0o755) == nil // If not, the entry fails too.
+		}
+		return path
+	}
+	for name, file := range o.Files {
+		err = cmp.Or(err, os.WriteFile(place(name), file.Content, file.Mode))
+	}
+	for name, target := range o.Links {
+		err = cmp.Or(err, os.Symlink(target, place(name)))
+	}
+	return err
+}
+
+// replaceFiles comes before Files.apply, which makes these mounts read-only with the rest.
+func (o Overlay) replaceFiles() error {
+	for path, name := range o.Replace {
+		if err := cover(filepath.Join(o.Dir, name), path); unlessGone(err) != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}
+
 // coverBrowsers puts the shim over each installed browser, and at each channel's path.
-func (p plan) coverBrowsers() error {
-	shim := shimPath(p.Dir)
-	for _, path := range p.Cover {
-		if !p.Files.at(path).shown() {
+func (o Overlay) coverBrowsers(view *Files) error {
+	shim := filepath.Join(o.Dir, o.Shim)
+	for _, path := range o.Browsers {
+		if !view.at(path).shown() {
 			continue // The agent cannot see it.
 		}
 		if err := cover(shim, path); err != nil {
@@ -23,7 +80,7 @@ func (p plan) coverBrowsers() error {
 		}
 	}
 	var grafted []string // folders that are ours to write in
-	for _, path := range channelPaths {
+	for _, path := range o.Channels {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			continue // Covered above, or closed to the agent too.
 		}

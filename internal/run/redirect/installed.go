@@ -1,10 +1,12 @@
-package agent
+package redirect
 
 import (
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"sallyport/internal/box/agent"
 )
 
 // browserNames are what clients look for on PATH. The shim goes by each.
@@ -81,7 +83,7 @@ func installedBrowsers(configured string) []string {
 func playwrightTools() []string {
 	var tools []string
 	for _, cache := range playwrightCaches() {
-		tools = append(tools, glob(cache, "ffmpeg*")...)
+		tools = append(tools, agent.Glob(cache, "ffmpeg*")...)
 	}
 	return tools
 }
@@ -118,18 +120,7 @@ func agentBrowserHome() string {
 func inFolder(cache, pattern string) []string {
 	var paths []string
 	for _, name := range cachedNames {
-		paths = append(paths, glob(cache, pattern+"/"+name)...)
+		paths = append(paths, agent.Glob(cache, pattern+"/"+name)...)
 	}
 	return paths
-}
-
-var globSyntax = regexp.MustCompile(`[*?\[\\]`)
-
-func glob(folder, pattern string) []string {
-	if folder == "" {
-		return nil
-	}
-	// The only error is a bad pattern, and the folder's name is escaped.
-	matches, _ := filepath.Glob(filepath.Join(globSyntax.ReplaceAllString(folder, `\$0`), pattern))
-	return matches
 }
