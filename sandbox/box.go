@@ -68,13 +68,13 @@ func start(ctx context.Context, spec Spec) (*Box, error) {
 	defer sources.closeTrees()
 
 	box := &Box{init: initCommand(spec, id), done: make(chan struct{})}
-	lifeline, reports, err := box.spawn(slices.Concat(spec.Files, sources.trees))
+	supervisorPipe, reports, err := box.spawn(slices.Concat(spec.Files, sources.trees))
 	if err != nil {
-		return nil, errors.Join(err, sources.endLoans())
+		return nil, errors.Join(err, sources.restoreOwners())
 	}
 	defer func() { _ = reports.Close() }()
 	go func() {
-		box.err = errors.Join(box.init.Wait(), sources.endLoans())
+		box.err = errors.Join(box.init.Wait(), sources.restoreOwners())
 		close(box.done)
 	}()
 	if spec.BeforeSetUp != nil {
@@ -87,7 +87,7 @@ func start(ctx context.Context, spec Spec) (*Box, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	stopWatching := context.AfterFunc(ctx, box.Kill)
-	box.listener, err = handshake(lifeline, reports, plan{
+	box.listener, err = handshake(supervisorPipe, reports, plan{
 		Path: spec.Path, Args: spec.Args, Env: spec.Env, Mounts: sources.mounts, Texts: spec.Texts,
 		Files: len(spec.Files), ListenPort: spec.ListenPort, LeaveRoot: id.leavesRoot,
 	})
@@ -120,8 +120,8 @@ func initCommand(spec Spec, id identity) *exec.Cmd {
 	return cmd
 }
 
-// spawn starts init. The command itself closes the lifeline when init has ended.
-func (b *Box) spawn(files []*os.File) (lifeline io.Writer, reports *os.File, err error) {
+// spawn starts init. The command itself closes its standard input when init has ended.
+func (b *Box) spawn(files []*os.File) (supervisorPipe io.Writer, reports *os.File, err error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
@@ -129,7 +129,7 @@ func (b *Box) spawn(files []*os.File) (lifeline io.Writer, reports *os.File, err
 	reports, initEnd := os.NewFile(uintptr(pair[0]), "reports"), os.NewFile(uintptr(pair[1]), "reports")
 	defer func() { _ = initEnd.Close() }()
 	b.init.ExtraFiles = append([]*os.File{initEnd}, files...)
-	if lifeline, err = b.init.StdinPipe(); err == nil {
+	if supervisorPipe, err = b.init.StdinPipe(); err == nil {
 		if err = b.init.Start(); err != nil {
 			err = stepError{StepNamespaces, err}
 		}
@@ -138,12 +138,12 @@ func (b *Box) spawn(files []*os.File) (lifeline io.Writer, reports *os.File, err
 		_ = reports.Close()
 		return nil, nil, err
 	}
-	return lifeline, reports, nil
+	return supervisorPipe, reports, nil
 }
 
 // handshake sends the plan and waits for init's report.
-func handshake(lifeline io.Writer, reports *os.File, p plan) (net.Listener, error) {
-	if err := json.NewEncoder(lifeline).Encode(p); err != nil {
+func handshake(supervisorPipe io.Writer, reports *os.File, p plan) (net.Listener, error) {
+	if err := json.NewEncoder(supervisorPipe).Encode(p); err != nil {
 		return nil, fmt.Errorf("its init did not take the plan: %w", err)
 	}
 	conn, err := net.FileConn(reports)

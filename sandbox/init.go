@@ -25,7 +25,7 @@ func Init() {
 		return
 	}
 	switch {
-	case os.Args[0] == holderRole:
+	case os.Args[0] == idMapRole:
 		awaitSupervisorExit()
 		os.Exit(0)
 	case os.Args[0] == initRole && os.Getpid() == 1:
@@ -35,7 +35,7 @@ func Init() {
 }
 
 func awaitSupervisorExit() {
-	_, _ = io.Copy(io.Discard, os.Stdin) // an error ends the lifeline too
+	_, _ = io.Copy(io.Discard, os.Stdin) // an error means the same
 }
 
 func runInit() int {

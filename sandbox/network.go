@@ -35,8 +35,8 @@ func setUpNetwork(port int) (listener int, err error) {
 func requireOnlyLoopback(links []netlink.Link) error {
 	for _, link := range links {
 		attrs := link.Attrs()
-		dormant := attrs.Flags&net.FlagUp == 0 && slices.Contains(fallbackTunnels, attrs.Name)
-		if attrs.Flags&net.FlagLoopback == 0 && !dormant {
+		unusedTunnel := attrs.Flags&net.FlagUp == 0 && slices.Contains(fallbackTunnels, attrs.Name)
+		if attrs.Flags&net.FlagLoopback == 0 && !unusedTunnel {
 			return fmt.Errorf("the box has the network interface %q besides loopback; stop whatever adds it to new namespaces", attrs.Name)
 		}
 	}

@@ -10,15 +10,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// loan is a folder of root's that belongs to nobody while a box runs. It stands
+// ownerChange is a folder of root's that belongs to nobody while a box runs. It stands
 // in for an id-mapped mount where the file system or a container allows none.
-type loan struct {
+type ownerChange struct {
 	folder *os.Root // stays the same folder even if it is renamed
 }
 
-// lend takes only root's own folders: root can still use one that a killed
+// giveToNobody takes only root's own folders: root can still use one that a killed
 // supervisor left with nobody, and gets it back after the next run.
-func lend(path string, stat unix.Stat_t) (*loan, error) {
+func giveToNobody(path string, stat unix.Stat_t) (*ownerChange, error) {
 	if stat.Uid != 0 && stat.Uid != NobodyID {
 		return nil, fmt.Errorf("it belongs to uid %d and cannot be id-mapped here; run as that user", stat.Uid)
 	}
@@ -26,24 +26,24 @@ func lend(path string, stat unix.Stat_t) (*loan, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loan{folder: folder}
-	if err := l.transfer(0, NobodyID); err != nil {
-		return nil, errors.Join(err, l.end())
+	c := &ownerChange{folder: folder}
+	if err := c.transfer(0, NobodyID); err != nil {
+		return nil, errors.Join(err, c.undo())
 	}
-	return l, nil
+	return c, nil
 }
 
-func (l *loan) end() error {
-	return errors.Join(l.transfer(NobodyID, 0), l.folder.Close())
+func (c *ownerChange) undo() error {
+	return errors.Join(c.transfer(NobodyID, 0), c.folder.Close())
 }
 
 // transfer gives one uid's files to another. It follows no symbolic link, and
-// lends no file that has a second name, which might lie outside the folder.
-func (l *loan) transfer(from uint32, to int) error {
-	return fs.WalkDir(l.folder.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
+// gives away no file that has a second name, which might lie outside the folder.
+func (c *ownerChange) transfer(from uint32, to int) error {
+	return fs.WalkDir(c.folder.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {
-			info, err = l.folder.Lstat(name)
+			info, err = c.folder.Lstat(name)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -55,6 +55,6 @@ func (l *loan) transfer(from uint32, to int) error {
 		if stat.Uid != from || (to == NobodyID && !info.IsDir() && stat.Nlink > 1) {
 			return nil
 		}
-		return l.folder.Lchown(name, to, to)
+		return c.folder.Lchown(name, to, to)
 	})
 }

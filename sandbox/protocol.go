@@ -4,12 +4,12 @@ import "syscall"
 
 // The names under which the binary is executed again.
 const (
-	initRole   = "sallyport-box-init"
-	holderRole = "sallyport-id-map"
+	initRole  = "sallyport-box-init"
+	idMapRole = "sallyport-id-map"
 )
 
 // Init's descriptors. Its standard input carries the plan and then stays open
-// as the lifeline: the kernel closes it however the supervisor ends. Pdeathsig
+// while the supervisor lives: the kernel closes it however the supervisor ends. Pdeathsig
 // would not do, since it fires when the starting thread ends, and Go ends
 // threads at will.
 const (

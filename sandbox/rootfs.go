@@ -19,7 +19,7 @@ const (
 	// scratchOptions bounds /tmp and /dev/shm, each of which lives in memory.
 	scratchOptions = "mode=1777,size=4g"
 
-	inert = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+	dataOnly = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 )
 
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
@@ -60,7 +60,7 @@ func openTrees(mounts []plannedMount) ([]tree, error) {
 
 // enterNewRoot leaves the host's file system for a read-only one made of trees and texts.
 func enterNewRoot(trees []tree, texts map[string]string) error {
-	if err := unix.Mount("tmpfs", staging, "tmpfs", inert, "mode=755,size=1m"); err != nil {
+	if err := unix.Mount("tmpfs", staging, "tmpfs", dataOnly, "mode=755,size=1m"); err != nil {
 		return stepError{StepNamespaces, fmt.Errorf("mount the new root: %w", err)}
 	}
 	// The kernel grants a new /proc only while the host's is still in view.
@@ -97,7 +97,7 @@ func mountFresh(fileSystem, target, options string) error {
 	if err := os.MkdirAll(staging+target, 0o755); err != nil {
 		return err
 	}
-	return os.NewSyscallError("mount "+target, unix.Mount(fileSystem, staging+target, fileSystem, inert, options))
+	return os.NewSyscallError("mount "+target, unix.Mount(fileSystem, staging+target, fileSystem, dataOnly, options))
 }
 
 func pivot() error {

@@ -17,9 +17,9 @@ import (
 // Root's box runs as nobody. Root therefore opens each source here, where it
 // can enter any folder, and id-maps those that nobody could not use.
 type sources struct {
-	mounts []plannedMount
-	trees  []*os.File
-	loans  []*loan
+	mounts       []plannedMount
+	trees        []*os.File
+	ownerChanges []*ownerChange
 }
 
 func openSources(mounts []Mount, id identity, firstTreeFD int) (*sources, error) {
@@ -30,7 +30,7 @@ func openSources(mounts []Mount, id identity, firstTreeFD int) (*sources, error)
 			tree, err := s.openAsRoot(m)
 			if err != nil {
 				s.closeTrees()
-				return nil, errors.Join(fmt.Errorf("mount %s: %w", m.Source, err), s.endLoans())
+				return nil, errors.Join(fmt.Errorf("mount %s: %w", m.Source, err), s.restoreOwners())
 			}
 			if tree != nil {
 				planned.TreeFD = firstTreeFD + len(s.trees)
@@ -58,12 +58,12 @@ func (s *sources) openAsRoot(m Mount) (*os.File, error) {
 		}
 	}
 	if m.Writable && !mapped {
-		l, err := lend(m.Source, stat)
+		change, err := giveToNobody(m.Source, stat)
 		if err != nil {
 			_ = tree.Close() // a nil file only reports an error
 			return nil, err
 		}
-		s.loans = append(s.loans, l)
+		s.ownerChanges = append(s.ownerChanges, change)
 	}
 	return tree, nil
 }
@@ -74,10 +74,10 @@ func (s *sources) closeTrees() {
 	}
 }
 
-func (s *sources) endLoans() error {
+func (s *sources) restoreOwners() error {
 	var err error
-	for _, l := range s.loans {
-		err = errors.Join(err, l.end())
+	for _, change := range s.ownerChanges {
+		err = errors.Join(err, change.undo())
 	}
 	return err
 }
@@ -91,7 +91,7 @@ func mapOwnerToNobody(tree, uid, gid int) error {
 		Setsid:      true,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: NobodyID, Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: NobodyID, Size: 1}},
-	}, holderRole)
+	}, idMapRole)
 	if _, err := holder.StdinPipe(); err != nil {
 		return err
 	}

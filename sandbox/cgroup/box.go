@@ -79,7 +79,7 @@ func (b *Box) enter(init *os.Process) error {
 	if err := b.group.add(uint64(init.Pid)); err != nil {
 		return fmt.Errorf("enter its cgroup: %w", err)
 	}
-	if b.group.alarm != nil {
+	if b.group.oomEvent != nil {
 		go func() {
 			if b.group.awaitKill() {
 				_ = init.Kill() // It fails only if init has already ended.

@@ -19,8 +19,8 @@ import (
 const (
 	cgroupMount = "/sys/fs/cgroup"
 	groupPrefix = "sallyport-box-"
-	// claimTries covers another process that sweeps a new folder away before it is locked.
-	claimTries = 5
+	// lockTries covers another process that sweeps a new folder away before it is locked.
+	lockTries = 5
 	// removeWait covers the moment for which the kernel still counts processes that have ended.
 	removeWait = 200 * time.Millisecond
 )
@@ -36,13 +36,13 @@ type group struct {
 	usage func() (memoryBytes int64, cpu time.Duration) // zero for what the group does not count
 	// The files that count kills for lack of memory and refused forks; "" without that limit.
 	memoryEvents, pidsEvents string
-	// alarm, on v1, can be read when memory runs out. On v2 the kernel itself kills the whole box.
-	alarm *os.File
+	// oomEvent, on v1, can be read when memory runs out. On v2 the kernel itself kills the whole box.
+	oomEvent *os.File
 }
 
-// claim makes and locks a folder of one new name in each of parents.
-func claim(l Limits, parents ...string) (g *group, err error) {
-	for range claimTries {
+// makeLockedGroup makes and locks a folder of one new name in each of parents.
+func makeLockedGroup(l Limits, parents ...string) (g *group, err error) {
+	for range lockTries {
 		g = &group{name: groupPrefix + strings.ToLower(rand.Text()), limits: l}
 		if err = g.makeFolders(parents); err == nil {
 			return g, nil
@@ -76,8 +76,8 @@ func (g *group) makeFolders(parents []string) error {
 
 // remove leaves to a later sweep whatever it cannot remove.
 func (g *group) remove() {
-	if g.alarm != nil {
-		_ = g.alarm.Close()
+	if g.oomEvent != nil {
+		_ = g.oomEvent.Close()
 	}
 	deadline := time.Now().Add(removeWait)
 	for _, folder := range g.folders {

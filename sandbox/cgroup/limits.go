@@ -93,13 +93,13 @@ type hierarchy struct {
 var ownHierarchy = sync.OnceValue(func() hierarchy {
 	switch cgroups.Mode() {
 	case cgroups.Unified:
-		return tried("cgroup v2", remedyV2(), openV2())
+		return probeControllers("cgroup v2", remedyV2(), openV2())
 	case cgroups.Hybrid:
-		return tried("cgroup v1 (hybrid)", remedyV1, openV1())
+		return probeControllers("cgroup v1 (hybrid)", remedyV1, openV1())
 	case cgroups.Legacy:
-		return tried("cgroup v1", remedyV1, openV1())
+		return probeControllers("cgroup v1", remedyV1, openV1())
 	default:
-		return tried("none", "Mount cgroup2 there.", failing(errors.New(cgroupMount+" is missing")))
+		return probeControllers("none", "Mount cgroup2 there.", failing(errors.New(cgroupMount+" is missing")))
 	}
 })
 
@@ -107,8 +107,8 @@ func failing(err error) func(Limits) (*group, error) {
 	return func(Limits) (*group, error) { return nil, err }
 }
 
-// tried judges each controller by making a group with it.
-func tried(kind, remedy string, makeGroup func(Limits) (*group, error)) hierarchy {
+// probeControllers judges each controller by making a group with it.
+func probeControllers(kind, remedy string, makeGroup func(Limits) (*group, error)) hierarchy {
 	lacks := &LimitsError{Remedy: remedy}
 	fails := func(l Limits) bool {
 		g, err := makeGroup(l)

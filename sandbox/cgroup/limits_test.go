@@ -18,7 +18,7 @@ import (
 	"sallyport/internal/testenv"
 )
 
-var roomy = Limits{Memory: 256 << 20, CPUs: 1, PIDs: 64}
+var ample = Limits{Memory: 256 << 20, CPUs: 1, PIDs: 64}
 
 func needLimits(t testing.TB) {
 	t.Helper()
@@ -51,7 +51,7 @@ func folderNames(b *Box) (names []string) {
 func TestProgramStartsInsideItsGroupWhichEndsWithIt(t *testing.T) {
 	needLimits(t)
 	var out bytes.Buffer
-	spec := limited(roomy, "")
+	spec := limited(ample, "")
 	spec.Path, spec.Args, spec.Stdout = "/bin/cat", []string{"/proc/self/cgroup"}, &out
 	box := mustStart(t, spec)
 	must(t, box.Wait())
@@ -69,14 +69,14 @@ func TestMemoryLimitEndsTheWholeBoxAndNoOther(t *testing.T) {
 	needLimits(t)
 	// The shell would outlive its child, as a browser does its renderer.
 	const hog = `head -c 100M /dev/zero | tail >/dev/null || sleep 20`
-	neighbour := startUntilLine(t, limited(roomy, "echo; sleep 20"))
+	neighbour := startUntilLine(t, limited(ample, "echo; sleep 20"))
 	for _, script := range []string{hog, `head -c 100M /dev/zero >/tmp/file || sleep 20`} {
 		err := mustStart(t, limited(Limits{Memory: 32 << 20}, script+"; echo survived >&2")).Wait()
 		if !errors.Is(err, ErrOutOfMemory) {
 			t.Errorf("%s: got %v", script, err)
 		}
 	}
-	must(t, mustStart(t, limited(roomy, hog)).Wait())
+	must(t, mustStart(t, limited(ample, hog)).Wait())
 	if memory, _ := neighbour.Usage(); memory == 0 {
 		t.Errorf("the neighbour ended: %v", neighbour.Wait())
 	}
@@ -139,14 +139,14 @@ func TestCPULimitSlowsTheBox(t *testing.T) {
 }
 
 func TestUsageIsCountedWithAndWithoutAGroup(t *testing.T) {
-	for name, l := range map[string]Limits{"without": {}, "with": roomy} {
+	for name, l := range map[string]Limits{"without": {}, "with": ample} {
 		t.Run(name, func(t *testing.T) {
-			if l == roomy {
+			if l == ample {
 				needLimits(t)
 			}
 			box := startUntilLine(t, limited(l, `(printf -v held %20000000s; for i in {1..20000}; do :; done; echo; sleep 20; true); true`))
 			memory, cpu := box.Usage()
-			if memory < 20e6 || memory > roomy.Memory || cpu == 0 {
+			if memory < 20e6 || memory > ample.Memory || cpu == 0 {
 				t.Errorf("got %d bytes and %v", memory, cpu)
 			}
 			box.Kill()
@@ -189,13 +189,13 @@ func TestSweepRemovesOnlyAbandonedGroups(t *testing.T) {
 }
 
 func TestEachControllerIsJudgedByItself(t *testing.T) {
-	h := tried("test", "Delegate it.", func(l Limits) (*group, error) {
+	h := probeControllers("test", "Delegate it.", func(l Limits) (*group, error) {
 		if l.CPUs != 0 {
 			return nil, errors.New("no cpu")
 		}
 		return &group{}, nil
 	})
-	if got := h.lacks.Without(roomy); got != (Limits{Memory: roomy.Memory, PIDs: roomy.PIDs}) {
+	if got := h.lacks.Without(ample); got != (Limits{Memory: ample.Memory, PIDs: ample.PIDs}) {
 		t.Errorf("got %+v", got)
 	}
 	if got := h.lacks.Error(); got != "cannot limit cpus: no cpu. Delegate it." {
@@ -219,17 +219,17 @@ func TestSharedCgroupIsLeftAlone(t *testing.T) {
 	for _, name := range []string{"cgroup.procs", "cgroup.subtree_control", "cgroup.type"} {
 		must(t, os.WriteFile(filepath.Join(own, name), nil, 0o600))
 	}
-	if err := vacate(own, []string{"0", self}); err == nil || exists(filepath.Join(own, leafName)) {
+	if err := moveToLeaf(own, []string{"0", self}); err == nil || exists(filepath.Join(own, leafName)) {
 		t.Errorf("a shared cgroup was divided: %v", err)
 	}
-	if err := vacate(own, []string{self}); err != nil || !exists(filepath.Join(own, leafName, "cgroup.procs")) {
+	if err := moveToLeaf(own, []string{self}); err != nil || !exists(filepath.Join(own, leafName, "cgroup.procs")) {
 		t.Errorf("our own was not: %v", err)
 	}
 }
 
 func startWithoutCgroups() error {
-	_, err := startBox(context.Background(), limited(roomy, "true"))
-	if lacks, ok := errors.AsType[*LimitsError](err); !ok || lacks.Without(roomy) != (Limits{}) || lacks.Remedy == "" {
+	_, err := startBox(context.Background(), limited(ample, "true"))
+	if lacks, ok := errors.AsType[*LimitsError](err); !ok || lacks.Without(ample) != (Limits{}) || lacks.Remedy == "" {
 		return fmt.Errorf("with limits: %w", err)
 	}
 	if score, err := outputOf(limited(Limits{}, "cat /proc/self/oom_score_adj")); err != nil || score == "0\n" {
@@ -263,6 +263,6 @@ func TestLimitsThatCannotBeHadStopTheStart(t *testing.T) {
 func BenchmarkStartWithLimits(b *testing.B) {
 	needLimits(b)
 	for b.Loop() {
-		must(b, mustStart(b, limited(roomy, "true")).Wait())
+		must(b, mustStart(b, limited(ample, "true")).Wait())
 	}
 }

@@ -20,7 +20,7 @@ const (
 
 	cpuacctController = "cpuacct" // It only counts, so a box can do without.
 
-	// The alarm sounds just before the kernel chooses whom to kill.
+	// The event comes just before the kernel chooses whom to kill.
 	killWait, killPoll = time.Second, 2 * time.Millisecond
 )
 
@@ -66,7 +66,7 @@ func makeV1(places map[string]placeV1, l Limits) (*group, error) {
 			parents = append(parents, place.folder)
 		}
 	}
-	g, err := claim(l, parents...)
+	g, err := makeLockedGroup(l, parents...)
 	if err != nil {
 		return nil, err
 	}
@@ -115,12 +115,12 @@ func (g *group) limitV1(places map[string]placeV1, names []string) error {
 	if g.limits.Memory == 0 {
 		return nil
 	}
-	alarm, err := control.OOMEventFD()
+	oomEvent, err := control.OOMEventFD()
 	if err != nil {
 		return err
 	}
-	err = unix.SetNonblock(int(alarm), true) // so that Close ends a Read
-	g.alarm = os.NewFile(alarm, "out-of-memory alarm")
+	err = unix.SetNonblock(int(oomEvent), true) // so that Close ends a Read
+	g.oomEvent = os.NewFile(oomEvent, "out-of-memory event")
 	return err
 }
 
@@ -133,10 +133,10 @@ func subsystemsV1(names []string) []cgroup1.Subsystem {
 }
 
 // awaitKill returns true once the kernel has killed a process of the group for lack of memory, and false when
-// the group is removed. The alarm also sounds for an ancestor, whose victim may be elsewhere.
+// the group is removed. The event also comes for an ancestor, whose killed process may be elsewhere.
 func (g *group) awaitKill() bool {
 	for count := make([]byte, 8); ; {
-		if _, err := g.alarm.Read(count); err != nil {
+		if _, err := g.oomEvent.Read(count); err != nil {
 			return false
 		}
 		for deadline := time.Now().Add(killWait); time.Now().Before(deadline); time.Sleep(killPoll) {

@@ -35,7 +35,7 @@ func openV2() func(Limits) (*group, error) {
 	}
 	own, pids, err := ownFolder(cgroupMount, path)
 	if err == nil {
-		err = vacate(own, pids)
+		err = moveToLeaf(own, pids)
 	}
 	if err != nil {
 		return failing(err)
@@ -44,8 +44,8 @@ func openV2() func(Limits) (*group, error) {
 	return func(l Limits) (*group, error) { return makeV2(own, l) }
 }
 
-// vacate moves this process from its cgroup into a leaf, if the cgroup is ours to divide.
-func vacate(own string, pids []string) error {
+// moveToLeaf moves this process from its cgroup into a leaf, if the cgroup is ours to divide.
+func moveToLeaf(own string, pids []string) error {
 	self := strconv.Itoa(os.Getpid())
 	switch {
 	case !delegated(own):
@@ -91,7 +91,7 @@ func makeV2(own string, l Limits) (*group, error) {
 			return nil, fmt.Errorf("the %s controller is not delegated to %s", name, own)
 		}
 	}
-	g, err := claim(l, own)
+	g, err := makeLockedGroup(l, own)
 	if err != nil {
 		return nil, err
 	}

@@ -22,8 +22,8 @@ type Protection struct {
 	Hidden  []string // folders and files that look empty
 	Frozen  []string // files that it can read, but neither change nor replace
 	Visible []string // folders inside hidden ones that stay readable
-	// StandIns are what some of the hidden files show, in place of nothing.
-	StandIns map[string]string
+	// Substitutes are what some of the hidden files show, in place of nothing.
+	Substitutes map[string]string
 }
 
 // access is what the agent may do at a path, and beneath it as far as no deeper rule says otherwise.
@@ -48,19 +48,19 @@ type Files struct {
 	Pinned  []string          // every folder and link on the way to what is kept from the agent
 	Frozen  []string          // Sallyport's own files
 	Sockets []string          // made outside, and open to it
-	// Remarks tell the person of a grant or a folder that could not be given.
-	Remarks []string `json:"-"`
+	// Warnings tell the person of a grant or a folder that could not be given.
+	Warnings []string `json:"-"`
 
-	held map[string]*placeholders // by home
+	held map[string]*reservations // by home
 }
 
-// Lay works out the view for a command. scratch is the run's own folder. Call Close once the agent's processes are gone.
-func (p Protection) Lay(command, scratch string) (*Files, error) {
+// Resolve works out the view for a command. scratch is the run's own folder. Call Close once the agent's processes are gone.
+func (p Protection) Resolve(command, scratch string) (*Files, error) {
 	work, err := unix.Getwd()
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the working folder: %w; start from one that exists", err)
 	}
-	f := &Files{Rules: map[string]access{"/": readable}, Work: work, Links: map[string]string{}, Copies: map[string]string{}, held: map[string]*placeholders{}}
+	f := &Files{Rules: map[string]access{"/": readable}, Work: work, Links: map[string]string{}, Copies: map[string]string{}, held: map[string]*reservations{}}
 	own := f.resolveAll(p.Hidden)
 	for _, folder := range own {
 		if inside(work, folder) {
@@ -71,8 +71,8 @@ func (p Protection) Lay(command, scratch string) (*Files, error) {
 		}
 	}
 	read, write := f.granted(p.Read, false), f.granted(p.Write, true)
-	f.laySystem()
-	if err := f.layHomes(write); err != nil {
+	f.addSystemRules()
+	if err := f.addHomeRules(write); err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (p Protection) Lay(command, scratch string) (*Files, error) {
 	maps.DeleteFunc(f.Rules, func(path string, _ access) bool { return insideAny(path, own) })
 	f.Folders = slices.DeleteFunc(f.Folders, func(path string) bool { return insideAny(path, own) })
 	f.set(hidden, p.Hidden...)
-	for path, content := range p.StandIns {
+	for path, content := range p.Substitutes {
 		if real, _, ok := f.resolve(path); ok && isRegular(real) {
 			f.Copies[real] = content
 		}
@@ -112,8 +112,8 @@ func (f *Files) Permits(path string, write bool) bool {
 	return a == writable || a == readable && !write
 }
 
-// Fleeting is true for a path that the agent makes in a folder of its own, which ends with the run.
-func (f *Files) Fleeting(path string) bool {
+// IsTemporary is true for a path that the agent makes in a folder of its own, which ends with the run.
+func (f *Files) IsTemporary(path string) bool {
 	_, err := os.Lstat(path)
 	return err != nil && f.at(path) == private
 }
@@ -129,16 +129,16 @@ func (f *Files) at(path string) access {
 
 // granted makes a folder that is to be written and is missing. A name with an extension may be meant for a file.
 func (f *Files) granted(paths []string, write bool) (found []string) {
-	home, _ := os.UserHomeDir() // Without one, the remark below is made.
+	home, _ := os.UserHomeDir() // Without one, the warning below is made.
 	for _, path := range paths {
 		if rest, under := strings.CutPrefix(path+"/", "~/"); under && home != "" {
 			path = filepath.Join(home, rest)
 		}
 		if write && !strings.Contains(strings.TrimPrefix(filepath.Base(path), "."), ".") {
-			_ = os.MkdirAll(path, 0o700) // The remark below is made.
+			_ = os.MkdirAll(path, 0o700) // The warning below is made.
 		}
 		if _, _, ok := f.resolve(path); !ok {
-			f.Remarks = append(f.Remarks, fmt.Sprintf("the agent is granted %q, which does not exist; make it first", path))
+			f.Warnings = append(f.Warnings, fmt.Sprintf("the agent is granted %q, which does not exist; make it first", path))
 			continue
 		}
 		found = append(found, path)

@@ -32,13 +32,13 @@ var credentialVariables = []string{
 	"KUBECONFIG", "XAUTHORITY", "ZDOTDIR",
 }
 
-// layHomes also lays the working folder, which may be a home or lie in one. write is what the policy grants.
-func (f *Files) layHomes(write []string) error {
+// addHomeRules also lays the working folder, which may be a home or lie in one. write is what the policy grants.
+func (f *Files) addHomeRules(write []string) error {
 	all := f.resolveAll(homes())
 	for _, home := range all {
 		f.set(readable, home)
 	}
-	f.layWritable()
+	f.addWritableRules()
 	f.set(writable, write...)
 	for _, home := range all {
 		if f.at(home) == writable {
@@ -73,7 +73,7 @@ func (f *Files) layHomes(write []string) error {
 		f.reveal(beneath(tools, "[^.]*")...)
 	}
 	if home == f.Work {
-		f.Remarks = append(f.Remarks, "the working folder is the home folder, so its hidden files look empty to the agent, also those that it made in an earlier run")
+		f.Warnings = append(f.Warnings, "the working folder is the home folder, so its hidden files look empty to the agent, also those that it made in an earlier run")
 	}
 	for _, name := range credentialVariables {
 		f.hideSettings(home, filepath.SplitList(os.Getenv(name)))

@@ -23,9 +23,9 @@ const (
 var (
 	hooksPath  = regexp.MustCompile(`(?im)^\s*hooksPath\s*=\s*"?([^"\r\n]*[^"\s])`)
 	gitSection = regexp.MustCompile(`(?m)^\s*\[([\w.-]*).*(\n[ \t]*([^\s\[].*)?\r?)*$`)
-	// These name a person and which files to ignore. Tokens stand in others.
-	harmlessSections = []string{"user", "core", "safe", "init"}
-	dependencies     = []string{"node_modules", "site-packages", "__pycache__"}
+	// These name a person and which files to ignore. Others may hold tokens.
+	shownSections = []string{"user", "core", "safe", "init"}
+	dependencies  = []string{"node_modules", "site-packages", "__pycache__"}
 )
 
 // freezeHooks keeps what git and a shell run unasked in the given folders, above them and beneath them.
@@ -92,7 +92,7 @@ func (f *Files) showGitSettings() (personal string) {
 		}
 		f.Rules[real] = hidden
 		for _, section := range gitSection.FindAllStringSubmatch(text, -1) {
-			if slices.Contains(harmlessSections, strings.ToLower(section[1])) {
+			if slices.Contains(shownSections, strings.ToLower(section[1])) {
 				f.Copies[real] += section[0] + "\n"
 			}
 		}

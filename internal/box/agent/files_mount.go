@@ -67,7 +67,7 @@ func (f *Files) apply(scratch, terminal string) error {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	if err := f.furnish(covers); err != nil {
+	if err := f.fillCovers(covers); err != nil {
 		return err
 	}
 	if err := unix.Mount("sallyport", "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620"); err != nil {
@@ -133,8 +133,8 @@ func (f *Files) mount(path string, source int, copied bool) error {
 	return unix.Mount("sallyport", path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755")
 }
 
-// furnish puts the links and the empty folders into what covers a hidden folder, and then closes that.
-func (f *Files) furnish(covers []string) (err error) {
+// fillCovers puts the links and the empty folders into what covers a hidden folder, and then closes that.
+func (f *Files) fillCovers(covers []string) (err error) {
 	for link, target := range f.Links {
 		if !f.at(filepath.Dir(link)).shown() {
 			err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link))
@@ -152,7 +152,7 @@ func (f *Files) furnish(covers []string) (err error) {
 }
 
 // pin stops the agent from renaming or removing the way to a protected path. The kernel refuses
-// that for a mount point anywhere in the namespace, so the mounts go in a buried copy of the tree.
+// that for a mount point anywhere in the namespace, so the mounts go in a covered copy of the tree.
 // In place, they would make the agent's own renames between folders fail with EXDEV.
 func (f *Files) pin(tree, file string) error {
 	dir := filepath.Dir(tree)

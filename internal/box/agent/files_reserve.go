@@ -9,21 +9,21 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/internal/state/safefile"
-
 	"golang.org/x/sys/unix"
+
+	"sallyport/internal/state/safefile"
 )
 
-// nowhere is where a placeholder leads. A shell takes such a link for a missing file, and nothing can be made through it.
-const nowhere = "/proc/kept-free-while-sallyport-runs/remove-this-link-otherwise"
+// reservedTarget is where a reserved link leads. A shell takes such a link for a missing file, and nothing can be made through it.
+const reservedTarget = "/proc/kept-free-while-sallyport-runs/remove-this-link-otherwise"
 
 // startUpFiles are run, or searched for programs, when a person logs in or opens a shell.
 var startUpFiles = strings.Fields(`.profile .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .bash_completion .bashrc.d
 	.zshenv .zprofile .zshrc .zlogin .zlogout .kshrc .mkshrc .cshrc .tcshrc .login .logout .xonshrc .pam_environment
 	.xprofile .xsession .xsessionrc .xinitrc .inputrc .tmux.conf .vimrc .gitconfig .git .ssh bin`)
 
-// placeholders stand where a mount or a pin needs something to exist.
-type placeholders struct {
+// reservations are links and folders made where a mount or a pin needs something to exist.
+type reservations struct {
 	home    *os.File // locked by every run that relies on them
 	folders []string // that this run made, outermost first
 }
@@ -33,15 +33,15 @@ func (f *Files) reserve(home string, links, folders []string) (err error) {
 	if f.held[home] == nil {
 		lock, err := os.Open(home)
 		if err != nil {
-			return unlessNeedless(err)
+			return unlessAgentFailsToo(err)
 		}
 		_ = safefile.LockShared(lock) // Where there are no locks, release leaves everything.
-		f.held[home] = &placeholders{home: lock}
+		f.held[home] = &reservations{home: lock}
 	}
 	held := f.held[home]
 	for _, name := range links {
 		link := filepath.Join(home, name)
-		err = errors.Join(err, unlessNeedless(os.Symlink(nowhere, link)))
+		err = errors.Join(err, unlessAgentFailsToo(os.Symlink(reservedTarget, link)))
 		_, way, _ := walk(home)
 		f.Pinned = append(append(f.Pinned, way...), link)
 	}
@@ -49,7 +49,7 @@ func (f *Files) reserve(home string, links, folders []string) (err error) {
 		if !filepath.IsAbs(folder) {
 			folder = filepath.Join(home, folder)
 		}
-		err = errors.Join(err, unlessNeedless(held.makeFolder(folder)))
+		err = errors.Join(err, unlessAgentFailsToo(held.makeFolder(folder)))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot keep the agent from making start-up files in %s: %w; start it from another folder", home, err)
@@ -57,15 +57,15 @@ func (f *Files) reserve(home string, links, folders []string) (err error) {
 	return nil
 }
 
-// unlessNeedless drops a failure that the agent would meet too.
-func unlessNeedless(err error) error {
+// unlessAgentFailsToo drops a failure that the agent would meet too.
+func unlessAgentFailsToo(err error) error {
 	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EROFS) {
 		return nil
 	}
 	return err
 }
 
-func (p *placeholders) makeFolder(folder string) error {
+func (p *reservations) makeFolder(folder string) error {
 	if parent := filepath.Dir(folder); !isFolder(parent) {
 		_ = p.makeFolder(parent) // The next step fails too.
 	}
@@ -77,15 +77,15 @@ func (p *placeholders) makeFolder(folder string) error {
 }
 
 // release leaves them to the last run that relies on them: removing one would undo that run's mounts.
-func (p *placeholders) release() {
+func (p *reservations) release() {
 	defer func() { _ = p.home.Close() }()
 	if safefile.Lock(p.home, 0) != nil {
 		return
 	}
 	for _, name := range startUpFiles {
 		link := filepath.Join(p.home.Name(), name)
-		if target, _ := os.Readlink(link); target == nowhere {
-			_ = os.Remove(link) // It is harmless.
+		if target, _ := os.Readlink(link); target == reservedTarget {
+			_ = os.Remove(link) // One that stays does no harm.
 		}
 	}
 	for _, folder := range slices.Backward(p.folders) {

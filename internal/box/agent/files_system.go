@@ -12,8 +12,8 @@ var systemPaths = []string{"/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/
 // programVariables list the folders in which programs and their libraries are looked for.
 var programVariables = []string{"PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME"}
 
-// laySystem leaves no device that stores data, and none of the services in /run.
-func (f *Files) laySystem() {
+// addSystemRules leaves no device that stores data, and none of the services in /run.
+func (f *Files) addSystemRules() {
 	f.set(hidden, "/dev", "/run", "/var/run")
 	f.reveal(beneath("/dev", "null zero full random urandom tty nvidia* dri kfd dxg")...) // The last four are for local models.
 	f.set(private, "/dev/shm")
@@ -34,12 +34,12 @@ func (f *Files) laySystem() {
 	f.freeze(beneath("/proc", "sys sysrq-trigger irq bus fs acpi scsi")...)
 }
 
-// layWritable is for the working folder and the temporary ones. A system's own folder is never one of them.
-func (f *Files) layWritable() {
+// addWritableRules is for the working folder and the temporary ones. A system's own folder is never one of them.
+func (f *Files) addWritableRules() {
 	f.set(writable, slices.DeleteFunc([]string{"/tmp", os.TempDir()}, isSystem)...)
 	f.set(hidden, beneath("/tmp", "krb5cc_*")...)
 	if isSystem(f.Work) {
-		f.Remarks = append(f.Remarks, "the agent cannot write to its working folder, "+f.Work+", which is the system's; start it from another")
+		f.Warnings = append(f.Warnings, "the agent cannot write to its working folder, "+f.Work+", which is the system's; start it from another")
 		return
 	}
 	f.set(writable, f.Work)

@@ -26,7 +26,7 @@ func TestARunsOwnSocketStaysOpenAndAnothersIsHidden(t *testing.T) {
 		}
 		t.Cleanup(func() { _, _ = l.Close(), folder.Close() })
 	}
-	files, err := Protection{}.Lay("/bin/sh", parent+"/sallyport-1")
+	files, err := Protection{}.Resolve("/bin/sh", parent+"/sallyport-1")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -79,7 +79,7 @@ func (o Overlay) coverBrowsers(view *Files) error {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	var grafted []string // folders that are ours to write in
+	var copied []string // folders that are ours to write in
 	for _, path := range o.Channels {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			continue // Covered above, or closed to the agent too.
@@ -89,18 +89,18 @@ func (o Overlay) coverBrowsers(view *Files) error {
 			_, _ = fmt.Fprintln(os.Stderr, "sallyport: there is no /opt, so a client that asks for channel \"chrome\" will find no browser; create /opt to fix that")
 			break
 		}
-		if !slices.ContainsFunc(grafted, func(dir string) bool { return sameDevice(dir, parent) }) {
-			if err := graft(parent); err != nil {
+		if !slices.ContainsFunc(copied, func(dir string) bool { return sameDevice(dir, parent) }) {
+			if err := copyToTmpfs(parent); err != nil {
 				return fmt.Errorf("%s: %w", parent, err)
 			}
-			grafted = append(grafted, parent)
+			copied = append(copied, parent)
 		}
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.Symlink(shim, path)); err != nil {
 			return err
 		}
 	}
 	// A new entry here would be lost with the run, so let writing one fail.
-	for _, dir := range grafted {
+	for _, dir := range copied {
 		if err := unix.Mount("", dir, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, ""); err != nil {
 			return fmt.Errorf("%s: %w", dir, err)
 		}
@@ -118,9 +118,9 @@ func cover(source, path string) error {
 	return unix.Mount(source, fmt.Sprintf("/proc/self/fd/%d", fd), "", unix.MS_BIND, "")
 }
 
-// graft replaces dir with a tmpfs that holds everything dir held, so that
+// copyToTmpfs replaces dir with a tmpfs that holds everything dir held, so that
 // entries can be added without touching the host.
-func graft(dir string) error {
+func copyToTmpfs(dir string) error {
 	original, err := os.Open(dir)
 	if err != nil {
 		return err
@@ -135,14 +135,14 @@ func graft(dir string) error {
 	}
 	for _, entry := range entries {
 		source := fmt.Sprintf("/proc/self/fd/%d/%s", original.Fd(), entry.Name())
-		if err := carryOver(source, filepath.Join(dir, entry.Name()), entry.Type()); err != nil {
+		if err := showEntry(source, filepath.Join(dir, entry.Name()), entry.Type()); err != nil {
 			return fmt.Errorf("%s: %w", entry.Name(), err)
 		}
 	}
 	return nil
 }
 
-func carryOver(source, target string, kind fs.FileMode) (err error) {
+func showEntry(source, target string, kind fs.FileMode) (err error) {
 	switch kind {
 	case fs.ModeSymlink:
 		link, err := os.Readlink(source)

@@ -31,13 +31,13 @@ func Init() {
 	report, _ := strconv.Atoi(os.Args[1])
 	layout, _ := strconv.Atoi(os.Args[2])
 	unix.CloseOnExec(report)
-	err := become(os.NewFile(uintptr(layout), "plan"), os.Args[3:])
+	err := buildBoxAndExec(os.NewFile(uintptr(layout), "plan"), os.Args[3:])
 	_, _ = unix.Write(report, []byte(err.Error()))
 	os.Exit(1)
 }
 
-// become returns only if it failed.
-func become(layout *os.File, command []string) error {
+// buildBoxAndExec returns only if it failed.
+func buildBoxAndExec(layout *os.File, command []string) error {
 	runtime.LockOSThread() // Capabilities and the parent-death signal belong to a thread.
 	var p plan
 	if err := errors.Join(json.NewDecoder(layout).Decode(&p), layout.Close()); err != nil {

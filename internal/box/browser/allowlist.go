@@ -6,9 +6,9 @@ import (
 	"sync"
 )
 
-// settledFlags are not passed on and not reported, whatever their value: the
+// ignoredFlags are not passed on and not reported, whatever their value: the
 // shim has acted on them, or they mean nothing in a box.
-var settledFlags = []string{
+var ignoredFlags = []string{
 	"--headless", "--no-startup-window", "--user-data-dir",
 	"--remote-debugging-pipe", "--remote-debugging-port",
 	"--password-store", "--use-mock-keychain", "--disable-dev-shm-usage",
@@ -21,8 +21,8 @@ var settledFlags = []string{
 	"--extensions-on-chrome-urls", "--silent-debugger-extension-api",
 }
 
-// harmlessSwitches take no value.
-var harmlessSwitches = []string{
+// allowedSwitches take no value.
+var allowedSwitches = []string{
 	"--allow-pre-commit-input",
 	"--ash-no-nudges",
 	"--disable-background-timer-throttling",
@@ -68,25 +68,25 @@ const (
 	blinkSetting = `((primary|available)(Hover|Pointer)Types?=\d{1,2}|imagesEnabled=(true|false))`
 )
 
-// harmlessValues are flags whose whole value must match.
-var harmlessValues = map[string]func() *regexp.Regexp{
-	"--accept-lang":               whole(languageTag + `(,` + languageTag + `){0,15}`),
-	"--autoplay-policy":           whole(`(no-user-gesture|user-gesture|document-user-activation)-required`),
-	"--blink-settings":            whole(blinkSetting + `(,` + blinkSetting + `)*`),
-	"--font-render-hinting":       whole(`none|slight|medium|full`),
-	"--force-color-profile":       whole(`srgb|display-p3-d65|generic-rgb`),
-	"--force-device-scale-factor": whole(`[1-4](\.\d{1,6})?|0\.[1-9]\d{0,5}`),
-	"--lang":                      whole(languageTag),
-	"--profile-directory":         whole(`Default|Profile \d{1,4}`),
-	"--screen-info":               whole(`\{[1-9]\d{0,3}x[1-9]\d{0,3}\}`),
-	"--user-agent":                whole(`[ -~]{1,512}`),
-	"--window-position":           whole(`-?\d{1,4},-?\d{1,4}`),
-	"--window-size":               whole(`[1-9]\d{0,3}[,x] ?[1-9]\d{0,3}`),
+// allowedValues are flags whose whole value must match.
+var allowedValues = map[string]func() *regexp.Regexp{
+	"--accept-lang":               fullMatch(languageTag + `(,` + languageTag + `){0,15}`),
+	"--autoplay-policy":           fullMatch(`(no-user-gesture|user-gesture|document-user-activation)-required`),
+	"--blink-settings":            fullMatch(blinkSetting + `(,` + blinkSetting + `)*`),
+	"--font-render-hinting":       fullMatch(`none|slight|medium|full`),
+	"--force-color-profile":       fullMatch(`srgb|display-p3-d65|generic-rgb`),
+	"--force-device-scale-factor": fullMatch(`[1-4](\.\d{1,6})?|0\.[1-9]\d{0,5}`),
+	"--lang":                      fullMatch(languageTag),
+	"--profile-directory":         fullMatch(`Default|Profile \d{1,4}`),
+	"--screen-info":               fullMatch(`\{[1-9]\d{0,3}x[1-9]\d{0,3}\}`),
+	"--user-agent":                fullMatch(`[ -~]{1,512}`),
+	"--window-position":           fullMatch(`-?\d{1,4},-?\d{1,4}`),
+	"--window-size":               fullMatch(`[1-9]\d{0,3}[,x] ?[1-9]\d{0,3}`),
 }
 
-// harmlessLists are flags whose value is filtered name by name. No name here
+// allowedLists are flags whose value is filtered name by name. No name here
 // touches site isolation, a sandbox, or where the network service runs.
-var harmlessLists = map[string][]string{
+var allowedLists = map[string][]string{
 	"--disable-blink-features": {"AutomationControlled"},
 	"--enable-features":        {"CDPScreenshotNewSurface", "PdfOopif", "NetworkService", "SkipListAccountsWithoutGaiaCookies"},
 	"--disable-features": slices.Concat(disabledFeatures, []string{
@@ -103,7 +103,7 @@ var harmlessLists = map[string][]string{
 	}),
 }
 
-// whole compiles at first use, since each shim and box would otherwise pay for it as it starts.
-func whole(pattern string) func() *regexp.Regexp {
+// fullMatch compiles at first use, since each shim and box would otherwise pay for it as it starts.
+func fullMatch(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) })
 }

@@ -24,8 +24,8 @@ var gateFlags = []string{
 	"--site-per-process",
 }
 
-// quietFlags stop what the browser would do, or ask, of its own accord.
-var quietFlags = []string{
+// noBackgroundFlags stop what the browser would do, or ask, of its own accord.
+var noBackgroundFlags = []string{
 	"--deny-permission-prompts", // nobody could answer one
 	"--no-first-run",
 	"--no-default-browser-check",
@@ -82,7 +82,7 @@ func commandLine(s Spec) []string {
 		}
 	}
 	slices.Sort(features)
-	args = slices.Concat(args, gateFlags, quietFlags)
+	args = slices.Concat(args, gateFlags, noBackgroundFlags)
 	if s.Headed {
 		args = append(args, headedFlags...)
 	} else {

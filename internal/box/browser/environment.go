@@ -9,14 +9,14 @@ import (
 )
 
 var (
-	localeVariable = whole(`LANG|LANGUAGE|FC_LANG|LC_(ALL|ADDRESS|COLLATE|CTYPE|IDENTIFICATION|MEASUREMENT|MESSAGES|MONETARY|NAME|NUMERIC|PAPER|TELEPHONE|TIME)`)
-	localeValue    = whole(`[A-Za-z][\w.@:-]{0,127}`)
-	zoneValue      = whole(`[A-Za-z<][\w+,:<>/-]*(\.\d[\w+,:/-]*)*`) // a zone's name, or a POSIX rule
-	freeTypeValue  = whole(`[\w:=, -]{1,256}`)
+	localeVariable = fullMatch(`LANG|LANGUAGE|FC_LANG|LC_(ALL|ADDRESS|COLLATE|CTYPE|IDENTIFICATION|MEASUREMENT|MESSAGES|MONETARY|NAME|NUMERIC|PAPER|TELEPHONE|TIME)`)
+	localeValue    = fullMatch(`[A-Za-z][\w.@:-]{0,127}`)
+	zoneValue      = fullMatch(`[A-Za-z<][\w+,:<>/-]*(\.\d[\w+,:/-]*)*`) // a zone's name, or a POSIX rule
+	freeTypeValue  = fullMatch(`[\w:=, -]{1,256}`)
 
-	// heeded are the other variables that Chromium or its libraries would act on.
+	// affectsBrowser are the other variables that Chromium or its libraries would act on.
 	// The rest change nothing in a browser, so nobody needs to hear that they stay outside.
-	heeded = whole(`(LD|CHROME|CHROMIUM|FONTCONFIG|NSS|GTK|GDK|LIBGL|MESA|VK|PULSE)_\w{1,40}|KRB5\w{1,40}|(?i:(all|auto|ftp|http|https|no)_proxy)|SOCKS_SERVER|` +
+	affectsBrowser = fullMatch(`(LD|CHROME|CHROMIUM|FONTCONFIG|NSS|GTK|GDK|LIBGL|MESA|VK|PULSE)_\w{1,40}|KRB5\w{1,40}|(?i:(all|auto|ftp|http|https|no)_proxy)|SOCKS_SERVER|` +
 		`SSLKEYLOGFILE|HOME|XDG_(CONFIG|DATA)_HOME|DISPLAY|WAYLAND_DISPLAY|TZDIR|LOCPATH|GLIBC_TUNABLES`)
 	// findsBrowser are read by clients alone.
 	findsBrowser = []string{"CHROME_PATH", "CHROME_BIN"}
@@ -35,7 +35,7 @@ func FilterEnv(env, inherited []string) (kept, dropped []string) {
 		case value == "":
 		case passed != "":
 			values[name] = passed
-		case known, heeded().MatchString(name) && !slices.Contains(findsBrowser, name) && !slices.Contains(inherited, entry):
+		case known, affectsBrowser().MatchString(name) && !slices.Contains(findsBrowser, name) && !slices.Contains(inherited, entry):
 			dropped = append(dropped, name)
 		}
 	}

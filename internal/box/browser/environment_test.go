@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestOnlyHarmlessVariablesEnterTheBox(t *testing.T) {
+func TestOnlyAllowedVariablesEnterTheBox(t *testing.T) {
 	inherited := []string{"DISPLAY=:0", "https_proxy=http://127.0.0.1:61001", "FONTCONFIG_PATH=/home/me/fonts"}
 	for _, c := range []struct{ entry, kept, dropped string }{
 		{"TZ=Europe/Berlin", "TZ=Europe/Berlin", ""},

@@ -39,15 +39,15 @@ func filterFlag(arg string) (flag, lost string) {
 		return "", "(malformed flag)"
 	case len(arg) > maxFlag:
 		return "", name
-	case slices.Contains(gateFlags, arg) || slices.Contains(quietFlags, arg) || slices.Contains(settledFlags, name):
+	case slices.Contains(gateFlags, arg) || slices.Contains(noBackgroundFlags, arg) || slices.Contains(ignoredFlags, name):
 		return "", ""
-	case !hasValue && slices.Contains(harmlessSwitches, name):
+	case !hasValue && slices.Contains(allowedSwitches, name):
 		return arg, ""
 	}
-	if pattern, ok := harmlessValues[name]; ok && hasValue && pattern().MatchString(value) {
+	if pattern, ok := allowedValues[name]; ok && hasValue && pattern().MatchString(value) {
 		return arg, ""
 	}
-	if allowed, ok := harmlessLists[name]; ok {
+	if allowed, ok := allowedLists[name]; ok {
 		return filterList(name, value, allowed)
 	}
 	return "", name

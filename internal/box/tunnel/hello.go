@@ -23,7 +23,7 @@ var errNoName = errors.New("no server name")
 // readHello returns the name in a ClientHello, and the bytes that it read to find it.
 func readHello(from io.Reader) (name string, read []byte, err error) {
 	var seen bytes.Buffer
-	err = tls.Server(overheard{from: io.TeeReader(from, &seen)}, &tls.Config{
+	err = tls.Server(readOnlyConn{from: io.TeeReader(from, &seen)}, &tls.Config{
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			name = hello.ServerName
 			return nil, errNoName // It ends the handshake, and counts only if that is so.
@@ -49,14 +49,14 @@ func readRequest(from io.Reader) (request *http.Request, read, after []byte, err
 	return request, seen.Bytes(), seen.Bytes()[max(0, seen.Len()-in.Buffered()-rest.Buffered()):], err
 }
 
-// overheard lets crypto/tls read a handshake and answer nothing. A failed handshake calls no other method.
-type overheard struct {
+// readOnlyConn lets crypto/tls read a handshake and answer nothing. A failed handshake calls no other method.
+type readOnlyConn struct {
 	net.Conn
 	from io.Reader
 }
 
-func (o overheard) Read(p []byte) (int, error) { return o.from.Read(p) }
-func (overheard) Write([]byte) (int, error)    { return 0, io.ErrClosedPipe }
+func (o readOnlyConn) Read(p []byte) (int, error) { return o.from.Read(p) }
+func (readOnlyConn) Write([]byte) (int, error)    { return 0, io.ErrClosedPipe }
 
 func sameName(a, b string) bool {
 	first, errA := policy.NormalHost(a)

@@ -60,7 +60,7 @@ func (t *Tunnel) connect(client net.Conn) {
 		t.refuse(client, target, refusal)
 		return
 	}
-	defer t.own(server)()
+	defer t.closeWithTunnel(server)()
 	_, _ = io.WriteString(client, established) // As above.
 	_ = client.SetReadDeadline(time.Now().Add(openingTimeout))
 	in := io.MultiReader(bytes.NewReader(early), limit)
@@ -111,7 +111,7 @@ func (t *Tunnel) route(client net.Conn, to policy.Endpoint) {
 		t.deny(client, target, refusal)
 		return
 	}
-	defer t.own(server)()
+	defer t.closeWithTunnel(server)()
 	t.relay(target, client, io.MultiReader(bytes.NewReader(hello), client), server)
 }
 
@@ -122,7 +122,7 @@ func (t *Tunnel) forward(client net.Conn, e policy.Endpoint) {
 		t.Refused(e.String(), refusal)
 		return
 	}
-	defer t.own(server)()
+	defer t.closeWithTunnel(server)()
 	t.relay(e.String(), client, client, server)
 }
 

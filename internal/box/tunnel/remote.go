@@ -14,15 +14,15 @@ var viaProxy policy.Endpoint
 // It judges the agent's own bytes, so nothing rests on that process.
 func Carry(ctx context.Context, c Config, client net.Conn, to policy.Endpoint) {
 	t := &Tunnel{Config: c, ctx: ctx}
-	defer t.own(client)()
-	t.leave(client, to)
+	defer t.closeWithTunnel(client)()
+	t.serveOutbound(client, to)
 }
 
-// leave serves a connection to another host.
-func (t *Tunnel) leave(client net.Conn, to policy.Endpoint) {
+// serveOutbound serves a connection to another host.
+func (t *Tunnel) serveOutbound(client net.Conn, to policy.Endpoint) {
 	switch {
 	case t.Elsewhere != nil:
-		t.handOn(client, to)
+		t.relayElsewhere(client, to)
 	case to == viaProxy:
 		t.connect(client)
 	default:
@@ -30,7 +30,7 @@ func (t *Tunnel) leave(client net.Conn, to policy.Endpoint) {
 	}
 }
 
-func (t *Tunnel) handOn(client net.Conn, to policy.Endpoint) {
+func (t *Tunnel) relayElsewhere(client net.Conn, to policy.Endpoint) {
 	far, err := t.Elsewhere(t.ctx, to)
 	if err != nil {
 		if t.ctx.Err() == nil {
@@ -38,6 +38,6 @@ func (t *Tunnel) handOn(client net.Conn, to policy.Endpoint) {
 		}
 		return
 	}
-	defer t.own(far)()
+	defer t.closeWithTunnel(far)()
 	splice(client, client, far)
 }

@@ -56,9 +56,9 @@ type Tunnel struct {
 func Start(c Config, l Layout, listeners map[string]net.Listener, resolver net.PacketConn) *Tunnel {
 	t := &Tunnel{Config: c, names: l.names}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
-	t.serve(listeners[l.proxy], func(client net.Conn) { t.leave(client, viaProxy) })
+	t.serve(listeners[l.proxy], func(client net.Conn) { t.serveOutbound(client, viaProxy) })
 	for address, to := range l.direct {
-		t.serve(listeners[address], func(client net.Conn) { t.leave(client, to) })
+		t.serve(listeners[address], func(client net.Conn) { t.serveOutbound(client, to) })
 	}
 	for address, e := range l.endpoints {
 		t.serve(listeners[address], func(client net.Conn) { t.forward(client, e) })
@@ -100,15 +100,15 @@ func (t *Tunnel) serve(l net.Listener, handle func(net.Conn)) {
 			}
 			t.active.Go(func() {
 				defer func() { <-slots }()
-				defer t.own(client)()
+				defer t.closeWithTunnel(client)()
 				handle(client)
 			})
 		}
 	})
 }
 
-// own closes conn with the tunnel, or at release.
-func (t *Tunnel) own(conn net.Conn) (release func()) {
+// closeWithTunnel closes conn with the tunnel, or at release.
+func (t *Tunnel) closeWithTunnel(conn net.Conn) (release func()) {
 	stop := context.AfterFunc(t.ctx, func() { _ = conn.Close() })
 	return func() {
 		stop()
@@ -129,14 +129,14 @@ func (t *Tunnel) relay(target string, client net.Conn, sent io.Reader, server ne
 }
 
 func splice(client net.Conn, sent io.Reader, server net.Conn) {
-	pour := func(to net.Conn, from io.Reader) {
+	copyOneWay := func(to net.Conn, from io.Reader) {
 		_, err := io.Copy(to, from)
 		if half, ok := to.(interface{ CloseWrite() error }); err != nil || !ok || half.CloseWrite() != nil {
 			_, _ = client.Close(), server.Close()
 		}
 	}
 	var up sync.WaitGroup
-	up.Go(func() { pour(server, sent) })
-	pour(client, server)
+	up.Go(func() { copyOneWay(server, sent) })
+	copyOneWay(client, server)
 	up.Wait()
 }

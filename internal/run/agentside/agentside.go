@@ -111,13 +111,13 @@ func (a *Side) Supervise(command []string, signals *processes.Signals, await fun
 	defer shims.Close()
 
 	program, _ := exec.LookPath(command[0]) // Start tells of a failure.
-	files, err := a.Protect.Lay(program, dir)
+	files, err := a.Protect.Resolve(program, dir)
 	if err != nil {
 		return 0, err
 	}
 	defer files.Close()
 	a.Files.Store(files)
-	for _, remark := range files.Remarks {
+	for _, remark := range files.Warnings {
 		a.Notices.Say("%s", remark)
 	}
 

@@ -44,7 +44,7 @@ func Start(ctx context.Context, o Options) (*Browser, error) {
 	if !filepath.IsAbs(o.Binary.Path) {
 		return nil, errors.New("no browser was chosen; " + installAdvice)
 	}
-	clearClaim(o.Profile)
+	removeProfileLock(o.Profile)
 	ours, theirs, err := newPipes()
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func Start(ctx context.Context, o Options) (*Browser, error) {
 		} else if b.hung.Load() {
 			b.err = errHung
 		} else if err != nil && !b.killed.Load() {
-			b.err = fmt.Errorf("the browser ended: %w%s", err, stderr.lastWords())
+			b.err = fmt.Errorf("the browser ended: %w%s", err, stderr.lastLines())
 		}
 		close(b.done)
 	}()

@@ -187,7 +187,7 @@ func TestBoxedBrowserKeepsAProfile(t *testing.T) {
 			t.Errorf("the cookie is %q", got)
 		}
 		second.browser.Kill()
-		launch(t, o, nil).close(t) // The killed one's claim does not stop it.
+		launch(t, o, nil).close(t) // The killed one's lock does not stop it.
 		must(t, filepath.Walk(o.Profile, func(path string, info os.FileInfo, err error) error {
 			if err == nil && (int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Name() == "SingletonLock") {
 				t.Errorf("%s would get in its owner's way", path)
@@ -197,7 +197,7 @@ func TestBoxedBrowserKeepsAProfile(t *testing.T) {
 	})
 }
 
-func TestErrHoldsTheLastWords(t *testing.T) {
+func TestErrHoldsTheEndOfStderr(t *testing.T) {
 	// ls, which rejects Chromium's flags, stands in for a browser that fails.
 	ls, err := os.ReadFile("/bin/ls")
 	must(t, err)

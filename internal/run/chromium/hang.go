@@ -7,33 +7,33 @@ import (
 	"time"
 )
 
-// Silence is counted in beats and not by the clock, so that time for which we ourselves were stopped is not held against the browser.
+// Silence is counted in ticks and not by the clock, so that time for which we ourselves were stopped is not held against the browser.
 const (
-	beat      = time.Second
+	hangTick  = time.Second
 	pingAfter = 5
 	hungAfter = 30
 )
 
-var errHung = fmt.Errorf("the browser did not answer for %s, so it was ended", hungAfter*beat)
+var errHung = fmt.Errorf("the browser did not answer for %s, so it was ended", hungAfter*hangTick)
 
-// pulse counts the starts and ends of reads from the browser, so it is odd while one waits.
+// readCount counts the starts and ends of reads from the browser, so it is odd while one waits.
 // While none does, as when a client is slow to take its messages, the silence is ours.
-type pulse struct{ atomic.Uint64 }
+type readCount struct{ atomic.Uint64 }
 
 // KillIfHung ends the browser once it has sent nothing for 30 s, though ping asked it something. Err then says so.
 // It returns when the browser is gone. ping is called on a goroutine of its own, with a context that ends then.
 func (b *Browser) KillIfHung(ping func(context.Context)) {
-	if b.pipe.pulse.stops(b.done, ping) {
+	if b.pipe.readCount.awaitHang(b.done, ping) {
 		b.hung.Store(true)
 		b.Kill()
 	}
 }
 
-// stops returns false if done closes first.
-func (p *pulse) stops(done <-chan struct{}, ping func(context.Context)) bool {
+// awaitHang returns false if done closes first.
+func (p *readCount) awaitHang(done <-chan struct{}, ping func(context.Context)) bool {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	ticker := time.NewTicker(beat)
+	ticker := time.NewTicker(hangTick)
 	defer ticker.Stop()
 	for last, silent := uint64(0), 0; silent < hungAfter; {
 		select {

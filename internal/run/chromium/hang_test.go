@@ -12,19 +12,19 @@ func TestOnlyABrowserThatLeavesAPingUnansweredIsHung(t *testing.T) {
 		"idle": {true, true, false}, "held up by a slow client": {false, false, false}, "hung": {true, false, true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			var p pulse
+			var p readCount
 			if c.reading {
 				p.Add(1)
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 			defer cancel()
 			began := time.Now()
-			hung := p.stops(ctx.Done(), func(context.Context) {
+			hung := p.awaitHang(ctx.Done(), func(context.Context) {
 				if c.answers {
 					p.Add(2)
 				}
 			})
-			if took := time.Since(began); hung != c.hung || hung && took != (hungAfter+1)*beat {
+			if took := time.Since(began); hung != c.hung || hung && took != (hungAfter+1)*hangTick {
 				t.Errorf("%s: hung is %v after %s", name, hung, took)
 			}
 		})

@@ -7,8 +7,8 @@ import (
 
 // pipe is one side of a pair of pipes. Nobody may call Fd on our side: that makes it blocking, and Close would not end a Read.
 type pipe struct {
-	in, out *os.File
-	pulse   *pulse
+	in, out   *os.File
+	readCount *readCount
 }
 
 func newPipes() (ours, theirs pipe, err error) {
@@ -18,13 +18,13 @@ func newPipes() (ours, theirs pipe, err error) {
 	if ours.in, theirs.out, err = os.Pipe(); err != nil {
 		return pipe{}, pipe{}, errors.Join(err, theirs.in.Close(), ours.out.Close())
 	}
-	ours.pulse, theirs.pulse = new(pulse), new(pulse)
+	ours.readCount, theirs.readCount = new(readCount), new(readCount)
 	return ours, theirs, nil
 }
 
 func (p pipe) Read(b []byte) (int, error) {
-	p.pulse.Add(1)
-	defer p.pulse.Add(1)
+	p.readCount.Add(1)
+	defer p.readCount.Add(1)
 	return p.in.Read(b)
 }
 

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 )
 
-// clearClaim removes Chromium's claim on a kept profile, which a killed browser leaves.
+// removeProfileLock removes Chromium's lock on a kept profile, which a killed browser leaves.
 // It names a process of a box that is gone, whose number the next box uses again.
-func clearClaim(profile string) {
+func removeProfileLock(profile string) {
 	if profile == "" {
 		return
 	}

@@ -29,9 +29,9 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// lastWords returns the last lines, each on an indented line of its own. It
+// lastLines returns the last lines, each on an indented line of its own. It
 // leaves out complaints about D-Bus, which no box has, and pages' console output.
-func (t *tail) lastWords() string {
+func (t *tail) lastLines() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var lines []string

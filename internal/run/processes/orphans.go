@@ -7,21 +7,21 @@ import (
 	"sallyport/internal/box/agent"
 )
 
-// entrust names the agent's box to the witness. The kernel kills only the command itself along with us.
-func (s *Signals) entrust(p *agent.Process) {
+// tellWatcher names the agent's box to the watcher. The kernel kills only the command itself along with us.
+func (s *Signals) tellWatcher(p *agent.Process) {
 	if p.Namespace.Name != "" {
-		_, _ = fmt.Fprintln(s.lifeline, p.Pid(), p.Namespace.Name) // Without a witness there is nobody to tell.
+		_, _ = fmt.Fprintln(s.toWatcher, p.Pid(), p.Namespace.Name) // Without a watcher there is nobody to tell.
 	}
 }
 
-// killOrphans waits for the end of lifeline, and then kills what lives in the box that was last named on it.
-// A supervisor that ends in order kills the witness first.
-func killOrphans(lifeline io.Reader) {
+// killOrphans waits for the end of what the supervisor sends, and then kills what lives in the box that it named last.
+// A supervisor that ends in order kills the watcher first.
+func killOrphans(supervisor io.Reader) {
 	var box agent.Namespace
 	for {
 		var pid int
 		var name string
-		if _, err := fmt.Fscanln(lifeline, &pid, &name); err != nil {
+		if _, err := fmt.Fscanln(supervisor, &pid, &name); err != nil {
 			break
 		}
 		box.Close()

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	witnessName = "signal-witness"
-	// witnessWait is how far apart our copy of a signal and the witness's may arrive.
-	witnessWait = 250 * time.Millisecond
+	watcherName = "signal-watcher"
+	// watcherWait is how far apart our copy of a signal and the watcher's may arrive.
+	watcherWait = 250 * time.Millisecond
 )
 
 // Passed lists the signals that are passed on.
@@ -25,10 +25,10 @@ func Passed() []os.Signal {
 	return []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
 }
 
-// Init never returns in the process that StartWitness starts. Elsewhere it does nothing.
+// Init never returns in the process that StartWatcher starts. Elsewhere it does nothing.
 func Init() {
-	if len(os.Args) == 1 && os.Args[0] == witnessName {
-		witness()
+	if len(os.Args) == 1 && os.Args[0] == watcherName {
+		watcher()
 		os.Exit(0)
 	}
 }
@@ -37,19 +37,19 @@ func Init() {
 //
 // The agent shares our process group, so that pipelines and job control work. A signal
 // to the group, as from Ctrl+C, has then reached it already, while one to us alone has
-// not, and Go cannot ask which it was. A witness process in the group tells them apart.
+// not, and Go cannot ask which it was. A watcher process in the group tells them apart.
 // An agent with its own terminal has its own group, to which we pass what reached ours.
 type Signals struct {
-	received  chan os.Signal
-	witnessed chan os.Signal
-	witness   *exec.Cmd
-	reports   io.Reader
-	lifeline  io.Writer
+	received     chan os.Signal
+	groupSignals chan os.Signal
+	watcher      *exec.Cmd
+	reports      io.Reader
+	toWatcher    io.Writer
 }
 
-// CatchSignals is StartWitness and Catch in one.
+// CatchSignals is StartWatcher and Catch in one.
 func CatchSignals() (*Signals, error) {
-	s, err := StartWitness()
+	s, err := StartWatcher()
 	if err != nil {
 		return nil, err
 	}
@@ -60,21 +60,21 @@ func CatchSignals() (*Signals, error) {
 	return s, nil
 }
 
-// StartWitness does not wait for the witness, and catches nothing until Catch.
-func StartWitness() (*Signals, error) {
+// StartWatcher does not wait for the watcher, and catches nothing until Catch.
+func StartWatcher() (*Signals, error) {
 	s := &Signals{
-		received: make(chan os.Signal, 16), witnessed: make(chan os.Signal, 16),
-		witness: linux.Helper(nil, witnessName),
+		received: make(chan os.Signal, 16), groupSignals: make(chan os.Signal, 16),
+		watcher: linux.Helper(nil, watcherName),
 	}
-	reports, err := s.witness.StdoutPipe()
+	reports, err := s.watcher.StdoutPipe()
 	if err == nil {
-		s.lifeline, err = s.witness.StdinPipe() // It lives until this closes.
+		s.toWatcher, err = s.watcher.StdinPipe() // It lives until this closes.
 	}
 	if err == nil {
-		err = s.witness.Start()
+		err = s.watcher.Start()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot start the signal witness: %w", err)
+		return nil, fmt.Errorf("cannot start the signal watcher: %w", err)
 	}
 	s.reports = reports
 	return s, nil
@@ -84,7 +84,7 @@ func StartWitness() (*Signals, error) {
 func (s *Signals) Catch() error {
 	report := make([]byte, 1)
 	if _, err := io.ReadFull(s.reports, report); err != nil {
-		return fmt.Errorf("the signal witness did not start: %w", err)
+		return fmt.Errorf("the signal watcher did not start: %w", err)
 	}
 	catch(s.received)
 	go func() {
@@ -93,7 +93,7 @@ func (s *Signals) Catch() error {
 				return
 			}
 			select {
-			case s.witnessed <- syscall.Signal(report[0]):
+			case s.groupSignals <- syscall.Signal(report[0]):
 			default:
 			}
 		}
@@ -103,17 +103,17 @@ func (s *Signals) Catch() error {
 
 // PassTo passes signals on until p has exited. toGroup gets those that reached our whole process group.
 func (s *Signals) PassTo(p *agent.Process, toGroup func(syscall.Signal)) {
-	s.entrust(p)
+	s.tellWatcher(p)
 	// These came before the agent could have had its own copy.
-	for len(s.witnessed) > 0 {
-		<-s.witnessed
+	for len(s.groupSignals) > 0 {
+		<-s.groupSignals
 	}
 	seen := map[os.Signal]time.Time{}
 	for {
 		select {
 		case <-p.Done():
 			return
-		case sig := <-s.witnessed:
+		case sig := <-s.groupSignals:
 			seen[sig] = time.Now()
 		case sig := <-s.received:
 			if s.reachedGroup(sig, seen) {
@@ -126,11 +126,11 @@ func (s *Signals) PassTo(p *agent.Process, toGroup func(syscall.Signal)) {
 }
 
 func (s *Signals) reachedGroup(sig os.Signal, seen map[os.Signal]time.Time) bool {
-	since, deadline := time.Now().Add(-witnessWait), time.After(witnessWait)
+	since, deadline := time.Now().Add(-watcherWait), time.After(watcherWait)
 	for seen[sig].Before(since) {
 		select {
-		case witnessed := <-s.witnessed:
-			seen[witnessed] = time.Now()
+		case groupSignals := <-s.groupSignals:
+			seen[groupSignals] = time.Now()
 		case <-deadline:
 			return false
 		}
@@ -138,10 +138,10 @@ func (s *Signals) reachedGroup(sig os.Signal, seen map[os.Signal]time.Time) bool
 	return true
 }
 
-// Close ends the witness. Signals stay caught, so that none cuts the clean-up short.
+// Close ends the watcher. Signals stay caught, so that none cuts the clean-up short.
 func (s *Signals) Close() {
-	_ = s.witness.Process.Kill()
-	_ = s.witness.Wait()
+	_ = s.watcher.Process.Kill()
+	_ = s.watcher.Wait()
 }
 
 // catch leaves alone what our caller ignored, as nohup does: the agent inherits that.
@@ -153,8 +153,8 @@ func catch(c chan os.Signal) {
 	}
 }
 
-// witness writes a zero when it is ready, then the number of each signal.
-func witness() {
+// watcher writes a zero when it is ready, then the number of each signal.
+func watcher() {
 	received := make(chan os.Signal, 16)
 	catch(received)
 	signal.Ignore(syscall.SIGTSTP) // The agent may ignore it too, and run on.

@@ -20,11 +20,11 @@ import (
 const (
 	maxShims       = 256
 	requestTimeout = 10 * time.Second
-	farewell       = time.Second // for a shim to print its error and exit
+	exitGrace      = time.Second // for a shim to print its error and exit
 	acceptPause    = 50 * time.Millisecond
 )
 
-// Launch is a client's wish for a browser.
+// Launch is a client's request for a browser.
 type Launch struct {
 	Args     []string
 	Env      []string // all of it, with whatever secrets the agent has
@@ -120,7 +120,7 @@ func (s *Server) answer(ctx context.Context, conn *net.UnixConn) {
 			_, _ = io.Copy(io.Discard, conn)
 			cancel()
 		}()
-		err = s.carryOut(ctx, req, files, tell)
+		err = s.serveRequest(ctx, req, files, tell)
 	}
 	if err != nil && ctx.Err() == nil {
 		s.handler.Failed(err)
@@ -128,14 +128,14 @@ func (s *Server) answer(ctx context.Context, conn *net.UnixConn) {
 		// A client stops reading stderr once its pipe closes, so the shim must print this first.
 		select {
 		case <-ctx.Done():
-		case <-time.After(farewell):
+		case <-time.After(exitGrace):
 		}
 		return
 	}
 	tell(reply{Ended: true})
 }
 
-func (s *Server) carryOut(ctx context.Context, req request, files []*os.File, tell func(reply)) error {
+func (s *Server) serveRequest(ctx context.Context, req request, files []*os.File, tell func(reply)) error {
 	if req.Problem != "" {
 		return errors.New(req.Problem)
 	}

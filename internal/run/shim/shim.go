@@ -35,14 +35,14 @@ func Init() {
 	// Ctrl+C reaches a shim in the agent's process group, but is meant for the agent,
 	// which may still need its browser. A client may also have closed our stderr.
 	signal.Ignore(syscall.SIGINT, syscall.SIGPIPE)
-	if err := standIn(os.Args[2], os.Args[3:]); err != nil {
+	if err := actAsBrowser(os.Args[2], os.Args[3:]); err != nil {
 		_, _ = fmt.Fprintln(os.Stderr, "sallyport:", err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-func standIn(socket string, args []string) error {
+func actAsBrowser(socket string, args []string) error {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 

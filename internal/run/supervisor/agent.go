@@ -26,7 +26,7 @@ func (s *Setup) TrustedFiles() []string {
 func (r *Run) AgentSide(backend agentside.RunBackend) *agentside.Side {
 	p := r.Policy
 	protect := agentside.Protection(r.StateDir, p.Agent, p.Allow.Uploads, r.TrustedFiles())
-	protect.Hidden, protect.StandIns = r.SecretFolders(), r.certificates
+	protect.Hidden, protect.Substitutes = r.SecretFolders(), r.certificates
 	return &agentside.Side{
 		RunBackend: backend, StateDir: r.StateDir, Stderr: r.Stderr, Terminal: r.terminal, Notices: r.Notices,
 		Section: p.Agent, Tools: p.MCP, Clock: &r.clock, BrowserPath: r.Binary.Path, Protect: protect, Files: &r.files,

@@ -27,7 +27,7 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 	}
 	defer terminal.Close()
 	_ = lackingLimits()                      // On cgroup v2 it must find this process alone in its group.
-	signals, err := processes.StartWitness() // It gets ready while the box is tried.
+	signals, err := processes.StartWatcher() // It gets ready while the box is tried.
 	if err != nil {
 		return Outcome{}, err
 	}

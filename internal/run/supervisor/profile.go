@@ -42,7 +42,7 @@ func (l *launcher) openProfile(ctx context.Context, folder shim.Folder) (*keptPr
 	case clockHolds && !copies:
 		l.sayOnce("%q holds another browser's profile, which is not opened. If its logins are meant for the agent, `browser: {profile: keep}` starts from a copy", name)
 	}
-	if files := l.run.files.Load(); !copies && files != nil && files.Fleeting(folder.Path) {
+	if files := l.run.files.Load(); !copies && files != nil && files.IsTemporary(folder.Path) {
 		l.sayOnce("%q ends with this run, and so do its logins; to keep them, choose a folder in the working folder", name)
 		return nil, nil
 	}

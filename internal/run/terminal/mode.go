@@ -49,7 +49,7 @@ func (t *Terminal) copySize() {
 func (t *Terminal) followMode() {
 	wanted, err := unix.IoctlGetTermios(t.master, unix.TCGETS)
 	if err != nil || !t.foreground() {
-		t.giveBack()
+		t.restoreMode()
 		return
 	}
 	if t.guessed && *wanted == t.first && t.copyMode() == nil {
@@ -57,7 +57,7 @@ func (t *Terminal) followMode() {
 	}
 	t.guessed = false
 	if !t.isStdin && *wanted == t.first && !t.agentIsReading() {
-		t.giveBack()
+		t.restoreMode()
 		return
 	}
 	if t.saved == nil {
@@ -107,8 +107,8 @@ func relayMode(mode unix.Termios, wanted *unix.Termios) unix.Termios {
 	return mode
 }
 
-// giveBack restores the real terminal's mode, and so ends the relay of keys.
-func (t *Terminal) giveBack() {
+// restoreMode restores the real terminal's mode, and so ends the relay of keys.
+func (t *Terminal) restoreMode() {
 	saved := t.saved
 	if t.saved = nil; saved == nil {
 		return

@@ -157,14 +157,14 @@ func hasStopped(pid int) bool {
 
 // stopWithAgent shows our shell a stopped job, and returns after fg or bg.
 // Where no shell could continue us, the kernel drops the signal.
-func (t *Terminal) stopWithAgent(news <-chan os.Signal) {
+func (t *Terminal) stopWithAgent(signals <-chan os.Signal) {
 	if t.asking {
 		t.saved = t.beforeQuestion
 	} else {
 		t.flush()
 	}
-	t.giveBack()
-	if len(news) > 0 { // Perhaps fg has come already, and none would follow.
+	t.restoreMode()
+	if len(signals) > 0 { // Perhaps fg has come already, and none would follow.
 		t.signalLocked(unix.SIGCONT)
 		return
 	}

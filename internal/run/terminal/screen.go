@@ -26,12 +26,12 @@ var (
 
 // screen is what we know of the agent's effect on the terminal.
 type screen struct {
-	steered bool              // it has written more than plain ASCII
-	modes   map[string]string // "h" or "l"; one split between two writes is missed
+	usesControls bool              // it has written more than plain ASCII
+	modes        map[string]string // "h" or "l"; one split between two writes is missed
 }
 
 func (s *screen) note(output []byte) {
-	s.steered = s.steered || slices.ContainsFunc(output, func(b byte) bool {
+	s.usesControls = s.usesControls || slices.ContainsFunc(output, func(b byte) bool {
 		return b > '~' || b < ' ' && b != '\r' && b != '\n' && b != '\t'
 	})
 	if !bytes.Contains(output, []byte("\x1b[?")) {
@@ -51,7 +51,7 @@ func (s *screen) note(output []byte) {
 
 func (s *screen) reset() string {
 	switch {
-	case !s.steered:
+	case !s.usesControls:
 		return ""
 	case s.modes["1049"] == "h": // This way out also puts the cursor back.
 		return "\x18\x1b\\\x1b[?1049l" + knownState
@@ -60,7 +60,7 @@ func (s *screen) reset() string {
 }
 
 func (s *screen) restore() string {
-	if !s.steered {
+	if !s.usesControls {
 		return ""
 	}
 	text := "\x1b[<u\x1b[>4m" // the key encodings from before knownState

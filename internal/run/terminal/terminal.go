@@ -96,18 +96,18 @@ func (t *Terminal) Suspend() (reset string, resume func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.asking, t.stopAsked = true, false
-	t.giveBack()
+	t.restoreMode()
 	t.beforeQuestion, _ = unix.IoctlGetTermios(t.real, unix.TCGETS)
 	return t.screen.reset(), func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.output = append([]byte(t.screen.restore()), t.output...)
-		if t.screen.steered {
+		if t.screen.usesControls {
 			t.signalLocked(unix.SIGWINCH) // A full-screen program draws itself anew.
 		}
 		_, _ = t.stderr.Write(t.notices)
 		t.asking, t.notices = false, nil
-		t.nudge()
+		t.wakeRelay()
 	}
 }
 
@@ -141,7 +141,7 @@ func (t *Terminal) Close() {
 	t.mu.Lock()
 	again := t.closed
 	if t.closed = true; !again {
-		t.nudge()
+		t.wakeRelay()
 	}
 	t.mu.Unlock()
 	if again {
@@ -151,7 +151,7 @@ func (t *Terminal) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.flush()
-	t.giveBack()
+	t.restoreMode()
 	t.closeFiles()
 }
 
@@ -170,7 +170,7 @@ func (t *Terminal) flush() {
 	}
 }
 
-func (t *Terminal) nudge() { _, _ = unix.Write(t.wake, []byte{1, 0, 0, 0, 0, 0, 0, 1}) }
+func (t *Terminal) wakeRelay() { _, _ = unix.Write(t.wake, []byte{1, 0, 0, 0, 0, 0, 0, 1}) }
 
 func (t *Terminal) closeFiles() {
 	for _, fd := range []*int{&t.real, &t.master, &t.slave, &t.wake} {

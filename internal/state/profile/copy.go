@@ -66,11 +66,11 @@ func packFile(archive *tar.Writer, files fs.FS, name string) error {
 // Copy replaces the profile by the one in the client's folder, unless that is as it was at the last copy.
 // packed gives what Pack writes. After a failure the profile is as it was.
 func (k *Kept) Copy(packed func() io.Reader) (copied bool, err error) {
-	written := lastWritten(k.note.Path)
+	written := lastWritten(k.info.Path)
 	if written == 0 || written == k.usage.Copied {
 		return false, nil
 	}
-	if openElsewhere(k.note.Path) {
+	if openElsewhere(k.info.Path) {
 		return false, ErrInUse
 	}
 	draft := k.Dir + ".new"

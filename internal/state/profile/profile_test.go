@@ -16,27 +16,27 @@ import (
 	"sallyport/internal/testenv"
 )
 
-type world struct {
+type testFolders struct {
 	*testing.T
 	state, home string
 }
 
-func newWorld(t *testing.T) world { return world{t, t.TempDir(), t.TempDir()} }
+func newTestFolders(t *testing.T) testFolders { return testFolders{t, t.TempDir(), t.TempDir()} }
 
-func (w world) path(name string) string { return filepath.Join(w.home, name) }
+func (w testFolders) path(name string) string { return filepath.Join(w.home, name) }
 
-func (w world) write(name, text string) {
+func (w testFolders) write(name, text string) {
 	testenv.Check(w, os.MkdirAll(filepath.Dir(w.path(name)), 0o700))
 	testenv.Check(w, os.WriteFile(w.path(name), []byte(text), 0o600))
 }
 
-func (w world) try(name string) (*Kept, error) {
-	impatient, cancel := context.WithCancel(w.Context())
+func (w testFolders) try(name string) (*Kept, error) {
+	cancelled, cancel := context.WithCancel(w.Context())
 	cancel()
-	return Open(impatient, w.state, "p", w.path(name))
+	return Open(cancelled, w.state, "p", w.path(name))
 }
 
-func (w world) open(name string) *Kept {
+func (w testFolders) open(name string) *Kept {
 	w.Helper()
 	k, err := w.try(name)
 	testenv.Check(w, err)
@@ -44,7 +44,7 @@ func (w world) open(name string) *Kept {
 }
 
 // use opens a folder's profile, and checks whether it had one.
-func (w world) use(name string, known bool) {
+func (w testFolders) use(name string, known bool) {
 	w.Helper()
 	k := w.open(name)
 	if k.Close(true); k.New == known {
@@ -52,7 +52,7 @@ func (w world) use(name string, known bool) {
 	}
 }
 
-func (w world) wantAfterSweep(want int) {
+func (w testFolders) wantAfterSweep(want int) {
 	w.Helper()
 	if Sweep(w.state); len(entries(w.state)) != want {
 		w.Errorf("%d folders have profiles, want %d", len(entries(w.state)), want)
@@ -60,7 +60,7 @@ func (w world) wantAfterSweep(want int) {
 }
 
 func TestAProfileFollowsTheFolderAndNotItsName(t *testing.T) {
-	w := newWorld(t)
+	w := newTestFolders(t)
 	w.write("a/file", "")
 	w.use("a", false)
 	testenv.Check(t, os.Symlink("a", w.path("link")))
@@ -85,7 +85,7 @@ func TestAProfileFollowsTheFolderAndNotItsName(t *testing.T) {
 }
 
 func TestAFolderThatCannotBeMadeIsNotMadeAndKeepsItsProfile(t *testing.T) {
-	w := newWorld(t)
+	w := newTestFolders(t)
 	w.use("far/away", false)
 	if exists(w.path("far")) {
 		t.Error("the supervisor made the agent's path")
@@ -100,7 +100,7 @@ func TestAFolderThatCannotBeMadeIsNotMadeAndKeepsItsProfile(t *testing.T) {
 }
 
 func TestAFolderOnAnotherDiskIsWaitedFor(t *testing.T) {
-	n := note{Path: filepath.Join(t.TempDir(), "gone"), FileSystem: "not mounted", Used: time.Now()}
+	n := folderInfo{Path: filepath.Join(t.TempDir(), "gone"), FileSystem: "not mounted", Used: time.Now()}
 	if n.orphaned("key") {
 		t.Error("it was given up at once")
 	}
@@ -110,7 +110,7 @@ func TestAFolderOnAnotherDiskIsWaitedFor(t *testing.T) {
 }
 
 func TestOnlyACleanCloseLeavesAProfilePublic(t *testing.T) {
-	w := newWorld(t)
+	w := newTestFolders(t)
 	w.use("a", false)
 	k := w.open("a")
 	if !k.Public {
@@ -124,7 +124,7 @@ func TestOnlyACleanCloseLeavesAProfilePublic(t *testing.T) {
 }
 
 func TestWhatIsKeptIsBounded(t *testing.T) {
-	w := newWorld(t)
+	w := newTestFolders(t)
 	for i := range maxFolders {
 		if w.use(strconv.Itoa(i), false); i != 7 {
 			w.use(strconv.Itoa(i), true)
@@ -148,7 +148,7 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 }
 
 func TestACopyIsWholeOrChangesNothing(t *testing.T) {
-	w := newWorld(t)
+	w := newTestFolders(t)
 	w.write("secret", "")
 	w.write("a/Default/Cookies", "old")
 	w.write("a/Default/Cache/entry", "")

@@ -18,8 +18,8 @@ const (
 	MaxBytes = 1 << 30
 
 	maxFolders = 256
-	noteFormat = 1
-	noteFile   = "folder.json"
+	infoFormat = 1
+	infoFile   = "folder.json"
 	lockPoll   = 25 * time.Millisecond
 )
 
@@ -30,8 +30,8 @@ var (
 	ErrFull     = fmt.Errorf("the profiles of %d other folders are kept already", maxFolders)
 )
 
-// note describes one client folder. It lies beside that folder's profiles, where no browser reaches it.
-type note struct {
+// folderInfo describes one client folder. It lies beside that folder's profiles, where no browser reaches it.
+type folderInfo struct {
 	Format     int               `json:"version"`
 	Path       string            `json:"path"`
 	Absent     bool              `json:"absent,omitempty"`
@@ -56,7 +56,7 @@ type Kept struct {
 	Dropped string // the folder whose profiles made room for this one, if any
 
 	lock  *os.File
-	note  note
+	info  folderInfo
 	usage *usage
 }
 
@@ -70,12 +70,12 @@ func Open(ctx context.Context, state, policyName, path string) (_ *Kept, err err
 	}
 	entry := filepath.Join(store(state), client.key)
 	k := &Kept{Dir: filepath.Join(entry, digest(policyName)), Absent: client.absent}
-	if !exists(entry) && !adopt(filepath.Join(store(state), absent(path).key), entry) {
+	if !exists(entry) && !renameEntry(filepath.Join(store(state), absent(path).key), entry) {
 		if k.Dropped, err = makeRoom(state); err != nil {
 			return nil, err
 		}
 	}
-	if k.lock, err = claim(ctx, entry); err != nil {
+	if k.lock, err = awaitLock(ctx, entry); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -83,20 +83,20 @@ func Open(ctx context.Context, state, policyName, path string) (_ *Kept, err err
 			_ = k.lock.Close()
 		}
 	}()
-	if k.note, err = readNote(entry); err != nil {
+	if k.info, err = readInfo(entry); err != nil {
 		return nil, err
 	}
 	if k.TooLarge() {
 		return nil, ErrTooLarge
 	}
-	if k.usage = k.note.Policies[policyName]; k.usage == nil {
+	if k.usage = k.info.Policies[policyName]; k.usage == nil {
 		k.usage = &usage{}
-		k.note.Policies[policyName] = k.usage
+		k.info.Policies[policyName] = k.usage
 	}
 	k.New = !exists(k.Dir)
 	k.Public, k.usage.Public = k.New || k.usage.Public, false
-	k.note.Reused = k.note.Reused || !k.New
-	k.note.Path, k.note.Absent, k.note.FileSystem = client.path, client.absent, fileSystem(client.path)
+	k.info.Reused = k.info.Reused || !k.New
+	k.info.Path, k.info.Absent, k.info.FileSystem = client.path, client.absent, fileSystem(client.path)
 	if err := k.save(); err != nil {
 		return nil, err
 	}
@@ -129,31 +129,31 @@ func (k *Kept) TooLarge() bool {
 }
 
 func (k *Kept) save() error {
-	k.note.Used = time.Now()
-	text, err := json.Marshal(k.note)
+	k.info.Used = time.Now()
+	text, err := json.Marshal(k.info)
 	if err != nil {
 		return err
 	}
-	return safefile.Write(filepath.Join(k.lock.Name(), noteFile), text, safefile.Options{Draft: noteFile + ".new", Durability: safefile.SyncNone})
+	return safefile.Write(filepath.Join(k.lock.Name(), infoFile), text, safefile.Options{Draft: infoFile + ".new", Durability: safefile.SyncNone})
 }
 
-// readNote gives an empty note for one that is missing or torn: the profiles are still good.
-func readNote(entry string) (note, error) {
-	var n note
-	text, err := os.ReadFile(filepath.Join(entry, noteFile))
+// readInfo gives an empty description for one that is missing or torn: the profiles are still good.
+func readInfo(entry string) (folderInfo, error) {
+	var n folderInfo
+	text, err := os.ReadFile(filepath.Join(entry, infoFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return n, err
 	}
-	if err := json.Unmarshal(text, &n); n.Format > noteFormat {
+	if err := json.Unmarshal(text, &n); n.Format > infoFormat {
 		return n, fmt.Errorf("a later Sallyport wrote %s", entry)
 	} else if err != nil || n.Policies == nil {
-		n = note{Format: noteFormat, Policies: map[string]*usage{}}
+		n = folderInfo{Format: infoFormat, Policies: map[string]*usage{}}
 	}
 	return n, nil
 }
 
-// adopt gives a folder that now exists the profiles that were kept while it did not.
-func adopt(from, to string) bool {
+// renameEntry gives a folder that now exists the profiles that were kept while it did not.
+func renameEntry(from, to string) bool {
 	lock, err := tryLock(from)
 	if err != nil {
 		return false
@@ -162,7 +162,7 @@ func adopt(from, to string) bool {
 	return os.Rename(from, to) == nil
 }
 
-func claim(ctx context.Context, entry string) (*os.File, error) {
+func awaitLock(ctx context.Context, entry string) (*os.File, error) {
 	for {
 		if err := os.MkdirAll(entry, 0o700); err != nil {
 			return nil, err

@@ -23,7 +23,7 @@ func Sweep(state string) {
 	go func() {
 		defer close(done)
 		for _, entry := range entries(state) {
-			removeIf(entry, func(n note) bool { return n.orphaned(filepath.Base(entry)) })
+			removeIf(entry, func(n folderInfo) bool { return n.orphaned(filepath.Base(entry)) })
 		}
 	}()
 	select {
@@ -32,8 +32,8 @@ func Sweep(state string) {
 	}
 }
 
-func (n note) orphaned(key string) bool {
-	if n.Path == "" { // A start was cut short, or the note is torn and the folder's next launch mends it.
+func (n folderInfo) orphaned(key string) bool {
+	if n.Path == "" { // A start was cut short, or its description is torn and the folder's next launch mends it.
 		return time.Since(n.Used) > unseenFor
 	}
 	now, err := lookUp(n.Path)
@@ -56,34 +56,34 @@ func makeRoom(state string) (dropped string, err error) {
 	if len(all) < maxFolders {
 		return "", nil
 	}
-	notes := map[string]note{}
+	infos := map[string]folderInfo{}
 	for _, entry := range all {
-		notes[entry], _ = readNote(entry) // removeIf skips one that cannot be read.
+		infos[entry], _ = readInfo(entry) // removeIf skips one that cannot be read.
 	}
-	slices.SortFunc(all, func(a, b string) int { return notes[a].Used.Compare(notes[b].Used) })
+	slices.SortFunc(all, func(a, b string) int { return infos[a].Used.Compare(infos[b].Used) })
 	for _, entry := range all {
-		if removeIf(entry, func(n note) bool { return !n.Reused }) {
-			return notes[entry].Path, nil
+		if removeIf(entry, func(n folderInfo) bool { return !n.Reused }) {
+			return infos[entry].Path, nil
 		}
 	}
 	return "", ErrFull
 }
 
 // removeIf leaves an entry that a browser has open.
-func removeIf(entry string, unwanted func(note) bool) bool {
+func removeIf(entry string, unwanted func(folderInfo) bool) bool {
 	lock, err := tryLock(entry)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = lock.Close() }()
-	n, err := readNote(entry)
+	n, err := readInfo(entry)
 	if info, statErr := lock.Stat(); statErr == nil && n.Used.IsZero() {
 		n.Used = info.ModTime()
 	}
 	if err != nil || !unwanted(n) {
 		return false
 	}
-	// The note goes last, so that a removal that is cut short is taken up again.
+	// The description goes last, so that a removal that is cut short is taken up again.
 	profiles, _ := os.ReadDir(entry)
 	for _, p := range profiles {
 		if p.IsDir() && os.RemoveAll(filepath.Join(entry, p.Name())) != nil {

@@ -1,5 +1,5 @@
 // Sallyport loads this into each Node process of the agent. While a person is being asked,
-// timers and monotonic clocks stand still. Go's agent.Clock describes the file that says when.
+// timers and monotonic clocks stand still. Go's clock.Clock describes the file that says when.
 "use strict";
 
 const FORMAT = 1;

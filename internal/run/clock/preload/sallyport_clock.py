@@ -1,6 +1,6 @@
 """While a person is being asked, time.monotonic and asyncio's timers stand still.
 
-Go's agent.Clock describes the file that says when.
+Go's clock.Clock describes the file that says when.
 """
 
 from __future__ import annotations
