@@ -1,6 +1,8 @@
 // Package standin gives the agent an HttpOnly cookie in a form that it can keep and hand back, and cannot read.
 //
 // A stand-in is the whole cookie, encrypted. So a saved login works in a later run with the same key, and nowhere else.
+// It is "sallyport-hidden-1." and, in base64url, a 12-byte nonce and the AES-256-GCM text of 8 characters that name the
+// run, followed by the cookie in JSON.
 package standin
 
 import (

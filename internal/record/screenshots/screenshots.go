@@ -1,4 +1,8 @@
 // Package screenshots keeps a run's pictures, encrypted, in the run's folder.
+//
+// A file is the line "sallyport picture 1", then AES-256-GCM's 12-byte nonce, ciphertext and tag, with the file's name
+// as additional data. A run's key is HKDF-SHA-256 of keys/pictures.key, with no salt and that line and the run's id
+// as the info. The record holds the SHA-256 of the encrypted file, so checking it takes no key.
 package screenshots
 
 import (

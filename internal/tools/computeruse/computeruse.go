@@ -1,4 +1,10 @@
 // Package computeruse turns the actions of vendors' computer-use models into steps for a browser. It does no I/O.
+//
+// No vendor's model was run. The shapes, and the tests' actions, follow these sources:
+//   - Anthropic's computer tools: its guide, and computer-use-demo in anthropics/claude-quickstarts at 0722439.
+//   - Anthropic's toolsets: the types of anthropic 2.25.0 for Python.
+//   - OpenAI: the types of openai 3.76.1 for Python.
+//   - Gemini: Google's Computer Use guide for 3.5 Flash, google-gemini/computer-use-preview, and google-genai 3.12.0.
 package computeruse
 
 import (

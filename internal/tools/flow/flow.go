@@ -1,4 +1,7 @@
 // Package flow remembers the steps that reached a goal, encrypted, and tells whether a page is the one that they expect.
+//
+// A flow is one file in the state folder's flows: a header with the format's version, then JSON under AES-256-GCM with a
+// key from keys/flows.key. Its name is a keyed hash of the policy's name, the caller, the goal and the starting address.
 package flow
 
 import (
