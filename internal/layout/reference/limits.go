@@ -15,11 +15,11 @@ import (
 	"time"
 )
 
-// A constant in Go or JavaScript is marked as a limit by a comment that ends its line: two slashes, "limit:"
-// and a key. A page names the key, so the constant can move and change its name.
+// A constant or a literal's field, in Go or JavaScript, is marked as a limit by a comment that ends its line: two slashes,
+// "limit:" and a key. A page names the key, so the constant can move and change its name.
 var (
 	limitMark   = regexp.MustCompile(`//limit:([a-z0-9-]+)$`)
-	declaration = regexp.MustCompile(`^\s*(?:const )?\w+\s*= ([^;/]+)`)
+	declaration = regexp.MustCompile(`^\s*(?:const )?\w+(?:\s*=|:)\s+([^,;/]+)`)
 	timeUnits   = strings.NewReplacer("time.Millisecond", "1e6", "time.Second", "1e9", "time.Minute", "60e9", "time.Hour", "3600e9")
 )
 

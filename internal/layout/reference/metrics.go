@@ -25,8 +25,8 @@ type label struct {
 }
 
 var (
-	seriesText   = regexp.MustCompile(`# HELP (sallyport_\w+) (.*)\n# TYPE \w+ (\w+)\n((?:\w.*\n)+)`)
-	labelText    = regexp.MustCompile(`(\w+)="(.*?)"`)
+	seriesText     = regexp.MustCompile(`# HELP (sallyport_\w+) (.*)\n# TYPE \w+ (\w+)\n((?:\w.*\n)+)`)
+	labelText      = regexp.MustCompile(`(\w+)="(.*?)"`)
 	unlistedLabels = []string{"policy", "reason", "version", "goversion"}
 )
 

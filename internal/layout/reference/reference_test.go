@@ -42,6 +42,7 @@ func TestAMarkedConstantIsEvaluated(t *testing.T) {
 		"maxHead = 2<<20 + 256<<10":               2<<20 + 256<<10,
 		"const wait = 30 * time.Second // a read": int64(30 * time.Second),
 		"const maxFields = 10_000;":               10_000,
+		"entries:  10_000,":                       10_000,
 		"maxBody = 2 * maxOther":                  0,
 		"few, many = 1, 2":                        0,
 	} {
