@@ -215,13 +215,19 @@ func TestFilesLoadAsPeopleSaveThem(t *testing.T) {
 	for name, saved := range map[string]string{
 		"BOM": "\ufeff" + text, "CRLF": crlf, "markers": "---\n" + text + "---\n",
 		"UTF-16LE": wide("\ufeff"+crlf, 1), "UTF-16BE": wide("\ufeff"+text, 0),
-		"bare UTF-16LE": wide(text, 1), "bare UTF-16BE": wide(text, 0),
 		"spelling":     strings.NewReplacer("version: 1", "version: 1.0", "512", "512.0", "verdict: deny", "verdict: DENY").Replace(text),
 		"JSON":         string(asJSON),
 		"escaped JSON": strings.NewReplacer("/", `\/`, "🚀", `\ud83d\ude80`).Replace(string(asJSON)),
 		"alias":        strings.NewReplacer("write: [", "write: &app [", "websockets: [app.test]", "websockets: *app").Replace(text),
 	} {
 		t.Run(name, func(t *testing.T) { equal(t, mustParse(t, saved), mustParse(t, text)) })
+	}
+	for name, saved := range map[string]string{
+		"bare UTF-16LE": wide(text, 1), "bare UTF-16BE": wide(text, 0),
+		"UTF-32LE": "\xff\xfe\x00\x00v\x00\x00\x00", "UTF-32BE": "\x00\x00\xfe\xff\x00\x00\x00v",
+	} {
+		_, err := Parse("p.yaml", []byte(saved))
+		wantError(t, name, err, "as UTF-32 has, or UTF-16 without a byte order mark; save the file as UTF-8")
 	}
 }
 

@@ -30,12 +30,15 @@ func TestExpectFilesKeepValuesAsTextHoweverTheyAreSaved(t *testing.T) {
 		"markers":      "---\n# a comment\n" + plain + "---\n",
 		"UTF-16":       utf16(plain, unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":     utf16(plain, unicode.BigEndian, unicode.UseBOM),
-		"bare LE":      utf16(plain, unicode.LittleEndian, unicode.IgnoreBOM),
-		"bare BE":      utf16(plain, unicode.BigEndian, unicode.IgnoreBOM),
 		"JSON":         "{\n\t\"金额\":1.10,\"Cost centre\":\"007\",\"Agree\":\"no\",\"Tags\":[\"a\\/b\",\"\\ud83d\\ude00\"],\"Note\":null}",
 	} {
 		if got, s := parseExpect([]byte(text)); s != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %q, %v", name, got, s)
+		}
+	}
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		if _, s := parseExpect([]byte(utf16(plain, order, unicode.IgnoreBOM))); s == nil || !strings.Contains(s.text, "UTF-16 without a byte order mark") {
+			t.Errorf("without a byte order mark: %v", s)
 		}
 	}
 }

@@ -1,16 +1,14 @@
 package yamlfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 var (
@@ -19,9 +17,9 @@ var (
 	jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\.`)
 )
 
-// decodeText turns a file as some editor saved it into UTF-8 with LF line ends.
+// decodeText turns UTF-8, or UTF-16 with a byte order mark, into UTF-8 with LF line ends.
 func decodeText(data []byte) (string, *Mistake) {
-	data, err := encodingOf(data).NewDecoder().Bytes(data)
+	data, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return "", mistakeAt(1, "the file's encoding cannot be read; save it as UTF-8")
 	}
@@ -30,6 +28,9 @@ func decodeText(data []byte) (string, *Mistake) {
 		content := strings.TrimLeft(line, " \t")
 		first, _ := utf8.DecodeRuneInString(content)
 		switch {
+		case strings.ContainsRune(line, 0):
+			return "", mistakeAt(i+1, "this line holds an invisible control character: a zero byte, as UTF-32 has, "+
+				"or UTF-16 without a byte order mark; save the file as UTF-8, without that character")
 		case !utf8.ValidString(line) || strings.ContainsRune(line, utf8.RuneError):
 			return "", mistakeAt(i+1, "this line is not valid UTF-8; save the file as UTF-8")
 		case strings.ContainsFunc(line, isStrayControl):
@@ -55,24 +56,4 @@ func yamlEscape(code string) string {
 		return decoded
 	}
 	return code
-}
-
-// encodingOf tells UTF-16 without a byte order mark by its first colon: a key may start in any script.
-func encodingOf(data []byte) encoding.Encoding {
-	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
-	colon := bytes.Index(data, []byte(":\x00"))
-	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.ExpectBOM)
-	case starts("\xff\xfe"), starts("\xfe\xff"):
-		return textunicode.UTF16(textunicode.LittleEndian, textunicode.ExpectBOM)
-	case bytes.Count(data, []byte{0}) < 2: // one zero byte is a stray, to be named by its line
-		return encoding.Nop
-	case colon%2 == 0:
-		return textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM)
-	case colon%2 == 1:
-		return textunicode.UTF16(textunicode.BigEndian, textunicode.UseBOM)
-	default:
-		return encoding.Nop
-	}
 }
