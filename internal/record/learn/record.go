@@ -151,9 +151,7 @@ func (r *recordReader) readRequest(event audit.Event) {
 	if u == nil {
 		return
 	}
-	// Records from before dest and mode were kept have them only among a write's headers.
-	dest := cmp.Or(detail(event, "dest"), event.Header.Get("Sec-Fetch-Dest"))
-	mode := cmp.Or(detail(event, "mode"), event.Header.Get("Sec-Fetch-Mode"))
+	dest, mode := detail(event, "dest"), detail(event, "mode")
 	allowed, reason := event.Verdict == "allowed", policy.Reason(event.Reason)
 	seen := request{method: event.Method, url: u, use: useWrite, graphQL: graphQLPath.MatchString(u.Path), operations: operationsOf(event)}
 	if event.Detail["socket"] == true && allowed {

@@ -259,3 +259,11 @@ func BenchmarkPoll(b *testing.B) {
 		r.read(last)
 	}
 }
+
+// The first release recorded no destination for a request over plain http.
+func TestANavigationWithoutADestinationKeepsItsStep(t *testing.T) {
+	r := newRecord(t)
+	r.add(audit.Event{Type: "cdp", Method: "Page.navigate", URL: "http://plain.test/"}, block("http://plain.test/"))
+	r.end()
+	testenv.Contains(t, outline(r.read(0)), "navigate agent Tried to open http://plain.test")
+}

@@ -96,7 +96,7 @@ func (b *builder) navigating(e audit.Entry) bool {
 	switch s := b.latest; {
 	case s == nil || s.Kind != kindNavigate:
 		return false
-	case detail(e, "dest") != "document": // An older record does not say what a request is for.
+	case detail(e, "dest") != "document": // Over plain http, a record may not say what a request is for.
 		return e.Detail["dest"] == nil && len(s.Requests) == 0 && s.URL != "" && s.URL == e.URL
 	case len(s.Requests) == 0:
 		return host(s.URL) == host(e.URL)
