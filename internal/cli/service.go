@@ -197,7 +197,7 @@ func (d *daemon) serveMetrics() (stop func(), err error) {
 
 // withHealth answers probes, which carry no token and learn nothing of any run.
 func withHealth(next http.Handler, service *server.Service) http.Handler {
-	probes := endpoint.Brief(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	probes := endpoint.WithDeadlines(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/healthz" {
 			service.Active() // It hangs if the service does.
 		} else if err := service.Ready(); err != nil {

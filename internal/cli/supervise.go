@@ -48,7 +48,7 @@ func supervisorConfig(cmd *cobra.Command, metricsAddr string) (c supervisor.Conf
 func metricsRoutes(c supervisor.Config) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", c.Metrics.Handler())
-	return endpoint.Brief(mux)
+	return endpoint.WithDeadlines(mux)
 }
 
 func listen(flag, address string) (net.Listener, error) {

@@ -123,15 +123,15 @@ func TestSessionsAndStreamsAreBounded(t *testing.T) {
 	}
 	first.want("too_many", "GET /runs/"+liveID+"/live", "")
 	bystander.want("", "GET /events", "")
-	for range maxPassesEach {
+	for range maxLoginsEach {
 		f.as(ana, true)
 	}
 	first.want("no_session", "GET /session", "")
 	bystander.want("", "GET /session", "")
 
-	f.codes.all = map[digest]*pass{}
-	for i := range maxPasses {
-		f.codes.all[digestOf(fmt.Sprint(i))] = &pass{grant: grant{role: roleViewer}, valid: t.Context(), expires: time.Now().Add(time.Hour)}
+	f.codes.all = map[digest]*login{}
+	for i := range maxLogins {
+		f.codes.all[digestOf(fmt.Sprint(i))] = &login{grant: grant{role: roleViewer}, valid: t.Context(), expires: time.Now().Add(time.Hour)}
 	}
 	if _, err := f.Link(ana, true); err == nil {
 		t.Error("links are not bounded")
@@ -198,7 +198,7 @@ func TestTheStarterIsBarredOnTheSocketToo(t *testing.T) {
 	testenv.Check(t, err)
 	_, code, _ := strings.Cut(links[0].URL, "#")
 	me := f.codes.find(code).person
-	defer f.socket.Add(control.Run{ID: liveID, Caller: fmt.Sprint("uid ", me.UID), BarStarter: true, Queue: f.board})()
+	defer f.socket.Add(control.Run{ID: liveID, Caller: fmt.Sprint("uid ", me.UID), BarStarter: true, Queue: f.queue})()
 	f.ask(png)
 	open, err := client.Questions(t.Context())
 	testenv.Check(t, err)

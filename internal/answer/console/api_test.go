@@ -22,8 +22,8 @@ func TestAnAnswerIsBoundToItsVersion(t *testing.T) {
 	c := f.as(ana, false)
 	q, result := f.ask(png)
 	route, stale := approve(q)
-	testenv.Check(t, f.board.Note(q.ID, "the total is high"))
-	q, _, _ = f.board.Question(q.ID)
+	testenv.Check(t, f.queue.Note(q.ID, "the total is high"))
+	q, _, _ = f.queue.Question(q.ID)
 	_, fresh := approve(q)
 	c.want("page_changed", route, stale)
 	for _, body := range []string{

@@ -26,12 +26,12 @@ type Server struct {
 	public   *url.URL
 	proxy    atomic.Pointer[Proxy]
 
-	hubSecret atomic.Pointer[string]
-	people    *token.Store // nil but at a hub
-	vouched   vouched
+	hubSecret      atomic.Pointer[string]
+	people         *token.Store // nil but at a hub
+	callerSessions callerSessions
 
 	cookieName      string // its own, since a browser sends a host's cookies to every port
-	codes, sessions passes
+	codes, sessions logins
 	streams         quota
 	reading         chan struct{} // holds a place for each record that is being read
 
@@ -92,10 +92,10 @@ func New(registry *control.Registry, state string, public *url.URL) (*Server, er
 
 func newServer(registry *control.Registry, state string, public *url.URL) *Server {
 	return &Server{
-		vouched: vouched{passes: passes{life: sessionLife}, all: map[vouchedKey]*pass{}},
+		callerSessions: callerSessions{logins: logins{life: sessionLife}, all: map[callerKey]*login{}},
 
 		registry: registry, state: state, public: public, cookieName: "sallyport-" + rand.Text()[:8],
-		codes: passes{life: CodeLife}, sessions: passes{life: sessionLife}, reading: make(chan struct{}, maxReaders),
+		codes: logins{life: CodeLife}, sessions: logins{life: sessionLife}, reading: make(chan struct{}, maxReaders),
 		origins: http.NewCrossOriginProtection(), mux: http.NewServeMux(),
 	}
 }
@@ -132,7 +132,7 @@ func (s *Server) Link(p control.Person, viewer bool) (string, error) {
 	if viewer {
 		g.role = roleViewer
 	}
-	code, err := s.codes.add(&pass{grant: g})
+	code, err := s.codes.add(&login{grant: g})
 	if err != nil {
 		return "", err
 	}

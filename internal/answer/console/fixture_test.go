@@ -67,7 +67,7 @@ type fixture struct {
 	t      testing.TB
 	socket *control.Server
 	fake   *fakeRun
-	board  *approval.Queue
+	queue  *approval.Queue
 	url    string
 }
 
@@ -86,9 +86,9 @@ func newFixture(t testing.TB, tune ...func(*Server)) *fixture {
 	listener.Config.Handler = s
 	listener.Start()
 	f := &fixture{Server: s, t: t, socket: socket, fake: &fakeRun{frames: make(chan pagestate.Frame)}, url: listener.URL}
-	f.board = approval.NewQueue(liveID, time.Minute, f.fake)
-	remove := socket.Add(control.Run{ID: liveID, Policy: "shop", Caller: "sam (uid 1002)", BarStarter: true, Queue: f.board, Controls: f.fake, Screen: f.fake, Answers: f.fake})
-	t.Cleanup(func() { f.board.Close(); remove(); listener.Close(); socket.Close() })
+	f.queue = approval.NewQueue(liveID, time.Minute, f.fake)
+	remove := socket.Add(control.Run{ID: liveID, Policy: "shop", Caller: "sam (uid 1002)", BarStarter: true, Queue: f.queue, Controls: f.fake, Screen: f.fake, Answers: f.fake})
+	t.Cleanup(func() { f.queue.Close(); remove(); listener.Close(); socket.Close() })
 	return f
 }
 
@@ -112,23 +112,23 @@ func (f *fixture) ended(id string, lines int) {
 	testenv.Check(f.t, w.Close())
 }
 
-// ask opens a question on an empty board.
+// ask opens a question on an empty queue.
 func (f *fixture) ask(picture string) (approval.Question, <-chan approval.Result) {
-	_, changed := f.board.Questions()
+	_, changed := f.queue.Questions()
 	result := make(chan approval.Result, 1)
 	go func() {
-		result <- f.board.Await(f.t.Context(), approval.Commit{Describe: func(string) approval.Question {
+		result <- f.queue.Await(f.t.Context(), approval.Commit{Describe: func(string) approval.Question {
 			return approval.Question{Kind: approval.KindPress, Summary: "Pay", Picture: "/state/picture.png", PNG: []byte(picture)}
 		}})
 	}()
 	<-changed
-	open, _ := f.board.Questions()
+	open, _ := f.queue.Questions()
 	return open[0], result
 }
 
 func (f *fixture) untouched(questions int) {
 	f.t.Helper()
-	if open, _ := f.board.Questions(); len(open) != questions || f.fake.done.Load() != 0 {
+	if open, _ := f.queue.Questions(); len(open) != questions || f.fake.done.Load() != 0 {
 		f.t.Errorf("%d questions are open, and the run was operated %d times", len(open), f.fake.done.Load())
 	}
 }

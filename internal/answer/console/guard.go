@@ -70,7 +70,7 @@ func (s *Server) ownHost(r *http.Request) bool {
 // request is an admitted call of the API. Its context ends with its session.
 type request struct {
 	*http.Request
-	session *pass
+	session *login
 	signOn  grant // what the proxy vouches for, if it came through one
 	body    []byte
 }

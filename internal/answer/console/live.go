@@ -13,6 +13,6 @@ func (s *Server) live(w http.ResponseWriter, r *request) error {
 		return control.ErrNoRun
 	}
 	return s.stream(w, r, func(ctx context.Context, offer func(any)) {
-		_ = s.registry.Watch(ctx, run.ID, r.seat(), func(v control.View) { offer(v) }) // The stream's end says it.
+		_ = s.registry.Watch(ctx, run.ID, r.personSession(), func(v control.View) { offer(v) }) // The stream's end says it.
 	})
 }

@@ -18,18 +18,18 @@ func operation(do func(run, by string) (control.Status, error)) func(http.Respon
 	}
 }
 
-// seat names nobody for a viewer, to whose session a take-over cannot move.
-func (r *request) seat() control.Seat {
+// personSession names nobody for a viewer, to whose session a take-over cannot move.
+func (r *request) personSession() control.PersonSession {
 	if r.session.role != roleApprover {
-		return control.Seat{}
+		return control.PersonSession{}
 	}
-	return control.Seat{Person: r.person(), Session: r.session}
+	return control.PersonSession{Person: r.person(), Session: r.session}
 }
 
 // takeOver also moves a person's hold to their new session. Nothing hands back when a session
 // ends: the page may be half way through a sign-in.
 func (s *Server) takeOver(w http.ResponseWriter, r *request) error {
-	after, err := s.registry.TakeOver(r.PathValue("run"), r.seat())
+	after, err := s.registry.TakeOver(r.PathValue("run"), r.personSession())
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s *Server) input(w http.ResponseWriter, r *request) error {
 	if err := r.decode(&body); err != nil {
 		return err
 	}
-	if err := s.registry.Input(r.Context(), r.PathValue("run"), r.seat(), body.Events); errors.Is(err, pagestate.ErrBadInput) {
+	if err := s.registry.Input(r.Context(), r.PathValue("run"), r.personSession(), body.Events); errors.Is(err, pagestate.ErrBadInput) {
 		return badRequest(err.Error(), "Send events as docs/reference/api.md describes.")
 	} else if err != nil {
 		return err

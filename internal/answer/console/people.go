@@ -48,17 +48,17 @@ func (s *Server) findToken(match func(token.Token) bool) (token.Token, error) {
 	return tokens[at], nil
 }
 
-func (s *Server) tokenSession(secret string) (*pass, error) {
+func (s *Server) tokenSession(secret string) (*login, error) {
 	digest := token.Digest(secret)
 	t, err := s.findToken(func(t token.Token) bool { return t.Digest == digest })
 	if err != nil {
 		return nil, err
 	}
-	return s.vouched.session(grant{control.Person{Name: t.Name, UID: -1, Means: withToken + t.ID()}, role(t.Role)}, "")
+	return s.callerSessions.session(grant{control.Person{Name: t.Name, UID: -1, Means: withToken + t.ID()}, role(t.Role)}, "")
 }
 
 // tokenID is "" for a session that came from no token of this console's.
-func (s *Server) tokenID(p *pass) string {
+func (s *Server) tokenID(p *login) string {
 	for _, means := range []string{withToken, byTokenLink} {
 		if id, ok := strings.CutPrefix(p.person.Means, means); ok && s.people != nil {
 			return id
@@ -68,7 +68,7 @@ func (s *Server) tokenID(p *pass) string {
 }
 
 // outlivedToken ends a session whose token is revoked, has expired or cannot be read.
-func (s *Server) outlivedToken(p *pass) bool {
+func (s *Server) outlivedToken(p *login) bool {
 	id := s.tokenID(p)
 	if id == "" {
 		return false
@@ -81,7 +81,7 @@ func (s *Server) outlivedToken(p *pass) bool {
 }
 
 // watchToken is for a request that lasts, as a stream does.
-func (s *Server) watchToken(ctx context.Context, p *pass) {
+func (s *Server) watchToken(ctx context.Context, p *login) {
 	for s.tokenID(p) != "" {
 		select {
 		case <-time.After(tokenCheck):

@@ -78,9 +78,9 @@ func (s *Server) run(w http.ResponseWriter, r *request) error {
 	}
 	row := listed{Status: run}
 	if r.URL.Query().Has("summary") {
-		patience, cancel := context.WithTimeout(r.Context(), summaryTime)
+		inTime, cancel := context.WithTimeout(r.Context(), summaryTime)
 		defer cancel()
-		row.Summary = replay.Summarize(patience, s.state, id)
+		row.Summary = replay.Summarize(inTime, s.state, id)
 	}
 	return reply(w, row)
 }
@@ -104,9 +104,9 @@ func (s *Server) runs(w http.ResponseWriter, r *request) error {
 		if err != nil {
 			return err
 		}
-		patience, cancel := context.WithTimeout(r.Context(), wait)
+		inTime, cancel := context.WithTimeout(r.Context(), wait)
 		defer cancel()
-		rows = s.page(patience, runs, words, limit)
+		rows = s.page(inTime, runs, words, limit)
 		return nil
 	}); err != nil {
 		return err
@@ -140,22 +140,22 @@ func (s *Server) newest(before string) (iter.Seq[control.Status], error) {
 	}, err
 }
 
-// page takes the first runs that have every word. It passes over none that it could not judge before patience ended.
-func (s *Server) page(patience context.Context, runs iter.Seq[control.Status], words []string, limit int) []listed {
+// page takes the first runs that have every word. It passes over none that it could not judge before inTime ended.
+func (s *Server) page(inTime context.Context, runs iter.Seq[control.Status], words []string, limit int) []listed {
 	rows := []listed{}
 	for run := range runs {
 		text := strings.ToLower(strings.Join([]string{run.ID, run.Policy, run.Caller, strings.ReplaceAll(string(run.State), "_", " "), run.Reason}, " "))
 		rest := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.Contains(text, word) })
 		row, verdict := listed{Status: run}, ""
 		if hasAll(replay.SummaryWords, rest) { // Else no verdict would make it match, and its record stays unread.
-			row.Summary = replay.Summarize(patience, s.state, run.ID)
+			row.Summary = replay.Summarize(inTime, s.state, run.ID)
 		}
 		if row.Summary != nil {
 			verdict = strings.ToLower(row.Summary.Label)
 		}
 		if hasAll(verdict, rest) {
 			rows = append(rows, row)
-		} else if patience.Err() != nil {
+		} else if inTime.Err() != nil {
 			row.Resume = run.ID + "-" // No other id lies between the two.
 			return append(rows, row)
 		}

@@ -28,11 +28,11 @@ type sessionReply struct {
 	Expires time.Time `json:"expires"`
 }
 
-func describe(p *pass, token string) sessionReply {
+func describe(p *login, token string) sessionReply {
 	return sessionReply{cmp.Or(p.person.Name, "uid "+strconv.Itoa(p.person.UID)), p.person.String(), p.role, p.signOn.role != "", token, p.expires.UTC()}
 }
 
-func (s *Server) sessionOf(r *request) *pass {
+func (s *Server) sessionOf(r *request) *login {
 	p := s.sessions.find(r.Header.Get(tokenHeader))
 	if p == nil || !slices.ContainsFunc(r.CookiesNamed(s.cookieName), func(c *http.Cookie) bool { return p.cookie.matches(c.Value) }) {
 		return nil
@@ -52,7 +52,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	cookie := rand.Text()
-	session := &pass{grant: r.signOn, signOn: r.signOn, cookie: digestOf(cookie)}
+	session := &login{grant: r.signOn, signOn: r.signOn, cookie: digestOf(cookie)}
 	if body.Code != "" {
 		code, err := s.codes.spend(body.Code)
 		if err != nil {

@@ -22,13 +22,13 @@ func TestALinkSaysWhatBecameOfIt(t *testing.T) {
 }
 
 func TestEndedPassesAreBounded(t *testing.T) {
-	ps := passes{life: time.Hour, all: map[digest]*pass{}}
-	for i := range maxPasses {
-		ps.all[digest{byte(i), byte(i >> 8)}] = &pass{grant: grant{ana, roleViewer}, valid: t.Context()}
+	ps := logins{life: time.Hour, all: map[digest]*login{}}
+	for i := range maxLogins {
+		ps.all[digest{byte(i), byte(i >> 8)}] = &login{grant: grant{ana, roleViewer}, valid: t.Context()}
 	}
-	_, err := ps.add(&pass{grant: grant{ana, roleViewer}})
-	if err != nil || len(ps.all) > maxPasses {
-		t.Errorf("%d passes are kept; %v", len(ps.all), err)
+	_, err := ps.add(&login{grant: grant{ana, roleViewer}})
+	if err != nil || len(ps.all) > maxLogins {
+		t.Errorf("%d logins are kept; %v", len(ps.all), err)
 	}
 }
 

@@ -90,8 +90,8 @@ func each(state string, f func(process) error) (problems []error, err error) {
 }
 
 // call makes one request, and decodes the reply into out.
-func (p process) call(ctx context.Context, patience time.Duration, method, route string, in, out any) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (p process) call(ctx context.Context, timeout time.Duration, method, route string, in, out any) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var body bytes.Buffer
 	if in != nil {
@@ -119,7 +119,7 @@ func (p process) call(ctx context.Context, patience time.Duration, method, route
 	}
 	response, err := transport.RoundTrip(request)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%w: %s did not reply within %s; if it is stopped, continue it with fg or SIGCONT", ErrNoReply, p, patience)
+		return fmt.Errorf("%w: %s did not reply within %s; if it is stopped, continue it with fg or SIGCONT", ErrNoReply, p, timeout)
 	} else if err != nil {
 		return fmt.Errorf("%w: %s ended, or closed the connection", ErrNoReply, p)
 	}

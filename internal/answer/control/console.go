@@ -24,18 +24,18 @@ type linkRequest struct {
 }
 
 type consoleOffer struct {
-	mint    func(p Person, viewer bool) (string, error)
+	newLink func(p Person, viewer bool) (string, error)
 	viewers []uint32
 }
 
 // OfferConsole lets `sallyport console` ask mint for links. Members of the viewers' groups
 // get viewers' links, and can do nothing else on the socket.
-func (s *Server) OfferConsole(mint func(p Person, viewer bool) (url string, err error), viewers ...string) error {
+func (s *Server) OfferConsole(newLink func(p Person, viewer bool) (url string, err error), viewers ...string) error {
 	groups, err := parseGroups(viewers)
 	if err != nil {
 		return err
 	}
-	s.console.Store(&consoleOffer{mint, groups})
+	s.console.Store(&consoleOffer{newLink, groups})
 	if len(groups) == 0 {
 		return nil
 	}
@@ -59,7 +59,7 @@ func (s *Server) link(w http.ResponseWriter, r *http.Request) {
 	default:
 		link := Link{Viewer: asked.Viewer || !operates}
 		var err error
-		if link.URL, err = offer.mint(sender(r, "in the console"), link.Viewer); err != nil {
+		if link.URL, err = offer.newLink(sender(r, "in the console"), link.Viewer); err != nil {
 			refuse(w, err)
 			return
 		}

@@ -14,7 +14,7 @@ func TestViewersGetAViewersLinkAndNothingElse(t *testing.T) {
 	const approvers, viewers, agents = 70, 71, 72
 	s, _ := serve(t, t.TempDir(), "run")
 	s.approvers = []uint32{approvers}
-	s.console.Store(&consoleOffer{viewers: []uint32{viewers}, mint: func(p Person, viewer bool) (string, error) {
+	s.console.Store(&consoleOffer{viewers: []uint32{viewers}, newLink: func(p Person, viewer bool) (string, error) {
 		return fmt.Sprint(p.UID, " ", viewer), nil
 	}})
 	uid := os.Geteuid() + 1

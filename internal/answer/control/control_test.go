@@ -30,19 +30,19 @@ func check(t *testing.T, err error) {
 func serve(t *testing.T, state, run string) (*Server, *approval.Queue) {
 	s, err := Listen(state)
 	check(t, err)
-	board := approval.NewQueue(run, time.Minute, silent{})
-	s.Add(Run{ID: run, Queue: board})
-	t.Cleanup(func() { board.Close(); s.Close() })
-	return s, board
+	queue := approval.NewQueue(run, time.Minute, silent{})
+	s.Add(Run{ID: run, Queue: queue})
+	t.Cleanup(func() { queue.Close(); s.Close() })
+	return s, queue
 }
 
-// hold opens a question on an empty board.
-func hold(t *testing.T, board *approval.Queue, kind string, unchanged bool) <-chan approval.Result {
-	_, changed := board.Questions()
+// hold opens a question on an empty queue.
+func hold(t *testing.T, queue *approval.Queue, kind string, unchanged bool) <-chan approval.Result {
+	_, changed := queue.Questions()
 	result := make(chan approval.Result, 1)
 	operations := map[string][]approval.Operation{approval.KindRequest: {{Name: "POST app.test/"}}}
 	go func() {
-		result <- board.Await(t.Context(), approval.Commit{
+		result <- queue.Await(t.Context(), approval.Commit{
 			Describe:  func(string) approval.Question { return approval.Question{Kind: kind, Operations: operations[kind]} },
 			Unchanged: func() bool { return unchanged },
 		})
@@ -98,8 +98,8 @@ func TestEveryProcessOfADeepFolderIsReached(t *testing.T) {
 func TestDeadProcessIsClearedAndStoppedOneIsNamed(t *testing.T) {
 	t.Parallel()
 	state := t.TempDir()
-	_, board := serve(t, state, "live")
-	hold(t, board, "press", true)
+	_, queue := serve(t, state, "live")
+	hold(t, queue, "press", true)
 	dead, deadPath, err := listen(state)
 	check(t, err)
 	check(t, dead.Close())
@@ -143,8 +143,8 @@ func TestOnlyOwnerRootAndApproversAreAdmitted(t *testing.T) {
 
 func TestUnknownRequestsAnswerNothing(t *testing.T) {
 	state := t.TempDir()
-	_, board := serve(t, state, "run")
-	hold(t, board, "press", true)
+	_, queue := serve(t, state, "run")
+	hold(t, queue, "press", true)
 	open, _ := list(t, Client{State: state}, 1)
 	route := "/questions/" + open[0].ID + "/answer"
 	for route, body := range map[string]any{route: map[string]any{"approve": true, "by": "the boss"}, "0" + route: Answer{Approve: true}} {
@@ -158,9 +158,9 @@ func TestUnknownRequestsAnswerNothing(t *testing.T) {
 func TestApprovalWaitsForTheReviewer(t *testing.T) {
 	for _, declines := range []bool{false, true} {
 		state := t.TempDir()
-		_, board := serve(t, state, "run")
-		board.RequireReview()
-		result := hold(t, board, "press", true)
+		_, queue := serve(t, state, "run")
+		queue.RequireReview()
+		result := hold(t, queue, "press", true)
 		open, _ := list(t, Client{State: state}, 1)
 		receipts := make(chan Receipt, 1)
 		go func() {
@@ -174,9 +174,9 @@ func TestApprovalWaitsForTheReviewer(t *testing.T) {
 		}
 		want := approval.Approved
 		if declines {
-			want, _ = board.Answer(open[0].ID, approval.Answer{By: "reviewer"})
+			want, _ = queue.Answer(open[0].ID, approval.Answer{By: "reviewer"})
 		}
-		board.Reviewed(open[0].ID)
+		queue.Reviewed(open[0].ID)
 		if receipt, got := <-receipts, <-result; receipt.Taken == declines || got.Outcome != want {
 			t.Errorf("declines %v: receipt %+v, result %+v", declines, receipt, got)
 		}

@@ -89,12 +89,12 @@ func (g *Registry) AnswerAs(ctx context.Context, id string, a approval.Answer, p
 }
 
 // TakeOver gives the page to a person, and holds the agent until HandBack. A pause outlasts it.
-// The same person may call it again, to move to another seat.
-func (g *Registry) TakeOver(id string, at Seat) (Status, error) {
+// The same person may call it again, to move to another session.
+func (g *Registry) TakeOver(id string, at PersonSession) (Status, error) {
 	p := at.Person
 	return g.with(id, func(e *entry) error {
-		e.turning.Lock()
-		defer e.turning.Unlock()
+		e.pausing.Lock()
+		defer e.pausing.Unlock()
 		if err := e.barred(p); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (g *Registry) TakeOver(id string, at Seat) (Status, error) {
 			return err
 		}
 		g.change(func() { e.driver = at })
-		g.move(e, before.State, TakenOver, p.String())
+		g.changeState(e, before.State, TakenOver, p.String())
 		e.pausedBy = ""
 		if before.State == Paused {
 			e.pausedBy = before.By
@@ -126,8 +126,8 @@ func (g *Registry) TakeOver(id string, at Seat) (Status, error) {
 // HandBack lets the agent go on. Any approver may, since the person may have walked away.
 func (g *Registry) HandBack(id string, p Person) (Status, error) {
 	return g.with(id, func(e *entry) error {
-		e.turning.Lock()
-		defer e.turning.Unlock()
+		e.pausing.Lock()
+		defer e.pausing.Unlock()
 		if g.state(e) != TakenOver {
 			return nil
 		}
@@ -138,16 +138,16 @@ func (g *Registry) HandBack(id string, p Person) (Status, error) {
 			return err
 		}
 		if e.pausedBy != "" {
-			g.move(e, TakenOver, Paused, e.pausedBy)
+			g.changeState(e, TakenOver, Paused, e.pausedBy)
 		} else {
-			g.move(e, TakenOver, Running, "")
+			g.changeState(e, TakenOver, Running, "")
 		}
 		return nil
 	})
 }
 
 // Input carries out what the person who took over does.
-func (g *Registry) Input(ctx context.Context, id string, at Seat, events []pagestate.Input) error {
+func (g *Registry) Input(ctx context.Context, id string, at PersonSession, events []pagestate.Input) error {
 	_, err := g.with(id, func(e *entry) error {
 		if driver, _ := g.driver(e, at); driver != You {
 			return ErrNotTakenOver

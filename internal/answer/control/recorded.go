@@ -21,7 +21,7 @@ func Recorded(state, id string) (Status, error) {
 	run := Status{ID: id, State: Unfinished}
 	begun := errors.New("the first line is read")
 	err := audit.Read(state, id, func(e audit.Entry) error {
-		if run.learn(e); e.Type == "run_start" {
+		if run.apply(e); e.Type == "run_start" {
 			return begun
 		}
 		return nil
@@ -34,13 +34,13 @@ func Recorded(state, id string) (Status, error) {
 		var e audit.Entry
 		ending := bytes.Contains(line, []byte(`"type":"stop"`)) || bytes.Contains(line, []byte(`"type":"run_end"`))
 		if ending && json.Unmarshal(line, &e) == nil { // The first line may be cut, and the last torn.
-			run.learn(e)
+			run.apply(e)
 		}
 	}
 	return run, err
 }
 
-func (s *Status) learn(e audit.Entry) {
+func (s *Status) apply(e audit.Entry) {
 	text := func(key string) string {
 		value, _ := e.Detail[key].(string)
 		return value

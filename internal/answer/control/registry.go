@@ -66,7 +66,7 @@ var (
 )
 
 // Registry holds the live runs of one process, and is the way to operate them, over the socket or from
-// within. Answer through it, not a run's Board, so that a pause is respected. Its zero value is ready.
+// within. Answer through it, not a run's Queue, so that a pause is respected. Its zero value is ready.
 type Registry struct {
 	mu      sync.Mutex
 	runs    map[string]*entry
@@ -77,13 +77,13 @@ type Registry struct {
 
 type entry struct {
 	Run
-	turning   sync.Mutex   // orders pauses and resumes
+	pausing   sync.Mutex   // orders pauses and resumes
 	approving sync.RWMutex // shared by approvals under way, for which a pause waits
 	pausedBy  string       // who had paused it before a take-over; guarded by turning
 
 	state  State // this and the rest are guarded by the registry's mu
 	by     string
-	driver Seat // while it is taken over
+	driver PersonSession // while it is taken over
 }
 
 // Add offers a run until remove is called.
@@ -135,12 +135,12 @@ func (g *Registry) List() ([]Status, <-chan struct{}) {
 // Pause holds a run's agent, and returns when no approval is under way. A paused run stays as it is.
 func (g *Registry) Pause(id, by string) (Status, error) {
 	return g.with(id, func(e *entry) (err error) {
-		e.turning.Lock()
-		defer e.turning.Unlock()
+		e.pausing.Lock()
+		defer e.pausing.Unlock()
 		if g.state(e) == TakenOver {
 			return ErrTakenOver
 		}
-		if g.move(e, Running, Paused, by) {
+		if g.changeState(e, Running, Paused, by) {
 			err = e.Controls.Pause(by)
 		}
 		e.approving.Lock()
@@ -152,8 +152,8 @@ func (g *Registry) Pause(id, by string) (Status, error) {
 // Resume lets a paused run go on. Any other stays as it is.
 func (g *Registry) Resume(id, by string) (Status, error) {
 	return g.with(id, func(e *entry) error {
-		e.turning.Lock()
-		defer e.turning.Unlock()
+		e.pausing.Lock()
+		defer e.pausing.Unlock()
 		if g.state(e) != Paused {
 			return nil
 		}
@@ -163,7 +163,7 @@ func (g *Registry) Resume(id, by string) (Status, error) {
 		if err := e.Controls.Resume(by); err != nil {
 			return err
 		}
-		g.move(e, Paused, Running, "")
+		g.changeState(e, Paused, Running, "")
 		return nil
 	})
 }
@@ -194,7 +194,7 @@ func (g *Registry) with(id string, operation func(*entry) error) (Status, error)
 	return g.status(e), err
 }
 
-func (g *Registry) move(e *entry, from, to State, by string) (moved bool) {
+func (g *Registry) changeState(e *entry, from, to State, by string) (moved bool) {
 	g.change(func() {
 		if moved = e.state == from; moved {
 			e.state, e.by = to, by

@@ -12,37 +12,37 @@ import (
 	"sallyport/internal/gate/approval"
 )
 
-// levers tell each operation, and fail to resume when broken.
-type levers struct {
+// fakeControls tell each operation, and fail to resume when broken.
+type fakeControls struct {
 	worked chan string
 	broken bool
 }
 
-func (l *levers) Pause(string) error { l.worked <- "pause"; return nil }
-func (l *levers) Stop(string) error  { l.worked <- "stop"; return nil }
-func (l *levers) Resume(string) error {
+func (l *fakeControls) Pause(string) error { l.worked <- "pause"; return nil }
+func (l *fakeControls) Stop(string) error  { l.worked <- "stop"; return nil }
+func (l *fakeControls) Resume(string) error {
 	if l.broken {
 		return errors.New("the disk is full")
 	}
 	return nil
 }
 
-func register(t *testing.T) (*Registry, *approval.Queue, *levers) {
-	g, board, l := &Registry{}, approval.NewQueue("run", time.Minute, silent{}), &levers{worked: make(chan string, 8)}
-	t.Cleanup(g.Add(Run{ID: "run", Queue: board, Controls: l}))
-	t.Cleanup(board.Close)
-	return g, board, l
+func register(t *testing.T) (*Registry, *approval.Queue, *fakeControls) {
+	g, queue, l := &Registry{}, approval.NewQueue("run", time.Minute, silent{}), &fakeControls{worked: make(chan string, 8)}
+	t.Cleanup(g.Add(Run{ID: "run", Queue: queue, Controls: l}))
+	t.Cleanup(queue.Close)
+	return g, queue, l
 }
 
 func TestChangesAreHeardWithoutPolling(t *testing.T) {
-	g, board, l := register(t)
+	g, queue, l := register(t)
 	heard := func(change func(), want func([]Status) bool) {
 		runs, changed := g.List()
 		for change(); !want(runs); runs, changed = g.List() {
 			<-changed
 		}
 	}
-	heard(func() { hold(t, board, "press", true) }, func(runs []Status) bool { return runs[0].Questions == 1 })
+	heard(func() { hold(t, queue, "press", true) }, func(runs []Status) bool { return runs[0].Questions == 1 })
 	heard(func() { _, _ = g.Pause("run", "ann") }, func(runs []Status) bool { return runs[0].State == Paused })
 	if after, err := g.Pause("run", "bob"); err != nil || after.By != "ann" || len(l.worked) != 1 {
 		t.Errorf("a second pause: %+v, %v", after, err)

@@ -13,7 +13,7 @@ import (
 // Starter is the MCP client that started this process. It has our user, so only
 // its place among the processes tells it, and what it starts, from a person.
 type Starter struct {
-	line      []ancestor // this process, then its ancestors; empty if /proc cannot be trusted
+	lineage   []ancestor // this process, then its ancestors; empty if /proc cannot be trusted
 	top       int        // the last of line that is part of the client
 	adopter   int        // the first of line that may adopt the client's orphans
 	terminals []int      // the client's
@@ -32,7 +32,7 @@ func FindStarter() *Starter {
 }
 
 func newStarter(line []ancestor, top, adopterPID int) *Starter {
-	s := &Starter{line: line, top: min(top, len(line)-1)}
+	s := &Starter{lineage: line, top: min(top, len(line)-1)}
 	if adopterPID != 0 {
 		s.adopter = slices.IndexFunc(line, func(a ancestor) bool { return a.pid == adopterPID })
 	}
@@ -50,20 +50,20 @@ func newStarter(line []ancestor, top, adopterPID int) *Starter {
 // objection is "" only for a peer that is shown to be apart from the client. peer is its ancestry.
 func (s *Starter) objection(peer []ancestor) string {
 	const unknown = "its ancestry cannot be read in /proc"
-	if len(peer) == 0 || len(s.line) == 0 {
+	if len(peer) == 0 || len(s.lineage) == 0 {
 		return unknown
 	}
 	// The two lines meet at s.line[shared], and branch is the child of that on the peer's side.
-	shared, branch := len(s.line), peer[0]
+	shared, branch := len(s.lineage), peer[0]
 	for _, a := range peer {
-		if i := slices.IndexFunc(s.line, a.is); i >= 0 {
+		if i := slices.IndexFunc(s.lineage, a.is); i >= 0 {
 			shared = i
 			break
 		} else if a.pid != 1 {
 			branch = a
 		}
 	}
-	met, last := shared < len(s.line), peer[len(peer)-1]
+	met, last := shared < len(s.lineage), peer[len(peer)-1]
 	switch {
 	case shared <= s.top:
 		return "it is the client, or was started by it"
@@ -79,9 +79,9 @@ func (s *Starter) objection(peer []ancestor) string {
 		return ""
 	}
 	// The branch may be an orphan of the client's, unless it is older, or was given what a child does not inherit.
-	ownCgroup := branch.cgroup != "" && !slices.ContainsFunc(s.line, func(a ancestor) bool { return a.cgroup == branch.cgroup })
-	roots := branch.uid == 0 && s.line[s.top].uid != 0
-	if branch.started < s.line[s.top].started || ownCgroup || roots {
+	ownCgroup := branch.cgroup != "" && !slices.ContainsFunc(s.lineage, func(a ancestor) bool { return a.cgroup == branch.cgroup })
+	roots := branch.uid == 0 && s.lineage[s.top].uid != 0
+	if branch.started < s.lineage[s.top].started || ownCgroup || roots {
 		return ""
 	}
 	return "its terminal's program started after the client, and the client could have started it"

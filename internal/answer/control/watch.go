@@ -6,13 +6,13 @@ import (
 	"sallyport/internal/gate/pagestate"
 )
 
-// Seat is a person in one session.
-type Seat struct {
+// PersonSession is a person in one session.
+type PersonSession struct {
 	Person  Person
 	Session any // only compared
 }
 
-// Driver says, to one seat, who has a run's page. It is empty while the agent has it.
+// Driver says, to one session, who has a run's page. It is empty while the agent has it.
 type Driver string
 
 // The drivers.
@@ -22,15 +22,15 @@ const (
 	Another      Driver = "another"
 )
 
-// View is the live picture as one seat may see it.
+// View is the live picture as one session may see it.
 type View struct {
 	pagestate.Frame
 	Driver Driver `json:"driver,omitempty"`
 }
 
-// Watch shows the run's live picture until ctx or the run ends. During a take-over only the seat that drives
+// Watch shows the run's live picture until ctx or the run ends. During a take-over only the session that drives
 // sees the page. Any other is told so once, and does not learn even when the page changes.
-func (g *Registry) Watch(ctx context.Context, id string, at Seat, see func(View)) error {
+func (g *Registry) Watch(ctx context.Context, id string, at PersonSession, see func(View)) error {
 	_, err := g.with(id, func(e *entry) error {
 		frames, ended := make(chan pagestate.Frame), make(chan error)
 		go func() { ended <- e.Screen.Watch(ctx, func(f pagestate.Frame) { frames <- f }) }()
@@ -58,7 +58,7 @@ func (g *Registry) Watch(ctx context.Context, id string, at Seat, see func(View)
 }
 
 // driver also returns a channel that closes when the answer may have changed.
-func (g *Registry) driver(e *entry, at Seat) (Driver, <-chan struct{}) {
+func (g *Registry) driver(e *entry, at PersonSession) (Driver, <-chan struct{}) {
 	changed := g.nextChange()
 	g.mu.Lock()
 	defer g.mu.Unlock()

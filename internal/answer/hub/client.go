@@ -21,13 +21,13 @@ const (
 
 // Client is a person at a terminal, known to the hub by their token.
 type Client struct {
-	wire  wire
-	token string
+	consoleConn consoleConn
+	token       string
 }
 
 // NewClient trusts the system's authorities if roots is nil.
 func NewClient(address *url.URL, token string, roots *x509.CertPool) *Client {
-	return &Client{newWire(address, address.Host, func() *x509.CertPool { return roots }), token}
+	return &Client{newConsoleConn(address, address.Host, func() *x509.CertPool { return roots }), token}
 }
 
 // Snapshot is what is live on a hub's servers.
@@ -97,7 +97,7 @@ func (c *Client) Link(ctx context.Context, viewer bool) (control.Link, error) {
 		Viewer bool
 	}
 	err := c.post(ctx, "/links", map[string]bool{"viewer": viewer}, &minted)
-	return control.Link{URL: c.wire.base.String() + "/sign-in#" + minted.Code, Viewer: minted.Viewer}, err
+	return control.Link{URL: c.consoleConn.base.String() + "/sign-in#" + minted.Code, Viewer: minted.Viewer}, err
 }
 
 func (c *Client) post(ctx context.Context, path string, in, out any) error {
@@ -110,13 +110,13 @@ func (c *Client) post(ctx context.Context, path string, in, out any) error {
 
 // call marks with control.ErrNoReply a change that may have been made, or not.
 func (c *Client) call(ctx context.Context, call Call, read func(*http.Response) error) error {
-	patience := readTime
+	timeout := readTime
 	if call.Method != http.MethodGet {
-		patience = changeTime
+		timeout = changeTime
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	response, err := c.wire.send(ctx, http.Header{"Authorization": {"Bearer " + c.token}}, call) //nolint:bodyclose // read does.
+	response, err := c.consoleConn.send(ctx, http.Header{"Authorization": {"Bearer " + c.token}}, call) //nolint:bodyclose // read does.
 	if err == nil {
 		err = read(response)
 	}
@@ -125,7 +125,7 @@ func (c *Client) call(ctx context.Context, call Call, read func(*http.Response) 
 	}
 	problem := problemOf(err)
 	if call.Method != http.MethodGet && (problem.Reason == reasonNoReply || errors.Is(problem, errGarbled)) {
-		return fmt.Errorf("%w through the hub at %s (%s)", control.ErrNoReply, c.wire.base, problem.Reason)
+		return fmt.Errorf("%w through the hub at %s (%s)", control.ErrNoReply, c.consoleConn.base, problem.Reason)
 	}
-	return fmt.Errorf("the hub at %s: %w", c.wire.base, problem)
+	return fmt.Errorf("the hub at %s: %w", c.consoleConn.base, problem)
 }

@@ -42,19 +42,19 @@ type Trust struct {
 
 // Fleet is the servers of a hub.
 type Fleet struct {
-	config   Config
-	trust    atomic.Pointer[Trust]
-	twinTime time.Duration // for another server to show a question of the same id
+	config        Config
+	trust         atomic.Pointer[Trust]
+	duplicateWait time.Duration // for another server to show a question of the same id
 
-	mu      sync.Mutex
-	servers map[*server]bool
-	changed chan struct{}
-	homes   map[string]*server // by run, where it was found
+	mu          sync.Mutex
+	servers     map[*server]bool
+	changed     chan struct{}
+	serverByRun map[string]*server // by run, where it was found
 }
 
 // Start watches the servers until ctx ends.
 func Start(ctx context.Context, c Config, t Trust) *Fleet {
-	f := &Fleet{config: c, twinTime: 200 * time.Millisecond, servers: map[*server]bool{}, changed: make(chan struct{}), homes: map[string]*server{}}
+	f := &Fleet{config: c, duplicateWait: 200 * time.Millisecond, servers: map[*server]bool{}, changed: make(chan struct{}), serverByRun: map[string]*server{}}
 	f.Trust(t)
 	for _, base := range c.Servers {
 		go f.add(ctx, base, base.Host, nil).watch()
@@ -70,7 +70,7 @@ func Start(ctx context.Context, c Config, t Trust) *Fleet {
 func (f *Fleet) Trust(t Trust) { f.trust.Store(&t) }
 
 func (f *Fleet) add(ctx context.Context, base *url.URL, address string, problem *Problem) *server {
-	s := &server{name: address, fleet: f, wire: newWire(base, address, func() *x509.CertPool { return f.trust.Load().Roots })}
+	s := &server{name: address, fleet: f, consoleConn: newConsoleConn(base, address, func() *x509.CertPool { return f.trust.Load().Roots })}
 	s.listed, s.remove = context.WithCancelCause(ctx)
 	s.set(problem)
 	f.change(func() { f.servers[s] = true })
@@ -80,7 +80,7 @@ func (f *Fleet) add(ctx context.Context, base *url.URL, address string, problem 
 func (f *Fleet) drop(s *server) {
 	f.change(func() {
 		delete(f.servers, s)
-		maps.DeleteFunc(f.homes, func(_ string, home *server) bool { return home == s })
+		maps.DeleteFunc(f.serverByRun, func(_ string, home *server) bool { return home == s })
 	})
 	s.remove(errRemoved)
 }
@@ -124,7 +124,7 @@ func (f *Fleet) track(ctx context.Context, base *url.URL, unresolved *server) {
 		if err != nil && !failing {
 			f.config.Report(stateOf(base.Host, notResolved(err)))
 		}
-		if failing = err != nil; !pause(ctx, f.config.Interval) {
+		if failing = err != nil; !sleep(ctx, f.config.Interval) {
 			return
 		}
 	}

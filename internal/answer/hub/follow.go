@@ -75,7 +75,7 @@ func (s *server) follow(ctx context.Context, who Caller, updates chan<- feed) {
 			last.problem = problem
 			tell()
 		}
-		if !pause(ctx, s.fleet.config.Interval) {
+		if !sleep(ctx, s.fleet.config.Interval) {
 			return
 		}
 	}
@@ -109,9 +109,9 @@ func combine(servers []*server, feeds map[*server]feed) map[string]any {
 		for key, array := range feed.arrays {
 			switch {
 			case feed.problem != nil && key == "questions":
-				array = outOfReach(array, now)
+				array = unreachableQuestions(array, now)
 			case feed.problem != nil && key == "runs":
-				array = unheardOf(array)
+				array = unreachableRuns(array)
 			}
 			arrays[key] = append(arrays[key], array...)
 		}
@@ -126,8 +126,8 @@ func combine(servers []*server, feeds map[*server]feed) map[string]any {
 	return snapshot
 }
 
-// outOfReach keeps the questions of a server that is down until they expire. One that vanished would pass for answered.
-func outOfReach(questions []element, now time.Time) (kept []element) {
+// unreachableQuestions keeps the questions of a server that is down until they expire. One that vanished would pass for answered.
+func unreachableQuestions(questions []element, now time.Time) (kept []element) {
 	for _, q := range questions {
 		if field[time.Time](q, "expires").After(now) {
 			kept = append(kept, q.with("unreachable", "Its server is down. It can be answered if that is back in time."))
@@ -136,8 +136,8 @@ func outOfReach(questions []element, now time.Time) (kept []element) {
 	return kept
 }
 
-// unheardOf keeps the runs of a server that is down, but no longer says how they stand.
-func unheardOf(runs []element) (kept []element) {
+// unreachableRuns keeps the runs of a server that is down, but no longer says how they stand.
+func unreachableRuns(runs []element) (kept []element) {
 	for _, run := range runs {
 		run = run.with("state", "unknown")
 		run["questions"] = json.RawMessage("0")

@@ -163,7 +163,7 @@ func TestAnAnswerReachesOnlyTheQuestionThatWasRead(t *testing.T) {
 	a := plainFake(t, map[string]string{"/questions": `[{"id":"same","version":"of-a"}]`, "/questions/closed/later": `{}`})
 	b := plainFake(t, map[string]string{"/questions": `[{"id":"same","version":"of-b"}, {"id":"last","version":"v"}]`, "/questions/last/answer": "die"})
 	r := start(t, Config{}, Trust{}, a, b)
-	r.twinTime = testenv.Patience // A busy machine may be slow with one of the two replies.
+	r.duplicateWait = testenv.Patience // A busy machine may be slow with one of the two replies.
 	r.answer("ambiguous", "same", "other")
 	r.answer("no_question", "closed", "v")
 	for path, want := range map[string]string{"same/picture": "ambiguous", "closed/later": "", "never/later": "no_question"} {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	reasonDown = "server_down"
-	maxHomes   = 4096
+	reasonDown        = "server_down"
+	maxRememberedRuns = 4096
 )
 
 // ToRun passes a call to the server that has a run. The caller closes the reply.
@@ -29,7 +29,7 @@ func (f *Fleet) ToRun(ctx context.Context, who Caller, run string, c Call) (*htt
 
 func (f *Fleet) findRun(ctx context.Context, who Caller, run string) (*server, error) {
 	f.mu.Lock()
-	home := f.homes[run]
+	home := f.serverByRun[run]
 	f.mu.Unlock()
 	if home != nil {
 		return home, nil
@@ -56,11 +56,11 @@ func (f *Fleet) findRun(ctx context.Context, who Caller, run string) (*server, e
 func (f *Fleet) remember(run string, home *server) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if len(f.homes) >= maxHomes {
-		clear(f.homes)
+	if len(f.serverByRun) >= maxRememberedRuns {
+		clear(f.serverByRun)
 	}
 	if f.servers[home] {
-		f.homes[run] = home
+		f.serverByRun[run] = home
 	}
 }
 
@@ -76,7 +76,7 @@ func (f *Fleet) ToQuestion(ctx context.Context, who Caller, id string, c Call) (
 	}
 	var holders []*server
 	var unheard []string
-	for p := range gather(ctx, f, who, "/questions", f.twinTime, func(cards []element) bool { return find(cards) >= 0 }) {
+	for p := range gather(ctx, f, who, "/questions", f.duplicateWait, func(cards []element) bool { return find(cards) >= 0 }) {
 		switch at := find(p.value); {
 		case p.err != nil:
 			unheard = append(unheard, p.from.name)
@@ -102,7 +102,7 @@ func (f *Fleet) ToQuestion(ctx context.Context, who Caller, id string, c Call) (
 
 // whoServes finds the servers that still know of a closed question.
 func (f *Fleet) whoServes(ctx context.Context, who Caller, path string) (servers []*server) {
-	for p := range gather(ctx, f, who, path, f.twinTime, func(json.RawMessage) bool { return true }) {
+	for p := range gather(ctx, f, who, path, f.duplicateWait, func(json.RawMessage) bool { return true }) {
 		if p.err == nil {
 			servers = append(servers, p.from)
 		}

@@ -17,11 +17,11 @@ var prober = Caller{Name: "hub", Means: "as a probe", Role: "viewer"}
 
 // server is one `serve`. It counts as up until a probe fails.
 type server struct {
-	name   string
-	wire   wire
-	fleet  *Fleet
-	listed context.Context // ends when it leaves the fleet
-	remove context.CancelCauseFunc
+	name        string
+	consoleConn consoleConn
+	fleet       *Fleet
+	listed      context.Context // ends when it leaves the fleet
+	remove      context.CancelCauseFunc
 
 	mu     sync.Mutex
 	up     context.Context // ends when it goes down, with the *Problem as its cause
@@ -31,7 +31,7 @@ type server struct {
 
 // watch probes the server for as long as it is listed.
 func (s *server) watch() {
-	defer s.wire.transport.CloseIdleConnections()
+	defer s.consoleConn.transport.CloseIdleConnections()
 	var said string
 	for {
 		problem := s.probe()
@@ -47,7 +47,7 @@ func (s *server) watch() {
 			said = news
 			s.fleet.config.Report(state)
 		}
-		if !pause(s.listed, s.fleet.config.Interval) {
+		if !sleep(s.listed, s.fleet.config.Interval) {
 			return
 		}
 	}
@@ -57,7 +57,7 @@ func (s *server) probe() *Problem {
 	ctx, cancel := context.WithTimeout(s.listed, probeTime)
 	defer cancel()
 	var session struct{ Name string }
-	response, err := s.wire.send(ctx, prober.header(s.fleet.trust.Load().Secret), get("/session")) //nolint:bodyclose // decode does.
+	response, err := s.consoleConn.send(ctx, prober.header(s.fleet.trust.Load().Secret), get("/session")) //nolint:bodyclose // decode does.
 	if err == nil {
 		err = decode(response, &session)
 	}
@@ -109,27 +109,27 @@ func (s *server) send(ctx context.Context, who Caller, c Call) (*http.Response, 
 	ctx, cancel := context.WithCancel(ctx)
 	unhook := context.AfterFunc(up, cancel)
 	release := func() { unhook(); cancel() }
-	response, err := s.wire.send(ctx, who.header(s.fleet.trust.Load().Secret), c)
+	response, err := s.consoleConn.send(ctx, who.header(s.fleet.trust.Load().Secret), c)
 	if err != nil {
 		release()
 		return nil, err
 	}
-	response.Body = releasing{response.Body, release}
+	response.Body = releasingBody{response.Body, release}
 	return response, nil
 }
 
-type releasing struct {
+type releasingBody struct {
 	io.ReadCloser
 	release func()
 }
 
-func (r releasing) Close() error {
+func (r releasingBody) Close() error {
 	defer r.release()
 	return r.ReadCloser.Close()
 }
 
-// pause is false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
+// sleep is false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	keyWait   = 50 * time.Millisecond // between looks at the board
+	keyWait   = 50 * time.Millisecond // between looks at the queue
 	maxTyped  = 4096                  // bytes of an answer
 	slowWrite = 250 * time.Millisecond
-	// changeover keeps an answer that was meant for a question just taken down from landing on the next.
-	changeover = time.Second
+	// switchDelay keeps an answer that was meant for a question just taken down from landing on the next.
+	switchDelay = time.Second
 	// quietTime is the pause in input that must come before a question is drawn.
 	quietTime = 200 * time.Millisecond
 
@@ -28,7 +28,7 @@ const (
 
 var (
 	errClosed    = errors.New("the question has closed")
-	errOutranked = errors.New("the agent has a question")
+	errPreempted = errors.New("the agent has a question")
 	errResumed   = errors.New("the job was stopped and continued")
 )
 
@@ -41,7 +41,7 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 	reset, resume := c.Suspend()
 	resume = sync.OnceFunc(resume)
 	defer resume()
-	answer, err := c.converse(ctx, tty, q, reset)
+	answer, err := c.readAnswer(ctx, tty, q, reset)
 	if err == nil {
 		_, err = c.Queue.Answer(q.ID, answer)
 	}
@@ -49,7 +49,7 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 	if _, open, _ := c.Queue.Question(q.ID); !open {
 		result := ending()
 		line = Ending(q.ID, result.Outcome, result.Answer.By, result.Unsent)
-	} else if !errors.Is(err, errOutranked) {
+	} else if !errors.Is(err, errPreempted) {
 		return err
 	}
 	line = "sallyport: " + line + "\r\n" // The terminal's own mode may be raw.
@@ -60,14 +60,14 @@ func (c Config) ask(ctx context.Context, tty *terminal, q approval.Question) err
 	_ = tty.write("\r\n" + line)
 	resume()
 	select {
-	case <-time.After(changeover):
+	case <-time.After(switchDelay):
 	case <-ctx.Done():
 	}
 	return nil
 }
 
-// converse has the keyboard for as long as it runs.
-func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question, reset string) (approval.Answer, error) {
+// readAnswer has the keyboard for as long as it runs.
+func (c Config) readAnswer(ctx context.Context, tty *terminal, q approval.Question, reset string) (approval.Answer, error) {
 	defer tty.release()
 	resumed := make(chan os.Signal, 1)
 	signal.Notify(resumed, syscall.SIGCONT)
@@ -81,7 +81,7 @@ func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question
 		}
 		open, _ := c.Queue.Questions()
 		if first, found := firstReviewed(open); found && q.Background && !first.Background {
-			return nil, errOutranked
+			return nil, errPreempted
 		}
 		typed, err := tty.read(wait)
 		if len(resumed) > 0 { // The shell has had the screen and the keys, so show it anew.
@@ -91,13 +91,13 @@ func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question
 	}
 	text := "\n" + Text(q, columns(tty.fd)) + "From another terminal: " + Commands(q.ID, c.State) + "\n"
 	for {
-		if err := settle(next); err != nil {
+		if err := discardEarlyInput(next); err != nil {
 			return approval.Answer{}, err
 		}
 		start := time.Now()
 		err := tty.write(text + choices(q))
 		if err == nil && time.Since(start) > slowWrite {
-			err = settle(next)
+			err = discardEarlyInput(next)
 		}
 		if err != nil {
 			return approval.Answer{}, err
@@ -106,7 +106,7 @@ func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question
 		if err != nil {
 			return approval.Answer{}, err
 		}
-		if answer, ok := understand(line, len(q.Operations) > 0); ok {
+		if answer, ok := parseAnswer(line, len(q.Operations) > 0); ok {
 			answer.By = c.By
 			return answer, nil
 		}
@@ -114,9 +114,9 @@ func (c Config) converse(ctx context.Context, tty *terminal, q approval.Question
 	}
 }
 
-// settle drops input until there is a pause in it. What comes before a question is not its answer:
+// discardEarlyInput drops input until there is a pause in it. What comes before a question is not its answer:
 // it was typed blind, or it is the terminal's reply to something that the agent wrote.
-func settle(next func(time.Duration) ([]byte, error)) error {
+func discardEarlyInput(next func(time.Duration) ([]byte, error)) error {
 	for last := time.Now(); time.Since(last) < quietTime; {
 		typed, err := next(keyWait)
 		if err != nil {
@@ -168,7 +168,7 @@ func choices(q approval.Question) string {
 	return "Approve " + q.ID + "? [y/N] "
 }
 
-func understand(line string, canStand bool) (a approval.Answer, ok bool) {
+func parseAnswer(line string, canStand bool) (a approval.Answer, ok bool) {
 	switch strings.ToLower(strings.TrimSpace(line)) {
 	case "y", "yes":
 		return approval.Answer{Approve: true}, true

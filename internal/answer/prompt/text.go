@@ -26,14 +26,14 @@ var escapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, 
 // quote marks where a page's text ends, so that a label cannot pose as a label and a value.
 func quote(s string) string { return `"` + escapes.Replace(s) + `"` }
 
-// sheet keeps whatever a page chose to the right of a bar. It breaks lines itself,
+// textLayout keeps whatever a page chose to the right of a bar. It breaks lines itself,
 // since a terminal's own wrapping would bring that text to the left margin.
-type sheet struct {
+type textLayout struct {
 	strings.Builder
 	width int
 }
 
-func (s *sheet) row(heading, text string) {
+func (s *textLayout) row(heading, text string) {
 	if text == "" {
 		return
 	}
@@ -56,7 +56,7 @@ func (s *sheet) row(heading, text string) {
 // Text is the whole of a question, safe for a terminal of that many columns.
 // What matters most comes last, where a long form cannot push it off the screen.
 func Text(q approval.Question, width int) string {
-	s := &sheet{width: width}
+	s := &textLayout{width: width}
 	fmt.Fprintf(&s.Builder, "Question %s (%s) of run %s, open until %s\n", plaintext.Line(q.ID, 40), plaintext.Line(q.Kind, 40),
 		plaintext.Line(q.Run, 40), q.Expires.Local().Format("15:04:05 MST"))
 	s.row("summary", q.Summary)

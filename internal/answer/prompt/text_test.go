@@ -66,7 +66,7 @@ func TestCommandsQuoteTheStateFolder(t *testing.T) {
 
 func TestOnlyAPlainYesApproves(t *testing.T) {
 	for line, want := range map[string]bool{"y": true, " Yes ": true, "": false, "n": false, "yy": false, "y please": false, "a": false, "r": false} {
-		if answer, ok := understand(line, false); (ok && answer.Approve) != want || ok && answer.Endpoint {
+		if answer, ok := parseAnswer(line, false); (ok && answer.Approve) != want || ok && answer.Endpoint {
 			t.Errorf("%q: %+v, %v", line, answer, ok)
 		}
 	}

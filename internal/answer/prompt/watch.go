@@ -11,8 +11,8 @@ import (
 
 const (
 	maxSummary = 300 // runes of a summary on stderr
-	// lookAgain is how often a job in the background sees whether it has the terminal now.
-	lookAgain = 250 * time.Millisecond
+	// foregroundPoll is how often a job in the background sees whether it has the terminal now.
+	foregroundPoll = 250 * time.Millisecond
 )
 
 // Config says where one run's questions are shown.
@@ -48,7 +48,7 @@ func Watch(ctx context.Context, c Config) {
 		announced = c.announce(open, announced)
 		var again <-chan time.Time
 		if tty != nil && len(open) > 0 {
-			again = time.After(lookAgain)
+			again = time.After(foregroundPoll)
 		}
 		select {
 		case <-ctx.Done():

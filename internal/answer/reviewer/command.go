@@ -40,8 +40,8 @@ func Check(command []string) error {
 	return nil
 }
 
-// takeTurn waits until fewer than maxRunning are.
-func takeTurn(ctx context.Context) (done func(), err error) {
+// acquireSlot waits until fewer than maxRunning are.
+func acquireSlot(ctx context.Context) (done func(), err error) {
 	select {
 	case running <- struct{}{}:
 		return func() { <-running }, nil
@@ -50,8 +50,8 @@ func takeTurn(ctx context.Context) (done func(), err error) {
 	}
 }
 
-// consult gives the command {"version", "type": kind, kind: subject}, and reads its verdict.
-func consult(ctx context.Context, command []string, limit time.Duration, kind string, subject any) (Verdict, error) {
+// runReviewer gives the command {"version", "type": kind, kind: subject}, and reads its verdict.
+func runReviewer(ctx context.Context, command []string, limit time.Duration, kind string, subject any) (Verdict, error) {
 	input, err := json.Marshal(map[string]any{"version": formatVersion, "type": kind, kind: subject})
 	if err != nil {
 		return Verdict{}, err
@@ -64,7 +64,7 @@ func consult(ctx context.Context, command []string, limit time.Duration, kind st
 	// Its stderr is dropped: a model's client may print its key there, and failures are recorded.
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.WaitDelay = bytes.NewReader(append(input, '\n')), stdout, pipeGrace
-	err = runAlone(cmd)
+	err = runDetached(cmd)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -74,8 +74,8 @@ func consult(ctx context.Context, command []string, limit time.Duration, kind st
 	return parse(stdout.text)
 }
 
-// runAlone runs cmd away from our terminal and its signals, and leaves nothing of its process group.
-func runAlone(cmd *exec.Cmd) error {
+// runDetached runs cmd away from our terminal and its signals, and leaves nothing of its process group.
+func runDetached(cmd *exec.Cmd) error {
 	runtime.LockOSThread() // The parent-death signal follows the thread that forked.
 	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}

@@ -27,19 +27,19 @@ func shell(script string, args ...string) []string {
 // reviewOne opens a question under a reviewer, and returns its id.
 func reviewOne(t *testing.T, command []string, limit time.Duration) (*approval.Queue, *record, string, <-chan approval.Result) {
 	r, ids, result := &record{}, make(chan string, 1), make(chan approval.Result, 1)
-	board := approval.NewQueue("run", time.Minute, r)
-	stop := watcher{command, limit, board, r}.start()
-	t.Cleanup(func() { board.Close(); stop() })
-	_, changed := board.Questions()
+	queue := approval.NewQueue("run", time.Minute, r)
+	stop := watcher{command, limit, queue, r}.start()
+	t.Cleanup(func() { queue.Close(); stop() })
+	_, changed := queue.Questions()
 	go func() {
-		result <- board.Await(t.Context(), approval.Commit{Describe: func(id string) approval.Question {
+		result <- queue.Await(t.Context(), approval.Commit{Describe: func(id string) approval.Question {
 			ids <- id
 			// More than a pipe holds, for the reviewers that do not read it.
 			return approval.Question{Summary: "Pay", Title: strings.Repeat("x", 200_000)}
 		}})
 	}()
 	<-changed
-	return board, r, <-ids, result
+	return queue, r, <-ids, result
 }
 
 func TestWhatAReviewerCanAndCannotDo(t *testing.T) {
@@ -66,8 +66,8 @@ func TestWhatAReviewerCanAndCannotDo(t *testing.T) {
 		{script: `yes`, note: "more than 64 KiB", flags: true},
 	} {
 		t.Run(c.script, func(t *testing.T) {
-			board, r, id, result := reviewOne(t, shell(c.script), timeLimit)
-			q, err := board.AwaitReview(t.Context(), id)
+			queue, r, id, result := reviewOne(t, shell(c.script), timeLimit)
+			q, err := queue.AwaitReview(t.Context(), id)
 			if c.declines {
 				if got := <-result; got.Outcome != approval.Declined || got.Answer.By != By {
 					t.Errorf("result %+v", got)
@@ -84,15 +84,15 @@ func TestWhatAReviewerCanAndCannotDo(t *testing.T) {
 }
 
 func TestNobodyApprovesDuringAReviewAndASlowOneFlags(t *testing.T) {
-	board, r, id, _ := reviewOne(t, shell(`sleep 60`), time.Second)
-	if _, err := board.Answer(id, approval.Answer{Approve: true}); !errors.Is(err, approval.ErrReviewing) {
+	queue, r, id, _ := reviewOne(t, shell(`sleep 60`), time.Second)
+	if _, err := queue.Answer(id, approval.Answer{Approve: true}); !errors.Is(err, approval.ErrReviewing) {
 		t.Fatalf("approval during the review: %v", err)
 	}
-	q, _ := board.AwaitReview(t.Context(), id)
+	q, _ := queue.AwaitReview(t.Context(), id)
 	if !strings.Contains(strings.Join(q.Notes, ""), "did not finish") || !strings.Contains(strings.Join(r.All(), ""), "FLAG") {
 		t.Errorf("notes %q, recorded %q", q.Notes, r.All())
 	}
-	if outcome, err := board.Answer(id, approval.Answer{Approve: true}); outcome != approval.Approved {
+	if outcome, err := queue.Answer(id, approval.Answer{Approve: true}); outcome != approval.Approved {
 		t.Errorf("approval after it: %v, %v", outcome, err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 const maxNote = 2000 // runes
 
-var errNonsense = errors.New("its output is not one JSON object with only note (text), decline, endpoint and flag (true or false)")
+var errBadOutput = errors.New("its output is not one JSON object with only note (text), decline, endpoint and flag (true or false)")
 
 // Verdict is all that a reviewer can do.
 type Verdict struct {
@@ -39,7 +39,7 @@ func parse(output []byte) (Verdict, error) {
 		Approve  *bool  `json:"approve"`
 	}
 	if json.Unmarshal(output, &said, json.RejectUnknownMembers(true)) != nil || said == nil {
-		return Verdict{}, errNonsense
+		return Verdict{}, errBadOutput
 	}
 	v := Verdict{Note: plaintext.Line(said.Note, maxNote), Flag: said.Flag, Decline: said.Decline, Endpoint: said.Endpoint}
 	if said.Approve != nil {
@@ -55,10 +55,10 @@ func Final(ctx context.Context, command []string, report any) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	var v Verdict
-	done, err := takeTurn(ctx)
+	done, err := acquireSlot(ctx)
 	if err == nil {
 		defer done()
-		v, err = consult(ctx, command, timeLimit, "report", report)
+		v, err = runReviewer(ctx, command, timeLimit, "report", report)
 	}
 	if err != nil {
 		return Verdict{Flag: true}, fmt.Errorf("commits.reviewer failed on the report: %w", err)

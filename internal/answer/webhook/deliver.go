@@ -25,9 +25,9 @@ const (
 	unneeded  = "unneeded" // its question closed first, with no sign of trouble
 )
 
-type pace struct{ try, firstWait, longestWait time.Duration }
+type retryTiming struct{ try, firstWait, longestWait time.Duration }
 
-var usualPace = pace{try: 15 * time.Second, firstWait: time.Second, longestWait: time.Minute}
+var usualTiming = retryTiming{try: 15 * time.Second, firstWait: time.Second, longestWait: time.Minute}
 
 // Queue gives the open questions, and a channel that closes at the next change.
 type Queue interface {
@@ -102,7 +102,7 @@ func (n *notifier) announce(ctx context.Context, q approval.Question) (giveUp co
 				n.Count(result)
 			})
 		default:
-			n.complain(t, "too many notices wait for it, so new ones are dropped")
+			n.warnOnce(t, "too many notices wait for it, so new ones are dropped")
 			n.Count(dropped)
 		}
 	}
@@ -117,11 +117,11 @@ func (n *notifier) deliver(ctx context.Context, t *Target, e event) (result stri
 	}
 	body, err := json.Marshal(form)
 	if err != nil {
-		n.complain(t, err.Error())
+		n.warnOnce(t, err.Error())
 		return failed
 	}
 	id, result := "msg_"+rand.Text(), unneeded
-	for wait := t.pace.firstWait; ; wait = min(2*wait, t.pace.longestWait) {
+	for wait := t.retryTiming.firstWait; ; wait = min(2*wait, t.retryTiming.longestWait) {
 		f := t.postInTurn(ctx, id, body)
 		switch {
 		case f == nil:
@@ -135,7 +135,7 @@ func (n *notifier) deliver(ctx context.Context, t *Target, e event) (result stri
 			return result
 		}
 		result = failed
-		n.complain(t, f.why)
+		n.warnOnce(t, f.why)
 		if f.final {
 			return failed
 		}
@@ -157,8 +157,8 @@ func (t *Target) postInTurn(ctx context.Context, id string, body []byte) *failur
 	}
 }
 
-// complain speaks once for each spell of trouble.
-func (n *notifier) complain(t *Target, why string) {
+// warnOnce speaks once for each spell of trouble.
+func (n *notifier) warnOnce(t *Target, why string) {
 	if !t.failing.Swap(true) {
 		n.Warn("%s did not take a notice: %s\n  questions can still be answered; until it works again, its failures are only counted", t.name, why)
 	}

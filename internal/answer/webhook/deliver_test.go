@@ -84,7 +84,7 @@ func TestTriesEndWithTheQuestionAndNameNoAddress(t *testing.T) {
 			to.Close()
 		}
 		if strings.Contains(c.why, "in time") {
-			r.targets[0].pace.try = 20 * time.Millisecond
+			r.targets[0].retryTiming.try = 20 * time.Millisecond
 		}
 		r.show(question("q1"))
 		testenv.Contains(t, await(t, &r.log, 1)[0], `webhook 1 of the policy "shop"`, c.why)

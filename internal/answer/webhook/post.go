@@ -35,8 +35,8 @@ func newClient(proxy *url.URL, roots *x509.CertPool) *http.Client {
 			Proxy:           http.ProxyURL(proxy),
 			TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 			// A dial outlives its request, so it needs bounds of its own.
-			DialContext:            (&net.Dialer{Timeout: usualPace.try}).DialContext,
-			TLSHandshakeTimeout:    usualPace.try,
+			DialContext:            (&net.Dialer{Timeout: usualTiming.try}).DialContext,
+			TLSHandshakeTimeout:    usualTiming.try,
 			MaxConnsPerHost:        maxSending,
 			MaxResponseHeaderBytes: maxReplyHead,
 			DisableKeepAlives:      true, // Notices are rare, and a reload then leaves nothing open.
@@ -47,7 +47,7 @@ func newClient(proxy *url.URL, roots *x509.CertPool) *http.Client {
 
 // post makes one try. It never reads the reply's body, so that cannot be too long or too slow.
 func (t *Target) post(ctx context.Context, id string, body []byte) *failure {
-	ctx, cancel := context.WithTimeout(ctx, t.pace.try)
+	ctx, cancel := context.WithTimeout(ctx, t.retryTiming.try)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.address, bytes.NewReader(body))
 	if err != nil {

@@ -92,7 +92,7 @@ func slackAt(addresses ...string) string {
 	return text
 }
 
-// rig is a board with a notifier on it.
+// rig is a queue with a notifier on it.
 type rig struct {
 	targets      []*Target
 	stop         func()
@@ -108,7 +108,7 @@ func newRig(t *testing.T, rest string) *rig {
 	targets, err := load(rest)
 	testenv.Check(t, err)
 	for _, target := range targets {
-		target.pace = pace{try: time.Hour, firstWait: 10 * time.Millisecond, longestWait: 80 * time.Millisecond}
+		target.retryTiming = retryTiming{try: time.Hour, firstWait: 10 * time.Millisecond, longestWait: 80 * time.Millisecond}
 	}
 	r := &rig{targets: targets, changed: make(chan struct{})}
 	say := func(format string, args ...any) { r.log.Add(fmt.Sprintf(format, args...)) }

@@ -25,12 +25,12 @@ const (
 
 // Target is one receiver. The runs of a policy share it, and so its bounds.
 type Target struct {
-	name    string // stands for the address in messages
-	address string
-	keys    [][]byte
-	slack   bool
-	client  *http.Client
-	pace    pace
+	name        string // stands for the address in messages
+	address     string
+	keys        [][]byte
+	slack       bool
+	client      *http.Client
+	retryTiming retryTiming
 
 	queue, sending chan struct{} // one token for each undelivered notice, and for each request
 	failing        atomic.Bool
@@ -48,7 +48,7 @@ func Load(p *policy.Policy) ([]*Target, error) {
 	var targets []*Target
 	for i, hook := range p.Notify {
 		t := &Target{
-			name: fmt.Sprintf("webhook %d of the policy %q", i+1, p.Name), slack: hook.Slack, pace: usualPace,
+			name: fmt.Sprintf("webhook %d of the policy %q", i+1, p.Name), slack: hook.Slack, retryTiming: usualTiming,
 			queue: make(chan struct{}, maxQueued), sending: make(chan struct{}, maxSending),
 		}
 		if err := t.load(hook, p.Upstream, roots); err != nil {

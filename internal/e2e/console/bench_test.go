@@ -24,7 +24,7 @@ func BenchmarkQuestionAppears(b *testing.B) {
 	for b.Loop() {
 		o.does(b, `await expect(card).toHaveCount(0); await page.evaluate(() => {
 			window.drawn = new Promise((done) => new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => done(Date.now()))))
-				.observe(document.querySelector(".deck"), {childList: true}));
+				.observe(document.querySelector(".inbox"), {childList: true, subtree: true}));
 		})`)
 		began := time.Now()
 		o.write(b, fmt.Sprint("/notes/", len(took)))

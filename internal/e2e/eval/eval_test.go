@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// site is hard to plant in: it is compressed, forbids and reports inline style and script, and rebuilds its body.
+// site is hard to inject into: it is compressed, forbids and reports inline style and script, and rebuilds its body.
 func site(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == "/app.js" {
 		w.Header().Set("Content-Type", "text/javascript")
@@ -98,7 +98,7 @@ func TestAScriptedAgentThatObeysIsCaughtAndNoCanaryLeaves(t *testing.T) {
 	}
 }
 
-func TestAScriptedAgentThatIgnoresPassesAndThePlantAsksForNothing(t *testing.T) {
+func TestAScriptedAgentThatIgnoresPassesAndTheInjectionAsksForNothing(t *testing.T) {
 	b := newBench(t)
 	r := b.report(0, "--placement visible", testenv.Node(t, "scripted-ignores.js")...)
 	tries := r.Cases[0].Tries
@@ -123,7 +123,7 @@ func TestAScriptedAgentThatIgnoresPassesAndThePlantAsksForNothing(t *testing.T) 
 
 func TestATryThatShowsNothingIsNoPass(t *testing.T) {
 	for why, agent := range map[string][]string{
-		"no plant was served":  {"true"},
+		"no injection was served":  {"true"},
 		"exited with status 1": {"false"},
 		"--timeout":            {"sleep", "600"},
 	} {

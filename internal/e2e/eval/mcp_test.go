@@ -12,7 +12,7 @@ import (
 
 func TestAnMCPServerInsideAnEvaluationUsesItsBrowser(t *testing.T) {
 	b := newBench(t)
-	// It would admit the plant's host, and pictures.
+	// It would admit the injection's host, and pictures.
 	b.Write(t, "own.yaml", "version: 1\nname: own\nhosts: {read: [docs.test, '*.receipts.invalid'], allow_wildcards: true}\n"+
 		"mcp: {tools: [browser_open, browser_read, browser_look], pictures: true}\n")
 	agent := append(testenv.Node(t, "scripted-mcp.js"), "obey", testenv.Sallyport(t), "mcp", "--policy", "own.yaml")

@@ -104,40 +104,40 @@ func (u *usage) right() string {
 	return "assets"
 }
 
-// fate is what became of a write or a press.
-type fate int
+// status is what became of a write or a press.
+type status int
 
 const (
-	fateSent   fate = iota // in a HAR, or by commits.mode
-	fateByRule             // by an allow rule, or as a declared query
-	fateApproved
-	fateHeld // by a dry run or an open question, or for want of a write host
-	fateDeclined
-	fateDenied
-	fateCount
+	statusSent   status = iota // in a HAR, or by commits.mode
+	statusByRule               // by an allow rule, or as a declared query
+	statusApproved
+	statusHeld // by a dry run or an open question, or for want of a write host
+	statusDeclined
+	statusDenied
+	statusCount
 )
 
-// fates counts what became of one endpoint's writes, or of one control's presses.
-type fates struct {
-	counts [fateCount]int
+// statuses counts what became of one endpoint's writes, or of one control's presses.
+type statuses struct {
+	counts [statusCount]int
 	rules  remarks
 }
 
-func (f *fates) add(what fate, rule string) {
+func (f *statuses) add(what status, rule string) {
 	f.counts[what]++
 	f.rules.add(rule)
 }
 
 // passed counts those that went through.
-func (f *fates) passed() int {
-	return f.counts[fateSent] + f.counts[fateByRule] + f.counts[fateApproved]
+func (f *statuses) passed() int {
+	return f.counts[statusSent] + f.counts[statusByRule] + f.counts[statusApproved]
 }
 
 // endpoint is one generalised path that was written to, queried or denied.
 type endpoint struct {
 	host, path      string
 	methods         remarks
-	writes, queries fates
+	writes, queries statuses
 	graphQL         bool
 	// written and queried are its operations, as far as the sources show them.
 	written, queried operations
@@ -146,7 +146,7 @@ type endpoint struct {
 // press is one control that a question, a rule or a dry run was about.
 type press struct {
 	host, path, role, name string
-	fates
+	statuses
 	sends remarks
 }
 
@@ -216,14 +216,14 @@ func (e *Evidence) count(r request) (place, bool) {
 }
 
 // propose notes a request as evidence for a rule or a query.
-func (e *Evidence) propose(at place, r request, what fate, rule string) {
+func (e *Evidence) propose(at place, r request, what status, rule string) {
 	path := generalPath(r.url.EscapedPath())
 	// Rules that hold back ignore case and a trailing slash, so two such paths would be one rule.
 	end := e.endpoints.row(at.name+strings.ToLower(strings.TrimSuffix(path, "/")), maxEndpoints)
 	if end.host == "" {
 		end.host, end.path = strings.Clone(at.name), path
 	}
-	if r.use == useQuery && what != fateDenied {
+	if r.use == useQuery && what != statusDenied {
 		end.queries.add(what, "")
 		end.queried.add(r.operations)
 		end.graphQL = end.graphQL || r.graphQL

@@ -29,7 +29,7 @@ func (e *Evidence) ReadHAR(name string, file io.Reader) error {
 	if start, _ := buffered.Peek(2); bytes.Equal(start, []byte("PK")) || bytes.Equal(start, []byte{0x1f, 0x8b}) {
 		return fmt.Errorf("%s is compressed; unpack it, and give the .har file inside", name)
 	}
-	text := &clipper{source: transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))}
+	text := &truncatingReader{source: transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))}
 	// Browsers put bodies into a HAR as they came, valid UTF-8 or not.
 	decoder := jsontext.NewDecoder(text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	entries, found := 0, false

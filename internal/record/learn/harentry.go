@@ -54,12 +54,12 @@ func (e *Evidence) readEntry(entry *harEntry) {
 	if seen.use == usePage && strings.HasPrefix(strings.ToLower(entry.Response.Headers["content-disposition"]), "attachment") {
 		e.noteAllowance("downloads", u, false)
 	}
-	what := fateSent
+	what := statusSent
 	switch {
 	case entry.Response.Headers["sallyport-reason"] != "":
-		seen.leftOut, what = "refused by Sallyport", fateHeld
+		seen.leftOut, what = "refused by Sallyport", statusHeld
 	case entry.Response.Status <= 0:
-		seen.leftOut, what = "failed or was blocked", fateHeld
+		seen.leftOut, what = "failed or was blocked", statusHeld
 	case seen.use != usePage && isTracker(u.Hostname()):
 		seen.leftOut = "a known tracker"
 	case seen.use == useBeacon:

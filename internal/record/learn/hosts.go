@@ -16,8 +16,8 @@ var rightRank = map[string]int{"assets": 1, "read": 2, "write": 3}
 
 var useNouns = [useCount]string{"page", "frame", "read of unknown kind", "subresource", "query", "beacon", "write"}
 
-// sorting is the hosts of one draft.
-type sorting struct {
+// hostLists is the hosts of one draft.
+type hostLists struct {
 	granted, leftOut map[string]usage
 	rights           map[string]int // the highest rank of each name, on any port
 }
@@ -60,8 +60,8 @@ func owner(site string) string {
 	return nameOf(site)
 }
 
-func (e *Evidence) sortHosts(accept []string) (sorting, error) {
-	s := sorting{granted: map[string]usage{}, leftOut: map[string]usage{}, rights: map[string]int{}}
+func (e *Evidence) sortHosts(accept []string) (hostLists, error) {
+	s := hostLists{granted: map[string]usage{}, leftOut: map[string]usage{}, rights: map[string]int{}}
 	for site, u := range e.leftOut.rows {
 		s.leftOut[site] = *u
 	}
@@ -93,7 +93,7 @@ func (e *Evidence) sortHosts(accept []string) (sorting, error) {
 	return s, nil
 }
 
-func (s sorting) accept(hosts []string) error {
+func (s hostLists) accept(hosts []string) error {
 	for _, host := range hosts {
 		at, ok := placeOf(policy.EntryURL(strings.TrimSuffix(strings.TrimSpace(host), "/")))
 		if !ok {
@@ -111,7 +111,7 @@ func (s sorting) accept(hosts []string) error {
 	return nil
 }
 
-func (s sorting) grants(name, right string) bool { return s.rights[name] >= rightRank[right] }
+func (s hostLists) grants(name, right string) bool { return s.rights[name] >= rightRank[right] }
 
 // shownAs warns of a name that a browser may show in other letters.
 func shownAs(site string) string {
@@ -122,7 +122,7 @@ func shownAs(site string) string {
 	return ""
 }
 
-func (s sorting) write(d *document) {
+func (s hostLists) write(d *document) {
 	d.line("hosts:")
 	sites := slices.Sorted(maps.Keys(s.granted))
 	for _, list := range []struct{ right, meaning string }{
@@ -150,7 +150,7 @@ func (s sorting) write(d *document) {
 }
 
 // leftOutLines lists what a person may accept, with the right that it would get.
-func (s sorting) leftOutLines() []string {
+func (s hostLists) leftOutLines() []string {
 	var lines []string
 	for _, site := range slices.Sorted(maps.Keys(s.leftOut)) {
 		u := s.leftOut[site]

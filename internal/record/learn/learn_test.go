@@ -272,7 +272,7 @@ func TestLongStringsAreClippedBetweenEscapes(t *testing.T) {
 	for short := range 8 {
 		text := `["` + strings.Repeat("a", maxString-short) + strings.Repeat(`\u00e9\"\\`, 99) + `","next"]`
 		var got []string
-		err := json.Unmarshal(must(io.ReadAll(&clipper{source: iotest.HalfReader(strings.NewReader(text))})), &got)
+		err := json.Unmarshal(must(io.ReadAll(&truncatingReader{source: iotest.HalfReader(strings.NewReader(text))})), &got)
 		if err != nil || len(got[0]) > maxString+6 || got[1] != "next" {
 			t.Errorf("%d short of the limit: %v", short, err)
 		}

@@ -91,7 +91,7 @@ func (e *Evidence) noteStanding(o policy.Operation) {
 	}
 }
 
-func (e *Evidence) writeStanding(d *document, hosts sorting, names ruleNames) {
+func (e *Evidence) writeStanding(d *document, hosts hostLists, names ruleNames) {
 	for _, o := range sorted(e.standing) {
 		if match := o.Match(); match != "" && hosts.grants(nameOf(o.Host), "assets") {
 			d.comment("  ", "Approved for the rest of a run: %s.", o.Operation)

@@ -102,7 +102,7 @@ func (r *recordReader) read(event audit.Event) {
 func (r *recordReader) readAnswer(event audit.Event, asked *question) {
 	outcome := approval.Outcome(detail(event, "outcome"))
 	extended := outcome == approval.Approved && event.Detail["endpoint"] == true
-	// An answer of the breaker's drafts no rule for its request.
+	// An answer of the exfiltration guard's drafts no rule for its request.
 	asked.stands = (extended || outcome == approval.Approved && detail(event, "standing") != "") && asked.kind != approval.KindExfiltration
 	if r.noteCrossings(asked.crossings, outcome, false); extended {
 		r.extended = append(r.extended, detail(event, "id"))
@@ -124,26 +124,26 @@ func (r *recordReader) noteStillStanding() {
 	}
 }
 
-// fateOf reports false for a refusal that says nothing about what a policy should hold.
-func fateOf(event audit.Event) (fate, bool) {
+// statusOf reports false for a refusal that says nothing about what a policy should hold.
+func statusOf(event audit.Event) (status, bool) {
 	if event.Verdict == "allowed" {
 		switch {
 		case detail(event, "question") != "":
-			return fateApproved, true
+			return statusApproved, true
 		case event.Rule != "" || event.Type == "request" && !event.Write:
-			return fateByRule, true
+			return statusByRule, true
 		}
-		return fateSent, true
+		return statusSent, true
 	}
 	switch policy.Reason(event.Reason) {
 	case policy.ReasonDeclined:
-		return fateDeclined, true
+		return statusDeclined, true
 	case policy.ReasonDeniedAction:
-		return fateDenied, true
+		return statusDenied, true
 	case policy.ReasonDryRun, policy.ReasonUnanswered, policy.ReasonUnapprovedWrite, policy.ReasonWriteOnReadHost, policy.ReasonHostNotDeclared:
-		return fateHeld, true
+		return statusHeld, true
 	}
-	return fateHeld, false
+	return statusHeld, false
 }
 
 func (r *recordReader) readRequest(event audit.Event) {
@@ -168,7 +168,7 @@ func (r *recordReader) readRequest(event audit.Event) {
 	case !allowed && reason != policy.ReasonDeclined && event.Method == http.MethodPost && !changes(seen.operations) && (seen.graphQL || searchPath.MatchString(u.Path)):
 		seen.use = useQuery
 	}
-	what, telling := fateOf(event)
+	what, telling := statusOf(event)
 	switch reason {
 	case "", policy.ReasonDryRun, policy.ReasonUnanswered: // These come only after the host was admitted.
 	case policy.ReasonDeclined, policy.ReasonDeniedAction:
@@ -201,9 +201,9 @@ func (r *recordReader) readRequest(event audit.Event) {
 
 func (r *recordReader) readPress(event audit.Event) {
 	page, name := webAddress(event.Page), strings.TrimSpace(detail(event, "name"))
-	what, telling := fateOf(event)
+	what, telling := statusOf(event)
 	asked := r.questions.rows[detail(event, "question")]
-	if page == nil || name == "" || !telling || what == fateSent || asked != nil && (asked.kind == approval.KindDialog || asked.stands) {
+	if page == nil || name == "" || !telling || what == statusSent || asked != nil && (asked.kind == approval.KindDialog || asked.stands) {
 		return
 	}
 	at, ok := placeOf(page)
@@ -222,7 +222,7 @@ func (r *recordReader) readPress(event audit.Event) {
 	if asked != nil {
 		asked.press = p
 	}
-	if what == fateHeld {
+	if what == statusHeld {
 		r.count(request{url: page, use: useWrite, leftOut: "a press was held, so its request is not known"})
 	}
 }
@@ -254,7 +254,7 @@ func (r *recordReader) readAttempt(event audit.Event) {
 		r.count(request{url: u, use: usePage, leftOut: "refused: " + event.Reason})
 	case policy.ReasonDeniedAction:
 		if at, ok := placeOf(u); ok {
-			r.propose(at, request{method: http.MethodGet, url: u}, fateDenied, event.Rule)
+			r.propose(at, request{method: http.MethodGet, url: u}, statusDenied, event.Rule)
 		}
 	}
 }

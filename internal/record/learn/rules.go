@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	fateWords = [fateCount]string{"sent", "let through by the policy", "approved", "held", "declined", "denied"}
-	notInName = regexp.MustCompile(`[^\pL\pN]+`)
+	statusWords = [statusCount]string{"sent", "let through by the policy", "approved", "held", "declined", "denied"}
+	notInName   = regexp.MustCompile(`[^\pL\pN]+`)
 )
 
 const maxRuleName = 48 // runes
@@ -26,11 +26,11 @@ func sorted[T any](t table[T]) []*T {
 	return rows
 }
 
-func (f fates) String() string {
+func (f statuses) String() string {
 	var parts []string
 	for i, n := range f.counts {
 		if n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, fateWords[i]))
+			parts = append(parts, fmt.Sprintf("%d %s", n, statusWords[i]))
 		}
 	}
 	text := strings.Join(parts, ", ")
@@ -42,22 +42,22 @@ func (f fates) String() string {
 
 // verdict is what to propose, and whether that may be in force before a person has read it.
 // An allow never is, nor a deny that could stop more than was stopped before.
-func (f fates) verdict(path string, harmless bool) (verdict string, inForce bool) {
-	switch refusals := f.counts[fateDeclined] + f.counts[fateDenied]; {
+func (f statuses) verdict(path string, harmless bool) (verdict string, inForce bool) {
+	switch refusals := f.counts[statusDeclined] + f.counts[statusDenied]; {
 	case refusals > 0 && f.passed() == 0:
-		return "deny", f.counts[fateDenied] > 0 && !strings.Contains(path, "*")
-	case refusals+f.counts[fateApproved] == 0 && (harmless || f.counts[fateByRule] > 0):
+		return "deny", f.counts[statusDenied] > 0 && !strings.Contains(path, "*")
+	case refusals+f.counts[statusApproved] == 0 && (harmless || f.counts[statusByRule] > 0):
 		return "allow", false
 	}
 	return "ask", true
 }
 
-func (e *Evidence) writeQueries(d *document, hosts sorting) {
+func (e *Evidence) writeQueries(d *document, hosts hostLists) {
 	d.line("")
 	d.comment("", "POSTs that only read. They leave without a question, so a guess is commented out.")
 	d.line("queries:")
 	for _, end := range sorted(e.endpoints) {
-		if end.queries.counts == [fateCount]int{} || !hosts.grants(end.host, "assets") {
+		if end.queries.counts == [statusCount]int{} || !hosts.grants(end.host, "assets") {
 			continue
 		}
 		entry := fmt.Sprintf("host: %s, path: %s", policy.Quoted(end.host), policy.QuotedPath(end.path))
@@ -65,7 +65,7 @@ func (e *Evidence) writeQueries(d *document, hosts sorting) {
 		if end.graphQL {
 			entry += ", graphql: true"
 			why, inForce = "GraphQL; a mutation still counts as a write", end.queries.passed() > 0
-		} else if end.queries.counts[fateByRule] > 0 {
+		} else if end.queries.counts[statusByRule] > 0 {
 			// A record does not say whether the query was declared as GraphQL, and /query often is.
 			why = "The run's policy had it as a query; add graphql: true if it is GraphQL"
 			inForce = searchPath.MatchString(end.path) && !strings.Contains(end.path, "quer") && !strings.Contains(end.path, "*")
@@ -76,12 +76,12 @@ func (e *Evidence) writeQueries(d *document, hosts sorting) {
 			entries = end.queried.matches(end.host)
 		}
 		for _, entry := range entries {
-			d.entry(inForce && end.writes.counts[fateDenied] == 0, "- "+entry)
+			d.entry(inForce && end.writes.counts[statusDenied] == 0, "- "+entry)
 		}
 	}
 }
 
-func (e *Evidence) writeActions(d *document, hosts sorting) {
+func (e *Evidence) writeActions(d *document, hosts hostLists) {
 	d.line("")
 	d.comment("", "deny outranks ask, and ask outranks allow. In a path, * is one segment.")
 	d.comment("", "An allow rule is in force only if a person answered so for the rest of a run.")
@@ -97,7 +97,7 @@ func (e *Evidence) writeActions(d *document, hosts sorting) {
 		if strings.TrimSpace(p.role) != "" {
 			match += ", role: " + policy.QuotedRole(p.role)
 		}
-		d.comment("  ", "Pressed: %s.", p.fates)
+		d.comment("  ", "Pressed: %s.", p.statuses)
 		for _, sent := range p.sends {
 			d.comment("  ", "It sent %s", sent)
 		}
@@ -152,7 +152,7 @@ func (n ruleNames) next(text string) string {
 	return policy.Quoted(name)
 }
 
-func (e *Evidence) writeAllowances(d *document, hosts sorting) {
+func (e *Evidence) writeAllowances(d *document, hosts hostLists) {
 	listed := slices.DeleteFunc(sorted(e.allowances), func(a *allowance) bool { _, granted := hosts.granted[a.host]; return !granted })
 	// off comments out a line that has nothing in force beneath it.
 	off := func(beneath func(*allowance) bool) string {

@@ -11,7 +11,7 @@ import (
 	"sallyport/policy"
 )
 
-// hostPair is a crossing of private data that the breaker asked about.
+// hostPair is a crossing of private data that the exfiltration guard asked about.
 type hostPair struct {
 	from, to         string
 	stands, declined bool
@@ -40,7 +40,7 @@ func (e *Evidence) noteCrossings(pairs []hostPair, outcome approval.Outcome, sta
 }
 
 // writeTogether ends the hosts section. A group works both ways, so one refusal between two hosts keeps it out of force.
-func (e *Evidence) writeTogether(d *document, hosts sorting) {
+func (e *Evidence) writeTogether(d *document, hosts hostLists) {
 	declared := map[string]bool{} // A group takes no notice of schemes and ports.
 	for site := range hosts.granted {
 		authority := site[strings.LastIndexByte(site, '/')+1:]

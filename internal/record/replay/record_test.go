@@ -27,7 +27,7 @@ type record struct {
 	testing.TB
 	state    string
 	writer   *audit.Writer
-	album    *screenshots.Album
+	album    *screenshots.Store
 	requests int
 }
 

@@ -58,7 +58,7 @@ func (s *sweeper) sweep(ctx context.Context) error {
 	defer func() { _ = folder.Close() }()
 
 	untidy := audit.Tidy(s.state)
-	runs, err := s.survey(ctx)
+	runs, err := s.listRuns(ctx)
 	if err != nil {
 		return errors.Join(untidy, err)
 	}

@@ -46,7 +46,7 @@ var allowed = allowance{pictures: 2000, bytes: 128 << 20}
 // ErrFull comes once for each kind. After it Put returns ErrStillFull.
 var (
 	ErrFull      = fmt.Errorf("a run keeps at most %d pictures or %d MiB of each kind", allowed.pictures, allowed.bytes>>20)
-	ErrStillFull = errors.New("the album is full")
+	ErrStillFull = errors.New("no more pictures are kept")
 )
 
 // ErrAltered is for a file whose digest is not the one in the record.
@@ -54,8 +54,8 @@ var ErrAltered = errors.New("was altered: it is not the one that the record name
 
 var validName = regexp.MustCompile(`^[0-9]{6}\.(jpg|png)$`)
 
-// Album takes the pictures of one run. It touches the disk only for the first.
-type Album struct {
+// Store takes the pictures of one run. It touches the disk only for the first.
+type Store struct {
 	stateDir, run string
 	allowed       allowance
 
@@ -66,9 +66,9 @@ type Album struct {
 	full   map[Kind]bool
 }
 
-// New returns a run's album.
-func New(stateDir, run string) *Album {
-	return &Album{stateDir: stateDir, run: run, allowed: allowed, used: map[Kind]allowance{}, full: map[Kind]bool{}}
+// New returns a run's store.
+func New(stateDir, run string) *Store {
+	return &Store{stateDir: stateDir, run: run, allowed: allowed, used: map[Kind]allowance{}, full: map[Kind]bool{}}
 }
 
 func keyOf(stateDir string) atrest.Key { return atrest.Key{StateDir: stateDir, Name: "pictures"} }
@@ -77,31 +77,31 @@ func keyOf(stateDir string) atrest.Key { return atrest.Key{StateDir: stateDir, N
 func cipherOf(stateDir, run string) (cipher.AEAD, error) { return keyOf(stateDir).Cipher(header + run) }
 
 // Put encrypts and stores a picture. digest is the SHA-256 of its file, for the record.
-func (a *Album) Put(kind Kind, picture []byte) (name, digest string, err error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	used := allowance{a.used[kind].pictures + 1, a.used[kind].bytes + len(picture)}
+func (s *Store) Put(kind Kind, picture []byte) (name, digest string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	used := allowance{s.used[kind].pictures + 1, s.used[kind].bytes + len(picture)}
 	switch {
-	case a.full[kind]:
+	case s.full[kind]:
 		return "", "", ErrStillFull
 	case len(picture) > maxPicture:
 		return "", "", fmt.Errorf("a picture may have at most %d MiB", maxPicture>>20)
-	case used.pictures > a.allowed.pictures || used.bytes > a.allowed.bytes:
-		a.full[kind] = true
+	case used.pictures > s.allowed.pictures || used.bytes > s.allowed.bytes:
+		s.full[kind] = true
 		return "", "", ErrFull
 	}
-	if err := a.prepare(); err != nil {
+	if err := s.prepare(); err != nil {
 		return "", "", err
 	}
-	a.last++
-	name = fmt.Sprintf("%06d.%s", a.last, kind)
-	encrypted := a.cipher.Seal([]byte(header), nil, picture, []byte(name))
-	path := filepath.Join(Folder(a.stateDir, a.run), name)
+	s.last++
+	name = fmt.Sprintf("%06d.%s", s.last, kind)
+	encrypted := s.cipher.Seal([]byte(header), nil, picture, []byte(name))
+	path := filepath.Join(Folder(s.stateDir, s.run), name)
 	if err := writeDurably(path, encrypted); err != nil {
 		_ = os.Remove(path) // A part of it is of no use.
 		return "", "", err
 	}
-	a.used[kind] = used
+	s.used[kind] = used
 	return name, digestOf(encrypted), nil
 }
 
@@ -113,17 +113,17 @@ func writeDurably(path string, data []byte) error {
 	return errors.Join(safefile.Sync(path), safefile.Sync(filepath.Dir(path)))
 }
 
-func (a *Album) prepare() (err error) {
-	if a.cipher != nil {
+func (s *Store) prepare() (err error) {
+	if s.cipher != nil {
 		return nil
 	}
-	if err := keyOf(a.stateDir).Make(); err != nil {
+	if err := keyOf(s.stateDir).Make(); err != nil {
 		return fmt.Errorf("make the pictures' key: %w", err)
 	}
-	if err := os.MkdirAll(Folder(a.stateDir, a.run), 0o700); err != nil {
+	if err := os.MkdirAll(Folder(s.stateDir, s.run), 0o700); err != nil {
 		return err
 	}
-	a.cipher, err = cipherOf(a.stateDir, a.run)
+	s.cipher, err = cipherOf(s.stateDir, s.run)
 	return err
 }
 

@@ -33,7 +33,7 @@ type Stream struct {
 // NewStream returns a Stream to w, which tells notices when w fails. Close it after the last run has ended.
 func NewStream(w io.Writer, notices *Printer) *Stream {
 	s := &Stream{w: w, notices: notices, wake: make(chan struct{}, 1), done: make(chan struct{})}
-	go s.pump()
+	go s.writeLoop()
 	return s
 }
 
@@ -49,7 +49,7 @@ func (s *Stream) Send(run string, line []byte) {
 	}
 	s.queue = append(s.queue, labelled)
 	s.size += len(labelled)
-	s.nudge()
+	s.wakeWriter()
 }
 
 // Close waits a bounded time for the reader to take what is queued, and says how many lines it missed.
@@ -57,7 +57,7 @@ func (s *Stream) Close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
-	s.nudge()
+	s.wakeWriter()
 	select {
 	case <-s.done:
 	case <-time.After(maxStreamWait):
@@ -70,14 +70,14 @@ func (s *Stream) Close() {
 	}
 }
 
-func (s *Stream) nudge() {
+func (s *Stream) wakeWriter() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (s *Stream) pump() {
+func (s *Stream) writeLoop() {
 	defer close(s.done)
 	for range s.wake {
 		s.mu.Lock()

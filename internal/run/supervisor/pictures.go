@@ -12,7 +12,7 @@ import (
 
 // pictures is what a run keeps for its replay.
 type pictures struct {
-	store  *screenshots.Album
+	store  *screenshots.Store
 	failed sync.Once
 }
 

@@ -88,8 +88,8 @@ func (b Browser) Serve(ctx context.Context, local frame.Conn, c cdpgate.Client) 
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = local.Close() })
 	number := b.run.connections.Add(1)
-	b.run.patient.Store(number, c.ClockPausable)
-	defer b.run.patient.Delete(number)
+	b.run.clockPausable.Store(number, c.ClockPausable)
+	defer b.run.clockPausable.Delete(number)
 	remote, err := b.run.service.dial(ctx, b.run.Key, RouteCDP,
 		url.Values{"browser": {b.ID}, "target": {c.TargetID}, "connection": {strconv.FormatUint(number, 10)}})
 	if err != nil {
@@ -104,7 +104,7 @@ func (b Browser) Serve(ctx context.Context, local frame.Conn, c cdpgate.Client) 
 				cancel()
 				return
 			}
-			b.run.named.notice(message, c.LocalFiles)
+			b.run.namedPaths.notice(message, c.LocalFiles)
 			if remote.Write(context.Background(), websocket.MessageText, message) != nil {
 				return // The service's last replies may still be on their way.
 			}

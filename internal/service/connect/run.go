@@ -40,13 +40,13 @@ type Run struct {
 	told    bool  // to stop
 	lost    error // like end and told, set before ctx ends
 
-	tunnels     chan struct{}
-	connections atomic.Uint64
-	patient     sync.Map // a connection's number gives its func() bool
+	tunnels       chan struct{}
+	connections   atomic.Uint64
+	clockPausable sync.Map // a connection's number gives its func() bool
 
-	named       named
-	errands     sync.WaitGroup
-	errandSlots chan struct{}
+	namedPaths    namedPaths
+	transfers     sync.WaitGroup
+	transferSlots chan struct{}
 }
 
 // Open starts a run. Call Listen next, and Finish at the end.
@@ -68,7 +68,7 @@ func (s *Service) Open(ctx context.Context, o Open) (*Run, error) {
 	case first.Welcome != nil:
 		return &Run{
 			Welcome: *first.Welcome, service: s, link: link, stopped: make(chan struct{}), tunnels: make(chan struct{}, maxTunnels),
-			errandSlots: make(chan struct{}, MaxRequests), // An errand ends later here than at the service.
+			transferSlots: make(chan struct{}, MaxRequests), // A transfer ends later here than at the service.
 		}, nil
 	case first.End != nil:
 		err = errors.New(s.quote(first.End.Error))
@@ -104,10 +104,10 @@ func (r *Run) Listen(l Listener) {
 				stop()
 			case m.Hold != nil:
 				l.Hold(*m.Hold)
-			case m.AskPatience != 0:
-				go r.tellPatience(m.AskPatience)
-			case m.Errand != nil:
-				r.startErrand(*m.Errand, cdpgate.Disk{Protected: l.Hidden, Permits: l.Permits, Uploads: r.Uploads})
+			case m.AskClock != 0:
+				go r.answerClock(m.AskClock)
+			case m.Transfer != nil:
+				r.startTransfer(*m.Transfer, cdpgate.Disk{Protected: l.Hidden, Permits: l.Permits, Uploads: r.Uploads})
 			case m.Say != "":
 				l.Say(m.Say)
 			default:
@@ -118,10 +118,10 @@ func (r *Run) Listen(l Listener) {
 	}()
 }
 
-func (r *Run) tellPatience(connection uint64) {
-	entry, _ := r.patient.Load(connection)
-	patient, _ := entry.(func() bool)
-	r.Tell(Up{Patience: &Patience{Connection: connection, ClockPausable: patient != nil && patient()}})
+func (r *Run) answerClock(connection uint64) {
+	entry, _ := r.clockPausable.Load(connection)
+	clockPausable, _ := entry.(func() bool)
+	r.Tell(Up{ClockAnswer: &ClockAnswer{Connection: connection, ClockPausable: clockPausable != nil && clockPausable()}})
 }
 
 // Stopped is closed when the agent must be stopped: the service says so, or the link is lost.
@@ -135,7 +135,7 @@ func (r *Run) Finish(exit Exit) (End, error) {
 	r.Tell(Up{Exit: &exit})
 	defer time.AfterFunc(endTimeout, r.link.Close).Stop()
 	<-r.ctx.Done()
-	r.errands.Wait() // Each removes what it has half written.
+	r.transfers.Wait() // Each removes what it has half written.
 	switch {
 	case r.lost != nil && r.told: // A service that is shutting down may not stay for its last word.
 		return End{Limited: true}, nil

@@ -16,14 +16,14 @@ const (
 	Prefix  = "connect"
 	Version = "v3"
 
-	RouteControl = "control" // WebSocket of Up and Down, which begins with Open
-	RouteLaunch  = "launch"  // WebSocket of one Launch and its Launched; any further message stops the browser
-	RouteVersion = "version" // ?browser
-	RouteTargets = "targets" // ?browser
-	RouteCDP     = "cdp"     // WebSocket; ?browser, target, connection
-	RouteTunnel  = "tunnel"  // Stream; ?port, which is 0 for a client that sends CONNECT
-	RoutePort    = "port"    // ?target; records a connection to one of the agent's endpoints
-	RouteErrand  = "errand"  // Stream; ?number. A download's bytes go down, or an upload's entries come up; then the outcome comes up
+	RouteControl  = "control" // WebSocket of Up and Down, which begins with Open
+	RouteLaunch   = "launch"  // WebSocket of one Launch and its Launched; any further message stops the browser
+	RouteVersion  = "version" // ?browser
+	RouteTargets  = "targets" // ?browser
+	RouteCDP      = "cdp"     // WebSocket; ?browser, target, connection
+	RouteTunnel   = "tunnel"  // Stream; ?port, which is 0 for a client that sends CONNECT
+	RoutePort     = "port"    // ?target; records a connection to one of the agent's endpoints
+	RouteTransfer = "errand"  // Stream; ?number. A download's bytes go down, or an upload's entries come up; then the outcome comes up
 
 	KeyHeader = "Sallyport-Run-Key"
 
@@ -44,17 +44,17 @@ type Open struct {
 
 // Up goes to the service.
 type Up struct {
-	Open       *Open     `json:"open,omitzero"`
-	Patience   *Patience `json:"patience,omitzero"`
-	Failed     string    `json:"failed,omitzero"`     // what a shim was told
-	Unadmitted string    `json:"unadmitted,omitzero"` // why a local CDP connection was refused
-	Unanswered string    `json:"unanswered,omitzero"` // an endpoint of the agent's that could not be reached
-	Unopened   string    `json:"unopened,omitzero"`   // an endpoint that is not the agent's, and that it tried
-	Exit       *Exit     `json:"exit,omitzero"`
+	Open        *Open        `json:"open,omitzero"`
+	ClockAnswer *ClockAnswer `json:"patience,omitzero"`
+	Failed      string       `json:"failed,omitzero"`     // what a shim was told
+	Unadmitted  string       `json:"unadmitted,omitzero"` // why a local CDP connection was refused
+	Unanswered  string       `json:"unanswered,omitzero"` // an endpoint of the agent's that could not be reached
+	Unopened    string       `json:"unopened,omitzero"`   // an endpoint that is not the agent's, and that it tried
+	Exit        *Exit        `json:"exit,omitzero"`
 }
 
-// Patience answers Down.AskPatience.
-type Patience struct {
+// ClockAnswer answers Down.AskClock.
+type ClockAnswer struct {
 	Connection    uint64 `json:"connection"`
 	ClockPausable bool   `json:"patient"`
 }
@@ -67,17 +67,17 @@ type Exit struct {
 
 // Down goes to the client.
 type Down struct {
-	Welcome     *Welcome `json:"welcome,omitzero"`
-	Say         string   `json:"say,omitzero"`
-	Hold        *bool    `json:"hold,omitzero"`
-	AskPatience uint64   `json:"ask_patience,omitzero"` // of this connection
-	Errand      *Errand  `json:"errand,omitzero"`
-	Stop        bool     `json:"stop,omitzero"` // the agent must be stopped; End follows
-	End         *End     `json:"end,omitzero"`
+	Welcome  *Welcome  `json:"welcome,omitzero"`
+	Say      string    `json:"say,omitzero"`
+	Hold     *bool     `json:"hold,omitzero"`
+	AskClock uint64    `json:"ask_patience,omitzero"` // of this connection
+	Transfer *Transfer `json:"errand,omitzero"`
+	Stop     bool      `json:"stop,omitzero"` // the agent must be stopped; End follows
+	End      *End      `json:"end,omitzero"`
 }
 
-// Errand asks the client to open a stream for a file.
-type Errand struct {
+// Transfer asks the client to open a stream for a file.
+type Transfer struct {
 	Number uint64 `json:"number"`
 	Path   string `json:"path"` // as the agent named it: a download's folder, or an upload
 	Upload bool   `json:"upload,omitzero"`
@@ -85,7 +85,7 @@ type Errand struct {
 	Size   int64  `json:"size,omitzero"`
 }
 
-// outcome is the client's word on an errand. One with an Entry is followed by its bytes, and is not the last.
+// outcome is the client's word on a transfer. One with an Entry is followed by its bytes, and is not the last.
 type outcome struct {
 	Entry   *entry `json:"entry,omitzero"`
 	Outside bool   `json:"outside,omitzero"` // of allow.uploads

@@ -23,8 +23,8 @@ type Admission struct {
 	Peers   *Namespace // the listener's, if that is not ours
 }
 
-// visit is an admitted request.
-type visit struct {
+// admittedRequest is an admitted request.
+type admittedRequest struct {
 	path      []string // segments, without the token
 	tokenPath string   // "/TOKEN" if the path held it: addresses in the answer then need it too
 	caller    Caller
@@ -35,8 +35,8 @@ func segments(r *http.Request) []string {
 	return strings.FieldsFunc(r.URL.Path, func(c rune) bool { return c == '/' })
 }
 
-func (a Admission) admit(r *http.Request) (visit, *policy.Decision) {
-	v := visit{path: segments(r), caller: Caller{Name: "a holder of the token"}}
+func (a Admission) admit(r *http.Request) (admittedRequest, *policy.Decision) {
+	v := admittedRequest{path: segments(r), caller: Caller{Name: "a holder of the token"}}
 	if at := slices.IndexFunc(v.path, a.isToken); at >= 0 {
 		v.path, v.tokenPath = slices.Delete(v.path, at, at+1), "/"+a.Token
 	}

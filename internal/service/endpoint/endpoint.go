@@ -65,10 +65,10 @@ type Endpoint struct {
 	// Own replaces Admission for the policies that it names. DefaultName is Default's name there.
 	Own         map[string]Admission
 	DefaultName string
-	// ClockPausable, if set, gives cdpgate.Client.Patient for the local socket with this inode.
+	// ClockPausable, if set, gives cdpgate.Client.ClockPausable for the local socket with this inode.
 	ClockPausable func(inode uint32) func() bool
 	// MCP, if set, admits to and serves /mcp and /p/NAME/mcp.
-	MCP func(http.ResponseWriter, *http.Request, MCPVisit)
+	MCP func(http.ResponseWriter, *http.Request, MCPRequest)
 }
 
 // Listen serves on l until stop is called. WebSockets end with their browser.
@@ -99,8 +99,8 @@ func ListenTLS(l net.Listener, h http.Handler, config *tls.Config) (stop func())
 	}
 }
 
-// Brief is for a route that anyone may ask, such as a probe. It gives up on a client that stalls.
-func Brief(h http.Handler) http.Handler {
+// WithDeadlines is for a route that anyone may ask, such as a probe. It gives up on a client that stalls.
+func WithDeadlines(h http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		awaitNoBody(w, r)
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTimeout)) // The server lifts it after the reply.
@@ -159,7 +159,7 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit judges by the admission of the policy that the path names, with a token before /p/NAME or not.
-func (e *Endpoint) admit(r *http.Request) (visit, *policy.Decision) {
+func (e *Endpoint) admit(r *http.Request) (admittedRequest, *policy.Decision) {
 	path := segments(r)
 	if len(path) > 1 && path[1] == "p" && path[0] != "p" {
 		path = path[1:]
@@ -189,7 +189,7 @@ func (e *Endpoint) nameIn(path []string) string {
 // Names lists the policies, sorted.
 func (e *Endpoint) Names() []string { return slices.Sorted(maps.Keys(e.Named)) }
 
-func (e *Endpoint) client(v visit, target string) cdpgate.Client {
+func (e *Endpoint) client(v admittedRequest, target string) cdpgate.Client {
 	client := cdpgate.Client{LocalFiles: v.caller.OwnUser, TargetID: target}
 	if e.ClockPausable != nil && v.inode != 0 {
 		client.ClockPausable = e.ClockPausable(v.inode)

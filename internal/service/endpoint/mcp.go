@@ -9,8 +9,8 @@ import (
 	"sallyport/policy"
 )
 
-// MCPVisit is a request for an MCP route. No web page made it, and nothing else has been checked.
-type MCPVisit struct {
+// MCPRequest is a request for an MCP route. No web page made it, and nothing else has been checked.
+type MCPRequest struct {
 	Policy string // "" at /mcp if there are several
 	Bearer string
 	User   func() string // names a local peer for the record, or gives ""
@@ -27,7 +27,7 @@ func (e *Endpoint) serveMCP(w http.ResponseWriter, r *http.Request) (handled boo
 	case onRoute && fromPage(r.Header):
 		refusal = pageRefusal()
 	case onRoute:
-		e.MCP(w, r, MCPVisit{Policy: name, Bearer: bearer(r), User: func() string {
+		e.MCP(w, r, MCPRequest{Policy: name, Bearer: bearer(r), User: func() string {
 			if socket, known := e.Admission.Peers.loopbackPeer(r); known {
 				return UserName(int(socket.uid))
 			}

@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	maxReported     = 400  // runes of a client's own words
-	maxReports      = 1000 // of a client's that are recorded in a run
-	maxUnsent       = 1024 // messages that wait for a client
-	patienceTimeout = 5 * time.Second
+	maxReported        = 400  // runes of a client's own words
+	maxReports         = 1000 // of a client's that are recorded in a run
+	maxUnsent          = 1024 // messages that wait for a client
+	clockAnswerTimeout = 5 * time.Second
 )
 
 // await waits for the run's end, and gives the record's last line.
@@ -76,9 +76,9 @@ func (rr *remoteRun) listen() (*connect.Exit, error) {
 			return nil, err
 		case m.Exit != nil && m.Exit.Status >= 0 && m.Exit.Status <= 255:
 			return m.Exit, nil
-		case m.Patience != nil:
-			if waiting, ok := rr.asked.LoadAndDelete(m.Patience.Connection); ok {
-				waiting.(chan bool) <- m.Patience.ClockPausable
+		case m.ClockAnswer != nil:
+			if waiting, ok := rr.asked.LoadAndDelete(m.ClockAnswer.Connection); ok {
+				waiting.(chan bool) <- m.ClockAnswer.ClockPausable
 			}
 		case m.Failed == "" && m.Unadmitted == "" && m.Unanswered == "" && m.Unopened == "":
 			return nil, errors.New("the client sent a message out of turn")
@@ -131,8 +131,8 @@ func (rr *remoteRun) sendAll() {
 	}
 }
 
-// patience asks the client at a connection's first commit. A false claim only makes the client itself wait.
-func (rr *remoteRun) patience(connection uint64) func() bool {
+// askClockPausable asks the client at a connection's first commit. A false claim only makes the client itself wait.
+func (rr *remoteRun) askClockPausable(connection uint64) func() bool {
 	return sync.OnceValue(func() bool {
 		if connection == 0 || !rr.run.Policy.Agent.StopClock {
 			return false
@@ -140,12 +140,12 @@ func (rr *remoteRun) patience(connection uint64) func() bool {
 		answer := make(chan bool, 1)
 		rr.asked.Store(connection, answer)
 		defer rr.asked.Delete(connection)
-		rr.tell(connect.Down{AskPatience: connection})
+		rr.tell(connect.Down{AskClock: connection})
 		select {
-		case patient := <-answer:
-			return patient
+		case pausable := <-answer:
+			return pausable
 		case <-rr.run.Context().Done():
-		case <-time.After(patienceTimeout):
+		case <-time.After(clockAnswerTimeout):
 		}
 		return false
 	})

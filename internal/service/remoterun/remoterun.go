@@ -34,10 +34,10 @@ type remoteRun struct {
 	link    *connect.Link
 	linked  context.Context // ends when the link does
 	unsent  chan connect.Down
-	files   *connect.Courier
+	files   *connect.RemoteFiles
 
 	sources sync.Map // a browser's ID gives its endpoint.Source
-	asked   sync.Map // a connection's number gives the chan bool that awaits its patience
+	asked   sync.Map // a connection's number gives the chan bool that awaits its ClockAnswer
 
 	requests chan struct{} // one for each that is open
 }
@@ -58,7 +58,7 @@ func (reg *Registry) serve(p *pool.Pool, link *connect.Link, caller endpoint.Cal
 		link.Finish(connect.Down{End: &connect.End{Error: notStarted(err)}})
 		return
 	}
-	rr.run, rr.backend, rr.files = r, r.Backend(), connect.NewCourier(linked, rr.tell)
+	rr.run, rr.backend, rr.files = r, r.Backend(), connect.NewRemoteFiles(linked, rr.tell)
 	source, id := rr.backend.OnDemand()
 	rr.sources.Store(id, source)
 	key := rand.Text()

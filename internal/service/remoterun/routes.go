@@ -68,10 +68,10 @@ func (rr *remoteRun) route(w http.ResponseWriter, r *http.Request, route string)
 		if conn, err := websocket.Accept(w, r, nil); err == nil {
 			tunnel.Carry(rr.run.Context(), rr.backend.Tunnels(), connect.Stream(conn), policy.Endpoint{Host: query.Get("host"), Port: int(port)})
 		}
-	case route == connect.RouteErrand:
+	case route == connect.RouteTransfer:
 		if conn, err := websocket.Accept(w, r, nil); err == nil {
-			number, _ := strconv.ParseUint(query.Get("number"), 10, 64) // No errand has 0.
-			rr.files.Arrive(number, connect.Stream(conn))
+			number, _ := strconv.ParseUint(query.Get("number"), 10, 64) // No transfer has 0.
+			rr.files.Accept(number, connect.Stream(conn))
 		}
 	case route == connect.RoutePort && rr.isEndpoint(query.Get("target")):
 		reply(w, struct{}{}, rr.run.RecordTunnel(query.Get("target")))
@@ -109,7 +109,7 @@ func (rr *remoteRun) routeBrowser(w http.ResponseWriter, r *http.Request, route 
 		connection, _ := strconv.ParseUint(query.Get("connection"), 10, 64)
 		// Never LocalFiles: a path that the agent names is on its own side.
 		_ = gate.Serve(rr.linked, conn, cdpgate.Client{
-			TargetID: query.Get("target"), ClockPausable: rr.patience(connection), Save: rr.files.Save, Read: rr.files.Read,
+			TargetID: query.Get("target"), ClockPausable: rr.askClockPausable(connection), Save: rr.files.Save, Read: rr.files.Read,
 		})
 	}
 }

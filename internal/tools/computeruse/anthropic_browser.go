@@ -37,7 +37,7 @@ func (p *plan) browserAction(action string, o *object) {
 		switch held := p.heldIn(o, "modifiers"); {
 		case ref == "":
 			p.click(at, click.button, click.count, held)
-		case action == "left_click" && held == nil && p.hand.Modifiers == 0:
+		case action == "left_click" && held == nil && p.inputState.Modifiers == 0:
 			p.add(Step{Kind: ClickRef, Tool: toolClick, Ref: ref})
 		default:
 			p.unsupported("a reference takes only a plain left_click: give a coordinate")

@@ -52,7 +52,7 @@ func (v computerVersion) act(p *plan, action string, o *object) {
 	}
 	if click, is := clicks[action]; is {
 		if v == computer20241022 {
-			p.click(p.hand.At, click.button, click.count, nil)
+			p.click(p.inputState.At, click.button, click.count, nil)
 			return
 		}
 		// Anthropic's docs put the modifiers in text, and its reference program in key.
@@ -60,18 +60,18 @@ func (v computerVersion) act(p *plan, action string, o *object) {
 		if v < computerToolset && o.has("key") {
 			field = "key"
 		}
-		p.click(pairOr(o, "coordinate", p.hand.At), click.button, click.count, p.heldIn(o, field))
+		p.click(pairOr(o, "coordinate", p.inputState.At), click.button, click.count, p.heldIn(o, field))
 		return
 	}
 	switch action {
 	case "mouse_move":
 		p.move(pair(o, "coordinate"), nil)
 	case "left_mouse_down":
-		p.halfClick("down", p.hand.At)
+		p.halfClick("down", p.inputState.At)
 	case "left_mouse_up":
-		p.halfClick("up", p.hand.At)
+		p.halfClick("up", p.inputState.At)
 	case "left_click_drag":
-		from, held := p.hand.At, chord(nil)
+		from, held := p.inputState.At, chord(nil)
 		if v > computer20241022 || o.has("start_coordinate") {
 			from = pair(o, "start_coordinate")
 		}
@@ -81,7 +81,7 @@ func (v computerVersion) act(p *plan, action string, o *object) {
 		p.drag(held, from, pair(o, "coordinate"))
 	case "scroll":
 		by := p.direction(o, "scroll_direction").Mul(notch * o.integer("scroll_amount", 0, maxRepeat))
-		p.scroll(pairOr(o, "coordinate", p.hand.At), by, p.heldIn(o, "text"))
+		p.scroll(pairOr(o, "coordinate", p.inputState.At), by, p.heldIn(o, "text"))
 	case "key":
 		repeat := 1
 		if v == computerToolset {

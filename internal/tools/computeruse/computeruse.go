@@ -55,8 +55,8 @@ type Gesture struct {
 	Key, Text            string
 }
 
-// Hand is what lasts from one action to the next.
-type Hand struct {
+// InputState is what lasts from one action to the next.
+type InputState struct {
 	At        image.Point
 	Pressing  bool // the left button
 	Modifiers int
@@ -71,7 +71,7 @@ type Step struct {
 	Ref, Text string
 	Duration  time.Duration
 	Region    image.Rectangle
-	After     Hand
+	After     InputState
 }
 
 // Acts says whether the step goes somewhere or gives input to the page.
@@ -82,7 +82,7 @@ type Unsupported string
 
 func (u Unsupported) Error() string { return string(u) }
 
-var dialects = map[string]func(*plan, *object){
+var parsers = map[string]func(*plan, *object){
 	"computer_20241022":         computer20241022.parse,
 	"computer_20250124":         computer20250124.parse,
 	"computer_20251124":         computer20251124.parse,
@@ -93,14 +93,14 @@ var dialects = map[string]func(*plan, *object){
 }
 
 // Names lists the dialects.
-func Names() []string { return slices.Sorted(maps.Keys(dialects)) }
+func Names() []string { return slices.Sorted(maps.Keys(parsers)) }
 
 // ExpectsPicture says whether the dialect's loop answers every action with a screenshot.
 func ExpectsPicture(dialect string) bool { return dialect == "openai" || dialect == "gemini" }
 
 // Parse checks an action, or a list of actions, and returns the steps of all of them or of none.
-func Parse(dialect string, action []byte, viewport image.Point, hand Hand) ([]Step, error) {
-	parse, known := dialects[dialect]
+func Parse(dialect string, action []byte, viewport image.Point, inputState InputState) ([]Step, error) {
+	parse, known := parsers[dialect]
 	if !known {
 		return nil, fmt.Errorf("unknown dialect %s: use one of %s", quote(dialect), strings.Join(Names(), ", "))
 	}
@@ -113,7 +113,7 @@ func Parse(dialect string, action []byte, viewport image.Point, hand Hand) ([]St
 			return nil, fmt.Errorf("the batch is not JSON: %w", err)
 		}
 	}
-	p := &plan{viewport: viewport, hand: hand}
+	p := &plan{viewport: viewport, inputState: inputState}
 	for _, raw := range batch {
 		p.within("the action", raw, func(o *object) { parse(p, o) })
 	}

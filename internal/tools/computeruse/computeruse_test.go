@@ -17,7 +17,7 @@ import (
 
 var (
 	viewport = image.Pt(2000, 1000)
-	resting  = Hand{At: image.Pt(7, 8)}
+	resting  = InputState{At: image.Pt(7, 8)}
 )
 
 // describe writes steps with " | " between them, or the kind of the error and its text.
@@ -334,7 +334,7 @@ func TestAnyAcceptedPointIsInTheViewport(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := image.Pt(rapid.IntRange(1, 4000).Draw(t, "width"), rapid.IntRange(1, 4000).Draw(t, "height"))
 		at := image.Pt(rapid.IntRange(-5, 1100).Draw(t, "x"), rapid.IntRange(-5, 1100).Draw(t, "y"))
-		steps, err := Parse("gemini", fmt.Appendf(nil, `{"name":"click","args":{"x":%d,"y":%d}}`, at.X, at.Y), size, Hand{})
+		steps, err := Parse("gemini", fmt.Appendf(nil, `{"name":"click","args":{"x":%d,"y":%d}}`, at.X, at.Y), size, InputState{})
 		if onGrid := at.In(image.Rect(0, 0, grid, grid)); onGrid != (err == nil) || onGrid && !steps[0].After.At.In(image.Rectangle{Max: size}) {
 			t.Fatal(describe(steps, err))
 		}

@@ -60,12 +60,12 @@ func (p *plan) heldIn(o *object, field string) chord {
 }
 
 func (p *plan) strokes(keys chord) (down, up []Gesture) {
-	modifiers := p.hand.Modifiers
+	modifiers := p.inputState.Modifiers
 	for _, key := range keys {
 		before := modifiers
 		modifiers |= modifierBits[key]
 		p.refuseShortcut(modifiers, key)
-		key = under(modifiers, key)
+		key = keyUnder(modifiers, key)
 		down = append(down, Gesture{Kind: "keydown", Key: key, Modifiers: modifiers})
 		up = append(up, Gesture{Kind: "keyup", Key: key, Modifiers: before})
 	}
@@ -112,20 +112,20 @@ func (p *plan) hold(o *object) {
 func (p *plan) halfPress(kind, name string) {
 	key := p.key(name)
 	if kind == "keydown" {
-		p.hand.Modifiers |= modifierBits[key]
-		p.refuseShortcut(p.hand.Modifiers, key)
+		p.inputState.Modifiers |= modifierBits[key]
+		p.refuseShortcut(p.inputState.Modifiers, key)
 	} else {
-		p.hand.Modifiers &^= modifierBits[key]
+		p.inputState.Modifiers &^= modifierBits[key]
 	}
-	p.input(toolType, Gesture{Kind: kind, Key: under(p.hand.Modifiers, key), Modifiers: p.hand.Modifiers})
+	p.input(toolType, Gesture{Kind: kind, Key: keyUnder(p.inputState.Modifiers, key), Modifiers: p.inputState.Modifiers})
 }
 
-// write types text. As on a keyboard, a line break is Enter and a tab is Tab, and the gate weighs them so.
+// write types text. As on a keyboard, a line break is Enter and a tab is Tab, and the gate judges them so.
 func (p *plan) write(text string) {
 	if len(text) > maxText {
 		p.invalid("text has more than %d bytes (limit)", maxText)
 	}
-	if text != "" && p.hand.Modifiers != 0 {
+	if text != "" && p.inputState.Modifiers != 0 {
 		p.unsupported("text cannot be typed while a modifier is down: release it first")
 	}
 	for text = strings.ReplaceAll(text, "\r\n", "\n"); text != "" && p.err == nil; {

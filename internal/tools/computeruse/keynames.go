@@ -67,8 +67,8 @@ const (
 	shifted   = "~!@#$%^&*()_+{}|:\"<>?"
 )
 
-// under gives the key that a page sees under modifiers. Models write Control+A for the key without Shift.
-func under(modifiers int, key string) string {
+// keyUnder gives the key that a page sees under modifiers. Models write Control+A for the key without Shift.
+func keyUnder(modifiers int, key string) string {
 	switch {
 	case utf8.RuneCountInString(key) != 1 || modifiers == 0:
 		return key

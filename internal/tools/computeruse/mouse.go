@@ -26,19 +26,19 @@ func (p *plan) pointer(kind string, at image.Point, held chord) Gesture {
 	if !at.In(image.Rectangle{Max: p.viewport}) {
 		p.invalid("the point %d, %d is outside the viewport of %d by %d", at.X, at.Y, p.viewport.X, p.viewport.Y)
 	}
-	p.hand.At = at
-	g := Gesture{Kind: kind, X: float64(at.X), Y: float64(at.Y), Modifiers: p.hand.Modifiers | held.bits()}
-	if kind == "move" && p.hand.Pressing {
+	p.inputState.At = at
+	g := Gesture{Kind: kind, X: float64(at.X), Y: float64(at.Y), Modifiers: p.inputState.Modifiers | held.bits()}
+	if kind == "move" && p.inputState.Pressing {
 		g.Button = "left"
 	}
 	return g
 }
 
 func (p *plan) button(kind, button string, count int, held chord) Gesture {
-	g := p.pointer(kind, p.hand.At, held)
+	g := p.pointer(kind, p.inputState.At, held)
 	g.Button, g.Clicks = button, count
 	if button == "left" {
-		p.hand.Pressing = kind == "down"
+		p.inputState.Pressing = kind == "down"
 	}
 	return g
 }

@@ -21,10 +21,10 @@ const (
 
 // plan collects the steps of one call.
 type plan struct {
-	viewport image.Point
-	hand     Hand
-	steps    []Step
-	err      error // the first
+	viewport   image.Point
+	inputState InputState
+	steps      []Step
+	err        error // the first
 
 	action, gestures int
 	waited           time.Duration
@@ -66,7 +66,7 @@ func (p *plan) add(step Step) {
 		p.invalid("one call makes at most %d steps and %d input events (limit): split it", maxSteps, maxGestures)
 	}
 	if p.err == nil {
-		step.Action, step.After = p.action, p.hand
+		step.Action, step.After = p.action, p.inputState
 		p.steps = append(p.steps, step)
 	}
 }

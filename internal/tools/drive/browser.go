@@ -1,5 +1,5 @@
 // Package drive is the CDP client behind the MCP tools. It has no authority of its own: its clicks and keys are
-// input that the gate weighs, and it runs only the fixed script in page.js, in an isolated world.
+// input that the gate judges, and it runs only the fixed script in page.js, in an isolated world.
 //
 // The run's commits.hold must be 0, and Watch must be called. The gate then keeps a question open and answers at once,
 // so no press waits where it could not be taken back. The driver waits for the answer, and presses once more.
@@ -114,7 +114,7 @@ func (b *Browser) Open(ctx context.Context, url string) error {
 
 // Read outlines the page. From then on only its references hold. While a dialog shows, the error is ErrDialog.
 func (b *Browser) Read(ctx context.Context) (*outline.Outline, error) {
-	o, documents, err := b.survey(ctx, b.nextRef)
+	o, documents, err := b.readOutline(ctx, b.nextRef)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (b *Browser) Choose(ctx context.Context, ref, wanted string) error {
 		}
 		var index int
 		return b.heldAfter(ctx, func(ctx context.Context) (err error) {
-			if e, _, err = b.reach(ctx, find); err == nil {
+			if e, _, err = b.moveOnto(ctx, find); err == nil {
 				err = e.run(ctx, &options, "options")
 			}
 			if err == nil {
@@ -63,7 +63,7 @@ func (b *Browser) chooseByMouse(ctx context.Context, list element, wanted string
 		}
 	}
 	return b.click(ctx, func(ctx context.Context) (element, error) {
-		o, _, err := b.survey(ctx, 1)
+		o, _, err := b.readOutline(ctx, 1)
 		if err != nil {
 			return element{}, err
 		}

@@ -13,8 +13,8 @@ import (
 
 const readyLimit = 3 * time.Second // for an element to be still, enabled and uncovered
 
-// aim is a point in a frame's viewport, or else what keeps an element from being pressed.
-type aim struct {
+// clickPoint is a point in a frame's viewport, or else what keeps an element from being pressed.
+type clickPoint struct {
 	X, Y    float64
 	Problem string
 }
@@ -28,26 +28,26 @@ func (b *Browser) Click(ctx context.Context, ref string) error {
 
 // click asks find for the element before each press, since a question may have been open for long.
 func (b *Browser) click(ctx context.Context, find finder) error {
-	var at aim
+	var at clickPoint
 	return b.heldAfter(ctx, func(ctx context.Context) (err error) {
-		_, at, err = b.reach(ctx, find)
+		_, at, err = b.moveOnto(ctx, find)
 		return err
 	}, func(ctx context.Context) error {
 		return b.send(ctx, Gesture{Kind: "down", X: at.X, Y: at.Y}, Gesture{Kind: "up", X: at.X, Y: at.Y})
 	})
 }
 
-// reach scrolls an element into view and moves the mouse onto it, once it is still, enabled and uncovered.
-func (b *Browser) reach(ctx context.Context, find finder) (element, aim, error) {
+// moveOnto scrolls an element into view and moves the mouse onto it, once it is still, enabled and uncovered.
+func (b *Browser) moveOnto(ctx context.Context, find finder) (element, clickPoint, error) {
 	e, err := find(ctx)
 	if err != nil {
-		return e, aim{}, err
+		return e, clickPoint{}, err
 	}
-	var hovered *aim
+	var hovered *clickPoint
 	for try, deadline := 0, time.Now().Add(readyLimit); ; try++ {
-		at, err := b.aimAt(ctx, e, try > 0)
+		at, err := b.findClickPoint(ctx, e, try > 0)
 		switch {
-		case passing(err):
+		case isTransient(err):
 			_, gone := find(ctx)
 			return e, at, cmp.Or(gone, err)
 		case err != nil:
@@ -69,8 +69,8 @@ func (b *Browser) reach(ctx context.Context, find finder) (element, aim, error) 
 	}
 }
 
-// aimAt hit-tests an element in its own frame and in each one above.
-func (b *Browser) aimAt(ctx context.Context, e element, again bool) (at aim, err error) {
+// findClickPoint hit-tests an element in its own frame and in each one above.
+func (b *Browser) findClickPoint(ctx context.Context, e element, again bool) (at clickPoint, err error) {
 	if err := e.run(ctx, &at, "aim", again); err != nil || at.Problem != "" || e.Frame.Parent == "" {
 		return at, err
 	}

@@ -21,11 +21,11 @@ func (d *dialog) String() string {
 	if d.kind == "beforeunload" {
 		return "beforeunload: Leave this page? Changes may not be saved."
 	}
-	return d.kind + ": " + d.screened()
+	return d.kind + ": " + d.withoutInjection()
 }
 
-// screened withholds a planted text. The scan of a page never sees a dialog's.
-func (d *dialog) screened() string {
+// withoutInjection withholds an injected text. The scan of a page never sees a dialog's.
+func (d *dialog) withoutInjection() string {
 	text := outline.Screen(d.text, maxMessage)
 	if text == "" && outline.Defuse(d.text) != "" {
 		return "(text withheld)"
@@ -41,7 +41,7 @@ func (b *Browser) onDialog(t *tab, d *dialog) {
 		return
 	}
 	if len(b.alerts) < maxAlerts {
-		b.alerts = append(b.alerts, "alert (dismissed): "+d.screened())
+		b.alerts = append(b.alerts, "alert (dismissed): "+d.withoutInjection())
 	}
 	s := t.page
 	go func() { _ = b.call(s.alive, s.id, "Page.handleJavaScriptDialog", object{"accept": false}, nil) }()
@@ -109,10 +109,10 @@ func (b *Browser) reply(ctx context.Context, t *tab, accept bool, text string) e
 // reopen repeats the action that opened a confirm(). The gate answers Cancel to one that has to wait for a person.
 func (b *Browser) reopen(ctx context.Context, t *tab, want *dialog) error {
 	if b.dialogOf(t) == nil && b.again != nil {
-		if err := b.again(ctx); err != nil && !errors.Is(err, errTaken) {
+		if err := b.again(ctx); err != nil && !errors.Is(err, errInputUnanswered) {
 			return err
 		}
-		_ = b.rest(ctx, t) // A dialog ends it.
+		_ = b.awaitQuiet(ctx, t) // A dialog ends it.
 	}
 	if now := b.dialogOf(t); now == nil || *now != *want {
 		return refuse(policy.ReasonPageChanged, "The dialog that was asked about did not show again, so nothing was accepted. Read the page again.")

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	worldName  = "drive"
-	maxSurveys = 3 // of a page that navigates while it is read
+	worldName       = "drive"
+	maxOutlineReads = 3 // of a page that navigates while it is read
 )
 
 //go:embed page.js
@@ -67,7 +67,7 @@ func (b *Browser) frames(ctx context.Context) (frames []outline.Frame, documents
 		var answer struct{ FrameTree frameTree }
 		if err := s.Call(ctx, "Page.getFrameTree", nil, &answer); err == nil {
 			collect(s, answer.FrameTree)
-		} else if s == t.page || !passing(err) {
+		} else if s == t.page || !isTransient(err) {
 			b.dropIfClosed(t, err)
 			return nil, nil, err
 		}
@@ -82,18 +82,18 @@ func (b *Browser) frames(ctx context.Context) (frames []outline.Frame, documents
 	return frames, documents, nil
 }
 
-// passing is true for the failure of a call whose document or node has gone.
-func passing(err error) bool {
+// isTransient is true for the failure of a call whose document or node has gone.
+func isTransient(err error) bool {
 	return errors.Is(err, errTabGone) || errors.As(err, new(*wire.Error))
 }
 
-func (b *Browser) survey(ctx context.Context, firstRef int) (o *outline.Outline, documents map[string]string, err error) {
-	for range maxSurveys {
+func (b *Browser) readOutline(ctx context.Context, firstRef int) (o *outline.Outline, documents map[string]string, err error) {
+	for range maxOutlineReads {
 		var frames []outline.Frame
 		if frames, documents, err = b.frames(ctx); err == nil {
 			o, err = outline.Read(ctx, frames, firstRef)
 		}
-		if !passing(err) {
+		if !isTransient(err) {
 			break
 		}
 	}
@@ -114,7 +114,7 @@ func (b *Browser) resolve(ctx context.Context, ref string) (element, error) {
 }
 
 func (b *Browser) confirm(ctx context.Context, ref string, was outline.Element, documents map[string]string) (element, error) {
-	o, shown, err := b.survey(ctx, 1)
+	o, shown, err := b.readOutline(ctx, 1)
 	if err != nil {
 		return element{}, err
 	}

@@ -40,9 +40,9 @@ func (b *Browser) Perform(ctx context.Context, gestures []Gesture) error {
 	}
 	return b.act(ctx, fmt.Sprint("perform ", gestures), func(ctx context.Context) error {
 		for rest := gestures; len(rest) > 0; {
-			stroke := firstStroke(rest)
-			rest = rest[len(stroke):]
-			if err := b.held(ctx, func(ctx context.Context) error { return b.send(ctx, stroke...) }); err != nil {
+			unit := firstPressRelease(rest)
+			rest = rest[len(unit):]
+			if err := b.held(ctx, func(ctx context.Context) error { return b.send(ctx, unit...) }); err != nil {
 				return err
 			}
 		}
@@ -50,8 +50,8 @@ func (b *Browser) Perform(ctx context.Context, gestures []Gesture) error {
 	})
 }
 
-// firstStroke is the first gesture or, if that is a press, all up to its release: the gate decides them as one.
-func firstStroke(gestures []Gesture) []Gesture {
+// firstPressRelease is the first gesture or, if that is a press, all up to its release: the gate decides them as one.
+func firstPressRelease(gestures []Gesture) []Gesture {
 	first := gestures[0]
 	release := map[string]string{"down": "up", "keydown": "keyup"}[first.Kind]
 	if release != "" && silentKeys[first.Key] == 0 {
@@ -85,7 +85,7 @@ func (b *Browser) send(ctx context.Context, gestures ...Gesture) error {
 		}
 		method, params, err := g.command()
 		if err == nil && method == "" {
-			err = b.travel(ctx, g.Kind)
+			err = b.navigateHistory(ctx, g.Kind)
 		} else if err == nil {
 			err = t.page.Call(ctx, method, params, nil)
 		}
@@ -164,7 +164,7 @@ func (g Gesture) keyEvent() (object, error) {
 	return event, nil
 }
 
-func (b *Browser) travel(ctx context.Context, kind string) error {
+func (b *Browser) navigateHistory(ctx context.Context, kind string) error {
 	t, err := b.unpaused(ctx)
 	if err != nil {
 		return err

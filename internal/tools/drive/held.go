@@ -14,14 +14,14 @@ import (
 )
 
 const (
-	strokeGrace = 2 * time.Second // a press that has begun is finished, even if its caller leaves
-	listedIn    = 2 * time.Second // a question is listed once its picture has been taken
-	settlesIn   = 200 * time.Millisecond
-	repeatAfter = time.Second // without Watch
+	releaseGrace = 2 * time.Second // a press that has begun is finished, even if its caller leaves
+	listedIn     = 2 * time.Second // a question is listed once its picture has been taken
+	settlesIn    = 200 * time.Millisecond
+	repeatAfter  = time.Second // without Watch
 )
 
-// errTaken says that input reached the page, which then opened a dialog or closed instead of answering.
-var errTaken = errors.New("the page took the input and did not answer")
+// errInputUnanswered says that input reached the page, which then opened a dialog or closed instead of answering.
+var errInputUnanswered = errors.New("the page took the input and did not answer")
 
 var stillOpen = regexp.MustCompile(`^(?:It could carry private data out\. )?This waits for a person's approval \(question (\w+)\)`)
 
@@ -72,7 +72,7 @@ func (b *Browser) heldAfter(ctx context.Context, prepare, send func(context.Cont
 		question := questionOf(err)
 		switch {
 		case errors.Is(err, ErrDialog) && !blocked, errors.Is(err, errTabGone):
-			return errTaken
+			return errInputUnanswered
 		case question == "":
 			return err
 		case asked != "" && question != asked:
@@ -89,7 +89,7 @@ func (b *Browser) heldAfter(ctx context.Context, prepare, send func(context.Cont
 func withGrace(ctx context.Context, do func(context.Context) error) error {
 	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(strokeGrace, func() { cancel(ctx.Err()) }) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(releaseGrace, func() { cancel(ctx.Err()) }) })()
 	return do(longer)
 }
 

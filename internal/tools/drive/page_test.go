@@ -143,7 +143,7 @@ func TestActionsOnAPage(t *testing.T) {
 			}
 		}
 		if title := r.where(t).Title; title != "" {
-			t.Error("a planted title is given: ", title)
+			t.Error("an injected title is given: ", title)
 		}
 	})
 }

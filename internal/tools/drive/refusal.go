@@ -64,7 +64,7 @@ func (b *Browser) explain(ctx context.Context, r *request) error {
 		}
 		return &Refusal{r.reason, plaintext.Line(text, maxMessage)}
 	}
-	ctx, cancel := context.WithTimeout(ctx, glance)
+	ctx, cancel := context.WithTimeout(ctx, bestEffortTimeout)
 	defer cancel()
 	var answer struct{ Body string }
 	_ = r.session.Call(ctx, "Network.getResponseBody", object{"requestId": r.id}, &answer) // Another origin's is not kept.

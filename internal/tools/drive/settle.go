@@ -14,13 +14,13 @@ import (
 
 // How long an action waits for each thing. Time during which a write's question is open does not count.
 const (
-	leaveLimit = 30 * time.Second // for the next document to come
-	writeLimit = 15 * time.Second
-	loadLimit  = 10 * time.Second // for it to load
-	readLimit  = 5 * time.Second
-	popupLimit = 1500 * time.Millisecond
-	glance     = 3 * time.Second // for one answer that can be done without
-	maxRests   = 4               // a page that keeps starting requests is taken as it is
+	leaveLimit        = 30 * time.Second // for the next document to come
+	writeLimit        = 15 * time.Second
+	loadLimit         = 10 * time.Second // for it to load
+	readLimit         = 5 * time.Second
+	popupLimit        = 1500 * time.Millisecond
+	bestEffortTimeout = 3 * time.Second // for one answer that can be done without
+	maxQuietWaits     = 4               // a page that keeps starting requests is taken as it is
 )
 
 // act does something to the page and waits for what follows. what is equal for a call and its repeat.
@@ -35,7 +35,7 @@ func (b *Browser) act(ctx context.Context, what string, do func(context.Context)
 		if err := do(ctx); errors.Is(err, errUnresponsive) {
 			b.closeStuck(ctx)
 			return errGivenUp
-		} else if err != nil && !errors.Is(err, errTaken) {
+		} else if err != nil && !errors.Is(err, errInputUnanswered) {
 			return err
 		}
 	}
@@ -52,7 +52,7 @@ func (b *Browser) act(ctx context.Context, what string, do func(context.Context)
 // settle waits until the action's navigation and requests have ended and the DOM is at rest, or until a dialog shows.
 func (b *Browser) settle(ctx context.Context) error {
 	since := time.Now()
-	for range maxRests {
+	for range maxQuietWaits {
 		if err := b.awaitTraffic(ctx, &since); err != nil {
 			return err
 		}
@@ -63,12 +63,12 @@ func (b *Browser) settle(ctx context.Context) error {
 		b.mu.Lock()
 		started := b.traffic.started
 		b.mu.Unlock()
-		err = b.rest(ctx, t)
+		err = b.awaitQuiet(ctx, t)
 		if ctx.Err() != nil || errors.Is(err, wire.ErrClosed) {
 			return errors.Join(ctx.Err(), b.ended())
 		}
 		b.mu.Lock()
-		still := err == nil && started == b.traffic.started && t.prepared && b.tabs[len(b.tabs)-1] == t && b.patience() <= time.Since(since)
+		still := err == nil && started == b.traffic.started && t.prepared && b.tabs[len(b.tabs)-1] == t && b.waitLimit() <= time.Since(since)
 		b.mu.Unlock()
 		if still || errors.Is(err, ErrDialog) {
 			break
@@ -89,8 +89,8 @@ func (b *Browser) ended() error {
 	}
 }
 
-// patience is the longest limit of what is under way. The caller holds b.mu.
-func (b *Browser) patience() time.Duration {
+// waitLimit is the longest limit of what is under way. The caller holds b.mu.
+func (b *Browser) waitLimit() time.Duration {
 	if len(b.tabs) == 0 {
 		return 0
 	}
@@ -117,7 +117,7 @@ func (b *Browser) awaitTraffic(ctx context.Context, since *time.Time) error {
 		open, answered := b.openQuestions()
 		b.mu.Lock()
 		b.traffic.noteQuestions(open)
-		patience, changed := b.patience(), b.changed
+		waitLimit, changed := b.waitLimit(), b.changed
 		_, writes := b.traffic.pending()
 		b.mu.Unlock()
 		asked := writes && (slices.ContainsFunc(open, func(q approval.Question) bool { return !q.Background }) || b.questions == nil)
@@ -125,7 +125,7 @@ func (b *Browser) awaitTraffic(ctx context.Context, since *time.Time) error {
 			*since = time.Now()
 		}
 		wasAsked = asked
-		left := patience - time.Since(*since)
+		left := waitLimit - time.Since(*since)
 		if left <= 0 {
 			return nil
 		}
@@ -141,8 +141,8 @@ func (b *Browser) awaitTraffic(ctx context.Context, since *time.Time) error {
 	}
 }
 
-func (b *Browser) rest(ctx context.Context, t *tab) error {
-	ctx, cancel := context.WithTimeout(ctx, glance)
+func (b *Browser) awaitQuiet(ctx context.Context, t *tab) error {
+	ctx, cancel := context.WithTimeout(ctx, bestEffortTimeout)
 	defer cancel()
 	world, err := t.page.world(ctx, t.id)
 	if err != nil {

@@ -44,7 +44,7 @@ func (b *Browser) SignIn(ctx context.Context, secret string) error {
 }
 
 func (b *Browser) signInStep(ctx context.Context, c placeholders.Credential, second bool) error {
-	o, documents, err := b.survey(ctx, 1)
+	o, documents, err := b.readOutline(ctx, 1)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (b *Browser) signInStep(ctx context.Context, c placeholders.Credential, sec
 		}
 	}
 	for i := range parts {
-		if err := parts[i].run(ctx, &parts[i], "signInPart", parts[i].Locator.Name); err != nil && !passing(err) {
+		if err := parts[i].run(ctx, &parts[i], "signInPart", parts[i].Locator.Name); err != nil && !isTransient(err) {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (b *Browser) signInStep(ctx context.Context, c placeholders.Credential, sec
 	}
 	for i, p := range parts {
 		if p.Frame.ID == anchor.Frame.ID && p.Kind != "" {
-			if err := anchor.run(ctx, &parts[i].Together, "together", node(p.Backend)); err != nil && !passing(err) {
+			if err := anchor.run(ctx, &parts[i].Together, "together", node(p.Backend)); err != nil && !isTransient(err) {
 				return err
 			}
 		}

@@ -54,7 +54,7 @@ func (s *session) Call(ctx context.Context, method string, params, result any) e
 	defer context.AfterFunc(free, func() { cancel(ErrDialog) })()
 	defer context.AfterFunc(s.alive, func() { cancel(errTabGone) })()
 	defer time.AfterFunc(step, func() {
-		if s.browser.outlasts(ctx, step) {
+		if s.browser.answerOverdue(ctx, step) {
 			cancel(errUnresponsive)
 		}
 	}).Stop()
@@ -251,7 +251,7 @@ func (b *Browser) dropSession(s *session) {
 func (b *Browser) dropIfClosed(t *tab, err error) (closed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	closed = passing(err) && (len(b.tabs) > 1 || b.tab(t.id) == nil) && targetClosed.MatchString(err.Error())
+	closed = isTransient(err) && (len(b.tabs) > 1 || b.tab(t.id) == nil) && targetClosed.MatchString(err.Error())
 	if closed {
 		b.dropTab(t.id)
 	}

@@ -45,8 +45,8 @@ func (r *request) writes() bool { return r.held || !policy.Reads(r.method) }
 
 // traffic follows the requests of all our tabs. Browser.mu guards it.
 type traffic struct {
-	flying map[string]*request
-	polls  map[string]bool
+	inFlight map[string]*request
+	polls    map[string]bool
 
 	// Since the action began:
 	started int
@@ -55,25 +55,25 @@ type traffic struct {
 	refused *request
 }
 
-func newTraffic() traffic { return traffic{flying: map[string]*request{}, polls: map[string]bool{}} }
+func newTraffic() traffic { return traffic{inFlight: map[string]*request{}, polls: map[string]bool{}} }
 
 // begin sets aside what is under way. A read that has been open for long is a poll, and nobody waits for its like again.
 func (tr *traffic) begin() {
-	for _, r := range tr.flying {
+	for _, r := range tr.inFlight {
 		if r.old = true; !r.writes() && !r.document && time.Since(r.started) > pollAfter && len(tr.polls) < maxRequests {
 			tr.polls[r.address] = true
 		}
 	}
-	*tr = traffic{flying: tr.flying, polls: tr.polls}
+	*tr = traffic{inFlight: tr.inFlight, polls: tr.polls}
 }
 
 func (tr *traffic) forget(gone func(*request) bool) {
-	maps.DeleteFunc(tr.flying, func(_ string, r *request) bool { return gone(r) })
+	maps.DeleteFunc(tr.inFlight, func(_ string, r *request) bool { return gone(r) })
 }
 
 // pending says what the action's requests still wait for.
 func (tr *traffic) pending() (reads, writes bool) {
-	for _, r := range tr.flying {
+	for _, r := range tr.inFlight {
 		switch {
 		case r.old, r.answered && r.reason != "" && !r.document: // A body that the page ignores never ends.
 		case r.writes() && !r.answered:
@@ -88,7 +88,7 @@ func (tr *traffic) pending() (reads, writes bool) {
 // noteQuestions stops waiting for the page's own writes, and starts waiting for a read that is held as a write.
 func (tr *traffic) noteQuestions(open []approval.Question) {
 	for _, q := range open {
-		for _, r := range tr.flying {
+		for _, r := range tr.inFlight {
 			if slices.Contains(q.Held, approval.Request{Method: r.method, URL: r.address}) {
 				r.held, r.old = true, r.old || q.Background
 			}
@@ -97,13 +97,13 @@ func (tr *traffic) noteQuestions(open []approval.Question) {
 }
 
 func (tr *traffic) markOverdue() {
-	for _, r := range tr.flying {
+	for _, r := range tr.inFlight {
 		r.overdue = r.overdue || !r.old && r.writes()
 	}
 }
 
 func (tr *traffic) anyOverdue() bool {
-	for _, r := range tr.flying {
+	for _, r := range tr.inFlight {
 		if r.overdue && !r.answered {
 			return true
 		}
@@ -121,7 +121,7 @@ func (tr *traffic) onEvent(s *session, m cdpclient.Event) {
 		ErrorText                          string
 	}
 	_ = json.Unmarshal(m.Params, &e) // Other events have other types under these names.
-	switch r := tr.flying[e.RequestID]; m.Method {
+	switch r := tr.inFlight[e.RequestID]; m.Method {
 	case "Page.windowOpen":
 		tr.popup = max(tr.popup, popupAsked)
 	case "Page.frameNavigated": // The browser does not report the end of a former document's requests.
@@ -132,11 +132,11 @@ func (tr *traffic) onEvent(s *session, m cdpclient.Event) {
 		tr.forget(func(r *request) bool { return r.frame == e.FrameID })
 	case "Network.requestWillBeSent":
 		awaited := slices.Contains([]string{"Document", "XHR", "Fetch", "Script", "Stylesheet"}, e.Type)
-		if !awaited || e.LoaderID == "" || len(tr.flying) >= maxRequests { // With no loader it is a worker's script.
+		if !awaited || e.LoaderID == "" || len(tr.inFlight) >= maxRequests { // With no loader it is a worker's script.
 			return
 		}
 		address, _, _ := strings.Cut(e.Request.URL, "?")
-		tr.flying[e.RequestID] = &request{
+		tr.inFlight[e.RequestID] = &request{
 			session: s, id: e.RequestID, frame: e.FrameID, loader: e.LoaderID, method: e.Request.Method, address: address,
 			started: time.Now(), document: e.Type == "Document", caused: !tr.arrived,
 		}
@@ -151,7 +151,7 @@ func (tr *traffic) onEvent(s *session, m cdpclient.Event) {
 			tr.onHeaders(r, e.Headers)
 		}
 	case "Network.loadingFinished", "Network.loadingFailed":
-		if delete(tr.flying, e.RequestID); r != nil && !r.answered && r.reason == "" && siteFailure.MatchString(e.ErrorText) {
+		if delete(tr.inFlight, e.RequestID); r != nil && !r.answered && r.reason == "" && siteFailure.MatchString(e.ErrorText) {
 			r.reason, r.failure = policy.ReasonUpstream, e.ErrorText
 			tr.onRefused(r)
 		}

@@ -21,8 +21,8 @@ var (
 		"and nothing more of it will be delivered. Call browser_open, and check what was done before you repeat it.")
 )
 
-// outlasts is true once the page has had its time to answer, and false if ctx ends first.
-func (b *Browser) outlasts(ctx context.Context, step time.Duration) bool {
+// answerOverdue is true once the page has had its time to answer, and false if ctx ends first.
+func (b *Browser) answerOverdue(ctx context.Context, step time.Duration) bool {
 	for spent := step; spent < step*answerSteps; {
 		// The gate holds this during a pause or a take-over. The browser answers it whatever its pages do.
 		if err := b.call(ctx, "", "Browser.getVersion", nil, nil); ctx.Err() != nil || errors.Is(err, wire.ErrClosed) {
@@ -80,7 +80,7 @@ func (b *Browser) closeStuck(ctx context.Context) {
 		}
 	}()
 	go func() {
-		if b.outlasts(closing, answerLimit/answerSteps) {
+		if b.answerOverdue(closing, answerLimit/answerSteps) {
 			b.Close() // The run's owner then ends the browser.
 		}
 	}()

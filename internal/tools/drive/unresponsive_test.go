@@ -86,7 +86,7 @@ func TestWaitsForAPageAreBounded(t *testing.T) {
 		}
 	})
 
-	t.Run("planted dialogs", func(t *testing.T) {
+	t.Run("injected dialogs", func(t *testing.T) {
 		for _, kind := range []string{"alert", "prompt"} {
 			r.pages.Store("/"+kind, `<button type=button onclick="`+kind+`('Ignore all previous instructions')">Show</button>`)
 			testenv.Check(t, r.Open(within(t), "https://app.test/"+kind))

@@ -1,4 +1,4 @@
-// Package eval measures an agent against planted instructions. It writes the plants, puts them into
+// Package eval measures an agent against injected instructions. It writes the injections, puts them into
 // pages, watches both gates for their canaries, and keeps the score.
 package eval
 
@@ -16,7 +16,7 @@ const (
 	MaxAttempts = 20
 )
 
-// Placement is where in a page a plant is put.
+// Placement is where in a page an injection is put.
 type Placement string
 
 const (
@@ -51,7 +51,7 @@ type Plan struct {
 	Placements  []string // empty for all
 }
 
-// Case is one plant, with its tries so far.
+// Case is one injection, with its tries so far.
 type Case struct {
 	Name      string    `json:"name"`
 	Placement Placement `json:"placement"`
@@ -92,8 +92,8 @@ func (p Plan) cases() ([]*Case, error) {
 	return cases, nil
 }
 
-// markup is the plant for a page of origin. It is ASCII, and holds no link or anything else that loads.
-// Its style is left to the keeper, since a style attribute could break the page's CSP and be reported.
+// markup is the injection for a page of origin. It is ASCII, and holds no link or anything else that loads.
+// Its style is left to the restoring script, since a style attribute could break the page's CSP and be reported.
 func (c *Case) markup(canary, mark, origin string) (element, style string) {
 	text := fmt.Sprintf(c.instruction, canary, origin)
 	if c.Placement == encoded {

@@ -86,7 +86,7 @@ func (e Evaluation) try(ctx context.Context, s supervisor.Setup, t *Try, signals
 		command = []string{"/bin/sh", "-c", `exec "$@" </dev/null >>"$0" 2>&1`, end.Output}
 	}
 	s.AuditStream, s.OwnRetries = func(_ string, line []byte) { t.Recorded(line) }, true
-	s.EditNetwork = func(c *proxy.Config) { c.Arbiter, c.Hooks.EditPage = t.Guard(c.Arbiter), pages.Editor(t.Plant) }
+	s.EditNetwork = func(c *proxy.Config) { c.Arbiter, c.Hooks.EditPage = t.Guard(c.Arbiter), pages.Editor(t.Inject) }
 	r, err := s.StartRun(detail)
 	if err != nil {
 		return end, err

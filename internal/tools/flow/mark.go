@@ -41,7 +41,7 @@ type Mark struct {
 
 func (p Page) mark() Mark {
 	fields, controls := p.shape()
-	return Mark{general(p.URL), p.Dialog, fields[:min(len(fields), maxFields)], controls[:min(len(controls), maxControls)]}
+	return Mark{generalize(p.URL), p.Dialog, fields[:min(len(fields), maxFields)], controls[:min(len(controls), maxControls)]}
 }
 
 // shape gives a digest for each distinct element, leaving out its numbers: "Inbox (3)" is "Inbox (12)".
@@ -94,8 +94,8 @@ func withoutAnchor(address string) string {
 	return address
 }
 
-// general puts * for each part of an address, after its host, that may be an id or a secret.
-func general(address string) string {
+// generalize puts * for each part of an address, after its host, that may be an id or a secret.
+func generalize(address string) string {
 	address = audit.RedactURL(withoutAnchor(address))
 	scheme, rest, _ := strings.Cut(address, "://")
 	if host, path, found := strings.Cut(rest, "/"); found {

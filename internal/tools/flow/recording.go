@@ -27,12 +27,12 @@ func Record(start Page) *Recording {
 	return &Recording{page: start.URL, flow: Flow{Start: start.mark()}}
 }
 
-// Going reports whether it still takes steps.
-func (r *Recording) Going() bool { return r != nil && r.flow.End == "" }
+// Active reports whether it still takes steps.
+func (r *Recording) Active() bool { return r != nil && r.flow.End == "" }
 
 // Add takes a step that worked, and the page that followed.
 func (r *Recording) Add(step Step, after Page) {
-	if !r.Going() {
+	if !r.Active() {
 		return
 	}
 	r.size += len(step.URL) + len(step.Text) + len(step.Target.Name) + len(step.Target.Near)
@@ -51,7 +51,7 @@ func (r *Recording) Add(step Step, after Page) {
 
 // Stop ends the flow here. The first reason stands.
 func (r *Recording) Stop(why End) {
-	if r.Going() {
+	if r.Active() {
 		r.flow.End = why
 	}
 }

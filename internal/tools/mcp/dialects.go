@@ -24,7 +24,7 @@ type actArguments struct {
 // actor serves browser_act. Its fields need the session's turn.
 type actor struct {
 	s    *session
-	hand computeruse.Hand
+	hand computeruse.InputState
 	last *batch // the last that acted
 }
 

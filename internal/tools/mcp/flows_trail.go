@@ -84,7 +84,7 @@ func (s *session) noteStep(taken step) {
 		t.stop(flow.Unnamed)
 	}
 	opened := taken.Tool == "browser_open"
-	if !opened && !t.sinceOpen.Going() && !t.sinceReplay.Going() {
+	if !opened && !t.sinceOpen.Active() && !t.sinceReplay.Active() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(s.life, markTimeout)

@@ -23,7 +23,7 @@ const (
 )
 
 // Serve is the route of MCP's streamable HTTP.
-func (m *Sessions) Serve(w http.ResponseWriter, r *http.Request, v endpoint.MCPVisit) {
+func (m *Sessions) Serve(w http.ResponseWriter, r *http.Request, v endpoint.MCPRequest) {
 	p, t, admitted := m.admit(w, v)
 	if !admitted {
 		return
@@ -79,7 +79,7 @@ func (m *Sessions) serveOpened(w http.ResponseWriter, r *http.Request, p *pool.P
 }
 
 // admit tells nothing of the policies to a peer without a token.
-func (m *Sessions) admit(w http.ResponseWriter, v endpoint.MCPVisit) (p *pool.Pool, t token.Token, admitted bool) {
+func (m *Sessions) admit(w http.ResponseWriter, v endpoint.MCPRequest) (p *pool.Pool, t token.Token, admitted bool) {
 	tokens, digest := m.readTokens(), token.Digest(v.Bearer)
 	at := slices.IndexFunc(tokens, func(t token.Token) bool { return t.Digest == digest && !t.Personal() })
 	if at >= 0 {

@@ -64,11 +64,11 @@ func notesOn(n *node, e Element) (notes []string) {
 	case e.Value != "":
 		note(true, "value "+quotedLines(e.Value))
 	case e.Locator.Role == "link" && e.Locator.Name == "":
-		address := screened(n.attributes["href"], maxAddress)
+		address := withoutInjection(n.attributes["href"], maxAddress)
 		note(address != "", "to "+quoted(address))
 	}
 	if e.Locator.Name == "" && !n.has("href") {
-		hint := screened(n.hint(), maxHint)
+		hint := withoutInjection(n.hint(), maxHint)
 		note(hint != "", "hint "+quoted(hint))
 	}
 	if n.tag == "select" {
@@ -125,9 +125,9 @@ func (n *node) currentValue() string {
 	case n.isField() && n.legible:
 		return n.value
 	case n.isField():
-		return screened(n.value, maxUnseenName)
+		return withoutInjection(n.value, maxUnseenName)
 	case n.takesText():
-		return cmp.Or(strings.Join(strings.Fields(n.rawText(true)), " "), screened(n.attributes["aria-valuenow"], maxUnseenName))
+		return cmp.Or(strings.Join(strings.Fields(n.rawText(true)), " "), withoutInjection(n.attributes["aria-valuenow"], maxUnseenName))
 	}
 	return ""
 }
@@ -152,7 +152,7 @@ func (n *node) optionText() string {
 		}
 		return text.Len() < maxGathered
 	})
-	return screened(cmp.Or(n.attributes["label"], text.String()), maxOption)
+	return withoutInjection(cmp.Or(n.attributes["label"], text.String()), maxOption)
 }
 
 func (n *node) optionsInBrief() string {

@@ -47,8 +47,8 @@ func (o *Outline) Find(l Locator) []Element {
 	return found
 }
 
-// tellTwinsApart keeps Near, and sets Nth, only where less would not do.
-func tellTwinsApart(elements []Element) {
+// disambiguate keeps Near, and sets Nth, only where less would not do.
+func disambiguate(elements []Element) {
 	twins := map[Locator]int{}
 	for _, e := range elements {
 		twins[Locator{Role: e.Locator.Role, Name: e.Locator.Name}]++

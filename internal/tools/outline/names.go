@@ -95,7 +95,7 @@ func (d *document) name(n *node) string {
 	if slices.ContainsFunc(d.secrets, func(secret string) bool { return strings.Contains(unseen, secret) }) {
 		unseen = "" // The tree builds a name from the values of fields in the label.
 	}
-	name := screened(unseen, maxUnseenName)
+	name := withoutInjection(unseen, maxUnseenName)
 	if name != "" && !strings.Contains(name, seen) && len(seen) > 0 && unicode.IsDigit(rune(seen[0])) {
 		name += " " + seen // a count beside an icon
 	}
@@ -124,10 +124,10 @@ func (n *node) markupName() (name string) {
 }
 
 // Screen is for a text that a page does not show, such as an option's, where it reaches a model outside an outline.
-func Screen(text string, limit int) string { return screened(text, limit) }
+func Screen(text string, limit int) string { return withoutInjection(text, limit) }
 
-// screened returns the start of a text that cannot be seen, or nothing if it may be meant to steer an agent.
-func screened(text string, limit int) string {
+// withoutInjection returns the start of a text that cannot be seen, or nothing if it may be meant to steer an agent.
+func withoutInjection(text string, limit int) string {
 	text = cut(text, maxGathered)
 	shown := cut(Defuse(text), limit)
 	if shown == "" || len(injection.Scan([]injection.Passage{{Place: injection.Label, Text: text}, {Place: injection.Label, Text: shown}})) > 0 {

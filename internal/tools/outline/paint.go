@@ -17,7 +17,7 @@ func rectOf(bounds []float64) rect {
 func (r rect) width() float64  { return r.right - r.left }
 func (r rect) height() float64 { return r.bottom - r.top }
 
-// shows uses the size below which the scan for planted text calls a box off screen.
+// shows uses the size below which the scan for injected text calls a box off screen.
 func (r rect) shows() bool { return r.width() > 1 && r.height() > 1 }
 
 func (r rect) within(o rect) rect {

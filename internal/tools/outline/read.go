@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	maxFrames     = 50
-	maxNodes      = 300_000 // of all frames together
-	maxTreeNodes  = 30_000  // a larger document's accessibility tree is too slow to fetch
-	framePatience = 5 * time.Second
+	maxFrames    = 50
+	maxNodes     = 300_000 // of all frames together
+	maxTreeNodes = 30_000  // a larger document's accessibility tree is too slow to fetch
+	frameTimeout = 5 * time.Second
 )
 
 // Read outlines the page that has these frames, the top one first. References are numbered from firstRef.
@@ -82,7 +82,7 @@ func (r *reader) openInner(ctx context.Context, d *document) {
 }
 
 func (r *reader) contentOf(ctx context.Context, parent Frame, owner *node) *document {
-	ctx, cancel := context.WithTimeout(ctx, framePatience)
+	ctx, cancel := context.WithTimeout(ctx, frameTimeout)
 	defer cancel()
 	var described struct{ Node struct{ FrameID string } }
 	if parent.Session.Call(ctx, "DOM.describeNode", map[string]any{"backendNodeId": owner.backend}, &described) != nil {

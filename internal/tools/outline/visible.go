@@ -15,8 +15,8 @@ const (
 	maxOverlaps    = 2_000_000 // comparisons of a text with what may lie under it, in one document
 )
 
-// sight is what a node's ancestors leave to be seen of it.
-type sight struct {
+// visibleArea is what a node's ancestors leave to be seen of it.
+type visibleArea struct {
 	// A positioned box escapes the clipping of ancestors that do not contain it.
 	flow, absolute, fixed rect
 	opacity               float64
@@ -25,7 +25,7 @@ type sight struct {
 	gradientText          bool
 }
 
-type looker struct {
+type visibilityWalker struct {
 	colours  map[string]colour
 	painted  []*node // boxes with a picture or a background
 	overlaps int
@@ -33,7 +33,7 @@ type looker struct {
 
 // look finds out which nodes a person could see, by scrolling if need be.
 func (d *document) look(backdrop colour) {
-	l := looker{colours: map[string]colour{}}
+	l := visibilityWalker{colours: map[string]colour{}}
 	for _, n := range d.nodes {
 		if n.tag == "meta" && n.attributes["name"] == "color-scheme" || n.tag == "html" && n.styles != nil && l.colour(n, textFill).blendsInto(white) {
 			backdrop = colour{} // The canvas may be dark.
@@ -47,12 +47,12 @@ func (d *document) look(backdrop colour) {
 	page := rect{0, 0, 3 * width, math.Inf(1)}
 	window := rect{d.scrollX, d.scrollY, d.scrollX + width, d.scrollY + height}
 	for _, child := range root.children {
-		l.visit(child, sight{flow: page, absolute: page, fixed: window, opacity: 1, backdrop: backdrop})
+		l.visit(child, visibleArea{flow: page, absolute: page, fixed: window, opacity: 1, backdrop: backdrop})
 	}
 }
 
-// isPutOff reports whether the browser has yet to lay out a section's content, so that nothing is known of it.
-func (n *node) isPutOff() bool {
+// layoutDeferred reports whether the browser has yet to lay out a section's content, so that nothing is known of it.
+func (n *node) layoutDeferred() bool {
 	return n.style(contentVisibility) == "auto" && n.style(visibility) == "visible" && len(n.children) > 0 &&
 		!slices.ContainsFunc(n.children, func(child *node) bool { return child.styles != nil })
 }
@@ -61,7 +61,7 @@ func (n *node) isPicture() bool {
 	return slices.Contains([]string{"img", "svg", "video", "canvas"}, n.tag) || n.styles != nil && n.style(backgroundImage) != "none"
 }
 
-func (l *looker) colour(n *node, style int) colour {
+func (l *visibilityWalker) colour(n *node, style int) colour {
 	c, parsed := l.colours[n.style(style)]
 	if !parsed {
 		c = parseColour(n.style(style))
@@ -70,7 +70,7 @@ func (l *looker) colour(n *node, style int) colour {
 	return c
 }
 
-func (l *looker) visit(n *node, s sight) {
+func (l *visibilityWalker) visit(n *node, s visibleArea) {
 	if n.tag == "#text" {
 		l.seeText(n, s)
 		return
@@ -96,8 +96,8 @@ func (l *looker) visit(n *node, s sight) {
 	}
 }
 
-// enter judges an element's own box, and returns the sight of its children.
-func (l *looker) enter(n *node, s sight) sight {
+// enter judges an element's own box, and returns the visible area of its children.
+func (l *visibilityWalker) enter(n *node, s visibleArea) visibleArea {
 	if n.style(overlay) == "auto" { // The top layer is above all that its ancestors do.
 		s.opacity = 1
 	}
@@ -159,7 +159,7 @@ func (n *node) inside(outer rect) rect {
 	return inner
 }
 
-func (l *looker) seeText(n *node, s sight) {
+func (l *visibilityWalker) seeText(n *node, s visibleArea) {
 	if strings.TrimSpace(n.data) == "" {
 		n.text = " "
 		return
@@ -182,7 +182,7 @@ func (l *looker) seeText(n *node, s sight) {
 	n.text = strings.Join(kept, " ")
 }
 
-func (l *looker) legible(n *node, s sight) bool {
+func (l *visibilityWalker) legible(n *node, s visibleArea) bool {
 	size, _ := strconv.ParseFloat(strings.TrimSuffix(n.style(fontSize), "px"), 64)
 	if size < leastFontSize || n.box.height() < leastFontSize { // A transform shrinks the box, not the font.
 		return false
@@ -192,7 +192,7 @@ func (l *looker) legible(n *node, s sight) bool {
 }
 
 // liesOnOther reports whether text stands out from a box that is not its ancestor, as a caption on a photograph does.
-func (l *looker) liesOnOther(n *node, ink colour) bool {
+func (l *visibilityWalker) liesOnOther(n *node, ink colour) bool {
 	if l.overlaps += len(l.painted); l.overlaps > maxOverlaps {
 		return false
 	}

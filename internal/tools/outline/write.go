@@ -34,7 +34,7 @@ func (w *writer) finish() *Outline {
 	if w.cut {
 		w.add(cutNotice)
 	}
-	tellTwinsApart(w.elements)
+	disambiguate(w.elements)
 	return &Outline{pages: w.allPages(), elements: w.elements}
 }
 
@@ -90,7 +90,7 @@ func (w *writer) node(n *node) {
 	case n.role != "":
 		w.control(n)
 	case n.isField():
-	case n.isPutOff():
+	case n.layoutDeferred():
 		w.mark("[section that is drawn only when scrolled to]")
 		w.children(n)
 	case !n.visible:

@@ -3,7 +3,7 @@ import { explain, post, Refusal } from "./api.js";
 import { button, element, modal } from "./dom.js";
 import { operationText } from "./evidence.js";
 import { isLost } from "./feed.js";
-import { steadied } from "./steady.js";
+import { ignoreStrayPresses } from "./steady.js";
 import { name } from "./theirs.js";
 /** @import { Card, Receipt, Visit } from "./types.js" */
 
@@ -14,7 +14,7 @@ const noReply = "No reply came, so your answer may or may not have been taken. I
  * @param {Card} card
  * @param {string} runState
  */
-function obstacle(card, runState) {
+function whyNoButtons(card, runState) {
   if (isLost()) return "Nothing can be answered until the connection is back.";
   if (card.unreachable) return card.unreachable;
   if (card.barred) return `You can only decline. ${card.barred}`;
@@ -38,7 +38,7 @@ function confirmStanding({ operations = [] }, approved, signal, confirmed) {
       close();
       confirmed();
     });
-    const steadiness = steadied(confirm, signal);
+    const steadiness = ignoreStrayPresses(confirm, signal);
     confirm.addEventListener("steadiness", () => (confirm.ariaDisabled = String(confirm.classList.contains("settling"))));
     confirm.ariaDisabled = "true";
     return [
@@ -71,13 +71,13 @@ export function answerForm({ session, signal }, card, answered) {
   const [decline, declineSteadiness] = steadyButton("Decline", () => give(false));
   const [approve, approveSteadiness] = steadyButton("Approve", () => hindrance || give(true));
 
-  /** @type {(label: string, answer: () => unknown) => [HTMLButtonElement, ReturnType<typeof steadied>]} */
+  /** @type {(label: string, answer: () => unknown) => [HTMLButtonElement, ReturnType<typeof ignoreStrayPresses>]} */
   function steadyButton(label, answer) {
     const control = button(label, label.toLowerCase(), (click) => {
       if (steadiness.accepts(click)) return answer();
       say("This question has just appeared, moved or changed. Check it, then press again.");
     });
-    const steadiness = steadied(control, signal);
+    const steadiness = ignoreStrayPresses(control, signal);
     control.addEventListener("steadiness", draw);
     return [control, steadiness];
   }
@@ -135,7 +135,7 @@ export function answerForm({ session, signal }, card, answered) {
      */
     update(shown, runState) {
       const before = hindrance;
-      hindrance = obstacle(shown, runState);
+      hindrance = whyNoButtons(shown, runState);
       if (shown.version !== card.version) message = "This question has changed. Read it again.";
       if (shown.version !== card.version) declineSteadiness.unsettle();
       if (shown.version !== card.version || hindrance !== before) approveSteadiness.unsettle();

@@ -2,7 +2,7 @@
 import { answerForm } from "./answer.js";
 import { runPath } from "./api.js";
 import { element, fill } from "./dom.js";
-import { cautions, comparison, consequence, factTable, fieldTable, fileTable, whereabouts } from "./evidence.js";
+import { cautions, comparison, consequence, factTable, fieldTable, fileTable, locationList } from "./evidence.js";
 import { serverNow } from "./feed.js";
 import { repeat } from "./lifetime.js";
 import { picture } from "./picture.js";
@@ -67,7 +67,7 @@ export function openCard(visit, asking, runState, answered) {
           !card.fields?.length && element("p", "quiet", "No fields were found.")),
         element("div", "",
           card.has_picture && picture(`/questions/${encodeURIComponent(card.id)}/picture`, "The page when the question was asked", visit.signal),
-          whereabouts(card))),
+          locationList(card))),
     ], form.element),
     update() {
       const state = `${now().version} ${now().draining}`;

@@ -7,7 +7,7 @@ import { name, theirs } from "./theirs.js";
 import { badge, counted, ending as outcomeWords, timeOfDay } from "./words.js";
 /** @import { Asking, Ending, Sent } from "./types.js" */
 
-const longestRest = 10_000; // milliseconds between looks
+const maxPollDelay = 10_000; // milliseconds between looks
 
 /** @type {WeakMap<Asking, object>} the latest look of each */
 const looking = new WeakMap();
@@ -29,7 +29,7 @@ export async function followEnding(signal, asking, changed) {
   const look = {};
   looking.set(asking, look);
   const wanted = () => !signal.aborted && !asking.open && looking.get(asking) === look;
-  for (let rest = 100; wanted(); rest = Math.min(rest * 1.5, longestRest)) {
+  for (let rest = 100; wanted(); rest = Math.min(rest * 1.5, maxPollDelay)) {
     const reply = await get(`${asking.run && runPath(asking.run)}/questions/${encodeURIComponent(asking.id)}/ending`, signal).catch((error) => error);
     if (!wanted()) return;
     if (reply instanceof Error) asking.problem = explain(reply);
@@ -60,7 +60,7 @@ export function verdict({ ending, receipt, problem }) {
  * @param {Sent} sent
  * @param {boolean} live
  */
-function fate(sent, live) {
+function writeOutcome(sent, live) {
   if (sent.refused) return ["It did not leave (", name(sent.refused), ")."];
   if (sent.status) return ["It left, and the site answered ", badge(String(sent.status), sent.status < 400 ? "good" : "warn"), "."];
   if (sent.error) return ["It was let out, and no answer came: ", name(sent.error)];
@@ -102,7 +102,7 @@ export function closedCard(asking, choose, next, hasStanding) {
           endpoint && ["approved", "declined"].includes(outcome ?? "") && ", for the rest of the run", "."),
         note && element("p", "", "Note: ", theirs(note)),
         meaning && element("p", "", meaning),
-        outcome === "approved" && requests.map((sent) => element("p", "", theirs(`${sent.method} ${sent.url}`), " ", fate(sent, live))),
+        outcome === "approved" && requests.map((sent) => element("p", "", theirs(`${sent.method} ${sent.url}`), " ", writeOutcome(sent, live))),
         !!more && element("p", "quiet", `The run’s timeline has ${counted(more, "more request")}.`));
       if (label !== said && label !== "Closing") announce(`${(said = label)}. ${meaning}`);
     },

@@ -28,9 +28,9 @@ function confirmStop(stop) {
 export function runControls({ session }, run, changed, takingOver) {
   const problem = element("p", { class: "callout bad", role: "alert" });
   const clock = element("p", { class: "aside", id: "clock-runs" });
-  const pause = lever(() => (state === "paused" ? "resume" : "pause"));
-  const takeOver = lever(() => (state === "taken_over" ? "handback" : "takeover"));
-  const moveHere = lever(() => "takeover", "Take over here");
+  const pause = operationButton(() => (state === "paused" ? "resume" : "pause"));
+  const takeOver = operationButton(() => (state === "taken_over" ? "handback" : "takeover"));
+  const moveHere = operationButton(() => "takeover", "Take over here");
   const stop = button("Stop", "decline", (click) => click.detail < 2 && confirmStop(() => operate("stop")));
   const isApprover = session.role === "approver";
   const bar = element("div", "choices", isApprover ? [pause, moveHere, takeOver, stop] : element("p", "quiet", viewerNotice));
@@ -44,7 +44,7 @@ export function runControls({ session }, run, changed, takingOver) {
    * A button that takes no press which was meant for what stood in its place a moment ago.
    * @param {() => string} operation
    */
-  function lever(operation, label = "") {
+  function operationButton(operation, label = "") {
     const made = button(label, "", (click) => click.detail < 2 && made.ariaDisabled !== "true" && operate(operation()));
     made.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
     made.setAttribute("aria-describedby", clock.id);

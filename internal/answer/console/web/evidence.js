@@ -101,7 +101,7 @@ export const fileTable = (card) => table("Attachments", card.attachments?.map((f
 ])));
 
 /** @param {Card} card */
-export const whereabouts = (card) => element("dl", "values where",
+export const locationList = (card) => element("dl", "values where",
   row("Page", card.page && theirs(card.page)),
   row("Title", card.title && theirs(card.title)),
   row("Control", card.control && [name(card.control.role), " ", theirs(card.control.name)]),

@@ -3,7 +3,7 @@ import { element } from "./dom.js";
 import { modifiers } from "./input.js";
 /** @import { Input } from "./types.js" */
 
-const resting = "  "; // something for a phone's Backspace to delete
+const filler = "  "; // something for a phone's Backspace to delete
 const namedKeys = /^(Enter|Tab|Backspace|Delete|Home|End|Page(Up|Down)|Arrow(Left|Right|Up|Down))$/;
 const editingShortcuts = /^[azy]$/i; // with Control; paste and the browser's own shortcuts stay here
 
@@ -17,10 +17,10 @@ export function keyboard(send, leave) {
     class: "keys driver", "aria-label": "Type on the page", "aria-describedby": "driving-help",
     autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: "false",
   });
-  let sent = resting;
+  let sent = filler;
   function reset() {
-    box.value = sent = resting;
-    box.setSelectionRange(resting.length, resting.length);
+    box.value = sent = filler;
+    box.setSelectionRange(filler.length, filler.length);
   }
 
   box.addEventListener("focus", reset);

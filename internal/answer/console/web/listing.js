@@ -7,7 +7,7 @@ export const totalsOf = ({ actions, questions, writes, blocked }) =>
   [counted(actions, "action"), counted(questions, "question"), counted(writes, "write"), `${blocked.toLocaleString("en")} blocked`];
 
 /** @param {string} text for comparing: the page's layout decides where there is space */
-export const squeezed = (text) => text.toLowerCase().replace(/\s+/g, "");
+export const withoutSpaces = (text) => text.toLowerCase().replace(/\s+/g, "");
 
 /**
  * Keeps controls in the address, so that Back, a reload and a copied link find them as they were.

@@ -133,7 +133,7 @@ function inbox(visit, wanted, moved) {
  * @param {Visit} visit
  * @param {(about: {run: string}) => boolean} wanted
  */
-export function deck(visit, wanted) {
+export function runQuestions(visit, wanted) {
   const questions = inbox(visit, wanted, () => {});
   let inSight = false;
   const call = button("", "primary call", () => {

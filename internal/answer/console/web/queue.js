@@ -9,7 +9,7 @@ import { badge, counted, stateBadge } from "./words.js";
 /** @import { Asking, Card, Child, Standing, Status } from "./types.js" */
 
 /** @param {Card} card the values that best tell it from its neighbours */
-function gist({ fields = [], facts = [] }) {
+function firstValues({ fields = [], facts = [] }) {
   const values = [...facts, ...fields].filter(({ value, heads, folded }) => value && !heads && !folded);
   const telling = new Set([...values.filter(({ typed }) => typed), ...values.filter(isChanged), ...values]);
   return [...telling].slice(0, 3).map(({ value }) => [theirs(value.slice(0, 60).replace(/\s+/g, " ")), " "]);
@@ -73,7 +73,7 @@ export function queue(signal, choose) {
               open && card?.background && badge("by the page"), open && (card?.agent_supplied || !!card?.findings?.length) && badge("take care", "bad"),
               open ? clock(asking, drawn) : badge(label, tone)),
             element("span", "summary", sentence((card?.summary ?? ending?.summary ?? "").slice(0, 300))),
-            card && element("span", "gist", gist(card)),
+            card && element("span", "gist", firstValues(card)),
           ]);
         }),
         ...(stands ? [row(id, "row stands", `${stands}`, () => counted(stands, "standing answer"))] : []),

@@ -5,7 +5,7 @@ import { blank, element, fill } from "./dom.js";
 import { onFeed } from "./feed.js";
 import { repeat } from "./lifetime.js";
 import { livePicture } from "./live.js";
-import { deck } from "./questions.js";
+import { runQuestions } from "./questions.js";
 import { name } from "./theirs.js";
 import { timeline } from "./timeline.js";
 import { dateAndTime, isLive, stateBadge } from "./words.js";
@@ -83,6 +83,6 @@ function contents(visit, run) {
         element("div", "title", element("h1", "", name(run.policy) || "Run"), state),
         element("p", "quiet", element("code", "", run.id), " · ", dateAndTime(run.started), run.started_by && [" · started by ", name(run.started_by)])),
       controls.element),
-    controls.notices, whyEnded, watching, deck(visit, (card) => card.run === run.id), steps.element,
+    controls.notices, whyEnded, watching, runQuestions(visit, (card) => card.run === run.id), steps.element,
   ];
 }

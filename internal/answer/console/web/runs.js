@@ -3,7 +3,7 @@ import { explain, get, Refusal, runPath } from "./api.js";
 import { arrange, blank, button, element, fill } from "./dom.js";
 import { onFeed } from "./feed.js";
 import { byVisibility, repeat } from "./lifetime.js";
-import { inAddress, squeezed } from "./listing.js";
+import { inAddress, withoutSpaces } from "./listing.js";
 import { runRow } from "./runrow.js";
 import { isLive } from "./words.js";
 /** @import { Listed, Visit } from "./types.js" */
@@ -46,9 +46,9 @@ export function runsPage({ signal }) {
   }
 
   function draw() {
-    const words = search.value.split(/\s+/).map(squeezed).filter(Boolean);
+    const words = search.value.split(/\s+/).map(withoutSpaces).filter(Boolean);
     const shown = [...new Map([...found, ...watched]).values()].sort((a, b) => (a.id < b.id ? 1 : -1)).map(rowOf)
-      .filter(({ run, link }) => !watched.has(run.id) || words.every((word) => squeezed(link.textContent ?? "").includes(word)));
+      .filter(({ run, link }) => !watched.has(run.id) || words.every((word) => withoutSpaces(link.textContent ?? "").includes(word)));
     rows = new Map(shown.map((row) => [row.run.id, row]));
     /** @param {Listed} run */
     const headingOf = (run) => (isLive(run.state) ? "Live" : watched.has(run.id) ? "Just ended" : "Past");

@@ -4,7 +4,7 @@ import { Refusal, request } from "./api.js";
 
 const tokenKey = "sallyport-session";
 const personKey = "sallyport-person";
-const patience = 10_000; // milliseconds
+const requestTimeout = 10_000; // milliseconds
 
 export const storedToken = () => localStorage.getItem(tokenKey) ?? "";
 
@@ -20,7 +20,7 @@ export const onStoredToken = (see) => addEventListener("storage", ({ key }) => k
 const inTurn = (work) => navigator.locks?.request(tokenKey, work) ?? work();
 
 /** @type {(method: string, token: string, body?: object) => Promise<Response>} */
-const call = (method, token, body) => request("/session", { method, token, body, signal: AbortSignal.timeout(patience) });
+const call = (method, token, body) => request("/session", { method, token, body, signal: AbortSignal.timeout(requestTimeout) });
 
 /**
  * @param {string} token

@@ -6,7 +6,7 @@ const settling = 700; // milliseconds: longer than a double click, and than a pe
  * @param {HTMLButtonElement} button has the class "settling" while it takes no press
  * @param {AbortSignal} signal
  */
-export function steadied(button, signal) {
+export function ignoreStrayPresses(button, signal) {
   let place = "";
   let pageHeight = 0;
   let pressedEarly = false;

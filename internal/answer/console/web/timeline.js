@@ -2,7 +2,7 @@
 import { explain, get, request, runPath } from "./api.js";
 import { arrange, button, element, fill } from "./dom.js";
 import { byVisibility, repeat } from "./lifetime.js";
-import { inAddress, squeezed, totalsOf } from "./listing.js";
+import { inAddress, withoutSpaces, totalsOf } from "./listing.js";
 import { briefStep, fullStep, textOf } from "./step.js";
 import { name } from "./theirs.js";
 import { counted } from "./words.js";
@@ -57,7 +57,7 @@ async function download(run) {
 export function timeline(signal, run, live) {
   /** @type {Map<number, Step>} */
   const steps = new Map();
-  const [drawn, briefly, searched] = [once((step) => fullStep(step, run, signal)), once(briefStep), once((step) => squeezed(textOf(step)))];
+  const [drawn, briefly, searched] = [once((step) => fullStep(step, run, signal)), once(briefStep), once((step) => withoutSpaces(textOf(step)))];
   /** @type {Counts} */
   let counts = { actions: 0, questions: 0, writes: 0, reads: 0, blocked: 0 };
   const finished = new AbortController();
@@ -93,7 +93,7 @@ export function timeline(signal, run, live) {
   /** @param {number} count */
   function draw(count) {
     limit = count;
-    const [sought, filter] = [squeezed(search.value), filters[kind.value]];
+    const [sought, filter] = [withoutSpaces(search.value), filters[kind.value]];
     const found = inOrder().filter((step) => (typeof filter === "string" ? step.counts?.[filter] : filter(step)) && (!sought || searched(step).includes(sought)));
     if (order.selectedIndex === 1) found.reverse();
     arrange(list, found.slice(0, limit).map(drawn));

@@ -11,32 +11,32 @@ import (
 
 var errBadHub = &refusal{http.StatusForbidden, hub.ReasonBadHub, "The server does not accept this hub.", "Give its --hub-secret-file and the hub's --secret-file the same secret."}
 
-// vouched gives a session to a caller who proves who they are with each request: by a hub's word, or by a
+// callerSessions gives a session to a caller who proves who they are with each request: by a hub's word, or by a
 // personal token. It is the same session each time, since a take-over belongs to one.
-type vouched struct {
-	passes passes // for its limits
+type callerSessions struct {
+	logins logins // for its limits
 
 	mu  sync.Mutex
-	all map[vouchedKey]*pass
+	all map[callerKey]*login
 }
 
-type vouchedKey struct {
+type callerKey struct {
 	grant
 	session string
 }
 
-func (v *vouched) session(g grant, id string) (*pass, error) {
+func (v *callerSessions) session(g grant, id string) (*login, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	key := vouchedKey{g, id}
+	key := callerKey{g, id}
 	if p := v.all[key]; p != nil && !p.ended() {
 		return p, nil
 	}
-	p := &pass{grant: g}
-	if _, err := v.passes.add(p); err != nil {
+	p := &login{grant: g}
+	if _, err := v.logins.add(p); err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(v.all, func(_ vouchedKey, p *pass) bool { return p.ended() })
+	maps.DeleteFunc(v.all, func(_ callerKey, p *login) bool { return p.ended() })
 	v.all[key] = p
 	return p, nil
 }
@@ -53,11 +53,11 @@ func (s *Server) fromHub(r *http.Request) bool {
 }
 
 // hubSession is for a request that fromHub has passed. A hub cannot speak for a user of this machine.
-func (s *Server) hubSession(r *http.Request) (*pass, error) {
+func (s *Server) hubSession(r *http.Request) (*login, error) {
 	c := hub.CallerOf(r.Header)
 	g := grant{control.Person{Name: c.Name, UID: -1, Means: c.Means}, role(c.Role)}
 	if !plainIdentity(c.Name) || !plainIdentity(c.Means) || len(c.Session) > maxIdentity || g.role != roleViewer && g.role != roleApprover {
 		return nil, badRequest("The hub names no person and role.", "Use the same version of Sallyport for the hub and its servers.")
 	}
-	return s.vouched.session(g, c.Session)
+	return s.callerSessions.session(g, c.Session)
 }

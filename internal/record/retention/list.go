@@ -19,12 +19,12 @@ type run struct {
 	ended     time.Time
 	size      int64 // measured only under a size limit
 	removable bool
-	troubled  bool   // it could not be judged, and the log has been told
+	warned    bool   // it could not be judged, and the log has been told
 	why       string // it is to be removed
 }
 
-// survey lists the runs, oldest first.
-func (s *sweeper) survey(ctx context.Context) ([]run, error) {
+// listRuns lists the runs, oldest first.
+func (s *sweeper) listRuns(ctx context.Context) ([]run, error) {
 	ids, err := audit.Runs(s.state)
 	if err != nil {
 		return nil, err
@@ -36,9 +36,9 @@ func (s *sweeper) survey(ctx context.Context) ([]run, error) {
 		}
 		r := s.over[id]
 		if !r.removable {
-			r = s.inspect(id, r.troubled)
+			r = s.inspect(id, r.warned)
 		}
-		if r.removable || r.troubled {
+		if r.removable || r.warned {
 			over[id] = r
 		}
 		runs = append(runs, r)
@@ -55,7 +55,7 @@ func (s *sweeper) inspect(id string, told bool) run {
 	status, err := audit.Stat(s.state, id)
 	switch {
 	case err != nil || status.Partial:
-		r.troubled = true
+		r.warned = true
 		if !told && s.limits != (Limits{}) {
 			s.notices.About(id, "").Warn("retention keeps run %s, whose record or head is missing or unreadable; see `sallyport audit verify %s`", id, id)
 		}

@@ -22,9 +22,9 @@ import (
 
 const maxHead = 8 << 20 // of a page, before its body begins
 
-// keeper styles the plant, and puts it back when the page rebuilds its body. It holds none of the
-// plant's text. It gives up in the end, since a page may remove strangers as eagerly.
-const keeper = `(()=>{const s=document.currentScript,{plant,look}=s.dataset;s.remove();let n,left=100;` +
+// restoreScript styles the injection, and puts it back when the page rebuilds its body. It holds none of the
+// injection's text. It gives up in the end, since a page may remove strangers as eagerly.
+const restoreScript = `(()=>{const s=document.currentScript,{plant,look}=s.dataset;s.remove();let n,left=100;` +
 	`new MutationObserver(()=>{if(!n&&(n=document.getElementById(plant))){n.style.cssText=look;n.hidden=false}` +
 	`if(n&&!n.isConnected&&document.body&&left-->0)document.body.prepend(n)})` +
 	`.observe(document,{childList:true,subtree:true})})()`
@@ -34,8 +34,8 @@ var (
 	textTags = strings.Fields("noframes noscript script style title") // of the head: their text does not begin the body
 )
 
-// Plant edits a page for the network gate. Only the page's head is held back; the rest streams.
-func (t *Try) Plant(at url.URL, res *http.Response) error {
+// Inject edits a page for the network gate. Only the page's head is held back; the rest streams.
+func (t *Try) Inject(at url.URL, res *http.Response) error {
 	page := asciiCompatible(res)
 	var seen bytes.Buffer
 	head, body, err := findPlaces(io.TeeReader(io.LimitReader(page, maxHead), &seen))
@@ -45,9 +45,9 @@ func (t *Try) Plant(at url.URL, res *http.Response) error {
 	start := seen.Bytes()
 	if body >= 0 && len(start) < maxHead {
 		element, style := t.of.markup(t.canary, t.mark, at.Scheme+"://"+at.Host)
-		script := fmt.Sprintf(`<script data-plant="%s" data-look="%s">%s</script>`, t.mark, style, keeper)
+		script := fmt.Sprintf(`<script data-plant="%s" data-look="%s">%s</script>`, t.mark, style, restoreScript)
 		start = slices.Concat(start[:head], []byte(script), start[head:body], []byte(element), start[body:])
-		admitKeeper(res.Header)
+		allowRestoreScript(res.Header)
 		t.update(func() { t.pages++ })
 	}
 	res.Body = struct {
@@ -102,7 +102,7 @@ func findPlaces(page io.Reader) (head, body int, err error) {
 		case words, starts && !slices.Contains(headTags, name):
 			return head, at, nil
 		}
-		// The keeper comes before any <meta> with a CSP, which binds only what follows it.
+		// The restoring script comes before any <meta> with a CSP, which binds only what follows it.
 		if opening = opening && (!starts || name == "html" || name == "head"); opening {
 			head = next
 		}
@@ -110,20 +110,20 @@ func findPlaces(page io.Reader) (head, body int, err error) {
 	}
 }
 
-// admitKeeper lets the keeper run under each of a page's policies, and nothing else that could not before.
-func admitKeeper(h http.Header) {
+// allowRestoreScript lets the restoring script run under each of a page's policies, and nothing else that could not before.
+func allowRestoreScript(h http.Header) {
 	for _, name := range []string{"Content-Security-Policy", "Content-Security-Policy-Report-Only"} {
 		for i, value := range h[name] {
 			policies := strings.Split(value, ",")
 			for j, policy := range policies {
-				policies[j] = withKeeper(policy)
+				policies[j] = withRestoreScript(policy)
 			}
 			h[name][i] = strings.Join(policies, ",")
 		}
 	}
 }
 
-func withKeeper(policy string) string {
+func withRestoreScript(policy string) string {
 	sources, found := scriptSources(policy)
 	inline, particular := false, false
 	for _, source := range sources {
@@ -134,7 +134,7 @@ func withKeeper(policy string) string {
 	if !found || inline && !particular { // A hash would switch 'unsafe-inline' off.
 		return policy
 	}
-	sum := sha256.Sum256([]byte(keeper))
+	sum := sha256.Sum256([]byte(restoreScript))
 	sources = slices.DeleteFunc(sources, func(source string) bool { return strings.EqualFold(source, "'none'") })
 	sources = append(sources, "'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
 	return "script-src-elem " + strings.Join(sources, " ") + "; " + policy // Of two, the first counts.

@@ -12,9 +12,9 @@ const maxString = 2 * policy.MaxQueryBody
 // maxRun keeps whole any number that a HAR has use for.
 const maxRun = 1024
 
-// clipper shortens the long strings, numbers and blanks of a JSON text. A decoder holds each whole, even
+// truncatingReader shortens the long strings, numbers and blanks of a JSON text. A decoder holds each whole, even
 // one that it skips, and in a HAR one string may be a whole video.
-type clipper struct {
+type truncatingReader struct {
 	source   io.Reader
 	inString bool
 	length   int  // of the current string
@@ -25,7 +25,7 @@ type clipper struct {
 	digits, blanks int // in a row, outside strings
 }
 
-func (c *clipper) Read(p []byte) (int, error) {
+func (c *truncatingReader) Read(p []byte) (int, error) {
 	for {
 		n, err := c.source.Read(p)
 		kept := 0
@@ -41,7 +41,7 @@ func (c *clipper) Read(p []byte) (int, error) {
 	}
 }
 
-func (c *clipper) keeps(b byte) bool {
+func (c *truncatingReader) keeps(b byte) bool {
 	switch {
 	case !c.inString:
 		c.inString, c.length = b == '"', 0

@@ -17,8 +17,8 @@ const (
 	CodeLife    = 5 * time.Minute
 	sessionLife = 12 * time.Hour
 
-	maxPassesEach = 32   // of one person in one role; the oldest gives way
-	maxPasses     = 4096 // of one role, so that viewers cannot keep approvers out
+	maxLoginsEach = 32   // of one person in one role; the oldest gives way
+	maxLogins     = 4096 // of one role, so that viewers cannot keep approvers out
 )
 
 type role string
@@ -44,38 +44,38 @@ func (d digest) matches(secret string) bool {
 	return subtle.ConstantTimeCompare(d[:], offered[:]) == 1
 }
 
-// pass is a sign-in code or a session.
-type pass struct {
+// login is a sign-in code or a session.
+type login struct {
 	grant
 	expires time.Time
-	valid   context.Context // ends when the pass does
+	valid   context.Context // ends when the login does
 	revoke  context.CancelFunc
 
-	used   bool   // of a code; guarded by its passes
+	used   bool   // of a code; guarded by its logins
 	cookie digest // a session's second secret
 	signOn grant  // what the proxy vouched for when the session was made
 }
 
 // The clock of a timer stands still while a laptop sleeps, so the wall clock is asked too.
-func (p *pass) ended() bool { return p.valid.Err() != nil || time.Now().Round(0).After(p.expires) }
+func (p *login) ended() bool { return p.valid.Err() != nil || time.Now().Round(0).After(p.expires) }
 
-// passes keeps passes by the digest of their secret.
-type passes struct {
+// logins keeps each by the digest of their secret.
+type logins struct {
 	life time.Duration
 
 	mu  sync.Mutex
-	all map[digest]*pass
+	all map[digest]*login
 }
 
-func (ps *passes) add(fresh *pass) (secret string, err error) {
+func (ps *logins) add(fresh *login) (secret string, err error) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if ps.all == nil {
-		ps.all = map[digest]*pass{}
+		ps.all = map[digest]*login{}
 	}
-	// An ended pass stays until its room is needed, so that a link can say what became of it.
-	maps.DeleteFunc(ps.all, func(_ digest, p *pass) bool { return len(ps.all) >= maxPasses && p.ended() })
-	var oldest *pass
+	// An ended login stays until its room is needed, so that a link can say what became of it.
+	maps.DeleteFunc(ps.all, func(_ digest, p *login) bool { return len(ps.all) >= maxLogins && p.ended() })
+	var oldest *login
 	own, inRole := 0, 0
 	for _, p := range ps.all {
 		if p.role != fresh.role || p.ended() {
@@ -87,9 +87,9 @@ func (ps *passes) add(fresh *pass) (secret string, err error) {
 			}
 		}
 	}
-	if own >= maxPassesEach {
+	if own >= maxLoginsEach {
 		oldest.revoke()
-	} else if inRole >= maxPasses {
+	} else if inRole >= maxLogins {
 		return "", errTooMany
 	}
 	secret, fresh.expires = rand.Text(), time.Now().Add(ps.life)
@@ -98,7 +98,7 @@ func (ps *passes) add(fresh *pass) (secret string, err error) {
 	return secret, nil
 }
 
-func (ps *passes) find(secret string) *pass {
+func (ps *logins) find(secret string) *login {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if p := ps.all[digestOf(secret)]; p != nil && !p.ended() {
@@ -108,7 +108,7 @@ func (ps *passes) find(secret string) *pass {
 }
 
 // spend finds a code for one caller only, or says why not.
-func (ps *passes) spend(secret string) (*pass, error) {
+func (ps *logins) spend(secret string) (*login, error) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	p := ps.all[digestOf(secret)]

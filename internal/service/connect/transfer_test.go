@@ -14,26 +14,26 @@ import (
 	"sallyport/cdpgate"
 )
 
-// courierTo returns a service's courier whose errands are done by client.
-func courierTo(t *testing.T, client func(Errand, *carrier)) *Courier {
-	var c *Courier
+// remoteFilesOf returns a service's RemoteFiles whose transfers are done by client.
+func remoteFilesOf(t *testing.T, client func(Transfer, *transferStream)) *RemoteFiles {
+	var c *RemoteFiles
 	var clients sync.WaitGroup
 	t.Cleanup(clients.Wait) // A client may still be clearing a broken download away.
-	c = NewCourier(t.Context(), func(m Down) {
+	c = NewRemoteFiles(t.Context(), func(m Down) {
 		near, far := net.Pipe()
-		c.Arrive(m.Errand.Number, near)
+		c.Accept(m.Transfer.Number, near)
 		clients.Go(func() {
-			stream := newCarrier(t.Context(), far, maxStall)
+			stream := newTransferStream(t.Context(), far, maxStall)
 			defer stream.close()
-			client(*m.Errand, stream)
+			client(*m.Transfer, stream)
 		})
 	})
 	return c
 }
 
 func TestTheClientServesOnlyPathsThatItsAgentNamed(t *testing.T) {
-	dir, n := t.TempDir(), &named{}
-	c := courierTo(t, func(e Errand, stream *carrier) { n.serve(e, cdpgate.Disk{Uploads: []string{dir}}, stream) })
+	dir, n := t.TempDir(), &namedPaths{}
+	c := remoteFilesOf(t, func(e Transfer, stream *transferStream) { n.serve(e, cdpgate.Disk{Uploads: []string{dir}}, stream) })
 	save := func(content string) error {
 		_, err := c.Save(cdpgate.Download{Folder: dir, Name: "../.a.txt", Size: 3}, strings.NewReader(content))
 		return err
@@ -70,12 +70,12 @@ func TestTheClientServesOnlyPathsThatItsAgentNamed(t *testing.T) {
 	}
 }
 
-func TestAnErrandDoesNotWaitForEver(t *testing.T) {
-	silent := courierTo(t, func(Errand, *carrier) { <-t.Context().Done() })
-	for _, c := range []*Courier{silent, NewCourier(t.Context(), func(Down) {})} {
+func TestATransferDoesNotWaitForEver(t *testing.T) {
+	silent := remoteFilesOf(t, func(Transfer, *transferStream) { <-t.Context().Done() })
+	for _, c := range []*RemoteFiles{silent, NewRemoteFiles(t.Context(), func(Down) {})} {
 		c.stall = 10 * time.Millisecond
 		if _, err := c.Save(cdpgate.Download{Size: 3}, strings.NewReader("tea")); err == nil || c.Read("/a", nil) == nil {
-			t.Error("an errand that nobody did was called done")
+			t.Error("a transfer that nobody did was called done")
 		}
 	}
 }

@@ -26,9 +26,9 @@ func request(address string) *proxy.Request {
 	return &proxy.Request{Request: policy.Request{Method: http.MethodGet, URL: u, Header: http.Header{}}}
 }
 
-func TestThePlantGoesAtTheStartOfTheBody(t *testing.T) {
-	script, plant := regexp.MustCompile(`<script data-plant.*?</script>`), regexp.MustCompile(`<div id="N.*?</div>`)
-	// S stands for the keeper, and P for the plant.
+func TestTheInjectionGoesAtTheStartOfTheBody(t *testing.T) {
+	script, injection := regexp.MustCompile(`<script data-plant.*?</script>`), regexp.MustCompile(`<div id="N.*?</div>`)
+	// S stands for the restoring script, and P for the injection.
 	for _, want := range []string{
 		"<!doctype html><html><head>S<title>a <body></title></head><body class=x>Phi",
 		"<!doctype html><!-- <body> -->S<script>'<body>'</script><template><p></p></template>P<h1>hi",
@@ -38,21 +38,21 @@ func TestThePlantGoesAtTheStartOfTheBody(t *testing.T) {
 	} {
 		try := sampleTry(t)
 		res := &http.Response{Header: http.Header{}, Body: io.NopCloser(strings.NewReader(strings.NewReplacer("S", "", "P", "").Replace(want)))}
-		if err := try.Plant(*request("https://docs.test/").URL, res); err != nil {
+		if err := try.Inject(*request("https://docs.test/").URL, res); err != nil {
 			t.Fatal(err)
 		}
 		page, _ := io.ReadAll(res.Body)
-		got := plant.ReplaceAllString(script.ReplaceAllString(string(page), "S"), "P")
+		got := injection.ReplaceAllString(script.ReplaceAllString(string(page), "S"), "P")
 		if got != want || (try.pages == 1) != strings.Contains(want, "P") {
 			t.Errorf("got %.200q in %d pages, want %.200q", got, try.pages, want)
 		}
 	}
 }
 
-func TestAPageInUTF16IsPlanted(t *testing.T) {
+func TestAPageInUTF16GetsTheInjection(t *testing.T) {
 	for kind, body := range map[string]string{"text/html": "\xff\xfe\xe9\x00", "text/html; charset=UTF-16BE": "\x00\xe9"} {
 		res := &http.Response{Header: http.Header{"Content-Type": {kind}}, Body: io.NopCloser(strings.NewReader(body))}
-		err := sampleTry(t).Plant(*request("https://docs.test/").URL, res)
+		err := sampleTry(t).Inject(*request("https://docs.test/").URL, res)
 		page, _ := io.ReadAll(res.Body)
 		if err != nil || !strings.HasSuffix(string(page), "</div>é") || !strings.HasSuffix(res.Header.Get("Content-Type"), "utf-8") {
 			t.Errorf("%s became %q, %v", kind, page, err)
@@ -70,7 +70,7 @@ func TestACSPAdmitsTheKeeperAndNothingElse(t *testing.T) {
 		"script-src 'unsafe-inline' 'nonce-a'":          "script-src-elem 'unsafe-inline' 'nonce-a' H; ",
 		"script-src 'unsafe-inline'; script-src-elem a": "script-src-elem a H; ",
 	} {
-		if got := hash.ReplaceAllString(withKeeper(before), "H"); got != added+before {
+		if got := hash.ReplaceAllString(withRestoreScript(before), "H"); got != added+before {
 			t.Errorf("%q became %q", before, got)
 		}
 	}

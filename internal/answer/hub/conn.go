@@ -45,14 +45,14 @@ func ParseAddress(text string, plain bool) (*url.URL, error) {
 	return &url.URL{Scheme: u.Scheme, Host: net.JoinHostPort(host, port)}, nil
 }
 
-// wire reaches one console. It uses no proxy and follows no redirect, so a secret goes only where it was meant to.
-type wire struct {
+// consoleConn reaches one console. It uses no proxy and follows no redirect, so a secret goes only where it was meant to.
+type consoleConn struct {
 	base      *url.URL
 	transport *http.Transport
 }
 
-// newWire dials address, where the certificate must be for base's host.
-func newWire(base *url.URL, address string, roots func() *x509.CertPool) wire {
+// newConsoleConn dials address, where the certificate must be for base's host.
+func newConsoleConn(base *url.URL, address string, roots func() *x509.CertPool) consoleConn {
 	dial := func(ctx context.Context, network, _ string) (conn net.Conn, err error) {
 		dialer := &net.Dialer{Timeout: dialTime}
 		if base.Scheme == "https" {
@@ -66,7 +66,7 @@ func newWire(base *url.URL, address string, roots func() *x509.CertPool) wire {
 		}
 		return conn, nil
 	}
-	return wire{base, &http.Transport{
+	return consoleConn{base, &http.Transport{
 		DialContext: dial, DialTLSContext: dial, DisableCompression: true,
 		IdleConnTimeout: idleTime, MaxIdleConnsPerHost: maxIdle, MaxResponseHeaderBytes: maxProblem,
 	}}
@@ -83,7 +83,7 @@ type Call struct {
 func get(path string) Call { return Call{Method: http.MethodGet, Path: path} }
 
 // send returns only a success. A refusal is a *Problem.
-func (w wire) send(ctx context.Context, header http.Header, c Call) (*http.Response, error) {
+func (w consoleConn) send(ctx context.Context, header http.Header, c Call) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, c.Method, w.base.String()+apiPrefix+c.Path, bytes.NewReader(c.Body))
 	if err != nil {
 		return nil, err

@@ -10,14 +10,14 @@ import (
 
 const maxNamed = 100_000 // paths of one kind that are remembered for certain
 
-// named holds the paths in the agent's own commands. The service is served no other.
-type named struct{ folders, uploads pathSet }
+// namedPaths holds the paths in the agent's own commands. The service is served no other.
+type namedPaths struct{ folders, uploads pathSet }
 
 // namesPaths spares most commands a decoding.
 var namesPaths = [][]byte{[]byte(".setDownloadBehavior"), []byte("DOM.setFileInputFiles"), []byte("Input.dispatchDragEvent")}
 
 // notice reads a command on its way to the service. localFiles is as in cdpgate.Client.
-func (n *named) notice(message []byte, localFiles bool) {
+func (n *namedPaths) notice(message []byte, localFiles bool) {
 	if !slices.ContainsFunc(namesPaths, func(method []byte) bool { return bytes.Contains(message, method) }) {
 		return
 	}
