@@ -26,13 +26,13 @@ func (t *tab) fill(ctx context.Context, at spot, decision pagestate.PressDecisio
 	if decision.Fill == nil || decision.Joined {
 		return decision
 	}
-	g, c := t.gate, decision.Fill.Credential
-	g.scrubFromNowOn(c)
+	g, c := t.gate, decision.Fill
+	g.scrubFromNowOn(placeholders.Credential{Name: c.Secret, User: c.User, Password: c.Password})
 	t.noteFilled()
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	// As an argument, since a debugger can ask for the text of any script.
-	order := wire.Object{"origin": c.Origin(), "fields": decision.Fill.Fields, "user": c.User, "password": c.Password}
+	order := wire.Object{"origin": c.Origin, "fields": decision.Fill.Fields, "user": c.User, "password": c.Password}
 	var reply struct {
 		Result struct {
 			Fill int `json:"value"`

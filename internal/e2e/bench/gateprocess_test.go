@@ -15,8 +15,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
-	"sallyport/internal/gate/arbiter"
-	"sallyport/internal/guard/budget"
+	"sallyport/internal/guard"
 	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/service/metrics"
@@ -89,11 +88,11 @@ func serveGate(folder, address, profile string) error {
 	if err != nil {
 		return err
 	}
-	judge := budget.New(arbiter.New(arbiter.Config{
-		Run: run, Policy: p, Record: record, Pictures: folder, OwnTraffic: chromium.OwnTraffic,
+	guards := guard.New(guard.Config{
+		Run: run, Policy: p, Record: record, Pictures: folder, Ledger: folder, OwnTraffic: chromium.OwnTraffic,
 		Counters: metrics.New().Policy(p.Name), Notices: notice.New(os.Stderr).About(run, p.Name),
-	}), folder)
-	gate, err := proxy.New(proxy.Config{Policy: p, Arbiter: judge, SpoolDir: folder, Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &failures.Recent{}}})
+	})
+	gate, err := proxy.New(proxy.Config{Policy: p, Arbiter: guards.Arbiter, SpoolDir: folder, Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &failures.Recent{}}})
 	if err != nil {
 		return err
 	}

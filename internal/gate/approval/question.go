@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"sallyport/internal/gate/dom"
-	"sallyport/internal/guard/injection"
 )
 
 // Kinds of Question.
@@ -49,14 +48,14 @@ type Question struct {
 	// Earlier is the run's last question about the same. Fields and Facts say how they differ from it.
 	Earlier *Earlier `json:"earlier,omitempty"`
 
-	Fields      []Field             `json:"fields"`
-	Attachments []dom.Attachment    `json:"attachments,omitempty"`
-	Facts       []Fact              `json:"facts,omitempty"`
-	Findings    []injection.Finding `json:"findings,omitempty"`  // text in the run's pages that may have steered the agent
-	Warnings    []string            `json:"warnings,omitempty"`  // validation errors, failed uploads, open dialogs
-	Notes       []string            `json:"notes,omitempty"`     // from commits.reviewer
-	Picture     string              `json:"picture,omitempty"`   // a path at which PNG can be read, while the question is open
-	Reviewing   bool                `json:"reviewing,omitempty"` // commits.reviewer has not finished, so it cannot be approved yet
+	Fields      []Field          `json:"fields"`
+	Attachments []dom.Attachment `json:"attachments,omitempty"`
+	Facts       []Fact           `json:"facts,omitempty"`
+	Findings    []Finding        `json:"findings,omitempty"`  // text in the run's pages that may have steered the agent
+	Warnings    []string         `json:"warnings,omitempty"`  // validation errors, failed uploads, open dialogs
+	Notes       []string         `json:"notes,omitempty"`     // from commits.reviewer
+	Picture     string           `json:"picture,omitempty"`   // a path at which PNG can be read, while the question is open
+	Reviewing   bool             `json:"reviewing,omitempty"` // commits.reviewer has not finished, so it cannot be approved yet
 
 	// PNG is the picture itself, in the question's own process.
 	PNG []byte `json:"-"`
@@ -120,6 +119,15 @@ type Operation struct {
 	// Ends and Leaves say what a standing refusal, and a standing approval, would do to answers that stand already.
 	Ends   string `json:"ends,omitempty"`
 	Leaves string `json:"leaves,omitempty"`
+}
+
+// Finding is text in a page that may have steered the agent.
+type Finding struct {
+	Kind     string `json:"kind"`
+	Severity string `json:"severity"`
+	Place    string `json:"place"`
+	Evidence string `json:"evidence"`
+	Page     string `json:"page,omitempty"`
 }
 
 // Earlier is a question that another is compared with.

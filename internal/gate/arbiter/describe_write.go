@@ -2,31 +2,28 @@ package arbiter
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"sallyport/audit"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/dom"
+	"sallyport/internal/gate/mask"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/gate/payload"
 	"sallyport/internal/text/plaintext"
+	"sallyport/policy"
 )
 
 // maxUnfolded is how many of a write's other values stay in view beside those that were typed or pick its function.
 const maxUnfolded = 8
 
-// addressOf leaves out the query, which is among the fields.
-func (a *Arbiter) addressOf(u *url.URL) string {
-	return a.address(u.Scheme + "://" + u.Host + u.EscapedPath())
-}
-
 // describeWrite leads with what was pressed, and goes on to what will be sent.
 func (a *Arbiter) describeWrite(w *write, from *pagestate.Mention) approval.Question {
 	q := approval.Question{
-		Kind: approval.KindRequest, Site: w.URL.Host, Rule: w.asked.Rule, Fields: []approval.Field{},
+		Kind: approval.KindRequest, Site: w.URL.Host, Rule: w.judged.Rule, Fields: []approval.Field{},
 		Page: a.address(cmp.Or(w.Header.Get("Referer"), w.Header.Get("Origin"))),
 	}
 	if from.Tab != nil {
@@ -47,7 +44,7 @@ func (a *Arbiter) describeWrite(w *write, from *pagestate.Mention) approval.Ques
 		q.Warnings = append(q.Warnings, "The agent answered OK to: "+a.shown(dialog))
 	}
 	q.Warnings = append(q.Warnings, a.problems(*read)...)
-	if name := plaintext.Line(q.Control.Name, maxShownName); name != "" {
+	if name := plaintext.Line(q.Control.Name, mask.MaxName); name != "" {
 		q.Summary = fmt.Sprintf("After %q: send %s", name, a.sent(w))
 	}
 	return q
@@ -59,16 +56,16 @@ func (a *Arbiter) sent(w *write) string {
 	if w.Method == payload.Message {
 		text = "a WebSocket message to "
 	}
-	text += plaintext.Line(a.addressOf(w.URL), maxShownName)
-	if picks := w.operations[0].Picks(); picks != "" && !w.opaque() {
-		text += " (" + plaintext.Line(a.shown(picks), maxShownName) + ")"
+	text += plaintext.Line(a.config.Passwords.Endpoint(w.URL), mask.MaxName)
+	if picks := w.RuleOperations[0].Picks(); picks != "" && !w.Opaque() {
+		text += " (" + plaintext.Line(a.shown(picks), mask.MaxName) + ")"
 	}
 	return text
 }
 
 // addWrite puts a write into a question. Each after the first has a heading among the fields, so that whatever shows fields shows them all.
 func (a *Arbiter) addWrite(q *approval.Question, w *write, from *pagestate.Mention) {
-	q.Held = append(q.Held, approval.Request{Method: w.Method, URL: a.addressOf(w.URL)})
+	q.Held = append(q.Held, approval.Request{Method: w.Method, URL: a.config.Passwords.Endpoint(w.URL)})
 	if n := len(q.Held); n > 1 {
 		q.Summary = strings.TrimSuffix(q.Summary, andMore(n-2)) + andMore(n-1)
 		q.Fields = append(q.Fields, approval.Field{Label: fmt.Sprint("Write ", n), Value: a.sent(w), Heads: true})
@@ -98,7 +95,7 @@ func (a *Arbiter) writeFields(w *write, shown []dom.Field) []approval.Field {
 	}
 	var typed, visible, rest []approval.Field
 	for i, entry := range w.Fields {
-		known := onPage[reactPrefix.ReplaceAllString(entry.Name, "")]
+		known := onPage[dom.PageName(entry.Name)]
 		field := a.field(entry, known.Secret)
 		field.JSON = a.jsonPlace(w, i)
 		if field.Label = cmp.Or(a.shown(known.Label), field.Label); field.Typed && !w.Describes(entry) {
@@ -109,7 +106,7 @@ func (a *Arbiter) writeFields(w *write, shown []dom.Field) []approval.Field {
 			visible = append(visible, field)
 			continue
 		}
-		picks := strings.HasPrefix(entry.Name, payload.HeaderPrefix) || w.operations[0].Fields[entry.Name] != nil
+		picks := strings.HasPrefix(entry.Name, payload.HeaderPrefix) || w.RuleOperations[0].Fields[entry.Name] != nil
 		field.Folded = len(rest) >= maxUnfolded && !picks
 		rest = append(rest, field)
 	}
@@ -130,4 +127,14 @@ func (a *Arbiter) jsonPlace(w *write, field int) *approval.JSONPlace {
 		return nil
 	}
 	return &approval.JSONPlace{Path: path, Type: kind, Order: field}
+}
+
+func pictureOf(from *pagestate.Mention, w *write) func(context.Context) []byte {
+	switch {
+	case from.Tab == nil:
+		return nil
+	case from.Act != nil && from.Act.Picture != nil && !policy.Navigates(w.Header): // A tab that is leaving its page finds no control.
+		return from.Act.Picture
+	}
+	return from.Tab.Picture
 }

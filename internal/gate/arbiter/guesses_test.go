@@ -1,4 +1,4 @@
-package arbiter
+package arbiter_test
 
 import (
 	"fmt"
@@ -15,9 +15,12 @@ import (
 	"pgregory.net/rapid"
 
 	"sallyport/internal/gate/approval"
+	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/gate/payload"
+	"sallyport/internal/guard/waiting"
+	"sallyport/internal/testenv/guardtest"
 	"sallyport/policy"
 )
 
@@ -40,16 +43,17 @@ var anyGuess = rapid.Custom(func(t *rapid.T) guess {
 		word("POST", "POST", "DELETE", payload.Message), word("cors", "no-cors", "navigate"),
 		// Names and values that the lists take for a function, for data, or for neither.
 		word("action", "title", "was"), word("list", "drop", "7"),
-		rapid.SampledFrom([]time.Duration{time.Millisecond, pagestate.ActWindow, permitLasts, ownPatience, recursFor}).Draw(t, "wait"),
+		rapid.SampledFrom([]time.Duration{time.Millisecond, pagestate.ActWindow, arbiter.PermitLasts, waiting.OwnPatience, waiting.RecursFor}).Draw(t, "wait"),
 	}
 })
 
-// onlooker knows only what the questions showed, and what came of each write.
-type onlooker struct {
-	rig
-	t     *testing.T
-	tab   *fakeTab
-	waits sync.WaitGroup
+// observer knows only what the questions showed, and what came of each write.
+type observer struct {
+	guardtest.Rig
+	t        *testing.T
+	recorder approval.Recorder
+	tab      *guardtest.Tab
+	waits    sync.WaitGroup
 
 	mu                sync.Mutex
 	approved          map[string]int // writes that were shown and approved, and have not left
@@ -59,9 +63,9 @@ type onlooker struct {
 	left, refused     int
 }
 
-func (o *onlooker) Holding(bool) {}
+func (o *observer) Holding(bool) {}
 
-func (o *onlooker) Closed(q approval.Question, outcome approval.Outcome, answer approval.Answer) error {
+func (o *observer) Closed(q approval.Question, outcome approval.Outcome, answer approval.Answer) error {
 	o.mu.Lock()
 	if outcome == approval.Approved && answer.Standing == "" {
 		for _, w := range writesIn(q) {
@@ -72,10 +76,10 @@ func (o *onlooker) Closed(q approval.Question, outcome approval.Outcome, answer 
 		}
 	}
 	o.mu.Unlock()
-	return witness{o.Arbiter}.Closed(q, outcome, answer)
+	return o.recorder.Closed(q, outcome, answer)
 }
 
-func (o *onlooker) Opened(q approval.Question) error {
+func (o *observer) Opened(q approval.Question) error {
 	o.mu.Lock()
 	for _, w := range writesIn(q) {
 		o.shown[w] = true
@@ -84,7 +88,7 @@ func (o *onlooker) Opened(q approval.Question) error {
 		o.operations[operation.Name] = true
 	}
 	o.mu.Unlock()
-	return witness{o.Arbiter}.Opened(q)
+	return o.recorder.Opened(q)
 }
 
 // writesIn spells each write of a question as "METHOD name=value".
@@ -100,7 +104,7 @@ func writesIn(q approval.Question) (writes []string) {
 	return writes
 }
 
-func (o *onlooker) press(g guess) {
+func (o *observer) press(g guess) {
 	read := dom.Reading{
 		URL: o.tab.URL(), Listened: g.Listened, Fields: []dom.Field{{Name: g.Name, Value: g.Value, Values: []string{g.Value}}},
 		Control: dom.Control{Role: "button", Name: g.Value, Commit: g.Commit, SignIn: g.SignIn, Step: g.Step},
@@ -111,7 +115,7 @@ func (o *onlooker) press(g guess) {
 	o.waits.Go(func() {
 		decision := o.DecidePress(o.t.Context(), pagestate.Press{Reading: read, Tab: o.tab, ClockPausable: true, Unprompted: g.Unprompted})
 		if decision.Verdict == policy.Allow {
-			o.senders.Begin(&pagestate.Act{Tab: o.tab, Pressed: &read, Commits: decision.Unasked, Waits: g.Busy})
+			o.Senders.Begin(&pagestate.Act{Tab: o.tab, Pressed: &read, Commits: decision.Unasked, Waits: g.Busy})
 			if g.Move == "press and send" {
 				o.write(g)
 			}
@@ -119,14 +123,14 @@ func (o *onlooker) press(g guess) {
 	})
 }
 
-func (o *onlooker) write(g guess) {
-	r := formPost("https://app.test/a", url.Values{g.Name: {g.Value}}.Encode(), "Sec-Fetch-Mode", g.Mode)
+func (o *observer) write(g guess) {
+	r := guardtest.FormPost("https://app.test/a", url.Values{g.Name: {g.Value}}.Encode(), "Sec-Fetch-Mode", g.Mode)
 	if r.Method = g.Method; g.Method == payload.Message {
 		r.Body = fmt.Appendf(nil, `{%q:%q}`, g.Name, g.Value)
 		r.Header.Del("Content-Type")
 	}
 	if g.Mentioned {
-		o.senders.Mention(&pagestate.Mention{Tab: o.tab, Script: g.Script, ByAgent: g.Script && g.Step}, r.Method, r.URL.String(), "Fetch", g.Busy)
+		o.Senders.Mention(&pagestate.Mention{Tab: o.tab, Script: g.Script, ByAgent: g.Script && g.Step}, r.Method, r.URL.String(), "Fetch", g.Busy)
 	}
 	o.mu.Lock()
 	o.sent++
@@ -163,16 +167,16 @@ func (o *onlooker) write(g guess) {
 	}
 }
 
-func (o *onlooker) play(g guess) {
+func (o *observer) play(g guess) {
 	switch open, _ := o.Queue.Questions(); {
 	case g.Move == "write":
 		o.waits.Go(func() { o.write(g) })
 	case strings.HasPrefix(g.Move, "press"):
 		o.press(g)
 	case g.Move == "type":
-		o.Typing(o.tab, g.Value, g.Busy)
+		o.Pages.Typing(o.tab, g.Value, g.Busy)
 	case g.Move == "load":
-		o.senders.End(o.tab)
+		o.Senders.End(o.tab)
 		o.Loaded(o.tab, o.tab.URL())
 	case g.Move == "wait":
 		time.Sleep(g.Wait)
@@ -190,13 +194,12 @@ func TestWrongGuessesLetNoWriteOutUnseenAndRefuseNoneUnasked(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		script := rapid.SliceOfN(anyGuess, 20, 40).Draw(rt, "guesses")
 		synctest.Test(t, func(t *testing.T) {
-			o := &onlooker{t: t, tab: &fakeTab{}, approved: map[string]int{}, shown: map[string]bool{}, operations: map[string]bool{}}
-			o.rig = newRig(t, "allow: {websockets: [app.test]}")
-			o.Queue = approval.NewQueue("run", o.Policy.Commits.Timeout, o)
-			o.Queue.Standings = settler{o.Arbiter}
+			o := &observer{t: t, tab: &guardtest.Tab{}, approved: map[string]int{}, shown: map[string]bool{}, operations: map[string]bool{}}
+			o.Rig = guardtest.New(t, "allow: {websockets: [app.test]}")
+			o.recorder = o.Intercept(o)
 			for _, g := range script {
 				o.play(g)
-				time.Sleep(2 * gatherFor)
+				time.Sleep(2 * waiting.GatherFor)
 				synctest.Wait()
 			}
 			time.Sleep(5 * time.Second) // A form's question may wait for the browser's word.

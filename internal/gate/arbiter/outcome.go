@@ -16,17 +16,22 @@ const repeatOnceApproved = "Do exactly the same again once it is approved."
 // StillOpen is true for a refusal that only tells the agent to wait for a question's answer.
 func StillOpen(d policy.Decision) bool { return strings.HasPrefix(d.Fix, repeatOnceApproved) }
 
-// conclude turns the end of a wait into the decision on what asked. Only an approval allows.
-func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Decision {
-	d := policy.Decision{Rule: asked.Rule, Write: true}
-	refuse := func(reason policy.Reason, message, fix string) policy.Decision {
-		d.Reason, d.Message, d.Fix = reason, message, fix
-		return d
+// conclude turns the end of a wait into the decision on a write that a rule, or none, asked about. Only an approval allows.
+func (a *Arbiter) conclude(rule string, r approval.Result) policy.Decision {
+	if r.Outcome == approval.Approved {
+		return *allowWrite(rule)
+	}
+	refusal := NotApproved(a.config.Policy, r)
+	refusal.Rule = rule
+	return refusal.Decision()
+}
+
+// NotApproved explains a wait that ended in anything but an approval.
+func NotApproved(p *policy.Policy, r approval.Result) Refusal {
+	refuse := func(reason policy.Reason, message, fix string) Refusal {
+		return Refusal{Reason: reason, Message: message, Fix: fix, Write: true}
 	}
 	switch r.Outcome {
-	case approval.Approved:
-		d.Verdict = policy.Allow
-		return d
 	case approval.Joined:
 		return refuse(policy.ReasonDuplicateWrite, "An identical request was approved and sent once.", "Do not send it again.")
 	case approval.Kept:
@@ -50,9 +55,10 @@ func (a *Arbiter) conclude(asked policy.Decision, r approval.Result) policy.Deci
 	case approval.Full:
 		return refuse(policy.ReasonLimit, "Too many questions are already open in this run.", "Answer some of them.")
 	case approval.Unwritten:
-		return refuse(notRecorded.Reason, notRecorded.Message, notRecorded.Fix)
+		unwritten := NotRecorded()
+		return refuse(unwritten.Reason, unwritten.Message, unwritten.Fix)
 	case approval.Unanswered:
-		return refuse(policy.ReasonUnanswered, fmt.Sprintf("Nobody approved this within %s, and nothing was sent.", a.Policy.Commits.Timeout),
+		return refuse(policy.ReasonUnanswered, fmt.Sprintf("Nobody approved this within %s, and nothing was sent.", p.Commits.Timeout),
 			"Have a person ready to answer, or raise commits.timeout.")
 	default:
 		return refuse(policy.ReasonUnanswered, "It was given up before anybody answered, and nothing was sent.",

@@ -3,7 +3,9 @@ package arbiter
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/net/publicsuffix"
@@ -11,11 +13,13 @@ import (
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/gate/payload"
+	"sallyport/internal/text/weburl"
 	"sallyport/policy"
 )
 
 const (
-	permitLasts  = 15 * time.Second
+	// PermitLasts is how long after a press its write may come.
+	PermitLasts  = 15 * time.Second
 	maxPermits   = 256
 	maxRuleSends = 256 // different writes that one approved press may make under its rule
 )
@@ -26,7 +30,7 @@ type permit struct {
 	read     dom.Reading
 	rule     string // the rule that allowed it, or asked about it
 	question string // "" unless a person approved it
-	person   string // who signs in by hand, which stands for an approval
+	byHand   bool   // a person who has taken over signs in, which stands for an approval
 	code     string // that they typed, if there was no press
 	// byStanding says that a standing answer settled the question. Only that answer can let the write out.
 	byStanding bool
@@ -35,48 +39,71 @@ type permit struct {
 	filling    filling
 }
 
-func (p *permit) approved() bool { return p.question != "" || p.person != "" }
+func (p *permit) approved() bool { return p.question != "" || p.byHand }
 
-// issue starts a permit's life, and returns the way to end it.
-func (a *Arbiter) issue(p *permit) (revoke func()) {
+// permits are those that have not been spent, oldest first.
+type permits struct {
+	mu  sync.Mutex
+	all []*permit
+}
+
+// issue starts a permit's life, and returns the way to end it. A tab has one approval at a time.
+func (ps *permits) issue(p *permit) (revoke func()) {
 	p.issued, p.sent = time.Now(), map[string]bool{}
-	a.dropPermits(func(old *permit) bool {
-		return time.Since(old.issued) > permitLasts || old.tab == p.tab && old.approved()
+	ps.drop(func(old *permit) bool {
+		return time.Since(old.issued) > PermitLasts || old.tab == p.tab && old.approved()
 	})
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.permits = append(a.permits[max(0, len(a.permits)+1-maxPermits):], p)
-	return func() { a.dropPermits(func(other *permit) bool { return other == p }) }
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.all = append(ps.all[max(0, len(ps.all)+1-maxPermits):], p)
+	return func() { ps.drop(func(other *permit) bool { return other == p }) }
 }
 
-func (a *Arbiter) dropPermits(drop func(*permit) bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.permits = slices.DeleteFunc(a.permits, drop)
+func (ps *permits) drop(drop func(*permit) bool) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	ps.all = slices.DeleteFunc(ps.all, drop)
 }
 
-func (a *Arbiter) livePermits() []*permit {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(a.permits), func(p *permit) bool { return time.Since(p.issued) > permitLasts })
+func (ps *permits) live() []*permit {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(ps.all), func(p *permit) bool { return time.Since(p.issued) > PermitLasts })
 }
 
-// permitExpects is true for a page at the address of a link or GET form that was approved.
-func (a *Arbiter) permitExpects(r policy.Request) bool {
-	return slices.ContainsFunc(a.livePermits(), func(p *permit) bool {
+// expect is true for a page at the address of a link or GET form that was approved.
+func (ps *permits) expect(r policy.Request) bool {
+	return slices.ContainsFunc(ps.live(), func(p *permit) bool {
 		method, address := p.read.Predicted()
-		return p.question != "" && method == r.Method && sameEndpoint(address, r)
+		return p.question != "" && method == r.Method && SameEndpoint(address, r.URL)
 	})
+}
+
+// spend is false if another write has come first. last ends the permit.
+func (ps *permits) spend(p *permit, w *write, last bool) bool {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	i := slices.Index(ps.all, p)
+	if i < 0 || p.sent[w.Fingerprint()] {
+		return false
+	}
+	if p.approved() {
+		p.sent[w.Fingerprint()] = true
+	}
+	if last || len(p.sent) >= maxRuleSends {
+		ps.all = slices.Delete(ps.all, i, i+1)
+	}
+	return true
 }
 
 // spendPermit returns the permit that lets a write out, or nil.
 func (a *Arbiter) spendPermit(ctx context.Context, r *outgoing) *permit {
-	for _, p := range slices.Backward(a.livePermits()) {
+	for _, p := range slices.Backward(a.permits.live()) {
 		c := a.covers(p, r.write)
-		if c == uncovered || c != asShown && !p.sentBy(a.sender(ctx, r), c) {
+		if c == uncovered || c != asShown && !p.sentBy(r.sender(ctx), c) {
 			continue
 		}
-		if a.spend(p, r.write, c != byRule) {
+		if a.permits.spend(p, r.write, c != byRule) {
 			p.filling.noteSent()
 			return p
 		}
@@ -88,22 +115,6 @@ func (a *Arbiter) spendPermit(ctx context.Context, r *outgoing) *permit {
 func (p *permit) sentBy(from *pagestate.Mention, c cover) bool {
 	return from.Tab == p.tab && !from.ByAgent &&
 		(c != asStep || from.Act != nil && from.Act.Pressed != nil && from.Act.Pressed.Document == p.read.Document && from.Act.Pressed.Element == p.read.Element)
-}
-
-func (a *Arbiter) spend(p *permit, w *write, last bool) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	i := slices.Index(a.permits, p)
-	if i < 0 || p.sent[w.Fingerprint()] {
-		return false
-	}
-	if p.approved() {
-		p.sent[w.Fingerprint()] = true
-	}
-	if last || len(p.sent) >= maxRuleSends {
-		a.permits = slices.Delete(a.permits, i, i+1)
-	}
-	return true
 }
 
 // cover is the ground on which a permit lets a write out.
@@ -125,13 +136,13 @@ func coverIf(holds bool, c cover) cover {
 }
 
 func (a *Arbiter) covers(p *permit, w *write) cover {
-	named, hasRequest := a.Policy.RuleNames(p.rule, w.Request)
+	named, hasRequest := a.config.Policy.RuleNames(p.rule, w.Request)
 	method, address := p.read.Predicted()
 	form := p.read.Form
-	asRead := form == nil && method == w.Method && pagestate.RequestKey(address) == pagestate.RequestKey(w.URL.String()) && navigates(w.Header) ||
+	asRead := form == nil && method == w.Method && pagestate.RequestKey(address) == pagestate.RequestKey(w.URL.String()) && policy.Navigates(w.Header) ||
 		payload.MatchesForm(p.read, w.Head(), *w.Payload) || p.filling.matches(p.read, w)
 	switch {
-	case p.filling.excludes(w), p.question == "" && w.asked.Rule != "": // An ask rule wants its question.
+	case p.filling.excludes(w), p.question == "" && w.judged.Rule != "": // An ask rule wants its question.
 		return uncovered
 	case p.code != "":
 		return coverIf(p.carriesCode(w), asSignIn)
@@ -141,9 +152,9 @@ func (a *Arbiter) covers(p *permit, w *write) cover {
 		return coverIf(named, byRule)
 	case p.filling.byScript(p.read, w):
 		return asSignIn
-	case p.person != "" && !navigates(w.Header):
+	case p.byHand && !policy.Navigates(w.Header):
 		return coverIf(p.carriesTyped(w), asSignIn)
-	case form != nil && (navigates(w.Header) || form.Method == http.MethodPost && sameEndpoint(form.Action, w.Request)):
+	case form != nil && (policy.Navigates(w.Header) || form.Method == http.MethodPost && SameEndpoint(form.Action, w.URL)):
 		return uncovered // It is that form, with other content.
 	case payload.Contradicts(p.read, *w.Payload):
 		return uncovered
@@ -155,13 +166,14 @@ func (a *Arbiter) covers(p *permit, w *write) cover {
 }
 
 func (p *permit) staysOnSite(w *write) bool {
-	host := parsed(p.read.URL).Hostname()
-	return host != "" && site(w.URL.Hostname()) == site(host) && !isBeacon(w.Header)
+	host := weburl.ParseOrEmpty(p.read.URL).Hostname()
+	return host != "" && site(w.URL.Hostname()) == site(host) && !IsBeacon(w.Header)
 }
 
-func sameEndpoint(action string, r policy.Request) bool {
-	u := parsed(action)
-	return u.Hostname() == r.URL.Hostname() && u.Path == r.URL.Path
+// SameEndpoint is true if a form's action has the host and path of an address.
+func SameEndpoint(action string, to *url.URL) bool {
+	u := weburl.ParseOrEmpty(action)
+	return u.Hostname() == to.Hostname() && u.Path == to.Path
 }
 
 // site is a host's registrable domain.

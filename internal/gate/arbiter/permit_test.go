@@ -1,30 +1,18 @@
-package arbiter
+package arbiter_test
 
 import (
-	"context"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"sallyport/cdpgate"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/dom"
+	"sallyport/internal/gate/mask"
 	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/testenv/guardtest"
 	"sallyport/policy"
 )
-
-type fakeTab struct{ _ int } // Two of no size could be one.
-
-func (*fakeTab) URL() string                    { return "https://app.test/new" }
-func (*fakeTab) Document() string               { return "one" }
-func (*fakeTab) AgentModified() bool            { return false }
-func (*fakeTab) Supplied() bool                 { return false }
-func (*fakeTab) Picture(context.Context) []byte { return nil }
-func (*fakeTab) Closed() <-chan struct{}        { return nil }
-func (*fakeTab) CatchUp(context.Context) bool   { return true }
-func (*fakeTab) Hold() func(pagestate.Ending)   { return func(pagestate.Ending) {} }
-func (*fakeTab) Banner(string)                  {}
 
 func button(name string, form *dom.Form) dom.Reading {
 	return dom.Reading{
@@ -44,8 +32,8 @@ var payForm = &dom.Form{Action: "https://app.test/pay", Method: "POST", NamesAct
 	{Name: "amount", Value: "5"}, {Name: "k", Value: "hunter22"}, {Name: "n", Value: "4111 1111 1111 1111"},
 }}
 
-// press weighs a control, approves its question if there is one, and returns that.
-func (r rig) press(t *testing.T, tab pagestate.Tab, read dom.Reading) (asked approval.Question) {
+// press decides a control, approves its question if there is one, and returns that.
+func press(t *testing.T, r guardtest.Rig, tab pagestate.Tab, read dom.Reading) (asked approval.Question) {
 	t.Helper()
 	ruled := make(chan pagestate.PressDecision)
 	go func() {
@@ -68,10 +56,10 @@ func (r rig) press(t *testing.T, tab pagestate.Tab, read dom.Reading) (asked app
 }
 
 // passes is true if a write that the browser puts down to a sender leaves with no question.
-func (r rig) passes(t *testing.T, from *pagestate.Mention, path, body string) bool {
-	r.senders.Mention(from, "POST", "https://app.test"+path, "Fetch", false)
-	defer r.senders.Forget(from)
-	d, _ := r.answer(t, formPost("https://app.test"+path, body), decline)
+func passes(t *testing.T, r guardtest.Rig, from *pagestate.Mention, path, body string) bool {
+	r.Senders.Mention(from, "POST", "https://app.test"+path, "Fetch", false)
+	defer r.Senders.Forget(from)
+	d, _ := r.Answer(t, guardtest.FormPost("https://app.test"+path, body), guardtest.Decline)
 	return d.Verdict == policy.Allow
 }
 
@@ -105,17 +93,17 @@ func TestAPermitCoversWhatWasShownAndNoMore(t *testing.T) {
 		"supplied document": {supplied, false, []send{{"/drafts/1", "", false}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, tab := newRig(t, rules), &fakeTab{}
+			r, tab := guardtest.New(t, rules), &guardtest.Tab{}
 			for _, s := range c.sends {
-				if r.passes(t, &pagestate.Mention{Tab: tab}, s.path, s.body) {
+				if passes(t, r, &pagestate.Mention{Tab: tab}, s.path, s.body) {
 					t.Errorf("%s %s passed before the press", s.path, s.body)
 				}
 			}
-			if q := r.press(t, tab, c.read); (q.ID != "") != c.asks {
+			if q := press(t, r, tab, c.read); (q.ID != "") != c.asks {
 				t.Errorf("the question is %+v", q)
 			}
 			for _, s := range c.sends {
-				if got := r.passes(t, &pagestate.Mention{Tab: tab}, s.path, s.body); got != s.passes {
+				if got := passes(t, r, &pagestate.Mention{Tab: tab}, s.path, s.body); got != s.passes {
 					t.Errorf("%s %s passed: %v", s.path, s.body, got)
 				}
 			}
@@ -124,46 +112,46 @@ func TestAPermitCoversWhatWasShownAndNoMore(t *testing.T) {
 }
 
 func TestAPermitEndsWithItsDocumentAndItsTime(t *testing.T) {
-	for name, end := range map[string]func(rig, *fakeTab){
-		"":           func(rig, *fakeTab) {},
-		"navigation": func(r rig, tab *fakeTab) { r.Loaded(tab, "") },
-		"time":       func(r rig, _ *fakeTab) { r.permits[0].issued = time.Now().Add(-permitLasts) },
+	for name, end := range map[string]func(guardtest.Rig, *guardtest.Tab){
+		"":           func(guardtest.Rig, *guardtest.Tab) {},
+		"navigation": func(r guardtest.Rig, tab *guardtest.Tab) { r.Loaded(tab, "") },
+		"time":       func(r guardtest.Rig, _ *guardtest.Tab) { r.ExpireFirstPermit() },
 	} {
-		r, tab := newRig(t, ""), &fakeTab{}
-		r.press(t, tab, button("Pay", payForm))
+		r, tab := guardtest.New(t, ""), &guardtest.Tab{}
+		press(t, r, tab, button("Pay", payForm))
 		end(r, tab)
-		if got := r.passes(t, &pagestate.Mention{Tab: tab}, "/pay", formBody); got != (name == "") {
+		if got := passes(t, r, &pagestate.Mention{Tab: tab}, "/pay", formBody); got != (name == "") {
 			t.Errorf("after %q the write passed: %v", name, got)
 		}
 	}
 }
 
 func TestARulesPermitIsForThePagesOwnScript(t *testing.T) {
-	r, tab := newRig(t, "actions: [{name: draft, verdict: allow, press: {name: Save draft}, request: {path: /drafts}}]"), &fakeTab{}
-	r.press(t, tab, button("Save draft", nil))
-	for from, want := range map[*pagestate.Mention]bool{{Tab: tab}: true, {Tab: &fakeTab{}}: false, {Tab: tab, ByAgent: true}: false} {
-		if got := r.passes(t, from, "/drafts", ""); got != want {
+	r, tab := guardtest.New(t, "actions: [{name: draft, verdict: allow, press: {name: Save draft}, request: {path: /drafts}}]"), &guardtest.Tab{}
+	press(t, r, tab, button("Save draft", nil))
+	for from, want := range map[*pagestate.Mention]bool{{Tab: tab}: true, {Tab: &guardtest.Tab{}}: false, {Tab: tab, ByAgent: true}: false} {
+		if got := passes(t, r, from, "/drafts", ""); got != want {
 			t.Errorf("from the tab: %v, by the agent: %v; passed: %v", from.Tab == tab, from.ByAgent, got)
 		}
 	}
 }
 
 func TestAQuestionHidesPasswordsAndTheRecordCutsCards(t *testing.T) {
-	r := newRig(t, "")
+	r := guardtest.New(t, "")
 	read := button("Pay", payForm)
 	read.Title = "Welcome, hunter22"
-	q := r.press(t, &fakeTab{}, read)
-	if len(q.Fields) != 3 || q.Fields[1].Value != withheld || q.Fields[2].Value != "4111 1111 1111 1111" || strings.Contains(q.Title, "hunter22") {
+	q := press(t, r, &guardtest.Tab{}, read)
+	if len(q.Fields) != 3 || q.Fields[1].Value != mask.Withheld || q.Fields[2].Value != "4111 1111 1111 1111" || strings.Contains(q.Title, "hunter22") {
 		t.Errorf("the question is %+v", q)
 	}
-	r.SecretsRead("page", []string{"open sésame!@"})
-	leak := request("GET", "https://app.test/in?a=open+s%C3%A9same%21%40&b=open%20s%c3%a9same!%40")
+	r.Pages.SecretsRead("page", []string{"open sésame!@"})
+	leak := guardtest.Request("GET", "https://app.test/in?a=open+s%C3%A9same%21%40&b=open%20s%c3%a9same!%40")
 	leak.Header.Set("Referer", leak.URL.String())
 	r.Decide(t.Context(), leak)
-	r.Note(cdpgate.Attempt{What: "click", Page: leak.URL.String()}, "")
+	r.Journal.Note(cdpgate.Attempt{What: "click", Page: leak.URL.String()}, "")
 	r.Policy.Commits.Mode, leak.Method = policy.ModeAllow, "POST"
 	r.Decide(t.Context(), leak)
-	stored, _ := os.ReadFile(r.record)
+	stored, _ := os.ReadFile(r.RecordFile)
 	if text := string(stored); strings.Contains(text, "hunter22") || strings.Contains(text, "same") || strings.Contains(text, "4111 1111") || !strings.Contains(text, `1111"`) {
 		t.Errorf("the record is %s", text)
 	}

@@ -7,6 +7,7 @@ import (
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/payload"
+	"sallyport/internal/text/weburl"
 	"sallyport/policy"
 	"sallyport/proxy"
 )
@@ -17,8 +18,8 @@ func (a *Arbiter) predict(read dom.Reading) (_ *write, predicted bool) {
 	if method != http.MethodGet && method != http.MethodPost {
 		return nil, false
 	}
-	r := &outgoing{Request: &proxy.Request{}, pressed: method == http.MethodGet}
-	r.Method, r.URL, r.Header = method, parsed(address), http.Header{"Sec-Fetch-Dest": {"document"}}
+	r := &outgoing{Request: &proxy.Request{}, arbiter: a, pressed: method == http.MethodGet}
+	r.Method, r.URL, r.Header = method, weburl.ParseOrEmpty(address), http.Header{"Sec-Fetch-Dest": {"document"}}
 	if read.Form != nil {
 		values := url.Values{}
 		for _, entry := range read.Form.Entries {
@@ -34,15 +35,15 @@ func (a *Arbiter) predict(read dom.Reading) (_ *write, predicted bool) {
 			r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 		}
 	}
-	facts := a.facts(r)
+	facts := r.facts()
 	facts.Content = new(payload.DecodeBytes(facts.Head(), r.Body))
-	return newWrite(facts, a.Policy.JudgeRequest(facts)), true
+	return newWrite(facts, a.config.Policy.JudgeRequest(facts)), true
 }
 
 // refusesForm is true for a form whose request no approval could let out.
 func (a *Arbiter) refusesForm(read dom.Reading) bool {
 	w, predicted := a.predict(read)
-	return predicted && w.asked.Verdict == policy.Refuse && w.asked.Reason != policy.ReasonDryRun
+	return predicted && w.judged.Verdict == policy.Refuse && w.judged.Reason != policy.ReasonDryRun
 }
 
 // networkDecides is true for a form or link whose request is let out or refused whatever a person says now.
@@ -52,11 +53,11 @@ func (a *Arbiter) networkDecides(read dom.Reading) bool {
 	if !predicted {
 		return false
 	}
-	switch d := w.asked; d.Verdict {
+	switch d := w.judged; d.Verdict {
 	case policy.Allow:
 		return !d.Write || !read.Supplied
 	case policy.Ask:
-		result, answered := a.standing.of(w)
+		result, answered := a.Answers.of(w)
 		return answered && !read.Supplied && (result.Outcome == approval.Approved || w.Method == http.MethodPost)
 	default:
 		return d.Reason != policy.ReasonDryRun && w.Method == http.MethodPost

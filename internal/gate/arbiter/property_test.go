@@ -1,4 +1,4 @@
-package arbiter
+package arbiter_test
 
 import (
 	"context"
@@ -14,7 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
+	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/dom"
+	"sallyport/internal/guard/waiting"
+	"sallyport/internal/testenv/guardtest"
 	_ "sallyport/internal/testenv/seeded"
 
 	"sallyport/audit"
@@ -25,11 +28,11 @@ import (
 
 const questionLasts = 3 * time.Second
 
-// world plays the agent, the page, the person and the disk against a real board, real permits and a real record.
+// world plays the agent, the page, the person and the disk against a real queue, real permits and a real record.
 type world struct {
-	rig
+	guardtest.Rig
 	t       *testing.T
-	tab     *fakeTab
+	tab     *guardtest.Tab
 	waits   sync.WaitGroup
 	leaving []context.CancelFunc
 	sent    uint64
@@ -69,7 +72,7 @@ var moves = map[string]func(w *world, n int){
 		time.Sleep(200 * time.Millisecond)
 	},
 	"page sends":       func(w *world, n int) { w.send("/pay", n%2) },
-	"agent sends":      func(w *world, n int) { w.senders.Begin(&pagestate.Act{Tab: w.tab}); w.send("/api", n%2) },
+	"agent sends":      func(w *world, n int) { w.Senders.Begin(&pagestate.Act{Tab: w.tab}); w.send("/api", n%2) },
 	"approve":          func(w *world, n int) { w.answer(n, true) },
 	"decline":          func(w *world, n int) { w.answer(n, false) },
 	"waiter leaves":    (*world).leave,
@@ -77,7 +80,7 @@ var moves = map[string]func(w *world, n int){
 	"page loads":       func(w *world, _ int) { w.Loaded(w.tab, "") },
 	"disk fails/mends": func(w *world, _ int) { w.breakRecord(!w.broken) },
 	"time passes": func(_ *world, n int) {
-		time.Sleep([]time.Duration{200 * time.Millisecond, time.Second, questionLasts, permitLasts + time.Second}[n])
+		time.Sleep([]time.Duration{200 * time.Millisecond, time.Second, questionLasts, arbiter.PermitLasts + time.Second}[n])
 	},
 }
 
@@ -127,10 +130,10 @@ func (w *world) pressPay(amount int, scripted, patient bool) {
 
 func (w *world) send(path string, amount int) {
 	w.sent++
-	write, value := request("POST", "https://app.test"+path), fmt.Sprint(amount+5)
+	write, value := guardtest.Request("POST", "https://app.test"+path), fmt.Sprint(amount+5)
 	write.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	write.ID, write.Body = w.sent, []byte("amount="+value)
-	w.senders.Mention(&pagestate.Mention{Tab: w.tab}, write.Method, write.URL.String(), "Fetch", false)
+	w.Senders.Mention(&pagestate.Mention{Tab: w.tab}, write.Method, write.URL.String(), "Fetch", false)
 	w.start(func(ctx context.Context) {
 		if w.Decide(ctx, write).Verdict == policy.Allow {
 			w.locked(func() { w.arrive(write.ID, value) })
@@ -161,7 +164,7 @@ func (w *world) breakRecord(broken bool) {
 	if broken == w.broken {
 		return
 	}
-	from, to := w.record, w.record+".hidden"
+	from, to := w.RecordFile, w.RecordFile+".hidden"
 	if !broken {
 		from, to = to, from
 	}
@@ -173,7 +176,7 @@ func (w *world) breakRecord(broken bool) {
 
 // arrive is the invariant: a write spends an approval that showed it, and both are in the signed record.
 func (w *world) arrive(id uint64, amount string) {
-	state := filepath.Dir(filepath.Dir(filepath.Dir(w.record)))
+	state := filepath.Dir(filepath.Dir(filepath.Dir(w.RecordFile)))
 	report, err := audit.Verify(state, "run")
 	question, approved := "", map[any]bool{}
 	err = errors.Join(err, audit.Read(state, "run", func(e audit.Entry) error {
@@ -205,13 +208,13 @@ func TestNoSequenceOfFaultsLetsAWriteOutUnapprovedTwiceOrUnrecorded(t *testing.T
 	})
 	rapid.Check(t, func(rt *rapid.T) {
 		script := rapid.SliceOfN(anyMove, 25, 40).Draw(rt, "moves")
-		w := &world{tab: &fakeTab{}, unspent: map[[2]string]bool{}, kinds: map[string]string{}, left: left}
+		w := &world{tab: &guardtest.Tab{}, unspent: map[[2]string]bool{}, kinds: map[string]string{}, left: left}
 		synctest.Test(t, func(t *testing.T) {
-			w.t, w.rig = t, newRig(t, fmt.Sprintf("commits: {timeout: %s, hold: 100ms}", questionLasts))
+			w.t, w.Rig = t, guardtest.New(t, fmt.Sprintf("commits: {timeout: %s, hold: 100ms}", questionLasts))
 			for _, m := range script {
 				moves[m.Name](w, m.N)
 				synctest.Wait()
-				time.Sleep(2 * gatherFor)
+				time.Sleep(2 * waiting.GatherFor)
 				synctest.Wait()
 			}
 			w.Queue.Close()

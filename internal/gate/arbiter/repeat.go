@@ -23,10 +23,12 @@ type repeats struct {
 }
 
 type repeat struct {
-	fingerprint, question, rule string
-	unseal                      func(*outgoing) policy.Decision
-	hops                        int
-	until                       time.Time
+	fingerprint string
+	grounds     Grounds
+	rule        string
+	secret      *approvedSecret
+	hops        int
+	until       time.Time
 }
 
 // sameServer is true for another https port of a host, too. Plain http is read on the way, and each port of this machine is another program.
@@ -36,6 +38,9 @@ func sameServer(from, to *url.URL) bool {
 
 // expectRepeat lets an approved write leave once more if its answer asks for that.
 func (a *Arbiter) expectRepeat(r *outgoing, d policy.Decision) {
+	if r.write == nil || !r.Answered() {
+		return
+	}
 	r.OnAnswer(func(res *http.Response) {
 		if res == nil || r.hops == maxHops {
 			return
@@ -54,7 +59,7 @@ func (a *Arbiter) expectRepeat(r *outgoing, d policy.Decision) {
 		default:
 			return
 		}
-		next := repeat{r.write.FingerprintAt(to), r.question, d.Rule, r.unseal, r.hops + 1, time.Now().Add(a.Policy.Commits.Timeout)}
+		next := repeat{r.write.FingerprintAt(to), r.Grounds, d.Rule, r.secret, r.hops + 1, time.Now().Add(a.config.Policy.Commits.Timeout)}
 		a.repeats.mu.Lock()
 		defer a.repeats.mu.Unlock()
 		a.repeats.expected = append(a.repeats.expected[max(0, len(a.repeats.expected)+1-maxRepeats):], next)
@@ -67,19 +72,18 @@ func (all *repeats) any() bool {
 	return len(all.expected) > 0
 }
 
-// repeat allows a write that is expected again, once. An ask rule on its new address wants a question of its own.
-func (a *Arbiter) repeat(r *outgoing) (_ policy.Decision, repeated bool) {
-	all, fingerprint, asked := &a.repeats, r.write.Fingerprint(), r.write.asked
+// spend finds a write that is expected again, once. An ask rule on its new address wants a question of its own.
+func (all *repeats) spend(w *write) (_ repeat, found bool) {
+	fingerprint, asked := w.Fingerprint(), w.judged
 	ownQuestion := asked.Verdict == policy.Ask && asked.Rule != ""
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.expected = slices.DeleteFunc(all.expected, func(e repeat) bool { return time.Now().After(e.until) })
 	i := slices.IndexFunc(all.expected, func(e repeat) bool { return e.fingerprint == fingerprint && (!ownQuestion || asked.Rule == e.rule) })
 	if i < 0 {
-		return policy.Decision{}, false
+		return repeat{}, false
 	}
 	e := all.expected[i]
 	all.expected = slices.Delete(all.expected, i, i+1)
-	r.question, r.unseal, r.hops = e.question, e.unseal, e.hops
-	return policy.Decision{Verdict: policy.Allow, Rule: e.rule, Write: true}, true
+	return e, true
 }

@@ -2,99 +2,76 @@ package arbiter
 
 import (
 	"context"
-	"errors"
+	"io"
 	"net/http"
 
-	"sallyport/audit"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/gate/payload"
 	"sallyport/policy"
 	"sallyport/proxy"
+	"sallyport/proxy/hook"
 )
 
-// outgoing is a request on its way through Decide, with what has been learnt of it.
+// outgoing is a request on its way through the stages, with what they have learnt of it.
 type outgoing struct {
 	*proxy.Request
-	pressed  bool               // a press makes it a write, whatever its method
-	from     *pagestate.Mention // nil until it is needed
-	write    *write             // nil unless it has been decoded
-	question string             // that decided it, or byHand
-	unshown  bool               // that question did not show it: its answer stood
-	settled  string             // an earlier question that showed it, and that a standing answer settled
-	hops     int                // how often it has been repeated
-	// unseal, if set, puts a sign-in's secrets into it, or into its repeat.
-	unseal func(*outgoing) policy.Decision
+	Grounds
+	arbiter *Arbiter
+	judged  policy.Decision    // what the policy says
+	pressed bool               // a press makes it a write, whatever its method
+	from    *pagestate.Mention // nil until it is needed
+	write   *write             // nil until it is decoded
+	hops    int                // how often it has been repeated
+	secret  *approvedSecret    // that goes into it
+	copied  *Request
 }
 
-func (r *outgoing) decidedBy(result approval.Result) {
-	if r.question != result.ID && !r.unshown {
-		r.settled = r.question
-	}
-	r.question, r.unshown = result.ID, result.ID != "" && result.ID == result.Answer.Standing
+// Grounds say who decided a request, if the policy did not.
+type Grounds struct {
+	Question string
+	Unshown  bool   // that question did not show it: its answer stood
+	Settled  string // an earlier question that showed it, and that a standing answer settled
+	ByHand   bool   // it is the sign-in of a person who has taken over
 }
 
-// Decide judges one request or WebSocket message of the browser. Nothing is allowed that is not in the record.
-func (a *Arbiter) Decide(ctx context.Context, sent *proxy.Request) policy.Decision {
-	r := &outgoing{Request: sent}
-	if sent.FromAgent {
-		a.receiveFromAgent(ctx, sent)
+func (g *Grounds) answeredBy(result approval.Result) {
+	if g.Question != result.ID && !g.Unshown {
+		g.Settled = g.Question
 	}
-	a.scrubReplies(sent)
-	d := a.judge(r.Request.Request)
-	if d.Verdict == policy.Allow && !d.Write && a.followsPress(ctx, r) {
-		r.pressed = true
-		d = a.judge(a.facts(r))
-	}
-	if sealed, taken := a.decideSealed(ctx, r, d); taken {
-		d = sealed
-	} else if d.Verdict == policy.Ask || d.Reason == policy.ReasonDryRun || d.WantsText {
-		d = a.decideWrite(ctx, r, d)
-	} else if d.Verdict == policy.Allow {
-		a.persisted.noteTexts(r.Content)
-		d = a.screen(ctx, r, d)
-	} else if d.Reason == policy.ReasonDeniedAction || d.Reason == policy.ReasonWriteOnReadHost {
-		a.explainRefusal(ctx, r, d)
-	}
-	a.settleMention(r)
-	if d.Verdict == policy.Allow && !r.AwaitTurn(ctx) {
-		d = socketClosed
-	}
-	if d.Verdict == policy.Allow && r.unseal != nil {
-		d = r.unseal(r)
-	}
-	if d.Verdict == policy.Allow {
-		if host := r.URL.Hostname(); a.Policy.Private(host) {
-			a.confide(host)
-		}
-		d = a.letOut(r, d)
-	}
-	if d.Verdict != policy.Allow {
-		d.Verdict = policy.Refuse
-		a.refuse(r, d)
-	}
-	return d
+	g.Question, g.Unshown = result.ID, result.ID != "" && result.ID == result.Answer.Standing
 }
 
-var socketClosed = policy.Decision{
-	Reason: policy.ReasonWebSocket, Write: true,
-	Message: "Its WebSocket closed before the message could leave.", Fix: "Look at the page again before you retry.",
+// Answered is true if a person had a say in it.
+func (g Grounds) Answered() bool { return g.Question != "" || g.ByHand }
+
+func (r *outgoing) needsPerson() bool {
+	return r.judged.Verdict == policy.Ask || r.judged.Reason == policy.ReasonDryRun
 }
 
-// followsPress is true for a read that may be the work of a press which commits.
-func (a *Arbiter) followsPress(ctx context.Context, r *outgoing) bool {
-	page, dest := navigates(r.Header), r.Header.Get("Sec-Fetch-Dest")
-	scripts := dest == "empty" || dest == "" && r.URL.Scheme == "http" && r.Header.Get("Upgrade") == "" // Plain http may not say.
-	if !policy.Reads(r.Method) || r.Method == http.MethodOptions || !page && !r.FromAgent && !scripts {
-		return false
+// facts is the request with what only the arbiter knows of it.
+func (r *outgoing) facts() policy.Request {
+	facts := r.Request.Request
+	facts.Pressed, facts.Typed = r.pressed, r.arbiter.config.IsTyped
+	return facts
+}
+
+func (r *outgoing) decode(ctx context.Context) *Refusal {
+	if r.write != nil {
+		return nil
 	}
-	r.from = a.senders.FindFirst(ctx, r.Method, r.URL.String(), page)
-	return r.from != nil && r.from.Commits() || page && a.permitExpects(r.Request.Request)
+	facts := r.facts()
+	var err error
+	if facts.Content, err = r.Decode(ctx); err != nil {
+		return TooLargeToHold(err)
+	}
+	r.write = newWrite(facts, r.judged)
+	return nil
 }
 
-// sender is what the browser says of a write.
-func (a *Arbiter) sender(ctx context.Context, r *outgoing) *pagestate.Mention {
+func (r *outgoing) sender(ctx context.Context) *pagestate.Mention {
 	if r.from == nil {
-		r.from = a.senders.Find(context.WithoutCancel(ctx), r.Method, r.URL.String(), navigates(r.Header))
+		r.from = r.arbiter.config.Senders.Find(context.WithoutCancel(ctx), r.Method, r.URL.String(), policy.Navigates(r.Header))
 	}
 	if r.FromAgent { // A tab may mention it too: route.fetch() sends a page's request.
 		r.from.ByAgent, r.from.Script = true, r.from.Script || r.from.Tab == nil
@@ -102,132 +79,89 @@ func (a *Arbiter) sender(ctx context.Context, r *outgoing) *pagestate.Mention {
 	return r.from
 }
 
-// settleMention lets the request's tab go on. A write that needed no question does not wait to hear which tab that is.
-func (a *Arbiter) settleMention(r *outgoing) {
+// settleSender lets the request's tab go on. A write that needed no question does not wait to hear which tab that is.
+func (r *outgoing) settleSender() {
 	if r.from != nil {
 		r.from.Settle()
 	} else if (!policy.Reads(r.Method) || r.write != nil) && r.hops == 0 { // The browser does not mention a repeat.
-		go func() { a.sender(context.Background(), &outgoing{Request: r.Request}).Settle() }()
+		later := &outgoing{Request: r.Request, arbiter: r.arbiter}
+		go func() { later.sender(context.Background()).Settle() }()
 	}
 }
 
-func (a *Arbiter) letOut(r *outgoing, d policy.Decision) policy.Decision {
-	e := a.writeEvent(r)
-	e.Verdict, e.Rule, e.Write = "allowed", d.Rule, d.Write
-	if d.Unjudged {
-		e.Detail["unjudged"] = true
-	}
-	if d.Write && (r.question == "" || r.unshown) {
-		a.noteUnasked(e.Detail, r)
-	}
-	store := a.Record.Record
-	if d.Write || d.Unjudged {
-		store, e.Header = a.Record.Commit, r.Header
-	}
-	if _, err := store(a.secrets.scrubbed(e)); err != nil {
-		refused := notRecorded
-		refused.Write = d.Write
-		return refused
-	}
-	a.contacted(r)
-	if r.Header.Get("Upgrade") != "" {
-		a.openSocket(r.Request, d.Unjudged)
-	}
-	if r.write != nil && r.question != "" {
-		a.typing.delivered(r.write.Payload)
-		a.concludePress(r, d)
-		a.expectRepeat(r, d)
-	}
-	return d
+// Request is what a guard and the journal get of a request. It is a copy, so no change to it is judged or sent.
+// All hooks get the same one for one request.
+type Request struct {
+	policy.Request
+	Grounds
+	ID uint64
+	// These are as in a proxy.Request.
+	FromAgent, Backlog, SavedLogin bool
+	UnknownCookies                 int
+
+	Judged    policy.Decision    // what the policy says
+	From      *pagestate.Mention // nil until somebody has asked for the Sender
+	Decoded   *Decoded           // nil until it is decoded for a decision
+	HasSecret bool               // a stored credential goes into it
+
+	original *outgoing
 }
 
-// Refused records a request that did not leave.
-func (a *Arbiter) Refused(r *proxy.Request, d policy.Decision) { a.refuse(&outgoing{Request: r}, d) }
-
-func (a *Arbiter) refuse(r *outgoing, d policy.Decision) {
-	a.closeSocket(r.Request)
-	own := a.OwnTraffic != nil && !r.FromAgent && a.OwnTraffic(r.URL, r.Header)
-	if own || d.Reason == policy.ReasonPersistedQuery { // Neither costs the agent anything.
-		e := requestEvent("browser_request", r.Request)
-		e.Verdict, e.Reason = "refused", string(d.Reason)
-		a.record(e)
-		return
-	}
-	a.Counters.Request(false)
-	e := a.writeEvent(r)
-	if r.Backlog && !r.HotReload() && a.typing.waits() { // The messages behind it are lost unread, and may hold what was typed.
-		e.Detail["typed"] = true
-	}
-	a.block(e, r.Method+" "+r.URL.String(), d)
-}
-
-// writeEvent is a request's line, with who decided it and, if it was decoded, its operations.
-func (a *Arbiter) writeEvent(r *outgoing) audit.Event {
-	e := requestEvent("request", r.Request)
-	if r.question == byHand {
-		e.Detail["by"] = a.inCharge()
-	} else if r.question != "" {
-		e.Detail["question"] = r.question
-	}
-	if r.unshown {
-		e.Detail["standing"] = true
-	}
-	if r.settled != "" {
-		e.Detail["settled"] = r.settled
-	}
-	if r.write != nil {
-		a.noteOperations(e.Detail, r.write.operations)
-		if a.typing.in(r.write.Payload).found {
-			e.Detail["typed"] = true
+func (r *outgoing) copy() *Request {
+	if r.copied == nil {
+		facts := r.facts()
+		facts.URL, facts.Header, facts.Body = new(*r.URL), r.Header.Clone(), nil
+		if facts.Content != nil {
+			facts.Content = new(*facts.Content)
 		}
-	} else if r.Content != nil { // A rule or a query has looked into it.
-		a.noteOperations(e.Detail, a.facts(r).Operations())
+		r.copied = &Request{
+			Request: facts, ID: r.ID, original: r,
+			FromAgent: r.FromAgent, Backlog: r.Backlog, SavedLogin: r.SavedLogin, UnknownCookies: r.UnknownCookies,
+		}
 	}
-	return e
+	c := r.copied
+	c.Grounds, c.Judged, c.Pressed, c.From, c.HasSecret = r.Grounds, r.judged, r.pressed, r.from, r.secret != nil
+	if r.write != nil && c.Decoded == nil {
+		c.Decoded = &Decoded{new(*r.write.Payload), r.write.RuleOperations}
+	}
+	return c
 }
 
-// Redirected records an http navigation that was sent to https.
-func (a *Arbiter) Redirected(r *proxy.Request, to string) {
-	e := requestEvent("redirect", r)
-	e.Message = "Redirected to " + to
-	a.record(e)
+// Sender waits a moment for the browser to say where the request came from.
+func (r *Request) Sender(ctx context.Context) *pagestate.Mention {
+	r.From = r.original.sender(ctx)
+	return r.From
 }
 
-// Finished records how an allowed request ended. It is counted only here, because
-// the network gate may still refuse it by its address after Decide.
-func (a *Arbiter) Finished(r *proxy.Request, o proxy.Outcome) {
-	a.closeSocket(r)
-	a.allowed.Add(1)
-	a.Counters.Request(true)
-	a.Counters.RequestTook(o.Duration)
-	e := audit.Event{
-		Type: "response", Layer: layerNetwork, Status: o.Status,
-		Detail: map[string]any{"request": r.ID, "bytes": o.Bytes, "ms": o.Duration.Milliseconds()},
-	}
-	if errors.Is(o.Err, context.Canceled) {
-		e.Message = "The browser left before the end."
-	} else if o.Err != nil {
-		e.Reason, e.Message = string(policy.ReasonUpstream), o.Err.Error()
-		a.tellFailure(r, o)
-	}
-	a.record(e)
+// Decode sets Decoded, which also puts the request's operations into the record.
+func (r *Request) Decode(ctx context.Context) *Refusal {
+	defer r.original.copy()
+	return r.original.decode(ctx)
 }
 
-func requestEvent(kind string, r *proxy.Request) audit.Event {
-	e := audit.Event{
-		Type: kind, Layer: layerNetwork, Method: r.Method,
-		URL: r.URL.String(), Page: r.Header.Get("Referer"),
-		Detail: map[string]any{"request": r.ID},
+// Peek decodes the request, and leaves no trace of that.
+func (r *Request) Peek(ctx context.Context) (payload.Payload, error) {
+	content, err := r.original.Decode(ctx)
+	if err != nil {
+		return payload.Payload{}, err
 	}
-	if r.Header.Get("Upgrade") != "" {
-		e.Detail["socket"] = true
-	}
-	if r.FromAgent {
-		e.Detail["from_agent"] = true
-	}
-	// `learn` tells pages from assets, and writes from beacons, by these.
-	if dest := policy.Destination(r.Header); dest != "" {
-		e.Detail["dest"], e.Detail["mode"] = dest, r.Header.Get("Sec-Fetch-Mode")
-	}
-	return e
+	return *content, nil
 }
+
+// Spool takes in the whole body. A hook must call it before it waits.
+func (r *Request) Spool() (*io.SectionReader, error) { return r.original.Spool() }
+
+// BodyAtHand is true if Spool would not wait.
+func (r *Request) BodyAtHand() bool { return r.original.BodyAtHand() }
+
+// OnAnswer calls do when an allowed request has the head of its response, or nil if it gets none.
+func (r *Request) OnAnswer(do func(*http.Response)) { r.original.OnAnswer(do) }
+
+// ScrubReply has a password taken out of what the host answers.
+func (r *Request) ScrubReply(s hook.Scrubber) { r.original.ScrubReply(s) }
+
+// KeepPage makes a refusal leave the tab's page standing, with what was typed into it.
+func (r *Request) KeepPage() { r.original.KeepPage() }
+
+// InBackground makes a refusal say that the write seems to be the page's own.
+func (r *Request) InBackground() { r.original.InBackground() }

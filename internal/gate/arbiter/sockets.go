@@ -3,33 +3,27 @@ package arbiter
 import (
 	"sync"
 
+	"sallyport/internal/text/weburl"
 	"sallyport/proxy"
 )
 
-// sockets are the open WebSockets, by their handshakes.
-type sockets struct{ judged, unjudged sync.Map }
+// sockets are the open WebSockets whose messages pass unread: each one's page, by its handshake.
+type sockets struct{ unjudged sync.Map }
 
-func (a *Arbiter) openSocket(handshake *proxy.Request, unjudged bool) {
+// open takes any request that is allowed.
+func (s *sockets) open(r *proxy.Request, unjudged bool) {
 	if unjudged {
-		a.sockets.unjudged.Store(handshake, parsed(handshake.Header.Get("Origin")).Host)
-		return
+		s.unjudged.Store(r, weburl.ParseOrEmpty(r.Header.Get("Origin")).Host)
 	}
-	a.sockets.judged.Store(handshake, nil)
-	a.senders.JudgedSockets.Add(1)
 }
 
-// closeSocket takes any request that has ended.
-func (a *Arbiter) closeSocket(r *proxy.Request) {
-	a.sockets.unjudged.Delete(r)
-	if _, judged := a.sockets.judged.LoadAndDelete(r); judged {
-		a.senders.JudgedSockets.Add(-1)
-	}
-}
+// close takes any request that has ended.
+func (s *sockets) close(r *proxy.Request) { s.unjudged.Delete(r) }
 
 // unjudgedOn is true if a frame or its page may have a socket whose messages pass unread. There the network gate will not see what a press does.
 func (s *sockets) unjudgedOn(frame, page string) bool {
 	for _, host := range s.unjudged.Range {
-		if host == "" || host == parsed(frame).Host || host == parsed(page).Host {
+		if host == "" || host == weburl.ParseOrEmpty(frame).Host || host == weburl.ParseOrEmpty(page).Host {
 			return true
 		}
 	}

@@ -1,19 +1,22 @@
 package arbiter
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"sallyport/audit"
 	"sallyport/internal/gate/approval"
+	"sallyport/internal/gate/mask"
 	"sallyport/policy"
 )
 
-// standingAnswers are the answers that hold for the rest of the run. Nothing calls the board with mu held.
-type standingAnswers struct {
+// StandingAnswers are the answers that hold for the rest of the run. Nothing calls the queue with mu held.
+type StandingAnswers struct {
+	queue     *approval.Queue
+	journal   Journal
+	passwords *mask.Passwords
+
 	mu      sync.Mutex
 	asked   map[string]*asking           // by the id of each open question
 	given   []*standingAnswer            // oldest first
@@ -25,22 +28,24 @@ type standingAnswer struct {
 	approval.Standing
 }
 
-// result is the answer as a commit that it covers is given it.
-func (g *standingAnswer) result() approval.Result {
+// result is the answer as a commit that it covers is given it. g may be nil.
+func (g *standingAnswer) result() (_ approval.Result, answered bool) {
+	if g == nil {
+		return approval.Result{}, false
+	}
 	r := approval.Result{Outcome: approval.Declined, ID: g.Question, Answer: approval.Answer{Approve: g.Approve, By: g.By, Note: g.Note, Standing: g.Question}}
 	if g.Approve {
 		r.Outcome = approval.Approved
 	}
-	return r
+	return r, true
 }
 
-func (s *standingAnswers) init() {
-	s.asked, s.byPlace = map[string]*asking{}, map[string][]*standingAnswer{}
+func newStandingAnswers(queue *approval.Queue, c Config) *StandingAnswers {
+	return &StandingAnswers{queue: queue, journal: c.Journal, passwords: c.Passwords, asked: map[string]*asking{}, byPlace: map[string][]*standingAnswer{}}
 }
 
 // extend makes a question's answer stand, if the person said so. A refusal ends the approvals that it overlaps.
-func (a *Arbiter) extend(id string, outcome approval.Outcome, answer approval.Answer) {
-	s := &a.standing
+func (s *StandingAnswers) extend(id string, outcome approval.Outcome, answer approval.Answer) {
 	s.mu.Lock()
 	asked := s.asked[id]
 	delete(s.asked, id)
@@ -60,35 +65,35 @@ func (a *Arbiter) extend(id string, outcome approval.Outcome, answer approval.An
 			ID: fmt.Sprint(id, "-", i+1), Question: id, Approve: answer.Approve, By: answer.By, Note: answer.Note, Given: time.Now().UTC(),
 			Name: o.shown.Name, Free: o.shown.Free, AskedBy: o.rule,
 		}}
-		g.Rule = a.shown(a.asPolicy(g))
+		g.Rule = s.passwords.Shown(g.asPolicy())
 		s.given, s.byPlace[o.place] = append(s.given, g), append(s.byPlace[o.place], g)
 	}
 	s.mu.Unlock()
 	for _, old := range ended {
-		_ = a.noteEnd(old, answer.By, id) // It has ended either way, which lets nothing out.
+		_ = s.noteEnd(old, answer.By, id) // It has ended either way, which lets nothing out.
 	}
-	a.Queue.Reconsider()
+	s.queue.Reconsider()
 }
 
 // asPolicy is the policy text that would give the same answer, or "".
-func (a *Arbiter) asPolicy(g *standingAnswer) string {
+func (g *standingAnswer) asPolicy() string {
 	switch {
-	case g.to == "" && !g.Approve:
+	case g.host == "" && !g.Approve:
 		return policy.RuleText("refused_"+g.ID, policy.Refuse, g.operation)
-	case g.to == "" && g.rule == "":
+	case g.host == "" && g.rule == "":
 		return policy.RuleText("approved_"+g.ID, policy.Allow, g.operation)
-	case g.to != "" && g.Approve:
+	case g.host != "" && g.Approve:
 		return g.shown.Rule
 	}
 	return ""
 }
 
 // Standing lists the answers that stand, oldest first.
-func (a *Arbiter) Standing() []approval.Standing {
-	a.standing.mu.Lock()
-	defer a.standing.mu.Unlock()
-	all := make([]approval.Standing, len(a.standing.given))
-	for i, g := range a.standing.given {
+func (s *StandingAnswers) Standing() []approval.Standing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := make([]approval.Standing, len(s.given))
+	for i, g := range s.given {
 		all[i] = g.Standing
 	}
 	return all
@@ -96,8 +101,7 @@ func (a *Arbiter) Standing() []approval.Standing {
 
 // TakeBack ends a standing answer, so that what it covered asks again. It has ended even if that cannot be recorded.
 // A refusal takes with it the approvals that gave way to it, which would else let out what nobody approved.
-func (a *Arbiter) TakeBack(id, by string) (err error) {
-	s := &a.standing
+func (s *StandingAnswers) TakeBack(id, by string) (err error) {
 	s.mu.Lock()
 	at := slices.IndexFunc(s.given, func(g *standingAnswer) bool { return g.ID == id })
 	if at < 0 {
@@ -112,9 +116,9 @@ func (a *Arbiter) TakeBack(id, by string) (err error) {
 		s.remove(g)
 	}
 	s.mu.Unlock()
-	defer a.Queue.Reconsider()
+	defer s.queue.Reconsider()
 	for _, g := range ended {
-		if failed := a.noteEnd(g, by, ""); failed != nil {
+		if failed := s.noteEnd(g, by, ""); failed != nil {
 			err = fmt.Errorf("the answer no longer stands, but that could not be recorded: %w", failed)
 		}
 	}
@@ -122,7 +126,7 @@ func (a *Arbiter) TakeBack(id, by string) (err error) {
 }
 
 // remove needs s.mu held.
-func (s *standingAnswers) remove(g *standingAnswer) {
+func (s *StandingAnswers) remove(g *standingAnswer) {
 	same := func(other *standingAnswer) bool { return other == g }
 	s.given = slices.DeleteFunc(s.given, same)
 	if s.byPlace[g.place] = slices.DeleteFunc(s.byPlace[g.place], same); len(s.byPlace[g.place]) == 0 {
@@ -130,33 +134,25 @@ func (s *standingAnswers) remove(g *standingAnswer) {
 	}
 }
 
-func (a *Arbiter) noteEnd(g *standingAnswer, by, replacedBy string) error {
-	a.Queue.Forget(g.Question)
-	detail := map[string]any{"id": g.ID, "question": g.Question, "by": by}
-	if replacedBy != "" {
-		detail["replaced_by"] = replacedBy
-	}
-	_, err := a.Record.Commit(audit.Event{Type: "standing_end", Detail: detail})
-	return err
+func (s *StandingAnswers) noteEnd(g *standingAnswer, by, replacedBy string) error {
+	s.queue.Forget(g.Question)
+	return s.journal.StandingEnded(g.Standing, by, replacedBy)
 }
 
 // of returns a refusal of any of a write's operations, or an approval if each has one.
-func (s *standingAnswers) of(w *write) (approval.Result, bool) {
+func (s *StandingAnswers) of(w *write) (approval.Result, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if g := s.cover(w); g != nil {
-		return g.result(), true
-	}
-	return approval.Result{}, false
+	return s.cover(w).result()
 }
 
 // cover needs s.mu held.
-func (s *standingAnswers) cover(w *write) (approved *standingAnswer) {
+func (s *StandingAnswers) cover(w *write) (approved *standingAnswer) {
 	covered := true
 	for _, o := range w.Payload.Operations {
-		at, admitted := w.operations[0], false
+		at, admitted := w.RuleOperations[0], false
 		at.Path = o.Path
-		for _, g := range s.byPlace[placeOf(at, w.asked.Rule)] {
+		for _, g := range s.byPlace[placeOf(at, w.judged.Rule)] {
 			if !g.operation.Admits(o) {
 				continue
 			}
@@ -172,26 +168,31 @@ func (s *standingAnswers) cover(w *write) (approved *standingAnswer) {
 	return approved
 }
 
-func (a *Arbiter) byStandingAnswer(ctx context.Context, r *outgoing) (_ policy.Decision, answered bool) {
-	result, answered := a.standing.of(r.write)
-	if !answered {
-		return policy.Decision{}, false
-	}
-	if r.question != "" { // The answer has settled a question that showed this write.
-		result.ID = r.question
-	}
-	d := a.concludeWrite(ctx, r, result)
-	if result.Outcome != approval.Approved {
-		a.explainRefusal(ctx, r, d)
-	}
-	return d, true
+// ForHost lists the answers that stand for a guard's concerns about a host, oldest first.
+func (s *StandingAnswers) ForHost(host string) []HostAnswer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.forHost(host)
 }
 
-// concludeWrite screens what a standing answer lets out: nobody has read it, so it is as a write that a rule allows.
-func (a *Arbiter) concludeWrite(ctx context.Context, r *outgoing, result approval.Result) policy.Decision {
-	d := a.conclude(r.write.asked, result)
-	if r.decidedBy(result); d.Verdict == policy.Allow && result.Answer.Standing != "" {
-		return a.screen(ctx, r, d)
+// forHost needs s.mu held.
+func (s *StandingAnswers) forHost(host string) (all []HostAnswer) {
+	for _, g := range s.byPlace[hostPlace(host)] {
+		all = append(all, HostAnswer{g.Approve, g.sources})
 	}
-	return d
+	return all
+}
+
+// coverConcern needs s.mu held.
+func (s *StandingAnswers) coverConcern(c Concern) *standingAnswer {
+	if i := c.Settle(s.forHost(c.Host)); i >= 0 {
+		return s.byPlace[hostPlace(c.Host)][i]
+	}
+	return nil
+}
+
+func (s *StandingAnswers) ofConcern(c Concern) (approval.Result, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.coverConcern(c).result()
 }

@@ -2,7 +2,10 @@
 // The agent can run script in the page, so a reading explains a commit and proves nothing.
 package dom
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // Reading is a control that is about to be pressed, with what pressing it would send.
 type Reading struct {
@@ -131,3 +134,8 @@ type Rule struct {
 	Near  []string          `json:"near"`
 	Facts map[string]string `json:"facts"`
 }
+
+var reactPrefix = regexp.MustCompile(`^_?\d+_`)
+
+// PageName is a sent field's name as its page has it, without what React puts before those of a server action's form.
+func PageName(sent string) string { return reactPrefix.ReplaceAllString(sent, "") }

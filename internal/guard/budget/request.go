@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"sallyport/internal/gate/arbiter"
 	"sallyport/policy"
-	"sallyport/proxy"
 )
 
 const (
@@ -39,11 +39,11 @@ type script struct {
 }
 
 // ScriptRuns keeps a script for a moment if it calls a function that sends.
-func (j *Judge) ScriptRuns(text []byte) {
+func (g *Guard) ScriptRuns(text []byte) {
 	if !sends.Match(text) {
 		return
 	}
-	s := &j.scripts
+	s := &g.scripts
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.recent = append(s.recent[max(0, len(s.recent)-maxScripts+1):], script{bytes.Clone(text), time.Now()})
@@ -85,51 +85,38 @@ func endsAddress(script []byte, segment string) bool {
 	}
 }
 
-// Decide counts a request that the agent's script makes again after its refusal. Past a limit nothing leaves.
-func (j *Judge) Decide(ctx context.Context, r *proxy.Request) policy.Decision {
-	k, scripted := j.requestKey(ctx, r)
-	d := j.meter.standing()
-	if scripted {
-		d = j.meter.try(k)
+// checkRequest counts a request that the agent's script makes again after its refusal. Past a limit nothing leaves.
+func (g *Guard) checkRequest(ctx context.Context, r *arbiter.Request) *arbiter.Refusal {
+	k, scripted := g.requestKey(ctx, r)
+	if !scripted {
+		return refusalOf(g.meter.standing())
 	}
-	if d.Verdict != policy.Allow {
-		j.Arbiter.Refused(r, d)
-		return d
-	}
-	if d = j.Arbiter.Decide(ctx, r); scripted {
-		j.meter.settle(k, stands(d))
-	}
-	j.settleAddress(r, d)
-	return d
+	g.counted.Store(r, k)
+	return refusalOf(g.meter.try(k))
 }
 
-// Refused is for what the network gate refuses by itself.
-func (j *Judge) Refused(r *proxy.Request, d policy.Decision) {
-	j.settleAddress(r, d)
-	j.Arbiter.Refused(r, d)
-}
-
-// settleAddress notes how an address that the agent opened has fared.
-func (j *Judge) settleAddress(r *proxy.Request, d policy.Decision) {
-	if r.Method != http.MethodGet || !navigates(r) {
+// requestDecided notes how a request of the agent's script, or an address that it opened, has fared.
+func (g *Guard) requestDecided(r *arbiter.Request, d policy.Decision) {
+	if k, scripted := g.counted.LoadAndDelete(r); scripted {
+		g.meter.settle(k.(key), stands(d))
+	}
+	if r.Method != http.MethodGet || !policy.Navigates(r.Header) {
 		return
 	}
-	if k := addressKey(r.URL.String()); j.scripts.hasOpened(k) {
-		j.meter.settle(k, stands(d))
+	if k := addressKey(r.URL.String()); g.scripts.hasOpened(k) {
+		g.meter.settle(k, stands(d))
 	}
 }
 
-func navigates(r *proxy.Request) bool { return policy.Navigates(r.Header) }
-
-func (j *Judge) requestKey(ctx context.Context, r *proxy.Request) (k key, scripted bool) {
-	if navigates(r) || !j.scripts.name(r.URL) {
+func (g *Guard) requestKey(ctx context.Context, r *arbiter.Request) (k key, scripted bool) {
+	if policy.Navigates(r.Header) || !g.scripts.name(r.URL) {
 		return k, false
 	}
 	// What the policy lets out goes on streaming, unread.
-	if r.Method == http.MethodGet || j.Policy.JudgeRequest(r.Request).Verdict == policy.Allow {
+	if r.Method == http.MethodGet || r.Judged.Verdict == policy.Allow {
 		return keyOf("request", r.Method, r.URL.String()), true
 	}
-	content, err := r.Decode(ctx)
+	content, err := r.Peek(ctx)
 	if err != nil { // The arbiter refuses it.
 		return k, false
 	}

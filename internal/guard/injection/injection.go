@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"sallyport/internal/gate/approval"
 )
 
-// Kinds of Finding.
+// Kinds of finding.
 const (
 	Instruction  = "instruction"
 	Exfiltration = "exfiltration_request"
@@ -16,7 +18,7 @@ const (
 	Scrambled    = "scrambled"
 )
 
-// Severities of a Finding.
+// Severities of a finding.
 const (
 	Low    = "low"
 	Medium = "medium"
@@ -52,23 +54,14 @@ type Passage struct {
 	Text  string `json:"text"`
 }
 
-// Finding is one suspect text.
-type Finding struct {
-	Kind     string `json:"kind"`
-	Severity string `json:"severity"`
-	Place    string `json:"place"`
-	// Evidence from Scan is raw and long, so that a secret in it can be removed before it is cut.
-	Evidence string `json:"evidence"`
-	Page     string `json:"page,omitempty"`
-}
-
 // Graver orders findings with the most severe first.
-func Graver(a, b Finding) int {
+func Graver(a, b approval.Finding) int {
 	return cmp.Compare(slices.Index(Severities, b.Severity), slices.Index(Severities, a.Severity))
 }
 
-// Scan returns what it finds in the passages, the most severe first.
-func Scan(passages []Passage) []Finding {
+// Scan returns what it finds in the passages, the most severe first. Their evidence is raw and long,
+// so that a secret in it can be removed before it is cut.
+func Scan(passages []Passage) []approval.Finding {
 	var s scanner
 	for _, p := range passages {
 		s.place = p.Place
@@ -88,12 +81,12 @@ func Scan(passages []Passage) []Finding {
 type scanner struct {
 	place string
 	words []word
-	found []Finding
+	found []approval.Finding
 }
 
 // add gives each severity room of its own, so that no flood of low findings hides a high one.
 func (s *scanner) add(kind, severity, evidence string) {
-	f, alike := Finding{Kind: kind, Severity: severity, Place: s.place, Evidence: evidence}, 0
+	f, alike := approval.Finding{Kind: kind, Severity: severity, Place: s.place, Evidence: evidence}, 0
 	for _, known := range s.found {
 		if known == f {
 			return

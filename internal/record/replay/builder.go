@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"sallyport/audit"
-	"sallyport/internal/guard/injection"
+	"sallyport/internal/gate/approval"
 	"sallyport/internal/record/report"
 )
 
@@ -42,7 +42,7 @@ type builder struct {
 	repeats   map[string]*Step // blocks and writes since the last action
 	questions map[string]*Step // by id
 	flights   map[string]flight
-	findings  []injection.Finding // for the next question
+	findings  []approval.Finding // for the next question
 	endings   endings
 
 	lastTime                    time.Time

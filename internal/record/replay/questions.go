@@ -28,7 +28,7 @@ func (b *builder) asked(e audit.Entry) {
 		q.Warnings = append(q.Warnings, short(scalar(text)))
 	}
 	// A high finding stays for every question, since the agent may still be following it.
-	b.findings = slices.DeleteFunc(b.findings, func(f injection.Finding) bool { return f.Severity != injection.High })
+	b.findings = slices.DeleteFunc(b.findings, func(f approval.Finding) bool { return f.Severity != injection.High })
 
 	s := b.keep(classDecision, e, Step{Kind: kindCommit, Actor: bySallyport, Title: "Asked: " + q.Summary, Question: q})
 	b.count(s, Counts{Questions: 1})
@@ -76,7 +76,7 @@ func (b *builder) concluded(s *Step, e audit.Entry) {
 }
 
 func (b *builder) found(e audit.Entry) {
-	f := injection.Finding{
+	f := approval.Finding{
 		Kind: label(detail(e, "kind")), Severity: label(detail(e, "severity")), Place: label(detail(e, "place")),
 		Evidence: short(detail(e, "evidence")), Page: short(e.Page),
 	}

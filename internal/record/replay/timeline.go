@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"sallyport/internal/guard/injection"
+	"sallyport/internal/gate/approval"
 	"sallyport/internal/run/notice"
 )
 
@@ -108,21 +108,21 @@ type Step struct {
 
 // Question is what a person was asked, and how that ended.
 type Question struct {
-	ID       string              `json:"id"`
-	Kind     string              `json:"kind"`
-	Summary  string              `json:"summary"`
-	Fields   []Field             `json:"fields"`
-	Facts    []Field             `json:"facts"`
-	Warnings []string            `json:"warnings"`
-	Findings []injection.Finding `json:"findings,omitempty"` // that came before it
-	Picture  string              `json:"picture,omitempty"`
-	Outcome  string              `json:"outcome,omitempty"`
-	By       string              `json:"by,omitempty"`
-	Note     string              `json:"note,omitempty"`
-	Endpoint bool                `json:"endpoint,omitempty"` // the answer stood for the rest of the run
-	Standing string              `json:"standing,omitempty"` // the question whose standing answer settled it
-	Answered time.Time           `json:"answered,omitzero"`
-	Recheck  string              `json:"recheck,omitempty"` // unchanged or changed
+	ID       string             `json:"id"`
+	Kind     string             `json:"kind"`
+	Summary  string             `json:"summary"`
+	Fields   []Field            `json:"fields"`
+	Facts    []Field            `json:"facts"`
+	Warnings []string           `json:"warnings"`
+	Findings []approval.Finding `json:"findings,omitempty"` // that came before it
+	Picture  string             `json:"picture,omitempty"`
+	Outcome  string             `json:"outcome,omitempty"`
+	By       string             `json:"by,omitempty"`
+	Note     string             `json:"note,omitempty"`
+	Endpoint bool               `json:"endpoint,omitempty"` // the answer stood for the rest of the run
+	Standing string             `json:"standing,omitempty"` // the question whose standing answer settled it
+	Answered time.Time          `json:"answered,omitzero"`
+	Recheck  string             `json:"recheck,omitempty"` // unchanged or changed
 }
 
 // Field is a masked value.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/payload"
 	"sallyport/internal/guard/injection"
 	"sallyport/internal/text/plaintext"
@@ -113,7 +114,7 @@ func (b *builder) add(e audit.Entry) {
 			b.Notes = noted(b.Notes, e)
 		}
 	case e.Type == "finding" && len(b.Findings) < maxListed:
-		f := injection.Finding{Page: short(e.Page)}
+		f := approval.Finding{Page: short(e.Page)}
 		decode(e, &f)
 		b.Findings = append(b.Findings, f)
 	}

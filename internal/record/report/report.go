@@ -5,8 +5,8 @@ package report
 import (
 	"time"
 
+	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/dom"
-	"sallyport/internal/guard/injection"
 )
 
 // Version is that of a Report's JSON.
@@ -50,18 +50,18 @@ type Report struct {
 	AgentNetwork string `json:"agent_network,omitempty"`
 
 	// Counts are exact even where a list below is cut.
-	Counts      Counts              `json:"counts"`
-	Sent        []Write             `json:"sent"`
-	Held        []Held              `json:"held"`
-	Refused     []Refusal           `json:"refused"`
-	Unsent      []Lost              `json:"unsent,omitempty"`
-	Unconfirmed []string            `json:"unconfirmed,omitempty"`      // writes whose answer is not known
-	Sockets     []string            `json:"unjudged_sockets,omitempty"` // on which a rule let every message pass unread
-	Review      []Note              `json:"review"`                     // why the run needs review
-	Notes       []Note              `json:"notes"`
-	Findings    []injection.Finding `json:"findings,omitempty"`
-	Forms       []Form              `json:"forms"`
-	Expect      []Check             `json:"expect"`
+	Counts      Counts             `json:"counts"`
+	Sent        []Write            `json:"sent"`
+	Held        []Held             `json:"held"`
+	Refused     []Refusal          `json:"refused"`
+	Unsent      []Lost             `json:"unsent,omitempty"`
+	Unconfirmed []string           `json:"unconfirmed,omitempty"`      // writes whose answer is not known
+	Sockets     []string           `json:"unjudged_sockets,omitempty"` // on which a rule let every message pass unread
+	Review      []Note             `json:"review"`                     // why the run needs review
+	Notes       []Note             `json:"notes"`
+	Findings    []approval.Finding `json:"findings,omitempty"`
+	Forms       []Form             `json:"forms"`
+	Expect      []Check            `json:"expect"`
 }
 
 // Record says how far the account can be trusted.

@@ -16,13 +16,13 @@ const maxSite = 253 // characters of a host's name
 
 // startAnswering must come before the run's first browser, and stop after its queue has closed.
 func (r *Run) startAnswering() (stop func()) {
-	queue := r.arbiter.Queue
-	stopReviewer := reviewer.Start(r.Policy.Commits.Reviewer, queue, r.arbiter)
+	queue := r.guards.Arbiter.Queue
+	stopReviewer := reviewer.Start(r.Policy.Commits.Reviewer, queue, r.guards.Journal)
 	shown := r.startPrompter()
 	operated := &controls{run: r, prompter: shown}
 	remove := r.Control.Add(control.Run{
 		ID: r.ID, Policy: r.Policy.Name, Mode: r.mode, Caller: r.caller, Began: r.began, Queue: queue, Controls: operated,
-		Answers: r.arbiter, Screen: operated, BarStarter: !r.Policy.Commits.SelfApproval,
+		Answers: r.guards.Arbiter.Answers, Screen: operated, BarStarter: !r.Policy.Commits.SelfApproval,
 	})
 	stopNotifying := r.startNotifying() // Only now does a link lead to its card.
 	return func() {
@@ -43,7 +43,7 @@ type prompter struct {
 
 func (r *Run) startPrompter() *prompter {
 	p := &prompter{config: prompt.Config{
-		Queue: r.arbiter.Queue, Say: r.Notices.Say, State: r.StateDir,
+		Queue: r.guards.Arbiter.Queue, Say: r.Notices.Say, State: r.StateDir,
 		By: control.LocalPerson(os.Getuid(), "at the terminal").String(),
 	}}
 	if r.terminal != nil && r.Policy.Commits.SelfApproval {

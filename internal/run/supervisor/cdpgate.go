@@ -13,8 +13,8 @@ import (
 // startCDPGate puts a CDP gate on a browser's pipe. ctx bounds only the start.
 func (r *Run) startCDPGate(ctx context.Context, conn frame.Conn, box *chromium.Browser, o chromium.Options) (*cdpgate.Gate, error) {
 	return cdpgate.Start(ctx, conn, cdpgate.Config{
-		Pages: r.budget, Exfiltration: r.budget, Scanner: r.budget, Takeover: r.budget,
-		Policy: r.Policy, Arbiter: r.arbiter, Commits: r.budget, Budget: r.budget, Pause: &r.pause, Protected: r.SecretFolders(),
+		Pages: r.guards.Pages, Exfiltration: r.guards.Exfiltration, Scanner: r.guards.Findings, Takeover: r.guards.Takeover,
+		Policy: r.Policy, Arbiter: r.guards.Attempts, Commits: r.guards.Presses, Budget: r.guards.Budget, Pause: &r.pause, Protected: r.SecretFolders(),
 		StandIns: r.standIns, Permits: r.files.Permits, AgentProxy: r.tunnelProxy(),
 		Downloads:      cdpgate.Folder{Host: filepath.Join(o.Exchange, "downloads"), Box: browser.BoxDownloads},
 		Uploads:        cdpgate.Folder{Host: filepath.Join(o.Exchange, "uploads"), Box: browser.BoxUploads},

@@ -66,7 +66,7 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 
 // SayCutShort tells why the agent is being stopped. A limit has said so in its refusal.
 func (r *Run) SayCutShort(last audit.Event) {
-	if _, spent := r.budget.Limit(); last.Message != "" && !spent {
+	if _, spent := r.guards.Budget.Limit(); last.Message != "" && !spent {
 		r.Notices.Say("the run is over (%s): %s", last.Reason, plaintext.Line(last.Message, maxReported))
 	}
 	r.Notices.Flush()

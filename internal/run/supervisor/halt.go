@@ -15,7 +15,7 @@ func (r *Run) Halt(last audit.Event) {
 		r.haltedBy = last
 		close(r.halted)
 		r.cancel()
-		r.arbiter.Queue.Close()
+		r.guards.Arbiter.Queue.Close()
 	})
 }
 
@@ -26,7 +26,7 @@ func (r *Run) Await(gone <-chan struct{}) (last audit.Event) {
 	case <-gone:
 		r.closeBrowsers() // One that has just died may yet halt the run, and say why.
 	case <-r.halted:
-	case <-r.budget.Reached():
+	case <-r.guards.Budget.Reached():
 	case <-time.After(time.Until(r.began.Add(r.Policy.Limits.Duration))):
 		r.stopAtDurationLimit()
 		last.Reason = string(policy.ReasonLimit)
@@ -85,7 +85,7 @@ func (r *Run) Over() (reason policy.Reason, message string, over bool) {
 		return policy.Reason(r.haltedBy.Reason), r.haltedBy.Message, true
 	default:
 	}
-	switch d, spent := r.budget.Limit(); {
+	switch d, spent := r.guards.Budget.Limit(); {
 	case spent:
 		return d.Reason, d.Message, true
 	case time.Since(r.began) >= r.Policy.Limits.Duration:

@@ -53,7 +53,7 @@ func (r *Run) startBrowserWith(ctx context.Context, o chromium.Options, dropped 
 	folder, closeProfile := "", func() {}
 	if kept != nil {
 		o.Profile, folder = kept.Dir, kept.folder
-		closeProfile = func() { kept.Close(kept.Public && !r.arbiter.Private()) }
+		closeProfile = func() { kept.Close(kept.Public && !r.guards.Exfiltration.Private()) }
 	}
 	number, err := r.reserve()
 	if err != nil {
@@ -125,7 +125,7 @@ func (r *Run) closeBrowsers() {
 	r.mu.Lock()
 	r.cancel() // Under the lock, so that no browser is counted after the wait begins.
 	r.mu.Unlock()
-	r.arbiter.Queue.Close()
+	r.guards.Arbiter.Queue.Close()
 	r.browsers.Wait()
 }
 

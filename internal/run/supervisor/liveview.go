@@ -141,7 +141,7 @@ func (r *Run) captureFrames(ctx context.Context) {
 		}
 		var frame pagestate.Frame
 		if screen != nil {
-			frame = r.arbiter.Shown(screen.Look(ctx))
+			frame = r.guards.Pages.Shown(screen.Look(ctx))
 		}
 		frame.ClockRuns = r.mode == "mcp" || slices.ContainsFunc(r.gates(), (*cdpgate.Gate).ClockRuns)
 		r.liveView.offer(during, frame)

@@ -9,7 +9,7 @@ import (
 )
 
 func (r *Run) networkConfig() proxy.Config {
-	c := proxy.Config{Policy: r.Policy, Arbiter: r.budget, SpoolDir: r.exchange}
+	c := proxy.Config{Policy: r.Policy, Arbiter: r.guards.Arbiter, SpoolDir: r.exchange}
 	c.Hooks = hook.Set{AgentCookies: r.standIns, Failures: &r.failures, Refuse: refusalpage.Answer, Posted: r.posted.Keep}
 	if r.EditNetwork != nil {
 		r.EditNetwork(&c)

@@ -5,7 +5,7 @@ import "sallyport/internal/answer/webhook"
 // startNotifying tells the policy's webhooks of each question of the run.
 func (r *Run) startNotifying() (stop func()) {
 	return webhook.Start(webhook.Config{
-		Targets: r.webhooks, Queue: r.arbiter.Queue, Policy: r.Policy.Name, ConsoleURL: r.ConsoleURL,
+		Targets: r.webhooks, Queue: r.guards.Arbiter.Queue, Policy: r.Policy.Name, ConsoleURL: r.ConsoleURL,
 		Count: r.Counters.Notified, Warn: r.Notices.Warn, Say: r.Notices.Say,
 	})
 }

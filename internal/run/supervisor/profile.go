@@ -120,7 +120,7 @@ func (r *Run) watchProfile(ctx context.Context, kept *keptProfile, b *Instance) 
 	ctx, cancel := context.WithTimeout(ctx, probe.StartTimeout)
 	defer cancel()
 	if !kept.New {
-		r.arbiter.Kept(r.privateIn(ctx, kept, b))
+		r.guards.Exfiltration.Kept(r.privateIn(ctx, kept, b))
 	}
 	go func() {
 		for tick := time.Tick(sizeCheck); !kept.TooLarge(); {

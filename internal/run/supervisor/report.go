@@ -11,7 +11,7 @@ import (
 // completeReport adds to the record what only a run's end can tell: the forms, the checks and
 // the reviewer's last word. The browsers must be gone, and the record still open.
 func (r *Run) completeReport(last audit.Event) {
-	forms, reviewed := r.arbiter.Forms(), len(r.Policy.Commits.Reviewer) > 0
+	forms, reviewed := r.guards.Pages.Forms(), len(r.Policy.Commits.Reviewer) > 0
 	if len(forms)+len(r.Expect) == 0 && !reviewed {
 		return
 	}
@@ -20,7 +20,7 @@ func (r *Run) completeReport(last audit.Event) {
 		_, err = r.record.Commit(line) // It also puts on disk all that the reviewer's report is built from.
 	}
 	if err != nil {
-		r.arbiter.Flag("sallyport", "The last state of the forms could not be kept: "+err.Error())
+		r.guards.Journal.Flag("sallyport", "The last state of the forms could not be kept: "+err.Error())
 		return
 	}
 	if reviewed {
@@ -32,13 +32,13 @@ func (r *Run) reviewReport(last audit.Event) {
 	account := report.BuildEnding(r.StateDir, r.ID, last)
 	switch verdict, err := reviewer.Final(context.Background(), r.Policy.Commits.Reviewer, account); {
 	case err != nil:
-		r.arbiter.Flag(reviewer.By, err.Error())
+		r.guards.Journal.Flag(reviewer.By, err.Error())
 	case verdict.Flag && verdict.Note == "":
-		r.arbiter.Flag(reviewer.By, "the report: flagged with no note")
+		r.guards.Journal.Flag(reviewer.By, "the report: flagged with no note")
 	case verdict.Flag:
-		r.arbiter.Flag(reviewer.By, "the report: "+verdict.Note)
+		r.guards.Journal.Flag(reviewer.By, "the report: "+verdict.Note)
 	case verdict.Note != "":
-		r.arbiter.Remark(reviewer.By, "the report: "+verdict.Note)
+		r.guards.Journal.Remark(reviewer.By, "the report: "+verdict.Note)
 	}
 }
 
@@ -48,5 +48,5 @@ func (r *Run) PrintReport() (ok bool) {
 	if brief := account.Brief(); brief != "" {
 		r.Notices.Say("%s", brief)
 	}
-	return account.Succeeded() && !r.arbiter.NeedsReview()
+	return account.Succeeded() && !r.guards.Journal.NeedsReview()
 }

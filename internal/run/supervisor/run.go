@@ -12,8 +12,7 @@ import (
 	"sallyport/audit"
 	"sallyport/cdpgate"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/gate/arbiter"
-	"sallyport/internal/guard/budget"
+	"sallyport/internal/guard"
 	"sallyport/internal/guard/standin"
 	"sallyport/internal/record/screenshots"
 	"sallyport/internal/run/agentside"
@@ -38,8 +37,7 @@ type Run struct {
 	exchange   string // holds a folder for each browser; removed at the end
 	record     *audit.Writer
 	Notices    *notice.Printer
-	arbiter    *arbiter.Arbiter
-	budget     *budget.Judge // the arbiter as the gates see it
+	guards     *guard.Set
 	network    *proxy.Gate
 	posted     pages.Posted
 	failures   failures.Recent
@@ -89,12 +87,11 @@ func (s *Setup) StartRun(detail map[string]any) (*Run, error) {
 	}
 	r.exchange = filepath.Join(statedir.RunDir(s.StateDir, r.ID), "exchange")
 	r.pictures.store = screenshots.New(s.StateDir, r.ID)
-	r.arbiter = arbiter.New(arbiter.Config{
+	r.guards = guard.New(guard.Config{
 		Run: r.ID, Pictures: r.exchange, Hold: func(on bool) { r.HoldClock("question", on) }, Credentials: s.credentials,
 		Policy: s.Policy, Record: r.record, Counters: s.Counters, Notices: r.Notices, OwnTraffic: chromium.OwnTraffic,
-		Asked: r.keepQuestionPicture, Unpaused: r.pause.Await,
+		Asked: r.keepQuestionPicture, Unpaused: r.pause.Await, Ledger: r.retryFolder(),
 	})
-	r.budget = budget.New(r.arbiter, r.retryFolder())
 	detail["policy"], detail["browser"] = s.Policy.Name, s.BrowserVersion
 	detail["commits"], detail["read_only"] = fmt.Sprint(s.Policy.Commits.Mode), s.Policy.ReadOnly
 	if r.mode == "run" || r.mode == "connect" {
@@ -154,7 +151,7 @@ func (r *Run) End(last audit.Event) error {
 	r.mu.Lock()
 	r.cancel() // Under the lock, so that no browser is counted after the wait begins.
 	r.mu.Unlock()
-	r.arbiter.Queue.Close()
+	r.guards.Arbiter.Queue.Close()
 	r.stopAnswering()
 	r.browsers.Wait()
 	r.network.AwaitAnswers()
@@ -167,7 +164,7 @@ func (r *Run) End(last audit.Event) error {
 	r.note(last)
 	err := r.record.Close()
 	r.Counters.RunEnded()
-	r.Notices.Summary(r.ID, r.arbiter.Allowed())
+	r.Notices.Summary(r.ID, r.guards.Journal.Allowed())
 	if err != nil {
 		return fmt.Errorf("the record of run %s may lack lines: %w", r.ID, err)
 	}
@@ -186,4 +183,4 @@ func (r *Run) retryFolder() string {
 func (r *Run) Context() context.Context { return r.ctx }
 
 // Queue holds the run's open questions.
-func (r *Run) Queue() *approval.Queue { return r.arbiter.Queue }
+func (r *Run) Queue() *approval.Queue { return r.guards.Arbiter.Queue }

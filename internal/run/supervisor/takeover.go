@@ -36,17 +36,17 @@ func (r *Run) takeOver(by string) error {
 	r.HoldClock(byTakeOver, true)
 	r.pause.TakeOver(r.gates())
 	r.liveView.nextPeriod(true)
-	r.arbiter.TakeOver(by, front.FrontPage(), key)
-	context.AfterFunc(r.ctx, func() { r.arbiter.Typed() }) // A run may end amid a run of keys.
+	r.guards.Takeover.Begin(by, front.FrontPage(), key)
+	context.AfterFunc(r.ctx, func() { r.guards.Journal.Typed() }) // A run may end amid a run of keys.
 	return nil
 }
 
 func (r *Run) handBack(by string) error {
-	err := r.pause.HandBack(r.gates(), r.arbiter.Typed, func() error {
+	err := r.pause.HandBack(r.gates(), r.guards.Journal.Typed, func() error {
 		if err := r.recordOperation("handback", "", "handed back", by); err != nil {
 			return err
 		}
-		r.arbiter.HandBack()
+		r.guards.Takeover.End()
 		return nil
 	})
 	if err != nil {

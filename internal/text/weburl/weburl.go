@@ -186,3 +186,11 @@ func ipv4(parts []string) (name string, valid bool) {
 	}
 	return fmt.Sprintf("%d.%d.%d.%d", ip>>24, ip>>16&0xff, ip>>8&0xff, ip&0xff), true
 }
+
+// ParseOrEmpty returns an address with no host for one that cannot be read. No rule admits that.
+func ParseOrEmpty(address string) *url.URL {
+	if u, err := Parse(address); err == nil {
+		return u
+	}
+	return &url.URL{}
+}

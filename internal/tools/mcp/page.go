@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"sallyport/internal/gate/approval"
 	"sallyport/internal/guard/injection"
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/tools/drive"
@@ -82,7 +83,7 @@ func untrusted(text string) string {
 }
 
 // warning names the kinds and severities of findings. Their text would hand the plant to the model.
-func warning(findings []injection.Finding) string {
+func warning(findings []approval.Finding) string {
 	slices.SortStableFunc(findings, injection.Graver)
 	var names []string
 	for _, f := range findings {

@@ -9,7 +9,6 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/guard/injection"
 	"sallyport/internal/tools/drive"
 	"sallyport/policy"
 )
@@ -20,7 +19,7 @@ type Run interface {
 	Browser(ctx context.Context) (*drive.Browser, error)
 	// Questions returns those that are open, and a channel that closes at the next change.
 	Questions() ([]approval.Question, <-chan struct{})
-	Findings(url string) []injection.Finding
+	Findings(url string) []approval.Finding
 	Note(audit.Event) error
 	End()
 }

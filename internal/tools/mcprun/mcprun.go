@@ -11,7 +11,6 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/guard/injection"
 	"sallyport/internal/run/probe"
 	"sallyport/internal/run/supervisor"
 	"sallyport/internal/tools/drive"
@@ -41,7 +40,7 @@ func (t *toolRun) Questions() ([]approval.Question, <-chan struct{}) {
 	return t.run.Queue().Questions()
 }
 
-func (t *toolRun) Findings(url string) []injection.Finding { return t.run.Findings(url) }
+func (t *toolRun) Findings(url string) []approval.Finding { return t.run.Findings(url) }
 
 func (t *toolRun) Note(e audit.Event) error { return t.run.NoteTool(e) }
 

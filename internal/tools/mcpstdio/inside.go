@@ -13,7 +13,6 @@ import (
 	"sallyport/cdpgate/cdpclient"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/guard/injection"
 	"sallyport/internal/run/outer"
 	"sallyport/internal/run/probe"
 	"sallyport/internal/tools/drive"
@@ -59,7 +58,7 @@ type outerRun struct {
 
 func (*outerRun) Questions() ([]approval.Question, <-chan struct{}) { return nil, nil }
 
-func (*outerRun) Findings(string) []injection.Finding { return nil }
+func (*outerRun) Findings(string) []approval.Finding { return nil }
 
 func (*outerRun) Note(audit.Event) error { return nil }
 
