@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sallyport/internal/answer/hub"
+	"sallyport/internal/answer/prompt"
 	"sallyport/internal/service/connect"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/text/plaintext"
@@ -108,18 +108,11 @@ func hubSnapshot(cmd *cobra.Command) (s hub.Snapshot, whole bool, err error) {
 
 // hubCommands repeats the flags that were given, and names the run, since two servers may give the same id.
 func hubCommands(cmd *cobra.Command, q hub.Question) string {
-	arguments := quoteWord(q.ID) + " --run " + quoteWord(q.Run)
+	arguments := prompt.QuoteWord(q.ID) + " --run " + prompt.QuoteWord(q.Run)
 	for _, name := range append([]string{"hub"}, hubOnlyFlags...) {
 		if flag := cmd.Flags().Lookup(name); flag.Changed {
-			arguments += " --" + name + "=" + quoteWord(flag.Value.String())
+			arguments += " --" + name + "=" + prompt.QuoteWord(flag.Value.String())
 		}
 	}
 	return plaintext.Line("sallyport approve "+arguments, maxShownError) + "\n         or: " + plaintext.Line("sallyport decline "+arguments, maxShownError)
-}
-
-func quoteWord(word string) string {
-	if word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:") == "" {
-		return word
-	}
-	return plaintext.ShellQuote(word)
 }

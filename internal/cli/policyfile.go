@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sallyport/internal/state/smallfile"
 	"sallyport/policy"
 )
 
@@ -21,18 +21,8 @@ const (
 	maxPolicies    = 256
 )
 
-// readUpTo reads one byte past limit, which stops an endless file and lets the parser name its limit.
-func readUpTo(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, limit+1))
-}
-
 func loadPolicy(path string) (*policy.Policy, error) {
-	data, err := readUpTo(path, policy.MaxFileSize)
+	data, err := smallfile.Read(path, policy.MaxFileSize+1) // The byte past the limit lets the parser name it.
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: no such policy file; `sallyport init` writes one", path)
 	}
@@ -108,7 +98,7 @@ func loadDenyLists(files []string) (lists []*policy.DenyList, err error) {
 		files = append([]string{systemDenyList}, files...)
 	}
 	for _, file := range files {
-		data, err := readUpTo(file, policy.MaxDenyListSize)
+		data, err := smallfile.Read(file, policy.MaxDenyListSize+1)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the deny list: %w; nothing runs without it, so check its path and mode", err)
 		}

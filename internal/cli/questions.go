@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -139,11 +138,7 @@ func openQuestions(cmd *cobra.Command) (open []openQuestion, whole bool, err err
 
 func printQuestions(cmd *cobra.Command, open []openQuestion, whole, asJSON bool) error {
 	if asJSON {
-		compact, err := json.Marshal(open)
-		if err == nil {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", plaintext.JSON(compact))
-		}
-		return err
+		return printSafeJSON(cmd, open)
 	}
 	state, err := cmd.Flags().GetString("state-dir")
 	if err != nil {

@@ -73,7 +73,7 @@ type fixture struct {
 
 func newFixture(t testing.TB, tune ...func(*Server)) *fixture {
 	state := t.TempDir()
-	socket, err := control.Listen(state)
+	socket, err := control.Listen(state, nil)
 	testenv.Check(t, err)
 	listener := httptest.NewUnstartedServer(nil)
 	public := &url.URL{Scheme: "http", Host: listener.Listener.Addr().String()}

@@ -28,7 +28,7 @@ func check(t *testing.T, err error) {
 }
 
 func serve(t *testing.T, state, run string) (*Server, *approval.Queue) {
-	s, err := Listen(state)
+	s, err := Listen(state, nil)
 	check(t, err)
 	queue := approval.NewQueue(run, time.Minute, silent{})
 	s.Add(Run{ID: run, Queue: queue})

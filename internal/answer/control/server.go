@@ -37,12 +37,8 @@ type Server struct {
 type peerKey struct{}
 
 // Listen serves the operator's commands until Close, to this user, root and the members of the approvers' groups.
-func Listen(state string, approvers ...string) (*Server, error) {
-	return ListenApart(state, nil, approvers...)
-}
-
-// ListenApart is Listen for a process whose starter, unless nil, may only list, decline, pause and stop.
-func ListenApart(state string, starter *Starter, approvers ...string) (*Server, error) {
+// The starter, unless nil, may only list, decline, pause and stop.
+func Listen(state string, starter *Starter, approvers ...string) (*Server, error) {
 	groups, err := parseGroups(approvers)
 	if err != nil {
 		return nil, err

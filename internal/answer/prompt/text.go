@@ -172,11 +172,16 @@ func Ending(id string, outcome approval.Outcome, by string, unsent bool) string 
 
 // Commands says how to answer from another terminal. state is "" if they find the folder unaided.
 func Commands(id, state string) string {
-	if strings.Trim(state, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") != "" {
-		state = plaintext.ShellQuote(state)
-	}
 	if state != "" {
-		state = " --state-dir " + state
+		state = " --state-dir " + QuoteWord(state)
 	}
 	return plaintext.Line(fmt.Sprintf("sallyport approve %[1]s%[2]s  or  sallyport decline %[1]s%[2]s", id, state), math.MaxInt)
+}
+
+// QuoteWord returns word as a shell must be given it, in quotes only if it needs them.
+func QuoteWord(word string) string {
+	if word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:") == "" {
+		return word
+	}
+	return plaintext.ShellQuote(word)
 }

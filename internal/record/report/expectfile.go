@@ -2,11 +2,10 @@ package report
 
 import (
 	"fmt"
-	"io"
-	"os"
 
 	"go.yaml.in/yaml/v3"
 
+	"sallyport/internal/state/smallfile"
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/text/yamlfile"
 )
@@ -35,12 +34,7 @@ func slipAt(line int, format string, args ...any) *slip {
 
 // LoadExpect reads an --expect file, in YAML or JSON. Its errors read "file:line: problem; fix".
 func LoadExpect(path string) ([]Expectation, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("--expect: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxExpectFile+1))
+	data, err := smallfile.Read(path, maxExpectFile+1)
 	if err != nil {
 		return nil, fmt.Errorf("--expect: %w", err)
 	}

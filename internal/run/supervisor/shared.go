@@ -32,7 +32,7 @@ func (s *Setup) StartShared() (stop func(), err error) {
 
 // openControl makes the process's runs reachable by the operator's commands.
 func (c *Config) openControl() (stop func(), err error) {
-	if c.Control, err = control.ListenApart(c.StateDir, c.Starter, c.Approvers...); err != nil {
+	if c.Control, err = control.Listen(c.StateDir, c.Starter, c.Approvers...); err != nil {
 		return nil, err
 	}
 	if c.OnControl == nil {

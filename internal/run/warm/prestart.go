@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -14,6 +13,7 @@ import (
 
 	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/probe"
+	"sallyport/internal/state/smallfile"
 )
 
 const (
@@ -114,12 +114,7 @@ func (p *Prestart) Close() {
 }
 
 func (p *Prestart) recall() (o chromium.Options, ok bool) {
-	file, err := os.Open(p.file)
-	if err != nil {
-		return o, false
-	}
-	defer func() { _ = file.Close() }()
-	p.known, _ = io.ReadAll(io.LimitReader(file, maxLaunchFile)) // A part does not parse.
+	p.known, _ = smallfile.Read(p.file, maxLaunchFile) // Nothing, or a part, does not parse.
 	var last lastLaunch
 	if json.Unmarshal(p.known, &last) != nil || last.Format != launchFormat {
 		return o, false

@@ -10,9 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +18,9 @@ import (
 	"github.com/coder/websocket"
 
 	"sallyport/internal/service/endpoint"
+	"sallyport/internal/state/smallfile"
 	"sallyport/internal/text/plaintext"
+	"sallyport/internal/text/weburl"
 )
 
 const (
@@ -60,7 +60,7 @@ func Locate(o Options) (*Service, error) {
 	}
 	secure := s.base.Scheme == "https"
 	switch {
-	case !secure && !o.PlainHTTP && !isLoopback(s.base.Hostname()):
+	case !secure && !o.PlainHTTP && !weburl.IsLoopback(s.base.Hostname()):
 		return nil, errors.New("--connect would send the token and the pages to another machine in the clear; use https, or add --plain-http if the network encrypts")
 	case !secure && o.CAFile != "":
 		return nil, errors.New("--ca-file has no use with http; give --connect an https address")
@@ -104,19 +104,9 @@ func parseAddress(address string) (*Service, error) {
 	return s, nil
 }
 
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
-}
-
 // ReadAuthorities reads the file of a --ca-file.
 func ReadAuthorities(path string) (*x509.CertPool, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("--ca-file: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxCAFile))
+	data, err := smallfile.Read(path, maxCAFile)
 	if err != nil {
 		return nil, fmt.Errorf("--ca-file: %w", err)
 	}

@@ -3,7 +3,6 @@ package endpoint
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/user"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	mcptoken "sallyport/internal/service/token"
+	"sallyport/internal/state/smallfile"
 )
 
 const (
@@ -63,12 +63,7 @@ func ReadPersonalToken(path string) (string, error) {
 }
 
 func readToken(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", fmt.Errorf("cannot read the token: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, 2*maxTokenLength))
+	data, err := smallfile.Read(path, 2*maxTokenLength)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the token: %w", err)
 	}
