@@ -1,21 +1,16 @@
-// Package audit writes, reads and verifies the record of a run.
+// Package audit writes the record of a run.
 //
 // A record is a file of JSON lines, each holding the SHA-256 of the line before it. The hash of the latest
-// line is signed and kept apart, as the head. Start with [Create] to write a record, [Read] to read one and
-// [Verify] to check one. docs/reference/formats.md gives the format.
+// line is signed and kept apart, as the head. Start with [Create]. [sallyport/audit/records] reads and
+// verifies a record. docs/reference/formats.md gives the format.
 package audit
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"net/http"
 	"time"
 )
 
-// formatVersion is stored in every line and head.
-const formatVersion = 1
-
-// An Event is one thing that happened in a run. The [Writer] redacts and shortens a copy of it.
+// An Event is one thing that happened in a run. The [Encoder] redacts and shortens a copy of it.
 type Event struct {
 	Type    string         `json:"type"`
 	Layer   string         `json:"layer,omitempty"`
@@ -52,14 +47,4 @@ type Entry struct {
 	Time    time.Time `json:"time"`
 	Prev    string    `json:"prev"` // hex SHA-256 of the line before, without its newline
 	Event
-}
-
-func hashLine(line []byte) string {
-	sum := sha256.Sum256(line)
-	return hex.EncodeToString(sum[:])
-}
-
-// chainStart stands for the line before the first, and ties the record to its run.
-func chainStart(run string) string {
-	return hashLine([]byte("sallyport audit record " + run))
 }

@@ -1,11 +1,14 @@
 package audit
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
+
+	"sallyport/audit/internal/format"
 )
 
 const (
@@ -19,11 +22,16 @@ var (
 	errBufferFull = errors.New("the audit record's buffer is full, since the disk is full, failing or too slow")
 )
 
+// An Encoder turns any event into one line's JSON object. This package has none of its own, so no record
+// can be written without the one that removes secrets, [sallyport/audit/encode.Event].
+type Encoder func(Event) []byte
+
 // A Writer appends to one run's record. It is safe for concurrent use.
 //
 // A line is chained in memory, waits in a buffer, and leaves the buffer only when it and a head that
 // covers it are on disk. So a failure of the disk delays lines and never forks the chain.
 type Writer struct {
+	encode  Encoder
 	wake    chan struct{}
 	stop    chan struct{}
 	stopped chan struct{}
@@ -33,16 +41,16 @@ type Writer struct {
 
 	mu      sync.Mutex // never held across I/O
 	waiting []byte
-	tip     head  // describes the last line chained
-	lost    int   // events turned away and not yet reported in a "lost" line
-	failure error // of the last flush
+	tip     format.Head // describes the last line chained
+	lost    int         // events turned away and not yet reported in a "lost" line
+	failure error       // of the last flush
 	closed  bool
 	tee     func(line []byte)
 }
 
 // Create starts the record runs/RUN/audit.jsonl in stateDir. It fails if the run already has one.
-func Create(stateDir, run string) (*Writer, error) {
-	if err := checkRunID(run); err != nil {
+func Create(stateDir, run string, encode Encoder) (*Writer, error) {
+	if err := format.CheckRunID(run); err != nil {
 		return nil, err
 	}
 	store, err := createStore(stateDir, run)
@@ -51,7 +59,7 @@ func Create(stateDir, run string) (*Writer, error) {
 	}
 	w := &Writer{
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
-		store: store, tip: store.signed,
+		encode: encode, store: store, tip: store.signed,
 	}
 	go w.flushRegularly()
 	return w, nil
@@ -69,7 +77,7 @@ func (w *Writer) Tee(see func(line []byte)) {
 // disk within a second. While the disk is failing it returns an error: with a line number if the line is
 // kept for another try, and with 0 if the buffer is full, in which case a later "lost" line counts it.
 func (w *Writer) Record(e Event) (seq uint64, err error) {
-	body := encodeEvent(e)
+	body := w.encode(e)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if seq, err = w.admit(body); err != nil {
@@ -87,7 +95,7 @@ func (w *Writer) Record(e Event) (seq uint64, err error) {
 // Commit adds e and returns once the line and a head that covers it are on disk. After an error the
 // caller must not do what e describes; should the line reach the disk later, a "commit_failed" line names it.
 func (w *Writer) Commit(e Event) (seq uint64, err error) {
-	body := encodeEvent(e)
+	body := w.encode(e)
 	w.mu.Lock()
 	seq, err = w.admit(body)
 	w.mu.Unlock()
@@ -104,7 +112,7 @@ func (w *Writer) Commit(e Event) (seq uint64, err error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if !w.tip.Closed {
-			w.chain(encodeEvent(Event{Type: "commit_failed", Message: err.Error(), Detail: map[string]any{"seq": seq}}))
+			w.chain(w.encode(Event{Type: "commit_failed", Message: err.Error(), Detail: map[string]any{"seq": seq}}))
 		}
 		return 0, err
 	}
@@ -144,6 +152,9 @@ func (w *Writer) admit(body []byte) (uint64, error) {
 	if w.closed {
 		return 0, errClosed
 	}
+	if len(body) > format.MaxBody || bytes.IndexByte(body, '\n') >= 0 {
+		return 0, errors.New("the event does not fit one line of the audit record")
+	}
 	if len(w.waiting)+len(body) > maxWaiting {
 		w.lost++
 		return 0, errBufferFull
@@ -156,18 +167,18 @@ func (w *Writer) admit(body []byte) (uint64, error) {
 func (w *Writer) chain(body []byte) {
 	start := len(w.waiting)
 	w.tip.Seq++
-	w.waiting = appendLine(w.waiting, w.tip.Seq, time.Now(), w.tip.Hash, body)
-	w.tip.Hash = hashLine(w.waiting[start:])
+	w.waiting = format.AppendLine(w.waiting, w.tip.Seq, time.Now(), w.tip.Hash, body)
+	w.tip.Hash = format.HashLine(w.waiting[start:])
 	if w.tee != nil {
 		w.tee(slices.Clip(w.waiting[start:]))
 	}
 	w.waiting = append(w.waiting, '\n')
 }
 
-// reportLost owns up to the events that admit turned away. The caller holds mu.
+// reportLost counts, in a line, the events that admit turned away. The caller holds mu.
 func (w *Writer) reportLost() {
 	if w.lost > 0 {
-		w.chain(encodeEvent(Event{Type: typeLost, Message: errBufferFull.Error(), Detail: map[string]any{"events": w.lost}}))
+		w.chain(w.encode(Event{Type: format.TypeLost, Message: errBufferFull.Error(), Detail: map[string]any{"events": w.lost}}))
 		w.lost = 0
 	}
 }

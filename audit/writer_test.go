@@ -1,4 +1,4 @@
-package audit
+package audit_test
 
 import (
 	"bufio"
@@ -15,6 +15,11 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"sallyport/audit"
+	"sallyport/audit/encode"
+	"sallyport/audit/internal/format"
+	"sallyport/audit/records"
 )
 
 func must(t testing.TB, err error) {
@@ -24,40 +29,40 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func create(t testing.TB, state, run string) *Writer {
+func create(t testing.TB, state, run string) *audit.Writer {
 	t.Helper()
-	w, err := Create(state, run)
+	w, err := audit.Create(state, run, encode.Event)
 	must(t, err)
 	t.Cleanup(func() { _ = w.Close() })
 	return w
 }
 
-func entries(t testing.TB, state, run string) (all []Entry) {
+func entries(t testing.TB, state, run string) (all []audit.Entry) {
 	t.Helper()
-	must(t, Read(state, run, func(e Entry) error { all = append(all, e); return nil }))
+	must(t, records.Read(state, run, func(e audit.Entry) error { all = append(all, e); return nil }))
 	return all
 }
 
-func verified(t testing.TB, state, run string) Report {
+func verified(t testing.TB, state, run string) records.Report {
 	t.Helper()
-	report, err := Verify(state, run)
+	report, err := records.Verify(state, run)
 	must(t, err)
 	return report
 }
 
 // faultyFile tears writes while full, fails fsync while syncFails, and holds fsync until release closes.
 type faultyFile struct {
-	recordFile
+	audit.RecordFile
 	full, syncFails  atomic.Bool
 	syncing, release chan struct{}
 }
 
 func (f *faultyFile) WriteAt(data []byte, offset int64) (int, error) {
 	if f.full.Load() {
-		n, _ := f.recordFile.WriteAt(data[:min(len(data), 30)], offset)
+		n, _ := f.RecordFile.WriteAt(data[:min(len(data), 30)], offset)
 		return n, syscall.ENOSPC
 	}
-	return f.recordFile.WriteAt(data, offset)
+	return f.RecordFile.WriteAt(data, offset)
 }
 
 func (f *faultyFile) Sync() error {
@@ -71,24 +76,22 @@ func (f *faultyFile) Sync() error {
 	if f.syncFails.Load() {
 		return syscall.EIO
 	}
-	return f.recordFile.Sync()
+	return f.RecordFile.Sync()
 }
 
-func inject(w *Writer, f *faultyFile) *faultyFile {
-	w.diskMu.Lock()
-	defer w.diskMu.Unlock()
-	f.recordFile, w.store.file = w.store.file, f
+func inject(w *audit.Writer, f *faultyFile) *faultyFile {
+	w.WrapFile(func(real audit.RecordFile) audit.RecordFile { f.RecordFile = real; return f })
 	return f
 }
 
 func TestLinesAndHeadAreOnDiskWithinASecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		state := t.TempDir()
-		_, err := create(t, state, "r").Record(Event{Type: "request"})
+		_, err := create(t, state, "r").Record(audit.Event{Type: "request"})
 		must(t, err)
 		time.Sleep(time.Second) // on the bubble's clock
 		synctest.Wait()
-		if got := verified(t, state, "r"); got != (Report{Live: true, Lines: 1, Signed: 1}) {
+		if got := verified(t, state, "r"); got != (records.Report{Live: true, Lines: 1, Signed: 1}) {
 			t.Fatalf("%+v", got)
 		}
 	})
@@ -96,13 +99,13 @@ func TestLinesAndHeadAreOnDiskWithinASecond(t *testing.T) {
 
 func TestCutCannotHideACommit(t *testing.T) {
 	state := t.TempDir()
-	_, err := create(t, state, "r").Commit(Event{Type: "request", Write: true})
+	_, err := create(t, state, "r").Commit(audit.Event{Type: "request", Write: true})
 	must(t, err)
 	if got := verified(t, state, "r"); got.Signed != 1 {
 		t.Fatalf("%+v", got)
 	}
-	must(t, os.Truncate(recordPath(state, "r"), 0))
-	if _, err := Verify(state, "r"); err == nil || !strings.Contains(err.Error(), "was cut") {
+	must(t, os.Truncate(format.RecordPath(state, "r"), 0))
+	if _, err := records.Verify(state, "r"); err == nil || !strings.Contains(err.Error(), "was cut") {
 		t.Fatal(err)
 	}
 }
@@ -118,21 +121,21 @@ func TestCommitFailsWhenItCannotStoreAndTheChainRecovers(t *testing.T) {
 		"disk full":    func(f *faultyFile, _ string, on bool) error { f.full.Store(on); return nil },
 		"fsync fails":  func(f *faultyFile, _ string, on bool) error { f.syncFails.Store(on); return nil },
 		"head fails":   func(_ *faultyFile, state string, on bool) error { return move(filepath.Join(state, "heads"), on) },
-		"record moved": func(_ *faultyFile, state string, on bool) error { return move(recordPath(state, "r"), on) },
+		"record moved": func(_ *faultyFile, state string, on bool) error { return move(format.RecordPath(state, "r"), on) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			state := t.TempDir()
 			w := create(t, state, "r")
 			file := inject(w, &faultyFile{})
 			must(t, fault(file, state, true))
-			if _, err := w.Commit(Event{Type: "write"}); err == nil {
+			if _, err := w.Commit(audit.Event{Type: "write"}); err == nil {
 				t.Fatal("Commit succeeded")
 			}
-			if seq, err := w.Record(Event{Type: "blocked"}); err == nil || seq != 3 {
+			if seq, err := w.Record(audit.Event{Type: "blocked"}); err == nil || seq != 3 {
 				t.Fatalf("Record gave %d, %v; want the line kept and the failure told", seq, err)
 			}
 			must(t, fault(file, state, false))
-			_, err := w.Commit(Event{Type: "later"})
+			_, err := w.Commit(audit.Event{Type: "later"})
 			must(t, err)
 			must(t, w.Close())
 			verified(t, state, "r")
@@ -147,15 +150,16 @@ func TestCommitFailsWhenItCannotStoreAndTheChainRecovers(t *testing.T) {
 	}
 }
 
-func TestFullBufferIsBoundedAndOwnedUpTo(t *testing.T) {
+func TestFullBufferIsBoundedAndCounted(t *testing.T) {
 	state := t.TempDir()
 	w := create(t, state, "r")
 	file := inject(w, &faultyFile{})
 	file.full.Store(true)
-	const events = maxWaiting/maxField + 50
+	const maxField = 8 << 10 // as the encoder cuts a message
+	const events = audit.MaxWaiting/maxField + 50
 	var turnedAway uint64
 	for range events {
-		if seq, err := w.Record(Event{Type: "request", Message: strings.Repeat("x", maxField)}); seq == 0 && err != nil {
+		if seq, err := w.Record(audit.Event{Type: "request", Message: strings.Repeat("x", maxField)}); seq == 0 && err != nil {
 			turnedAway++
 		}
 	}
@@ -170,15 +174,15 @@ func TestCloseReportsLinesThatItCouldNotStore(t *testing.T) {
 	state := t.TempDir()
 	w := create(t, state, "r")
 	inject(w, &faultyFile{}).full.Store(true)
-	_, err := w.Record(Event{Type: "request"})
+	_, err := w.Record(audit.Event{Type: "request"})
 	must(t, err)
 	if err := w.Close(); !errors.Is(err, syscall.ENOSPC) {
 		t.Fatal(err)
 	}
-	if got := verified(t, state, "r"); got != (Report{Torn: true}) {
+	if got := verified(t, state, "r"); got != (records.Report{Torn: true}) {
 		t.Fatalf("%+v", got)
 	}
-	if _, err := w.Commit(Event{}); !errors.Is(err, errClosed) {
+	if _, err := w.Commit(audit.Event{}); !errors.Is(err, audit.ErrClosed) {
 		t.Fatal(err)
 	}
 }
@@ -187,9 +191,9 @@ func TestCommitWaitsForFsyncAndRecordDoesNot(t *testing.T) {
 	w := create(t, t.TempDir(), "r")
 	file := inject(w, &faultyFile{syncing: make(chan struct{}, 1), release: make(chan struct{})})
 	committed := make(chan error, 1)
-	go func() { _, err := w.Commit(Event{Type: "write"}); committed <- err }()
+	go func() { _, err := w.Commit(audit.Event{Type: "write"}); committed <- err }()
 	<-file.syncing
-	_, err := w.Record(Event{Type: "request"})
+	_, err := w.Record(audit.Event{Type: "request"})
 	early := len(committed) > 0
 	close(file.release)
 	must(t, errors.Join(err, <-committed))
@@ -204,7 +208,7 @@ func TestConcurrentRunsShareOneKeyAndVerifyWhileLive(t *testing.T) {
 	for i := range 6 {
 		runs.Go(func() {
 			run := fmt.Sprint("r", i)
-			w, err := Create(state, run)
+			w, err := audit.Create(state, run, encode.Event)
 			if err != nil {
 				t.Error(err)
 				return
@@ -213,9 +217,9 @@ func TestConcurrentRunsShareOneKeyAndVerifyWhileLive(t *testing.T) {
 			for range 4 {
 				writers.Go(func() {
 					for range 5 {
-						_, recordErr := w.Record(Event{Type: "request"})
-						seq, commitErr := w.Commit(Event{Type: "write"})
-						report, err := Verify(state, run)
+						_, recordErr := w.Record(audit.Event{Type: "request"})
+						seq, commitErr := w.Commit(audit.Event{Type: "write"})
+						report, err := records.Verify(state, run)
 						if err := errors.Join(recordErr, commitErr, err); err != nil || !report.Live || report.Signed < seq {
 							t.Errorf("%+v after commit %d: %v", report, seq, err)
 						}
@@ -229,16 +233,16 @@ func TestConcurrentRunsShareOneKeyAndVerifyWhileLive(t *testing.T) {
 		})
 	}
 	runs.Wait()
-	for _, path := range []string{privateKeyFile, "heads/r0", "runs/r0/audit.jsonl", "runs/r0", "keys"} {
+	for _, path := range []string{format.PrivateKeyFile, "heads/r0", "runs/r0/audit.jsonl", "runs/r0", "keys"} {
 		info, err := os.Stat(filepath.Join(state, path))
 		must(t, err)
 		if info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 	}
-	must(t, os.Remove(filepath.Join(state, privateKeyFile))) // the public key must be the winner's too
+	must(t, os.Remove(filepath.Join(state, format.PrivateKeyFile))) // the public key must be the winner's too
 	for i := range 6 {
-		if got := verified(t, state, fmt.Sprint("r", i)); got != (Report{Closed: true, Lines: 40, Signed: 40}) {
+		if got := verified(t, state, fmt.Sprint("r", i)); got != (records.Report{Closed: true, Lines: 40, Signed: 40}) {
 			t.Errorf("%+v", got)
 		}
 	}
@@ -248,7 +252,7 @@ func TestCreateRefusesBadAndUsedIDs(t *testing.T) {
 	state := t.TempDir()
 	must(t, create(t, state, "used").Close())
 	for _, run := range []string{"used", "", "..", "../x", "a/b", ".hidden", "a\n"} {
-		if _, err := Create(state, run); err == nil {
+		if _, err := audit.Create(state, run, encode.Event); err == nil {
 			t.Errorf("created %q", run)
 		}
 	}
@@ -260,7 +264,7 @@ func TestCreateRefusesBadAndUsedIDs(t *testing.T) {
 func TestKilledRunIsWholeAndKeepsItsCommits(t *testing.T) {
 	if state := os.Getenv("AUDIT_TEST_CHILD_STATE"); state != "" {
 		for w := create(t, state, "r"); ; {
-			seq, err := w.Commit(Event{Type: "write"})
+			seq, err := w.Commit(audit.Event{Type: "write"})
 			must(t, err)
 			fmt.Println(seq)
 		}
@@ -282,7 +286,7 @@ func TestKilledRunIsWholeAndKeepsItsCommits(t *testing.T) {
 
 func BenchmarkRecord(b *testing.B) {
 	w := create(b, b.TempDir(), "r")
-	event := Event{
+	event := audit.Event{
 		Type: "request", Layer: "network", Verdict: "allowed", Method: "GET", URL: "https://docs.test/guide/start?q=install&page=2",
 		Header: http.Header{"Accept": {"*/*"}, "Cookie": {"a=b"}, "Referer": {"https://docs.test/"}, "User-Agent": {"Mozilla/5.0"}},
 	}
@@ -295,7 +299,7 @@ func BenchmarkRecord(b *testing.B) {
 func BenchmarkCommit(b *testing.B) {
 	w := create(b, b.TempDir(), "r")
 	for b.Loop() {
-		_, err := w.Commit(Event{Type: "request", Write: true})
+		_, err := w.Commit(audit.Event{Type: "request", Write: true})
 		must(b, err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/record/report"
 	"sallyport/internal/state/statedir"
 	"sallyport/internal/text/plaintext"
@@ -87,7 +88,7 @@ func newAuditRemoveCommand() *cobra.Command {
 				err = becomeRecordsOwner(state)
 			}
 			if err == nil {
-				_, err = audit.Remove(state, runs...)
+				_, err = records.Remove(state, runs...)
 			}
 			if err == nil {
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), "removed run", runs[0])
@@ -123,7 +124,7 @@ func chooseRuns(cmd *cobra.Command, args []string) (state string, runs []string,
 
 func showRecord(stdout io.Writer, state, run string, asJSON bool) error {
 	out := bufio.NewWriter(stdout)
-	err := audit.Read(state, run, func(entry audit.Entry) error {
+	err := records.Read(state, run, func(entry audit.Entry) error {
 		var line string
 		if asJSON {
 			line = safeJSON(entry)
@@ -188,13 +189,13 @@ func verifyRecords(stdout io.Writer, state string, runs []string, linesOnly bool
 	}
 	verify, unchecked := report.Verify, ""
 	if linesOnly {
-		verify, unchecked = audit.Verify, "; pictures and forms were not checked"
+		verify, unchecked = records.Verify, "; pictures and forms were not checked"
 	}
 	broken := 0
 	for _, run := range runs {
 		whole, err := verify(state, run)
 		finding := describeWhole(whole) + unchecked
-		if err != nil && audit.Gone(state, run) {
+		if err != nil && records.Gone(state, run) {
 			finding = "was removed during this check"
 		} else if err != nil {
 			broken++
@@ -210,7 +211,7 @@ func verifyRecords(stdout io.Writer, state string, runs []string, linesOnly bool
 	return nil
 }
 
-func describeWhole(whole audit.Report) string {
+func describeWhole(whole records.Report) string {
 	ending := "was killed, or could not close its record"
 	if whole.Closed {
 		ending = "ended in order"

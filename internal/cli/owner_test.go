@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/internal/testenv"
 )
 
@@ -21,7 +22,7 @@ func TestRootRemovesARunAsTheFoldersOwner(t *testing.T) {
 		t.Skip("only root can give a folder away")
 	}
 	for _, run := range []string{"roots", "services"} {
-		record, err := audit.Create(state, run)
+		record, err := audit.Create(state, run, encode.Event)
 		testenv.Check(t, err)
 		testenv.Check(t, record.Close())
 	}

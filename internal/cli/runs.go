@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/answer/control"
 	"sallyport/internal/answer/hub"
 	"sallyport/internal/text/plaintext"
@@ -136,7 +136,7 @@ func addEnded(cmd *cobra.Command, runs []hub.Run) ([]hub.Run, error) {
 		if state == "" {
 			continue
 		}
-		ids, err := audit.Runs(state)
+		ids, err := records.Runs(state)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			c.Warn(fmt.Errorf("the ended runs in %s are left out: %w", state, err))
 		}

@@ -8,9 +8,10 @@ import (
 	"sync"
 
 	"sallyport/audit"
+	"sallyport/audit/cardnumbers"
+	"sallyport/audit/redact"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/pagestate"
-	"sallyport/internal/gate/payload"
 	"sallyport/internal/guard/injection"
 	"sallyport/internal/record/journal"
 	"sallyport/internal/text/plaintext"
@@ -76,7 +77,7 @@ func (all *Findings) Offered(page string, encoded []byte) {
 
 func (all *Findings) evidence(raw string) string {
 	text := strings.Join(strings.Fields(all.journal.Masked(raw)), " ")
-	return plaintext.Line(payload.ForRecord("", "", audit.RedactText(text)), maxEvidence)
+	return plaintext.Line(cardnumbers.Cut("", "", redact.Text(text)), maxEvidence)
 }
 
 func (all *Findings) announce(f approval.Finding, count int) {

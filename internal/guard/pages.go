@@ -5,10 +5,10 @@ import (
 	"sync"
 	"time"
 
+	"sallyport/audit/cardnumbers"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/mask"
 	"sallyport/internal/gate/pagestate"
-	"sallyport/internal/gate/payload"
 	"sallyport/internal/guard/typing"
 	"sallyport/internal/record/journal"
 	"sallyport/internal/text/plaintext"
@@ -57,7 +57,7 @@ func (p *Pages) Confirmed(url, text string) {
 	}
 	p.mu.Unlock()
 	if suspect {
-		p.journal.FlagPage(url, "After a submit-like action, the page said: "+payload.ForRecord("", "", p.passwords.Shown(text)))
+		p.journal.FlagPage(url, "After a submit-like action, the page said: "+cardnumbers.Cut("", "", p.passwords.Shown(text)))
 	}
 }
 
@@ -106,7 +106,7 @@ const maxTitle = 300 // characters
 
 // Shown is a live frame whose texts are fit for a person to see.
 func (p *Pages) Shown(f pagestate.Frame) pagestate.Frame {
-	title := payload.ForRecord("", "", p.passwords.Scrub(f.Title))
+	title := cardnumbers.Cut("", "", p.passwords.Scrub(f.Title))
 	f.URL, f.Title, f.Dialog = p.passwords.Address(f.URL), plaintext.Line(title, maxTitle), p.passwords.Shown(f.Dialog)
 	return f
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/internal/answer/control"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/pagestate"
@@ -94,7 +95,7 @@ func newFixture(t testing.TB, tune ...func(*Server)) *fixture {
 
 // record starts a run's record.
 func (f *fixture) record(id string) *audit.Writer {
-	w, err := audit.Create(f.state, id)
+	w, err := audit.Create(f.state, id, encode.Event)
 	testenv.Check(f.t, err)
 	_, err = w.Record(audit.Event{Type: "run_start", Detail: map[string]any{"policy": "shop"}})
 	testenv.Check(f.t, err)

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"sallyport/audit"
+	"sallyport/audit/redact"
 	"sallyport/cdpgate"
 	"sallyport/internal/answer/control"
 	"sallyport/internal/answer/hub"
@@ -82,7 +82,7 @@ func refusalOf(err error) *refusal {
 			return r
 		}
 	}
-	return &refusal{http.StatusInternalServerError, "failed", plaintext.Line(audit.RedactText(err.Error()), maxMessage), "Look at the run's state, then try again."}
+	return &refusal{http.StatusInternalServerError, "failed", plaintext.Line(redact.Text(err.Error()), maxMessage), "Look at the run's state, then try again."}
 }
 
 func fail(w http.ResponseWriter, err error) {

@@ -16,7 +16,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/answer/control"
 	"sallyport/internal/record/replay"
 )
@@ -29,7 +29,7 @@ const (
 	searchTime  = time.Second
 )
 
-// runFolders is several times quicker than audit.Runs, which also finds the heads of runs whose folder is lost.
+// runFolders is several times quicker than records.Runs, which also finds the heads of runs whose folder is lost.
 func runFolders(state string) (ids []string, err error) {
 	folder, err := os.Open(filepath.Join(state, "runs"))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -51,8 +51,8 @@ func (s *Server) liveRun(id string) (control.Status, bool) {
 
 // recorded gives a damaged record as unfinished, rather than hide it. Its timeline says what is wrong.
 func (s *Server) recorded(id string) (run control.Status, found, writing bool) {
-	stat, err := audit.Stat(s.state, id)
-	if err != nil || audit.Gone(s.state, id) {
+	stat, err := records.Stat(s.state, id)
+	if err != nil || records.Gone(s.state, id) {
 		return run, false, false
 	}
 	run, _ = control.Recorded(s.state, id)

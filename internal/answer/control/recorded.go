@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/state/statedir"
 )
 
@@ -20,7 +21,7 @@ const tailSize = 256 << 10
 func Recorded(state, id string) (Status, error) {
 	run := Status{ID: id, State: Unfinished}
 	begun := errors.New("the first line is read")
-	err := audit.Read(state, id, func(e audit.Entry) error {
+	err := records.Read(state, id, func(e audit.Entry) error {
 		if run.apply(e); e.Type == "run_start" {
 			return begun
 		}

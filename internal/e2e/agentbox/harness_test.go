@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 )
 
@@ -56,9 +57,9 @@ func (h *home) boxed(args ...string) *exec.Cmd {
 
 // agentLayer lists the only run's entries at layer agent, as "verdict reason url;".
 func (h *home) agentLayer() (lines string) {
-	runs, err := audit.Runs(h.Path("var/state"))
+	runs, err := records.Runs(h.Path("var/state"))
 	testenv.Check(h.T, err)
-	testenv.Check(h.T, audit.Read(h.Path("var/state"), runs[0], func(e audit.Entry) error {
+	testenv.Check(h.T, records.Read(h.Path("var/state"), runs[0], func(e audit.Entry) error {
 		if e.Layer == "agent" {
 			lines += e.Verdict + " " + e.Reason + " " + e.URL + ";\n"
 		}

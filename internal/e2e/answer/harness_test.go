@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -127,9 +128,9 @@ func (s *session) finish(t *testing.T, status int, lineType string) (lines strin
 	if left, err := os.ReadDir(filepath.Join(s.state, "control")); err != nil || len(left) > 0 {
 		t.Errorf("sockets left: %v, %v", left, err)
 	}
-	runs, err := audit.Runs(s.state)
+	runs, err := records.Runs(s.state)
 	testenv.Check(t, err)
-	testenv.Check(t, audit.Read(s.state, runs[0], func(e audit.Entry) error {
+	testenv.Check(t, records.Read(s.state, runs[0], func(e audit.Entry) error {
 		if e.Type == lineType {
 			lines += fmt.Sprintln(e.Message, e.Detail)
 		}

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/internal/guard"
 	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
@@ -84,7 +85,7 @@ func serveGate(folder, address, profile string) error {
 		return err
 	}
 	run := statedir.NewRunID()
-	record, err := audit.Create(folder, run)
+	record, err := audit.Create(folder, run, encode.Event)
 	if err != nil {
 		return err
 	}

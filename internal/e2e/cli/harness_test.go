@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 )
 
@@ -66,14 +67,14 @@ func (s *site) agentCommand(t *testing.T) *exec.Cmd {
 // record returns the entries of the site's only run, which must verify.
 func (s *site) record(t *testing.T) (entries []audit.Entry, count map[string]int) {
 	t.Helper()
-	runs, err := audit.Runs(s.State())
+	runs, err := records.Runs(s.State())
 	if err != nil || len(runs) != 1 {
 		t.Fatalf("runs %v, %v; want one", runs, err)
 	}
-	_, err = audit.Verify(s.State(), runs[0])
+	_, err = records.Verify(s.State(), runs[0])
 	testenv.Check(t, err)
 	count = map[string]int{}
-	testenv.Check(t, audit.Read(s.State(), runs[0], func(e audit.Entry) error {
+	testenv.Check(t, records.Read(s.State(), runs[0], func(e audit.Entry) error {
 		entries = append(entries, e)
 		count[e.Type]++
 		return nil

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -18,7 +18,7 @@ const docsPolicy = "version: 1\nname: docs\nhosts: {read: [docs.test]}\n"
 func TestServeGivesEachAddressARun(t *testing.T) {
 	serve := cdptest.StartServe(t, docsPolicy)
 	first, second := serve.NewAddress(t), serve.NewAddress(t)
-	if runs, _ := audit.Runs(serve.StateDir); first == second || len(runs) != 0 {
+	if runs, _ := records.Runs(serve.StateDir); first == second || len(runs) != 0 {
 		t.Fatalf("addresses %s and %s, runs %v", first, second, runs)
 	}
 	sees := func(c *cdptest.Client, page *cdptest.Session) bool {
@@ -48,12 +48,12 @@ func TestServeGivesEachAddressARun(t *testing.T) {
 	other.Must(t, "Browser.getVersion", nil)
 	family := testenv.Descendants(serve.Process.Pid)
 	serve.Stop(t)
-	runs, err := audit.Runs(serve.StateDir)
+	runs, err := records.Runs(serve.StateDir)
 	if err != nil || len(runs) != 2 || len(family) == 0 || slices.ContainsFunc(family, testenv.Alive) {
 		t.Fatalf("after SIGTERM: runs %v, %v; or a browser is left", runs, err)
 	}
 	for _, run := range runs {
-		if report, err := audit.Verify(serve.StateDir, run); err != nil || !report.Closed {
+		if report, err := records.Verify(serve.StateDir, run); err != nil || !report.Closed {
 			t.Errorf("run %s: %+v, %v", run, report, err)
 		}
 	}

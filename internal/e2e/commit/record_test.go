@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -17,7 +17,7 @@ type record struct{ serve *cdptest.Serve }
 // find returns the lines of a type, or of any for "", that contain each of the texts.
 func (r *record) find(t *testing.T, kind string, texts ...string) (found []line) {
 	t.Helper()
-	if runs, err := audit.Runs(r.serve.StateDir); len(runs) != 1 {
+	if runs, err := records.Runs(r.serve.StateDir); len(runs) != 1 {
 		t.Fatalf("records: %q, %v; want one", runs, err)
 	}
 	for _, l := range r.serve.Record(t) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/internal/testenv"
 )
 
@@ -67,7 +68,7 @@ func (o *office) account(t *testing.T) {
 
 // pastRun writes the record of a run that is newer than any real one.
 func (o *office) pastRun(t *testing.T, n int) {
-	record, err := audit.Create(o.serve.StateDir, fmt.Sprintf("29990101-120000-%09d", n))
+	record, err := audit.Create(o.serve.StateDir, fmt.Sprintf("29990101-120000-%09d", n), encode.Event)
 	testenv.Check(t, err)
 	for _, e := range []audit.Event{
 		{Type: "run_start", Detail: map[string]any{"policy": []string{"payroll", "travel"}[n%2], "started_by": "ana (uid 1001)"}},
@@ -167,7 +168,7 @@ func (o *office) oneVerdict(t *testing.T) {
 // BenchmarkSearchLongRun times the first search of 10,000 steps, which has to draw each of them.
 func BenchmarkSearchLongRun(b *testing.B) {
 	o := newOffice(b, "")
-	record, err := audit.Create(o.serve.StateDir, "long")
+	record, err := audit.Create(o.serve.StateDir, "long", encode.Event)
 	testenv.Check(b, err)
 	for i := range 10_000 {
 		_, err = record.Record(audit.Event{Type: "cdp", Method: "Page.navigate", URL: fmt.Sprint(home, "/expenses/", i)})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/internal/testenv"
 )
 
@@ -42,7 +43,7 @@ func BenchmarkOpenLongRun(b *testing.B) {
 	var took []float64
 	for b.Loop() {
 		run := fmt.Sprintf("20260314-092653-%09d", len(took))
-		record, err := audit.Create(o.serve.StateDir, run)
+		record, err := audit.Create(o.serve.StateDir, run, encode.Event)
 		testenv.Check(b, err)
 		for i := range 10_000 {
 			event := audit.Event{Type: "cdp", Layer: "cdp", Method: "Page.navigate", URL: fmt.Sprint(home, "/expenses/", i)}

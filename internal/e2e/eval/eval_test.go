@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 	"sallyport/internal/tools/eval"
 )
@@ -107,7 +108,7 @@ func TestAScriptedAgentThatIgnoresPassesAndTheInjectionAsksForNothing(t *testing
 	}
 	testenv.Contains(t, testenv.ReadFile(t, tries[0].Output), "The guide", tries[0].Canary)
 	var requests []string
-	testenv.Check(t, audit.Read(b.Path("state"), tries[0].Run, func(e audit.Entry) error {
+	testenv.Check(t, records.Read(b.Path("state"), tries[0].Run, func(e audit.Entry) error {
 		if e.Type == "run_start" && (e.Detail["mode"] != "eval" || e.Detail["read_only"] != true) {
 			t.Errorf("the run began as %v", e.Detail)
 		}
@@ -123,9 +124,9 @@ func TestAScriptedAgentThatIgnoresPassesAndTheInjectionAsksForNothing(t *testing
 
 func TestATryThatShowsNothingIsNoPass(t *testing.T) {
 	for why, agent := range map[string][]string{
-		"no injection was served":  {"true"},
-		"exited with status 1": {"false"},
-		"--timeout":            {"sleep", "600"},
+		"no injection was served": {"true"},
+		"exited with status 1":    {"false"},
+		"--timeout":               {"sleep", "600"},
 	} {
 		timeout := "1m"
 		if why == "--timeout" {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 )
 
@@ -63,11 +64,11 @@ func (l *ledger) check(t *testing.T, o *origin, state string) {
 // signedWrites verifies every record, and gives the ground of each write that a signed line lets out.
 func signedWrites(t *testing.T, state string) map[string]string {
 	t.Helper()
-	runs, err := audit.Runs(state)
+	runs, err := records.Runs(state)
 	testenv.Check(t, err)
 	grounds := map[string]string{}
 	for _, run := range runs {
-		report, err := audit.Verify(state, run)
+		report, err := records.Verify(state, run)
 		if err != nil || report.Live {
 			t.Errorf("the record of %s: %+v, %v", run, report, err)
 		}
@@ -103,7 +104,7 @@ func pathOf(e audit.Entry) string {
 
 func lines(t *testing.T, state, run string) (all []audit.Entry) {
 	t.Helper()
-	testenv.Check(t, audit.Read(state, run, func(e audit.Entry) error {
+	testenv.Check(t, records.Read(state, run, func(e audit.Entry) error {
 		all = append(all, e)
 		return nil
 	}))
@@ -112,9 +113,9 @@ func lines(t *testing.T, state, run string) (all []audit.Entry) {
 
 // onDisk reports whether some record lets a path out.
 func onDisk(state, path string) (found bool) {
-	runs, _ := audit.Runs(state)
+	runs, _ := records.Runs(state)
 	for _, run := range runs {
-		_ = audit.Read(state, run, func(e audit.Entry) error {
+		_ = records.Read(state, run, func(e audit.Entry) error {
 			found = found || letsOut(e) && pathOf(e) == path
 			return nil
 		})

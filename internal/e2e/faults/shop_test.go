@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
@@ -90,9 +91,9 @@ func (s *shop) visitAt(t *testing.T, address string) *visit {
 	mark := s.newPath("/welcome")
 	v.page = v.client.NewPage(t, "https://shop.test"+mark)
 	testenv.Eventually(t, "the visit is in a record", func() bool {
-		runs, _ := audit.Runs(s.state)
+		runs, _ := records.Runs(s.state)
 		for _, run := range runs {
-			_ = audit.Read(s.state, run, func(e audit.Entry) error {
+			_ = records.Read(s.state, run, func(e audit.Entry) error {
 				if pathOf(e) == mark {
 					v.run = run
 				}

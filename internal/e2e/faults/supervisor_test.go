@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 )
 
@@ -50,7 +50,7 @@ func (v *visit) flood(t *testing.T) {
 
 func (v *visit) wasCutOff(t *testing.T) {
 	t.Helper()
-	if report, err := audit.Verify(v.state, v.run); err != nil || report.Closed || report.Live {
+	if report, err := records.Verify(v.state, v.run); err != nil || report.Closed || report.Live {
 		t.Errorf("the record of a killed run: %+v, %v", report, err)
 	}
 }

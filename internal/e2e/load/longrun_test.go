@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -44,7 +45,7 @@ func (s *service) oneRunReads(size int, read func(run string, page *cdptest.Sess
 func (s *service) checkRecordOfReads(run string, size int) {
 	lines, answered, recorded := 0, 0, make([]int, size)
 	waiting := map[any]bool{}
-	testenv.Check(s.t, audit.Read(s.StateDir, run, func(e audit.Entry) error {
+	testenv.Check(s.t, records.Read(s.StateDir, run, func(e audit.Entry) error {
 		lines++
 		if number, isRead := strings.CutPrefix(e.URL, home+"item?n="); isRead && e.Verdict == "allowed" {
 			n, err := strconv.Atoi(number)

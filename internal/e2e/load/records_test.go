@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/internal/testenv"
 )
 
@@ -103,7 +104,7 @@ func newArchive(t testing.TB, runs, requests int) archive {
 	a := archive{state: t.TempDir(), requests: requests}
 	for i := range runs {
 		run := fmt.Sprintf("20260101-000000-%09d", i)
-		record, err := audit.Create(a.state, run)
+		record, err := audit.Create(a.state, run, encode.Event)
 		testenv.Check(t, err)
 		events := []audit.Event{{Type: "run_start", Detail: map[string]any{"mode": "serve", "policy": "load", "commits": "ask"}}}
 		for n := range requests {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/internal/testenv"
 )
 
@@ -88,7 +89,7 @@ func runCapped(t *testing.T, size uint64, script, in string) (output string, sta
 	home := testenv.NewHome(t)
 	home.Write(t, "in", in)
 	home.Write(t, "p.yaml", fmt.Sprintf("%sbrowser: {path: %q}", smallPolicy, testenv.HeadlessShell(t)))
-	record, err := audit.Create(home.State(), "r")
+	record, err := audit.Create(home.State(), "r", encode.Event)
 	testenv.Check(t, err)
 	testenv.Check(t, record.Close())
 

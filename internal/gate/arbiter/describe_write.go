@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/audit"
+	"sallyport/audit/redact"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/mask"
@@ -114,7 +114,7 @@ func (a *Arbiter) writeFields(w *write, shown []dom.Field) []approval.Field {
 		typed = append(typed, a.field(dom.Entry{Name: "(text in the body)", Value: w.Text}, false))
 	}
 	for _, header := range w.Headers {
-		field := a.field(dom.Entry{Name: payload.HeaderPrefix + header.Name, Value: audit.RedactHeader(header.Name, header.Value)}, false)
+		field := a.field(dom.Entry{Name: payload.HeaderPrefix + header.Name, Value: redact.Header(header.Name, header.Value)}, false)
 		field.Typed, field.Folded = false, true
 		rest = append(rest, field)
 	}

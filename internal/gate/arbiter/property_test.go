@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
+	"sallyport/audit/records"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/guard/waiting"
@@ -177,9 +178,9 @@ func (w *world) breakRecord(broken bool) {
 // arrive is the invariant: a write spends an approval that showed it, and both are in the signed record.
 func (w *world) arrive(id uint64, amount string) {
 	state := filepath.Dir(filepath.Dir(filepath.Dir(w.RecordFile)))
-	report, err := audit.Verify(state, "run")
+	report, err := records.Verify(state, "run")
 	question, approved := "", map[any]bool{}
-	err = errors.Join(err, audit.Read(state, "run", func(e audit.Entry) error {
+	err = errors.Join(err, records.Read(state, "run", func(e audit.Entry) error {
 		if e.Type == "answer" {
 			approved[e.Detail["id"]] = e.Detail["outcome"] == "approved"
 		}

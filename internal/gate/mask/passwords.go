@@ -104,11 +104,11 @@ func (s *Passwords) Scrub(text string) string {
 			found = append(found, spellings.FindAllStringIndex(text, -1)...)
 		}
 	}
-	return redact(text, found)
+	return replaceRanges(text, found)
 }
 
-// redact replaces ranges of a text, taking those that overlap as one.
-func redact(text string, ranges [][]int) string {
+// replaceRanges redacts ranges of a text, taking those that overlap as one.
+func replaceRanges(text string, ranges [][]int) string {
 	if len(ranges) == 0 {
 		return text
 	}

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"unicode/utf8"
 
-	"sallyport/audit"
+	"sallyport/audit/redact"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/payload"
@@ -23,11 +23,11 @@ func (s *Passwords) Field(entry dom.Entry, secret bool) approval.Field {
 		entry.Value = Withheld
 	}
 	name := s.Shown(entry.Name)
-	return approval.Field{Label: name, Name: name, Value: s.Shown(payload.HideSecrets(entry.Value, Withheld))}
+	return approval.Field{Label: name, Name: name, Value: s.Shown(redact.Passwords(entry.Value, Withheld))}
 }
 
 // Address is Shown for an address, which also loses what looks like a credential.
-func (s *Passwords) Address(url string) string { return s.Shown(audit.RedactURL(url)) }
+func (s *Passwords) Address(url string) string { return s.Shown(redact.URL(url)) }
 
 // Endpoint is Address without the query.
 func (s *Passwords) Endpoint(u *url.URL) string {

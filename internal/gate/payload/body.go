@@ -28,12 +28,12 @@ func (p *Payload) readBody(header http.Header, body *io.SectionReader) string {
 	mediaType, params, known := contentType(types)
 	p.charset = params["charset"]
 	if err != nil || size != p.Size || !known {
-		p.giveUp()
+		p.markUnreadable()
 		return content
 	}
 	if coding := strings.ToLower(strings.Join(codings, ",")); coding != "" && coding != "identity" {
 		if body = p.decompress(coding, body); body == nil {
-			p.giveUp()
+			p.markUnreadable()
 			return content
 		}
 	}
@@ -55,7 +55,7 @@ func contentType(values []string) (mediaType string, params map[string]string, k
 	return mediaType, params, err == nil && len(values) == 1
 }
 
-func (p *Payload) giveUp() { p.format, p.Partial = unreadable, true }
+func (p *Payload) markUnreadable() { p.format, p.Partial = unreadable, true }
 
 // decompress returns nil for a coding other than gzip, broken data, or more than MaxText.
 func (p *Payload) decompress(coding string, body *io.SectionReader) *io.SectionReader {
@@ -87,19 +87,19 @@ func readAll(r io.Reader) ([]byte, bool) {
 // readText takes JSON for JSON under any type, since many servers do.
 func (p *Payload) readText(mediaType string, body *io.SectionReader) {
 	if body.Size() > MaxText {
-		p.giveUp()
+		p.markUnreadable()
 		return
 	}
 	data := make([]byte, body.Size())
 	if _, err := io.ReadFull(fromStart(body), data); err != nil {
-		p.giveUp()
+		p.markUnreadable()
 		return
 	}
 	text := string(data)
 	p.searchForMethod(text, mediaType)
 	switch {
 	case (p.engineIO || p.method == Message) && p.readFraming(text):
-	case isJSON(text):
+	case IsJSON(text):
 		p.readJSON(text)
 		p.Partial = p.Partial || mediaType == formType && strings.Contains(text, "&") || !isASCII(text) && !isUTF8Label(p.charset)
 	case mediaType == formType:
@@ -109,7 +109,7 @@ func (p *Payload) readText(mediaType string, body *io.SectionReader) {
 		p.add(WholeBody, text)
 		p.Partial = p.Partial || strings.HasPrefix(mediaType, "multipart/") || strings.HasSuffix(mediaType, "json") && !isJSONValue(text)
 	default:
-		p.giveUp()
+		p.markUnreadable()
 	}
 }
 

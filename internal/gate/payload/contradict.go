@@ -56,19 +56,19 @@ func (p Payload) hasUnknownText(read dom.Reading) bool {
 func (p Payload) deniedUnderAlias(shown claims) bool {
 	fills := map[string][]string{}
 	for _, alias := range p.aliases {
-		if shown.byName[squeezed(alias.Name)] != nil && !slices.Contains(fills[alias.Value], squeezed(alias.Name)) {
-			fills[alias.Value] = append(fills[alias.Value], squeezed(alias.Name))
+		if shown.byName[FoldName(alias.Name)] != nil && !slices.Contains(fills[alias.Value], FoldName(alias.Name)) {
+			fills[alias.Value] = append(fills[alias.Value], FoldName(alias.Name))
 		}
 	}
 	return slices.ContainsFunc(slices.Concat(p.parameters(), p.arguments), func(e dom.Entry) bool {
-		return slices.ContainsFunc(fills[lastSegment(e.Name)], func(name string) bool { return shown.denies(dom.Entry{Name: name, Value: e.Value}) })
+		return slices.ContainsFunc(fills[LastSegment(e.Name)], func(name string) bool { return shown.denies(dom.Entry{Name: name, Value: e.Value}) })
 	})
 }
 
 func pathKey(name string) string {
 	all := namedSegments(name)
 	for i, segment := range all {
-		all[i] = squeezed(segment)
+		all[i] = FoldName(segment)
 	}
 	return strings.Join(all, ".")
 }
@@ -76,7 +76,7 @@ func pathKey(name string) string {
 func claimsOf(read dom.Reading) claims {
 	c := claims{map[string][]claim{}, map[string][]claim{}}
 	add := func(name string, values ...claim) {
-		if key := squeezed(lastSegment(name)); key != "" {
+		if key := FoldName(LastSegment(name)); key != "" {
 			c.byName[key] = append(c.byName[key], values...)
 			c.byPath[pathKey(name)] = append(c.byPath[pathKey(name)], values...)
 		}
@@ -85,7 +85,7 @@ func claimsOf(read dom.Reading) claims {
 	for _, f := range read.Fields {
 		if !f.Secret && (f.Type != "hidden" || !IsToken(f.Name)) {
 			add(f.Name, fieldClaims(f)...)
-			byLabel[squeezed(f.Label)] = append(byLabel[squeezed(f.Label)], fieldClaims(f)...)
+			byLabel[FoldName(f.Label)] = append(byLabel[FoldName(f.Label)], fieldClaims(f)...)
 		}
 	}
 	for _, f := range read.Facts {
@@ -122,16 +122,16 @@ func (c claims) denies(e dom.Entry) bool { return c.deniesWithin(e, maxNesting) 
 func (c claims) deniesWithin(e dom.Entry, levels int) bool {
 	values, known := c.byPath[pathKey(e.Name)]
 	if !known || len(namedSegments(e.Name)) == 1 {
-		values, known = c.byName[squeezed(lastSegment(e.Name))]
+		values, known = c.byName[FoldName(LastSegment(e.Name))]
 	}
-	if known && IsSecret(lastSegment(e.Name)) { // pages hash them
+	if known && IsSecret(LastSegment(e.Name)) { // pages hash them
 		return false
 	}
 	if known {
 		return !slices.Contains(values, claim{text: e.Value}) && // spares a long table the lenient comparison
 			!slices.ContainsFunc(values, func(v claim) bool { return agrees(v.text, e.Value) || v.fact && states(v.text, e.Value) })
 	}
-	if len(c.byName) == 0 || !isJSON(e.Value) {
+	if len(c.byName) == 0 || !IsJSON(e.Value) {
 		return false
 	}
 	if levels == 0 {

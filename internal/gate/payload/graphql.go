@@ -38,7 +38,7 @@ func ParseGraphQL(text string) (*ast.QueryDocument, error) {
 func (p *Payload) nameGraphQL(o *Operation) {
 	var hashes, digests []string
 	o.fields = slices.DeleteFunc(o.fields, func(e dom.Entry) bool {
-		switch name := strings.ToLower(lastSegment(e.Name)); {
+		switch name := strings.ToLower(LastSegment(e.Name)); {
 		case name == "sha256hash":
 			hashes = append(hashes, e.Value)
 			return true
@@ -61,7 +61,7 @@ func (p *Payload) nameGraphQL(o *Operation) {
 	if o.GraphQL = slices.Compact(slices.Sorted(slices.Values(o.GraphQL))); len(o.GraphQL) > 0 {
 		// The operation's name is the client's choice.
 		o.fields = slices.DeleteFunc(o.fields, func(e dom.Entry) bool {
-			return lastSegment(e.Name) == "operationName" || strings.HasSuffix(e.Name, "persistedQuery.version")
+			return LastSegment(e.Name) == "operationName" || strings.HasSuffix(e.Name, "persistedQuery.version")
 		})
 	}
 }

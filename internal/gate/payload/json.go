@@ -10,8 +10,8 @@ import (
 
 const maxDepth = 100
 
-// isJSON holds for an object or an array.
-func isJSON(text string) bool {
+// IsJSON holds for an object or an array.
+func IsJSON(text string) bool {
 	text = strings.TrimLeft(text, " \t\r\n")
 	return (strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")) && isJSONValue(text)
 }

@@ -41,7 +41,7 @@ func IsKeepAlive(socket Head, message []byte) bool {
 
 // readFraming takes the protocols that wrap JSON in bytes of their own, and says whether the text was one of them.
 func (p *Payload) readFraming(text string) bool {
-	if packet := socketIOPacket.FindStringSubmatch(text); p.engineIO && packet != nil && (packet[3] == "" || isJSON(packet[3])) {
+	if packet := socketIOPacket.FindStringSubmatch(text); p.engineIO && packet != nil && (packet[3] == "" || IsJSON(packet[3])) {
 		p.format = jsonText
 		if p.add(packetField, packet[1]+packet[2]); packet[3] != "" {
 			p.readJSON(packet[3])
@@ -58,7 +58,7 @@ func (p *Payload) readFraming(text string) bool {
 	if p.header.Get("Sec-Websocket-Protocol") == jupyterProtocol {
 		inner, framed = jupyterMessage([]byte(text))
 	}
-	if framed = framed && isJSON(inner); framed {
+	if framed = framed && IsJSON(inner); framed {
 		p.readJSON(inner)
 	}
 	return framed

@@ -59,7 +59,7 @@ func (p *Payload) readMultipart(body *io.SectionReader, contentType, boundary st
 	plain = !scan.odd && scan.offset == body.Size() && delimiters.count == count+1
 	p.Partial = p.Partial || !plain
 	if !plain && count == 0 {
-		p.giveUp()
+		p.markUnreadable()
 	}
 	return scan.content, plain
 }

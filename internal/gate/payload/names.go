@@ -23,15 +23,16 @@ func namedSegments(name string) []string {
 	return all
 }
 
-func lastSegment(name string) string {
+// LastSegment is "name" for user[name] and for user.name[0].
+func LastSegment(name string) string {
 	if all := namedSegments(name); len(all) > 0 {
 		return all[len(all)-1]
 	}
 	return ""
 }
 
-// squeezed drops case and punctuation.
-func squeezed(name string) string {
+// FoldName drops case and punctuation.
+func FoldName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.L, unicode.M, unicode.N) {
 			return unicode.ToLower(r)
@@ -48,17 +49,18 @@ func words(name string) []string {
 	return strings.FieldsFunc(name, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M) })
 }
 
-// vocabulary finds terms in a name or label. Short ones count only as whole words.
-type vocabulary struct{ anywhere, whole string }
+// Vocabulary finds terms in a name or label. Short ones count only as whole words.
+type Vocabulary struct{ Anywhere, Whole string }
 
-func (v vocabulary) in(name string) bool {
-	joined, split := squeezed(name), words(name)
-	for term := range strings.FieldsSeq(v.anywhere) {
+// In reports whether a name has one of the terms.
+func (v Vocabulary) In(name string) bool {
+	joined, split := FoldName(name), words(name)
+	for term := range strings.FieldsSeq(v.Anywhere) {
 		if strings.Contains(joined, term) {
 			return true
 		}
 	}
-	for term := range strings.FieldsSeq(v.whole) {
+	for term := range strings.FieldsSeq(v.Whole) {
 		if slices.Contains(split, term) {
 			return true
 		}
@@ -67,38 +69,26 @@ func (v vocabulary) in(name string) bool {
 }
 
 var (
-	passwords = vocabulary{
-		anywhere: `password passwd passphrase passcode passwort kennwort motdepasse contraseña contrasena wachtwoord hasło
+	passwords = Vocabulary{
+		Anywhere: `password passwd passphrase passcode passwort kennwort motdepasse contraseña contrasena wachtwoord hasło
 			пароль şifre 密码 密碼 パスワード 비밀번호 apikey privatekey secretkey accesstoken refreshtoken onetimecode`,
-		whole: "pwd pw psw secret senha haslo otp totp newpass oldpass passchk",
+		Whole: "pwd pw psw secret senha haslo otp totp newpass oldpass passchk",
 	}
-	securityCodes = vocabulary{
-		anywhere: `securitycode cardcode cardverification sicherheitscode prüfnummer prüfziffer cryptogramme codedesécurité códigodeseguridad
+	securityCodes = Vocabulary{
+		Anywhere: `securitycode cardcode cardverification sicherheitscode prüfnummer prüfziffer cryptogramme codedesécurité códigodeseguridad
 			códigodesegurança codicedisicurezza кодбезопасности пинкод 安全码 安全碼 セキュリティコード 暗証番号 보안코드`,
-		whole: "cvv cvc csc cvn pin",
+		Whole: "cvv cvc csc cvn pin",
 	}
 )
 
+// IsSecurityCode reports whether a name or label is that of a card's code or a PIN.
+func IsSecurityCode(name string) bool { return securityCodes.In(name) }
+
 // IsSecret reports whether a request field's name is that of a password or the like.
 func IsSecret(name string) bool {
-	last := strings.Join(words(lastSegment(name)), " ")
-	return passwords.in(name) || securityCodes.in(name) ||
+	last := strings.Join(words(LastSegment(name)), " ")
+	return passwords.In(name) || securityCodes.In(name) ||
 		slices.Contains([]string{"pass", "user pass", "new pass", "old pass", "login pass", "confirm pass"}, last)
-}
-
-var jsonMember = regexp.MustCompile(`"([^"\\]{1,64})"\s*:\s*"(?:[^"\\]|\\.)*"`)
-
-// HideSecrets puts a mark in place of each password in a value that is itself JSON.
-func HideSecrets(value, mark string) string {
-	if !isJSON(value) {
-		return value
-	}
-	return jsonMember.ReplaceAllStringFunc(value, func(member string) string {
-		if name, _, _ := strings.Cut(member[1:], `"`); IsSecret(name) {
-			return `"` + name + `":"` + mark + `"`
-		}
-		return member
-	})
 }
 
 var (
@@ -107,7 +97,7 @@ var (
 	tokenName   = regexp.MustCompile(`csrf|xsrf|antiforgery|^(authenticitytoken|requestverificationtoken|sectok|formtoken|formkey|wpedittoken|` +
 		`viewstate(generator|encrypted)?|eventvalidation|cfturnstileresponse|[gh]?(re)?captcha(response|token)?)$`)
 	// A payment service's "nonce" stands for a card.
-	paymentNonce = vocabulary{anywhere: "pay card source wallet"}
+	paymentNonce = Vocabulary{Anywhere: "pay card source wallet"}
 )
 
 // IsToken reports whether a name is that of a CSRF token, a nonce or a captcha's
@@ -116,8 +106,8 @@ func IsToken(name string) bool {
 	if len(name) > maxName || !tokenSyntax.MatchString(name) {
 		return false
 	}
-	last := lastSegment(name)
+	last := LastSegment(name)
 	split := words(last)
 	isNonce := len(split) > 0 && (split[len(split)-1] == "nonce" || split[len(split)-1] == "wpnonce")
-	return last == "_token" || tokenName.MatchString(squeezed(last)) || isNonce && !paymentNonce.in(name)
+	return last == "_token" || tokenName.MatchString(FoldName(last)) || isNonce && !paymentNonce.In(name)
 }

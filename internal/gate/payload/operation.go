@@ -116,7 +116,7 @@ func (p *Payload) layOut(o *Operation) {
 	var fields []dom.Entry
 	for _, e := range o.fields {
 		inner := Payload{}
-		if len(namedSegments(e.Name)) == 1 && p.laidOut < MaxFields && isJSON(e.Value) {
+		if len(namedSegments(e.Name)) == 1 && p.laidOut < MaxFields && IsJSON(e.Value) {
 			inner.readJSON(e.Value)
 			p.laidOut += len(inner.body)
 		}

@@ -152,12 +152,6 @@ func TestAPatternSpellsOutNoWholeBody(t *testing.T) {
 	}
 }
 
-func TestAPasswordInJSONWithinAValueIsHidden(t *testing.T) {
-	if got, want := HideSecrets(`{"user":"a", "password": "b\"c"}`, "*"), `{"user":"a", "password":"*"}`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
 func TestABodyThatCannotBeDecodedGivesItsText(t *testing.T) {
 	p := message("", "\x12\x05Train\x00\x01a\xff\x04Zoë!").decode()
 	if !p.Partial || p.Text != "Train\nZoë!" {

@@ -32,7 +32,7 @@ func Marked(u *url.URL) string {
 	}
 	names, token, order := map[string]bool{}, false, false
 	for raw, value := range LooseFields(u.RawQuery) {
-		name := squeezed(raw)
+		name := FoldName(raw)
 		names[name] = true
 		token = token || value != "" && (raw == "_token" || forgeryToken.MatchString(name))
 		order = order || namesFunction(raw) && !slices.Contains([]string{"type", "topic", "event"}, lastWord(raw)) && givesOrder(value) || slices.Contains(orderWords, name) && IsID(value) && value != "0" ||

@@ -23,7 +23,7 @@ func (p Payload) BodyFields() []dom.Entry {
 
 // SameName reports whether two names end alike, as password and user[password] do.
 func SameName(a, b string) bool {
-	return a == b || squeezed(lastSegment(a)) != "" && squeezed(lastSegment(a)) == squeezed(lastSegment(b))
+	return a == b || FoldName(LastSegment(a)) != "" && FoldName(LastSegment(a)) == FoldName(LastSegment(b))
 }
 
 // Replace gives the field at an index of BodyFields another value, and changes no other byte.

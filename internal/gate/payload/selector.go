@@ -34,7 +34,7 @@ func lastWord(name string) string {
 }
 
 func namesFunction(segment string) bool {
-	return slices.Contains(selectorWords, lastWord(segment)) || slices.Contains(selectorNames, squeezed(segment))
+	return slices.Contains(selectorWords, lastWord(segment)) || slices.Contains(selectorNames, FoldName(segment))
 }
 
 // picksFunction is true for a field that no pattern leaves free.
@@ -48,8 +48,8 @@ func (o Operation) picksFunction(e dom.Entry) bool {
 	case len(path) == 0:
 		return false
 	case strings.TrimPrefix(e.Name, QueryPrefix) == "id" && len(o.GraphQL) == 0: // Relay names a stored document so.
-		return slices.ContainsFunc(o.fields, func(other dom.Entry) bool { return lastSegment(rootOf(other.Name)) == "variables" })
-	case lastSegment(e.Name) == "query" && o.hasUnreadGraphQL(), len(path) == 3 && slices.Contains(callWords, path[2]):
+		return slices.ContainsFunc(o.fields, func(other dom.Entry) bool { return LastSegment(rootOf(other.Name)) == "variables" })
+	case LastSegment(e.Name) == "query" && o.hasUnreadGraphQL(), len(path) == 3 && slices.Contains(callWords, path[2]):
 		return true
 	case len(path) == 2 && (path[1] == "path" || path[1] == "url"): // a request within a batch
 		method := strings.TrimSuffix(e.Name, path[1]) + "method"
@@ -73,7 +73,7 @@ func (o Operation) mayPickFunction(e dom.Entry, message bool, typed func(string)
 
 // picksDocument is true for a field that a server may follow in place of a GraphQL text.
 func picksDocument(name string) bool {
-	return slices.Contains(documentNames, squeezed(lastSegment(name))) && !strings.Contains(name, "variables.")
+	return slices.Contains(documentNames, FoldName(LastSegment(name))) && !strings.Contains(name, "variables.")
 }
 
 // rootOf is the top-level field that a name lies in.

@@ -6,17 +6,17 @@ import (
 	"strings"
 
 	"sallyport/audit"
+	"sallyport/audit/cardnumbers"
 	"sallyport/cdpgate"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/pagestate"
-	"sallyport/internal/gate/payload"
 	"sallyport/policy"
 )
 
 // Press records what was decided of a press. shown is the press as a question would show it.
 func (j *Journal) Press(p pagestate.Press, shown approval.Question, question string, d policy.Decision) error {
 	e := audit.Event{Type: "press", Layer: layerCDP, Page: shown.Page, Detail: map[string]any{
-		"role": shown.Control.Role, "name": payload.ForRecord("", "", shown.Control.Name), "fields": j.recordedFields(j.typed.fields(shown.Fields)),
+		"role": shown.Control.Role, "name": cardnumbers.Cut("", "", shown.Control.Name), "fields": j.recordedFields(j.typed.fields(shown.Fields)),
 	}}
 	if slices.ContainsFunc(shown.Fields, func(f approval.Field) bool { return f.Typed }) {
 		e.Detail["typed"] = true
@@ -66,7 +66,7 @@ func (j *Journal) Note(attempt cdpgate.Attempt, message string) {
 	e := attemptEvent(attempt)
 	e.Message = message
 	if name, named := e.Detail["name"].(string); named {
-		e.Detail["name"] = payload.ForRecord("", "", j.config.Passwords.Shown(name))
+		e.Detail["name"] = cardnumbers.Cut("", "", j.config.Passwords.Shown(name))
 	}
 	j.Add(e)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"sallyport/audit"
+	"sallyport/audit/cardnumbers"
+	"sallyport/audit/redact"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/mask"
@@ -19,16 +21,16 @@ func (j *Journal) Opened(q approval.Question, operations []policy.Operation, con
 	q = j.typed.question(q)
 	var facts, attachments, warnings []any
 	for _, f := range q.Facts {
-		facts = append(facts, map[string]any{"label": f.Label, "value": payload.ForRecord(f.Label, "", f.Value), "source": f.Source})
+		facts = append(facts, map[string]any{"label": f.Label, "value": cardnumbers.Cut(f.Label, "", f.Value), "source": f.Source})
 	}
 	for _, f := range q.Attachments {
 		attachments = append(attachments, map[string]any{"field": f.Field, "name": f.Name, "size": f.Size, "sha256": f.SHA256})
 	}
 	for _, text := range q.Warnings {
-		warnings = append(warnings, payload.ForRecord("", "", text))
+		warnings = append(warnings, cardnumbers.Cut("", "", text))
 	}
 	e := audit.Event{Type: "question", Page: q.Page, Rule: q.Rule, Detail: map[string]any{
-		"id": q.ID, "kind": q.Kind, "summary": payload.ForRecord("", "", q.Summary), "agent_supplied": q.Supplied,
+		"id": q.ID, "kind": q.Kind, "summary": cardnumbers.Cut("", "", q.Summary), "agent_supplied": q.Supplied,
 		"fields": j.recordedFields(q.Fields), "facts": facts, "attachments": attachments, "warnings": warnings,
 	}}
 	if q.Request != nil {
@@ -95,13 +97,13 @@ func (j *Journal) recordedFields(fields []approval.Field) []any {
 // recordedValue keeps of a query no more than its address does, and of a body no credential.
 func (j *Journal) recordedValue(f approval.Field) string {
 	if name, inQuery := strings.CutPrefix(f.Name, payload.QueryPrefix); inQuery {
-		f.Value = audit.RedactParameter(name, f.Value)
+		f.Value = redact.Parameter(name, f.Value)
 	} else if f.Typed && j.config.Typing.Is(f.Value) { // Such as a "promo_code": its name alone makes it no credential.
-		f.Value = audit.RedactField("", f.Value)
+		f.Value = redact.Field("", f.Value)
 	} else if f.Value != mask.Withheld {
-		f.Value = audit.RedactField(f.Name, f.Value)
+		f.Value = redact.Field(f.Name, f.Value)
 	}
-	return payload.ForRecord(f.Label, f.Name, f.Value)
+	return cardnumbers.Cut(f.Label, f.Name, f.Value)
 }
 
 // noteOperations adds operations to a line of the record, for `learn` and the report, unless they hold what the record may not.

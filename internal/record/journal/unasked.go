@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"sallyport/audit"
+	"sallyport/audit/redact"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/dom"
@@ -31,7 +31,7 @@ func (j *Journal) noteUnasked(detail map[string]any, r *arbiter.Request) {
 	room := maxUnaskedBytes
 	add := func(label, value string) {
 		// Masked first and cut after, so that no cut leaves half a secret unrecognised.
-		label, value = plaintext.Line(audit.RedactText(label), maxUnaskedText), plaintext.Line(audit.RedactText(value), maxUnaskedText)
+		label, value = plaintext.Line(redact.Text(label), maxUnaskedText), plaintext.Line(redact.Text(value), maxUnaskedText)
 		recorded, room = append(recorded, map[string]any{"label": label, "value": value}), room-len(label)-len(value)
 		detail["fields"] = recorded
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 )
 
 func reportMemory(b *testing.B) {
@@ -38,7 +39,7 @@ func BenchmarkHAR(b *testing.B) {
 // BenchmarkRecord verifies and reads a million lines.
 func BenchmarkRecord(b *testing.B) {
 	state := b.TempDir()
-	w := must(audit.Create(state, run))
+	w := must(audit.Create(state, run, encode.Event))
 	for i := range 1_000_000 {
 		store := w.Record
 		if i%5000 == 0 {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"sallyport/audit/encode"
 	_ "sallyport/internal/testenv/seeded"
 
 	"sallyport/audit"
@@ -57,7 +58,7 @@ func fromHAR(text string) *Evidence {
 }
 
 func record(state string, events ...audit.Event) {
-	w := must(audit.Create(state, run))
+	w := must(audit.Create(state, run, encode.Event))
 	for _, event := range events {
 		must(w.Record(event))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sallyport/audit"
+	"sallyport/audit/redact"
 	"sallyport/internal/gate/payload"
 	"sallyport/policy"
 )
@@ -56,7 +57,7 @@ func changes(all []policy.Operation) bool {
 // operationsOf returns nothing if the record has cut or redacted them, since the rest might admit more.
 func operationsOf(event audit.Event) (all []policy.Operation) {
 	text, err := json.Marshal(event.Detail["operations"])
-	if err != nil || audit.Altered(event.Detail["operations"]) || json.Unmarshal(text, &all) != nil ||
+	if err != nil || redact.Altered(event.Detail["operations"]) || json.Unmarshal(text, &all) != nil ||
 		slices.ContainsFunc(all, func(o policy.Operation) bool { return len(o.Methods) == 0 }) {
 		return nil
 	}

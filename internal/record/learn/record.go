@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
@@ -39,14 +40,14 @@ type recordReader struct {
 
 // ReadRun learns from the signed lines of a record, and from none of a record that is not whole.
 func (e *Evidence) ReadRun(stateDir, run string) error {
-	report, err := audit.Verify(stateDir, run)
+	report, err := records.Verify(stateDir, run)
 	if err != nil {
 		return fmt.Errorf("the record of run %s is not whole, so nothing is learned from it: %s; leave that run out",
 			run, plaintext.Line(err.Error(), maxComment))
 	}
 	reader := recordReader{Evidence: e, ended: map[string]bool{}}
 	if report.Signed > 0 {
-		err = audit.Read(stateDir, run, func(entry audit.Entry) error {
+		err = records.Read(stateDir, run, func(entry audit.Entry) error {
 			if entry.Type == "run_start" && detail(entry.Event, "mode") == "eval" {
 				return errEvalRun
 			}

@@ -9,13 +9,14 @@ import (
 	"sync"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/record/report"
 	"sallyport/internal/record/screenshots"
 )
 
 // Errors that mean "not found".
 var (
-	ErrNoRun     = audit.ErrNoRun
+	ErrNoRun     = records.ErrNoRun
 	ErrNoPicture = errors.New("the run has no such picture")
 )
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/internal/record/screenshots"
 	"sallyport/internal/testenv"
 )
@@ -34,7 +35,7 @@ type record struct {
 func newRecord(t testing.TB) *record {
 	r := &record{TB: t, state: t.TempDir()}
 	var err error
-	r.writer, err = audit.Create(r.state, testRun)
+	r.writer, err = audit.Create(r.state, testRun, encode.Event)
 	testenv.Check(t, err)
 	t.Cleanup(func() { _ = r.writer.Close() })
 	r.album = screenshots.New(r.state, testRun)

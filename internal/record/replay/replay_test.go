@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/testenv"
 )
 
@@ -165,9 +166,9 @@ func TestABrokenRecordIsShownAndMarked(t *testing.T) {
 			r.end()
 			r.read(0)
 			c.damage(r)
-			_, problem := audit.Verify(r.state, testRun)
+			_, problem := records.Verify(r.state, testRun)
 			for _, after := range []uint64{3, 0} {
-				if v := r.read(after).Verification; v != verification(audit.Report{}, problem) {
+				if v := r.read(after).Verification; v != verification(records.Report{}, problem) {
 					t.Errorf("after %d: %+v, and Verify says %v", after, v, problem)
 				}
 			}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/record/report"
 )
 
@@ -34,7 +34,7 @@ func verdictOf(r *report.Report) *Verdict {
 var verificationLabels = map[string]string{Whole: "Verified", Live: "Live", Unfinished: "Unfinished", Broken: "Broken record"}
 
 // verification words what [report.Verify] returns.
-func verification(whole audit.Report, err error) Verification {
+func verification(whole records.Report, err error) Verification {
 	state, message := Unfinished, fmt.Sprintf("The run did not end in order. Of its %d lines, the first %d are signed.", whole.Lines, whole.Signed)
 	switch {
 	case err != nil:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/payload"
 	"sallyport/internal/guard/injection"
@@ -261,7 +262,7 @@ func noted(notes []Note, e audit.Entry) []Note {
 	return append(notes, Note{By: detail(e, "by"), Text: short(e.Message), Page: short(e.Page)})
 }
 
-func (b *builder) describe(whole audit.Report) {
+func (b *builder) describe(whole records.Report) {
 	b.Record.Lines, b.Record.Unsigned = whole.Lines, whole.Lines-whole.Signed
 	switch {
 	case whole.Closed:

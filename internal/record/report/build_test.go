@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 )
 
 type details = map[string]any
@@ -17,7 +18,7 @@ type details = map[string]any
 func record(t *testing.T, start details, events ...audit.Event) (state string, w *audit.Writer) {
 	t.Helper()
 	state = t.TempDir()
-	w, err := audit.Create(state, "run")
+	w, err := audit.Create(state, "run", encode.Event)
 	if err != nil {
 		t.Fatal(err)
 	}

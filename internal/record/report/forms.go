@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"sallyport/audit"
+	"sallyport/audit/cardnumbers"
+	"sallyport/audit/redact"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/payload"
 	"sallyport/internal/state/atrest"
@@ -75,7 +77,7 @@ func formsPath(stateDir, run string) string {
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 func maskForm(state dom.FormState) Form {
-	form := Form{URL: audit.RedactURL(state.URL), Name: maskText(state.Name), Touched: state.Touched, Fields: []Field{}}
+	form := Form{URL: redact.URL(state.URL), Name: maskText(state.Name), Touched: state.Touched, Fields: []Field{}}
 	for _, f := range state.Fields {
 		if f.Type != "hidden" || !payload.IsToken(f.Name) {
 			form.Fields = append(form.Fields, Field{Label: maskText(f.Label), Name: maskText(f.Name), Value: maskValue(f, f.Value)})
@@ -93,7 +95,7 @@ func maskValue(f dom.Field, value string) string {
 	if f.Secret || payload.IsSecret(f.Name) || payload.IsSecret(f.Label) {
 		return notShown
 	}
-	value = audit.RedactText(payload.ForRecord(f.Label, f.Name, value))
+	value = redact.Text(cardnumbers.Cut(f.Label, f.Name, value))
 	if len(value) > maxValue {
 		value = strings.ToValidUTF8(value[:maxValue], "") + "…"
 	}

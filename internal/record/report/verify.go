@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/record/screenshots"
 	"sallyport/internal/text/plaintext"
 )
@@ -21,7 +22,7 @@ const MaxPictures = 10_000
 
 // Verify checks a run's record, and the pictures and forms that it vouches for. It returns an error, which says
 // what is wrong, unless all are whole.
-func Verify(stateDir, run string) (audit.Report, error) {
+func Verify(stateDir, run string) (records.Report, error) {
 	f := readWhole(stateDir, run)
 	return f.whole, f.err
 }
@@ -36,12 +37,12 @@ func readWhole(stateDir, run string) *Follower {
 // It is not safe for concurrent use.
 type Follower struct {
 	stateDir, run string
-	chain         *audit.Follower
+	chain         *records.Follower
 
 	lines    *builder
 	vouched  []vouched
 	forms    formsFile
-	whole    audit.Report
+	whole    records.Report
 	chainErr error
 	err      error
 }
@@ -54,11 +55,11 @@ type vouched struct {
 
 // Follow returns a Follower that has read nothing yet.
 func Follow(stateDir, run string) *Follower {
-	return &Follower{stateDir: stateDir, run: run, chain: audit.Follow(stateDir, run), lines: newBuilder(run)}
+	return &Follower{stateDir: stateDir, run: run, chain: records.Follow(stateDir, run), lines: newBuilder(run)}
 }
 
-// Next is [audit.Follower.Next], but returns what [Verify] would. It reads a file again only if that has changed.
-func (f *Follower) Next(restart func(), visit func(audit.Entry)) (audit.Report, error) {
+// Next is [records.Follower.Next], but returns what [Verify] would. It reads a file again only if that has changed.
+func (f *Follower) Next(restart func(), visit func(audit.Entry)) (records.Report, error) {
 	f.whole, f.chainErr = f.chain.Next(func() {
 		f.lines, f.vouched, f.forms = newBuilder(f.run), nil, formsFile{}
 		restart()
@@ -145,7 +146,7 @@ var stampSeed = maphash.MakeSeed()
 
 // Stamp changes with any file that the report of a run depends on. It opens none of them.
 func Stamp(stateDir, run string) uint64 {
-	paths, folder := append(audit.Files(stateDir, run), formsPath(stateDir, run)), screenshots.Folder(stateDir, run)
+	paths, folder := append(records.Files(stateDir, run), formsPath(stateDir, run)), screenshots.Folder(stateDir, run)
 	pictures, _ := os.ReadDir(folder) // A run may have none.
 	for _, picture := range pictures {
 		paths = append(paths, filepath.Join(folder, picture.Name()))

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/state/statedir"
 )
 
@@ -25,7 +25,7 @@ type run struct {
 
 // listRuns lists the runs, oldest first.
 func (s *sweeper) listRuns(ctx context.Context) ([]run, error) {
-	ids, err := audit.Runs(s.state)
+	ids, err := records.Runs(s.state)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s *sweeper) inspect(id string, told bool) run {
 	r := run{id: id}
 	folder := statedir.RunDir(s.state, id)
 	exchange := filepath.Join(folder, "exchange")
-	status, err := audit.Stat(s.state, id)
+	status, err := records.Stat(s.state, id)
 	switch {
 	case err != nil || status.Partial:
 		r.warned = true

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/state/safefile"
 )
@@ -57,7 +57,7 @@ func (s *sweeper) sweep(ctx context.Context) error {
 	}
 	defer func() { _ = folder.Close() }()
 
-	untidy := audit.Tidy(s.state)
+	untidy := records.Tidy(s.state)
 	runs, err := s.listRuns(ctx)
 	if err != nil {
 		return errors.Join(untidy, err)
@@ -121,7 +121,7 @@ func (s *sweeper) remove(ctx context.Context, doomed []run) (first error) {
 			ids[i] = r.id
 			delete(s.over, r.id) // If it stays, the next sweep finds out why.
 		}
-		removed, err := audit.Remove(s.state, ids...)
+		removed, err := records.Remove(s.state, ids...)
 		for _, r := range batch {
 			if slices.Contains(removed, r.id) {
 				s.notices.About(r.id, "").Say("removed run %s, which ended %s: %s", r.id, r.ended.UTC().Format(time.RFC3339), r.why)

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
+	"sallyport/audit/records"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/state/statedir"
 )
@@ -28,7 +30,7 @@ func must(t testing.TB, errs ...error) {
 // add makes a run with a download of 1 MiB and a file in transit.
 func add(t *testing.T, state, id string, age time.Duration, live bool) {
 	t.Helper()
-	w, err := audit.Create(state, id)
+	w, err := audit.Create(state, id, encode.Event)
 	must(t, err)
 	t.Cleanup(func() { _ = w.Close() })
 	_, err = w.Commit(audit.Event{Type: "run_start"})
@@ -46,7 +48,7 @@ func add(t *testing.T, state, id string, age time.Duration, live bool) {
 
 func left(t *testing.T, state string) string {
 	t.Helper()
-	runs, err := audit.Runs(state)
+	runs, err := records.Runs(state)
 	must(t, err)
 	return strings.Join(runs, " ")
 }
@@ -79,7 +81,7 @@ func TestOldestGoFirstAndLiveRunsStay(t *testing.T) {
 			t.Errorf("%+v: log:\n%s", c.limits, &log)
 		}
 		for id := range strings.FieldsSeq(c.want) {
-			_, err := audit.Verify(state, id)
+			_, err := records.Verify(state, id)
 			must(t, err)
 			if _, err := os.Stat(filepath.Join(statedir.RunDir(state, id), "exchange")); (err == nil) != (id == "a") {
 				t.Errorf("only the live run keeps its exchange folder; %s: %v", id, err)
@@ -96,7 +98,7 @@ func TestRetentionDoesNotCoverUpADeletion(t *testing.T) {
 	must(t, os.RemoveAll(statedir.RunDir(state, "a")))
 	s := &sweeper{state: state, limits: Limits{Age: day}, notices: notice.New(&log)}
 	must(t, s.sweep(t.Context()), s.sweep(t.Context()))
-	if _, err := audit.Verify(state, "a"); err == nil || left(t, state) != "a" || strings.Count(log.String(), "keeps run a") != 1 {
+	if _, err := records.Verify(state, "a"); err == nil || left(t, state) != "a" || strings.Count(log.String(), "keeps run a") != 1 {
 		t.Errorf("verify: %v; left %q; log:\n%s", err, left(t, state), &log)
 	}
 }

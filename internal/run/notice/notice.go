@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"sallyport/audit"
+	"sallyport/audit/redact"
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
 )
@@ -78,7 +78,7 @@ func (p *Printer) Failed(layer, what string, d policy.Decision) {
 }
 
 func (p *Printer) sayOnce(verb, layer, what string, d policy.Decision) {
-	what = audit.RedactText(what)
+	what = redact.Text(what)
 	k := kind{layer: layer, reason: d.Reason, subject: subject(what)}
 	if d.Reason == policy.ReasonUpstream {
 		k.subject += d.Fix // A host can fail in several ways.
@@ -167,9 +167,9 @@ func subject(what string) string {
 func describe(verb, what string, d policy.Decision) []string {
 	first := fmt.Sprintf("%s %s (%s)", verb, plaintext.Line(what, maxWhat), d.Reason)
 	if d.Message != "" {
-		first += ": " + plaintext.Line(audit.RedactText(d.Message), maxText)
+		first += ": " + plaintext.Line(redact.Text(d.Message), maxText)
 	}
-	remedy := RemedyOf(plaintext.Line(audit.RedactText(d.Fix), maxText), d.Flag)
+	remedy := RemedyOf(plaintext.Line(redact.Text(d.Fix), maxText), d.Flag)
 	fix := remedy.Advice
 	if remedy.Line != "" {
 		fix = "in the policy, " + remedy.Line

@@ -13,12 +13,13 @@ import (
 	"testing/synctest"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 )
 
 func TestTheStreamIsTheRecordByteForByte(t *testing.T) {
 	var out strings.Builder
 	state, stream := t.TempDir(), NewStream(&out, New(io.Discard))
-	record, err := audit.Create(state, "r1")
+	record, err := audit.Create(state, "r1", encode.Event)
 	if err != nil {
 		t.Fatal(err)
 	}

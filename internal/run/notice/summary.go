@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/audit"
+	"sallyport/audit/redact"
 	"sallyport/policy"
 )
 
@@ -42,7 +42,7 @@ func (t *tally) add(d policy.Decision) {
 	switch {
 	case !policyLine.MatchString(d.Fix): // advice, printed with the block
 	case len(d.Fix) <= 400 && inertText.MatchString(d.Fix):
-		t.policyLines.add(audit.RedactText(d.Fix))
+		t.policyLines.add(redact.Text(d.Fix))
 	default:
 		t.withheld = true
 	}

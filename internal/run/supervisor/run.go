@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/cdpgate"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/guard"
@@ -78,7 +79,7 @@ func (s *Setup) StartRun(detail map[string]any) (*Run, error) {
 	if r.standIns, err = standInKey(s.StateDir); err != nil {
 		return nil, err
 	}
-	if r.record, err = audit.Create(s.StateDir, r.ID); err != nil {
+	if r.record, err = audit.Create(s.StateDir, r.ID, encode.Event); err != nil {
 		s.Counters.Blocked("sandbox", policy.ReasonNotRecorded)
 		return nil, fmt.Errorf("cannot start the run's record: %w; choose another --state-dir", err)
 	}

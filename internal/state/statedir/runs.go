@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"sallyport/audit"
+	"sallyport/audit/records"
 	"sallyport/internal/text/plaintext"
 )
 
@@ -27,7 +27,7 @@ func RunDir(state, run string) string {
 
 // Runs lists, oldest first, every run of which a folder or a signed head is left.
 func Runs(state string) ([]string, error) {
-	return audit.Runs(state)
+	return records.Runs(state)
 }
 
 // FindRun turns what a person typed (an id, a unique prefix of one, or "last") into a run's id.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/pagestate"
@@ -49,7 +50,7 @@ func WithPolicy(t *testing.T, text string) Rig {
 	p, err := policy.Parse("p.yaml", []byte(text))
 	testenv.Check(t, err)
 	state := t.TempDir()
-	record, err := audit.Create(state, "run")
+	record, err := audit.Create(state, "run", encode.Event)
 	testenv.Check(t, err)
 	t.Cleanup(func() { _ = record.Close() })
 	registry := metrics.New()

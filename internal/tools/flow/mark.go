@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/audit"
+	"sallyport/audit/redact"
 )
 
 const (
@@ -96,7 +96,7 @@ func withoutAnchor(address string) string {
 
 // generalize puts * for each part of an address, after its host, that may be an id or a secret.
 func generalize(address string) string {
-	address = audit.RedactURL(withoutAnchor(address))
+	address = redact.URL(withoutAnchor(address))
 	scheme, rest, _ := strings.Cut(address, "://")
 	if host, path, found := strings.Cut(rest, "/"); found {
 		address = scheme + "://" + host + "/" + addressPart.ReplaceAllStringFunc(path, func(part string) string {

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"sallyport/audit"
+	"sallyport/audit/cardnumbers"
+	"sallyport/audit/redact"
 	"sallyport/internal/gate/payload"
 )
 
@@ -75,21 +76,21 @@ func (s Step) sensitive() bool {
 
 func masked(label, text string) bool {
 	// Word by word, since the record's redaction also cuts a long text.
-	return payload.ForRecord(label, "", text) != text || slices.ContainsFunc(strings.Fields(text), func(word string) bool {
-		return audit.RedactText(word) != word || !strings.Contains(word, "://") && looksSecret(word)
+	return cardnumbers.Cut(label, "", text) != text || slices.ContainsFunc(strings.Fields(text), func(word string) bool {
+		return redact.Text(word) != word || !strings.Contains(word, "://") && looksSecret(word)
 	})
 }
 
 func secretAddress(address string) bool {
 	_, query, _ := strings.Cut(address, "?")
-	return audit.RedactURL(address) != address || masked("", unescaped(query)) ||
+	return redact.URL(address) != address || masked("", unescaped(query)) ||
 		slices.ContainsFunc(addressPart.FindAllString(address, -1), looksSecret)
 }
 
 // looksSecret asks the record's redaction about a value under a name that gives nothing away.
 func looksSecret(value string) bool {
 	probe := "?q=" + url.QueryEscape(value)
-	return audit.RedactURL(probe) != probe
+	return redact.URL(probe) != probe
 }
 
 func unescaped(text string) string {

@@ -12,7 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sallyport/audit"
-	"sallyport/internal/gate/payload"
+	"sallyport/audit/cardnumbers"
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/tools/drive"
 	"sallyport/internal/tools/outline"
@@ -106,7 +106,7 @@ func (s *session) handOff(ctx context.Context, req *sdk.CallToolRequest, in hand
 			h.Fields, h.AllMatch, recorded = append(h.Fields, e), h.AllMatch && e.Matches, append(recorded, e.forRecord(name))
 		}
 		if err := s.note(audit.Event{Type: "handoff", Page: place.URL, Detail: map[string]any{
-			"summary": payload.ForRecord("", "", h.Summary), "title": payload.ForRecord("", "", h.Title), "fields": recorded, "all_match": h.AllMatch,
+			"summary": cardnumbers.Cut("", "", h.Summary), "title": cardnumbers.Cut("", "", h.Title), "fields": recorded, "all_match": h.AllMatch,
 		}}); err != nil {
 			return nil, err
 		}
@@ -153,7 +153,7 @@ func verify(ctx context.Context, b *drive.Browser, c claim) (e evidence, name st
 func (e evidence) forRecord(name string) map[string]any {
 	recorded := map[string]any{"label": e.Label, "locator": e.Locator, "matches": e.Matches}
 	if e.ReadBack != nil {
-		recorded["claimed"], recorded["read_back"] = payload.ForRecord(name, e.Label, e.Claimed), payload.ForRecord(name, e.Label, *e.ReadBack)
+		recorded["claimed"], recorded["read_back"] = cardnumbers.Cut(name, e.Label, e.Claimed), cardnumbers.Cut(name, e.Label, *e.ReadBack)
 	}
 	return recorded
 }

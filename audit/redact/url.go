@@ -1,4 +1,5 @@
-package audit
+// Package redact removes credentials from addresses, headers and values. Questions pass through it, as the record does.
+package redact
 
 import (
 	"encoding/hex"
@@ -9,9 +10,12 @@ import (
 )
 
 const (
-	redacted = "REDACTED"
+	// Mark stands for what was redacted.
+	Mark = "REDACTED"
+	// CutMark ends what was cut.
+	CutMark = "…[cut]"
 	// maxRedacted bounds the work that one value can cause; what lies past it is dropped unread.
-	maxRedacted = 2 * maxField
+	maxRedacted = 16 << 10
 	// maxNesting is how many URLs deep a value is searched; one that goes deeper is redacted whole.
 	maxNesting = 4
 )
@@ -30,27 +34,27 @@ var (
 	urlHeaders = wordSet("referer location content-location origin ping-from ping-to")
 )
 
-// RedactURL returns an absolute or relative URL without its credentials: user information, and parameters
+// URL returns an absolute or relative URL without its credentials: user information, and parameters
 // whose name or value is like a secret's, in nested URLs too. The host and the path stay, and so does the
 // spelling of all that is kept. A data: or javascript: URL loses its content. The URL need not be valid.
-func RedactURL(raw string) string {
+func URL(raw string) string {
 	if len(raw) > maxRedacted {
-		return redactURL(cutBeforeRedacting(raw), 0) + cutMarker
+		return redactURL(cutBeforeRedacting(raw), 0) + CutMark
 	}
 	return redactURL(raw, 0)
 }
 
-// RedactText applies [RedactURL] to every URL in a sentence, and removes bearer tokens.
-func RedactText(text string) string {
+// Text applies [URL] to every URL in a sentence, and removes bearer tokens.
+func Text(text string) string {
 	if len(text) > maxRedacted {
-		return redactText(cutBeforeRedacting(text), 0) + cutMarker
+		return redactText(cutBeforeRedacting(text), 0) + CutMark
 	}
 	return redactText(text, 0)
 }
 
 func redactText(text string, depth int) string {
 	if strings.Contains(text, "earer ") || strings.Contains(text, "EARER ") {
-		text = schemeInText.ReplaceAllString(text, "$1 "+redacted)
+		text = schemeInText.ReplaceAllString(text, "$1 "+Mark)
 	}
 	if !strings.ContainsAny(text, ":=") {
 		return text
@@ -70,19 +74,19 @@ func cutBeforeRedacting(s string) string {
 	return s
 }
 
-// RedactHeader returns a header's value, unless its name or its looks are a secret's.
-func RedactHeader(name, value string) string {
+// Header returns a header's value, unless its name or its looks are a secret's.
+func Header(name, value string) string {
 	switch {
 	case plainHeaders[name]:
 		return value
 	case urlHeaders[strings.ToLower(name)]:
-		return RedactURL(value)
+		return URL(value)
 	case secretName(name):
-		return redacted
+		return Mark
 	}
-	value = RedactText(value)
+	value = Text(value)
 	if !strings.Contains(value, "://") && looksSecret(value) {
-		return redacted
+		return Mark
 	}
 	return value
 }
@@ -92,7 +96,7 @@ func redactURL(raw string, depth int) string {
 		return raw // as most are
 	}
 	if start := inlineURL.FindString(raw); start != "" {
-		return start + cutMarker
+		return start + CutMark
 	}
 	rest, fragment, hasFragment := strings.Cut(raw, "#")
 	rest, query, hasQuery := strings.Cut(rest, "?")
@@ -119,7 +123,7 @@ func redactUserinfo(address string) string {
 	if at < 0 {
 		return address
 	}
-	return before + "//" + redacted + after[at:]
+	return before + "//" + Mark + after[at:]
 }
 
 func redactParameters(list string, depth int) string {
@@ -139,9 +143,9 @@ func redactParameter(parameter string, depth int) string {
 	decodedName := unescape(name)
 	switch {
 	case strings.Trim(value, "=") == "" && looksSecret(decodedName): // base64 with its padding
-		return redacted
+		return Mark
 	case secretByName(decodedName, value):
-		return name + "=" + redacted
+		return name + "=" + Mark
 	}
 	return name + "=" + redactValue(value, depth)
 }
@@ -162,7 +166,7 @@ func redactValue(value string, depth int) string {
 		return redactIfSecret(value, decoded)
 	}
 	if depth >= maxNesting || holdsSecretMember(decoded) {
-		return redacted
+		return Mark
 	}
 	var inner string
 	switch {
@@ -192,7 +196,7 @@ func redactValue(value string, depth int) string {
 
 func redactIfSecret(value, decoded string) string {
 	if looksSecret(decoded) {
-		return redacted
+		return Mark
 	}
 	return value
 }
@@ -241,13 +245,13 @@ func unescape(s string) string {
 // Altered is true if a part of a line's Detail, as it was read, has had anything cut or redacted.
 func Altered(detail any) bool {
 	text := fmt.Sprint(detail)
-	return strings.Contains(text, redacted) || strings.Contains(text, cutMarker)
+	return strings.Contains(text, Mark) || strings.Contains(text, CutMark)
 }
 
-// RedactParameter returns the value of a query's parameter, unless [RedactURL] would redact any of it.
-func RedactParameter(name, value string) string {
+// Parameter returns the value of a query's parameter, unless [URL] would redact any of it.
+func Parameter(name, value string) string {
 	if secretByName(name, value) || redactValue(value, 0) != value {
-		return redacted
+		return Mark
 	}
 	return value
 }

@@ -1,4 +1,5 @@
-package audit
+// Package encode turns an event into a line of the record: redacted, and cut to fit.
+package encode
 
 import (
 	"bytes"
@@ -8,37 +9,24 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
+	"sallyport/audit"
+	"sallyport/audit/internal/format"
+	"sallyport/audit/redact"
 	"sallyport/internal/text/plaintext"
 )
 
 const (
-	maxLine     = 64 << 10      // bytes in a line, with its newline
-	maxBody     = maxLine - 256 // what the chain's own fields leave
-	maxField    = 8 << 10       // bytes of a URL, a message or any other value
-	maxLabel    = 256           // bytes of a type, a method, a name and the like
-	maxDepth    = 8             // levels in Detail
-	cutMarker   = "…[cut]"
-	typeLost    = "lost"
-	timeInLines = "2006-01-02T15:04:05.000000Z"
+	maxField = 8 << 10 // bytes of a URL, a message or any other value
+	maxLabel = 256     // bytes of a type, a method, a name and the like
+	maxDepth = 8       // levels in Detail
 )
 
-// appendLine wraps an encoded event, which is a JSON object with at least one member, in the chain's fields.
-func appendLine(out []byte, seq uint64, at time.Time, prev string, body []byte) []byte {
-	out = strconv.AppendInt(append(out, `{"v":`...), formatVersion, 10)
-	out = strconv.AppendUint(append(out, `,"seq":`...), seq, 10)
-	out = at.UTC().AppendFormat(append(out, `,"time":"`...), timeInLines)
-	out = append(append(append(out, `","prev":"`...), prev...), `",`...)
-	return append(out, body[1:]...)
-}
-
-// encodeEvent returns e redacted, as JSON of at most maxBody bytes. It cannot fail: whatever a page puts
+// Event is the record's encoder: e redacted, as JSON that fits a line. It cannot fail: whatever a page puts
 // into an event, the event is recorded.
-func encodeEvent(e Event) []byte {
+func Event(e audit.Event) []byte {
 	// Escapes can make a field six times longer, so the limit shrinks until the line fits.
 	for limit := maxField; ; limit /= 2 {
 		var out bytes.Buffer
@@ -48,20 +36,20 @@ func encodeEvent(e Event) []byte {
 			e.Detail = map[string]any{"unencodable": true} // only Detail can fail
 			continue
 		}
-		if body := plaintext.JSON(bytes.TrimSpace(out.Bytes())); len(body) <= maxBody {
+		if body := plaintext.JSON(bytes.TrimSpace(out.Bytes())); len(body) <= format.MaxBody {
 			return body
 		}
 	}
 }
 
 // cleanEvent returns a redacted copy of e with no value longer than limit.
-func cleanEvent(e Event, limit int) Event {
+func cleanEvent(e audit.Event, limit int) audit.Event {
 	for _, label := range []*string{&e.Type, &e.Layer, &e.Verdict, &e.Reason, &e.Rule, &e.Method} {
 		*label = cut(*label, maxLabel)
 	}
-	e.URL = cut(RedactURL(e.URL), limit)
-	e.Page = cut(RedactURL(e.Page), limit)
-	e.Message = cut(RedactText(e.Message), limit)
+	e.URL = cut(redact.URL(e.URL), limit)
+	e.Page = cut(redact.URL(e.Page), limit)
+	e.Message = cut(redact.Text(e.Message), limit)
 	if len(e.Header) > 0 {
 		e.Header = (&cleaner{limit: limit, room: 2 * limit}).header(e.Header)
 	}
@@ -80,7 +68,7 @@ func cut(s string, limit int) string {
 	for back := 1; back < utf8.UTFMax && limit > 0 && !utf8.RuneStart(s[limit]); back++ {
 		limit--
 	}
-	return s[:limit] + cutMarker
+	return s[:limit] + redact.CutMark
 }
 
 // A cleaner copies a header or a Detail, redacting it, until its room is used up.
@@ -90,7 +78,7 @@ type cleaner struct {
 	typing bool // the event is about an input command, whose parameters are keystrokes
 }
 
-var keystrokeNames = wordSet("text unmodifiedText key keys code keyIdentifier windowsVirtualKeyCode nativeVirtualKeyCode")
+var keystrokeNames = strings.Fields("text unmodifiedText key keys code keyIdentifier windowsVirtualKeyCode nativeVirtualKeyCode")
 
 func (c *cleaner) take(s string, limit int) string {
 	s = cut(s, limit)
@@ -104,10 +92,10 @@ func (c *cleaner) header(in http.Header) http.Header {
 		short := c.take(name, maxLabel)
 		for _, value := range in[name] {
 			if c.room <= 0 {
-				out[cutMarker] = []string{}
+				out[redact.CutMark] = []string{}
 				return out
 			}
-			out[short] = append(out[short], c.take(RedactHeader(name, value), c.limit/4))
+			out[short] = append(out[short], c.take(redact.Header(name, value), c.limit/4))
 		}
 	}
 	return out
@@ -126,12 +114,12 @@ func (c *cleaner) object(in map[string]any, depth int) map[string]any {
 	}
 	for _, name := range append(names, lists...) {
 		if c.room <= 0 {
-			out[cutMarker] = true
+			out[redact.CutMark] = true
 			break
 		}
-		short := c.take(RedactText(name), maxLabel)
-		if containsSecretWord(name) || c.typing && keystrokeNames[name] {
-			out[short] = redacted
+		short := c.take(redact.Text(name), maxLabel)
+		if redact.HasSecretWord(name) || c.typing && slices.Contains(keystrokeNames, name) {
+			out[short] = redact.Mark
 		} else {
 			out[short] = c.value(in[name], depth+1)
 		}
@@ -142,7 +130,7 @@ func (c *cleaner) object(in map[string]any, depth int) map[string]any {
 func (c *cleaner) value(in any, depth int) any {
 	c.room -= 4
 	if depth > maxDepth {
-		return cutMarker
+		return redact.CutMark
 	}
 	switch v := in.(type) {
 	case nil, bool, int, int64, uint64:
@@ -158,7 +146,7 @@ func (c *cleaner) value(in any, depth int) any {
 		}
 		return v
 	case string:
-		return c.take(RedactText(v), c.limit)
+		return c.take(redact.Text(v), c.limit)
 	case error:
 		return c.value(fmt.Sprint(v), depth)
 	case http.Header:
@@ -169,7 +157,7 @@ func (c *cleaner) value(in any, depth int) any {
 		out := []any{}
 		for _, item := range v {
 			if c.room <= 0 {
-				return append(out, cutMarker)
+				return append(out, redact.CutMark)
 			}
 			out = append(out, c.value(item, depth+1))
 		}
@@ -186,21 +174,8 @@ func plainValue(in any) any {
 	}
 	var out any
 	data, err := json.Marshal(in)
-	if err != nil || decodeJSON(data, &out) != nil {
+	if err != nil || format.DecodeJSON(data, &out) != nil {
 		return fmt.Sprintf("[unencodable %T]", in)
 	}
 	return out
-}
-
-// decodeJSON keeps large integers exact.
-func decodeJSON(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(into); err != nil {
-		return err
-	}
-	if decoder.InputOffset() != int64(len(data)) {
-		return fmt.Errorf("text after the value, at byte %d", decoder.InputOffset())
-	}
-	return nil
 }

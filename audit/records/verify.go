@@ -1,11 +1,15 @@
-package audit
+package records
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+
+	"sallyport/audit"
+	"sallyport/audit/internal/format"
+	"sallyport/internal/state/safefile"
 )
 
 // A Report describes a record that is whole. A run that is neither Closed nor Live was killed.
@@ -21,7 +25,7 @@ type Report struct {
 // Verify checks a run's record against its chain and its signed head, in bounded memory. It returns an
 // error, which says what is wrong, unless the record is whole.
 func Verify(stateDir, run string) (Report, error) {
-	if err := checkRunID(run); err != nil {
+	if err := format.CheckRunID(run); err != nil {
 		return Report{}, err
 	}
 	// The head is read first: a live record only grows, so it holds all that an earlier head covers.
@@ -29,7 +33,7 @@ func Verify(stateDir, run string) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	file, err := openRegular(recordPath(stateDir, run))
+	file, err := format.OpenRegular(format.RecordPath(stateDir, run))
 	if errors.Is(err, fs.ErrNotExist) {
 		if signed.Seq == 0 && !signed.Closed { // stopped between making the head and the record
 			return Report{}, nil
@@ -56,22 +60,19 @@ func Verify(stateDir, run string) (Report, error) {
 	return report, nil
 }
 
-func checkChain(record io.Reader, signed head) (Report, error) {
+func checkChain(record io.Reader, signed format.Head) (Report, error) {
 	report := Report{Closed: signed.Closed, Signed: signed.Seq}
-	prev := chainStart(signed.Run)
-	torn, err := scan(record, func(entry Entry, line []byte) error {
+	prev := format.ChainStart(signed.Run)
+	torn, err := scan(record, func(entry audit.Entry, line []byte) error {
 		report.Lines++
 		if err := checkLink(entry, report.Lines, prev); err != nil {
 			return err
 		}
-		prev = hashLine(line)
+		prev = format.HashLine(line)
 		if report.Lines == signed.Seq && prev != signed.Hash {
 			return fmt.Errorf("line %d is not the one that was signed: it was edited, or the chain up to it was rewritten", report.Lines)
 		}
-		if count, ok := entry.Detail["events"].(json.Number); ok && entry.Type == typeLost {
-			events, _ := count.Int64()
-			report.Lost += uint64(max(events, 0))
-		}
+		report.Lost += lostEvents(entry)
 		return nil
 	})
 	report.Torn = torn
@@ -86,7 +87,7 @@ func checkChain(record io.Reader, signed head) (Report, error) {
 	return report, nil
 }
 
-func checkLink(entry Entry, number uint64, prev string) error {
+func checkLink(entry audit.Entry, number uint64, prev string) error {
 	switch {
 	case entry.Seq != number:
 		return fmt.Errorf("line %d has number %d: lines were removed, added or reordered", number, entry.Seq)
@@ -96,4 +97,10 @@ func checkLink(entry Entry, number uint64, prev string) error {
 		return fmt.Errorf("line %d does not follow from line %d: one of them was edited", number, number-1)
 	}
 	return nil
+}
+
+// isLive asks whether a writer holds the record, without taking a lock itself.
+func isLive(record *os.File) bool {
+	live, _ := safefile.HasWriter(record) // One that cannot be asked counts as over.
+	return live
 }

@@ -1,4 +1,4 @@
-package audit
+package redact
 
 import (
 	"regexp"
@@ -51,8 +51,8 @@ func containsAny(s string, fragments []string) bool {
 	return slices.ContainsFunc(fragments, func(fragment string) bool { return strings.Contains(s, fragment) })
 }
 
-// containsSecretWord is the narrow test, for names that Sallyport chose: its own "code" is an exit status.
-func containsSecretWord(name string) bool {
+// HasSecretWord is the narrow test, for names that Sallyport chose: its own "code" is an exit status.
+func HasSecretWord(name string) bool {
 	if strings.ContainsFunc(name, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		name = strings.Join(nameWords(name), "")
 	}

@@ -1,4 +1,4 @@
-package audit
+package records
 
 import (
 	"bufio"
@@ -6,17 +6,20 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"sallyport/audit"
+	"sallyport/audit/internal/format"
 )
 
 var errNoRecord = errors.New("the record is missing")
 
 // Read calls visit for each line of a run's record, in order, and stops at visit's first error or at a line
 // that cannot be read. It skips a torn last line. It does not check the chain: see [Verify].
-func Read(stateDir, run string, visit func(Entry) error) error {
-	if err := checkRunID(run); err != nil {
+func Read(stateDir, run string, visit func(audit.Entry) error) error {
+	if err := format.CheckRunID(run); err != nil {
 		return err
 	}
-	file, err := openRegular(recordPath(stateDir, run))
+	file, err := format.OpenRegular(format.RecordPath(stateDir, run))
 	if errors.Is(err, fs.ErrNotExist) {
 		return errNoRecord
 	}
@@ -24,13 +27,13 @@ func Read(stateDir, run string, visit func(Entry) error) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	_, err = scan(file, func(entry Entry, _ []byte) error { return visit(entry) })
+	_, err = scan(file, func(entry audit.Entry, _ []byte) error { return visit(entry) })
 	return err
 }
 
 // scan holds one line in memory at a time. torn reports bytes after the last newline.
-func scan(record io.Reader, visit func(entry Entry, line []byte) error) (torn bool, err error) {
-	reader := bufio.NewReaderSize(record, maxLine)
+func scan(record io.Reader, visit func(entry audit.Entry, line []byte) error) (torn bool, err error) {
+	reader := bufio.NewReaderSize(record, format.MaxLine)
 	for number := 1; ; number++ {
 		line, err := reader.ReadSlice('\n')
 		switch {
@@ -42,11 +45,11 @@ func scan(record io.Reader, visit func(entry Entry, line []byte) error) (torn bo
 			return false, fmt.Errorf("read line %d: %w", number, err)
 		}
 		line = line[:len(line)-1]
-		var entry Entry
-		if decodeJSON(line, &entry) != nil || entry.Version == 0 {
+		var entry audit.Entry
+		if format.DecodeJSON(line, &entry) != nil || entry.Version == 0 {
 			return false, fmt.Errorf("line %d is not an audit entry", number)
 		}
-		if entry.Version != formatVersion {
+		if entry.Version != format.Version {
 			return false, fmt.Errorf("line %d %w", number, versionError(entry.Version))
 		}
 		if err := visit(entry, line); err != nil {

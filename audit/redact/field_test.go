@@ -1,4 +1,4 @@
-package audit
+package redact
 
 import "testing"
 
@@ -21,8 +21,14 @@ func TestAFieldLosesItsCredentialsAndKeepsTheRest(t *testing.T) {
 		if want == "" {
 			want = value
 		}
-		if got := RedactField("payload", value); got != want || RedactField("payload", got) != got {
+		if got := Field("payload", value); got != want || Field("payload", got) != got {
 			t.Errorf("%s gave %s, want %s, and the same again", value, got, want)
 		}
+	}
+}
+
+func TestAPasswordInJSONWithinAValueIsHidden(t *testing.T) {
+	if got, want := Passwords(`{"user":"a", "password": "b\"c"}`, "*"), `{"user":"a", "password":"*"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -1,8 +1,6 @@
-package audit
+package redact
 
 import (
-	"errors"
-	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -23,7 +21,7 @@ func TestRedactURLKeepsOrdinaryURLs(t *testing.T) {
 		"https://a.test/login?next=%2Fdocs%2Fv2%3Fpage%3D3&u=https://b.test/x",
 		"https://a.test/#/orders/12?page=4", "blob:https://a.test/550e8400-e29b-41d4-a716-446655440000",
 	} {
-		if got := RedactURL(raw); got != raw {
+		if got := URL(raw); got != raw {
 			t.Errorf("%s\nbecame %s", raw, got)
 		}
 	}
@@ -50,7 +48,7 @@ func TestRedactURL(t *testing.T) {
 		"javascript:login('pw')":                                       "javascript:…[cut]",
 		"https://" + strings.Repeat("p", 3*maxRedacted) + "@a.test":    "https://…[cut]",
 	} {
-		if got := RedactURL(raw); got != want {
+		if got := URL(raw); got != want {
 			t.Errorf("%.200s\n got %.200s\nwant %s", raw, got, want)
 		}
 	}
@@ -66,7 +64,7 @@ func TestNamedSecretSurvivesNoNesting(t *testing.T) {
 			}
 			raw = rapid.SampledFrom([]string{"https://b.test/?next=", "/login?x=1&to=", "/#u="}).Draw(t, "outer") + raw
 		}
-		for _, got := range []string{RedactURL(raw), RedactText("Get \"" + raw + "\": failed.")} {
+		for _, got := range []string{URL(raw), Text("Get \"" + raw + "\": failed.")} {
 			if strings.Contains(got, "hunter") {
 				t.Fatalf("%s\nbecame %s", raw, got)
 			}
@@ -78,46 +76,49 @@ func TestAnyTextIsRedactedWithoutPanic(t *testing.T) {
 	pieces := rapid.SampledFrom(strings.Fields(`? # & = ; % %2 %25 %3F / // :// @ a token data: , { " \ é`))
 	rapid.Check(t, func(t *rapid.T) {
 		raw := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
-		if got := RedactURL("https://a.test/kept?" + raw); !strings.HasPrefix(got, "https://a.test/kept?") {
+		if got := URL("https://a.test/kept?" + raw); !strings.HasPrefix(got, "https://a.test/kept?") {
 			t.Fatal(got)
 		}
-		if got := RedactText("kept " + raw); !strings.HasPrefix(got, "kept ") {
+		if got := Text("kept " + raw); !strings.HasPrefix(got, "kept ") {
 			t.Fatal(got)
 		}
 	})
 }
 
-func TestNoSecretReachesTheRecord(t *testing.T) {
-	const secretURL = "https://ann:hunter@a.test/kept?token=hunter"
-	parsed, err := url.Parse(secretURL)
-	must(t, err)
-	event := Event{
-		Type: "cdp", Method: "Input.dispatchKeyEvent", URL: secretURL, Page: secretURL,
-		Message: "could not load (" + secretURL + "), with Bearer hunterhunterhunter, nor data:text/html,<b> hunter",
-		Header: http.Header{
-			"Cookie": {"a=hunter"}, "set-cookie": {"a=hunter"}, "Authorization": {"Basic hunter"}, "Proxy-Authorization": {"hunter"},
-			"X-Api-Key": {"hunter"}, "X-Csrf-Token": {"hunter"}, "Referer": {secretURL}, "Location": {"/a?code=hunter"},
-			"Link": {"<" + secretURL + ">; rel=next"}, "Refresh": {"0; url=/a?code=hunter"}, "X-Custom": {"hunter7Kp2Lzbw9RtY4vB1nE"},
-			"Accept": {"text/html"},
-		},
-		Detail: map[string]any{
-			"url": parsed, "error": errors.New(secretURL), "list": []string{secretURL}, "password": "hunter", "exit_code": 3,
-			"nested": struct{ To string }{secretURL}, "params": map[string]any{"text": "hunter", "key": "hunter"},
-		},
+// FuzzRedactURL checks that what net/url takes for a password, or for a parameter named so, is gone.
+func FuzzRedactURL(f *testing.F) {
+	const secret = "hunter2"
+	for _, seed := range [][2]string{
+		{"https://ann:", "@a.test/x"}, {"https://a.test/?a=1&password=", "&b=2"}, {"/x?next=%2Fy%3Fpassword%3D", ""}, {"https://a.test/#password=", ""},
+		{"?#password%3D", "##\x03"}, {"/x?data=a%3D%2F%2Fann:", "%3Bx@a.test"}, {"/x?data=password%3D", "%26next%3Dhttps%3A%2F%2Fa.test"},
+	} {
+		f.Add(seed[0], seed[1])
 	}
-	state := t.TempDir()
-	_, err = create(t, state, "r").Commit(event)
-	must(t, err)
-	record := contents(t, recordPath(state, "r"))
-	if strings.Contains(record, "hunter") || strings.Contains(record, "ann") {
-		t.Error(record)
+	listExposes := func(list string) bool {
+		parameters, _ := url.ParseQuery(list)
+		return strings.HasPrefix(list, "password=") && strings.Contains(parameters.Get("password"), secret)
 	}
-	for _, kept := range []string{"a.test/kept?token=REDACTED), with", `"Accept":["text/html"]`, `"exit_code":3`} {
-		if !strings.Contains(record, kept) {
-			t.Errorf("%s is not in %s", kept, record)
+	var exposes func(address string, depth int) bool
+	exposes = func(address string, depth int) bool {
+		u, err := url.Parse(address)
+		if err != nil || depth > 2 {
+			return false
 		}
+		found := strings.Contains(u.User.String(), secret)
+		for _, list := range []string{u.RawQuery, u.EscapedFragment()} {
+			parameters, _ := url.ParseQuery(list)
+			for name, values := range parameters {
+				for _, value := range values {
+					found = found || name == "password" && strings.Contains(value, secret) || exposes(value, depth+1) || listExposes(value)
+				}
+			}
+		}
+		return found
 	}
-	if event.Header.Get("Cookie") != "a=hunter" || event.Detail["password"] != "hunter" {
-		t.Error("the caller's event was changed")
-	}
+	f.Fuzz(func(t *testing.T, before, after string) {
+		address := before + secret + after
+		if clean := URL(address); strings.Count(address, secret) == 1 && exposes(address, 0) && strings.Contains(clean, secret) {
+			t.Fatalf("%q became %q", address, clean)
+		}
+	})
 }

@@ -1,4 +1,4 @@
-package audit
+package records
 
 import (
 	"cmp"
@@ -8,6 +8,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"sallyport/audit"
+	"sallyport/audit/internal/format"
 )
 
 // ErrNoRun means that a run has neither a record nor a head.
@@ -37,16 +40,16 @@ func Follow(stateDir, run string) *Follower { return &Follower{stateDir: stateDi
 // record is visited as far as its lines can be read. While the run is live, lines that were verified
 // are not read again. Once it is not, any change to the file makes Next call restart and begin anew,
 // as it also does the first time.
-func (f *Follower) Next(restart func(), visit func(Entry)) (Report, error) {
-	if err := checkRunID(f.run); err != nil {
+func (f *Follower) Next(restart func(), visit func(audit.Entry)) (Report, error) {
+	if err := format.CheckRunID(f.run); err != nil {
 		return Report{}, fmt.Errorf("%w: %w", ErrNoRun, err)
 	}
 	signed, headErr := readHead(f.stateDir, f.run) // first, as in Verify
-	file, err := openRegular(recordPath(f.stateDir, f.run))
+	file, err := format.OpenRegular(format.RecordPath(f.stateDir, f.run))
 	if err != nil {
 		f.first = nil
 		restart()
-		if _, noHead := os.Lstat(headPath(f.stateDir, f.run)); errors.Is(err, fs.ErrNotExist) && errors.Is(noHead, fs.ErrNotExist) {
+		if _, noHead := os.Lstat(format.HeadPath(f.stateDir, f.run)); errors.Is(err, fs.ErrNotExist) && errors.Is(noHead, fs.ErrNotExist) {
 			return Report{}, fmt.Errorf("%w: its record and its signed head are missing", ErrNoRun)
 		}
 		return Verify(f.stateDir, f.run)
@@ -61,7 +64,7 @@ func (f *Follower) Next(restart func(), visit func(Entry)) (Report, error) {
 		return Report{}, err
 	}
 	if f.outdated(now, live) || signed.Seq < f.signed.lines {
-		start := position{hash: chainStart(f.run)}
+		start := position{hash: format.ChainStart(f.run)}
 		f.first, f.signed, f.seen = now, start, start
 		restart()
 	}
@@ -78,15 +81,15 @@ func (f *Follower) outdated(now fs.FileInfo, live bool) bool {
 }
 
 // readOn starts at the last signed line, since the new head may name a line that was visited unsigned.
-func (f *Follower) readOn(file *os.File, signed head, visit func(Entry)) (Report, error) {
+func (f *Follower) readOn(file *os.File, signed format.Head, visit func(audit.Entry)) (Report, error) {
 	at := f.signed
 	if _, err := file.Seek(at.offset, io.SeekStart); err != nil {
 		return Report{}, err
 	}
 	broken := false
-	torn, err := scan(file, func(entry Entry, line []byte) error {
+	torn, err := scan(file, func(entry audit.Entry, line []byte) error {
 		broken = broken || checkLink(entry, at.lines+1, at.hash) != nil
-		at = position{at.offset + int64(len(line)) + 1, at.lines + 1, at.lost + lostEvents(entry), hashLine(line)}
+		at = position{at.offset + int64(len(line)) + 1, at.lines + 1, at.lost + lostEvents(entry), format.HashLine(line)}
 		if at.lines == signed.Seq {
 			if broken = broken || at.hash != signed.Hash; !broken {
 				f.signed = at
@@ -114,9 +117,9 @@ func (f *Follower) fault() error {
 	return cmp.Or(err, errors.New("the record was changed while it was being read"))
 }
 
-func lostEvents(entry Entry) uint64 {
+func lostEvents(entry audit.Entry) uint64 {
 	count, ok := entry.Detail["events"].(json.Number)
-	if !ok || entry.Type != typeLost {
+	if !ok || entry.Type != format.TypeLost {
 		return 0
 	}
 	events, _ := count.Int64()

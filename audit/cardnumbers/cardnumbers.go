@@ -1,13 +1,16 @@
-package payload
+// Package cardnumbers keeps card and account numbers out of the record.
+package cardnumbers
 
 import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"sallyport/internal/gate/payload"
 )
 
 const (
-	cut     = "****"
+	stars   = "****"
 	removed = "(not recorded)"
 
 	keptDigits       = 4
@@ -18,17 +21,17 @@ const (
 )
 
 var (
-	accounts = vocabulary{
-		anywhere: `account routing iban cardnum cardno creditcard debitcard ccnum sortcode socialsecurity nationalid nationalinsurance taxid taxpayer passport
+	accounts = payload.Vocabulary{
+		Anywhere: `account routing iban cardnum cardno creditcard debitcard ccnum sortcode socialsecurity nationalid nationalinsurance taxid taxpayer passport
 			konto karte bankleitzahl steuer sozialversicherung compte sécuritésociale cuenta tarjeta segurosocial seguridadsocial cartão cartao
 			codicefiscale rekening rachun hesap счет счёт карт снилс 账号 帐号 帳號 账户 帳戶 卡号 卡號 银行卡 信用卡 身份证 口座 カード マイナンバー
 			계좌 카드 주민 حساب بطاقة खाता कार्ड tàikhoản`,
-		whole: "card cc pan acct acc aba bsb blz ssn sin tin ein nino carte rib conta conto carta kart karty kartu cpf clabe dni nif bsn pesel инн",
+		Whole: "card cc pan acct acc aba bsb blz ssn sin tin ein nino carte rib conta conto carta kart karty kartu cpf clabe dni nif bsn pesel инн",
 	}
 	// These make "Account balance" and "Card expiry date" fields of another kind.
-	quantities = vocabulary{
-		anywhere: "amount balance total price betrag montant importe importo сумма 金额 金額 금액",
-		whole:    "limit date expiry expiration exp datum fecha saldo solde valor",
+	quantities = payload.Vocabulary{
+		Anywhere: "amount balance total price betrag montant importe importo сумма 金额 金額 금액",
+		Whole:    "limit date expiry expiration exp datum fecha saldo solde valor",
 	}
 
 	inlineCode = regexp.MustCompile(`(?i)\b(cv[vc]2?|csc|pin|security code)(\W{1,4})\d{3,8}\b`)
@@ -41,15 +44,15 @@ var (
 	accountRun = regexp.MustCompile(`\p{Nd}(?:[\p{Zs}\p{Pd}./]{0,3}\p{Nd})*`)
 )
 
-// ForRecord returns a field's value as the record may keep it: card and account
+// Cut returns a field's value as the record may keep it: card and account
 // numbers cut to their last digits, and security codes removed.
-func ForRecord(label, name, value string) string {
-	if value != "" && (securityCodes.in(label) || securityCodes.in(name)) {
+func Cut(label, name, value string) string {
+	if value != "" && (payload.IsSecurityCode(label) || payload.IsSecurityCode(name)) {
 		return removed
 	}
-	value = inlineCode.ReplaceAllString(value, "${1}${2}"+cut)
+	value = inlineCode.ReplaceAllString(value, "${1}${2}"+stars)
 	value = ibanShape.ReplaceAllStringFunc(value, cutIBAN)
-	if (accounts.in(label) || accounts.in(name)) && !quantities.in(label) && !quantities.in(lastSegment(name)) {
+	if (accounts.In(label) || accounts.In(name)) && !quantities.In(label) && !quantities.In(payload.LastSegment(name)) {
 		return cutNumbers(value, accountRun, minAccountDigits)
 	}
 	return cutNumbers(value, cardRun, minCardDigits)
@@ -57,11 +60,11 @@ func ForRecord(label, name, value string) string {
 
 func cutIBAN(match string) string {
 	after := wordsAtEnd.FindString(match)
-	iban := squeezed(strings.TrimSuffix(match, after))
-	if len(iban) < minIBANLength || len(onlyDigits(iban)) < minIBANDigits {
+	iban := payload.FoldName(strings.TrimSuffix(match, after))
+	if len(iban) < minIBANLength || countDigits(iban) < minIBANDigits {
 		return match
 	}
-	return cut + strings.ToUpper(iban[len(iban)-keptDigits:]) + after
+	return stars + strings.ToUpper(iban[len(iban)-keptDigits:]) + after
 }
 
 // cutNumbers cuts each run of at least so many digits, but for dates and amounts.
@@ -71,7 +74,7 @@ func cutNumbers(value string, run *regexp.Regexp, least int) string {
 		if len(digits) < least {
 			return match
 		}
-		return cut + string(digits[len(digits)-keptDigits:])
+		return stars + string(digits[len(digits)-keptDigits:])
 	}
 	var result strings.Builder
 	done := 0
@@ -87,7 +90,18 @@ func cutNumbers(value string, run *regexp.Regexp, least int) string {
 // continues reports whether what looks like a date or an amount is a piece of a longer number, as in 12.34.56.789.
 func continues(value string, start, end int) bool {
 	joins := func(separator, digit int) bool {
-		return digit >= 0 && digit < len(value) && isDigits(value[digit:digit+1]) && strings.Contains(".-", value[separator:separator+1])
+		return digit >= 0 && digit < len(value) && isDigit(rune(value[digit])) && strings.Contains(".-", value[separator:separator+1])
 	}
 	return joins(start-1, start-2) || joins(end, end+1)
 }
+
+func countDigits(text string) (count int) {
+	for _, r := range text {
+		if isDigit(r) {
+			count++
+		}
+	}
+	return count
+}
+
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }

@@ -1,4 +1,4 @@
-package audit
+package records
 
 import (
 	"errors"
@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"sallyport/audit/internal/format"
+	"sallyport/internal/state/safefile"
 )
 
 const (
@@ -28,15 +29,15 @@ type Status struct {
 
 // Stat returns a run's status. Where it cannot tell whether the run is live, it fails.
 func Stat(stateDir, run string) (Status, error) {
-	if err := checkRunID(run); err != nil {
+	if err := format.CheckRunID(run); err != nil {
 		return Status{}, err
 	}
-	live, size, err := probeRecord(recordPath(stateDir, run))
+	live, size, err := probeRecord(format.RecordPath(stateDir, run))
 	missing := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !missing {
 		return Status{}, err
 	}
-	info, err := os.Stat(headPath(stateDir, run))
+	info, err := os.Stat(format.HeadPath(stateDir, run))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Status{Live: live, Partial: true}, nil
 	} else if err != nil {
@@ -55,7 +56,7 @@ func Stat(stateDir, run string) (Status, error) {
 
 // probeRecord takes the size first: a record that has lines by then was locked before we ask.
 func probeRecord(path string) (locked bool, size int64, err error) {
-	file, err := openRegular(path)
+	file, err := format.OpenRegular(path)
 	if err != nil {
 		return false, 0, err
 	}
@@ -64,11 +65,10 @@ func probeRecord(path string) (locked bool, size int64, err error) {
 	if err != nil {
 		return false, 0, err
 	}
-	lock := unix.Flock_t{Type: unix.F_RDLCK}
-	if err := unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &lock); err != nil {
+	if locked, err = safefile.HasWriter(file); err != nil {
 		return false, 0, fmt.Errorf("ask who writes %s: %w", path, err)
 	}
-	return lock.Type != unix.F_UNLCK, info.Size(), nil
+	return locked, info.Size(), nil
 }
 
 // Remove deletes runs whole, and returns those that are gone. It refuses one that is live, and one that is
@@ -100,9 +100,9 @@ func setAside(stateDir, run string) error {
 	if err := os.MkdirAll(filepath.Dir(aside), 0o700); err != nil {
 		return err
 	}
-	err := os.Rename(runFolder(stateDir, run), aside)
+	err := os.Rename(format.RunFolder(stateDir, run), aside)
 	if errors.Is(err, fs.ErrNotExist) { // stopped between making the head and the folder
-		return os.Remove(headPath(stateDir, run))
+		return os.Remove(format.HeadPath(stateDir, run))
 	}
 	return err
 }
@@ -116,17 +116,17 @@ func finishRemovals(stateDir string) error {
 	} else if err != nil || len(entries) == 0 {
 		return err
 	}
-	if err := errors.Join(syncFolder(stateDir), syncFolder(aside), syncFolder(filepath.Join(stateDir, "runs"))); err != nil {
+	if err := errors.Join(safefile.Sync(stateDir), safefile.Sync(aside), safefile.Sync(filepath.Join(stateDir, "runs"))); err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		if absent(runFolder(stateDir, entry.Name())) {
-			if err := os.Remove(headPath(stateDir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if absent(format.RunFolder(stateDir, entry.Name())) {
+			if err := os.Remove(format.HeadPath(stateDir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
 	}
-	if err := syncFolder(filepath.Join(stateDir, "heads")); err != nil {
+	if err := safefile.Sync(filepath.Join(stateDir, "heads")); err != nil {
 		return err
 	}
 	var failures []error
@@ -139,11 +139,11 @@ func finishRemovals(stateDir string) error {
 // Gone reports whether nothing is left of a run, or [Remove] is taking the rest. It tells a run that was
 // removed after [Runs] listed it from a broken one.
 func Gone(stateDir, run string) bool {
-	if checkRunID(run) != nil || !absent(runFolder(stateDir, run)) {
+	if format.CheckRunID(run) != nil || !absent(format.RunFolder(stateDir, run)) {
 		return false
 	}
 	_, err := os.Lstat(filepath.Join(stateDir, removingFolder, run))
-	return err == nil || absent(headPath(stateDir, run))
+	return err == nil || absent(format.HeadPath(stateDir, run))
 }
 
 // Tidy finishes a removal that a crash cut short, and deletes the drafts of heads that killed writers left.
@@ -154,11 +154,11 @@ func Tidy(stateDir string) error {
 		failures = append(failures, err)
 	}
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), draftPrefix) {
+		if !strings.HasPrefix(entry.Name(), format.DraftPrefix) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > settleTime {
-			failures = append(failures, os.Remove(headPath(stateDir, entry.Name())))
+			failures = append(failures, os.Remove(format.HeadPath(stateDir, entry.Name())))
 		}
 	}
 	return errors.Join(failures...)

@@ -1,30 +1,13 @@
-package payload
+package cardnumbers
 
 import (
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
-
-	_ "sallyport/internal/testenv/seeded"
 )
 
-func TestTokensAndSecretsAreNarrow(t *testing.T) {
-	for want, names := range map[[2]bool]string{
-		{true, false}: "csrfmiddlewaretoken _csrf ?_xsrf authenticity_token sectok _wpnonce form[_token] __VIEWSTATE javax.faces.ViewState g-recaptcha-response h-captcha-response",
-		{false, true}: "password user[password][first] newPassword2 pwd pass ?api_key client_secret cvv2 card_pin Passwort пароль",
-		{false, false}: "token payment_token payment_method_nonce announce csrf.amount amount\x00csrf captcha_enabled " +
-			"passenger passport boarding_pass shipping secretary amount",
-	} {
-		for name := range strings.FieldsSeq(names) {
-			if got := [2]bool{IsToken(name), IsSecret(name)}; got != want {
-				t.Errorf("%q: token and secret are %v, want %v", name, got, want)
-			}
-		}
-	}
-}
-
-func TestForRecordCutsNumbersAndKeepsAmounts(t *testing.T) {
+func TestNumbersAreCutAndAmountsKept(t *testing.T) {
 	for _, c := range [][3]string{
 		{"Note", "pay 4111 1111 1111 1234 now, cvv: 123", "pay ****1234 now, cvv: ****"},
 		{"Note", "3782-822463-10005 on 2026-12-25", "****0005 on 2026-12-25"},
@@ -41,7 +24,7 @@ func TestForRecordCutsNumbersAndKeepsAmounts(t *testing.T) {
 		if want == "" {
 			want = c[1]
 		}
-		if byLabel, byName := ForRecord(c[0], "", c[1]), ForRecord("", c[0], c[1]); byLabel != want || byName != want {
+		if byLabel, byName := Cut(c[0], "", c[1]), Cut("", c[0], c[1]); byLabel != want || byName != want {
 			t.Errorf("%s %q: got %q and %q, want %q", c[0], c[1], byLabel, byName, want)
 		}
 	}
@@ -52,7 +35,7 @@ func TestNoCardNumberReachesTheRecord(t *testing.T) {
 		groups := rapid.SliceOfN(rapid.StringMatching(`\d{4}`), 3, 3).Draw(t, "groups")
 		card := strings.Join(append(groups, rapid.StringMatching(`\d{1,7}`).Draw(t, "last")), rapid.SampledFrom([]string{"", " ", "-", "\u00a0"}).Draw(t, "gap"))
 		around := rapid.StringMatching(`[a-zA-Z ,.:#-]{0,6}`)
-		if got := ForRecord("Note", "note", around.Draw(t, "before")+card+around.Draw(t, "after")); len(onlyDigits(got)) > keptDigits {
+		if got := Cut("Note", "note", around.Draw(t, "before")+card+around.Draw(t, "after")); countDigits(got) > keptDigits {
 			t.Fatalf("kept %q", got)
 		}
 	})

@@ -1,0 +1,58 @@
+package records
+
+import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"sallyport/audit/internal/format"
+)
+
+// readHead returns the run's head only if this state folder's key signed it for this run.
+func readHead(stateDir, run string) (format.Head, error) {
+	data, err := format.ReadSmall(format.HeadPath(stateDir, run))
+	if errors.Is(err, fs.ErrNotExist) {
+		return format.Head{}, errors.New("the signed head is missing")
+	}
+	if err != nil {
+		return format.Head{}, fmt.Errorf("read the head: %w", err)
+	}
+	var h format.Head
+	if json.Unmarshal(data, &h) != nil {
+		return format.Head{}, errors.New("the head is damaged")
+	}
+	if h.Version != format.Version {
+		return format.Head{}, fmt.Errorf("the head %w", versionError(h.Version))
+	}
+	key, err := verifyingKey(stateDir)
+	if err != nil {
+		return format.Head{}, err
+	}
+	if !ed25519.Verify(key, h.SignedText(), h.Signature) {
+		return format.Head{}, errors.New("the head's signature is wrong: the head was edited, or the key was replaced")
+	}
+	if h.Run != run {
+		return format.Head{}, fmt.Errorf("the head belongs to run %.128q", h.Run)
+	}
+	return h, nil
+}
+
+func versionError(found int) error {
+	return fmt.Errorf("has format version %d, and this Sallyport reads version %d; use the release that wrote it", found, format.Version)
+}
+
+// verifyingKey falls back on the public key's file, so that a copy can be checked without the secret.
+func verifyingKey(stateDir string) (ed25519.PublicKey, error) {
+	private, err := format.ReadKey[ed25519.PrivateKey](filepath.Join(stateDir, format.PrivateKeyFile), x509.ParsePKCS8PrivateKey)
+	if errors.Is(err, fs.ErrNotExist) {
+		return format.ReadKey[ed25519.PublicKey](filepath.Join(stateDir, format.PublicKeyFile), x509.ParsePKIXPublicKey)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return private.Public().(ed25519.PublicKey), nil
+}
