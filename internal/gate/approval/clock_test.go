@@ -7,7 +7,7 @@ import (
 )
 
 // asks opens a question by the real clock, since a bubble's has no monotonic reading.
-func (r rig) asks(t *testing.T, c Commit) (*matter, chan Result) {
+func (r rig) asks(t *testing.T, c Commit) (*pendingQuestion, chan Result) {
 	t.Cleanup(r.Close)
 	c.Describe = func(string) Question { return Question{Kind: KindPress} }
 	result := make(chan Result, 1)

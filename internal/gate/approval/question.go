@@ -185,7 +185,7 @@ type Answer struct {
 	Note     string `json:"note,omitempty"`
 	// Version, if set, is that of the question as the person saw it. No other is answered.
 	Version string `json:"version,omitempty"`
-	// Standing, if set, is the question whose standing answer this is. Only the board's Standings give one.
+	// Standing, if set, is the question whose standing answer this is. Only the queue's Standings give one.
 	Standing string `json:"standing,omitempty"`
 }
 
@@ -205,7 +205,7 @@ const (
 const (
 	Joined    Outcome = "joined"     // approved, and spent by a twin
 	Kept      Outcome = "kept"       // approved after its sender had given up, and kept for an equal commit
-	StillOpen Outcome = "still_open" // the waiter's patience ran out
+	StillOpen Outcome = "still_open" // the waiter could wait no longer
 	Full      Outcome = "full"       // too many questions are open
 	Unwritten Outcome = "unwritten"  // the question or its answer could not be recorded
 )

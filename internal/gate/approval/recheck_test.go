@@ -5,19 +5,19 @@ import (
 	"time"
 )
 
-type deafWitness struct{}
+type noRecorder struct{}
 
-func (deafWitness) Holding(bool)                           {}
-func (deafWitness) Opened(Question) error                  { return nil }
-func (deafWitness) Closed(Question, Outcome, Answer) error { return nil }
+func (noRecorder) Holding(bool)                           {}
+func (noRecorder) Opened(Question) error                  { return nil }
+func (noRecorder) Closed(Question, Outcome, Answer) error { return nil }
 
 func TestRetryDuringTheRecheckKeepsTheApproval(t *testing.T) {
-	b := NewQueue("run", time.Minute, deafWitness{})
-	defer b.Close()
+	queue := NewQueue("run", time.Minute, noRecorder{})
+	defer queue.Close()
 	var during Result
 	var press func() Result
 	press = func() Result {
-		return b.Await(t.Context(), Commit{
+		return queue.Await(t.Context(), Commit{
 			Fingerprint: "press", Impatient: time.After(0), Describe: func(string) Question { return Question{} },
 			Unchanged: func() bool {
 				during = press()
@@ -26,10 +26,10 @@ func TestRetryDuringTheRecheckKeepsTheApproval(t *testing.T) {
 		})
 	}
 	id := press().ID
-	for open, changed := b.Questions(); len(open) == 0; open, changed = b.Questions() {
+	for open, changed := queue.Questions(); len(open) == 0; open, changed = queue.Questions() {
 		<-changed
 	}
-	if outcome, err := b.Answer(id, Answer{Approve: true}); outcome != Approved || during.Outcome != StillOpen || during.ID != id {
+	if outcome, err := queue.Answer(id, Answer{Approve: true}); outcome != Approved || during.Outcome != StillOpen || during.ID != id {
 		t.Fatalf("the answer gave %v (%v), and the retry %+v", outcome, err, during)
 	}
 	if next := press(); next.Outcome != Approved || next.ID != id {

@@ -3,26 +3,26 @@ package approval
 import "context"
 
 // RequireReview makes Answer refuse to approve each later question until Reviewed has named it.
-func (b *Queue) RequireReview() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.reviewed = true
+func (queue *Queue) RequireReview() {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	queue.reviewed = true
 }
 
 // Reviewed lets a question be approved, if it is still open.
-func (b *Queue) Reviewed(id string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if m := b.find(id); m != nil {
+func (queue *Queue) Reviewed(id string) {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	if m := queue.find(id); m != nil {
 		m.question.Reviewing = false
-		b.announce()
+		queue.announce()
 	}
 }
 
 // AwaitReview returns an open question as soon as it can be approved, and ErrNoQuestion if it closes first.
-func (b *Queue) AwaitReview(ctx context.Context, id string) (Question, error) {
+func (queue *Queue) AwaitReview(ctx context.Context, id string) (Question, error) {
 	for {
-		q, open, changed := b.Question(id)
+		q, open, changed := queue.Question(id)
 		if !open {
 			return q, ErrNoQuestion
 		}
@@ -37,21 +37,21 @@ func (b *Queue) AwaitReview(ctx context.Context, id string) (Question, error) {
 	}
 }
 
-// Question returns one question if it is open, and a channel that closes at the board's next change.
-func (b *Queue) Question(id string) (q Question, open bool, changed <-chan struct{}) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if m := b.find(id); m != nil {
-		return m.question, true, b.changed
+// Question returns one question if it is open, and a channel that closes at the queue's next change.
+func (queue *Queue) Question(id string) (q Question, open bool, changed <-chan struct{}) {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	if m := queue.find(id); m != nil {
+		return m.question, true, queue.changed
 	}
-	return Question{}, false, b.changed
+	return Question{}, false, queue.changed
 }
 
 // Follow returns a function that waits for an open question to end and says how it did, or nil if it is not open.
-func (b *Queue) Follow(id string) func() Result {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	m := b.find(id)
+func (queue *Queue) Follow(id string) func() Result {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	m := queue.find(id)
 	if m == nil {
 		return nil
 	}

@@ -25,56 +25,56 @@ type Standing struct {
 	AskedBy string   `json:"asked_by,omitempty"` // the rule that asked, which outranks any that allows
 }
 
-// Standings keeps a run's standing answers. The board calls Settles with its lock held.
+// Standings keeps a run's standing answers. The queue calls Settles with its lock held.
 type Standings interface {
 	// Settles returns the answer that covers the whole of a question. Failing that, it may change the question's
 	// Operations and Warnings, on copies of the slices, to say what an answer would do to those that stand.
 	Settles(*Question) (Answer, bool)
-	// Unasked says that a question was settled before anyone could see it, so that no Witness will hear of it.
+	// Unasked says that a question was settled before anyone could see it, so that no Recorder will hear of it.
 	Unasked(Question)
 }
 
 // Reconsider follows each change of the standing answers. It closes the open questions that they cover, and revises the others.
-func (b *Queue) Reconsider() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for m := range b.matters {
+func (queue *Queue) Reconsider() {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	for m := range queue.pending {
 		if m.open {
-			b.reconsider(m)
+			queue.reconsider(m)
 		}
 	}
-	b.reconsidered++
-	b.announce()
+	queue.reconsidered++
+	queue.announce()
 }
 
 // Reconsidered counts the changes of the standing answers.
-func (b *Queue) Reconsidered() int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.reconsidered
+func (queue *Queue) Reconsidered() int {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	return queue.reconsidered
 }
 
 // Forget drops what is remembered of a question's answer, so that an equal commit asks again.
-func (b *Queue) Forget(id string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	maps.DeleteFunc(b.remembered, func(_ string, r remembered) bool { return r.ID == id })
+func (queue *Queue) Forget(id string) {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	maps.DeleteFunc(queue.remembered, func(_ string, r remembered) bool { return r.ID == id })
 }
 
-// reconsider is for an open question. The caller holds b.mu.
-func (b *Queue) reconsider(m *matter) {
+// reconsider is for an open question. The caller holds queue.mu.
+func (queue *Queue) reconsider(m *pendingQuestion) {
 	before := m.question
 	sameOverlaps := func(x, y Operation) bool { return x.Ends == y.Ends && x.Leaves == y.Leaves }
-	if answer, settled := b.settles(&m.question); settled {
+	if answer, settled := queue.settles(&m.question); settled {
 		m.take(answer)
 	} else if !slices.EqualFunc(before.Operations, m.question.Operations, sameOverlaps) || len(before.Warnings) != len(m.question.Warnings) {
 		m.question.revise()
 	}
 }
 
-func (b *Queue) settles(q *Question) (Answer, bool) {
-	if b.Standings == nil {
+func (queue *Queue) settles(q *Question) (Answer, bool) {
+	if queue.Standings == nil {
 		return Answer{}, false
 	}
-	return b.Standings.Settles(q)
+	return queue.Standings.Settles(q)
 }

@@ -49,9 +49,9 @@ type Result struct {
 // item is one commit of a question, with all who wait for it.
 type item struct {
 	Commit
-	matter  *matter
-	waiters []*waiter
-	kept    bool // it outlives its waiters
+	pendingQuestion *pendingQuestion
+	waiters         []*waiter
+	kept            bool // it outlives its waiters
 }
 
 type itemKey struct {
@@ -80,9 +80,9 @@ func (it *item) wanted() bool {
 }
 
 // Await asks about a commit, or joins the open question about an equal one.
-func (b *Queue) Await(ctx context.Context, c Commit) Result {
+func (queue *Queue) Await(ctx context.Context, c Commit) Result {
 	w := &waiter{cancelled: ctx.Done(), left: c.Left, result: make(chan Result, 1)}
-	it := b.join(c, w)
+	it := queue.join(c, w)
 	if c.Placed != nil {
 		c.Placed()
 	}
@@ -99,41 +99,41 @@ func (b *Queue) Await(ctx context.Context, c Commit) Result {
 	case <-c.Impatient:
 	case <-left:
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
 	select {
 	case r := <-w.result: // It was settled first.
 		return r
 	default:
 	}
-	m := it.matter
+	m := it.pendingQuestion
 	it.waiters = slices.DeleteFunc(it.waiters, func(other *waiter) bool { return other == w })
 	if c.Background && !m.complete && isClosed(c.Left) { // The page took it back at once, as one that is being left does.
-		b.dropUnwanted(m)
+		queue.dropUnwanted(m)
 		return Result{Outcome: Withdrawn}
 	}
 	if m.ahead != nil { // Nobody has seen it, and its group has a question.
-		b.dropUnwanted(m)
+		queue.dropUnwanted(m)
 		return Result{Outcome: outcome, ID: m.ahead.id}
 	}
 	it.kept = it.kept || outcome == StillOpen
 	select {
-	case m.deserted <- struct{}{}:
+	case m.waiterLeft <- struct{}{}:
 	default:
 	}
 	return Result{Outcome: outcome, ID: m.id}
 }
 
 // join returns the item that w now waits on, or gives w its result at once.
-func (b *Queue) join(c Commit, w *waiter) *item {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	it, m := b.items[c.key()], b.groups[c.Group]
-	if b.closed {
+func (queue *Queue) join(c Commit, w *waiter) *item {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	it, m := queue.items[c.key()], queue.groups[c.Group]
+	if queue.closed {
 		w.result <- Result{Outcome: Withdrawn}
 		return nil
 	}
-	if result, stands := b.recall(c); stands {
+	if result, stands := queue.recall(c); stands {
 		w.result <- result
 		return nil
 	}
@@ -142,40 +142,40 @@ func (b *Queue) join(c Commit, w *waiter) *item {
 		return it
 	}
 	if m == nil || m.complete {
-		if m = b.begin(c, m); m == nil {
+		if m = queue.begin(c, m); m == nil {
 			w.result <- Result{Outcome: Full}
 			return nil
 		}
 	}
-	it = &item{Commit: c, matter: m, waiters: []*waiter{w}}
-	b.items[c.key()], m.items = it, append(m.items, it)
+	it = &item{Commit: c, pendingQuestion: m, waiters: []*waiter{w}}
+	queue.items[c.key()], m.items = it, append(m.items, it)
 	return it
 }
 
-// begin starts a matter, unless there are too many. ahead is its group's last one, if any.
-func (b *Queue) begin(c Commit, ahead *matter) *matter {
-	if c.Background && b.counts[true] >= maxBackground || b.counts[false] >= maxOpen && !c.Background {
+// begin starts a question, unless there are too many. ahead is its group's last one, if any.
+func (queue *Queue) begin(c Commit, ahead *pendingQuestion) *pendingQuestion {
+	if c.Background && queue.counts[true] >= maxBackground || queue.counts[false] >= maxOpen && !c.Background {
 		return nil
 	}
-	m := &matter{
+	m := &pendingQuestion{
 		group: c.Group, background: c.Background, gather: c.Gather, id: strings.ToLower(rand.Text()[:8]),
-		deserted: make(chan struct{}, 1), answered: make(chan struct{}), settled: make(chan struct{}),
+		waiterLeft: make(chan struct{}, 1), answered: make(chan struct{}), settled: make(chan struct{}),
 	}
 	if c.Background {
 		m.ahead = ahead
 	}
-	if b.matters[m] = true; c.Group != "" {
-		b.groups[c.Group] = m
+	if queue.pending[m] = true; c.Group != "" {
+		queue.groups[c.Group] = m
 	}
-	if b.counts[c.Background]++; !c.Background && b.counts[false] == 1 {
-		b.witness.Holding(true)
+	if queue.counts[c.Background]++; !c.Background && queue.counts[false] == 1 {
+		queue.recorder.Holding(true)
 	}
 	ahead = m.ahead
-	b.running.Go(func() {
+	queue.running.Go(func() {
 		if ahead != nil {
 			<-ahead.settled
 		}
-		b.settle(m, b.pursue(m))
+		queue.settle(m, queue.resolve(m))
 	})
 	return m
 }

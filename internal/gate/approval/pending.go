@@ -16,18 +16,18 @@ const (
 	rejoinGrace = 500 * time.Millisecond
 )
 
-// matter is a question from its first commit until it is settled.
-type matter struct {
+// pendingQuestion is a question from its first commit until it is settled.
+type pendingQuestion struct {
 	id, group  string
 	background bool
 	gather     func()
-	ahead      *matter // the question of its group that it waits behind
+	ahead      *pendingQuestion // the question of its group that it waits behind
 
-	items    []*item
-	complete bool // it takes no more commits, so that what a person reads is all that they answer
-	question Question
-	open     bool          // it can be answered
-	deserted chan struct{} // poked when a waiter leaves
+	items      []*item
+	complete   bool // it takes no more commits, so that what a person reads is all that they answer
+	question   Question
+	open       bool          // it can be answered
+	waiterLeft chan struct{} // poked when a waiter leaves
 
 	answered chan struct{}
 	answer   *Answer
@@ -37,8 +37,8 @@ type matter struct {
 	unasked  bool // a standing answer settled it before it was opened
 }
 
-// take accepts the answer to an open question. The caller holds b.mu.
-func (m *matter) take(a Answer) {
+// take accepts the answer to an open question. The caller holds queue.mu.
+func (m *pendingQuestion) take(a Answer) {
 	m.open, m.answer = false, &a
 	close(m.answered)
 }
@@ -50,29 +50,29 @@ type remembered struct {
 	renew time.Duration // 0 for an approval, which is spent instead
 }
 
-// dropUnwanted is for a matter that has not been shown. The caller holds b.mu.
-func (b *Queue) dropUnwanted(m *matter) {
+// dropUnwanted is for a question that has not been shown. The caller holds queue.mu.
+func (queue *Queue) dropUnwanted(m *pendingQuestion) {
 	m.items = slices.DeleteFunc(m.items, func(it *item) bool {
 		wanted := it.wanted()
 		if !wanted {
-			delete(b.items, it.key())
+			delete(queue.items, it.key())
 		}
 		return !wanted
 	})
 }
 
 // describe makes the question of all that has gathered. It returns the first commit, or nil if none is left.
-func (b *Queue) describe(m *matter) (Question, *item) {
+func (queue *Queue) describe(m *pendingQuestion) (Question, *item) {
 	if m.gather != nil {
 		m.gather()
 	}
-	b.mu.Lock()
+	queue.mu.Lock()
 	if m.complete = true; m.group != "" {
-		b.dropUnwanted(m)
+		queue.dropUnwanted(m)
 	}
 	m.ahead = nil
-	items, closed := slices.Clone(m.items), b.closed
-	b.mu.Unlock()
+	items, closed := slices.Clone(m.items), queue.closed
+	queue.mu.Unlock()
 	if len(items) == 0 || closed && m.background {
 		return Question{}, nil
 	}
@@ -81,51 +81,51 @@ func (b *Queue) describe(m *matter) (Question, *item) {
 	for _, it := range items[1:] {
 		it.Extend(&q)
 	}
-	q.Run, q.asked = b.run, time.Now()
-	q.Opened, q.Expires = q.asked.UTC(), q.asked.UTC().Add(b.timeout)
+	q.Run, q.asked = queue.run, time.Now()
+	q.Opened, q.Expires = q.asked.UTC(), q.asked.UTC().Add(queue.timeout)
 	q.revise()
 	return q, items[0]
 }
 
-// pursue takes a matter from its question to its outcome.
-func (b *Queue) pursue(m *matter) Outcome {
-	q, first := b.describe(m)
+// resolve takes a question from its first commit to its outcome.
+func (queue *Queue) resolve(m *pendingQuestion) Outcome {
+	q, first := queue.describe(m)
 	if first == nil {
 		return Withdrawn
 	}
-	if answer, settled := b.settles(&q); settled {
-		b.Standings.Unasked(q)
+	if answer, settled := queue.settles(&q); settled {
+		queue.Standings.Unasked(q)
 		m.unasked, m.answer = true, &answer
 		if answer.Approve {
 			return Approved
 		}
 		return Declined
 	}
-	if b.Annotate != nil {
-		b.Annotate(&q)
+	if queue.Annotate != nil {
+		queue.Annotate(&q)
 	}
-	if b.witness.Opened(q) != nil {
+	if queue.recorder.Opened(q) != nil {
 		return Unwritten
 	}
-	b.mu.Lock()
-	q.Reviewing = b.reviewed
+	queue.mu.Lock()
+	q.Reviewing = queue.reviewed
 	m.question, m.open = q, true
-	m.question.endBy(b.deadline)
-	b.reconsider(m) // An answer may have come while the question was recorded.
-	b.announce()
-	b.mu.Unlock()
+	m.question.endBy(queue.deadline)
+	queue.reconsider(m) // An answer may have come while the question was recorded.
+	queue.announce()
+	queue.mu.Unlock()
 
-	outcome := b.awaitAnswer(m, first.Commit, b.timeout-q.Age())
+	outcome := queue.awaitAnswer(m, first.Commit, queue.timeout-q.Age())
 
 	var answer Answer
-	b.mu.Lock()
+	queue.mu.Lock()
 	m.open, q = false, m.question
 	if m.answer != nil { // An answer that was accepted counts, whatever came with it.
 		answer, outcome = *m.answer, Declined
 	}
 	wanted := slices.ContainsFunc(m.items, (*item).wanted)
-	b.announce()
-	b.mu.Unlock()
+	queue.announce()
+	queue.mu.Unlock()
 	switch {
 	case !answer.Approve:
 	case !wanted:
@@ -135,15 +135,15 @@ func (b *Queue) pursue(m *matter) Outcome {
 	default:
 		outcome = Approved
 	}
-	if b.witness.Closed(q, outcome, answer) != nil && outcome == Approved {
+	if queue.recorder.Closed(q, outcome, answer) != nil && outcome == Approved {
 		return Unwritten
 	}
 	return outcome
 }
 
-func (b *Queue) awaitAnswer(m *matter, first Commit, left time.Duration) Outcome {
+func (queue *Queue) awaitAnswer(m *pendingQuestion, first Commit, left time.Duration) Outcome {
 	expired := time.After(left)
-	var deserted <-chan time.Time
+	var waiterLeft <-chan time.Time
 	for {
 		select {
 		case <-m.answered:
@@ -154,14 +154,14 @@ func (b *Queue) awaitAnswer(m *matter, first Commit, left time.Duration) Outcome
 			return Withdrawn
 		case <-first.Superseded:
 			return Withdrawn
-		case <-b.closing:
+		case <-queue.closing:
 			return Withdrawn
-		case <-m.deserted:
-			deserted = time.After(rejoinGrace)
-		case <-deserted:
-			b.mu.Lock()
+		case <-m.waiterLeft:
+			waiterLeft = time.After(rejoinGrace)
+		case <-waiterLeft:
+			queue.mu.Lock()
 			wanted := slices.ContainsFunc(m.items, (*item).wanted)
-			b.mu.Unlock()
+			queue.mu.Unlock()
 			if !wanted {
 				return Withdrawn
 			}
@@ -169,14 +169,14 @@ func (b *Queue) awaitAnswer(m *matter, first Commit, left time.Duration) Outcome
 	}
 }
 
-func (b *Queue) settle(m *matter, outcome Outcome) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if delete(b.matters, m); b.groups[m.group] == m {
-		delete(b.groups, m.group)
+func (queue *Queue) settle(m *pendingQuestion, outcome Outcome) {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	if delete(queue.pending, m); queue.groups[m.group] == m {
+		delete(queue.groups, m.group)
 	}
-	if b.counts[m.background]--; !m.background && b.counts[false] == 0 {
-		b.witness.Holding(false)
+	if queue.counts[m.background]--; !m.background && queue.counts[false] == 0 {
+		queue.recorder.Holding(false)
 	}
 	now := time.Now()
 	result := Result{Outcome: outcome, ID: m.id, At: now}
@@ -186,18 +186,18 @@ func (b *Queue) settle(m *matter, outcome Outcome) {
 	if m.unasked {
 		result.ID = m.answer.Standing
 	}
-	maps.DeleteFunc(b.remembered, func(_ string, old remembered) bool { return !now.Before(old.until) })
+	maps.DeleteFunc(queue.remembered, func(_ string, old remembered) bool { return !now.Before(old.until) })
 	m.outcome, m.unsent = outcome, outcome == Approved
 	for _, it := range m.items {
-		delete(b.items, it.key())
-		m.unsent = !b.tell(it, result) && m.unsent
+		delete(queue.items, it.key())
+		m.unsent = !queue.tell(it, result) && m.unsent
 	}
 	close(m.settled)
 }
 
 // tell gives an item's waiters their results, and says whether one of them got an approval.
 // That goes to the newest, which is the one that a browser keeps.
-func (b *Queue) tell(it *item, result Result) (spent bool) {
+func (queue *Queue) tell(it *item, result Result) (spent bool) {
 	var taker *waiter
 	for _, w := range it.waiters {
 		if !isClosed(w.left) {
@@ -216,28 +216,28 @@ func (b *Queue) tell(it *item, result Result) (spent bool) {
 	switch waited := len(it.waiters) > 0; {
 	case result.Answer.Standing != "": // That answers a repeat too, until it is taken back.
 	case result.Outcome == Approved && taker == nil && (it.kept || waited):
-		b.remember(it, result, b.timeout, 0)
+		queue.remember(it, result, queue.timeout, 0)
 	case result.Outcome == Declined:
-		b.remember(it, result, declineStands, declineStands)
+		queue.remember(it, result, declineStands, declineStands)
 	case result.Outcome == Unanswered && waited:
-		b.remember(it, result, silenceStands, silenceStands)
+		queue.remember(it, result, silenceStands, silenceStands)
 	}
 	return taker != nil
 }
 
-func (b *Queue) remember(it *item, result Result, lasts, renew time.Duration) {
-	if len(b.remembered) < maxRemembered {
-		b.remembered[it.Fingerprint] = remembered{result, it.Scope, time.Now().Add(lasts), renew}
+func (queue *Queue) remember(it *item, result Result, lasts, renew time.Duration) {
+	if len(queue.remembered) < maxRemembered {
+		queue.remembered[it.Fingerprint] = remembered{result, it.Scope, time.Now().Add(lasts), renew}
 	}
 }
 
-// recall returns the last answer about an equal commit, if it still holds. The caller holds b.mu.
-func (b *Queue) recall(c Commit) (Result, bool) {
-	s, now := b.remembered[c.Fingerprint], time.Now()
+// recall returns the last answer about an equal commit, if it still holds. The caller holds queue.mu.
+func (queue *Queue) recall(c Commit) (Result, bool) {
+	s, now := queue.remembered[c.Fingerprint], time.Now()
 	if !now.Before(s.until) || s.renew > 0 && s.scope != c.Scope {
 		return Result{}, false
 	}
 	s.until = now.Add(s.renew)
-	b.remembered[c.Fingerprint] = s
+	queue.remembered[c.Fingerprint] = s
 	return s.Result, true
 }

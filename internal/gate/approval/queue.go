@@ -35,17 +35,17 @@ type Queue struct {
 	Annotate  func(*Question)
 	Standings Standings
 
-	run     string
-	timeout time.Duration
-	witness Recorder
-	closing chan struct{}
-	running sync.WaitGroup
+	run      string
+	timeout  time.Duration
+	recorder Recorder
+	closing  chan struct{}
+	running  sync.WaitGroup
 
 	mu         sync.Mutex
-	matters    map[*matter]bool
+	pending    map[*pendingQuestion]bool
 	items      map[itemKey]*item
-	groups     map[string]*matter // the latest of each
-	counts     map[bool]int       // of matters, by Background
+	groups     map[string]*pendingQuestion // the latest of each
+	counts     map[bool]int                // of pending, by Background
 	remembered map[string]remembered
 	deadline   time.Time // at which the process will end the run, if it is known
 	changed    chan struct{}
@@ -55,97 +55,97 @@ type Queue struct {
 	reconsidered int
 }
 
-// NewQueue returns a board whose questions expire after timeout.
+// NewQueue returns a queue whose questions expire after timeout.
 func NewQueue(run string, timeout time.Duration, w Recorder) *Queue {
 	return &Queue{
-		run: run, timeout: timeout, witness: w, closing: make(chan struct{}), changed: make(chan struct{}),
-		matters: map[*matter]bool{}, items: map[itemKey]*item{}, groups: map[string]*matter{}, counts: map[bool]int{}, remembered: map[string]remembered{},
+		run: run, timeout: timeout, recorder: w, closing: make(chan struct{}), changed: make(chan struct{}),
+		pending: map[*pendingQuestion]bool{}, items: map[itemKey]*item{}, groups: map[string]*pendingQuestion{}, counts: map[bool]int{}, remembered: map[string]remembered{},
 	}
 }
 
 // Questions returns those that are open, oldest first and the background ones last, and a channel that closes at the next change.
-func (b *Queue) Questions() ([]Question, <-chan struct{}) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (queue *Queue) Questions() ([]Question, <-chan struct{}) {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
 	open := []Question{}
-	for m := range b.matters {
+	for m := range queue.pending {
 		if m.open {
 			open = append(open, m.question)
 		}
 	}
 	slices.SortFunc(open, Order)
-	return open, b.changed
+	return open, queue.changed
 }
 
 // Answer decides an open question, and returns its outcome once that is recorded:
 // an approval is voided if the page has changed.
-func (b *Queue) Answer(id string, a Answer) (Outcome, error) {
-	b.mu.Lock()
-	m := b.find(id)
+func (queue *Queue) Answer(id string, a Answer) (Outcome, error) {
+	queue.mu.Lock()
+	m := queue.find(id)
 	switch {
 	case m == nil, m.question.Expired(): // After a stall of this process, an answer may be ahead of the timer.
-		b.mu.Unlock()
+		queue.mu.Unlock()
 		return "", ErrNoQuestion
 	case a.Version != "" && a.Version != m.question.Version:
-		b.mu.Unlock()
+		queue.mu.Unlock()
 		return "", ErrChanged
 	case a.Endpoint && len(m.question.Operations) == 0:
-		b.mu.Unlock()
+		queue.mu.Unlock()
 		return "", ErrNotRequest
 	case a.Approve && m.question.Reviewing:
-		b.mu.Unlock()
+		queue.mu.Unlock()
 		return "", ErrReviewing
 	}
 	m.take(a)
-	b.announce()
-	b.mu.Unlock()
+	queue.announce()
+	queue.mu.Unlock()
 	<-m.settled
 	return m.outcome, nil
 }
 
 // Note adds a reviewer's remark to an open question.
-func (b *Queue) Note(id, text string) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	m := b.find(id)
+func (queue *Queue) Note(id, text string) error {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	m := queue.find(id)
 	if m == nil {
 		return ErrNoQuestion
 	}
 	if len(m.question.Notes) < maxNotes {
 		m.question.Notes = append(slices.Clip(m.question.Notes), text)
 		m.question.revise()
-		b.announce()
+		queue.announce()
 	}
 	return nil
 }
 
 // EndBy says when the process will end the run, so that no question promises more time.
-func (b *Queue) EndBy(deadline time.Time) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.deadline = deadline
-	for m := range b.matters {
+func (queue *Queue) EndBy(deadline time.Time) {
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	queue.deadline = deadline
+	for m := range queue.pending {
 		if m.open {
 			m.question.endBy(deadline)
 		}
 	}
-	b.announce()
+	queue.announce()
 }
 
 // Close withdraws every question, and returns when that is recorded.
-func (b *Queue) Close() {
-	b.mu.Lock()
-	if !b.closed {
-		b.closed = true
-		clear(b.remembered)
-		close(b.closing)
+func (queue *Queue) Close() {
+	queue.mu.Lock()
+	if !queue.closed {
+		queue.closed = true
+		clear(queue.remembered)
+		close(queue.closing)
 	}
-	b.mu.Unlock()
-	b.running.Wait()
+	queue.mu.Unlock()
+	queue.running.Wait()
 }
 
-func (b *Queue) find(id string) *matter {
-	for m := range b.matters {
+func (queue *Queue) find(id string) *pendingQuestion {
+	for m := range queue.pending {
 		if m.open && m.question.ID == id {
 			return m
 		}
@@ -153,7 +153,7 @@ func (b *Queue) find(id string) *matter {
 	return nil
 }
 
-func (b *Queue) announce() {
-	close(b.changed)
-	b.changed = make(chan struct{})
+func (queue *Queue) announce() {
+	close(queue.changed)
+	queue.changed = make(chan struct{})
 }
