@@ -29,14 +29,14 @@ func TestAStepOfTheWallClockMovesNoDeadline(t *testing.T) {
 	for _, step := range []time.Duration{-48 * time.Hour, 48 * time.Hour} {
 		r := newRig()
 		impatient := make(chan time.Time)
-		m, result := r.asks(t, Commit{Fingerprint: "a", Impatient: impatient})
+		p, result := r.asks(t, Commit{Fingerprint: "a", HoldEnds: impatient})
 		close(impatient)
 		want(t, result, StillOpen)
 
 		// A step leaves every stored wall reading that far behind.
 		r.Queue.mu.Lock()
-		m.question.Opened, m.question.Expires = m.question.Opened.Add(-step), m.question.Expires.Add(-step)
-		q := m.question
+		p.question.Opened, p.question.Expires = p.question.Opened.Add(-step), p.question.Expires.Add(-step)
+		q := p.question
 		r.Queue.mu.Unlock()
 		if !monotonic(q.asked) || q.Expired() || q.Age().Abs() > timeout {
 			t.Errorf("after a step of %s the question is %s old", step, q.Age())
@@ -52,11 +52,11 @@ func TestAStepOfTheWallClockMovesNoDeadline(t *testing.T) {
 
 func TestAnAnswerThatIsAheadOfALateTimerIsRefused(t *testing.T) {
 	r := newRig()
-	m, _ := r.asks(t, Commit{Fingerprint: "a"})
+	p, _ := r.asks(t, Commit{Fingerprint: "a"})
 	r.Queue.mu.Lock()
-	m.question.asked = m.question.asked.Add(-timeout)
+	p.question.asked = p.question.asked.Add(-timeout)
 	r.Queue.mu.Unlock()
-	if outcome, err := r.Answer(m.id, Answer{Approve: true}); !errors.Is(err, ErrNoQuestion) {
+	if outcome, err := r.Answer(p.id, Answer{Approve: true}); !errors.Is(err, ErrNoQuestion) {
 		t.Errorf("an expired question was %s", outcome)
 	}
 }

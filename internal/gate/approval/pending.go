@@ -38,9 +38,9 @@ type pendingQuestion struct {
 }
 
 // take accepts the answer to an open question. The caller holds queue.mu.
-func (m *pendingQuestion) take(a Answer) {
-	m.open, m.answer = false, &a
-	close(m.answered)
+func (p *pendingQuestion) take(a Answer) {
+	p.open, p.answer = false, &a
+	close(p.answered)
 }
 
 type remembered struct {
@@ -51,8 +51,8 @@ type remembered struct {
 }
 
 // dropUnwanted is for a question that has not been shown. The caller holds queue.mu.
-func (queue *Queue) dropUnwanted(m *pendingQuestion) {
-	m.items = slices.DeleteFunc(m.items, func(it *item) bool {
+func (queue *Queue) dropUnwanted(p *pendingQuestion) {
+	p.items = slices.DeleteFunc(p.items, func(it *item) bool {
 		wanted := it.wanted()
 		if !wanted {
 			delete(queue.items, it.key())
@@ -62,22 +62,22 @@ func (queue *Queue) dropUnwanted(m *pendingQuestion) {
 }
 
 // describe makes the question of all that has gathered. It returns the first commit, or nil if none is left.
-func (queue *Queue) describe(m *pendingQuestion) (Question, *item) {
-	if m.gather != nil {
-		m.gather()
+func (queue *Queue) describe(p *pendingQuestion) (Question, *item) {
+	if p.gather != nil {
+		p.gather()
 	}
 	queue.mu.Lock()
-	if m.complete = true; m.group != "" {
-		queue.dropUnwanted(m)
+	if p.complete = true; p.group != "" {
+		queue.dropUnwanted(p)
 	}
-	m.ahead = nil
-	items, closed := slices.Clone(m.items), queue.closed
+	p.ahead = nil
+	items, closed := slices.Clone(p.items), queue.closed
 	queue.mu.Unlock()
-	if len(items) == 0 || closed && m.background {
+	if len(items) == 0 || closed && p.background {
 		return Question{}, nil
 	}
-	q := items[0].Describe(m.id)
-	q.ID, q.Background = m.id, m.background
+	q := items[0].Describe(p.id)
+	q.ID, q.Background = p.id, p.background
 	for _, it := range items[1:] {
 		it.Extend(&q)
 	}
@@ -88,14 +88,14 @@ func (queue *Queue) describe(m *pendingQuestion) (Question, *item) {
 }
 
 // resolve takes a question from its first commit to its outcome.
-func (queue *Queue) resolve(m *pendingQuestion) Outcome {
-	q, first := queue.describe(m)
+func (queue *Queue) resolve(p *pendingQuestion) Outcome {
+	q, first := queue.describe(p)
 	if first == nil {
 		return Withdrawn
 	}
 	if answer, settled := queue.settles(&q); settled {
 		queue.Standings.Unasked(q)
-		m.unasked, m.answer = true, &answer
+		p.unasked, p.answer = true, &answer
 		if answer.Approve {
 			return Approved
 		}
@@ -109,21 +109,21 @@ func (queue *Queue) resolve(m *pendingQuestion) Outcome {
 	}
 	queue.mu.Lock()
 	q.Reviewing = queue.reviewed
-	m.question, m.open = q, true
-	m.question.endBy(queue.deadline)
-	queue.reconsider(m) // An answer may have come while the question was recorded.
+	p.question, p.open = q, true
+	p.question.endBy(queue.deadline)
+	queue.reconsider(p) // An answer may have come while the question was recorded.
 	queue.announce()
 	queue.mu.Unlock()
 
-	outcome := queue.awaitAnswer(m, first.Commit, queue.timeout-q.Age())
+	outcome := queue.awaitAnswer(p, first.Commit, queue.timeout-q.Age())
 
 	var answer Answer
 	queue.mu.Lock()
-	m.open, q = false, m.question
-	if m.answer != nil { // An answer that was accepted counts, whatever came with it.
-		answer, outcome = *m.answer, Declined
+	p.open, q = false, p.question
+	if p.answer != nil { // An answer that was accepted counts, whatever came with it.
+		answer, outcome = *p.answer, Declined
 	}
-	wanted := slices.ContainsFunc(m.items, (*item).wanted)
+	wanted := slices.ContainsFunc(p.items, (*item).wanted)
 	queue.announce()
 	queue.mu.Unlock()
 	switch {
@@ -141,12 +141,12 @@ func (queue *Queue) resolve(m *pendingQuestion) Outcome {
 	return outcome
 }
 
-func (queue *Queue) awaitAnswer(m *pendingQuestion, first Commit, left time.Duration) Outcome {
+func (queue *Queue) awaitAnswer(p *pendingQuestion, first Commit, left time.Duration) Outcome {
 	expired := time.After(left)
 	var waiterLeft <-chan time.Time
 	for {
 		select {
-		case <-m.answered:
+		case <-p.answered:
 			return Declined
 		case <-expired:
 			return Unanswered
@@ -156,11 +156,11 @@ func (queue *Queue) awaitAnswer(m *pendingQuestion, first Commit, left time.Dura
 			return Withdrawn
 		case <-queue.closing:
 			return Withdrawn
-		case <-m.waiterLeft:
+		case <-p.waiterLeft:
 			waiterLeft = time.After(rejoinGrace)
 		case <-waiterLeft:
 			queue.mu.Lock()
-			wanted := slices.ContainsFunc(m.items, (*item).wanted)
+			wanted := slices.ContainsFunc(p.items, (*item).wanted)
 			queue.mu.Unlock()
 			if !wanted {
 				return Withdrawn
@@ -169,30 +169,30 @@ func (queue *Queue) awaitAnswer(m *pendingQuestion, first Commit, left time.Dura
 	}
 }
 
-func (queue *Queue) settle(m *pendingQuestion, outcome Outcome) {
+func (queue *Queue) settle(p *pendingQuestion, outcome Outcome) {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
-	if delete(queue.pending, m); queue.groups[m.group] == m {
-		delete(queue.groups, m.group)
+	if delete(queue.pending, p); queue.groups[p.group] == p {
+		delete(queue.groups, p.group)
 	}
-	if queue.counts[m.background]--; !m.background && queue.counts[false] == 0 {
+	if queue.counts[p.background]--; !p.background && queue.counts[false] == 0 {
 		queue.recorder.Holding(false)
 	}
 	now := time.Now()
-	result := Result{Outcome: outcome, ID: m.id, At: now}
-	if m.answer != nil {
-		result.Answer = *m.answer
+	result := Result{Outcome: outcome, ID: p.id, At: now}
+	if p.answer != nil {
+		result.Answer = *p.answer
 	}
-	if m.unasked {
-		result.ID = m.answer.Standing
+	if p.unasked {
+		result.ID = p.answer.Standing
 	}
 	maps.DeleteFunc(queue.remembered, func(_ string, old remembered) bool { return !now.Before(old.until) })
-	m.outcome, m.unsent = outcome, outcome == Approved
-	for _, it := range m.items {
+	p.outcome, p.unsent = outcome, outcome == Approved
+	for _, it := range p.items {
 		delete(queue.items, it.key())
-		m.unsent = !queue.tell(it, result) && m.unsent
+		p.unsent = !queue.tell(it, result) && p.unsent
 	}
-	close(m.settled)
+	close(p.settled)
 }
 
 // tell gives an item's waiters their results, and says whether one of them got an approval.

@@ -68,9 +68,9 @@ func (queue *Queue) Questions() ([]Question, <-chan struct{}) {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
 	open := []Question{}
-	for m := range queue.pending {
-		if m.open {
-			open = append(open, m.question)
+	for p := range queue.pending {
+		if p.open {
+			open = append(open, p.question)
 		}
 	}
 	slices.SortFunc(open, Order)
@@ -81,39 +81,39 @@ func (queue *Queue) Questions() ([]Question, <-chan struct{}) {
 // an approval is voided if the page has changed.
 func (queue *Queue) Answer(id string, a Answer) (Outcome, error) {
 	queue.mu.Lock()
-	m := queue.find(id)
+	p := queue.find(id)
 	switch {
-	case m == nil, m.question.Expired(): // After a stall of this process, an answer may be ahead of the timer.
+	case p == nil, p.question.Expired(): // After a stall of this process, an answer may be ahead of the timer.
 		queue.mu.Unlock()
 		return "", ErrNoQuestion
-	case a.Version != "" && a.Version != m.question.Version:
+	case a.Version != "" && a.Version != p.question.Version:
 		queue.mu.Unlock()
 		return "", ErrChanged
-	case a.Endpoint && len(m.question.Operations) == 0:
+	case a.Endpoint && len(p.question.Operations) == 0:
 		queue.mu.Unlock()
 		return "", ErrNotRequest
-	case a.Approve && m.question.Reviewing:
+	case a.Approve && p.question.Reviewing:
 		queue.mu.Unlock()
 		return "", ErrReviewing
 	}
-	m.take(a)
+	p.take(a)
 	queue.announce()
 	queue.mu.Unlock()
-	<-m.settled
-	return m.outcome, nil
+	<-p.settled
+	return p.outcome, nil
 }
 
 // Note adds a reviewer's remark to an open question.
 func (queue *Queue) Note(id, text string) error {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
-	m := queue.find(id)
-	if m == nil {
+	p := queue.find(id)
+	if p == nil {
 		return ErrNoQuestion
 	}
-	if len(m.question.Notes) < maxNotes {
-		m.question.Notes = append(slices.Clip(m.question.Notes), text)
-		m.question.revise()
+	if len(p.question.Notes) < maxNotes {
+		p.question.Notes = append(slices.Clip(p.question.Notes), text)
+		p.question.revise()
 		queue.announce()
 	}
 	return nil
@@ -124,9 +124,9 @@ func (queue *Queue) EndBy(deadline time.Time) {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
 	queue.deadline = deadline
-	for m := range queue.pending {
-		if m.open {
-			m.question.endBy(deadline)
+	for p := range queue.pending {
+		if p.open {
+			p.question.endBy(deadline)
 		}
 	}
 	queue.announce()
@@ -145,9 +145,9 @@ func (queue *Queue) Close() {
 }
 
 func (queue *Queue) find(id string) *pendingQuestion {
-	for m := range queue.pending {
-		if m.open && m.question.ID == id {
-			return m
+	for p := range queue.pending {
+		if p.open && p.question.ID == id {
+			return p
 		}
 	}
 	return nil

@@ -111,7 +111,7 @@ func TestAPagesOwnWriteIsAskedAboutUnlessItIsTakenBackAtOnce(t *testing.T) {
 func TestAnImpatientClientsApprovalIsSpentOnce(t *testing.T) {
 	inBubble(t, func(t *testing.T, r rig) {
 		impatient := func(fingerprint string) chan Result {
-			return r.press(t.Context(), Commit{Fingerprint: fingerprint, Impatient: time.After(time.Second)})
+			return r.press(t.Context(), Commit{Fingerprint: fingerprint, HoldEnds: time.After(time.Second)})
 		}
 		want(t, impatient("a"), StillOpen)
 		time.Sleep(time.Minute)
@@ -165,7 +165,7 @@ func TestEachCommitThatGoesThroughHasAnApprovalOfItsOwn(t *testing.T) {
 				switch c := (Commit{Fingerprint: []string{"a", "b"}[i%2]}); step {
 				case 0, 1, 2:
 					if step == 2 {
-						c.Impatient = time.After(time.Second)
+						c.HoldEnds = time.After(time.Second)
 					}
 					ctx, cancel := context.WithCancel(t.Context())
 					results, leave = append(results, r.press(ctx, c)), append(leave, cancel)

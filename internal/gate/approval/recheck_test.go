@@ -18,7 +18,7 @@ func TestRetryDuringTheRecheckKeepsTheApproval(t *testing.T) {
 	var press func() Result
 	press = func() Result {
 		return queue.Await(t.Context(), Commit{
-			Fingerprint: "press", Impatient: time.After(0), Describe: func(string) Question { return Question{} },
+			Fingerprint: "press", HoldEnds: time.After(0), Describe: func(string) Question { return Question{} },
 			Unchanged: func() bool {
 				during = press()
 				return true

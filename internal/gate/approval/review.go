@@ -13,8 +13,8 @@ func (queue *Queue) RequireReview() {
 func (queue *Queue) Reviewed(id string) {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
-	if m := queue.find(id); m != nil {
-		m.question.Reviewing = false
+	if p := queue.find(id); p != nil {
+		p.question.Reviewing = false
 		queue.announce()
 	}
 }
@@ -41,8 +41,8 @@ func (queue *Queue) AwaitReview(ctx context.Context, id string) (Question, error
 func (queue *Queue) Question(id string) (q Question, open bool, changed <-chan struct{}) {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
-	if m := queue.find(id); m != nil {
-		return m.question, true, queue.changed
+	if p := queue.find(id); p != nil {
+		return p.question, true, queue.changed
 	}
 	return Question{}, false, queue.changed
 }
@@ -51,15 +51,15 @@ func (queue *Queue) Question(id string) (q Question, open bool, changed <-chan s
 func (queue *Queue) Follow(id string) func() Result {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
-	m := queue.find(id)
-	if m == nil {
+	p := queue.find(id)
+	if p == nil {
 		return nil
 	}
 	return func() Result {
-		<-m.settled
-		result := Result{Outcome: m.outcome, ID: id, Unsent: m.unsent}
-		if m.answer != nil {
-			result.Answer = *m.answer
+		<-p.settled
+		result := Result{Outcome: p.outcome, ID: id, Unsent: p.unsent}
+		if p.answer != nil {
+			result.Answer = *p.answer
 		}
 		return result
 	}

@@ -38,9 +38,9 @@ type Standings interface {
 func (queue *Queue) Reconsider() {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
-	for m := range queue.pending {
-		if m.open {
-			queue.reconsider(m)
+	for p := range queue.pending {
+		if p.open {
+			queue.reconsider(p)
 		}
 	}
 	queue.reconsidered++
@@ -62,13 +62,13 @@ func (queue *Queue) Forget(id string) {
 }
 
 // reconsider is for an open question. The caller holds queue.mu.
-func (queue *Queue) reconsider(m *pendingQuestion) {
-	before := m.question
+func (queue *Queue) reconsider(p *pendingQuestion) {
+	before := p.question
 	sameOverlaps := func(x, y Operation) bool { return x.Ends == y.Ends && x.Leaves == y.Leaves }
-	if answer, settled := queue.settles(&m.question); settled {
-		m.take(answer)
-	} else if !slices.EqualFunc(before.Operations, m.question.Operations, sameOverlaps) || len(before.Warnings) != len(m.question.Warnings) {
-		m.question.revise()
+	if answer, settled := queue.settles(&p.question); settled {
+		p.take(answer)
+	} else if !slices.EqualFunc(before.Operations, p.question.Operations, sameOverlaps) || len(before.Warnings) != len(p.question.Warnings) {
+		p.question.revise()
 	}
 }
 

@@ -27,7 +27,7 @@ func TestACommitThatIsCoveredBeforeItsQuestionOpensAsksNobody(t *testing.T) {
 func TestSettlingVoidsAChangedPageAndKeepsNoApproval(t *testing.T) {
 	inBubble(t, func(t *testing.T, r rig) {
 		changed := r.press(t.Context(), Commit{Fingerprint: "changed", Unchanged: func() bool { return false }})
-		<-r.press(t.Context(), Commit{Fingerprint: "left", Impatient: time.After(time.Second)})
+		<-r.press(t.Context(), Commit{Fingerprint: "left", HoldEnds: time.After(time.Second)})
 		open, _ := r.Questions()
 		ending := r.Follow(open[0].ID)
 		other := r.Follow(open[1].ID)

@@ -28,11 +28,11 @@ type Commit struct {
 	Unchanged func() bool
 	// Gone and Superseded, if set, each withdraw the question when they close.
 	Gone, Superseded <-chan struct{}
-	// Impatient, if set, ends the wait with StillOpen. The question then stays open,
+	// HoldEnds, if set, ends the wait with StillOpen. The question then stays open,
 	// and its approval is kept for the next equal commit.
-	Impatient <-chan time.Time
+	HoldEnds <-chan time.Time
 	// Left, if set, closes when the commit can no longer be carried out. The wait goes on, and an approval ends it with Kept.
-	// In the background it is as Impatient.
+	// In the background it is as HoldEnds.
 	Left <-chan struct{}
 }
 
@@ -96,7 +96,7 @@ func (queue *Queue) Await(ctx context.Context, c Commit) Result {
 		return r
 	case <-ctx.Done():
 		outcome = Withdrawn
-	case <-c.Impatient:
+	case <-c.HoldEnds:
 	case <-left:
 	}
 	queue.mu.Lock()
@@ -106,29 +106,29 @@ func (queue *Queue) Await(ctx context.Context, c Commit) Result {
 		return r
 	default:
 	}
-	m := it.pendingQuestion
+	p := it.pendingQuestion
 	it.waiters = slices.DeleteFunc(it.waiters, func(other *waiter) bool { return other == w })
-	if c.Background && !m.complete && isClosed(c.Left) { // The page took it back at once, as one that is being left does.
-		queue.dropUnwanted(m)
+	if c.Background && !p.complete && isClosed(c.Left) { // The page took it back at once, as one that is being left does.
+		queue.dropUnwanted(p)
 		return Result{Outcome: Withdrawn}
 	}
-	if m.ahead != nil { // Nobody has seen it, and its group has a question.
-		queue.dropUnwanted(m)
-		return Result{Outcome: outcome, ID: m.ahead.id}
+	if p.ahead != nil { // Nobody has seen it, and its group has a question.
+		queue.dropUnwanted(p)
+		return Result{Outcome: outcome, ID: p.ahead.id}
 	}
 	it.kept = it.kept || outcome == StillOpen
 	select {
-	case m.waiterLeft <- struct{}{}:
+	case p.waiterLeft <- struct{}{}:
 	default:
 	}
-	return Result{Outcome: outcome, ID: m.id}
+	return Result{Outcome: outcome, ID: p.id}
 }
 
 // join returns the item that w now waits on, or gives w its result at once.
 func (queue *Queue) join(c Commit, w *waiter) *item {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
-	it, m := queue.items[c.key()], queue.groups[c.Group]
+	it, p := queue.items[c.key()], queue.groups[c.Group]
 	if queue.closed {
 		w.result <- Result{Outcome: Withdrawn}
 		return nil
@@ -141,14 +141,14 @@ func (queue *Queue) join(c Commit, w *waiter) *item {
 		it.waiters = append(it.waiters, w)
 		return it
 	}
-	if m == nil || m.complete {
-		if m = queue.begin(c, m); m == nil {
+	if p == nil || p.complete {
+		if p = queue.begin(c, p); p == nil {
 			w.result <- Result{Outcome: Full}
 			return nil
 		}
 	}
-	it = &item{Commit: c, pendingQuestion: m, waiters: []*waiter{w}}
-	queue.items[c.key()], m.items = it, append(m.items, it)
+	it = &item{Commit: c, pendingQuestion: p, waiters: []*waiter{w}}
+	queue.items[c.key()], p.items = it, append(p.items, it)
 	return it
 }
 
@@ -157,25 +157,25 @@ func (queue *Queue) begin(c Commit, ahead *pendingQuestion) *pendingQuestion {
 	if c.Background && queue.counts[true] >= maxBackground || queue.counts[false] >= maxOpen && !c.Background {
 		return nil
 	}
-	m := &pendingQuestion{
+	p := &pendingQuestion{
 		group: c.Group, background: c.Background, gather: c.Gather, id: strings.ToLower(rand.Text()[:8]),
 		waiterLeft: make(chan struct{}, 1), answered: make(chan struct{}), settled: make(chan struct{}),
 	}
 	if c.Background {
-		m.ahead = ahead
+		p.ahead = ahead
 	}
-	if queue.pending[m] = true; c.Group != "" {
-		queue.groups[c.Group] = m
+	if queue.pending[p] = true; c.Group != "" {
+		queue.groups[c.Group] = p
 	}
 	if queue.counts[c.Background]++; !c.Background && queue.counts[false] == 1 {
 		queue.recorder.Holding(true)
 	}
-	ahead = m.ahead
+	ahead = p.ahead
 	queue.running.Go(func() {
 		if ahead != nil {
 			<-ahead.settled
 		}
-		queue.settle(m, queue.resolve(m))
+		queue.settle(p, queue.resolve(p))
 	})
-	return m
+	return p
 }

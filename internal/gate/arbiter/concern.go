@@ -32,9 +32,9 @@ type HostAnswer struct {
 // GuardQuestion is a guard's question about something that is no request, such as text that the agent types.
 type GuardQuestion struct {
 	Concern
-	Key       string // equal for questions that one answer may stand for
-	Describe  func() approval.Question
-	Impatient <-chan time.Time
+	Key      string // equal for questions that one answer may stand for
+	Describe func() approval.Question
+	HoldEnds <-chan time.Time
 }
 
 // Ask puts a guard's question to a person, unless an answer stands.
@@ -42,7 +42,7 @@ func (a *Arbiter) Ask(ctx context.Context, g GuardQuestion) approval.Result {
 	if result, answered := a.Answers.ofConcern(g.Concern); answered {
 		return result
 	}
-	return a.await(ctx, approval.Commit{Fingerprint: "guard " + g.Key, Impatient: g.Impatient, Describe: func(id string) approval.Question {
+	return a.await(ctx, approval.Commit{Fingerprint: "guard " + g.Key, HoldEnds: g.HoldEnds, Describe: func(id string) approval.Question {
 		q := g.Describe()
 		q.Kind, q.Warnings = approval.KindExfiltration, append(q.Warnings, g.Warning)
 		a.Answers.offerConcern(id, &q, g.Concern)

@@ -80,7 +80,7 @@ type Wait struct {
 	Background bool
 	Group      string
 	Gather     func()
-	Impatient  <-chan time.Time
+	HoldEnds   <-chan time.Time
 	Left       <-chan struct{}
 	End        func(approval.Result, policy.Decision) (betterFix string)
 }

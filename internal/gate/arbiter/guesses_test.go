@@ -43,7 +43,7 @@ var anyGuess = rapid.Custom(func(t *rapid.T) guess {
 		word("POST", "POST", "DELETE", payload.Message), word("cors", "no-cors", "navigate"),
 		// Names and values that the lists take for a function, for data, or for neither.
 		word("action", "title", "was"), word("list", "drop", "7"),
-		rapid.SampledFrom([]time.Duration{time.Millisecond, pagestate.ActWindow, arbiter.PermitLasts, waiting.OwnPatience, waiting.RecursFor}).Draw(t, "wait"),
+		rapid.SampledFrom([]time.Duration{time.Millisecond, pagestate.ActWindow, arbiter.PermitLasts, waiting.OwnHold, waiting.RecursFor}).Draw(t, "wait"),
 	}
 })
 

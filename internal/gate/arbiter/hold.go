@@ -18,7 +18,7 @@ func (a *Arbiter) hold(ctx context.Context, r *outgoing, secret *Secret) *policy
 	}
 	c := approval.Commit{
 		Fingerprint: fmt.Sprint(secret != nil, w.Fingerprint(), w.judged.Rule), Placed: r.from.Settle,
-		Background: wait.Background, Gather: wait.Gather, Impatient: wait.Impatient, Left: wait.Left,
+		Background: wait.Background, Gather: wait.Gather, HoldEnds: wait.HoldEnds, Left: wait.Left,
 		Describe: func(id string) approval.Question {
 			q := a.describeWrite(w, wait.From)
 			if r.FromAgent {

@@ -111,7 +111,7 @@ func (a *Arbiter) awaitPress(ctx context.Context, p pagestate.Press, d policy.De
 		}
 	}
 	if !p.ClockPausable {
-		c.Impatient = time.After(a.config.Policy.Commits.HoldFor(p.Waits))
+		c.HoldEnds = time.After(a.config.Policy.Commits.HoldFor(p.Waits))
 	}
 	return a.await(ctx, c)
 }

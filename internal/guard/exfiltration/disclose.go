@@ -27,7 +27,7 @@ func (g *Guard) Disclose(ctx context.Context, d pagestate.Disclosure) *arbiter.R
 	refusal := g.ask(hostOf(cmp.Or(d.Address, d.Field.Reader())), false, func(c arbiter.Concern) approval.Result {
 		q := arbiter.GuardQuestion{Concern: c, Key: cmp.Or(d.Address, d.Field.ID), Describe: func() approval.Question { return g.describeDisclosure(d) }}
 		if !d.ClockPausable {
-			q.Impatient = time.After(g.config.Policy.Commits.HoldFor(d.Waits))
+			q.HoldEnds = time.After(g.config.Policy.Commits.HoldFor(d.Waits))
 		}
 		return g.config.Arbiter.Ask(ctx, q)
 	})

@@ -16,8 +16,8 @@ const (
 	maxOwnHeld    = 64
 	maxOwnAlike   = 16
 
-	// OwnPatience is how long a page's own write is held. An agent that waits for an idle network allows 30 s.
-	OwnPatience = 20 * time.Second
+	// OwnHold is how long a page's own write is held. An agent that waits for an idle network allows 30 s.
+	OwnHold = 20 * time.Second
 	// RecursFor is how long after the page has made a write by itself an equal one is taken for its own again.
 	RecursFor = 2 * time.Minute
 	// streamsFor is the same for one that comes right after a press.
@@ -107,14 +107,14 @@ func (l *lanes) noteOwn(w *arbiter.Request) {
 	l.recur(shapeOf(w))
 }
 
-// patience is how long to hold a write of the page's own. Its question stays open afterwards.
-func (l *lanes) patience() time.Duration {
+// ownHold is how long to hold a write of the page's own. Its question stays open afterwards.
+func (l *lanes) ownHold() time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.silent {
 		return 0
 	}
-	return OwnPatience
+	return OwnHold
 }
 
 func (l *lanes) noteSilence() {

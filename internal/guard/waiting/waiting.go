@@ -134,7 +134,7 @@ func (ws *Writes) whileWanted(ctx context.Context, r *arbiter.Request, wait *arb
 	}
 	var closed <-chan struct{}
 	if wait.Background {
-		wait.Impatient = time.After(ws.lanes.patience())
+		wait.HoldEnds = time.After(ws.lanes.ownHold())
 	} else if wait.From.Tab != nil {
 		closed = wait.From.Tab.Closed()
 	}
