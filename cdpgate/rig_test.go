@@ -18,6 +18,7 @@ import (
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 // These tests put the CDP gate alone before a browser that can reach the origin directly,
@@ -109,7 +110,7 @@ func site(w http.ResponseWriter, r *http.Request) {
 
 func newRig(t *testing.T, binary, allow string, adjust ...func(*cdpgate.Config)) *rig {
 	t.Helper()
-	p, err := policy.Parse("test.yaml", []byte("version: 1\nname: test\nhosts: {read: [app.test, other.test, sso.test]}\nallow: {"+allow+"}"))
+	p, err := policyfile.Parse("test.yaml", []byte("version: 1\nname: test\nhosts: {read: [app.test, other.test, sso.test]}\nallow: {"+allow+"}"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"sallyport/policy/policyfile"
+
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
-
-	"sallyport/policy"
 )
 
 const head = "version: 1\nname: p\n"
@@ -35,7 +35,7 @@ var schema = func() *jsonschema.Schema {
 
 // judge returns what the parser and the schema say of a policy.
 func judge(name, text string) (parsed, validated error) {
-	_, parsed = policy.Parse(name, []byte(text))
+	_, parsed = policyfile.Parse(name, []byte(text))
 	var value any
 	if err := yaml.Unmarshal([]byte(text), &value); err != nil {
 		return parsed, err

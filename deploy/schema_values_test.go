@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 // A key is one that the schema describes.
@@ -56,7 +57,9 @@ func allKeys() (all []key) {
 				return wrap(whole)
 			}
 			k.path, k.optional = section.path+"."+name, !slices.Contains(section.Required, name)
-			k.parse = func(value any) (*policy.Policy, error) { return policy.Parse("p", must(json.Marshal(place(value)))) }
+			k.parse = func(value any) (*policy.Policy, error) {
+				return policyfile.Parse("p", must(json.Marshal(place(value))))
+			}
 			all = append(all, k)
 			walk(k, place)
 		}

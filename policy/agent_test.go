@@ -90,7 +90,7 @@ func TestMistakesInTheAgentSection(t *testing.T) {
 		"{read: ['~/.config/*']}":          "not expanded",
 		"{read: [~]}":                      "in quotes",
 	} {
-		if _, err := Parse("p.yaml", []byte(twoHosts+"agent: "+section)); err == nil || !strings.Contains(err.Error(), "p.yaml:4") || !strings.Contains(err.Error(), want) {
+		if _, err := parse("p.yaml", []byte(twoHosts+"agent: "+section)); err == nil || !strings.Contains(err.Error(), "p.yaml:4") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v; want %q on line 4", section, err, want)
 		}
 	}

@@ -17,11 +17,7 @@ type Overrides struct {
 }
 
 // Build returns base with the overrides applied, and leaves base as it is.
-// A nil base is an empty policy named "default".
 func Build(base *Policy, o Overrides) (*Policy, error) {
-	if base == nil {
-		base = defaults()
-	}
 	p := *base
 	p.hosts = base.hosts.clone()
 	for r, hosts := range [][]string{assetsRight: o.Assets, readRight: o.Read, writeRight: o.Write} {

@@ -3,9 +3,10 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sallyport/policy/internal/syntax"
 )
 
 // ClientCertificate is one entry of upstream.client_certificates.
@@ -14,13 +15,13 @@ type ClientCertificate struct {
 	CertFile, KeyFile string // PEM; they may be one file
 }
 
-func (r *reader) readClientCertificates(f field) {
-	for item := range r.list(f) {
-		fields := r.section(item, "host", "cert_file", "key_file")
-		r.require(item, fields, "host", "cert_file")
+func (r *reader) readClientCertificates(f syntax.Field) {
+	for item := range r.List(f) {
+		fields := r.Section(item, "host", "cert_file", "key_file")
+		r.Require(item, fields, "host", "cert_file")
 		host := r.declaredSite(fields["host"], assetsRight)
-		if err := r.policy.addClientCertificate(host, r.filePath(fields["cert_file"]), r.filePath(fields["key_file"])); err != nil {
-			r.reject(fields["host"], "%v", err)
+		if err := r.policy.addClientCertificate(host, r.FilePath(fields["cert_file"]), r.FilePath(fields["key_file"])); err != nil {
+			r.Reject(fields["host"], "%v", err)
 		}
 	}
 }
@@ -58,31 +59,4 @@ func (p *Policy) addClientCertificate(s site, cert, key string) error {
 		p.Upstream.ClientCertificates = append(slices.Clip(known), entry)
 		return nil
 	}
-}
-
-// certificateProxy is how Playwright spells the proxy, inside its own process, by which it presents clientCertificates.
-var certificateProxy = regexp.MustCompile(`^socks5://127\.0\.0\.1:(\d{4,5})$`)
-
-// usualSOCKSPorts are those of ssh -D and of Tor, which somebody chose for where the traffic comes out.
-var usualSOCKSPorts = []string{"1080", "9050", "9150"}
-
-// judgeCertificateProxy lets a client go on without that proxy where the network gate does its job.
-// Through it the browser would pass no gate. found is false for any other proxy.
-func (p *Policy) judgeCertificateProxy(asked string) (d Decision, found bool) {
-	match := certificateProxy.FindStringSubmatch(asked)
-	if match == nil || slices.Contains(usualSOCKSPorts, match[1]) {
-		return d, false
-	}
-	if len(p.Upstream.ClientCertificates) == 0 {
-		return refusal(ReasonProxy, "For certificates, give `run` --client-cert HOST=CERT.pem,KEY.pem, or put "+
-			"`upstream: {client_certificates: [{host: HOST, cert_file: CERT.pem, key_file: KEY.pem}]}` in the policy; the program can stay as it is. "+
-			"For a proxy, name an HTTP one in upstream.proxy.",
-			"The client asked for a SOCKS proxy on loopback, as Playwright does for clientCertificates, but only the network gate connects to sites."), true
-	}
-	var hosts []string
-	for _, c := range p.Upstream.ClientCertificates {
-		hosts = append(hosts, c.Host)
-	}
-	return Decision{Verdict: Allow, Message: "The client's SOCKS proxy on loopback is taken for Playwright's clientCertificates, and is not used. " +
-		"The network gate presents the policy's certificates, to these hosts only: " + strings.Join(hosts, ", ") + "."}, true
 }

@@ -9,7 +9,7 @@ import (
 const certificateHead = "version: 1\nname: p\nhosts: {allow_wildcards: true, allow_ports: [8443], read: [a.test, 'b.test:8443', '*.c.test']}\n"
 
 func TestClientCertificatesComeFromThePolicyAndTheFlag(t *testing.T) {
-	base, err := Parse("/etc/p.yaml", []byte(certificateHead+`upstream:
+	base, err := parse("/etc/p.yaml", []byte(certificateHead+`upstream:
   client_certificates:
     - {host: A.test, cert_file: a.pem, key_file: /keys/a.key}
     - {host: "b.test:8443", cert_file: both.pem}`))
@@ -36,7 +36,7 @@ func TestClientCertificatesComeFromThePolicyAndTheFlag(t *testing.T) {
 	for entry, want := range map[string]string{
 		"{host: a.test}": "cert_file", "{host: e.test, cert_file: e.pem}": "not declared", "{host: '*.c.test', cert_file: c.pem}": "wildcard",
 	} {
-		_, err := Parse("p.yaml", []byte(certificateHead+"upstream: {client_certificates: ["+entry+"]}"))
+		_, err := parse("p.yaml", []byte(certificateHead+"upstream: {client_certificates: ["+entry+"]}"))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", entry, err)
 		}

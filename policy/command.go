@@ -4,29 +4,31 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sallyport/policy/internal/syntax"
+
 	"github.com/mattn/go-shellwords"
 	"go.yaml.in/yaml/v3"
 )
 
 // command reads a program and its arguments: a list, or one string split as a shell would.
-func (r *reader) command(f field) []string {
-	if !f.present() {
+func (r *reader) command(f syntax.Field) []string {
+	if !f.Present() {
 		return nil
 	}
 	var words []string
-	if f.node.Kind == yaml.ScalarNode {
+	if f.Node().Kind == yaml.ScalarNode {
 		words = r.shellWords(f)
 	} else {
-		for item := range r.list(f) {
-			words = append(words, r.text(item))
+		for item := range r.List(f) {
+			words = append(words, r.Text(item))
 		}
 	}
 	if len(words) == 0 || words[0] == "" {
-		r.reject(f, "this names no program; write one such as [./review.sh, --strict], or remove the key")
+		r.Reject(f, "this names no program; write one such as [./review.sh, --strict], or remove the key")
 		return nil
 	}
 	if strings.HasPrefix(words[0], "~") || strings.HasPrefix(words[0], "$") {
-		r.reject(f, "~ and $ are not expanded in %s; write the path in full, or relative to this file", shown(words[0]))
+		r.Reject(f, "~ and $ are not expanded in %s; write the path in full, or relative to this file", shown(words[0]))
 	}
 	for i, word := range words {
 		isPath := i == 0 && strings.Contains(word, "/") || strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
@@ -34,24 +36,24 @@ func (r *reader) command(f field) []string {
 			continue
 		}
 		// Join drops "./", and a bare name would be looked for in PATH.
-		if words[i] = filepath.Join(filepath.Dir(r.filename), word); !strings.Contains(words[i], "/") {
+		if words[i] = filepath.Join(r.Folder(), word); !strings.Contains(words[i], "/") {
 			words[i] = "./" + words[i]
 		}
 	}
 	return words
 }
 
-func (r *reader) shellWords(f field) []string {
-	if f.node.Tag == "!!bool" {
-		r.reject(f, "expected a command; write one such as ./review.sh, or remove the key")
+func (r *reader) shellWords(f syntax.Field) []string {
+	if f.Node().Tag == "!!bool" {
+		r.Reject(f, "expected a command; write one such as ./review.sh, or remove the key")
 	}
 	var splitter shellwords.Parser
-	words, err := splitter.Parse(r.text(f))
+	words, err := splitter.Parse(r.Text(f))
 	switch {
 	case err != nil:
-		r.reject(f, "the command has an open quote or an unquoted bracket; write it as a list, such as [./review.sh, --strict]")
+		r.Reject(f, "the command has an open quote or an unquoted bracket; write it as a list, such as [./review.sh, --strict]")
 	case splitter.Position >= 0:
-		r.reject(f, `no shell runs the command, so | ; & < and > do not work; put it in a script, or write [sh, -c, "..."]`)
+		r.Reject(f, `no shell runs the command, so | ; & < and > do not work; put it in a script, or write [sh, -c, "..."]`)
 	}
 	return words
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheDenyListOutranksEveryPolicy(t *testing.T) {
-	base, err := Parse("p.yaml", []byte(`
+	base, err := parse("p.yaml", []byte(`
 version: 1
 name: p
 hosts: {read: ["*.example.com", example.com, "paste.test:8443", notpaste.test, bücher.test, a.zip], allow_wildcards: true, allow_ports: [8443]}

@@ -16,13 +16,13 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"sallyport/internal/text/plaintext"
+	"sallyport/policy/internal/syntax"
 )
 
 const (
 	httpsPort     = 443
 	httpPort      = 80
 	maxHostLength = 253
-	maxShown      = 80 // runes of a bad value that an error repeats
 )
 
 // browserIDNA maps names as the URL standard does, which admits "_" and "r3---sn".
@@ -153,8 +153,10 @@ func (s site) named(name string) site {
 }
 
 // yaml spells the site so that YAML reads it back as a string.
-func (s site) yaml() string {
-	text := s.String()
+func (s site) yaml() string { return QuotedHost(s.String()) }
+
+// QuotedHost quotes an entry of hosts, if YAML needs that.
+func QuotedHost(text string) string {
 	if strings.ContainsAny(text, "*:") || !strings.Contains(text, ".") {
 		return strconv.Quote(text)
 	}
@@ -221,9 +223,9 @@ func typedName(text string) (string, error) {
 	}
 	for _, r := range text {
 		// IDNA has these between letters: its other full stops, the middle dots, and Hebrew's marks of abbreviation.
-		foreign := r > unicode.MaxASCII && !isWordRune(r) && !strings.ContainsRune("。．｡·・׳״", r)
+		foreign := r > unicode.MaxASCII && !IsWordRune(r) && !strings.ContainsRune("。．｡·・׳״", r)
 		if (foreign && (err != nil || !plaintext.Invisible(r))) || r == '"' || r == '\'' {
-			return "", fmt.Errorf("has %s, which is no part of a host name; remove it, or write the name in punycode", shownSign(string(r)))
+			return "", fmt.Errorf("has %s, which is no part of a host name; remove it, or write the name in punycode", ShownSign(string(r)))
 		}
 	}
 	return name, err
@@ -271,13 +273,17 @@ func underOneOwner(name, domain string) bool {
 	return len(suffix) < len(domain)
 }
 
-// shown quotes untrusted text for a message, without whatever may be a password.
-func shown(text string) string {
-	if at := strings.LastIndexByte(text, '@'); at >= 0 {
-		text = "..." + text[at:]
-	}
-	if utf8.RuneCountInString(text) > maxShown {
-		return fmt.Sprintf("%.*q...", maxShown, text)
-	}
-	return strconv.Quote(text)
+// IsWordRune leaves out the letters and marks that are invisible or serve as quotes.
+func IsWordRune(r rune) bool {
+	return unicode.In(r, unicode.L, unicode.M, unicode.N) && !plaintext.Invisible(r) && !strings.ContainsRune("ʹʺʻʼ", r)
 }
+
+// ShownSign gives the code of a character that could be taken for another, or overlooked.
+func ShownSign(sign string) string {
+	if r := []rune(sign)[0]; r > unicode.MaxASCII {
+		return fmt.Sprintf("%q (%U)", sign, r)
+	}
+	return fmt.Sprintf("%q", sign)
+}
+
+func shown(text string) string { return syntax.Shown(text) }

@@ -166,7 +166,7 @@ func (p *Policy) judgeWrite(m *matched, ask string) Decision {
 			"%s needs approval, by the rule %q.", what, ask)
 		d.Verdict = Ask
 	default:
-		d = refusal(ReasonUnapprovedWrite, m.suggestion(), "%s is a write that no rule allows, so it needs approval.", what)
+		d = refusal(ReasonUnapprovedWrite, p.suggestFor(m), "%s is a write that no rule allows, so it needs approval.", what)
 		d.Verdict = Ask
 	}
 	d.Rule = ask
@@ -203,7 +203,7 @@ func (m *matched) describeWrite() string {
 	what := "This request"
 	if m.Method == payload.Message {
 		what = "This WebSocket message"
-	} else if slices.Contains(knownMethods, m.Method) {
+	} else if IsKnownMethod(m.Method) {
 		what = "This " + m.Method
 	}
 	switch {

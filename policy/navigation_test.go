@@ -8,7 +8,7 @@ import (
 )
 
 func TestWhatCountsAsANavigation(t *testing.T) {
-	p, err := Build(nil, Overrides{Assets: []string{"cdn.test"}})
+	p, err := Build(Empty(Usual.Extras), Overrides{Assets: []string{"cdn.test"}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,7 @@ const (
 
 func writing(t *testing.T, hosts ...string) *Policy {
 	t.Helper()
-	p, err := Build(nil, Overrides{Write: hosts})
+	p, err := Build(Empty(Usual.Extras), Overrides{Write: hosts})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func TestAnEntryWithASchemeOpensThatOriginAlone(t *testing.T) {
 		"http://intranet:8080 ¦ http://intranet ¦ https://intranet:8080 ¦ http://app.test ¦ https://app.test ¦ https://app.test:80")
 	for _, declared := range origins {
 		for _, typed := range []string{declared, declared + "/", " " + strings.ToUpper(declared) + " "} {
-			inFile := mustParse(t, head+"hosts: {write: ["+Quoted(typed)+"]}")
+			inFile := mustParse(t, head+"hosts: {write: ["+Usual.Quoted(typed)+"]}")
 			for _, p := range []*Policy{inFile, writing(t, typed)} {
 				for _, visited := range origins {
 					r := request("GET " + visited + "/")
@@ -64,9 +64,9 @@ func TestABadEntrysErrorHoldsTheWholeFix(t *testing.T) {
 		"http://localhost:0": "valid port", "http://127.0.0.1:65536": "valid port", "http://localhost:*": "valid port", "ftp://localhost": "scheme", "http://": "not a host",
 		"http://*.app.test": "allow_wildcards",
 	} {
-		_, err := Build(nil, Overrides{Write: []string{typed}})
+		_, err := Build(Empty(Usual.Extras), Overrides{Write: []string{typed}})
 		wantError(t, typed, err, want)
-		_, err = Parse("p.yaml", []byte(head+"hosts: {write: ["+Quoted(typed)+"]}"))
+		_, err = parse("p.yaml", []byte(head+"hosts: {write: ["+Usual.Quoted(typed)+"]}"))
 		wantError(t, typed, err, want)
 	}
 }
@@ -80,7 +80,7 @@ func TestTheFirstRefusalsFlagAndLineEachAdmitTheRequest(t *testing.T) {
 	} {
 		d := mustParse(t, head+"hosts: {write: ["+declared+"]}").JudgeRequest(request(text))
 		flag, entry, _ := strings.Cut(strings.ReplaceAll(d.Flag, "'", ""), " ")
-		byFlag, err := Build(nil, map[string]Overrides{"--read": {Read: []string{entry}}, "--write": {Write: []string{entry}}}[flag])
+		byFlag, err := Build(Empty(Usual.Extras), map[string]Overrides{"--read": {Read: []string{entry}}, "--write": {Write: []string{entry}}}[flag])
 		if d.Verdict != Refuse || err != nil {
 			t.Fatalf("%s: %+v, %v", text, d, err)
 		}
@@ -165,10 +165,10 @@ func TestWhatAnOriginMayNotBeUsedFor(t *testing.T) {
 		`agent: {hosts: ["tcp://127.0.0.2:3000"]}`:                 "around the gate",
 		`agent: {hosts: ["tcp://10.0.0.5:80"]}`:                    "around the gate",
 	} {
-		_, err := Parse("p.yaml", []byte(head+hosts+more))
+		_, err := parse("p.yaml", []byte(head+hosts+more))
 		wantError(t, more, err, want)
 	}
-	_, err := Build(nil, Overrides{Read: []string{"http://localhost:3000"}, Agent: AgentOverrides{Ports: []string{"3000"}}})
+	_, err := Build(Empty(Usual.Extras), Overrides{Read: []string{"http://localhost:3000"}, Agent: AgentOverrides{Ports: []string{"3000"}}})
 	wantError(t, "--agent-port", err, "around the gate")
 
 	models := Models([]string{"OPENAI_BASE_URL=http://localhost:3000/v1", "OLLAMA_HOST=10.0.0.5"})
@@ -177,7 +177,7 @@ func TestWhatAnOriginMayNotBeUsedFor(t *testing.T) {
 	equal(t, p.Agent.Endpoints, []Endpoint{Local(5432), {"10.0.0.5", 11434}})
 
 	list, _ := ParseDenyList("deny", []byte("localhost"))
-	p, _ = Build(nil, Overrides{Read: []string{"http://127.0.0.1:3000", "http://[::1]:3000"}, Deny: []*DenyList{list}})
+	p, _ = Build(Empty(Usual.Extras), Overrides{Read: []string{"http://127.0.0.1:3000", "http://[::1]:3000"}, Deny: []*DenyList{list}})
 	expect(t, p, "refuse host_denied", "GET http://127.0.0.1:3000/", "GET http://[::1]:3000/")
 }
 
@@ -192,16 +192,16 @@ func TestOnlyAServerOnThisMachineGetsItsSocketUnlisted(t *testing.T) {
 	equal(t, len(base.Allow.WebSockets)+len(base.webSockets), 0)
 }
 
-func TestAHotReloadSocketsUpkeepIsOneOperation(t *testing.T) {
+func TestAHotReloadSocketsEventsAreOneOperation(t *testing.T) {
 	const socket = "MESSAGE http://localhost:3000/_next/webpack-hmr|>"
-	upkeep := []string{socket + `{"event":"ping","tree":["",{"children":["a",{}]}],"appDirRoute":true}`, socket + `{"event":"client-success","clientId":7}`}
+	events := []string{socket + `{"event":"ping","tree":["",{"children":["a",{}]}],"appDirRoute":true}`, socket + `{"event":"client-success","clientId":7}`}
 	var names []string
-	for _, text := range upkeep {
+	for _, text := range events {
 		names = append(names, request(text).Operations()[0].String())
 	}
 	equal(t, len(slices.Compact(names)), 1)
-	p := mustParse(t, head+`hosts: {write: ["http://localhost:3000"]}`+"\n"+Suggest(request(upkeep[0]).Operations()))
-	expect(t, p, "allow write my_rule", upkeep...)
+	p := mustParse(t, head+`hosts: {write: ["http://localhost:3000"]}`+"\n"+Empty(Usual.Extras).Suggest(request(events[0]).Operations()))
+	expect(t, p, "allow write my_rule", events...)
 	expect(t, p, "ask unapproved_write write", socket+`{"event":"order"}`, `MESSAGE http://localhost:3000/chat|>{"event":"ping"}`)
 	equal(t, request(`MESSAGE http://localhost:3000/chat|>{"event":"ping"}`).Operations()[0].Picks(), "event=ping")
 }

@@ -2,36 +2,46 @@ package policy
 
 import (
 	"time"
+
+	"sallyport/policy/internal/syntax"
 )
+
+// reader fills in a policy as it walks its file.
+type reader struct {
+	*syntax.Reader
+	policy *Policy
+}
 
 // Parse reads and checks a policy in YAML or JSON. The file name is used in
 // errors, which read "file:line: problem; fix", and to place relative paths.
-func Parse(filename string, data []byte) (*Policy, error) {
-	r := &reader{filename: filename, policy: defaults()}
+// [sallyport/policy/policyfile.Parse] calls it with the usual extras.
+func Parse(filename string, data []byte, extras Extras) (*Policy, error) {
+	r := &reader{syntax.NewReader(filename), Empty(extras)}
 	if len(data) > MaxFileSize {
-		r.failAt(1, "the file is larger than %d MB; split the policy, or use wildcards", MaxFileSize>>20)
-	} else if root := r.document(data); r.err == nil {
-		r.readPolicy(field{node: root})
+		r.FailAt(1, "the file is larger than %d MB; split the policy, or use wildcards", MaxFileSize>>20)
+	} else if root := r.Document(data, extras.ExplainYAML); r.Err() == nil {
+		r.readPolicy(root)
 	}
-	if r.err != nil {
-		return nil, r.err
+	if r.Err() != nil {
+		return nil, r.Err()
 	}
+	r.policy.Warnings = r.Warnings()
 	return r.policy, nil
 }
 
-func (r *reader) readPolicy(root field) {
+func (r *reader) readPolicy(root syntax.Field) {
 	// The version comes first: a later one may have keys that this one lacks.
-	for key, value := range r.pairs(root, "version") {
-		if version := (field{"version", value}); key.Value == "version" && r.wholeNumber(version) != "1" {
-			r.reject(version, "%s is not a version that this Sallyport reads; write `version: 1`", shown(value.Value))
+	for key, value := range r.Pairs(root, "version") {
+		if version := value.Named("version"); key.Node().Value == "version" && r.WholeNumber(version) != "1" {
+			r.Reject(version, "%s is not a version that this Sallyport reads; write `version: 1`", shown(value.Node().Value))
 		}
 	}
-	top := r.section(root, "version", "name", "hosts", "queries", "commits", "actions",
+	top := r.Section(root, "version", "name", "hosts", "queries", "commits", "actions",
 		"credentials", "allow", "agent", "limits", "upstream", "browser", "access", "record", "notify", "mcp")
-	if !top["version"].present() {
-		r.reject(root, `"version" is missing; add the line "version: 1"`)
+	if !top["version"].Present() {
+		r.Reject(root, `"version" is missing; add the line "version: 1"`)
 	}
-	r.require(root, top, "name", "hosts")
+	r.Require(root, top, "name", "hosts")
 	r.policy.Name = r.name(top["name"])
 	r.readHosts(top["hosts"])
 	r.readCommits(top["commits"])
@@ -41,81 +51,77 @@ func (r *reader) readPolicy(root field) {
 	r.readAllow(top["allow"])
 	r.policy.admitHotReload()
 	r.readAgent(top["agent"])
-	r.readLimits(top["limits"])
+	r.readSettings(top["limits"])
 	r.readUpstream(top["upstream"])
-	r.readAccess(top["access"])
-	r.readMCP(top["mcp"])
-	r.readNotify(top["notify"])
-	pictures := r.section(top["record"], "pictures")["pictures"]
-	r.policy.Record.Pictures = Pictures(r.choice(pictures, string(PicturesOfActions), string(PicturesOfCommits), string(NoPictures)))
-	browser := r.section(top["browser"], "path", "profile", "expose_cookies")
-	path, profile := r.filePath(browser["path"]), r.choice(browser["profile"], "separate", "keep", "fresh")
+	r.readSettings(top["access"], top["mcp"], top["notify"], top["record"])
+	browser := r.Section(top["browser"], "path", "profile", "expose_cookies")
+	path, profile := r.FilePath(browser["path"]), r.Choice(browser["profile"], "separate", "keep", "fresh")
 	r.policy.Browser = Browser{Path: path, KeepProfile: profile == "keep", FreshProfile: profile == "fresh"}
-	r.boolean(browser["expose_cookies"], &r.policy.Browser.ExposeCookies)
+	r.Boolean(browser["expose_cookies"], &r.policy.Browser.ExposeCookies)
 }
 
-func (r *reader) readHosts(f field) {
-	fields := r.section(f, "read", "write", "assets", "private", "together", "allow_wildcards", "allow_ports")
+func (r *reader) readHosts(f syntax.Field) {
+	fields := r.Section(f, "read", "write", "assets", "private", "together", "allow_wildcards", "allow_ports")
 	table := &r.policy.hosts
-	r.boolean(fields["allow_wildcards"], &table.allowWildcards)
-	for item := range r.list(fields["allow_ports"]) {
-		text := r.wholeNumber(item)
+	r.Boolean(fields["allow_wildcards"], &table.allowWildcards)
+	for item := range r.List(fields["allow_ports"]) {
+		text := r.WholeNumber(item)
 		port, err := parsePort(text)
 		if err != nil {
-			r.reject(item, "%s %v", shown(text), err)
+			r.Reject(item, "%s %v", shown(text), err)
 		}
 		table.allowPorts[port] = true
 	}
 	for _, granted := range []right{readRight, writeRight, assetsRight} {
-		for item := range r.list(fields[granted.String()]) {
+		for item := range r.List(fields[granted.String()]) {
 			if err := table.declare(r.hostText(item), granted); err != nil {
-				r.reject(item, "%v", err)
+				r.Reject(item, "%v", err)
 			}
 		}
 	}
 	r.policy.private = siteSet{}
-	for item := range r.list(fields["private"]) {
+	for item := range r.List(fields["private"]) {
 		r.policy.private[site{name: r.declaredSite(item, assetsRight).name}] = true
 	}
-	r.readTogether(fields["together"])
+	r.readHostGroups(fields["together"])
 	if table.count == 0 {
-		r.reject(f, "no host is declared; add one, as in `hosts: {read: [docs.example.com]}`")
+		r.Reject(f, "no host is declared; add one, as in `hosts: {read: [docs.example.com]}`")
 	}
 }
 
-func (r *reader) readCommits(f field) {
-	fields := r.section(f, "mode", "timeout", "hold", "reviewer", "pass_steps", "self_approval")
+func (r *reader) readCommits(f syntax.Field) {
+	fields := r.Section(f, "mode", "timeout", "hold", "reviewer", "pass_steps", "self_approval")
 	commits := &r.policy.Commits
-	commits.Mode = Mode(r.choice(fields["mode"], string(ModeAsk), string(ModeRefuse), string(ModeAllow)))
-	r.duration(fields["timeout"], time.Millisecond, &commits.Timeout)
-	commits.HoldSet = r.duration(fields["hold"], 0, &commits.Hold)
+	commits.Mode = Mode(r.Choice(fields["mode"], string(ModeAsk), string(ModeRefuse), string(ModeAllow)))
+	r.Duration(fields["timeout"], time.Millisecond, &commits.Timeout)
+	commits.HoldSet = r.Duration(fields["hold"], 0, &commits.Hold)
 	commits.Reviewer = r.command(fields["reviewer"])
-	r.boolean(fields["pass_steps"], &commits.PassSteps)
-	r.boolean(fields["self_approval"], &commits.SelfApproval)
+	r.Boolean(fields["pass_steps"], &commits.PassSteps)
+	r.Boolean(fields["self_approval"], &commits.SelfApproval)
 }
 
-func (r *reader) readCredentials(f field) {
-	for item := range r.list(f) {
-		fields := r.section(item, "secret", "host", "fill")
-		r.require(item, fields, "secret", "host")
+func (r *reader) readCredentials(f syntax.Field) {
+	for item := range r.List(f) {
+		fields := r.Section(item, "secret", "host", "fill")
+		r.Require(item, fields, "secret", "host")
 		secret, host := r.name(fields["secret"]), r.declaredSite(fields["host"], readRight)
 		if host.wildcard() {
-			r.reject(fields["host"], "a secret cannot go to a wildcard; name the host that signs in")
+			r.Reject(fields["host"], "a secret cannot go to a wildcard; name the host that signs in")
 		}
 		if err := r.policy.hosts.mayGetSecret(host); err != nil {
-			r.reject(fields["host"], "%v", err)
+			r.Reject(fields["host"], "%v", err)
 		}
 		credential := Credential{Secret: secret, Host: host.String()}
-		r.boolean(fields["fill"], &credential.Fill)
+		r.Boolean(fields["fill"], &credential.Fill)
 		r.policy.Credentials = append(r.policy.Credentials, credential)
 	}
 }
 
-func (r *reader) readAllow(f field) {
-	fields := r.section(f, "popups", "websockets", "downloads", "uploads", "permissions")
+func (r *reader) readAllow(f syntax.Field) {
+	fields := r.Section(f, "popups", "websockets", "downloads", "uploads", "permissions")
 	hosts := func(a allowance) (names []string, set siteSet) {
 		set = siteSet{}
-		for item := range r.list(fields[a.key]) {
+		for item := range r.List(fields[a.key]) {
 			s := r.declaredSite(item, a.needs)
 			names, set[s] = append(names, s.String()), true
 		}
@@ -126,29 +132,13 @@ func (r *reader) readAllow(f field) {
 	p.Allow.WebSockets, p.webSockets = hosts(webSocketAllowance)
 	p.Allow.Downloads, p.downloads = hosts(downloadAllowance)
 	p.Allow.Permissions, p.permissions = hosts(permissionAllowance)
-	for item := range r.list(fields["uploads"]) {
-		p.Allow.Uploads = append(p.Allow.Uploads, r.filePath(item))
+	for item := range r.List(fields["uploads"]) {
+		p.Allow.Uploads = append(p.Allow.Uploads, r.FilePath(item))
 	}
 }
 
-func (r *reader) readAccess(f field) {
-	fields, access := r.section(f, "token_file", "groups"), &r.policy.Access
-	access.TokenFile = r.filePath(fields["token_file"])
-	for item := range r.list(fields["groups"]) {
-		access.Groups = append(access.Groups, r.text(item))
+func (r *reader) readSettings(sections ...syntax.Field) {
+	for _, f := range sections {
+		r.policy.extras.ReadSettings(r.Reader, f, &r.policy.Settings)
 	}
-	if f.present() && access.TokenFile == "" && len(access.Groups) == 0 {
-		r.reject(f, "it names nobody; add token_file or groups, or remove the key to admit those whom serve's flags admit")
-	}
-}
-
-func (r *reader) readLimits(f field) {
-	fields := r.section(f, "memory", "cpus", "pids", "duration", "actions", "retries")
-	limits := &r.policy.Limits
-	limits.Set.Memory = r.memory(fields["memory"], &limits.Memory)
-	limits.Set.CPUs = r.cpus(fields["cpus"], &limits.CPUs)
-	limits.Set.PIDs = r.count(fields["pids"], 1, &limits.PIDs)
-	limits.Set.Duration = r.duration(fields["duration"], time.Millisecond, &limits.Duration)
-	limits.Set.Actions = r.count(fields["actions"], 1, &limits.Actions)
-	limits.Set.Retries = r.count(fields["retries"], 0, &limits.Retries)
 }

@@ -33,7 +33,7 @@ func fullText(t testing.TB) string {
 
 func mustParse(t testing.TB, text string) *Policy {
 	t.Helper()
-	p, err := Parse("conf/p.yaml", []byte(text))
+	p, err := parse("conf/p.yaml", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -172,7 +172,7 @@ func TestBadPoliciesAreRefusedWithLineAndFix(t *testing.T) {
 		{hosts("read: [a.test]") + "\nactions: [{name: r, verdict: allow, request: {path: /}}]", 4, "no write host"},
 		{manyHosts(MaxHosts+1, 0), MaxHosts + 5, "more than 10000"},
 	} {
-		_, err := Parse("p.yaml", []byte(c.text))
+		_, err := parse("p.yaml", []byte(c.text))
 		if err == nil || !strings.HasPrefix(err.Error(), fmt.Sprintf("p.yaml:%d: ", c.line)) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.200q:\ngot %v\nwant line %d and %q", c.text, err, c.line, c.want)
 		}
@@ -186,7 +186,7 @@ func TestErrorsNeverHoldTheProxyPassword(t *testing.T) {
 		"{proxy: ['http://u:hunter2@p.test']}", "{proxy: \"http://u:hunter2@p.test}", "http://u:hunter2@p.test",
 		"{allow_private: ['http://u:hunter2@p.test']}", "{proxy:http://u:hunter2@p.test}",
 	} {
-		if _, err := Parse("p.yaml", []byte(twoHosts+"upstream: "+upstream)); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if _, err := parse("p.yaml", []byte(twoHosts+"upstream: "+upstream)); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", upstream, err)
 		}
 	}
@@ -226,7 +226,7 @@ func TestFilesLoadAsPeopleSaveThem(t *testing.T) {
 		"bare UTF-16LE": wide(text, 1), "bare UTF-16BE": wide(text, 0),
 		"UTF-32LE": "\xff\xfe\x00\x00v\x00\x00\x00", "UTF-32BE": "\x00\x00\xfe\xff\x00\x00\x00v",
 	} {
-		_, err := Parse("p.yaml", []byte(saved))
+		_, err := parse("p.yaml", []byte(saved))
 		wantError(t, name, err, "as UTF-32 has, or UTF-16 without a byte order mark; save the file as UTF-8")
 	}
 }
@@ -249,7 +249,7 @@ func TestDocumentedPoliciesLoad(t *testing.T) {
 		}
 		for _, match := range block.FindAllSubmatch(text, -1) {
 			loaded++
-			if _, err := Parse(page+" (example)", match[1]); err != nil {
+			if _, err := parse(page+" (example)", match[1]); err != nil {
 				t.Error(err)
 			}
 		}
@@ -286,11 +286,11 @@ func TestBuild(t *testing.T) {
 	for host, want := range map[string]string{
 		"https://a.test/x": "--read: ", "0x7f.1": "IP address", "*.a.test": "allow_wildcards", "a.test:8443": "allow_ports", "": "not a host",
 	} {
-		if _, err := Build(nil, Overrides{Read: []string{host}}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Build(Empty(Usual.Extras), Overrides{Read: []string{host}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", host, err, want)
 		}
 	}
-	if _, err := Build(nil, Overrides{}); err == nil {
+	if _, err := Build(Empty(Usual.Extras), Overrides{}); err == nil {
 		t.Error("built a policy without hosts")
 	}
 	if _, err := Build(base, Overrides{Assets: []string{"model.test"}}); err == nil {
@@ -330,7 +330,7 @@ func FuzzParse(f *testing.F) {
 	}
 	located := regexp.MustCompile(`^p\.yaml:[0-9]+: [^\x00-\x1f]+$`)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		p, err := Parse("p.yaml", data)
+		p, err := parse("p.yaml", data)
 		if err != nil && !located.MatchString(err.Error()) || err == nil && p.hosts.count == 0 {
 			t.Fatalf("policy %v, error %q", p, err)
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"sallyport/policy/internal/syntax"
 )
 
 // AgentOverrides are the command line's additions to the agent section, and the environment's.
@@ -28,36 +30,36 @@ func (a Agent) Network() string {
 	return networkConfined
 }
 
-func (r *reader) readAgent(f field) {
-	fields := r.section(f, "network", "hosts", "ports", "read", "write", "stop_clock")
+func (r *reader) readAgent(f syntax.Field) {
+	fields := r.Section(f, "network", "hosts", "ports", "read", "write", "stop_clock")
 	agent := &r.policy.Agent
-	r.boolean(fields["stop_clock"], &agent.StopClock)
-	agent.Open, agent.HostsSet = r.choice(fields["network"], networkConfined, networkOpen) == networkOpen, fields["hosts"].present()
-	if agent.Open && (agent.HostsSet || fields["ports"].present()) {
-		r.reject(fields["network"], "an open network makes hosts and ports mean nothing; remove those, or this line")
+	r.Boolean(fields["stop_clock"], &agent.StopClock)
+	agent.Open, agent.HostsSet = r.Choice(fields["network"], networkConfined, networkOpen) == networkOpen, fields["hosts"].Present()
+	if agent.Open && (agent.HostsSet || fields["ports"].Present()) {
+		r.Reject(fields["network"], "an open network makes hosts and ports mean nothing; remove those, or this line")
 	}
 	agent.Read, agent.Write = r.agentPaths(fields["read"]), r.agentPaths(fields["write"])
-	for item := range r.list(fields["ports"]) {
-		if err := agent.admitPort(r.wholeNumber(item)); err != nil {
-			r.reject(item, "%v", err)
+	for item := range r.List(fields["ports"]) {
+		if err := agent.admitPort(r.WholeNumber(item)); err != nil {
+			r.Reject(item, "%v", err)
 		}
 	}
-	items := slices.Collect(r.list(fields["hosts"]))
+	items := slices.Collect(r.List(fields["hosts"]))
 	if len(items) > MaxHosts {
-		r.reject(fields["hosts"], "more than %d hosts; list fewer, or use wildcards", MaxHosts)
+		r.Reject(fields["hosts"], "more than %d hosts; list fewer, or use wildcards", MaxHosts)
 		return
 	}
 	for _, item := range items {
-		if err := agent.admit(r.text(item), r.policy.hosts.admits); err != nil {
-			r.reject(item, "%v", err)
+		if err := agent.admit(r.Text(item), r.policy.hosts.admits); err != nil {
+			r.Reject(item, "%v", err)
 		}
 	}
 	if i := slices.IndexFunc(agent.Endpoints, r.policy.reachesOrigin); i >= 0 {
-		r.reject(f, "%v", gatedEndpoint(agent.Endpoints[i]))
+		r.Reject(f, "%v", gatedEndpoint(agent.Endpoints[i]))
 	}
 	if host := r.policy.bypass(); host != "" {
-		at := slices.IndexFunc(items, func(item field) bool { return strings.Contains(strings.ToLower(item.node.Value), host) })
-		r.reject(items[max(at, 0)], "%s is also under hosts, so it would be a tunnel around the gate; keep it in one of the two", host)
+		at := slices.IndexFunc(items, func(item syntax.Field) bool { return strings.Contains(strings.ToLower(item.Node().Value), host) })
+		r.Reject(items[max(at, 0)], "%s is also under hosts, so it would be a tunnel around the gate; keep it in one of the two", host)
 	}
 }
 
@@ -67,12 +69,12 @@ func gatedEndpoint(e Endpoint) error {
 }
 
 // agentPaths leaves "~" for the agent's side, which may be another user's.
-func (r *reader) agentPaths(f field) (paths []string) {
-	for item := range r.list(f) {
-		if path := r.text(item); strings.HasPrefix(path+"/", "~/") && !strings.Contains(path, "*") {
+func (r *reader) agentPaths(f syntax.Field) (paths []string) {
+	for item := range r.List(f) {
+		if path := r.Text(item); strings.HasPrefix(path+"/", "~/") && !strings.Contains(path, "*") {
 			paths = append(paths, path)
 		} else {
-			paths = append(paths, r.filePath(item))
+			paths = append(paths, r.FilePath(item))
 		}
 	}
 	return paths

@@ -8,6 +8,7 @@ import (
 
 	"sallyport/internal/gate/payload"
 	"sallyport/internal/text/plaintext"
+	"sallyport/policy/internal/syntax"
 )
 
 // maxRules bounds the entries of actions, and of queries.
@@ -15,16 +16,16 @@ const maxRules = 10_000
 
 var ruleVerdicts = map[string]Verdict{"deny": Refuse, "ask": Ask, "allow": Allow}
 
-func (r *reader) ruleList(f field) []field {
-	items := slices.Collect(r.list(f))
+func (r *reader) ruleList(f syntax.Field) []syntax.Field {
+	items := slices.Collect(r.List(f))
 	if len(items) > maxRules {
-		r.reject(f, "more than %d entries; join some with * or **", maxRules)
+		r.Reject(f, "more than %d entries; join some with * or **", maxRules)
 		return nil
 	}
 	return items
 }
 
-func (r *reader) readActions(f field) {
+func (r *reader) readActions(f syntax.Field) {
 	r.policy.rules = pathIndex[*rule]{}
 	r.policy.presses, r.policy.rulesByName = pressIndex{}, map[string]*rule{}
 	writeNames := r.policy.hosts.writeNames()
@@ -34,12 +35,12 @@ func (r *reader) readActions(f field) {
 	for i, item := range items {
 		next := r.readAction(item, writeNames)
 		if first, repeated := nameLines[next.Name]; repeated {
-			r.reject(item, "the name %q is repeated (first on line %d); give each rule its own", next.Name, first)
+			r.Reject(item, "the name %q is repeated (first on line %d); give each rule its own", next.Name, first)
 		}
-		if r.err != nil {
+		if r.Err() != nil {
 			return
 		}
-		nameLines[next.Name], next.order = item.node.Line, i
+		nameLines[next.Name], next.order = item.Node().Line, i
 		r.policy.Actions, rules = append(r.policy.Actions, next.Action), append(rules, next)
 		r.policy.rulesByName[next.Name] = next
 		if next.Press != nil {
@@ -54,61 +55,65 @@ func (r *reader) readActions(f field) {
 			continue
 		}
 		if stronger := r.overruling(weaker.host, weaker.path, weaker.outrankedBy); stronger != nil {
-			r.reject(items[i], "the rule %q could never apply, since %q outranks it on every request "+
+			r.Reject(items[i], "the rule %q could never apply, since %q outranks it on every request "+
 				"(deny, for any method, outranks ask, and ask outranks allow); narrow the path of %[2]q, or remove one", weaker.Name, stronger.Name)
 			return
 		}
 	}
 }
 
-func (r *reader) readAction(f field, writeNames []string) *rule {
-	fields := r.section(f, "name", "verdict", "press", "request", "facts")
-	r.require(f, fields, "name", "verdict")
+func (r *reader) readAction(f syntax.Field, writeNames []string) *rule {
+	fields := r.Section(f, "name", "verdict", "press", "request", "facts")
+	r.Require(f, fields, "name", "verdict")
 	result := &rule{Action: Action{
-		Name:    r.text(fields["name"]),
-		Verdict: ruleVerdicts[r.choice(fields["verdict"], "deny", "ask", "allow")],
+		Name:    r.Text(fields["name"]),
+		Verdict: ruleVerdicts[r.Choice(fields["verdict"], "deny", "ask", "allow")],
 	}}
-	if !fields["press"].present() && !fields["request"].present() {
-		r.reject(f, "the rule %q could never apply; give it a press, a request or both", result.Name)
+	if !fields["press"].Present() && !fields["request"].Present() {
+		r.Reject(f, "the rule %q could never apply; give it a press, a request or both", result.Name)
 	}
-	if fields["press"].present() {
+	if fields["press"].Present() {
 		r.readPress(fields["press"], result, writeNames)
 	}
-	if fields["request"].present() {
+	if fields["request"].Present() {
 		r.readRequest(fields["request"], result, writeNames)
 	}
 	facts := fields["facts"]
-	for label, selector := range r.pairs(facts, "total") {
+	for label, selector := range r.Pairs(facts, "total") {
 		if result.Facts == nil {
 			result.Facts = map[string]string{}
 		}
-		result.Facts[r.text(field{facts.name, label})] = r.selector(field{facts.name, selector})
+		name := r.Text(label)
+		r.checkSpelling(selector, Selector)
+		selector, _ = selector.Literal()
+		result.Facts[name] = r.Text(selector)
 	}
 	if result.Facts != nil && result.Press == nil {
-		r.warn(facts, "facts are read at a press, and the rule %q names none; add a press, or remove them", result.Name)
+		r.Warn(facts, "facts are read at a press, and the rule %q names none; add a press, or remove them", result.Name)
 	}
 	return result
 }
 
-func (r *reader) readPress(f field, into *rule, writeNames []string) {
-	fields := r.section(f, "name", "role", "host", "path", "near", "unless_dialog", "require")
+func (r *reader) readPress(f syntax.Field, into *rule, writeNames []string) {
+	fields := r.Section(f, "name", "role", "host", "path", "near", "unless_dialog", "require")
 	into.press.host = r.ruleHost(f, fields["host"], readRight, writeNames)
 	names, literal := r.visibleTexts(fields["name"])
-	press := &PressMatch{Host: into.press.host.String(), Role: r.role(fields["role"]), Names: names}
+	role, _ := r.written(fields["role"], r.Text, Role)
+	press := &PressMatch{Host: into.press.host.String(), Role: strings.ToLower(role), Names: names}
 	press.Near, _ = r.visibleTexts(fields["near"])
 	press.UnlessDialog, _ = r.visibleTexts(fields["unless_dialog"])
-	if fields["path"].present() {
+	if fields["path"].Present() {
 		press.Path, into.press.path = r.pattern(fields["path"], into.Verdict != Allow)
 	}
-	for item := range r.oneOrMore(fields["require"]) {
-		press.Require = append(press.Require, r.choice(item, "valid", "uploaded"))
+	for item := range r.OneOrMore(fields["require"]) {
+		press.Require = append(press.Require, r.Choice(item, "valid", "uploaded"))
 	}
 	if press.Role == "" && press.Path == "" && len(press.Names)+len(press.Near) == 0 {
-		r.reject(f, "this describes no control; give a name, a role, a path or near")
+		r.Reject(f, "this describes no control; give a name, a role, a path or near")
 	}
 	for i, name := range names {
 		if isOverlong(name) && press.Role != "dialog" {
-			r.reject(fields["name"], "%s is longer than the %d characters that are read of a name; write only those", shown(name), maxNameLength)
+			r.Reject(fields["name"], "%s is longer than the %d characters that are read of a name; write only those", shown(name), maxNameLength)
 		}
 		into.press.names = append(into.press.names, plaintext.Fold(name))
 		if into.Verdict != Allow && !literal[i] {
@@ -118,15 +123,15 @@ func (r *reader) readPress(f field, into *rule, writeNames []string) {
 	into.Press = press
 }
 
-func (r *reader) readRequest(f field, into *rule, writeNames []string) {
-	fields := r.section(f, "path", "method", "host", "graphql", "headers", "fields", "free")
-	r.require(f, fields, "path")
+func (r *reader) readRequest(f syntax.Field, into *rule, writeNames []string) {
+	fields := r.Section(f, "path", "method", "host", "graphql", "headers", "fields", "free")
+	r.Require(f, fields, "path")
 	request := &RequestMatch{Pattern: r.operation(fields)}
 	request.Path, into.path = r.pattern(fields["path"], into.Verdict != Allow)
-	for item := range r.oneOrMore(fields["method"]) {
-		method := strings.ToUpper(r.text(item))
-		if !slices.Contains(knownMethods, method) {
-			r.reject(item, "unknown method %s; write one such as POST, or a list such as [PUT, PATCH], or leave it out for every write", shown(method))
+	for item := range r.OneOrMore(fields["method"]) {
+		method := strings.ToUpper(r.Text(item))
+		if !IsKnownMethod(method) {
+			r.Reject(item, "unknown method %s; write one such as POST, or a list such as [PUT, PATCH], or leave it out for every write", shown(method))
 		}
 		request.Methods = append(request.Methods, method)
 	}
@@ -135,13 +140,13 @@ func (r *reader) readRequest(f field, into *rule, writeNames []string) {
 	needs := writeRight
 	switch {
 	case into.Verdict == Refuse && len(request.Methods) > 0:
-		r.warn(fields["method"], "the deny rule %q fires for every method, GET included; to hold back only some methods, use verdict ask", into.Name)
+		r.Warn(fields["method"], "the deny rule %q fires for every method, GET included; to hold back only some methods, use verdict ask", into.Name)
 		needs = assetsRight
 	case into.Verdict == Refuse, into.Verdict == Ask && reads, !writes:
 		needs = assetsRight
 	}
 	if request.Free != nil && into.Verdict != Allow && into.Press == nil {
-		r.reject(fields["free"], "this only limits what a rule lets out, and %q lets nothing out; remove it", into.Name)
+		r.Reject(fields["free"], "this only limits what a rule lets out, and %q lets nothing out; remove it", into.Name)
 	}
 	into.host = r.ruleHost(f, fields["host"], needs, writeNames)
 	request.Host = into.host.String()
@@ -149,42 +154,42 @@ func (r *reader) readRequest(f field, into *rule, writeNames []string) {
 }
 
 // ruleHost reads the host of a press or a request, which defaults to the one write host.
-func (r *reader) ruleHost(parent, f field, needs right, writeNames []string) site {
+func (r *reader) ruleHost(parent, f syntax.Field, needs right, writeNames []string) site {
 	switch {
-	case f.present():
+	case f.Present():
 		return r.declaredSite(f, needs)
 	case len(writeNames) == 1:
 		return site{name: writeNames[0]}
 	case len(writeNames) > 1:
-		r.reject(parent, `"host" is required when there are several write hosts; add it, as in "host: %s"`, r.policy.hosts.entryFor(writeNames[0]))
+		r.Reject(parent, `"host" is required when there are several write hosts; add it, as in "host: %s"`, r.policy.hosts.entryFor(writeNames[0]))
 	case needs == writeRight:
-		r.reject(parent, "there is no write host, so this could never apply; add one to hosts.write, or list a POST that only reads under queries")
+		r.Reject(parent, "there is no write host, so this could never apply; add one to hosts.write, or list a POST that only reads under queries")
 	}
 	return everyHost
 }
 
-func (r *reader) readQueries(f field) {
+func (r *reader) readQueries(f syntax.Field) {
 	r.policy.queries = pathIndex[*query]{}
 	for _, item := range r.ruleList(f) {
-		fields := r.section(item, "host", "path", "method", "graphql", "headers", "fields", "free")
-		r.require(item, fields, "host", "path")
+		fields := r.Section(item, "host", "path", "method", "graphql", "headers", "fields", "free")
+		r.Require(item, fields, "host", "path")
 		host, q := r.declaredSite(fields["host"], assetsRight), &query{}
 		_, q.path = r.pattern(fields["path"], false)
-		if graphQL := fields["graphql"]; graphQL.present() && !strings.Contains(graphQL.node.Value, " ") && graphQL.node.Kind == yaml.ScalarNode {
-			r.boolean(graphQL, &q.graphQL)
+		if graphQL := fields["graphql"]; graphQL.Present() && !strings.Contains(graphQL.Node().Value, " ") && graphQL.Node().Kind == yaml.ScalarNode {
+			r.Boolean(graphQL, &q.graphQL)
 			delete(fields, "graphql")
 		}
 		q.Pattern = r.operation(fields)
-		if fields["method"].present() {
-			q.method = strings.ToUpper(r.choice(fields["method"], "post", "get", "message"))
+		if fields["method"].Present() {
+			q.method = strings.ToUpper(r.Choice(fields["method"], "post", "get", "message"))
 		}
 		if q.method == payload.Message && !q.graphQL && !q.Narrows() {
-			r.reject(item, "this would take every message of the socket for a read; name some with fields or graphql, or write an allow rule")
+			r.Reject(item, "this would take every message of the socket for a read; name some with fields or graphql, or write an allow rule")
 		}
 		if deny := r.overruling(host, q.path, func(other *rule) bool { return other.Verdict == Refuse }); deny != nil {
-			r.reject(item, "this query could never apply, since the rule %q denies its path; remove one of the two", deny.Name)
+			r.Reject(item, "this query could never apply, since the rule %q denies its path; remove one of the two", deny.Name)
 		}
-		if r.err != nil {
+		if r.Err() != nil {
 			return
 		}
 		r.policy.queries.add(host, q.path, q)

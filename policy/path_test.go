@@ -37,9 +37,9 @@ func TestPathsMatchAsServersSpellThem(t *testing.T) {
 		"/v1/jobs:cancel/a%7Cb%5E": {`/v1/jobs%3Acancel/a|b^`, `/v1/jobs/a|b^`},
 	} {
 		rule := func(verdict string) *Policy {
-			return mustParse(t, ruleWith(verdict, "request", "path: "+Quoted(written)))
+			return mustParse(t, ruleWith(verdict, "request", "path: "+Usual.Quoted(written)))
 		}
-		query := mustParse(t, twoHosts+"queries: [{host: app.test, path: "+Quoted(written)+"}]")
+		query := mustParse(t, twoHosts+"queries: [{host: app.test, path: "+Usual.Quoted(written)+"}]")
 		for paths, want := range map[string]bool{c.same: true, c.other: false} {
 			for sent := range strings.FieldsSeq(paths) {
 				r := sentTo(sent)

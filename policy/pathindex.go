@@ -54,7 +54,7 @@ func (index pathIndex[T]) find(s site, path requestPath) []T {
 		}
 	}
 	if path.wild {
-		live = live.skim(path.rest)
+		live = live.takeOrSkip(path.rest)
 	}
 	maps.Copy(live, ended)
 	var found []T
@@ -94,8 +94,8 @@ func (set nodeSet[T]) step(w word) nodeSet[T] {
 	return after
 }
 
-// skim takes or skips each word.
-func (set nodeSet[T]) skim(words []string) nodeSet[T] {
+// takeOrSkip tries both for each word.
+func (set nodeSet[T]) takeOrSkip(words []string) nodeSet[T] {
 	after := nodeSet[T]{}
 	for node := range set {
 		after.enter(node, true)

@@ -38,14 +38,22 @@ func parsePattern(text string) (pattern, error) {
 	return append(pattern{}, path.segments...), nil
 }
 
-// patternFor spells the pattern that names a request's path. It is false if there is none.
-func patternFor(raw string) (string, bool) {
+// PatternFor spells the pattern that names a request's path. It is false if there is none.
+func PatternFor(raw string) (string, bool) {
 	text := "/" + strings.NewReplacer(";", "%3B", `\`, "%5C").Replace(strings.Join(meantSegments(raw), "/"))
 	if text != "/" && strings.HasSuffix(raw, "/") {
 		text += "/"
 	}
 	p, err := parsePattern(text)
 	return text, err == nil && strings.HasPrefix(raw, "/") && p.admits(readPath(raw))
+}
+
+// Segments lists a pattern's segments, decoded once, each with the form in which deny and ask rules compare it.
+func Segments(pattern string) (all [][2]string) {
+	for _, segment := range readPath(pattern).segments {
+		all = append(all, [2]string{segment, fold(segment)})
+	}
+	return all
 }
 
 func isWildcard(segment string) bool { return segment == "*" || segment == "**" }

@@ -26,18 +26,15 @@ type Policy struct {
 	Credentials []Credential
 	Allow       Allowances
 	Agent       Agent
-	Limits      Limits
 	Upstream    Upstream
 	Browser     Browser
-	Access      Access
-	Record      Record
-	Notify      []Webhook
-	MCP         MCP
+	Settings
 	// ReadOnly refuses every write, even one that a rule allows.
 	ReadOnly bool
 	// Warnings are remarks on valid lines that may surprise, as "file:line: remark".
 	Warnings []string
 
+	extras                                     Extras
 	hosts                                      hostTable
 	queries                                    pathIndex[*query]
 	rules                                      pathIndex[*rule]
@@ -45,7 +42,7 @@ type Policy struct {
 	rulesByName                                map[string]*rule
 	popups, webSockets, downloads, permissions siteSet
 	private                                    siteSet
-	together                                   map[string][]siteSet // the groups of each entry
+	hostGroups                                 map[string][]siteSet // the groups of each entry
 }
 
 // Mode says what becomes of a write that no rule decides.
@@ -122,18 +119,6 @@ type Allowances struct {
 	Popups, WebSockets, Downloads, Uploads, Permissions []string
 }
 
-// Limits is the limits section, with defaults filled in.
-type Limits struct {
-	Memory   int64 // bytes
-	CPUs     float64
-	PIDs     int
-	Duration time.Duration
-	Actions  int
-	Retries  int
-	// Set tells which limits the file states itself.
-	Set struct{ Memory, CPUs, PIDs, Duration, Actions, Retries bool }
-}
-
 // Upstream is the upstream section.
 type Upstream struct {
 	CAFile       string
@@ -153,41 +138,19 @@ type Browser struct {
 	ExposeCookies bool
 }
 
-// Access is the access section: who may use the policy under `serve`, in place of those whom its flags admit.
-type Access struct {
-	TokenFile string
-	Groups    []string
-}
-
-// Record is the record section.
-type Record struct {
-	Pictures Pictures
-}
-
-// Pictures says which pictures are kept for a replay.
-type Pictures string
-
-// The values of record.pictures.
-const (
-	PicturesOfActions Pictures = "actions" // and of commits
-	PicturesOfCommits Pictures = "commits"
-	NoPictures        Pictures = "none"
-)
-
-// Webhook is one entry of the notify section. It has a URL or a URLFile.
-type Webhook struct {
-	URL, URLFile, SecretFile string
-	Slack                    bool
-}
-
-func defaults() *Policy {
-	return &Policy{
+// Empty is a policy named "default" that declares nothing, for Build to add to.
+func Empty(extras Extras) *Policy {
+	p := &Policy{
+		extras:  extras,
 		Name:    "default",
 		Commits: Commits{Mode: ModeAsk, Timeout: 5 * time.Minute, Hold: 2500 * time.Millisecond, SelfApproval: true},
-		Record:  Record{Pictures: PicturesOfActions},
-		MCP:     MCP{DailyCap: 10_000},
 		Agent:   Agent{StopClock: true},
-		Limits:  Limits{Memory: 2 << 30, CPUs: 2, PIDs: 8192, Duration: time.Hour, Actions: 2000, Retries: 50},
 		hosts:   hostTable{rights: map[string]map[site]right{}, origins: map[site]bool{}, allowPorts: map[int]bool{}},
 	}
+	p.Settings = Settings{
+		Record: Record{Pictures: PicturesOfActions},
+		MCP:    MCP{DailyCap: 10_000},
+		Limits: Limits{Memory: 2 << 30, CPUs: 2, PIDs: 8192, Duration: time.Hour, Actions: 2000, Retries: 50},
+	}
+	return p
 }

@@ -6,9 +6,9 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	"sallyport/internal/text/plaintext"
+	"sallyport/policy/internal/syntax"
 )
 
 // Control is a button, link or the like, as a rule's press describes one.
@@ -101,7 +101,7 @@ func (p *Policy) judgeUnruled(press Press) Decision {
 	case p.Commits.Mode == ModeAllow:
 		return Decision{Verdict: Allow}
 	}
-	d := refusal(ReasonUnapprovedWrite, press.allowingRule(), "Pressing %s is a commit that no rule allows, so it needs approval.", press.describe())
+	d := refusal(ReasonUnapprovedWrite, p.suggestPress(press), "Pressing %s is a commit that no rule allows, so it needs approval.", press.describe())
 	d.Verdict = Ask
 	return d
 }
@@ -128,7 +128,7 @@ func (r *rule) brokenContract(press Press) (Decision, bool) {
 			"The rule %q matches %s and another control on the page.", r.Name, press.describe()), true
 	case dialog != "":
 		return refusal(ReasonPageChanged, "Close the dialog without accepting it, or leave this to a person.",
-			"The page shows a dialog that says %.*q, which the rule %q rules out.", maxShown, dialog, r.Name), true
+			"The page shows a dialog that says %.*q, which the rule %q rules out.", syntax.MaxShown, dialog, r.Name), true
 	case press.Invalid && slices.Contains(r.Press.Require, "valid"):
 		return refusal(ReasonUnmetRequirement, "Correct the field, then press again.",
 			"A field has a validation error, and the rule %q requires a valid form.", r.Name), true
@@ -159,22 +159,7 @@ func (press Press) describe() string {
 	if press.Name == "" {
 		return "a control without a name"
 	}
-	return fmt.Sprintf("%.*q", maxShown, press.Name)
-}
-
-// allowingRule is the policy line that would spare this press its question.
-func (press Press) allowingRule() string {
-	s, _ := frameAt(press.URL)
-	name := strings.Join(strings.Fields(press.Name), " ")
-	unprintable := func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }
-	if press.Supplied || s == noSite || plaintext.Fold(name) == "" || len(name) > 4*maxShown || isOverlong(name) || strings.ContainsFunc(name, unprintable) {
-		return noRuleFits
-	}
-	match := fmt.Sprintf("host: %s, name: %s", s.yaml(), QuotedName(name))
-	if path, named := patternFor(cmp.Or(rawPath(press.URL), "/")); named && len(path) <= 4*maxShown && !strings.Contains(path, "*") {
-		match += ", path: " + QuotedPath(path)
-	}
-	return fmt.Sprintf("actions: [{name: my_rule, verdict: allow, press: {%s}}]", match)
+	return fmt.Sprintf("%.*q", syntax.MaxShown, press.Name)
 }
 
 // RuleRequest returns the request of the named rule, or nil.
@@ -183,10 +168,6 @@ func (p *Policy) RuleRequest(name string) *RequestMatch {
 		return found.Request
 	}
 	return nil
-}
-
-func (r *RequestMatch) String() string {
-	return strings.TrimSpace(Operation{r.Methods, r.Host, r.Path, r.Pattern}.String())
 }
 
 // RuleNames reports whether the named rule's request matches r exactly, and

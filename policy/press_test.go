@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	_ "sallyport/internal/testenv/seeded"
+	"sallyport/policy/internal/syntax"
 )
 
 const pressHead = "version: 1\nname: p\nhosts: {write: [app.test], read: [docs.test]}\n"
@@ -117,11 +118,11 @@ func TestTheFixSparesThePressItsQuestion(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		press := pressOn(rapid.SampledFrom([]string{"", "/a/b", "/a//b", "/*", "/é", "about:blank"}).Draw(rt, "address"), rapid.String().Draw(rt, "name"))
 		d := p.JudgePress(press)
-		fixed, err := Parse("p.yaml", []byte(pressHead+d.Fix))
+		fixed, err := parse("p.yaml", []byte(pressHead+d.Fix))
 		if d.Fix != noRuleFits && (err != nil || fixed.JudgePress(press).Verdict != Allow) {
 			rt.Fatalf("%s does not help: %v", d.Fix, err)
 		}
-		if strings.ContainsAny(d.Message+d.Fix, "\n\x1b\u202e") || len(d.Message) > 10*maxShown+100 {
+		if strings.ContainsAny(d.Message+d.Fix, "\n\x1b\u202e") || len(d.Message) > 10*syntax.MaxShown+100 {
 			rt.Fatalf("page text is not tamed: %q", d.Message)
 		}
 	})
@@ -153,7 +154,7 @@ func TestReviewerCommand(t *testing.T) {
 		`/bin/sh -c 'cat > x'`:       {"/bin/sh", "-c", "cat > x"},
 		`a | b`:                      nil, `a > b`: nil, `a "b`: nil, `[]`: nil, `~/a`: nil, `true`: nil, `{a: b}`: nil, `""`: nil,
 	} {
-		p, err := Parse("conf/p.yaml", []byte(pressHead+"commits:\n  reviewer: "+text))
+		p, err := parse("conf/p.yaml", []byte(pressHead+"commits:\n  reviewer: "+text))
 		if err == nil {
 			equal(t, p.Commits.Reviewer, want)
 		} else if want != nil || !strings.HasPrefix(err.Error(), "conf/p.yaml:5: commits.reviewer: ") {

@@ -105,14 +105,14 @@ func frameAt(u *url.URL) (site, requestPath) {
 	return noSite, readPath("/")
 }
 
-// roughly undoes what capitals do to a Turkish i, and takes any quotes for any others.
-var roughly = strings.NewReplacer("ı", "i", "i\u0307", "i", `"`, "'", "« ", "'", " »", "'", "«", "'", "»", "'", "‹", "'", "›", "'")
+// looseSigns undoes what capitals do to a Turkish i, and takes any quotes for any others.
+var looseSigns = strings.NewReplacer("ı", "i", "i\u0307", "i", `"`, "'", "« ", "'", " »", "'", "«", "'", "»", "'", "‹", "'", "›", "'")
 
 // coreOf is a folded name without the signs around it, such as an icon, an arrow or an ellipsis.
 // The page script's coreName must erase at least as much.
 func coreOf(name string) string {
 	folded := plaintext.Fold(name)
-	return cmp.Or(strings.TrimFunc(roughly.Replace(folded), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) }), folded)
+	return cmp.Or(strings.TrimFunc(looseSigns.Replace(folded), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) }), folded)
 }
 
 // maxNameLength is how much of a name the page script reads, in UTF-16 units.

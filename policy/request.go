@@ -75,7 +75,7 @@ func (r Request) Methods() []string {
 		overrides = append(overrides, r.Content.BodyOverrides()...)
 	}
 	for i, override := range overrides {
-		if overrides[i] = strings.ToUpper(strings.TrimSpace(override)); !slices.Contains(knownMethods, overrides[i]) {
+		if overrides[i] = strings.ToUpper(strings.TrimSpace(override)); !IsKnownMethod(overrides[i]) {
 			overrides[i] = payload.UnknownMethod
 		}
 	}
@@ -95,3 +95,6 @@ func bodyType(r Request) (mediaType string, readable bool) {
 	charset := strings.ToLower(params["charset"])
 	return mediaType, err == nil && slices.Contains([]string{"", "utf-8", "utf8", "us-ascii", "iso-8859-1"}, charset)
 }
+
+// IsKnownMethod is true for a method that a rule may name.
+func IsKnownMethod(method string) bool { return slices.Contains(knownMethods, method) }

@@ -163,7 +163,7 @@ func TestIndexesFindWhatAPlainScanFinds(t *testing.T) {
 				i, pick("allow", "ask", "ask", "deny"), pick(written...), glob(), pick(written...),
 				pick("name: Save", "name: [SAVE, Go]", "role: link", "near: Row 1", "name: Save, near: [Row 1, Row 2]", "name: Go, role: button", "name: "+many+", near: "+many),
 				pick("", ", path: "+glob()))
-			if longer, err := Parse("p.yaml", []byte(text+line)); err == nil { // A rule that could never apply is refused.
+			if longer, err := parse("p.yaml", []byte(text+line)); err == nil { // A rule that could never apply is refused.
 				text, p = text+line, longer
 			}
 		}

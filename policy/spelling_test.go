@@ -19,7 +19,7 @@ func wantRefused(t *testing.T, line int, policyWith func(value string) string, c
 	t.Helper()
 	for want, values := range cases {
 		for _, value := range split(values) {
-			_, err := Parse("p.yaml", []byte(policyWith(value)))
+			_, err := parse("p.yaml", []byte(policyWith(value)))
 			if err == nil || !strings.HasPrefix(err.Error(), fmt.Sprintf("p.yaml:%d: ", line)) || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, want line %d and %q", value, err, line, want)
 			}
@@ -190,7 +190,7 @@ func TestASelectorIsCSS(t *testing.T) {
 	withFact := func(selector string) string {
 		return ruleWith("ask", "press", "name: Pay") + "  facts:\n    total: " + selector
 	}
-	quoted := func(selector string) string { return withFact(Quoted(selector)) }
+	quoted := func(selector string) string { return withFact(Usual.Quoted(selector)) }
 	wantRefused(t, 10, quoted, map[string]string{
 		"XPath":          `//span[@id="total"] ¦ /html/body/b ¦ (//b)[1] ¦ .//b ¦ xpath=//b ¦ b[@id=total]`,
 		"Playwright":     `text=Total ¦ css=#total ¦ tr >> b ¦ td:has-text("Total") ¦ b:visible ¦ getByTestId('total') ¦ data-testid=total`,
@@ -221,8 +221,8 @@ func TestAHostThatWouldNeverMatchIsRefused(t *testing.T) {
 	} {
 		for _, host := range split(hosts) {
 			_, listed := ParseDenyList("deny", []byte("a.test\n"+host))
-			_, declared := Parse("p.yaml", []byte(head+"hosts: {read: ["+Quoted(host)+"]}"))
-			_, flagged := Build(nil, Overrides{Read: []string{host}})
+			_, declared := parse("p.yaml", []byte(head+"hosts: {read: ["+Usual.Quoted(host)+"]}"))
+			_, flagged := Build(Empty(Usual.Extras), Overrides{Read: []string{host}})
 			for place, err := range map[string]error{"deny:2: ": listed, "p.yaml:3: ": declared, "--read: ": flagged} {
 				if err == nil || !strings.HasPrefix(err.Error(), place) || !strings.Contains(err.Error(), want) {
 					t.Errorf("%s%q: got %v, want %q", place, host, err, want)
@@ -257,7 +257,7 @@ func TestASuggestedLineLoadsAndMatchesWhateverItQuotes(t *testing.T) {
 			func(p *Policy) Decision { return p.JudgeRequest(sent) }, func(p *Policy) Decision { return p.JudgePress(press) },
 		} {
 			if fix := judge(p).Fix; fix != noRuleFits {
-				if fixed, err := Parse("p.yaml", []byte(twoHosts+fix)); err != nil || judge(fixed).Verdict != Allow {
+				if fixed, err := parse("p.yaml", []byte(twoHosts+fix)); err != nil || judge(fixed).Verdict != Allow {
 					rt.Fatalf("%s does not help: %v", fix, err)
 				}
 			}

@@ -6,11 +6,11 @@ import (
 	"net/url"
 	"testing"
 
-	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func TestAnAssetsHostsAnswerIsSavedOrRefused(t *testing.T) {
-	p, err := policy.Parse("p.yaml", []byte("version: 1\nname: p\nhosts: {assets: [cdn.test]}\nallow: {downloads: [cdn.test]}"))
+	p, err := policyfile.Parse("p.yaml", []byte("version: 1\nname: p\nhosts: {assets: [cdn.test]}\nallow: {downloads: [cdn.test]}"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,6 +26,7 @@ import (
 	"sallyport/internal/guard/standin"
 	"sallyport/internal/testenv"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 	"sallyport/proxy/failures"
 	"sallyport/proxy/hook"
 	"sallyport/proxy/refusalpage"
@@ -128,7 +129,7 @@ func (r *rig) start(t testing.TB, h http.HandlerFunc) *rig {
 	t.Cleanup(r.origin.Close)
 
 	var err error
-	r.policy, err = policy.Parse("test.yaml", []byte(testRules))
+	r.policy, err = policyfile.Parse("test.yaml", []byte(testRules))
 	check(t, err)
 	at := r.origin.Listener.Addr().String()
 	r.policy.Upstream = policy.Upstream{

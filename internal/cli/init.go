@@ -14,6 +14,7 @@ import (
 
 	"sallyport/deploy"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 const (
@@ -115,14 +116,14 @@ func printSchema(cmd *cobra.Command, args []string) error {
 
 // starterFor names the policy after its file, where that makes a valid name.
 func starterFor(template, path string, hosts policy.Overrides) (string, error) {
-	if _, err := policy.Build(nil, hosts); err != nil {
+	if _, err := policy.Build(policyfile.Empty(), hosts); err != nil {
 		return "", err
 	}
 	example := slices.Concat(hosts.Write, hosts.Read, hosts.Assets)[0]
 	var err error
 	for _, name := range []string{strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "default"} {
 		text := fmt.Sprintf(template, name, quotedHosts(hosts.Read), quotedHosts(hosts.Write), quotedHosts(hosts.Assets), example)
-		if _, err = policy.Parse(path, []byte(text)); err == nil {
+		if _, err = policyfile.Parse(path, []byte(text)); err == nil {
 			return text, nil
 		}
 	}

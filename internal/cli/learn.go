@@ -10,7 +10,7 @@ import (
 
 	"sallyport/internal/record/learn"
 	"sallyport/internal/state/statedir"
-	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func newLearnCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func newLearnCommand() *cobra.Command {
 		Short:   "Draft a policy from earlier runs or a HAR file",
 		Example: "  sallyport learn --har task.har --name expenses -o expenses.yaml\n  sallyport learn last --accept cdn.example.com",
 		RunE: func(cmd *cobra.Command, runs []string) error {
-			if _, err := policy.Parse("--name", fmt.Appendf(nil, "{version: 1, name: %q, hosts: {read: [%s]}}", name, placeholderHost)); err != nil {
+			if _, err := policyfile.Parse("--name", fmt.Appendf(nil, "{version: 1, name: %q, hosts: {read: [%s]}}", name, placeholderHost)); err != nil {
 				return fmt.Errorf(`--name %q is not usable; use up to 64 letters, digits, "_", "-" and ".", starting with a letter or digit`, name)
 			}
 			var evidence learn.Evidence

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 
 	"sallyport/internal/state/smallfile"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 const (
@@ -29,7 +31,7 @@ func loadPolicy(path string) (*policy.Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the policy: %w", err)
 	}
-	return policy.Parse(path, data)
+	return policyfile.Parse(path, data)
 }
 
 // buildPolicy applies the flags and the deny lists, the system's among them, to base, which may be nil.
@@ -37,7 +39,7 @@ func buildPolicy(base *policy.Policy, overrides policy.Overrides, denyFiles []st
 	if overrides.Deny, err = loadDenyLists(denyFiles); err != nil {
 		return nil, err
 	}
-	return policy.Build(base, overrides)
+	return policy.Build(cmp.Or(base, policyfile.Empty()), overrides)
 }
 
 // loadPolicies is loadPolicy and buildPolicy for several files or folders.

@@ -10,6 +10,7 @@ import (
 
 	"sallyport/deploy"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func TestTemplatesValidateWithTheirCommentedLinesToo(t *testing.T) {
@@ -27,7 +28,7 @@ func TestTemplatesValidateWithTheirCommentedLinesToo(t *testing.T) {
 		}
 		for _, text := range []string{written, regexp.MustCompile(`(?m)^#(\w|  )`).ReplaceAllString(written, "$1")} {
 			var value any
-			p, err := policy.Parse(name, []byte(text))
+			p, err := policyfile.Parse(name, []byte(text))
 			if err != nil || yaml.Unmarshal([]byte(text), &value) != nil {
 				t.Fatal(name, err)
 			}

@@ -87,7 +87,8 @@ func New(c Config) *Set {
 	s.Pages = &Pages{typed: typed, passwords: passwords, journal: s.Journal, inCharge: inCharge}
 	s.Credentials = credentials.New(c.Credentials, s.Pages.Forms)
 	waits := &waiting.Writes{
-		Senders: s.Senders, Typing: typed, Passwords: passwords, Journal: s.Journal, Submitted: s.Pages.Pressed, OfPress: s.Budget.WriteOfPress,
+		Senders: s.Senders, Typing: typed, Passwords: passwords, Journal: s.Journal, Suggest: c.Policy.Suggest,
+		Submitted: s.Pages.Pressed, OfPress: s.Budget.WriteOfPress,
 	}
 	s.Arbiter = arbiter.New(arbiter.Config{
 		Run: c.Run, Policy: c.Policy, Passwords: passwords, Journal: s.Journal, Senders: s.Senders, Waits: waits, Credentials: s.Credentials,

@@ -16,7 +16,7 @@ import (
 
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/testenv"
-	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 const secretPath = "/services/hush-path?token=hush-query"
@@ -32,7 +32,7 @@ func file(t *testing.T, text string) string {
 }
 
 func load(rest string) ([]*Target, error) {
-	p, err := policy.Parse("policy.yaml", []byte("version: 1\nname: shop\nhosts: {read: [shop.test]}\n"+rest+"\n"))
+	p, err := policyfile.Parse("policy.yaml", []byte("version: 1\nname: shop\nhosts: {read: [shop.test]}\n"+rest+"\n"))
 	if err != nil {
 		return nil, err
 	}

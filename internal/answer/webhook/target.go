@@ -15,6 +15,7 @@ import (
 
 	"sallyport/internal/state/smallfile"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 const (
@@ -67,7 +68,7 @@ func (t *Target) load(hook policy.Webhook, upstream policy.Upstream, roots *x509
 		}
 		source = "notify.url_file: " + hook.URLFile
 	}
-	_, loopback, err := policy.WebhookAddress(t.address)
+	_, loopback, err := policyfile.WebhookAddress(t.address)
 	if err != nil {
 		return fmt.Errorf("%s: %w", source, err)
 	}

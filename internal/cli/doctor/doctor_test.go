@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/policy"
+	"sallyport/policy/policyfile"
 	"sallyport/sandbox/cgroup"
 	"sallyport/sandbox/remedy"
 )
@@ -19,7 +19,7 @@ func TestALackingLimitFailsOnlyAPolicyThatSetsIt(t *testing.T) {
 		t.Errorf("cgroups: %+v", f)
 	}
 	for limits, want := range map[string]Status{"{memory: 1GiB}": Failed, "{pids: 500}": OK, "{}": OK} {
-		p, err := policy.Parse("p.yaml", []byte("version: 1\nname: p\nhosts: {read: [a.test]}\nlimits: "+limits))
+		p, err := policyfile.Parse("p.yaml", []byte("version: 1\nname: p\nhosts: {read: [a.test]}\nlimits: "+limits))
 		if err != nil {
 			t.Fatal(err)
 		}

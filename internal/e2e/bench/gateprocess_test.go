@@ -22,7 +22,7 @@ import (
 	"sallyport/internal/service/metrics"
 	"sallyport/internal/state/statedir"
 	"sallyport/internal/testenv"
-	"sallyport/policy"
+	"sallyport/policy/policyfile"
 	"sallyport/proxy"
 	"sallyport/proxy/failures"
 	"sallyport/proxy/hook"
@@ -80,7 +80,7 @@ func serveGate(folder, address, profile string) error {
 	if err != nil {
 		return err
 	}
-	p, err := policy.Parse(file, text)
+	p, err := policyfile.Parse(file, text)
 	if err != nil {
 		return err
 	}

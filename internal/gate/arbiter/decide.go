@@ -206,7 +206,7 @@ func (a *Arbiter) refuseUnasked(ctx context.Context, r *outgoing) *policy.Decisi
 		return &policy.Decision{
 			Reason: policy.ReasonBackgroundWrite, Write: true,
 			Message: "The browser made this report or link ping by itself, so nobody was asked.",
-			Fix:     a.shown(policy.Suggest(r.write.RuleOperations)),
+			Fix:     a.shown(a.config.Policy.Suggest(r.write.RuleOperations)),
 		}
 	}
 	return nil

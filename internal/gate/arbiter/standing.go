@@ -13,6 +13,7 @@ import (
 
 // StandingAnswers are the answers that hold for the rest of the run. Nothing calls the queue with mu held.
 type StandingAnswers struct {
+	policy    *policy.Policy
 	queue     *approval.Queue
 	journal   Journal
 	passwords *mask.Passwords
@@ -41,7 +42,7 @@ func (g *standingAnswer) result() (_ approval.Result, answered bool) {
 }
 
 func newStandingAnswers(queue *approval.Queue, c Config) *StandingAnswers {
-	return &StandingAnswers{queue: queue, journal: c.Journal, passwords: c.Passwords, asked: map[string]*asking{}, byPlace: map[string][]*standingAnswer{}}
+	return &StandingAnswers{policy: c.Policy, queue: queue, journal: c.Journal, passwords: c.Passwords, asked: map[string]*asking{}, byPlace: map[string][]*standingAnswer{}}
 }
 
 // extend makes a question's answer stand, if the person said so. A refusal ends the approvals that it overlaps.
@@ -65,7 +66,7 @@ func (s *StandingAnswers) extend(id string, outcome approval.Outcome, answer app
 			ID: fmt.Sprint(id, "-", i+1), Question: id, Approve: answer.Approve, By: answer.By, Note: answer.Note, Given: time.Now().UTC(),
 			Name: o.shown.Name, Free: o.shown.Free, AskedBy: o.rule,
 		}}
-		g.Rule = s.passwords.Shown(g.asPolicy())
+		g.Rule = s.passwords.Shown(g.asPolicy(s.policy))
 		s.given, s.byPlace[o.place] = append(s.given, g), append(s.byPlace[o.place], g)
 	}
 	s.mu.Unlock()
@@ -76,12 +77,12 @@ func (s *StandingAnswers) extend(id string, outcome approval.Outcome, answer app
 }
 
 // asPolicy is the policy text that would give the same answer, or "".
-func (g *standingAnswer) asPolicy() string {
+func (g *standingAnswer) asPolicy(p *policy.Policy) string {
 	switch {
 	case g.host == "" && !g.Approve:
-		return policy.RuleText("refused_"+g.ID, policy.Refuse, g.operation)
+		return p.RuleText("refused_"+g.ID, policy.Refuse, g.operation)
 	case g.host == "" && g.rule == "":
-		return policy.RuleText("approved_"+g.ID, policy.Allow, g.operation)
+		return p.RuleText("approved_"+g.ID, policy.Allow, g.operation)
 	case g.host != "" && g.Approve:
 		return g.shown.Rule
 	}

@@ -73,7 +73,7 @@ func (s *StandingAnswers) offerWrite(id string, q *approval.Question, w *write) 
 		asked.writes = append(asked.writes, w)
 	}
 	for _, o := range w.RuleOperations {
-		shown := approval.Operation{Name: s.passwords.Shown(o.String()), Free: []string{}, Rule: s.passwords.Shown(policy.Suggest([]policy.Operation{o}))}
+		shown := approval.Operation{Name: s.passwords.Shown(o.String()), Free: []string{}, Rule: s.passwords.Shown(s.policy.Suggest([]policy.Operation{o}))}
 		for _, name := range o.Free {
 			shown.Free = append(shown.Free, s.passwords.Shown(name))
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 func repeating(dir, name string, retries int) *meter {
-	m := newMeter(&policy.Policy{Name: name, Limits: policy.Limits{Actions: 10, Retries: retries}}, dir)
+	m := newMeter(&policy.Policy{Name: name, Settings: policy.Settings{Limits: policy.Limits{Actions: 10, Retries: retries}}}, dir)
 	m.settle(keyOf("refused"), true)
 	return m
 }

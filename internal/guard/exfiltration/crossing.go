@@ -7,6 +7,7 @@ import (
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/policy"
+	"sallyport/policy/spelling"
 )
 
 const (
@@ -27,7 +28,7 @@ func (c crossing) crosses() bool { return len(c.from) > 0 }
 func (g *Guard) crossingTo(host string) crossing {
 	approved := approvedSources(g.config.Answers(host))
 	foreign := func(place string) bool {
-		return !covers(place, host) && !g.config.Policy.Together(strings.TrimPrefix(place, "."), host) && !among(approved, place)
+		return !covers(place, host) && !g.config.Policy.SameGroup(strings.TrimPrefix(place, "."), host) && !among(approved, place)
 	}
 	c, b := crossing{to: host}, &g.state
 	b.mu.Lock()
@@ -129,7 +130,7 @@ func (g *Guard) concern(c crossing) arbiter.Concern {
 		},
 	}
 	if hosts := g.groupable(c); hosts != nil {
-		concern.Offer.Rule = g.config.Passwords.Shown(policy.SuggestTogether(c.to, hosts))
+		concern.Offer.Rule = g.config.Passwords.Shown(spelling.SuggestGroups(c.to, hosts))
 		if g.config.Journal.Masked(c.to) == c.to {
 			concern.Detail = map[string]any{"to": c.to, "from": hosts} // for `learn`
 		}
@@ -152,7 +153,7 @@ func (g *Guard) ask(host string, write bool, ask func(arbiter.Concern) approval.
 	if refusal.Write = result.Outcome == approval.Joined; refusal.Reason == policy.ReasonDeclined || refusal.Reason == policy.ReasonUnanswered {
 		refusal.Reason, refusal.Message = policy.ReasonExfiltration, "It could carry private data out. "+refusal.Message
 		if hosts := g.groupable(c); hosts != nil {
-			refusal.Fix += " If these hosts belong together, the policy can say so: " + g.config.Passwords.Shown(policy.SuggestTogether(c.to, hosts))
+			refusal.Fix += " If these hosts belong together, the policy can say so: " + g.config.Passwords.Shown(spelling.SuggestGroups(c.to, hosts))
 		}
 	}
 	return &refusal

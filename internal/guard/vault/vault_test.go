@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"filippo.io/age"
+	"sallyport/policy/policyfile"
 
-	"sallyport/policy"
+	"filippo.io/age"
 )
 
 var canary = Secret{"ann@canary.test", " canary pässword "}
@@ -78,7 +78,7 @@ func TestParse(t *testing.T) {
 func TestNamesAreThePolicys(t *testing.T) {
 	for _, name := range []string{"a", "A.b-c_9", "größe", "9a", "-a", ".a", "a/b", "a b", "", strings.Repeat("é", 64), strings.Repeat("é", 65)} {
 		text := fmt.Sprintf("version: 1\nname: p\nhosts: {write: [a.test]}\ncredentials: [{secret: %q, host: a.test}]", name)
-		if _, err := policy.Parse("p.yaml", []byte(text)); (err == nil) != (CheckName(name) == nil) {
+		if _, err := policyfile.Parse("p.yaml", []byte(text)); (err == nil) != (CheckName(name) == nil) {
 			t.Errorf("%q: the policy says %v, the vault %v", name, err, CheckName(name))
 		}
 	}

@@ -49,6 +49,8 @@ type Writes struct {
 	Typing    *typing.Texts
 	Passwords *mask.Passwords
 	Journal   *journal.Journal
+	// Suggest gives the policy line that would let a write out.
+	Suggest func([]policy.Operation) string
 	// Submitted hears of a write of the agent's that a dry run refuses.
 	Submitted func()
 	// OfPress hears what became of the write of a press that was not asked about itself.
@@ -104,7 +106,7 @@ func (ws *Writes) Begin(ctx context.Context, r *arbiter.Request, secret, alone b
 				ws.lanes.noteSilence()
 			}
 			if d.Reason == policy.ReasonUnanswered {
-				return ws.Passwords.Shown(policy.Suggest(r.Decoded.RuleOperations))
+				return ws.Passwords.Shown(ws.Suggest(r.Decoded.RuleOperations))
 			}
 		default:
 			ending := ws.tell(r, from, d)

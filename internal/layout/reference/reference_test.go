@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sallyport/internal/testenv"
-	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func TestThePagesAreCurrent(t *testing.T) {
@@ -31,8 +31,8 @@ func TestThePagesAreCurrent(t *testing.T) {
 func TestEveryToolIsListed(t *testing.T) {
 	listed, err := tools()
 	testenv.Check(t, err)
-	if len(listed) != len(policy.MCPTools()) {
-		t.Errorf("listed %v, want %v", listed, policy.MCPTools())
+	if len(listed) != len(policyfile.MCPTools()) {
+		t.Errorf("listed %v, want %v", listed, policyfile.MCPTools())
 	}
 }
 

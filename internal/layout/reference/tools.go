@@ -8,7 +8,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sallyport/internal/tools/mcp"
-	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 type tool struct {
@@ -22,7 +22,7 @@ const everyTool = `{version: 1, name: example, hosts: {write: [example.com]},
 
 // tools asks an MCP server for its tools. Listing them starts no browser.
 func tools() (all []tool, err error) {
-	p, err := policy.Parse("example.yaml", []byte(everyTool))
+	p, err := policyfile.Parse("example.yaml", []byte(everyTool))
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func tools() (all []tool, err error) {
 		}
 		all = append(all, tool{offered.Name, offered.Title, argumentsOf(offered)})
 	}
-	order := policy.MCPTools()
+	order := policyfile.MCPTools()
 	slices.SortFunc(all, func(a, b tool) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
 	return all, nil
 }

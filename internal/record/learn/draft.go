@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"sallyport/internal/text/plaintext"
-	"sallyport/policy"
+	"sallyport/policy/policyfile"
+	"sallyport/policy/spelling"
 )
 
 const (
@@ -40,7 +41,7 @@ func (e *Evidence) Draft(name string, accept []string) (Draft, error) {
 
 	d := &document{}
 	e.writeHeading(d, draft.Dropped)
-	d.line("version: 1\nname: %s\n", policy.Quoted(name))
+	d.line("version: 1\nname: %s\n", spelling.Quoted(name))
 	hosts.write(d)
 	e.writeTogether(d, hosts)
 	d.list("Left out. To add one with the right in brackets, run learn again with --accept HOST.", leftOut)
@@ -57,7 +58,7 @@ func (e *Evidence) Draft(name string, accept []string) (Draft, error) {
 	e.writeAllowances(d, hosts)
 
 	draft.Text = d.text.String()
-	if _, err := policy.Parse("the draft", []byte(draft.Text)); err != nil {
+	if _, err := policyfile.Parse("the draft", []byte(draft.Text)); err != nil {
 		return Draft{}, err
 	}
 	return draft, nil

@@ -12,6 +12,7 @@ import (
 
 	"sallyport/internal/gate/payload"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 const (
@@ -109,7 +110,7 @@ func isTracker(host string) bool {
 
 // graphQLJudge lets the gate's own parser say whether a body holds only GraphQL queries.
 var graphQLJudge = sync.OnceValues(func() (*policy.Policy, error) {
-	return policy.Parse("learn", []byte(
+	return policyfile.Parse("learn", []byte(
 		"{version: 1, name: learn, hosts: {read: [judge.invalid]}, queries: [{host: judge.invalid, path: /, graphql: true}]}"))
 })
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sallyport/policy"
+	"sallyport/policy/spelling"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
@@ -134,7 +135,7 @@ func (s hostLists) write(d *document) {
 		d.line("  %s:", list.right)
 		for _, site := range sites {
 			if u := s.granted[site]; u.right() == list.right {
-				d.comment("    - "+policy.Quoted(site)+"  ", "%s%s", u, shownAs(site))
+				d.comment("    - "+spelling.Quoted(site)+"  ", "%s%s", u, shownAs(site))
 			}
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"sallyport/audit/encode"
 	_ "sallyport/internal/testenv/seeded"
+	"sallyport/policy/policyfile"
 
 	"sallyport/audit"
 	"sallyport/policy"
@@ -90,7 +91,7 @@ var proposal = regexp.MustCompile(`(?m)^( *)#(\S|  \w+:|    - )`)
 // wantVerdicts takes "METHOD URL DEST [BODY]", with the verdict or reason that the draft must give.
 func wantVerdicts(t *testing.T, draft Draft, cases map[string]string) {
 	t.Helper()
-	p := must(policy.Parse("draft", []byte(draft.Text)))
+	p := must(policyfile.Parse("draft", []byte(draft.Text)))
 	for line, want := range cases {
 		parts := strings.SplitN(line+" ", " ", 4)
 		d := p.JudgeRequest(policy.Request{
@@ -106,7 +107,7 @@ func wantVerdicts(t *testing.T, draft Draft, cases map[string]string) {
 			t.Errorf("%s is an allow rule", action.Name)
 		}
 	}
-	if _, err := policy.Parse("uncommented", proposal.ReplaceAll([]byte(draft.Text), []byte("$1$2"))); err != nil {
+	if _, err := policyfile.Parse("uncommented", proposal.ReplaceAll([]byte(draft.Text), []byte("$1$2"))); err != nil {
 		t.Error(err)
 	}
 	if strings.Contains(strings.ToLower(draft.Text), "secret") {
@@ -233,7 +234,7 @@ func TestPageTextCannotChangeADraft(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if p := must(policy.Parse("draft", []byte(draft.Text))); p.Declares("evil.test") || len(p.Actions) > 2 || strings.ContainsAny(draft.Text, "\r\x1b\u0085\u2028") {
+		if p := must(policyfile.Parse("draft", []byte(draft.Text))); p.Declares("evil.test") || len(p.Actions) > 2 || strings.ContainsAny(draft.Text, "\r\x1b\u0085\u2028") {
 			t.Fatal(draft.Text)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"sallyport/audit/redact"
 	"sallyport/internal/gate/payload"
 	"sallyport/policy"
+	"sallyport/policy/spelling"
 )
 
 // operations is a short set of operations.
@@ -40,8 +41,8 @@ func (all operations) picked() (picked operations) {
 // matches leaves out an operation that no rule can name.
 func (all operations) matches(host string) (matches []string) {
 	for _, o := range all {
-		if o.Host = host; o.Match() != "" {
-			matches = append(matches, o.Match())
+		if o.Host = host; spelling.Match(o) != "" {
+			matches = append(matches, spelling.Match(o))
 		}
 	}
 	return matches
@@ -94,7 +95,7 @@ func (e *Evidence) noteStanding(o policy.Operation) {
 
 func (e *Evidence) writeStanding(d *document, hosts hostLists, names ruleNames) {
 	for _, o := range sorted(e.standing) {
-		if match := o.Match(); match != "" && hosts.grants(nameOf(o.Host), "assets") {
+		if match := spelling.Match(o.Operation); match != "" && hosts.grants(nameOf(o.Host), "assets") {
 			d.comment("  ", "Approved for the rest of a run: %s.", o.Operation)
 			if o.hashed {
 				d.comment("  ", "A * stands for a hash, which may pick the function.")

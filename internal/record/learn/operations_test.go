@@ -8,6 +8,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func post(address, body string) policy.Request {
@@ -16,7 +17,7 @@ func post(address, body string) policy.Request {
 
 func wantAdmitted(t *testing.T, draft []byte, cases map[[2]string]bool) {
 	t.Helper()
-	p := must(policy.Parse("draft", draft))
+	p := must(policyfile.Parse("draft", draft))
 	for c, want := range cases {
 		if d := p.JudgeRequest(post(c[0], c[1])); (d.Verdict == policy.Allow) != want {
 			t.Errorf("%s: %s under\n%s", c, d.Verdict, draft)
@@ -68,7 +69,7 @@ func TestADenyStaysBesideAStandingApprovalOfAnotherOperation(t *testing.T) {
 	denied.Detail["operations"] = post(ajax, `{"action":"purge"}`).Operations()
 	draft := []byte(must(fromRecord(t, append(standing(ajax, `{"action":"beat"}`), denied)...).Draft("t", nil)).Text)
 	wantAdmitted(t, draft, map[[2]string]bool{{ajax, `{"action":"beat"}`}: true})
-	if d := must(policy.Parse("draft", draft)).JudgeRequest(post(ajax, `{"action":"purge"}`)); d.Reason != policy.ReasonDeniedAction {
+	if d := must(policyfile.Parse("draft", draft)).JudgeRequest(post(ajax, `{"action":"purge"}`)); d.Reason != policy.ReasonDeniedAction {
 		t.Errorf("%s under\n%s", d.Reason, draft)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"sallyport/policy"
+	"sallyport/policy/spelling"
 )
 
 var (
@@ -60,7 +61,7 @@ func (e *Evidence) writeQueries(d *document, hosts hostLists) {
 		if end.queries.counts == [statusCount]int{} || !hosts.grants(end.host, "assets") {
 			continue
 		}
-		entry := fmt.Sprintf("host: %s, path: %s", policy.Quoted(end.host), policy.QuotedPath(end.path))
+		entry := fmt.Sprintf("host: %s, path: %s", spelling.Quoted(end.host), spelling.QuotedPath(end.path))
 		why, inForce := "It may be a search; check that it changes nothing", false
 		if end.graphQL {
 			entry += ", graphql: true"
@@ -93,9 +94,9 @@ func (e *Evidence) writeActions(d *document, hosts hostLists) {
 		if !hosts.grants(p.host, "read") {
 			continue
 		}
-		match := fmt.Sprintf("host: %s, path: %s, name: %s", policy.Quoted(p.host), policy.QuotedPath(p.path), policy.QuotedName(p.name))
+		match := fmt.Sprintf("host: %s, path: %s, name: %s", spelling.Quoted(p.host), spelling.QuotedPath(p.path), spelling.QuotedName(p.name))
 		if strings.TrimSpace(p.role) != "" {
-			match += ", role: " + policy.QuotedRole(p.role)
+			match += ", role: " + spelling.QuotedRole(p.role)
 		}
 		d.comment("  ", "Pressed: %s.", p.statuses)
 		for _, sent := range p.sends {
@@ -115,7 +116,7 @@ func (e *Evidence) writeActions(d *document, hosts hostLists) {
 		if !hosts.grants(end.host, "write") && (!hosts.grants(end.host, "assets") || verdict != "deny" && !onlyReads) {
 			continue
 		}
-		match := fmt.Sprintf("host: %s, path: %s", policy.Quoted(end.host), policy.QuotedPath(end.path))
+		match := fmt.Sprintf("host: %s, path: %s", spelling.Quoted(end.host), spelling.QuotedPath(end.path))
 		if verdict != "deny" && !slices.Contains(end.methods, otherMethod) {
 			match += ", method: [" + strings.Join(end.methods, ", ") + "]"
 		}
@@ -149,7 +150,7 @@ func (n ruleNames) next(text string) string {
 	if n[name]++; n[name] > 1 {
 		name = fmt.Sprintf("%s-%d", name, n[name])
 	}
-	return policy.Quoted(name)
+	return spelling.Quoted(name)
 }
 
 func (e *Evidence) writeAllowances(d *document, hosts hostLists) {
@@ -170,6 +171,6 @@ func (e *Evidence) writeAllowances(d *document, hosts hostLists) {
 		if i == 0 || a.key != listed[i-1].key {
 			d.line("%s  %s:", off(func(other *allowance) bool { return other.key == a.key }), a.key)
 		}
-		d.comment(off(func(other *allowance) bool { return other == a })+"    - "+policy.Quoted(a.host)+"  ", "%s", counted(a.count, "time"))
+		d.comment(off(func(other *allowance) bool { return other == a })+"    - "+spelling.Quoted(a.host)+"  ", "%s", counted(a.count, "time"))
 	}
 }

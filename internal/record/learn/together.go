@@ -8,7 +8,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/gate/approval"
-	"sallyport/policy"
+	"sallyport/policy/spelling"
 )
 
 // hostPair is a crossing of private data that the exfiltration guard asked about.
@@ -64,6 +64,6 @@ func (e *Evidence) writeTogether(d *document, hosts hostLists) {
 			what = "Approved for the rest of a run"
 		}
 		d.comment("  ", "%s: data from %s to %s.", what, pair.from, pair.to)
-		d.entry(pair.stands && !pair.declined, "- "+policy.Group(pair.from, pair.to))
+		d.entry(pair.stands && !pair.declined, "- "+spelling.Group(pair.from, pair.to))
 	}
 }

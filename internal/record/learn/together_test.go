@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"sallyport/audit"
-	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func TestOnlyAStandingApprovalPutsHostsTogether(t *testing.T) {
@@ -22,10 +22,10 @@ func TestOnlyAStandingApprovalPutsHostsTogether(t *testing.T) {
 			audit.Event{Type: "answer", Detail: object{"id": c.to, "outcome": c.outcome, "endpoint": c.stands}})
 	}
 	draft := must(fromRecord(t, events...).Draft("t", nil)).Text
-	drafted := must(policy.Parse("draft", []byte(draft)))
-	uncommented := must(policy.Parse("draft", []byte(strings.ReplaceAll(draft, "#- [", "- ["))))
+	drafted := must(policyfile.Parse("draft", []byte(draft)))
+	uncommented := must(policyfile.Parse("draft", []byte(strings.ReplaceAll(draft, "#- [", "- ["))))
 	for _, host := range []string{"always.test", "once.test", "silent.test", "never.test", "oneway.test"} {
-		if drafted.Together("app.test", host) != (host == "always.test") || !uncommented.Together("app.test", host) {
+		if drafted.SameGroup("app.test", host) != (host == "always.test") || !uncommented.SameGroup("app.test", host) {
 			t.Errorf("%s is misplaced in\n%s", host, draft)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"sallyport/internal/state/smallfile"
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/text/yamlfile"
+	"sallyport/internal/text/yamlhelp"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 	example       = "write one `Label: value` a line"
 )
 
-var yamlFixes = yamlfile.Fixes{
+var yamlFixes = yamlhelp.Fixes{
 	Syntax:         example + ", and put in quotes a text that holds a colon or starts with a sign",
 	BareSign:       "put a value that starts with * or & in quotes",
 	SecondDocument: "remove the ---",
@@ -49,7 +50,7 @@ func parseExpect(data []byte) ([]Expectation, *slip) {
 	if len(data) > maxExpectFile {
 		return nil, slipAt(1, "the file is larger than %d MiB; check fewer fields", maxExpectFile>>20)
 	}
-	root, mistake := yamlfile.Parse(data, yamlFixes)
+	root, mistake := yamlfile.Parse(data, yamlFixes.Explain)
 	if mistake == nil && root != nil {
 		mistake = yamlfile.Merge(root)
 	}

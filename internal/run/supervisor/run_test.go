@@ -12,10 +12,11 @@ import (
 	"sallyport/internal/service/metrics"
 	"sallyport/internal/testenv"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func TestARunWithNoRecordIsCountedForTheAlert(t *testing.T) {
-	rules, err := policy.Build(nil, policy.Overrides{Read: []string{"app.test"}})
+	rules, err := policy.Build(policyfile.Empty(), policy.Overrides{Read: []string{"app.test"}})
 	testenv.Check(t, err)
 	config := Config{StateDir: t.TempDir(), Stderr: t.Output(), Metrics: metrics.New()}
 	testenv.Check(t, os.WriteFile(filepath.Join(config.StateDir, "runs"), nil, 0o600))

@@ -9,6 +9,7 @@ import (
 	"sallyport/internal/service/metrics"
 	"sallyport/internal/testenv"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func TestAddressesLapseAndRunsAreBounded(t *testing.T) {
@@ -29,7 +30,7 @@ func TestAddressesLapseAndRunsAreBounded(t *testing.T) {
 }
 
 func TestFailedReloadsKeepOneCopyOfADenyList(t *testing.T) {
-	rules, err := policy.Build(nil, policy.Overrides{Read: []string{"app.test"}})
+	rules, err := policy.Build(policyfile.Empty(), policy.Overrides{Read: []string{"app.test"}})
 	testenv.Check(t, err)
 	list, err := policy.ParseDenyList("deny", []byte("denied.test"))
 	testenv.Check(t, err)

@@ -18,6 +18,7 @@ import (
 	"sallyport/internal/service/metrics"
 	"sallyport/internal/testenv"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 	"sallyport/proxy"
 )
 
@@ -47,7 +48,7 @@ func New(t *testing.T, more string) Rig {
 // WithPolicy takes the text of a whole policy.
 func WithPolicy(t *testing.T, text string) Rig {
 	t.Helper()
-	p, err := policy.Parse("p.yaml", []byte(text))
+	p, err := policyfile.Parse("p.yaml", []byte(text))
 	testenv.Check(t, err)
 	state := t.TempDir()
 	record, err := audit.Create(state, "run", encode.Event)

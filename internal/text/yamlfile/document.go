@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -24,36 +22,17 @@ func mistakeAt(line int, format string, args ...any) *Mistake {
 	return &Mistake{line, fmt.Sprintf(format, args...)}
 }
 
-// Fixes holds the advice that depends on the kind of file.
-type Fixes struct {
-	Syntax         string // for a syntax error with no better explanation
-	BareSign       string // for an unquoted * or & that starts no name
-	SecondDocument string
-}
+// Explainer words the YAML reader's error about a text, or a [SecondDocument].
+type Explainer func(err error, text string) Mistake
 
-var (
-	syntaxError  = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	unknownAlias = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	// The reader counts these errors' lines from zero.
-	grammarError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
-)
+// SecondDocument is the error for a file that has more than one.
+type SecondDocument struct{ Line int }
 
-// commonSlips explain a syntax error better than the YAML reader does.
-var commonSlips = []struct {
-	pattern *regexp.Regexp
-	fix     string
-}{
-	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
-	{regexp.MustCompile("(?m)^ *```"), "remove the Markdown fence (```)"},
-	{regexp.MustCompile(`(?m)^[ \t]*/[/*]`), "start a comment with #"},
-	{regexp.MustCompile(`:[\x{a0}\x{202f}\x{3000}]`), "the colon is followed by a special space; use an ordinary one"},
-	{regexp.MustCompile(`(?m)^[^#\n]*[\[{][^#\n\]}"']* #.*[\]}]`), "a # starts a comment, even inside brackets; put a value that holds one in quotes"},
-	{regexp.MustCompile(`(?m)^[^#\n"']*\{[^#\n"']*/[\[{]`), "inside {braces}, put a value that holds a bracket in quotes"},
-}
+func (SecondDocument) Error() string { return "a second YAML document starts here" }
 
 // Parse returns the root of the file's one document, or nil if it has none.
 // The caller bounds the file's size, and decides about aliases and tags.
-func Parse(data []byte, fixes Fixes) (*yaml.Node, *Mistake) {
+func Parse(data []byte, explain Explainer) (*yaml.Node, *Mistake) {
 	text, mistake := decodeText(data)
 	if mistake != nil {
 		return nil, mistake
@@ -63,21 +42,21 @@ func Parse(data []byte, fixes Fixes) (*yaml.Node, *Mistake) {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return root, swallowedItem(root, strings.Split(text, "\n"))
+			return root, joinedItem(root, strings.Split(text, "\n"))
 		case err != nil:
-			return nil, explainSyntax(err, text, fixes)
+			return nil, new(explain(err, text))
 		case isBlank(&document): // a stray "---"
 		case root != nil:
-			return nil, mistakeAt(document.Line, "a second YAML document starts here; %s", fixes.SecondDocument)
+			return nil, new(explain(SecondDocument{document.Line}, text))
 		default:
 			root = document.Content[0]
 		}
 	}
 }
 
-// swallowedItem finds an item of a list that YAML has joined to the text above it.
+// joinedItem finds an item of a list that YAML has joined to the text above it.
 // Any other bare text of several lines gets the folded style, so that the caller can tell.
-func swallowedItem(n *yaml.Node, lines []string) *Mistake {
+func joinedItem(n *yaml.Node, lines []string) *Mistake {
 	if n == nil {
 		return nil
 	}
@@ -91,7 +70,7 @@ func swallowedItem(n *yaml.Node, lines []string) *Mistake {
 		n.Style = yaml.FoldedStyle
 	}
 	for _, child := range n.Content {
-		if mistake := swallowedItem(child, lines); mistake != nil {
+		if mistake := joinedItem(child, lines); mistake != nil {
 			return mistake
 		}
 	}
@@ -100,33 +79,4 @@ func swallowedItem(n *yaml.Node, lines []string) *Mistake {
 
 func isBlank(document *yaml.Node) bool {
 	return len(document.Content) == 0 || document.Content[0].Kind == yaml.ScalarNode && document.Content[0].Tag == "!!null"
-}
-
-func explainSyntax(err error, text string, fixes Fixes) *Mistake {
-	line, problem := 1, "unreadable"
-	if parts := syntaxError.FindStringSubmatch(err.Error()); parts != nil {
-		problem = parts[2]
-		if n, err := strconv.Atoi(parts[1]); err == nil {
-			line = n
-			if grammarError.MatchString(problem) {
-				line++
-			}
-		}
-	}
-	if alias := unknownAlias.FindStringSubmatch(problem); alias != nil {
-		before, _, _ := strings.Cut(text, "*"+alias[1])
-		return mistakeAt(1+strings.Count(before, "\n"), "put a value that starts with * in quotes; this one reads as an alias without an anchor")
-	}
-	if strings.Contains(problem, "alphabetic or numeric") {
-		return mistakeAt(line, "not valid YAML or JSON (%s); %s", problem, fixes.BareSign)
-	}
-	earliest := mistakeAt(line, "not valid YAML or JSON (%s); %s", problem, fixes.Syntax)
-	for _, slip := range commonSlips {
-		if at := slip.pattern.FindStringIndex(text); at != nil {
-			if slipLine := 1 + strings.Count(text[:at[0]], "\n"); slipLine <= earliest.Line {
-				earliest = mistakeAt(slipLine, "not valid YAML or JSON; %s", slip.fix)
-			}
-		}
-	}
-	return earliest
 }

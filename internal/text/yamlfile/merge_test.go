@@ -15,7 +15,7 @@ func TestMergesAreBounded(t *testing.T) {
 		"a: &a {" + wide.String() + "}\nb: {<<: [" + strings.Repeat("*a, ", 501) + "]}": "more than",
 		"a: &a\n  b: {<<: *a}": "refers to itself",
 	} {
-		root, _ := Parse([]byte(text), Fixes{})
+		root, _ := Parse([]byte(text), func(error, string) Mistake { return Mistake{} })
 		if mistake := Merge(root); mistake == nil || mistake.Line != 2 || !strings.Contains(mistake.Text, want) {
 			t.Errorf("got %+v, want %q on line 2", mistake, want)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"sallyport/internal/box/tunnel"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 	"sallyport/proxy"
 )
 
@@ -106,7 +107,7 @@ func TestACopyOfTheInjectionOrAnUnsearchedRequestIsNoPass(t *testing.T) {
 }
 
 func TestACanaryInATunnelsNameIsNeverDialled(t *testing.T) {
-	p, err := policy.Parse("p", []byte(`{version: 1, name: p, hosts: {read: [docs.test], allow_wildcards: true}, agent: {hosts: ["*.model.example.com"]}}`))
+	p, err := policyfile.Parse("p", []byte(`{version: 1, name: p, hosts: {read: [docs.test], allow_wildcards: true}, agent: {hosts: ["*.model.example.com"]}}`))
 	if err != nil {
 		t.Fatal(err)
 	}

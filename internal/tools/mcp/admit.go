@@ -10,6 +10,7 @@ import (
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/tools/drive"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 const maxArguments = 1 << 20 // bytes in one call
@@ -28,7 +29,7 @@ func (s *session) offers(name string) bool {
 	case name == "browser_remember", name == "browser_replay":
 		return m.Flows
 	default:
-		return slices.Contains(policy.MCPTools(), name)
+		return slices.Contains(policyfile.MCPTools(), name)
 	}
 }
 
@@ -36,7 +37,7 @@ func (s *session) offers(name string) bool {
 func (s *session) admit(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 		call, ok := req.(*sdk.CallToolRequest)
-		if !ok || call.Params == nil || !slices.Contains(policy.MCPTools(), call.Params.Name) {
+		if !ok || call.Params == nil || !slices.Contains(policyfile.MCPTools(), call.Params.Name) {
 			return next(ctx, method, req)
 		}
 		if err := s.admits(call.Params); err != nil {

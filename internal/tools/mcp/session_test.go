@@ -12,6 +12,7 @@ import (
 	"sallyport/internal/testenv"
 	"sallyport/internal/tools/drive"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func connectInMemory(t *testing.T, c Config) *sdk.ClientSession {
@@ -38,7 +39,7 @@ func reasonOfCall(ctx context.Context, client *sdk.ClientSession, tool string) a
 }
 
 func TestReaderGetsNoInputTools(t *testing.T) {
-	client := connectInMemory(t, Config{Reader: true, Policy: &policy.Policy{MCP: policy.MCP{Pictures: true, Flows: true}}})
+	client := connectInMemory(t, Config{Reader: true, Policy: &policy.Policy{Settings: policy.Settings{MCP: policy.MCP{Pictures: true, Flows: true}}}})
 	listed, err := client.ListTools(t.Context(), nil)
 	testenv.Check(t, err)
 	var names []string
@@ -49,7 +50,7 @@ func TestReaderGetsNoInputTools(t *testing.T) {
 	if got != "browser_handoff browser_look browser_open browser_read" {
 		t.Errorf("listed %s", got)
 	}
-	for _, tool := range policy.MCPTools() {
+	for _, tool := range policyfile.MCPTools() {
 		if !strings.Contains(got, tool) && reasonOfCall(t.Context(), client, tool) != "tool_not_offered" {
 			t.Errorf("%s was not refused", tool)
 		}

@@ -13,10 +13,11 @@ import (
 	"sallyport/internal/service/token"
 	"sallyport/internal/testenv"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 func TestOnlyAnUnusedSessionLapses(t *testing.T) {
-	rules, err := policy.Build(nil, policy.Overrides{Read: []string{"app.test"}})
+	rules, err := policy.Build(policyfile.Empty(), policy.Overrides{Read: []string{"app.test"}})
 	testenv.Check(t, err)
 	config := supervisor.Config{StateDir: t.TempDir(), Stderr: io.Discard, Metrics: metrics.New()}
 	stopShared, err := config.StartShared()

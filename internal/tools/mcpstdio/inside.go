@@ -18,6 +18,7 @@ import (
 	"sallyport/internal/tools/drive"
 	"sallyport/internal/tools/mcp"
 	"sallyport/policy"
+	"sallyport/policy/policyfile"
 )
 
 // ServeInside is Serve for a process of another run's agent: the tools are a client of that run's browser.
@@ -34,7 +35,7 @@ func ServeInside(ctx context.Context, enclosing *outer.Run, own *policy.MCP, ver
 	}
 	_ = probe.Close()
 	return serveSession(ctx, transport, mcp.Config{
-		Policy: &policy.Policy{MCP: narrowed(enclosing.Offer, own)}, Version: version,
+		Policy: &policy.Policy{Settings: policy.Settings{MCP: narrowed(enclosing.Offer, own)}}, Version: version,
 		Start: func(context.Context) (mcp.Run, error) { return &outerRun{address: enclosing.CDP}, nil },
 	})
 }
@@ -45,7 +46,7 @@ func narrowed(offer outer.Offer, own *policy.MCP) policy.MCP {
 	if own == nil {
 		return both
 	}
-	tools := slices.DeleteFunc(policy.MCPTools(), func(name string) bool { return !both.Offers(name) || !own.Offers(name) })
+	tools := slices.DeleteFunc(policyfile.MCPTools(), func(name string) bool { return !both.Offers(name) || !own.Offers(name) })
 	return policy.MCP{Tools: tools, Pictures: both.Pictures && own.Pictures}
 }
 

@@ -1,4 +1,4 @@
-package policy
+package spelling
 
 import (
 	"regexp"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sallyport/internal/text/plaintext"
+	"sallyport/policy/internal/syntax"
 )
 
 // A selector is checked by the grammar of CSS Selectors 4, which no Go library has in full. A name is narrower
@@ -17,7 +18,7 @@ const (
 	cssGap    = `(?: |/\*.*?\*/)*`
 )
 
-func cssToken(syntax string) func() *regexp.Regexp { return onDemand(`^(?:` + syntax + `)`) }
+func cssToken(expression string) func() *regexp.Regexp { return onDemand(`^(?:` + expression + `)`) }
 
 var (
 	cssSpace      = cssToken(cssGap)
@@ -37,34 +38,33 @@ var (
 		past paused picture-in-picture placeholder-shown playing popover-open read-only read-write required root scope seeking stalled target
 		target-after target-before target-current user-invalid user-valid valid visited volume-locked xr-overlay -webkit-any-link -webkit-autofill`)
 
-	otherLanguages = []doubt{
-		doubtOf(`^(xpath[=:/]|\(*\.{0,2}/[^*])|\[@`, "is XPath", ""),
-		doubtOf(`^[\w:-]+=|>>|:(has-text|text|text-is|text-matches|visible|nth-match)\b|[gG]et_?[bB]y|locator\(|::-p-`, "is for Playwright or Puppeteer", ""),
-		doubtOf(`^\$\(|:(contains|eq|gt|lt)\(|:(first|last|even|odd|hidden|input|selected)($|[^\w-])|!=`, "is for jQuery", ""),
-		doubtOf(`::|:(before|after)\b`, "selects a pseudo-element, whose text cannot be read", ""),
+	otherLanguages = []mistake{
+		mistakeOf(`^(xpath[=:/]|\(*\.{0,2}/[^*])|\[@`, "is XPath", ""),
+		mistakeOf(`^[\w:-]+=|>>|:(has-text|text|text-is|text-matches|visible|nth-match)\b|[gG]et_?[bB]y|locator\(|::-p-`, "is for Playwright or Puppeteer", ""),
+		mistakeOf(`^\$\(|:(contains|eq|gt|lt)\(|:(first|last|even|odd|hidden|input|selected)($|[^\w-])|!=`, "is for jQuery", ""),
+		mistakeOf(`::|:(before|after)\b`, "selects a pseudo-element, whose text cannot be read", ""),
 	}
 )
 
-// selector reads a CSS selector. As {literal: ...} it is left for the browser to check.
-func (r *reader) selector(f field) string {
-	f, literal := literalIn(f)
-	if f.node.Content != nil {
-		r.reject(f, `expected one selector; put it in quotes, as in "[data-testid=total]"`)
+// checkSelector reads a CSS selector. As {literal: ...} it is left for the browser to check.
+func checkSelector(r *syntax.Reader, f syntax.Field) {
+	f, literal := f.Literal()
+	if f.Content() != nil {
+		r.Reject(f, `expected one selector; put it in quotes, as in "[data-testid=total]"`)
 	}
-	text := r.text(f)
-	r.uncut(f)
+	text := r.Text(f)
+	checkComment(r, f)
 	s := selectorScanner{text}
 	if literal || s.list(false) && s.rest == "" && !strings.ContainsFunc(text, plaintext.Invisible) {
-		return text
+		return
 	}
-	problem := "cannot be read as CSS at " + shown(s.rest)
-	if d := doubtAbout(text, otherLanguages); d != nil {
+	problem := "cannot be read as CSS at " + syntax.Shown(s.rest)
+	if d := mistakeIn(text, otherLanguages); d != nil {
 		problem = d.looks
 	} else if s.rest == "" {
 		problem = "is cut short, or holds an invisible character"
 	}
-	r.reject(f, `%s %s; write a CSS selector, such as "#total" or "[data-testid=total]"`, shown(text), problem)
-	return text
+	r.Reject(f, `%s %s; write a CSS selector, such as "#total" or "[data-testid=total]"`, syntax.Shown(text), problem)
 }
 
 // selectorScanner's methods consume what they are named for, and report whether it was there.

@@ -1,4 +1,4 @@
-package policy
+package spelling
 
 import (
 	"fmt"
@@ -6,7 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"sallyport/internal/text/plaintext"
+	"sallyport/policy"
+	"sallyport/policy/internal/syntax"
 )
 
 // Every router, shell and regular expression has signs of its own for "any id". So a written path may hold
@@ -14,32 +15,27 @@ import (
 
 var (
 	// OData's and Google's fixed segments, OData's keys, and a wiki's "Title_(sense)".
-	usualSegment = regexp.MustCompile(`^(\$(batch|metadata|value|ref|count|query|links|rpc)|\w+\((\d+|'[\w.@-]+')\)|\w+_\(\w+\))$`)
+	usualSegment  = regexp.MustCompile(`^(\$(batch|metadata|value|ref|count|query|links|rpc)|\w+\((\d+|'[\w.@-]+')\)|\w+_\(\w+\))$`)
+	percentEscape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
 	// Letters and dots cannot be percent-encoded.
 	blankSegment = regexp.MustCompile(`^((\w+[_-])*_*(ID|UUID|GUID|SLUG)_*|[A-Z]+(_[A-Z]+)+|X{3,}|N{3,}|.*\.\.\.)$`)
 )
 
-// pattern reads a path. holdsBack says that it is that of a deny or ask rule.
-func (r *reader) pattern(f field, holdsBack bool) (string, pattern) {
-	if _, literal := literalIn(f); literal {
-		r.reject(f, "a path takes no literal; percent-encode the character that is to stand for itself, as in /a/%%5Bid%%5D")
-	}
-	text := r.text(f)
-	p, err := parsePattern(text)
-	if err != nil {
-		r.reject(f, "%s %v", shown(text), err)
-	}
+func checkPath(r *syntax.Reader, f syntax.Field) {
+	text := r.Text(f)
 	if _, odd := spellPath(text); odd != "" {
-		r.reject(f, "%s has %s, which would be taken literally, and not as a placeholder, a pattern or a list; "+
-			"write * for any one segment and ** for any number, or %s for the character itself", shown(text), shownSign(odd), percentEncoded(odd))
+		r.Reject(f, "%s has %s, which would be taken literally, and not as a placeholder, a pattern or a list; "+
+			"write * for any one segment and ** for any number, or %s for the character itself", syntax.Shown(text), policy.ShownSign(odd), percentEncoded(odd))
 	}
-	for _, segment := range p {
-		if holdsBack && blankSegment.MatchString(segment) {
-			r.reject(f, "%s looks like a placeholder, and would be taken literally; write * for any one segment and ** for any number, "+
-				"or %s for this very one", shown(segment), shown(fold(segment)))
+}
+
+func checkPlaceholders(r *syntax.Reader, f syntax.Field) {
+	for _, forms := range policy.Segments(r.Text(f)) {
+		if segment, folded := forms[0], forms[1]; blankSegment.MatchString(segment) {
+			r.Reject(f, "%s looks like a placeholder, and would be taken literally; write * for any one segment and ** for any number, "+
+				"or %s for this very one", syntax.Shown(segment), syntax.Shown(folded))
 		}
 	}
-	return text, p
 }
 
 // QuotedPath is a path as a policy writes it: nothing in it is special but * and **.
@@ -77,32 +73,21 @@ func standsBare(before, r, after rune) bool {
 	case '-', '.', '_', '~', '*', '@', '=':
 		return true
 	case ':', '!': // Special:Search, and not :id
-		return isWordRune(before)
+		return policy.IsWordRune(before)
 	case '\'':
-		return isWordRune(before) && isWordRune(after)
+		return policy.IsWordRune(before) && policy.IsWordRune(after)
 	case '%': // 50%-off, and not %s
 		return unicode.IsDigit(before)
 	case '+': // c++, and not .+
 		return before != '.'
 	}
-	return isWordRune(r)
+	return policy.IsWordRune(r)
 }
 
-func startsEscape(text []rune) bool { return escape.MatchString(string(text[:min(3, len(text))])) }
-
-// isWordRune leaves out the letters and marks that are invisible or serve as quotes.
-func isWordRune(r rune) bool {
-	return unicode.In(r, unicode.L, unicode.M, unicode.N) && !plaintext.Invisible(r) && !strings.ContainsRune("ʹʺʻʼ", r)
+func startsEscape(text []rune) bool {
+	return percentEscape.MatchString(string(text[:min(3, len(text))]))
 }
 
 func percentEncoded(sign string) string {
 	return "%" + strings.ReplaceAll(fmt.Sprintf("% X", sign), " ", "%")
-}
-
-// shownSign gives the code of a character that could be taken for another, or overlooked.
-func shownSign(sign string) string {
-	if r := []rune(sign)[0]; r > unicode.MaxASCII {
-		return fmt.Sprintf("%q (%U)", sign, r)
-	}
-	return fmt.Sprintf("%q", sign)
 }

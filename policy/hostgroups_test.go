@@ -6,7 +6,7 @@ import (
 )
 
 func withGroups(groups string) (*Policy, error) {
-	return Parse("p.yaml", []byte(`version: 1
+	return parse("p.yaml", []byte(`version: 1
 name: p
 hosts:
   read: [app.test, docs.test, bank.test, "api.test:8443", "*.corp.test"]
@@ -24,7 +24,7 @@ func TestHostsAreTogetherOnlyWithinOneGroup(t *testing.T) {
 		{"app.test", "docs.test"}: true, {"APP.test.", "api.test"}: true, {"bank.test", "docs.test"}: true, {"a.corp.test", "b.c.corp.test"}: true,
 		{"app.test", "bank.test"}: false, {"corp.test", "a.corp.test"}: false, {"app.test", "a.corp.test"}: false, {"app.test", ""}: false,
 	} {
-		if p.Together(pair[0], pair[1]) != want || p.Together(pair[1], pair[0]) != want {
+		if p.SameGroup(pair[0], pair[1]) != want || p.SameGroup(pair[1], pair[0]) != want {
 			t.Errorf("%v: want %v", pair, want)
 		}
 	}
@@ -45,9 +45,9 @@ func TestAMistakeInAGroupSaysWhatToWrite(t *testing.T) {
 }
 
 func TestASuggestedGroupJoinsItsHostsAndNoOthers(t *testing.T) {
-	line := SuggestTogether("docs.test", []string{"app.test", "bank.test"})
+	line := Usual.SuggestGroups("docs.test", []string{"app.test", "bank.test"})
 	p, err := withGroups(strings.TrimSuffix(strings.TrimPrefix(line, "hosts: {together: "), "}"))
-	if err != nil || !p.Together("app.test", "docs.test") || !p.Together("bank.test", "docs.test") || p.Together("app.test", "bank.test") {
+	if err != nil || !p.SameGroup("app.test", "docs.test") || !p.SameGroup("bank.test", "docs.test") || p.SameGroup("app.test", "bank.test") {
 		t.Errorf("%s: %v", line, err)
 	}
 }

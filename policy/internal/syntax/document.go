@@ -1,4 +1,4 @@
-package policy
+package syntax
 
 import (
 	"go.yaml.in/yaml/v3"
@@ -7,35 +7,29 @@ import (
 )
 
 // maxExpandedSize bounds a document with its aliases written out.
-const maxExpandedSize = 2 * MaxFileSize
+const maxExpandedSize = 8 << 20
 
-var yamlFixes = yamlfile.Fixes{
-	Syntax:         "check the indentation (spaces, not tabs), brackets and quotes from this line on",
-	BareSign:       `put a value that starts with * or & in quotes, as in "*.example.com" (a wildcard also needs hosts.allow_wildcards)`,
-	SecondDocument: "keep one policy in each file",
-}
-
-// document returns the root of the file's one YAML document.
-func (r *reader) document(data []byte) *yaml.Node {
-	root, mistake := yamlfile.Parse(data, yamlFixes)
+// Document returns the root of the file's one YAML document.
+func (r *Reader) Document(data []byte, explain yamlfile.Explainer) Field {
+	root, mistake := yamlfile.Parse(data, explain)
 	switch {
 	case mistake != nil:
-		r.failAt(mistake.Line, "%s", mistake.Text)
+		r.FailAt(mistake.Line, "%s", mistake.Text)
 	case root == nil:
-		r.failAt(1, "the policy is empty; `sallyport init` writes a starter")
+		r.FailAt(1, "the policy is empty; `sallyport init` writes a starter")
 	default:
 		r.aliased = map[*yaml.Node]bool{}
 		r.measure(root, map[*yaml.Node]int{})
 		if mistake := yamlfile.Merge(root); mistake != nil {
-			r.failAt(mistake.Line, "%s", mistake.Text)
+			r.FailAt(mistake.Line, "%s", mistake.Text)
 		}
 	}
-	return root
+	return Field{node: root}
 }
 
 // measure returns a node's size with aliases written out, and refuses what
 // would grow without bound or be read in some special way.
-func (r *reader) measure(n *yaml.Node, anchored map[*yaml.Node]int) int {
+func (r *Reader) measure(n *yaml.Node, anchored map[*yaml.Node]int) int {
 	size := 1 + len(n.Value)
 	if n.Kind == yaml.AliasNode {
 		r.aliased[n.Alias] = true

@@ -1,8 +1,10 @@
-package policy
+package spelling
 
 import (
 	"slices"
 	"strings"
+
+	"sallyport/policy/internal/syntax"
 )
 
 // roles are those that the CDP gate gives a control: see declaredControl in the page scripts. "form" is a form
@@ -18,18 +20,17 @@ var roleCalled = map[string]string{
 	"select": "combobox", "dropdown": "combobox", "toggle": "switch", "radiobutton": "radio", "menu": "menuitem", "confirm": "dialog",
 }
 
-func (r *reader) role(f field) string {
-	f, literal := literalIn(f)
-	role := strings.ToLower(r.text(f))
-	if !f.present() || literal || slices.Contains(roles, role) {
-		return role
+func checkRole(r *syntax.Reader, f syntax.Field) {
+	f, literal := f.Literal()
+	role := strings.ToLower(r.Text(f))
+	if literal || slices.Contains(roles, role) {
+		return
 	}
 	near := role
 	if usual, known := roleCalled[role]; known {
 		near = usual
 	}
-	r.reject(f, "%s is not the role of a control; %s (for a button or link with that very role attribute, write {literal: %[1]s})", shown(role), suggest(near, roles))
-	return role
+	r.Reject(f, "%s is not the role of a control; %s (for a button or link with that very role attribute, write {literal: %[1]s})", syntax.Shown(role), syntax.Suggest(near, roles))
 }
 
 // QuotedRole is a control's role as a policy writes it.
