@@ -22,8 +22,13 @@ func Dial(ctx context.Context, address string, maxMessage int64) (frame.Conn, er
 	if err != nil {
 		return nil, err
 	}
+	return Socket(conn, maxMessage), nil
+}
+
+// Socket is Dial for a caller that makes the connection itself.
+func Socket(conn *websocket.Conn, maxMessage int64) frame.Conn {
 	conn.SetReadLimit(maxMessage)
-	return socket{conn}, nil
+	return socket{conn}
 }
 
 // socket is the client's end of frame.Accept.

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coder/websocket"
+
 	"sallyport/cdpgate/cdpclient"
 	"sallyport/cdpgate/frame"
 	"sallyport/cdpgate/wire"
@@ -48,11 +50,11 @@ func Dial(t testing.TB, url string) *Client {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), testenv.Patience)
 	defer cancel()
-	conn, err := cdpclient.Dial(ctx, url, frame.MaxMessage)
+	conn, _, err := websocket.Dial(ctx, url, nil) // The default client, which a test may have told whom to trust.
 	if err != nil {
 		t.Fatalf("connect to %s: %v", url, err)
 	}
-	return newClient(t, conn)
+	return newClient(t, cdpclient.Socket(conn, frame.MaxMessage))
 }
 
 // Pipe speaks NUL-framed CDP until the test ends.
