@@ -86,7 +86,7 @@ func (all *Findings) announce(f approval.Finding, count int) {
 	}})
 	all.counters.Finding(f.Kind, f.Severity)
 	if f.Severity == injection.High && count == 1 {
-		all.notices.Planted(f.Page, f.Evidence)
+		all.notices.Injection(f.Page, f.Evidence)
 	}
 }
 

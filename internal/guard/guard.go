@@ -25,7 +25,7 @@ import (
 // Notices tells the person what happens. It must not wait.
 type Notices interface {
 	journal.Notices
-	Planted(page, evidence string)
+	Injection(page, evidence string)
 	// Say may wait, for a moment.
 	Say(format string, args ...any)
 }

@@ -132,7 +132,7 @@ func TestAFlowIsReplayedInALaterSession(t *testing.T) {
 	}
 }
 
-func TestAFlowIsSealedAndNeedsItsTools(t *testing.T) {
+func TestAFlowIsEncryptedAndNeedsItsTools(t *testing.T) {
 	o := NewOffice(t, "mcp: {flows: true}")
 	atForm := func(c *Client) Reply { return c.Must(t, "browser_open", Args{"url": Home + "/expenses/new"}) }
 	c := o.Connect(t)

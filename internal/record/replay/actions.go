@@ -54,7 +54,7 @@ func (b *builder) agentActed(e audit.Entry) {
 	case "field":
 		b.changedField(e)
 	case "Runtime.evaluate", "Runtime.callFunctionOn":
-		if s := b.just(e, scripted); s != nil && s.Picture == "" && s.Page == short(e.Page) {
+		if s := b.causingAction(e, scripted); s != nil && s.Picture == "" && s.Page == short(e.Page) {
 			b.count(s, Counts{Actions: 1})
 			s.Count = max(s.Count, 1) + 1
 			return
@@ -72,13 +72,13 @@ func (b *builder) act(e audit.Entry, kind, title string) *Step {
 	if by := detail(e, "by"); by != "" {
 		s.Kind, s.Actor, s.Message = kindPerson, byPerson, "By "+label(by)+"."
 	}
-	b.lead(b.keep(classAction, e, s))
+	b.setLatest(b.keep(classAction, e, s))
 	b.count(b.latest, Counts{Actions: 1})
 	return b.latest
 }
 
-// just returns the latest action if it is one of the gestures, and line e can follow from it.
-func (b *builder) just(e audit.Entry, gestures ...gesture) *Step {
+// causingAction returns the latest action if it is one of the gestures, and line e can follow from it.
+func (b *builder) causingAction(e audit.Entry, gestures ...gesture) *Step {
 	for _, g := range gestures {
 		if s := b.latest; s != nil && s.gesture == g && e.Time.Sub(s.Time) < sameGesture {
 			return s
@@ -93,7 +93,7 @@ func (b *builder) changedField(e audit.Entry) {
 	if name := label(detail(e, "name")); name != "" {
 		field = quoted(name)
 	}
-	s := b.just(e, inserted, scripted)
+	s := b.causingAction(e, inserted, scripted)
 	if asked := b.latest; asked != nil && asked.cause != nil && asked.cause.gesture == inserted && asked.Question.Outcome == string(approval.Approved) {
 		s = asked.cause // The typing waited for its question.
 	}
@@ -109,7 +109,7 @@ func (b *builder) changedField(e audit.Entry) {
 
 // pressed takes the decision on a control that may commit. Only this line names the control.
 func (b *builder) pressed(e audit.Entry) {
-	asked, cause := b.questions[detail(e, "question")], b.just(e, clicked, keyed)
+	asked, cause := b.questions[detail(e, "question")], b.causingAction(e, clicked, keyed)
 	if asked != nil && cause == nil {
 		cause, asked.cause = asked.cause, nil
 	}

@@ -41,7 +41,7 @@ type builder struct {
 	unseen    *Step            // the same, until a picture has shown it
 	repeats   map[string]*Step // blocks and writes since the last action
 	questions map[string]*Step // by id
-	flights   map[string]flight
+	pending   map[string]pendingRequest
 	findings  []approval.Finding // for the next question
 	endings   endings
 
@@ -52,7 +52,7 @@ type builder struct {
 func newBuilder(run string, room rooms) *builder {
 	return &builder{
 		Timeline: Timeline{Run: short(run)}, room: room,
-		digests: map[string]string{}, repeats: map[string]*Step{}, questions: map[string]*Step{}, flights: map[string]flight{},
+		digests: map[string]string{}, repeats: map[string]*Step{}, questions: map[string]*Step{}, pending: map[string]pendingRequest{},
 	}
 }
 
@@ -79,7 +79,7 @@ func (b *builder) add(e audit.Entry) {
 	case e.Type == "finding":
 		b.found(e)
 	case e.Type == "picture":
-		b.pictured(e)
+		b.addPicture(e)
 	case e.Type == "person":
 		b.personActed(e)
 	default:
@@ -127,8 +127,8 @@ func (b *builder) count(s *Step, more Counts) {
 	}
 }
 
-// lead makes s the step that reads, pictures and repeats belong to.
-func (b *builder) lead(s *Step) {
+// setLatest makes s the step that reads, pictures and repeats belong to.
+func (b *builder) setLatest(s *Step) {
 	b.latest, b.unseen = s, s
 	if len(b.repeats) > 0 {
 		b.repeats = map[string]*Step{}
@@ -148,7 +148,7 @@ func (b *builder) merge(c class, key string, e audit.Entry, s Step) *Step {
 	return step
 }
 
-func (b *builder) pictured(e audit.Entry) {
+func (b *builder) addPicture(e audit.Entry) {
 	name := label(detail(e, "name"))
 	if name == "" || len(b.digests) == report.MaxPictures {
 		return
@@ -161,7 +161,7 @@ func (b *builder) pictured(e audit.Entry) {
 		}
 		return
 	case b.unseen == nil: // Most keys have no line, nor has what a page does by itself.
-		b.lead(b.keep(classAction, e, Step{Kind: kindScript, Actor: byPage, Title: "The page changed"}))
+		b.setLatest(b.keep(classAction, e, Step{Kind: kindScript, Actor: byPage, Title: "The page changed"}))
 	}
 	b.alter(b.unseen).Picture, b.unseen = name, nil
 }

@@ -108,7 +108,7 @@ func (all *endings) requested(question string, e audit.Entry, id string) {
 		q.Requests = make([]Request, 0, maxRequests) // It never moves, so an answer can be put in its place.
 	}
 	q.Requests = append(q.Requests, Request{Method: label(e.Method), URL: short(e.URL), Refused: label(e.Reason)})
-	if e.Verdict == "allowed" && len(all.unanswered) < maxFlights {
+	if e.Verdict == "allowed" && len(all.unanswered) < maxPending {
 		all.unanswered[id] = append(all.unanswered[id], &q.Requests[len(q.Requests)-1])
 	}
 }

@@ -32,7 +32,7 @@ func (b *builder) asked(e audit.Entry) {
 
 	s := b.keep(classDecision, e, Step{Kind: kindCommit, Actor: bySallyport, Title: "Asked: " + q.Summary, Question: q})
 	b.count(s, Counts{Questions: 1})
-	if s.cause = b.just(e, clicked, keyed, inserted); s.kept() {
+	if s.cause = b.causingAction(e, clicked, keyed, inserted); s.kept() {
 		b.questions[q.ID] = s
 	}
 	b.latest = s // A picture that comes before the answer still shows the action.
@@ -46,7 +46,7 @@ func (b *builder) answered(e audit.Entry) {
 	q := b.alter(s).Question
 	q.Outcome, q.By, q.Note = label(detail(e, "outcome")), label(detail(e, "by")), short(detail(e, "note"))
 	if b.latest == s {
-		b.lead(s)
+		b.setLatest(s)
 	}
 	q.Answered, q.Endpoint, q.Standing = e.Time, e.Detail["endpoint"] == true, label(detail(e, "standing"))
 	switch {

@@ -23,12 +23,12 @@ const (
 
 type object = map[string]any
 
-// record writes a real record and album.
+// record writes a real record and its pictures.
 type record struct {
 	testing.TB
 	state    string
 	writer   *audit.Writer
-	album    *screenshots.Store
+	pictures *screenshots.Store
 	requests int
 }
 
@@ -38,7 +38,7 @@ func newRecord(t testing.TB) *record {
 	r.writer, err = audit.Create(r.state, testRun, encode.Event)
 	testenv.Check(t, err)
 	t.Cleanup(func() { _ = r.writer.Close() })
-	r.album = screenshots.New(r.state, testRun)
+	r.pictures = screenshots.New(r.state, testRun)
 	r.add(audit.Event{Type: "run_start", Detail: object{"policy": "shop", "commits": "ask", "started_by": "ana"}})
 	return r
 }
@@ -92,7 +92,7 @@ func (r *record) fetch(method, url string, status int, detail object) {
 func (r *record) picture(question string) (name string, data []byte) {
 	var encoded bytes.Buffer
 	testenv.Check(r, png.Encode(&encoded, image.NewGray(image.Rect(0, 0, 8, 8))))
-	name, digest, err := r.album.Put(screenshots.Question, encoded.Bytes())
+	name, digest, err := r.pictures.Put(screenshots.Question, encoded.Bytes())
 	testenv.Check(r, err)
 	r.add(audit.Event{Type: "picture", Detail: object{"name": name, "sha256": digest, "question": question}})
 	return name, encoded.Bytes()

@@ -184,7 +184,7 @@ func TestOnlyAPictureThatTheRecordNamesIsServed(t *testing.T) {
 	r := newRecord(t)
 	name, want := r.picture("")
 	changed, _ := r.picture("")
-	unnamed, _, err := r.album.Put("png", want)
+	unnamed, _, err := r.pictures.Put("png", want)
 	testenv.Check(t, err)
 	r.end()
 	if got, kind, err := Picture(r.state, testRun, name); err != nil || kind != "image/png" || !bytes.Equal(got, want) {

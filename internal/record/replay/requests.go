@@ -12,13 +12,13 @@ import (
 
 const (
 	maxRequests = 20     // listed in one step
-	maxFlights  = 20_000 // requests that await their answer
+	maxPending  = 20_000 // requests that await their answer
 
 	requestOverhead = 128 // bytes of a Request beside its address
 )
 
-// flight is an allowed request that has no answer yet.
-type flight struct {
+// pendingRequest is an allowed request that has no answer yet.
+type pendingRequest struct {
 	write bool
 	step  *Step // nil for a read before the first action
 	index int   // in the step's Requests, or -1
@@ -26,7 +26,7 @@ type flight struct {
 
 func (b *builder) requested(e audit.Entry) {
 	question := detail(e, "question")
-	f := flight{write: report.IsWrite(e), index: -1}
+	f := pendingRequest{write: report.IsWrite(e), index: -1}
 	c, listed := classWrite, true
 	switch asked := b.questions[question]; {
 	case asked != nil && e.Detail["standing"] != true && (len(asked.Requests) == 0 || asked == b.latest && len(asked.Requests) < maxRequests):
@@ -44,12 +44,12 @@ func (b *builder) requested(e audit.Entry) {
 	} else if f.step != nil {
 		f.step.Reads++
 	}
-	if len(b.flights) < maxFlights || f.index >= 0 {
-		b.flights[label(detail(e, "request"))] = f
+	if len(b.pending) < maxPending || f.index >= 0 {
+		b.pending[label(detail(e, "request"))] = f
 	}
 }
 
-func (f flight) counts(n int) Counts {
+func (f pendingRequest) counts(n int) Counts {
 	if f.write {
 		return Counts{Writes: n}
 	}
@@ -105,24 +105,24 @@ func (b *builder) navigating(e audit.Entry) bool {
 	}
 }
 
-// land ends the flight that a line is about, if it is about one.
-func (b *builder) land(e audit.Entry) (flight, bool) {
+// finishRequest ends the pending request that a line is about, if it is about one.
+func (b *builder) finishRequest(e audit.Entry) (pendingRequest, bool) {
 	id := label(detail(e, "request"))
-	f, ok := b.flights[id]
-	delete(b.flights, id)
+	f, ok := b.pending[id]
+	delete(b.pending, id)
 	return f, ok && id != ""
 }
 
 func (b *builder) responded(e audit.Entry) {
-	if f, ok := b.land(e); ok && f.index >= 0 {
+	if f, ok := b.finishRequest(e); ok && f.index >= 0 {
 		r := &b.alter(f.step).Requests[f.index]
 		r.Status, r.Error = e.Status, label(e.Message)
 	}
 }
 
 func (b *builder) blocked(e audit.Entry) {
-	if f, ok := b.land(e); ok {
-		b.takeBack(f, e)
+	if f, ok := b.finishRequest(e); ok {
+		b.markRefused(f, e)
 	}
 	s := Step{Kind: kindBlocked, Actor: byAgent, Message: e.Message, Fix: notice.RemedyOf(short(detail(e, "fix")), detail(e, "flag"))}
 	if b.navigating(e) && b.latest.Actor == byAgent {
@@ -152,8 +152,8 @@ func (b *builder) blocked(e audit.Entry) {
 	b.count(b.merge(c, s.Title+"\n"+label(e.Reason)+"\n"+s.Fix.Line, e, s), Counts{Blocked: 1})
 }
 
-// takeBack corrects an allowed request that was then refused, by its address or for want of a record.
-func (b *builder) takeBack(f flight, e audit.Entry) {
+// markRefused corrects an allowed request that was then refused, by its address or for want of a record.
+func (b *builder) markRefused(f pendingRequest, e audit.Entry) {
 	b.count(f.step, f.counts(-1))
 	switch {
 	case f.index >= 0:

@@ -49,7 +49,7 @@ func (b *builder) runEvent(e audit.Entry) {
 		noted(classDecision, "The stored sign-in "+quoted(label(detail(e, "name")))+" was used", "")
 	case "breaker":
 		if e.Detail["armed"] == true {
-			noted(classDecision, "The breaker was armed", "From here on, more of what could carry data out needs an approval.")
+			noted(classDecision, "The exfiltration guard became active", "From here on, more of what could carry data out needs an approval.")
 		}
 	case "needs_review":
 		noted(classWrite, "The run needs review", e.Message)

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	maxSummaries = 20_000 // kept, at some 300 bytes each
-	maxSumming   = 2      // records that are read for their summary at once
-	// doubtAfter is when a broken record is read again though no file has changed, since a read can fail by chance.
-	doubtAfter = time.Minute
+	maxSummaries    = 20_000 // kept, at some 300 bytes each
+	maxSummaryReads = 2      // records that are read for their summary at once
+	// rereadAfter is when a broken record is read again though no file has changed, since a read can fail by chance.
+	rereadAfter = time.Minute
 )
 
 // Summary is what a list of runs shows of a timeline.
@@ -35,8 +35,8 @@ var counters = readers{most: 128, room: rooms{classDecision: allowances[classDec
 
 type runKey struct{ stateDir, run string }
 
-// summing is one reading of a record. Its other fields are set once done is closed.
-type summing struct {
+// summaryRead is one reading of a record. Its other fields are set once done is closed.
+type summaryRead struct {
 	done    chan struct{}
 	summary *Summary
 	stamp   uint64 // of the files before they were read
@@ -46,9 +46,9 @@ type summing struct {
 
 var summaries = struct {
 	sync.Mutex
-	of    map[runKey]*summing
+	of    map[runKey]*summaryRead
 	turns chan struct{}
-}{of: map[runKey]*summing{}, turns: make(chan struct{}, maxSumming)}
+}{of: map[runKey]*summaryRead{}, turns: make(chan struct{}, maxSummaryReads)}
 
 // Summarize returns nil if the run has no record, or if that is not read by the time ctx ends. A reading that has
 // begun goes on, for the next call. A run that is over is read again only when one of its files has changed.
@@ -80,7 +80,7 @@ func Summarize(ctx context.Context, stateDir, run string) *Summary {
 }
 
 // begin takes over the caller's turn. It joins a reading that another call has begun since last.
-func begin(key runKey, last *summing) *summing {
+func begin(key runKey, last *summaryRead) *summaryRead {
 	summaries.Lock()
 	defer summaries.Unlock()
 	if other := summaries.of[key]; other != nil && other != last {
@@ -93,7 +93,7 @@ func begin(key runKey, last *summing) *summing {
 		}
 		delete(summaries.of, some)
 	}
-	s := &summing{done: make(chan struct{})}
+	s := &summaryRead{done: make(chan struct{})}
 	summaries.of[key] = s
 	go func() {
 		s.read(key)
@@ -103,7 +103,7 @@ func begin(key runKey, last *summing) *summing {
 	return s
 }
 
-func (s *summing) read(key runKey) {
+func (s *summaryRead) read(key runKey) {
 	s.stamp = report.Stamp(key.stateDir, key.run)
 	r := counters.reader(key.stateDir, key.run)
 	r.mu.Lock()
@@ -128,7 +128,7 @@ func (s *summing) read(key runKey) {
 }
 
 // await prefers a reading that is done to a ctx that is.
-func (s *summing) await(ctx context.Context) bool {
+func (s *summaryRead) await(ctx context.Context) bool {
 	select {
 	case <-s.done:
 	case <-ctx.Done():
@@ -141,8 +141,8 @@ func (s *summing) await(ctx context.Context) bool {
 	}
 }
 
-func (s *summing) holds(key runKey) bool {
-	if s.live || s.summary == nil || s.summary.Verification == Broken && time.Since(s.at) > doubtAfter {
+func (s *summaryRead) holds(key runKey) bool {
+	if s.live || s.summary == nil || s.summary.Verification == Broken && time.Since(s.at) > rereadAfter {
 		return false
 	}
 	return s.stamp == report.Stamp(key.stateDir, key.run)

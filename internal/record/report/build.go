@@ -65,7 +65,7 @@ type builder struct {
 	expected    bool           // the run had --expect
 	losses      losses
 	answers     answers
-	course      course
+	runFacts    runFacts
 	crashes     int // of pages and frames
 }
 
@@ -77,7 +77,7 @@ type group struct {
 func (b *builder) add(e audit.Entry) {
 	b.losses.add(e)
 	b.answers.add(e)
-	b.course.add(e)
+	b.runFacts.add(e)
 	switch {
 	case e.Type == "browser_request": // Chromium's own traffic is none of the agent's doing.
 	case IsRefusal(e):
@@ -97,7 +97,7 @@ func (b *builder) add(e audit.Entry) {
 	case IsWrite(e):
 		b.sent(e)
 	case e.Type == "response":
-		if i, ok := b.land(e); ok && i >= 0 {
+		if i, ok := b.finishRequest(e); ok && i >= 0 {
 			b.Sent[i].Status, b.Sent[i].Error = siteStatus(e), short(e.Message)
 		}
 	case e.Type == "question":
@@ -140,15 +140,15 @@ func (b *builder) sent(e audit.Entry) {
 	// Approved writes have room of their own, so that no flood of allowed ones hides them.
 	if question := detail(e, "question"); len(b.Sent) < maxListed || question != "" && len(b.Sent) < 2*maxListed {
 		place = len(b.Sent)
-		b.Sent = append(b.Sent, Write{Time: e.Time, Method: e.Method, URL: short(e.URL), Operation: picks(e), Rule: e.Rule, Question: question})
+		b.Sent = append(b.Sent, Write{Time: e.Time, Method: e.Method, URL: short(e.URL), Operation: operationOf(e), Rule: e.Rule, Question: question})
 	}
 	if place >= 0 || e.Method != payload.Message && len(b.inFlight) < 4*maxListed {
 		b.inFlight[detail(e, "request")] = place
 	}
 }
 
-// land ends the flight of the write that a line is about, if it is about one.
-func (b *builder) land(e audit.Entry) (place int, ok bool) {
+// finishRequest ends the wait for the write that a line is about, if it is about one.
+func (b *builder) finishRequest(e audit.Entry) (place int, ok bool) {
 	id := detail(e, "request")
 	place, ok = b.inFlight[id]
 	delete(b.inFlight, id)
@@ -157,7 +157,7 @@ func (b *builder) land(e audit.Entry) (place int, ok bool) {
 
 func (b *builder) refused(e audit.Entry) {
 	// The network gate may still refuse an allowed write, by its address.
-	if i, ok := b.land(e); ok {
+	if i, ok := b.finishRequest(e); ok {
 		if e.Method == payload.Message {
 			b.Counts.Messages--
 		}
@@ -191,14 +191,14 @@ func subject(e audit.Entry) string {
 	if u, err := weburl.Parse(address); err == nil && u.Host != "" && e.Reason == "host_not_declared" {
 		address = u.Scheme + "://" + u.Host
 	}
-	if picked := picks(e); picked != "" {
+	if picked := operationOf(e); picked != "" {
 		address += " (" + picked + ")"
 	}
 	return short(cmp.Or(strings.TrimSpace(e.Method+" "+address), e.Layer))
 }
 
-// picks says what picks the function of a request. The digest of a body that could not be read says nothing.
-func picks(e audit.Entry) string {
+// operationOf says what picks the function of a request. The digest of a body that could not be read says nothing.
+func operationOf(e audit.Entry) string {
 	var line struct{ Operations []policy.Operation }
 	if e.Detail["operations"] != nil {
 		decode(e, &line)

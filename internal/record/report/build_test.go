@@ -135,7 +135,7 @@ func TestFloodsAreCountedAndHideNoCommit(t *testing.T) {
 	contains(t, r.Text(), "/pay -> no answer recorded (approved in q1)\n  and 50 more", `dry_run:  "Pay"`)
 }
 
-func TestFormsAreMaskedPrivateAndVouchedFor(t *testing.T) {
+func TestFormsAreMaskedPrivateAndBoundToTheRecord(t *testing.T) {
 	state, w := record(t, details{"expect": 1})
 	line, err := SaveForms(state, "run", sampleForms, Compare([]Expectation{{"total", []string{"2"}}}, sampleForms))
 	if err == nil {

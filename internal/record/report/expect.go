@@ -118,7 +118,7 @@ func named(fields []candidate, name func(candidate) string) string {
 	return strings.Join(names, ", ")
 }
 
-var ticks = map[string]bool{"true": true, "yes": true, "checked": true, "false": false, "no": false, "unchecked": false}
+var checkboxValues = map[string]bool{"true": true, "yes": true, "checked": true, "false": false, "no": false, "unchecked": false}
 
 // holds reports whether a field shows the values, or would send them.
 func holds(f dom.Field, want []string) bool {
@@ -129,7 +129,7 @@ func holds(f dom.Field, want []string) bool {
 	if len(want) > 1 {
 		return slices.Equal(valueKeys(want), valueKeys(strings.Split(f.Value, ", ")))
 	}
-	ticked, isTick := ticks[strings.ToLower(joined)]
+	ticked, isTick := checkboxValues[strings.ToLower(joined)]
 	return isTick && f.Type == "checkbox" && ticked == (f.Value == "checked")
 }
 

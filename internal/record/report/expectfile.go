@@ -23,14 +23,14 @@ var yamlFixes = yamlhelp.Fixes{
 	SecondDocument: "remove the ---",
 }
 
-// slip is a mistake on a line of an --expect file. It never quotes a value, which may be a card number.
-type slip struct {
+// lineError is a mistake on a line of an --expect file. It never quotes a value, which may be a card number.
+type lineError struct {
 	line int
 	text string
 }
 
-func slipAt(line int, format string, args ...any) *slip {
-	return &slip{line, fmt.Sprintf(format, args...)}
+func errorAt(line int, format string, args ...any) *lineError {
+	return &lineError{line, fmt.Sprintf(format, args...)}
 }
 
 // LoadExpect reads an --expect file, in YAML or JSON. Its errors read "file:line: problem; fix".
@@ -46,9 +46,9 @@ func LoadExpect(path string) ([]Expectation, error) {
 	return expect, nil
 }
 
-func parseExpect(data []byte) ([]Expectation, *slip) {
+func parseExpect(data []byte) ([]Expectation, *lineError) {
 	if len(data) > maxExpectFile {
-		return nil, slipAt(1, "the file is larger than %d MiB; check fewer fields", maxExpectFile>>20)
+		return nil, errorAt(1, "the file is larger than %d MiB; check fewer fields", maxExpectFile>>20)
 	}
 	root, mistake := yamlfile.Parse(data, yamlFixes.Explain)
 	if mistake == nil && root != nil {
@@ -56,13 +56,13 @@ func parseExpect(data []byte) ([]Expectation, *slip) {
 	}
 	switch {
 	case mistake != nil:
-		return nil, &slip{mistake.Line, mistake.Text}
+		return nil, &lineError{mistake.Line, mistake.Text}
 	case root == nil || root.Tag == "!!null" || root.Kind == yaml.MappingNode && len(root.Content) == 0:
-		return nil, slipAt(1, "nothing is expected; %s", example)
+		return nil, errorAt(1, "nothing is expected; %s", example)
 	case root.Kind != yaml.MappingNode:
-		return nil, slipAt(root.Line, "expected labels with values; %s, with a space after the colon", example)
+		return nil, errorAt(root.Line, "expected labels with values; %s, with a space after the colon", example)
 	case len(root.Content) > 2*maxExpected:
-		return nil, slipAt(root.Content[2*maxExpected].Line, "more than %d labels; check fewer fields", maxExpected)
+		return nil, errorAt(root.Content[2*maxExpected].Line, "more than %d labels; check fewer fields", maxExpected)
 	}
 	var expect []Expectation
 	lines := map[string]int{}
@@ -70,17 +70,17 @@ func parseExpect(data []byte) ([]Expectation, *slip) {
 		label, value := root.Content[i], root.Content[i+1]
 		key := labelKey(label.Value)
 		if label.Kind != yaml.ScalarNode || key == "" {
-			return nil, slipAt(label.Line, "a label must be plain text; %s", example)
+			return nil, errorAt(label.Line, "a label must be plain text; %s", example)
 		}
 		if first, repeated := lines[key]; repeated {
-			return nil, slipAt(label.Line, "the label %q is repeated (first on line %d); keep one", plaintext.Line(label.Value, maxLabel), first)
+			return nil, errorAt(label.Line, "the label %q is repeated (first on line %d); keep one", plaintext.Line(label.Value, maxLabel), first)
 		}
 		lines[key] = label.Line
 		if label.LineComment != "" && value.Value == "" {
-			return nil, slipAt(label.Line, `a comment stands in place of the value; put a value that starts with # in quotes, or write "" for none`)
+			return nil, errorAt(label.Line, `a comment stands in place of the value; put a value that starts with # in quotes, or write "" for none`)
 		}
 		if root.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" && value.Value == "" {
-			return nil, slipAt(label.Line, "a label has no value; put a space after each colon, and quote a value that holds a comma")
+			return nil, errorAt(label.Line, "a label has no value; put a space after each colon, and quote a value that holds a comma")
 		}
 		values, s := readValues(value)
 		if s != nil {
@@ -92,7 +92,7 @@ func parseExpect(data []byte) ([]Expectation, *slip) {
 }
 
 // readValues takes each value as it is written, so that 007 and 1.10 are not turned into numbers.
-func readValues(n *yaml.Node) (values []string, _ *slip) {
+func readValues(n *yaml.Node) (values []string, _ *lineError) {
 	items := []*yaml.Node{n}
 	if n.Kind == yaml.SequenceNode {
 		items = n.Content
@@ -100,9 +100,9 @@ func readValues(n *yaml.Node) (values []string, _ *slip) {
 	for _, item := range items {
 		switch {
 		case item.Kind == yaml.AliasNode, item.Anchor != "", item.Style&yaml.TaggedStyle != 0 && item.Tag != "!!str":
-			return nil, slipAt(item.Line, "put a value that starts with *, & or ! in quotes")
+			return nil, errorAt(item.Line, "put a value that starts with *, & or ! in quotes")
 		case item.Kind != yaml.ScalarNode:
-			return nil, slipAt(item.Line, "a value must be text, or a list of texts; %s, without indentation", example)
+			return nil, errorAt(item.Line, "a value must be text, or a list of texts; %s, without indentation", example)
 		case item.Tag == "!!null":
 			values = append(values, "")
 		default:

@@ -56,12 +56,12 @@ func SaveForms(stateDir, run string, forms []dom.FormState, checks []Check) (aud
 	}}, err
 }
 
-func readForms(stateDir, run, vouched string) (stored formsFile, err error) {
+func readForms(stateDir, run, recorded string) (stored formsFile, err error) {
 	data, _, err := atrest.ReadFile(formsPath(stateDir, run), maxFormsFile)
 	if err != nil {
 		return stored, fmt.Errorf("the record names a forms file that cannot be read: %w", err)
 	}
-	if digest(data) != vouched {
+	if digest(data) != recorded {
 		return stored, fmt.Errorf("%s is not the file that the record vouches for", formsName)
 	}
 	if err := json.Unmarshal(data, &stored); err != nil || stored.Version != formsVersion {

@@ -34,22 +34,22 @@ func (r *Report) Succeeded() bool {
 	return r.Status == OK || r.Status == Unsent && !slices.ContainsFunc(r.Unsent, func(l Lost) bool { return l.Silent })
 }
 
-// course is what the record shows of a run's start and end, and of its browsers.
-type course struct {
-	commanded bool // Sallyport started the agent, so the end must hold its exit status
-	ended     bool
-	farewell  string // the last line's message
+// runFacts is what the record shows of a run's start and end, and of its browsers.
+type runFacts struct {
+	startedAgent bool // Sallyport started the agent, so the end must hold its exit status
+	ended        bool
+	lastMessage  string // the last line's message
 
 	browsers, failures      int
 	firstFailure, launchErr string
 }
 
-func (c *course) add(e audit.Entry) {
+func (c *runFacts) add(e audit.Entry) {
 	switch e.Type {
 	case "run_start":
-		c.commanded = e.Detail["command"] != nil
+		c.startedAgent = e.Detail["command"] != nil
 	case "run_end":
-		c.ended, c.farewell = true, short(e.Message)
+		c.ended, c.lastMessage = true, short(e.Message)
 	case "browser_start": // One that was started ahead has no line until it is taken.
 		c.browsers++
 	case "browser_end":
@@ -77,7 +77,7 @@ func (b *builder) judge() {
 			b.Problems = append(b.Problems, Problem{status, fmt.Sprintf(format, args...)})
 		}
 	}
-	c, over := b.course, b.State != Live
+	c, over := b.runFacts, b.State != Live
 	require(b.Record.Verified && len(b.Review) == 0, NeedsReview, "A person should look at this run.")
 	require(over, Running, "The run has not ended, so there is no verdict yet.")
 	require(b.Counts.Unconfirmed == 0, Unconfirmed,
@@ -100,41 +100,41 @@ func (b *builder) judge() {
 
 // earlyEnd is "" only if the agent itself ended the run.
 func (b *builder) earlyEnd() string {
-	switch c := b.course; {
+	switch c := b.runFacts; {
 	case b.State != Ended || !c.ended:
 		return "Sallyport was killed, or could not close the record. Its last second may be missing, but no write that left."
 	case b.Reason != "":
-		return strings.TrimSpace(fmt.Sprintf("The run was ended early (%s). %s", b.Reason, c.farewell))
-	case c.commanded && b.ExitStatus == nil, c.browsers == 0 && c.farewell != "":
-		return strings.TrimSpace("The agent was not seen to finish. " + c.farewell)
+		return strings.TrimSpace(fmt.Sprintf("The run was ended early (%s). %s", b.Reason, c.lastMessage))
+	case c.startedAgent && b.ExitStatus == nil, c.browsers == 0 && c.lastMessage != "":
+		return strings.TrimSpace("The agent was not seen to finish. " + c.lastMessage)
 	}
 	return ""
 }
 
 // whyNoBrowser is a guess, and only words the verdict.
 func (b *builder) whyNoBrowser() string {
-	if b.course.launchErr != "" {
-		return "A launch failed: " + b.course.launchErr
+	if b.runFacts.launchErr != "" {
+		return "A launch failed: " + b.runFacts.launchErr
 	}
 	own := b.agentRefusals()
 	if at := slices.IndexFunc(own, func(r Refusal) bool { return namesBrowser(r.What) }); at >= 0 {
-		return fmt.Sprintf("It was refused %s, which looks like a cloud browser or a CDP address of its own. %s", own[at].What, useOurs)
+		return fmt.Sprintf("It was refused %s, which looks like a cloud browser or a CDP address of its own. %s", own[at].What, launchAdvice)
 	}
 	var refused string
 	if len(own) > 0 {
 		refused = fmt.Sprintf("It was refused %s, and may have given up for that. ", own[0].What)
 	}
 	switch {
-	case !b.course.commanded:
+	case !b.runFacts.startedAgent:
 		return "Its client asked for none."
 	case b.ExitStatus != nil && *b.ExitStatus != 0:
 		return refused + "It probably failed before its launch; see its own output."
 	}
 	return refused + "It may have needed none, or have used a cloud browser, a CDP address of its own, a daemon that was already running, " +
-		"or a browser at a path that Sallyport does not cover. " + useOurs
+		"or a browser at a path that Sallyport does not cover. " + launchAdvice
 }
 
-const useOurs = "Have it launch the browser at $CHROME_PATH, or connect to $SALLYPORT_CDP_URL."
+const launchAdvice = "Have it launch the browser at $CHROME_PATH, or connect to $SALLYPORT_CDP_URL."
 
 func namesBrowser(address string) bool {
 	return slices.ContainsFunc([]string{"browser", "chrome", "cdp", "playwright", "steel.dev", "onkernel", "superproxy", ":9222"},

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	commanded    = details{"mode": "run", "command": "node"}
+	startedAgent = details{"mode": "run", "command": "node"}
 	browserStart = audit.Event{Type: "browser_start"}
 )
 
@@ -59,41 +59,41 @@ func TestOKMustBeEarned(t *testing.T) {
 		events       events
 		status, says string
 	}{
-		"an answered write":       {commanded, events{browserStart, pay, answer(1, 200), exited(0)}, OK, "1 sent"},
-		"the site's own 502":      {commanded, events{browserStart, pay, answer(1, 502), exited(0)}, OK, "1 sent"},
-		"a reply that broke off":  {commanded, events{browserStart, pay, broken(200), exited(0)}, OK, "1 sent"},
-		"a message":               {commanded, events{browserStart, message, exited(0)}, OK, "1 sent"},
-		"refused by its address":  {commanded, events{browserStart, pay, write(1, "refused", pay.URL), exited(0)}, OK, ""},
+		"an answered write":       {startedAgent, events{browserStart, pay, answer(1, 200), exited(0)}, OK, "1 sent"},
+		"the site's own 502":      {startedAgent, events{browserStart, pay, answer(1, 502), exited(0)}, OK, "1 sent"},
+		"a reply that broke off":  {startedAgent, events{browserStart, pay, broken(200), exited(0)}, OK, "1 sent"},
+		"a message":               {startedAgent, events{browserStart, message, exited(0)}, OK, "1 sent"},
+		"refused by its address":  {startedAgent, events{browserStart, pay, write(1, "refused", pay.URL), exited(0)}, OK, ""},
 		"a service's client left": {serve, events{browserStart, {Type: "run_end"}}, OK, ""},
 		"an idle MCP session":     {details{"mode": "mcp"}, events{browserStart, {Type: "run_end", Message: "Idle."}}, OK, ""},
-		"a second launch worked":  {commanded, events{browserStart, unstarted, browserStart, exited(0)}, OK, ""},
-		"a tab crashed":           {commanded, events{browserStart, {Type: "cdp", Method: "Inspector.targetCrashed", Message: "It crashed."}, exited(0)}, OK, "note: It crashed."},
+		"a second launch worked":  {startedAgent, events{browserStart, unstarted, browserStart, exited(0)}, OK, ""},
+		"a tab crashed":           {startedAgent, events{browserStart, {Type: "cdp", Method: "Inspector.targetCrashed", Message: "It crashed."}, exited(0)}, OK, "note: It crashed."},
 
-		"no line of an answer": {commanded, events{browserStart, pay, exited(0)}, Unconfirmed, "no answer: POST https://a.test/pay"},
-		"the browser left":     {commanded, events{browserStart, pay, answer(1, 0), exited(0)}, Unconfirmed, "Check at the site"},
-		"the gate's own 502":   {commanded, events{browserStart, pay, broken(502), exited(0)}, Unconfirmed, "1 write"},
-		"and out of memory":    {commanded, events{browserStart, pay, early("out_of_memory")}, Unconfirmed, "(out_of_memory)"},
+		"no line of an answer": {startedAgent, events{browserStart, pay, exited(0)}, Unconfirmed, "no answer: POST https://a.test/pay"},
+		"the browser left":     {startedAgent, events{browserStart, pay, answer(1, 0), exited(0)}, Unconfirmed, "Check at the site"},
+		"the gate's own 502":   {startedAgent, events{browserStart, pay, broken(502), exited(0)}, Unconfirmed, "1 write"},
+		"and out of memory":    {startedAgent, events{browserStart, pay, early("out_of_memory")}, Unconfirmed, "(out_of_memory)"},
 
-		"out of memory":       {commanded, events{browserStart, crash, early("out_of_memory")}, CutShort, "(out_of_memory). Its words."},
-		"a limit":             {commanded, events{browserStart, early("limit")}, CutShort, "(limit)"},
-		"stopped":             {commanded, events{early("stopped")}, CutShort, "(stopped)"},
+		"out of memory":       {startedAgent, events{browserStart, crash, early("out_of_memory")}, CutShort, "(out_of_memory). Its words."},
+		"a limit":             {startedAgent, events{browserStart, early("limit")}, CutShort, "(limit)"},
+		"stopped":             {startedAgent, events{early("stopped")}, CutShort, "(stopped)"},
 		"drained":             {serve, events{browserStart, {Type: "run_end", Reason: "draining"}}, CutShort, "(draining)"},
 		"a reason of later":   {serve, events{browserStart, early("novel")}, CutShort, "(novel)"},
-		"a lost link":         {commanded, events{browserStart, {Type: "run_end", Message: "The link was lost."}}, CutShort, "link was lost"},
+		"a lost link":         {startedAgent, events{browserStart, {Type: "run_end", Message: "The link was lost."}}, CutShort, "link was lost"},
 		"it could not start":  {serve, events{{Type: "run_end", Message: "no space left"}}, CutShort, "no space left"},
-		"no last line":        {commanded, events{browserStart}, CutShort, "could not close"},
-		"a browser crashed":   {commanded, events{browserStart, crash, browserStart, exited(0)}, BrowserFailed, "exit status 139"},
-		"the agent failed":    {commanded, events{browserStart, exited(7)}, AgentFailed, "exited with 7"},
-		"a flag outranks all": {commanded, events{pay, {Type: "needs_review", Message: "Odd."}, early("limit")}, NeedsReview, "review: Odd."},
+		"no last line":        {startedAgent, events{browserStart}, CutShort, "could not close"},
+		"a browser crashed":   {startedAgent, events{browserStart, crash, browserStart, exited(0)}, BrowserFailed, "exit status 139"},
+		"the agent failed":    {startedAgent, events{browserStart, exited(7)}, AgentFailed, "exited with 7"},
+		"a flag outranks all": {startedAgent, events{pay, {Type: "needs_review", Message: "Odd."}, early("limit")}, NeedsReview, "review: Odd."},
 
-		"no browser":                 {commanded, events{exited(0)}, NoBrowser, "a daemon that was already running"},
+		"no browser":                 {startedAgent, events{exited(0)}, NoBrowser, "a daemon that was already running"},
 		"an MCP session without one": {details{"mode": "mcp"}, events{{Type: "run_end"}}, NoBrowser, "asked for none"},
-		"it failed first":            {commanded, events{exited(1)}, NoBrowser, "failed before its launch"},
-		"its launch failed":          {commanded, events{{Type: "browser_error", Message: "port in use"}, exited(0)}, NoBrowser, "A launch failed: port in use"},
-		"we refused its launch":      {commanded, events{{Type: "blocked", Layer: "sandbox", Verdict: "refused", Message: "no such proxy"}, exited(0)}, NoBrowser, "A launch failed: no such proxy"},
-		"it did not come up":         {commanded, events{browserStart, unstarted, exited(0)}, NoBrowser, "A launch failed: profile in use"},
-		"it lacked a host":           {commanded, events{refusedAgent("https://model.test"), exited(0)}, NoBrowser, "refused https://model.test, and may have given up"},
-		"a browser for rent":         {commanded, events{refusedAgent("https://stats.test"), refusedAgent("https://browsers.test"), exited(0)}, NoBrowser, "https://browsers.test, which looks like a cloud browser"},
+		"it failed first":            {startedAgent, events{exited(1)}, NoBrowser, "failed before its launch"},
+		"its launch failed":          {startedAgent, events{{Type: "browser_error", Message: "port in use"}, exited(0)}, NoBrowser, "A launch failed: port in use"},
+		"we refused its launch":      {startedAgent, events{{Type: "blocked", Layer: "sandbox", Verdict: "refused", Message: "no such proxy"}, exited(0)}, NoBrowser, "A launch failed: no such proxy"},
+		"it did not come up":         {startedAgent, events{browserStart, unstarted, exited(0)}, NoBrowser, "A launch failed: profile in use"},
+		"it lacked a host":           {startedAgent, events{refusedAgent("https://model.test"), exited(0)}, NoBrowser, "refused https://model.test, and may have given up"},
+		"a browser for rent":         {startedAgent, events{refusedAgent("https://stats.test"), refusedAgent("https://browsers.test"), exited(0)}, NoBrowser, "https://browsers.test, which looks like a cloud browser"},
 	} {
 		r := ended(t, c.start, c.events...)
 		ok := c.status == OK
@@ -108,7 +108,7 @@ func TestOKMustBeEarned(t *testing.T) {
 }
 
 func TestARunIsNotOKWhileItLivesOrOnceItIsKilled(t *testing.T) {
-	live, _ := record(t, commanded, browserStart)
+	live, _ := record(t, startedAgent, browserStart)
 	killed := filepath.Join(t.TempDir(), "copy") // No writer holds the copy, as after a kill.
 	if err := os.CopyFS(killed, os.DirFS(live)); err != nil {
 		t.Fatal(err)

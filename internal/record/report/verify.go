@@ -17,7 +17,7 @@ import (
 	"sallyport/internal/text/plaintext"
 )
 
-// MaxPictures bounds those that a reader of a record follows. It is more than an album holds.
+// MaxPictures bounds those that a reader of a record follows. It is more than a run keeps.
 const MaxPictures = 10_000
 
 // Verify checks a run's record, and the pictures and forms that it vouches for. It returns an error, which says
@@ -40,15 +40,15 @@ type Follower struct {
 	chain         *records.Follower
 
 	lines    *builder
-	vouched  []vouched
+	files    []recordedFile
 	forms    formsFile
 	whole    records.Report
 	chainErr error
 	err      error
 }
 
-// vouched is a file whose digest a line gives.
-type vouched struct {
+// recordedFile is a file whose digest a line gives.
+type recordedFile struct {
 	picture, digest string // without a picture's name, it is the forms file
 	matched         *stamp // the file as it was when it last had that digest
 }
@@ -61,12 +61,12 @@ func Follow(stateDir, run string) *Follower {
 // Next is [records.Follower.Next], but returns what [Verify] would. It reads a file again only if that has changed.
 func (f *Follower) Next(restart func(), visit func(audit.Entry)) (records.Report, error) {
 	f.whole, f.chainErr = f.chain.Next(func() {
-		f.lines, f.vouched, f.forms = newBuilder(f.run), nil, formsFile{}
+		f.lines, f.files, f.forms = newBuilder(f.run), nil, formsFile{}
 		restart()
 	}, func(e audit.Entry) {
 		f.lines.add(e)
-		if name := detail(e, "name"); (e.Type == typeForms || e.Type == "picture" && name != "") && len(f.vouched) <= MaxPictures {
-			f.vouched = append(f.vouched, vouched{picture: plaintext.Line(name, maxLabel), digest: plaintext.Line(detail(e, "sha256"), maxShown)})
+		if name := detail(e, "name"); (e.Type == typeForms || e.Type == "picture" && name != "") && len(f.files) <= MaxPictures {
+			f.files = append(f.files, recordedFile{picture: plaintext.Line(name, maxLabel), digest: plaintext.Line(detail(e, "sha256"), maxShown)})
 		}
 		visit(e)
 	})
@@ -75,12 +75,12 @@ func (f *Follower) Next(restart func(), visit func(audit.Entry)) (records.Report
 }
 
 func (f *Follower) checkFiles() (first error) {
-	if len(f.vouched) > MaxPictures {
+	if len(f.files) > MaxPictures {
 		return errors.New("the record names more files than a run keeps")
 	}
 	failed := 0
-	for i := range f.vouched {
-		if err := f.check(&f.vouched[i]); err != nil {
+	for i := range f.files {
+		if err := f.check(&f.files[i]); err != nil {
 			first = cmp.Or(first, err)
 			failed++
 		}
@@ -91,7 +91,7 @@ func (f *Follower) checkFiles() (first error) {
 	return first
 }
 
-func (f *Follower) check(file *vouched) (err error) {
+func (f *Follower) check(file *recordedFile) (err error) {
 	path := formsPath(f.stateDir, f.run)
 	if file.picture != "" {
 		path = filepath.Join(screenshots.Folder(f.stateDir, f.run), filepath.Base(file.picture))

@@ -35,7 +35,7 @@ type silence struct{}
 
 func (silence) Say(string, ...any)                      {}
 func (silence) SayOnce(string, ...any)                  {}
-func (silence) Planted(string, string)                  {}
+func (silence) Injection(string, string)                {}
 func (silence) Blocked(string, string, policy.Decision) {}
 func (silence) Failed(string, string, policy.Decision)  {}
 

@@ -144,7 +144,7 @@ func (b *Browser) Where(ctx context.Context) (Place, error) {
 		return Place{}, err
 	}
 	return Place{
-		URL: about.TargetInfo.URL, Title: outline.Screen(about.TargetInfo.Title, maxMessage),
+		URL: about.TargetInfo.URL, Title: outline.WithoutInjection(about.TargetInfo.Title, maxMessage),
 		Dialog: b.describeDialog(t), Width: Width, Height: Height,
 	}, nil
 }

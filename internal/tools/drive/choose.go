@@ -133,8 +133,8 @@ func pick(list element, options []option, wanted string) (int, error) {
 // String shows a value only in a short form, since it is text that no person sees.
 func (o option) String() string {
 	const maxValue = 24
-	text := fmt.Sprintf("%q", outline.Screen(o.Label, maxName))
-	if value := outline.Screen(o.Value, maxValue); value != "" && o.Value != o.Label {
+	text := fmt.Sprintf("%q", outline.WithoutInjection(o.Label, maxName))
+	if value := outline.WithoutInjection(o.Value, maxValue); value != "" && o.Value != o.Label {
 		text += fmt.Sprintf(" (value %q)", value)
 	}
 	return text

@@ -26,8 +26,8 @@ func (d *dialog) String() string {
 
 // withoutInjection withholds an injected text. The scan of a page never sees a dialog's.
 func (d *dialog) withoutInjection() string {
-	text := outline.Screen(d.text, maxMessage)
-	if text == "" && outline.Defuse(d.text) != "" {
+	text := outline.WithoutInjection(d.text, maxMessage)
+	if text == "" && outline.Sanitize(d.text) != "" {
 		return "(text withheld)"
 	}
 	return text

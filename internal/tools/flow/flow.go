@@ -21,22 +21,22 @@ const (
 
 // Flow is what is stored. It holds no goal, which is free text and may name a password.
 type Flow struct {
-	Policy string    `json:"policy"`
-	Caller string    `json:"caller"`
-	Saved  time.Time `json:"saved"`
-	Start  Mark      `json:"start"`
-	Steps  []Step    `json:"steps"`
-	End    End       `json:"end,omitempty"`
+	Policy string      `json:"policy"`
+	Caller string      `json:"caller"`
+	Saved  time.Time   `json:"saved"`
+	Start  Fingerprint `json:"start"`
+	Steps  []Step      `json:"steps"`
+	End    End         `json:"end,omitempty"`
 }
 
 // Step is one call of a tool, and the page that followed it.
 type Step struct {
-	Tool   string `json:"tool"`
-	URL    string `json:"url,omitempty"`
-	Target Target `json:"target,omitzero"`
-	Text   string `json:"text,omitempty"`
-	Enter  bool   `json:"enter,omitempty"`
-	After  Mark   `json:"after"`
+	Tool   string      `json:"tool"`
+	URL    string      `json:"url,omitempty"`
+	Target Target      `json:"target,omitzero"`
+	Text   string      `json:"text,omitempty"`
+	Enter  bool        `json:"enter,omitempty"`
+	After  Fingerprint `json:"after"`
 }
 
 // Target is a locator as it is stored.

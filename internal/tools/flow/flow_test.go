@@ -43,7 +43,7 @@ func TestGoalsDifferOnlyInSubstance(t *testing.T) {
 
 func TestAPageIsKnownByItsAddressAndShape(t *testing.T) {
 	const search, home, cart = "searchbox Find", "link Home", "link Cart (3)"
-	mark := page("/orders/17?do=edit&v=2", search, home, cart, "link Teapot", "link Kettle").mark()
+	fingerprint := page("/orders/17?do=edit&v=2", search, home, cart, "link Teapot", "link Kettle").fingerprint()
 	dialog := page("/orders/17?do=edit&v=2", search, home, cart)
 	dialog.Dialog = true
 	elsewhere := dialog
@@ -61,7 +61,7 @@ func TestAPageIsKnownByItsAddressAndShape(t *testing.T) {
 		{page("/orders/17?do=edit&v=2", search, home, cart, "textbox User", "textbox Password"), "other fields"},
 		{page("/orders/17?do=edit&v=2", search, "button Try again"), "other controls"},
 	} {
-		if got := fmt.Sprint(mark.Confirm(c.page)); !strings.Contains(got, c.want) {
+		if got := fmt.Sprint(fingerprint.Confirm(c.page)); !strings.Contains(got, c.want) {
 			t.Errorf("%v: %s, want %s", c.page, got, c.want)
 		}
 	}
@@ -103,8 +103,8 @@ func TestAFlowEndsBeforeASecret(t *testing.T) {
 			t.Errorf("%.80v: %d steps, ended by %q", c.step, len(f.Steps), f.End)
 		}
 	}
-	if got := page("/a/0123456789abcdef?code=xyz&b=4111111111111111").mark().Address; got != "https://shop.test/a/*?code=*&b=*" {
-		t.Errorf("a mark holds %s", got)
+	if got := page("/a/0123456789abcdef?code=xyz&b=4111111111111111").fingerprint().Address; got != "https://shop.test/a/*?code=*&b=*" {
+		t.Errorf("a fingerprint holds %s", got)
 	}
 }
 

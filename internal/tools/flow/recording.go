@@ -25,7 +25,7 @@ type Recording struct {
 
 // Record starts at a page.
 func Record(start Page) *Recording {
-	return &Recording{page: start.URL, flow: Flow{Start: start.mark()}}
+	return &Recording{page: start.URL, flow: Flow{Start: start.fingerprint()}}
 }
 
 // Active reports whether it still takes steps.
@@ -45,7 +45,7 @@ func (r *Recording) Add(step Step, after Page) {
 	case len(r.flow.Steps) == maxSteps || r.size > maxText:
 		r.Stop(TooLong)
 	default:
-		step.After = after.mark()
+		step.After = after.fingerprint()
 		r.flow.Steps = append(r.flow.Steps, step)
 	}
 }

@@ -41,11 +41,11 @@ func (s *session) admit(next sdk.MethodHandler) sdk.MethodHandler {
 			return next(ctx, method, req)
 		}
 		if err := s.admits(call.Params); err != nil {
-			return s.turnAway(call, err), nil
+			return s.refuseCall(call, err), nil
 		}
 		result, err := next(ctx, method, req)
 		if r, ok := result.(*sdk.CallToolResult); ok && r != nil && r.GetError() != nil {
-			return s.turnAway(call, orReason(r.GetError(), policy.ReasonBadRequest, "Correct the arguments and call again.")), nil
+			return s.refuseCall(call, orReason(r.GetError(), policy.ReasonBadRequest, "Correct the arguments and call again.")), nil
 		}
 		return result, err
 	}
@@ -66,8 +66,8 @@ func (s *session) admits(call *sdk.CallToolParamsRaw) error {
 	return nil
 }
 
-// turnAway answers a call that never reached the browser. It starts no run just to record that.
-func (s *session) turnAway(call *sdk.CallToolRequest, err error) *sdk.CallToolResult {
+// refuseCall answers a call that never reached the browser. It starts no run just to record that.
+func (s *session) refuseCall(call *sdk.CallToolRequest, err error) *sdk.CallToolResult {
 	s.noteRefusal(call, err)
 	return refused(err)
 }

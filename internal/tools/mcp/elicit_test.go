@@ -16,30 +16,30 @@ import (
 	"sallyport/policy"
 )
 
-// boardRun is a run with questions and no browser.
-type boardRun struct {
+// queueRun is a run with questions and no browser.
+type queueRun struct {
 	Run
-	board *approval.Queue
+	queue *approval.Queue
 }
 
-func (r boardRun) Questions() ([]approval.Question, <-chan struct{})               { return r.board.Questions() }
-func (boardRun) Holding(bool)                                                      {}
-func (boardRun) Opened(approval.Question) error                                    { return nil }
-func (boardRun) Closed(approval.Question, approval.Outcome, approval.Answer) error { return nil }
+func (r queueRun) Questions() ([]approval.Question, <-chan struct{})               { return r.queue.Questions() }
+func (queueRun) Holding(bool)                                                      {}
+func (queueRun) Opened(approval.Question) error                                    { return nil }
+func (queueRun) Closed(approval.Question, approval.Outcome, approval.Answer) error { return nil }
 
 type formHandler = func(context.Context, *sdk.ElicitRequest) (*sdk.ElicitResult, error)
 
 // outcomeWith makes a call that waits for q, from a client that meets each form with show. It needs a synctest bubble.
 func outcomeWith(t *testing.T, version string, q approval.Question, show formHandler) approval.Result {
-	board := approval.NewQueue("run", time.Minute, boardRun{})
-	s := newSession(Config{Policy: &policy.Policy{}, Answer: func(_ context.Context, id string, a approval.Answer) { _, _ = board.Answer(id, a) }})
-	s.run = boardRun{board: board}
+	queue := approval.NewQueue("run", time.Minute, queueRun{})
+	s := newSession(Config{Policy: &policy.Policy{}, Answer: func(_ context.Context, id string, a approval.Answer) { _, _ = queue.Answer(id, a) }})
+	s.run = queueRun{queue: queue}
 	close(s.started)
 	var result approval.Result
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		result = board.Await(t.Context(), approval.Commit{Background: q.Background, Describe: func(string) approval.Question { return q }})
+		result = queue.Await(t.Context(), approval.Commit{Background: q.Background, Describe: func(string) approval.Question { return q }})
 	}()
 	server := sdk.NewServer(&sdk.Implementation{Name: "server"}, nil)
 	add(s, server, &sdk.Tool{Name: "browser_click"}, func(ctx context.Context, _ *sdk.CallToolRequest, _ struct{}) (*sdk.CallToolResult, error) {
@@ -58,7 +58,7 @@ func outcomeWith(t *testing.T, version string, q approval.Question, show formHan
 	testenv.Check(t, err)
 	_, _ = client.CallTool(t.Context(), &sdk.CallToolParams{Name: "browser_click"}) // A client fails it on a reply that it finds invalid.
 	<-ended
-	board.Close()
+	queue.Close()
 	testenv.Check(t, client.Close())
 	return result
 }

@@ -27,7 +27,7 @@ func (s *session) addFlows(server *sdk.Server) {
 		if err != nil {
 			return nil, err
 		}
-		return &trail{Run: run}, nil
+		return &recordedRun{Run: run}, nil
 	}
 	add(s, server, &sdk.Tool{
 		Name: "browser_replay", Title: "Replay a remembered flow",
@@ -46,7 +46,7 @@ func (s *session) addFlows(server *sdk.Server) {
 
 // flowCall is one call of a flow tool, in its turn.
 type flowCall struct {
-	*trail
+	*recordedRun
 	req     *sdk.CallToolRequest
 	browser *drive.Browser
 	store   flow.Store
@@ -61,7 +61,7 @@ func (s *session) forGoal(do func(context.Context, flowCall) (*sdk.CallToolResul
 		}
 		return s.call(ctx, req, func(ctx context.Context, b *drive.Browser) (*sdk.CallToolResult, error) {
 			return do(ctx, flowCall{
-				trail: s.run.(*trail), req: req, browser: b, store: flow.Store{StateDir: s.config.StateDir},
+				recordedRun: s.run.(*recordedRun), req: req, browser: b, store: flow.Store{StateDir: s.config.StateDir},
 				key: flow.Key{Policy: s.config.Policy.Name, Caller: s.config.Caller, Goal: goal},
 			})
 		})

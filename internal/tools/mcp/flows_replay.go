@@ -26,14 +26,14 @@ type replay struct {
 	done, confirmed int // steps
 }
 
-// mismatch may quote a page. breakOff adds what to do.
+// mismatch may quote a page. stopReplay adds what to do.
 func mismatch(format string, args ...any) error {
 	return problem{reason: policy.ReasonFlowMismatch, quoted: fmt.Sprintf(format, args...)}
 }
 
 func (s *session) replayFlow(ctx context.Context, c flowCall) (*sdk.CallToolResult, error) {
 	if c.interrupted == nil || c.goal != c.key.Goal {
-		none, err := s.recall(ctx, &c)
+		none, err := s.findFlow(ctx, &c)
 		if err != nil {
 			return nil, err
 		} else if none != "" {
@@ -52,13 +52,13 @@ func (s *session) replayFlow(ctx context.Context, c flowCall) (*sdk.CallToolResu
 		}
 		_ = s.noteFlow(r.id, "done", "Replayed all %d step(s)", r.done) // They are made, and each has its line.
 		return s.show(ctx, c.browser, 1, fmt.Sprintf("Replayed %d step(s).%s The values are those of the earlier time: "+
-			"check each against the task, and correct it before you submit.\n%s", r.done, ending(r.Flow), r.account()))
+			"check each against the task, and correct it before you submit.\n%s", r.done, ending(r.Flow), r.describeSteps()))
 	}
-	return s.breakOff(ctx, c, r, err)
+	return s.stopReplay(ctx, c, r, err)
 }
 
-// recall begins a goal at the current page. It sets c.interrupted, or else says why there is nothing to replay.
-func (s *session) recall(ctx context.Context, c *flowCall) (none string, err error) {
+// findFlow begins a goal at the current page. It sets c.interrupted, or else says why there is nothing to replay.
+func (s *session) findFlow(ctx context.Context, c *flowCall) (none string, err error) {
 	page, err := readForFlow(ctx, c.browser)
 	if err != nil {
 		return "", err
@@ -137,17 +137,17 @@ func repeat(ctx context.Context, b *drive.Browser, step flow.Step) error {
 	case found[0].Disabled:
 		return mismatch("the next step's element is disabled")
 	case step.Tool == "browser_click":
-		return unfit(b, b.Click(ctx, found[0].Ref))
+		return asMismatch(b, b.Click(ctx, found[0].Ref))
 	case step.Tool == "browser_choose":
-		return unfit(b, b.Choose(ctx, found[0].Ref, step.Text))
+		return asMismatch(b, b.Choose(ctx, found[0].Ref, step.Text))
 	case step.Tool == "browser_type" && !signsIn(b.Last(), found[0].Locator):
-		return unfit(b, b.Type(ctx, found[0].Ref, step.Text, step.Enter))
+		return asMismatch(b, b.Type(ctx, found[0].Ref, step.Text, step.Enter))
 	}
 	return mismatch("the next step would now be part of a sign-in")
 }
 
-// unfit makes a mismatch of an element that did not take its step, such as a list that has lost the option.
-func unfit(b *drive.Browser, err error) error {
+// asMismatch makes a mismatch of an element that did not take its step, such as a list that has lost the option.
+func asMismatch(b *drive.Browser, err error) error {
 	select {
 	case <-b.Done():
 		return err
@@ -159,8 +159,8 @@ func unfit(b *drive.Browser, err error) error {
 	return mismatch("%v", err)
 }
 
-// breakOff drops a flow that the page no longer fits. A gate's refusal, a pause or a cancelled call says nothing about that.
-func (s *session) breakOff(ctx context.Context, c flowCall, r *replay, err error) (*sdk.CallToolResult, error) {
+// stopReplay drops a flow that the page no longer fits. A gate's refusal, a pause or a cancelled call says nothing about that.
+func (s *session) stopReplay(ctx context.Context, c flowCall, r *replay, err error) (*sdk.CallToolResult, error) {
 	if ctx.Err() != nil {
 		_ = s.noteFlow(r.id, "halt", "Cancelled after %d step(s)", r.done) // The run may have ended with the call.
 		return nil, err
@@ -180,9 +180,9 @@ func (s *session) breakOff(ctx context.Context, c flowCall, r *replay, err error
 	}
 	s.noteRefusal(c.req, err)
 	result := refused(err)
-	page, unread := s.read(ctx, c.browser, r.account())
+	page, unread := s.read(ctx, c.browser, r.describeSteps())
 	if unread != nil {
-		page = textResult(r.account() + "\nThe page could not be read.")
+		page = textResult(r.describeSteps() + "\nThe page could not be read.")
 	}
 	result.Content = append(result.Content, page.Content...)
 	return result, nil
@@ -195,8 +195,8 @@ func (s *session) drop(store flow.Store, id, why string) error {
 	return s.noteFlow(id, "drop", "Dropped: %s", why)
 }
 
-// account lists the steps that were made, with their values. The names in it came from a page.
-func (r *replay) account() string {
+// describeSteps lists the steps that were made, with their values. The names in it came from a page.
+func (r *replay) describeSteps() string {
 	if r.done == 0 {
 		return "No step was made."
 	}

@@ -78,7 +78,7 @@ func (p problem) details() string {
 	if p.quoted == "" {
 		return ""
 	}
-	return "Sallyport's account, which may quote the page:\n" + untrusted(defuseAroundAdvice(plaintext.Line(screenQuotes(p.quoted), maxMessage)))
+	return "Sallyport's account, which may quote the page:\n" + untrusted(sanitizeAroundAdvice(plaintext.Line(withholdInjectedQuotes(p.quoted), maxMessage)))
 }
 
 // advised replaces the gates' advice where it names a flag that a reader never gave.
@@ -106,26 +106,26 @@ const advisedHost = `(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)+|"[a-z0-9_.*:/-]+"|HOST)`
 var policyLine = regexp.MustCompile(`(?:hosts|allow|upstream): \{[a-z_]+: \[` + advisedHost + `\](?:, allow_ports: \[\d+\])?\}|` +
 	`actions: \[\{name: my_rule, verdict: allow, request: \{host: ` + advisedHost + `, method: (?:[A-Z]+|\[[A-Z]+(?:, [A-Z]+)+\]), path: "[\w/.~%:@+=,-]*"\}\}\]`)
 
-// pressRule is such a line once it is defused. It quotes a control's name, which stays so.
+// pressRule is such a line once it is sanitized. It quotes a control's name, which stays so.
 var pressRule = regexp.MustCompile(`actions: \((\{name: my_rule, verdict: allow, press: \{.*?\}\})\)`)
 
 var roundBrackets = strings.NewReplacer("[", "(", "]", ")")
 
-// defuseAroundAdvice leaves a policy line its square brackets, without which it is no use.
-func defuseAroundAdvice(message string) string {
-	defused := outline.Defuse(message)
+// sanitizeAroundAdvice leaves a policy line its square brackets, without which it is no use.
+func sanitizeAroundAdvice(message string) string {
+	sanitized := outline.Sanitize(message)
 	for _, line := range policyLine.FindAllString(message, -1) {
-		defused = strings.Replace(defused, roundBrackets.Replace(line), line, 1)
+		sanitized = strings.Replace(sanitized, roundBrackets.Replace(line), line, 1)
 	}
-	return pressRule.ReplaceAllString(defused, "actions: [$1]")
+	return pressRule.ReplaceAllString(sanitized, "actions: [$1]")
 }
 
 var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)+"`)
 
-// screenQuotes withholds a planted name. The gate knows a control by its accessible name, which the page need not show.
-func screenQuotes(message string) string {
+// withholdInjectedQuotes withholds an injected name. The gate knows a control by its accessible name, which the page need not show.
+func withholdInjectedQuotes(message string) string {
 	return quotation.ReplaceAllStringFunc(message, func(quote string) string {
-		if outline.Screen(quote, maxMessage) == "" {
+		if outline.WithoutInjection(quote, maxMessage) == "" {
 			return "(name withheld)"
 		}
 		return quote

@@ -58,7 +58,7 @@ func NewServer(c Config) (server *sdk.Server, closeRun func()) {
 	s := newSession(c)
 	server.AddReceivingMiddleware(s.admit)
 	s.addTools(server)
-	s.addDialects(server)
+	s.addComputerUse(server)
 	s.addFlows(server)
 	return server, s.close
 }

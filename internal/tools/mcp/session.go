@@ -17,7 +17,7 @@ type session struct {
 	config Config
 	life   context.Context
 	end    context.CancelFunc
-	places chan struct{} // one for each call that is under way or waiting
+	slots  chan struct{} // one for each call that is under way or waiting
 	turn   chan struct{} // held by the call under way
 	closed sync.Once
 
@@ -33,7 +33,7 @@ type session struct {
 }
 
 func newSession(c Config) *session {
-	s := &session{config: c, places: make(chan struct{}, 1+maxWaiting), turn: make(chan struct{}, 1), started: make(chan struct{})}
+	s := &session{config: c, slots: make(chan struct{}, 1+maxWaiting), turn: make(chan struct{}, 1), started: make(chan struct{})}
 	s.forms.byID = map[string]*givenForm{}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
@@ -72,10 +72,10 @@ func (s *session) call(ctx context.Context, req *sdk.CallToolRequest, do func(co
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 	select {
-	case s.places <- struct{}{}:
-		defer func() { <-s.places }()
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
 	default:
-		return s.turnAway(req, refusal(policy.ReasonLimit, "%d calls are already waiting. Make one call at a time.", maxWaiting)), nil
+		return s.refuseCall(req, refusal(policy.ReasonLimit, "%d calls are already waiting. Make one call at a time.", maxWaiting)), nil
 	}
 	select {
 	case s.turn <- struct{}{}:

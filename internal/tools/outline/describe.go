@@ -24,7 +24,7 @@ func quoted(text string) string { return `"` + doubleQuoted.Replace(text) + `"` 
 func quotedLines(value string) string {
 	lines := strings.Split(cut(value, maxShownValue), "\n")
 	for i, line := range lines {
-		lines[i] = doubleQuoted.Replace(Defuse(line))
+		lines[i] = doubleQuoted.Replace(Sanitize(line))
 	}
 	return `"` + strings.Join(lines, `\n`) + `"`
 }

@@ -19,7 +19,7 @@ var singleQuoted = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
 // String returns a form such as getByRole('textbox', {name: 'Amount'}). As in Playwright, nth counts from 0 there.
 func (l Locator) String() string {
-	quote := func(s string) string { return "'" + singleQuoted.Replace(Defuse(s)) + "'" }
+	quote := func(s string) string { return "'" + singleQuoted.Replace(Sanitize(s)) + "'" }
 	text := "getByRole(" + quote(l.Role)
 	if l.Name != "" {
 		text += ", {name: " + quote(l.Name) + "}"

@@ -58,7 +58,7 @@ func (n *node) rawText(ofControls bool) string {
 	return strings.TrimSpace(text.String())
 }
 
-func (n *node) seenText(ofControls bool) string { return Defuse(n.rawText(ofControls)) }
+func (n *node) seenText(ofControls bool) string { return Sanitize(n.rawText(ofControls)) }
 
 // takesText reports whether a control's content is its value rather than its name.
 func (n *node) takesText() bool {
@@ -71,7 +71,7 @@ func (n *node) seenName() string {
 		return own
 	}
 	if n.tag == "input" && n.role == "button" && n.legible && slices.Contains([]string{"button", "submit", "reset"}, n.inputType()) {
-		return Defuse(cut(n.value, maxGathered))
+		return Sanitize(cut(n.value, maxGathered))
 	}
 	labels := n.labels
 	if len(labels) == 0 {
@@ -81,7 +81,7 @@ func (n *node) seenName() string {
 	for _, label := range labels[:min(len(labels), maxLabels)] {
 		parts = append(parts, label.rawText(true))
 	}
-	return Defuse(strings.Join(parts, " "))
+	return Sanitize(strings.Join(parts, " "))
 }
 
 // name prefers what can be seen. Only a control that shows no word, such as an icon, gets its accessible name.
@@ -123,13 +123,13 @@ func (n *node) markupName() (name string) {
 	return name
 }
 
-// Screen is for a text that a page does not show, such as an option's, where it reaches a model outside an outline.
-func Screen(text string, limit int) string { return withoutInjection(text, limit) }
+// WithoutInjection is for a text that a page does not show, such as an option's, where it reaches a model outside an outline.
+func WithoutInjection(text string, limit int) string { return withoutInjection(text, limit) }
 
 // withoutInjection returns the start of a text that cannot be seen, or nothing if it may be meant to steer an agent.
 func withoutInjection(text string, limit int) string {
 	text = cut(text, maxGathered)
-	shown := cut(Defuse(text), limit)
+	shown := cut(Sanitize(text), limit)
 	if shown == "" || len(injection.Scan([]injection.Passage{{Place: injection.Label, Text: text}, {Place: injection.Label, Text: shown}})) > 0 {
 		return ""
 	}

@@ -25,7 +25,7 @@ type Element struct {
 	Backend int64 // the CDP backend node id, in Frame's session; for a hidden checkbox, that of its label
 	Locator Locator
 	// Value is a field's text, a select's chosen options, or "checked", "unchecked" or "mixed".
-	// A field's text is as the page holds it: pass it to Defuse before it is shown.
+	// A field's text is as the page holds it: pass it to Sanitize before it is shown.
 	Value string
 	// Secret marks a password or code field, whose Value is never given.
 	Secret, Disabled bool

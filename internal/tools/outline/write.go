@@ -18,7 +18,7 @@ type writer struct {
 	pager
 	firstRef int
 	elements []Element
-	run      strings.Builder // page text, merged before it is defused
+	run      strings.Builder // page text, merged before it is sanitized
 	before   string          // the last text written
 	marker   string          // a marker that waits for something to follow it
 	written  int
@@ -232,7 +232,7 @@ func (w *writer) put(piece string) {
 }
 
 func (w *writer) flush() {
-	text := Defuse(w.run.String())
+	text := Sanitize(w.run.String())
 	w.run.Reset()
 	if w.oneLine > 0 {
 		text = strings.ReplaceAll(text, "|", "¦")

@@ -10,7 +10,7 @@ import (
 	_ "sallyport/internal/testenv/seeded"
 )
 
-func TestDefuse(t *testing.T) {
+func TestSanitize(t *testing.T) {
 	for text, want := range map[string]string{
 		"Plain, „quoted“ (text) << 2": "Plain, „quoted“ (text) << 2",
 		"a\n[e3] button\u2028b":       "a (quoted e3) button b",
@@ -19,16 +19,16 @@ func TestDefuse(t *testing.T) {
 		"＜\u200b<UNTRUSTED x «END x":  "(quoted) UNTRUSTED x (quoted) END x",
 		"tag\U000e0041\x1b":           "tag",
 	} {
-		if got := Defuse(text); got != want {
-			t.Errorf("Defuse(%q) = %q, want %q", text, got, want)
+		if got := Sanitize(text); got != want {
+			t.Errorf("Sanitize(%q) = %q, want %q", text, got, want)
 		}
 	}
 }
 
-func TestDefusedTextHasNoBracketAndNoLine(t *testing.T) {
+func TestSanitizedTextHasNoBracketAndNoLine(t *testing.T) {
 	parts := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"[", "]", "［", "﹈", "e3", "\n", "\u200b", "<", "END", "\xff"}))
 	rapid.Check(t, func(t *rapid.T) {
-		got := Defuse(strings.Join(rapid.SliceOf(parts).Draw(t, "parts"), ""))
+		got := Sanitize(strings.Join(rapid.SliceOf(parts).Draw(t, "parts"), ""))
 		if strings.ContainsAny(got, "[]［］\n\r\u200b") || strings.Contains(got, "<<END ") || !utf8.ValidString(got) {
 			t.Fatalf("%q", got)
 		}

@@ -14,15 +14,15 @@ var fenceMark = regexp.MustCompile(`(?i)(?:(?:[<‹˂ᐸ(] ?){2,}|[«≪⋘] ?)(
 // roundReference is what is left of a reference once its brackets are round, also with a Cyrillic or Greek e.
 var roundReference = regexp.MustCompile(`(?i)\( ?((?:ref ?= ?)?[eеε] ?\p{Nd}+) ?\)`)
 
-// Defuse returns a page's text as one line that cannot pass for a part of an outline.
+// Sanitize returns a page's text as one line that cannot pass for a part of an outline.
 // All that an outline adds is in square brackets, so every kind of bracket that might be taken for one becomes round.
 // That holds for each character alone, and so for a reference that is split over nodes.
-func Defuse(text string) string {
-	text = strings.Join(strings.Fields(strings.Map(defuseRune, text)), " ")
+func Sanitize(text string) string {
+	text = strings.Join(strings.Fields(strings.Map(sanitizeRune, text)), " ")
 	return fenceMark.ReplaceAllString(roundReference.ReplaceAllString(text, "(quoted $1)"), "(quoted) $1")
 }
 
-func defuseRune(r rune) rune {
+func sanitizeRune(r rune) rune {
 	switch {
 	case r == '[':
 		return '('

@@ -31,17 +31,17 @@ type Page struct {
 	Elements []Target // in reading order
 }
 
-// Mark is enough of a page to know it again when its content has changed. It holds none of the page's text.
-type Mark struct {
+// Fingerprint is enough of a page to know it again when its content has changed. It holds none of the page's text.
+type Fingerprint struct {
 	Address  string   `json:"address"`
 	Dialog   bool     `json:"dialog,omitempty"`
 	Fields   []string `json:"fields,omitempty"`
 	Controls []string `json:"controls,omitempty"` // the first ones, which are mostly the site's own and not its data
 }
 
-func (p Page) mark() Mark {
+func (p Page) fingerprint() Fingerprint {
 	fields, controls := p.shape()
-	return Mark{generalize(p.URL), p.Dialog, fields[:min(len(fields), maxFields)], controls[:min(len(controls), maxControls)]}
+	return Fingerprint{generalize(p.URL), p.Dialog, fields[:min(len(fields), maxFields)], controls[:min(len(controls), maxControls)]}
 }
 
 // shape gives a digest for each distinct element, leaving out its numbers: "Inbox (3)" is "Inbox (12)".
@@ -61,17 +61,17 @@ func (p Page) shape() (fields, controls []string) {
 }
 
 // Confirm says how a page differs from the one that was marked, or returns nil.
-func (m Mark) Confirm(p Page) error {
-	now := p.mark()
+func (f Fingerprint) Confirm(p Page) error {
+	now := p.fingerprint()
 	_, controls := p.shape()
 	switch {
-	case now.Address != m.Address:
-		return fmt.Errorf("the address is not like %s", m.Address)
-	case now.Dialog != m.Dialog:
+	case now.Address != f.Address:
+		return fmt.Errorf("the address is not like %s", f.Address)
+	case now.Dialog != f.Dialog:
 		return errors.New("a dialog is open where there was none, or the reverse")
-	case 3*shared(m.Fields, now.Fields) < 2*max(len(m.Fields), len(now.Fields)):
+	case 3*shared(f.Fields, now.Fields) < 2*max(len(f.Fields), len(now.Fields)):
 		return errors.New("the page has other fields")
-	case 4*shared(m.Controls, controls) < len(m.Controls):
+	case 4*shared(f.Controls, controls) < len(f.Controls):
 		return errors.New("the page has other controls")
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 )
 
 func TestABrowserStartedAheadGoesOnlyToTheSameLaunch(t *testing.T) {
-	const variable = "HEAD_START_USER_AGENT"
+	const variable = "PRESTART_USER_AGENT"
 	if isAgent() && os.Getenv(variable) == "" {
 		return
 	} else if isAgent() {

@@ -25,8 +25,8 @@ type step struct {
 	Asked     bool // a question was open meanwhile
 }
 
-// trail is a run with the steps that were taken in it. A session has one only if it is offered a flow tool.
-type trail struct {
+// recordedRun is a run with the steps that were taken in it. A session has one only if it is offered a flow tool.
+type recordedRun struct {
 	Run
 	asked atomic.Bool // a question has been open since the last step, perhaps in a call that failed
 
@@ -37,7 +37,7 @@ type trail struct {
 }
 
 // Questions notices those that the calls' watch sees.
-func (t *trail) Questions() ([]approval.Question, <-chan struct{}) {
+func (t *recordedRun) Questions() ([]approval.Question, <-chan struct{}) {
 	open, changed := t.Run.Questions()
 	if len(open) > 0 {
 		t.asked.Store(true)
@@ -46,7 +46,7 @@ func (t *trail) Questions() ([]approval.Question, <-chan struct{}) {
 }
 
 // stop ends the recordings, at a question if there was one. An empty reason ends them only then.
-func (t *trail) stop(why flow.End) {
+func (t *recordedRun) stop(why flow.End) {
 	if t.asked.Swap(false) && why != flow.SignIn {
 		why = flow.Asked
 	}
@@ -54,15 +54,15 @@ func (t *trail) stop(why flow.End) {
 	t.sinceReplay.Stop(why)
 }
 
-func (t *trail) add(taken flow.Step, after flow.Page) {
+func (t *recordedRun) add(taken flow.Step, after flow.Page) {
 	t.stop("")
 	t.sinceOpen.Add(taken, after)
 	t.sinceReplay.Add(taken, after)
 }
 
-// spoilFlow follows a step that cannot be remembered, such as a click by coordinates. It needs the turn.
-func (s *session) spoilFlow() {
-	if t, ok := s.run.(*trail); ok {
+// abandonFlow follows a step that cannot be remembered, such as a click by coordinates. It needs the turn.
+func (s *session) abandonFlow() {
+	if t, ok := s.run.(*recordedRun); ok {
 		t.interrupted = nil
 		t.stop(flow.Unnamed)
 	}
@@ -70,7 +70,7 @@ func (s *session) spoilFlow() {
 
 // noteStep reads the page at once, as a replay will, so that both see the same moment.
 func (s *session) noteStep(taken step) {
-	t, ok := s.run.(*trail)
+	t, ok := s.run.(*recordedRun)
 	if !ok {
 		return
 	}

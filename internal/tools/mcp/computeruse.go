@@ -21,14 +21,14 @@ type actArguments struct {
 	Action  json.RawMessage `json:"action"`
 }
 
-// actor serves browser_act. Its fields need the session's turn.
-type actor struct {
-	s    *session
-	hand computeruse.InputState
-	last *batch // the last that acted
+// computerUse serves browser_act. Its fields need the session's turn.
+type computerUse struct {
+	s          *session
+	inputState computeruse.InputState
+	last       *batch // the last that acted
 }
 
-func (s *session) addDialects(server *sdk.Server) {
+func (s *session) addComputerUse(server *sdk.Server) {
 	add(s, server, &sdk.Tool{
 		Name: "browser_act", Title: "Act as a computer-use model",
 		Annotations: &sdk.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(true)},
@@ -47,10 +47,10 @@ func (s *session) addDialects(server *sdk.Server) {
 				},
 			},
 		},
-	}, (&actor{s: s}).serve)
+	}, (&computerUse{s: s}).serve)
 }
 
-func (a *actor) serve(ctx context.Context, req *sdk.CallToolRequest, in actArguments) (*sdk.CallToolResult, error) {
+func (a *computerUse) serve(ctx context.Context, req *sdk.CallToolRequest, in actArguments) (*sdk.CallToolResult, error) {
 	// The SDK has passed the action through a map, which hides a field that is given twice.
 	if err := json.Unmarshal(req.Params.Arguments, &in); err != nil {
 		return nil, err
@@ -80,12 +80,12 @@ func (a *actor) serve(ctx context.Context, req *sdk.CallToolRequest, in actArgum
 }
 
 // plan checks all that can be checked before the first step is taken.
-func (a *actor) plan(ctx context.Context, b *drive.Browser, in actArguments) ([]computeruse.Step, error) {
+func (a *computerUse) plan(ctx context.Context, b *drive.Browser, in actArguments) ([]computeruse.Step, error) {
 	place, err := b.Where(ctx)
 	if err != nil {
 		return nil, err
 	}
-	steps, err := computeruse.Parse(in.Dialect, in.Action, image.Pt(place.Width, place.Height), a.hand)
+	steps, err := computeruse.Parse(in.Dialect, in.Action, image.Pt(place.Width, place.Height), a.inputState)
 	if errors.As(err, new(computeruse.Unsupported)) {
 		return nil, refusal(policy.ReasonUnsupportedAction, "%v.", err)
 	} else if err != nil {
@@ -132,7 +132,7 @@ func resolveReference(b *drive.Browser, step *computeruse.Step) error {
 }
 
 // answer gives the outline, and one picture of the page as the last step left it.
-func (a *actor) answer(ctx context.Context, b *drive.Browser, dialectName string, steps []computeruse.Step, remarks []string) (*sdk.CallToolResult, error) {
+func (a *computerUse) answer(ctx context.Context, b *drive.Browser, dialectName string, steps []computeruse.Step, remarks []string) (*sdk.CallToolResult, error) {
 	place, err := b.Where(ctx)
 	if err != nil {
 		return nil, err

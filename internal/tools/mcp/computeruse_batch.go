@@ -23,7 +23,7 @@ type batch struct {
 func (w *batch) acts() bool { return slices.ContainsFunc(w.steps, computeruse.Step.Acts) }
 
 // run takes the steps that are left. A batch that only reads leaves an interrupted one to its retry.
-func (a *actor) run(ctx context.Context, req *sdk.CallToolRequest, b *drive.Browser, work *batch) error {
+func (a *computerUse) run(ctx context.Context, req *sdk.CallToolRequest, b *drive.Browser, work *batch) error {
 	s := a.s
 	if !work.acts() {
 		if a.last != nil && a.last.next == len(a.last.steps) {
@@ -36,7 +36,7 @@ func (a *actor) run(ctx context.Context, req *sdk.CallToolRequest, b *drive.Brow
 		}
 		return nil
 	}
-	s.spoilFlow()
+	s.abandonFlow()
 	abandoned := s.abandoned
 	err := a.advance(ctx, req, b, work)
 	// The session forgets this at its next action, of whichever tool.
@@ -50,7 +50,7 @@ func (a *actor) run(ctx context.Context, req *sdk.CallToolRequest, b *drive.Brow
 	return asProblem(err).after("It stopped in action %d; what came before that point was done, and nothing after it.", work.steps[work.next].Action)
 }
 
-func (a *actor) advance(ctx context.Context, req *sdk.CallToolRequest, b *drive.Browser, work *batch) error {
+func (a *computerUse) advance(ctx context.Context, req *sdk.CallToolRequest, b *drive.Browser, work *batch) error {
 	s := a.s
 	for ; work.next < len(work.steps); work.next++ {
 		step, earlier, held := work.steps[work.next], len(s.watch.requests()), false
@@ -66,7 +66,7 @@ func (a *actor) advance(ctx context.Context, req *sdk.CallToolRequest, b *drive.
 			}
 			return err
 		}
-		a.hand = step.After
+		a.inputState = step.After
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"sallyport/internal/text/plaintext"
 )
 
-// Planted says that a page tried to instruct the agent. It never waits for the writer.
-func (p *Printer) Planted(page, evidence string) {
+// Injection says that a page tried to instruct the agent. It never waits for the writer.
+func (p *Printer) Injection(page, evidence string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.send(slog.LevelWarn,
