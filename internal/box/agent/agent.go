@@ -38,6 +38,9 @@ func Start(spec Spec) (*Process, error) {
 	if err != nil && !errors.Is(err, exec.ErrDot) { // As in a shell, "." in PATH counts.
 		return nil, fmt.Errorf("cannot start %q: %w; check its name and PATH", spec.Command[0], errors.Unwrap(err))
 	}
+	if err := spec.Overlay.validate(); err != nil {
+		return nil, err
+	}
 	network, err := spec.Network.newHandover()
 	if err != nil {
 		return nil, err

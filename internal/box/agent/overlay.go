@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,6 +34,16 @@ type Overlay struct {
 type OverlayFile struct {
 	Content []byte
 	Mode    fs.FileMode
+}
+
+// validate keeps a name from leading out of the folder, which would mount one of the host's files.
+func (o Overlay) validate() error {
+	for _, name := range slices.AppendSeq([]string{o.Shim}, maps.Values(o.Replace)) {
+		if _, found := o.Files[name]; !found || !filepath.IsLocal(name) {
+			return fmt.Errorf("the agent's overlay has no file %q", name)
+		}
+	}
+	return nil
 }
 
 // fill uses a tmpfs: nothing is left on the host, and a noexec /tmp does not matter.

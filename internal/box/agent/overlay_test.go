@@ -1,0 +1,15 @@
+package agent
+
+import "testing"
+
+func TestAnOverlayMountsOnlyItsOwnFiles(t *testing.T) {
+	files := map[string]OverlayFile{"bin/chrome": {}, "hosts": {}, "../key": {}}
+	for name, valid := range map[string]bool{"hosts": true, "link": false, "../key": false} {
+		for _, o := range []Overlay{{Shim: name}, {Shim: "bin/chrome", Replace: map[string]string{"/etc/hosts": name}}} {
+			o.Files, o.Links = files, map[string]string{"link": "/key"}
+			if err := o.validate(); (err == nil) != valid {
+				t.Errorf("%+v: %v", o, err)
+			}
+		}
+	}
+}
