@@ -9,10 +9,23 @@ export GORACE='halt_on_error=1 atexit_sleep_ms=0'
 # These browser suites keep the race detector in `make test`: one has the CDP gate, the other a whole service.
 readonly raced_suites=' cdpgate internal/e2e/operate '
 
+# `go test` starts packages in the order given. The slowest go first, so that none is left to run alone at the end.
+readonly slowest=(
+	internal/e2e/{clients,console,parity,escape,commit,exfiltration,hold,mcp,faults,operate}
+	internal/tools/drive cdpgate proxy policy
+)
+
+# slowest_first sorts lines that begin with a package, and keeps the order of the rest.
+slowest_first() {
+	awk -v slowest="${slowest[*]}" '
+		BEGIN { count = split(slowest, names); for (i in names) rank["sallyport/" names[i]] = i }
+		{ print ($1 in rank ? rank[$1] : count + 1), $0 }' | sort -s -n -k 1,1 | cut -d ' ' -f 2-
+}
+
 # Go's test cache cannot see what another process reads, so tests that run programs do without it.
 pure=() raced=() plain=()
 read -ra patterns <<<"${PACKAGES:-./...}"
-listing=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}{{end}}' "${patterns[@]}")
+listing=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}{{end}}' "${patterns[@]}" | slowest_first)
 while read -r package imports; do
 	case " ${package#sallyport/} $imports " in
 	'   ' | ' internal/e2e/deploy/'*) ;; # `make test-deploy` runs those.
@@ -47,12 +60,12 @@ if [ ${#pure[@]} -gt 0 ]; then
 	strict -race "$@" "${pure[@]}"
 fi
 if [ ${#raced[@]} -gt 0 ]; then
-	go build -trimpath -race -o bin/race/sallyport ./cmd/sallyport
+	go build -trimpath -ldflags=-w -race -o bin/race/sallyport ./cmd/sallyport
 	SALLYPORT_TEST_BINARY=$PWD/bin/race/sallyport strict -race -count=1 "$@" "${raced[@]}"
 fi
 export CGO_ENABLED=0
 if [ ${#plain[@]} -gt 0 ]; then
-	go build -trimpath -o bin/test/sallyport ./cmd/sallyport
+	go build -trimpath -ldflags=-w -o bin/test/sallyport ./cmd/sallyport
 	SALLYPORT_TEST_BINARY=$PWD/bin/test/sallyport strict -count=1 "$@" "${plain[@]}"
 fi
 [ $failed -eq 0 ] || echo 'FAIL: some tests above failed' >&2
