@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sallyport/audit"
+	"sallyport/internal/record/report"
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/text/weburl"
 )
@@ -47,10 +48,7 @@ func counted(n int, noun string) string {
 
 // place is an address as a person would say it: no https, query or lone slash.
 func place(address string) string {
-	if i := strings.IndexAny(address, "?#"); i >= 0 {
-		address = address[:i]
-	}
-	return label(strings.TrimSuffix(strings.TrimPrefix(address, "https://"), "/"))
+	return label(strings.TrimSuffix(strings.TrimPrefix(report.WithoutQuery(address), "https://"), "/"))
 }
 
 func host(address string) string {

@@ -91,7 +91,7 @@ func (b *builder) add(e audit.Entry) {
 		decode(e, &end)
 		b.Ended, b.ExitStatus, b.Reason = e.Time, end.ExitStatus, short(e.Reason)
 	case e.Type == "request" && e.Verdict == "allowed" && e.Detail["unjudged"] == true:
-		if socket := short(withoutQuery(e.URL)); len(b.Sockets) < maxListed && !slices.Contains(b.Sockets, socket) {
+		if socket := short(WithoutQuery(e.URL)); len(b.Sockets) < maxListed && !slices.Contains(b.Sockets, socket) {
 			b.Sockets = append(b.Sockets, socket)
 		}
 	case IsWrite(e):
@@ -185,9 +185,9 @@ func (b *builder) refused(e audit.Entry) {
 // subject leaves out what varies between repeats: a query, and the path on an undeclared host.
 func subject(e audit.Entry) string {
 	if e.Type == "press" {
-		return short(fmt.Sprintf("%s \"%s\" on %s", detail(e, "role"), detail(e, "name"), withoutQuery(e.Page)))
+		return short(fmt.Sprintf("%s \"%s\" on %s", detail(e, "role"), detail(e, "name"), WithoutQuery(e.Page)))
 	}
-	address := withoutQuery(e.URL)
+	address := WithoutQuery(e.URL)
 	if u, err := weburl.Parse(address); err == nil && u.Host != "" && e.Reason == "host_not_declared" {
 		address = u.Scheme + "://" + u.Host
 	}
@@ -212,7 +212,8 @@ func operationOf(e audit.Entry) string {
 	return short(strings.Join(all, "; "))
 }
 
-func withoutQuery(address string) string {
+// WithoutQuery cuts an address before its query or fragment, which may hold values.
+func WithoutQuery(address string) string {
 	if i := strings.IndexAny(address, "?#"); i >= 0 {
 		return address[:i]
 	}
