@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"sallyport/cdpgate/internal/cookies"
+	"sallyport/cdpgate/cookies"
 	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard/standin"

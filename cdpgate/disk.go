@@ -3,7 +3,7 @@ package cdpgate
 import (
 	"io"
 
-	"sallyport/cdpgate/internal/files"
+	"sallyport/cdpgate/files"
 )
 
 // Download is an allowed download that is complete.

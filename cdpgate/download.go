@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"sallyport/cdpgate/internal/files"
+	"sallyport/cdpgate/files"
 	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )

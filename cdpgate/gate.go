@@ -20,9 +20,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sallyport/cdpgate/cookies"
+	"sallyport/cdpgate/files"
 	"sallyport/cdpgate/frame"
-	"sallyport/cdpgate/internal/cookies"
-	"sallyport/cdpgate/internal/files"
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"

@@ -3,7 +3,7 @@ package cdpgate
 import (
 	"maps"
 
-	"sallyport/cdpgate/internal/cookies"
+	"sallyport/cdpgate/cookies"
 	"sallyport/cdpgate/wire"
 )
 

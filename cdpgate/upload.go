@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sallyport/cdpgate/internal/files"
+	"sallyport/cdpgate/files"
 	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
