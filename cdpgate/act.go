@@ -3,7 +3,6 @@ package cdpgate
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"sallyport/cdpgate/wire"
@@ -11,19 +10,20 @@ import (
 	"sallyport/policy"
 )
 
-const (
-	// causeWithin is how long an unanswered script that names no action may still be taken for a cause.
-	causeWithin = time.Second
-	maxLinger   = 200 * time.Millisecond // a page that navigates, or shows a dialog, runs no next task
-	maxHandlers = 2 * time.Second        // for a commit's handlers to make their request
-	maxCaught   = 64                     // activations of one browser that are being decided
-)
+// maxLinger bounds the wait for a page's next task: one that navigates, or shows a dialog, runs none.
+const maxLinger = 200 * time.Millisecond
 
-// act is a client's input or script call. If it activates a commit control, its answer waits for the decision.
-type act struct {
-	cmd      *command
-	forceful bool // input, or a script that names an action
-	holds    int
+// Act is something that a peer does in a tab, from which requests may follow.
+type Act struct {
+	Tab     *Tab
+	Control ElementRef // that it presses; zero for a release, and for what is no press
+}
+
+// openAct is input or a script call that is not answered yet. If it activates a commit control, its answer
+// waits for the decision. The tab's mu guards it.
+type openAct struct {
+	cmd   *Command
+	holds int
 	// ctx ends its other activations once one is refused, since the client is then told that it failed.
 	ctx      context.Context
 	cancel   func()
@@ -31,218 +31,120 @@ type act struct {
 	answered bool
 }
 
-// begin makes what the tab sends next follow from an act.
-func (t *tab) begin(c *client, act *pagestate.Act) {
+// begin makes what the tab sends next follow from an act. peer is nil if a page activates a control before anybody has acted.
+func (t *Tab) begin(peer *Peer, act *pagestate.Act, pressed ElementRef) {
 	g := t.gate
-	if c != nil && g.takenOver() && !c.person { // It was being judged as the brake came on.
+	if peer != nil && !peer.IsPerson() && g.Hooks.TakenOver() { // It was being judged as the person took over.
 		return
 	}
-	t.traceRequests()
-	g.mu.Lock()
-	t.actor, t.trace.wrote = c, false
+	g.Hooks.ActBegins.notify(Act{t, pressed})
+	t.wrote.Store(false)
+	t.mu.Lock()
+	t.actor = peer
 	if act.Tab == nil { // A press begins again at its release, when others may be reading it.
-		act.Tab, act.Waits = t, c != nil && t.waitsFor(c)
+		act.Tab, act.Waits = t, peer != nil && !peer.FollowsWrites && !peer.IsPerson()
 	}
-	g.mu.Unlock()
-	g.senders.Begin(act)
+	t.mu.Unlock()
+	g.Senders.Begin(act)
+}
+
+// Actor is who last acted in the tab, or nil.
+func (t *Tab) Actor() *Peer {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.actor
+}
+
+// NoteWrite says whether the page has answered the last act with a write.
+func (t *Tab) NoteWrite(wrote bool) { t.wrote.Store(wrote) }
+
+// Handling says what the tab has yet to answer: anything, input, and a script that names an action.
+func (t *Tab) Handling() (anything, input, actingScript bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, a := range t.acts {
+		input, actingScript = input || a.cmd.IsInput(), actingScript || a.cmd.forceful
+	}
+	return len(t.acts) > 0, input, actingScript
+}
+
+// MarkAction says that a script call seems to do more than read, and so is a new act. lingers says that it may act in a later task.
+func (cmd *Command) MarkAction(lingers bool) { cmd.forceful, cmd.lingers = true, lingers }
+
+// AnswerAfter makes an act's answer wait for outcome, and be any refusal that it returns.
+func (cmd *Command) AnswerAfter(outcome func() *policy.Decision) { cmd.outcome = outcome }
+
+// callScript serves Runtime.evaluate and Runtime.callFunctionOn.
+func callScript(cmd *Command) {
+	t := cmd.Tab()
+	switch {
+	case t == nil: // It may be for a shared or service worker.
+		cmd.forward()
+	case cmd.forceful:
+		t.EndGrant()
+		t.forwardInput(cmd)
+	default:
+		t.forwardAct(cmd, nil)
+	}
 }
 
 // forwardAct forwards a command that may make the page commit. seen, if set, is closed when the browser has answered.
-func (t *tab) forwardAct(cmd *command, seen chan struct{}) {
-	g, a := t.gate, &act{cmd: cmd}
-	a.forceful = cmd.forceful || a.isInput()
-	g.mu.Lock()
-	t.touched, t.acts = true, append(t.acts, a)
-	g.mu.Unlock()
+func (t *Tab) forwardAct(cmd *Command, seen chan struct{}) {
+	a := &openAct{cmd: cmd}
+	t.gate.Hooks.ActSent.notify(t)
+	t.mu.Lock()
+	t.acts = append(t.acts, a)
+	t.mu.Unlock()
 	cmd.forwardThen(func(m wire.Message) {
 		if seen != nil {
 			close(seen)
 		}
-		if a.isInput() { // A busy page writes late, and answers input only then.
-			g.senders.Extend(t, pagestate.ActWindow/2)
+		if cmd.IsInput() { // A busy page writes late, and answers input only then.
+			t.gate.Senders.Extend(t, pagestate.ActWindow/2)
 		}
-		finish := func() {
-			g.mu.Lock()
-			t.acts = slices.DeleteFunc(t.acts, func(other *act) bool { return other == a })
-			g.mu.Unlock()
-			var refused *policy.Decision
-			if cmd.outcome != nil {
-				refused = cmd.outcome()
-			}
-			g.mu.Lock()
-			a.reply = &m
-			g.mu.Unlock()
-			a.conclude(0, refused)
+		if cmd.lingers || cmd.outcome != nil {
+			go t.finish(a, m)
+		} else {
+			t.finish(a, m)
 		}
-		if !cmd.lingers && cmd.outcome == nil {
-			finish()
-			return
-		}
-		go func() {
-			if cmd.lingers {
-				cmd.awaitNextTask()
-			}
-			finish()
-		}()
 	})
 }
 
-func (a *act) isInput() bool { return strings.HasPrefix(a.cmd.Method, "Input.") }
-
-// awaitNextTask gives the page's guard the time to report what a command has set off.
-func (cmd *command) awaitNextTask() {
-	ctx, cancel := context.WithTimeout(cmd.client.ctx, maxLinger)
-	defer cancel()
-	g, target := cmd.client.gate, cmd.session.target
-	if at, err := g.enter(ctx, target.own, target.id); err == nil {
-		g.nextTask(ctx, at)
-	}
-}
-
-func (g *Gate) nextTask(ctx context.Context, at spot) {
-	_ = g.evaluate(ctx, at, wire.Object{"expression": "new Promise(next => setTimeout(next))", "awaitPromise": true}, nil) // Its page may have gone.
-}
-
-// awaitHandlers waits for the page to act on a press, and then for the writes that it has made. at is zero for a dialog.
-func (t *tab) awaitHandlers(cmd *command, at spot) *policy.Decision {
-	ctx, cancel := context.WithTimeout(cmd.client.ctx, maxHandlers)
-	defer cancel()
-	g := t.gate
-	g.mu.Lock()
-	stuck := t.dialog != nil || t.holds.count > 0
-	t.lingering = cancel
-	g.mu.Unlock()
-	if !stuck && !g.senders.Unsettled(t) {
-		var err error
-		if at.own == nil {
-			at, err = g.enter(ctx, t.page.own, t.page.id)
-		}
-		if err == nil {
-			g.nextTask(ctx, at)
-		}
-	} else if !stuck && g.senders.JudgedSockets.Load() > 0 {
-		// A message can be let out before the browser has mentioned those behind it. A tab that posts a form never answers.
-		soon, cancel := context.WithTimeout(ctx, formsTimeout)
+// finish takes the browser's reply to an act.
+func (t *Tab) finish(a *openAct, reply wire.Message) {
+	if a.cmd.lingers { // The page's guard has yet to report what the command has set off.
+		ctx, cancel := context.WithTimeout(a.cmd.peer.ctx, maxLinger)
 		defer cancel()
-		t.CatchUp(soon)
+		if at, err := a.cmd.session.Enter(ctx); err == nil {
+			at.NextTask(ctx)
+		}
 	}
-	return t.awaitWrites(cmd)
+	t.mu.Lock()
+	t.acts = slices.DeleteFunc(t.acts, func(other *openAct) bool { return other == a })
+	t.mu.Unlock()
+	var refused *policy.Decision
+	if a.cmd.outcome != nil {
+		refused = a.cmd.outcome()
+	}
+	t.mu.Lock()
+	a.reply = &reply
+	t.mu.Unlock()
+	t.conclude(a, 0, refused)
 }
 
 // conclude ends some of an act's holds, and answers the client if a commit was refused or nothing is left to wait for.
-func (a *act) conclude(holds int, refused *policy.Decision) {
-	g := a.cmd.client.gate
-	g.mu.Lock()
+func (t *Tab) conclude(a *openAct, holds int, refused *policy.Decision) {
+	t.mu.Lock()
 	a.holds -= holds
 	now := !a.answered && (refused != nil || a.holds == 0 && a.reply != nil)
 	a.answered = a.answered || now
 	if holds > 0 && (refused != nil || a.holds == 0) {
 		a.cancel()
 	}
-	g.mu.Unlock()
+	t.mu.Unlock()
 	if now && refused != nil {
-		a.cmd.refuseCommit(*refused)
+		a.cmd.RefuseAct(*refused)
 	} else if now {
 		a.cmd.relay(*a.reply)
 	}
-}
-
-// cause picks the unanswered act that is most likely to have activated a control. The caller holds g.mu.
-func (t *tab) cause() (likeliest *act) {
-	for _, a := range t.acts {
-		if !a.answered && a.cmd.client.person == t.gate.takenOver() && (a.forceful || time.Since(a.cmd.arrived) < causeWithin && (likeliest == nil || !likeliest.forceful)) {
-			likeliest = a
-		}
-	}
-	return likeliest
-}
-
-// onActivation takes over a click, submission or change that the page's guard has stopped.
-// The page reports it before it answers the script that caused it.
-func (g *Gate) onActivation(s *session, w world, element int) {
-	t := g.tabOf(s)
-	if t == nil {
-		return
-	}
-	g.mu.Lock()
-	at := spot{own: s, frame: w.frame, world: w.unique, element: element}
-	crowded := g.caught >= maxCaught
-	cause := t.cause()
-	press := pagestate.Press{
-		Unprompted: cause == nil && g.senders.Current(t) == nil,
-		Person:     g.takenOver(), // The agent's acts are then no cause.
-		Scripted:   true,
-	}
-	if !crowded {
-		g.caught++
-		if cause != nil {
-			if cause.holds++; cause.holds == 1 {
-				cause.ctx, cause.cancel = context.WithCancel(cause.cmd.client.ctx)
-			}
-		}
-	}
-	g.mu.Unlock()
-	if crowded {
-		g.order(at, "release", element, "undo")
-		g.config.Arbiter.Refuse(Attempt{What: "press", Page: t.URL()},
-			refusal(policy.ReasonLimit, "64 controls activated by script are already waiting.", "Wait for their answers."))
-		return
-	}
-	go func() {
-		refused := t.decideActivation(at, press, cause)
-		g.mu.Lock()
-		g.caught--
-		g.mu.Unlock()
-		if cause != nil {
-			cause.conclude(1, refused)
-		}
-	}()
-}
-
-func (t *tab) decideActivation(at spot, press pagestate.Press, cause *act) (refused *policy.Decision) {
-	// With no command to answer, nobody is kept waiting, and nobody will retry.
-	g, ctx := t.gate, context.Background()
-	if d := t.spendActivation(at, cause); d.Verdict != policy.Allow {
-		g.order(at, "release", at.element, "undo")
-		return &d
-	}
-	if press.ClockPausable = true; cause != nil {
-		c := cause.cmd.client
-		ctx, press.ClockPausable, press.Waits, press.Resent = cause.ctx, c.patient(), c.waits(), c.spending.resending()
-	}
-	read, decision := t.weigh(ctx, at, press, nil)
-	switch decision = t.fill(ctx, at, decision); {
-	case decision.Joined:
-		g.order(at, "release", at.element, "drop")
-		return nil
-	case decision.Verdict != policy.Allow || ctx.Err() != nil:
-		revoke(decision)
-		g.order(at, "release", at.element, "undo")
-		return &decision.Decision
-	}
-	t.giveLeave(leave{armed: &at, revoke: decision.Revoke})
-	act := t.pressAct(at, read, decision)
-	t.begin(t.actorOf(cause), act)
-	// The replay may open a dialog, which the agent can answer only once it hears from us.
-	soon, cancel := context.WithTimeout(ctx, glanceTimeout)
-	defer cancel()
-	replay := wire.Object{"expression": g.names.Call("release", at.element, "replay"), "userGesture": true}
-	if err := g.evaluate(soon, at, replay, nil); err != nil && soon.Err() == nil {
-		revoke(decision)
-		return new(t.unreadable(err).Decision)
-	}
-	if cause == nil || !act.Commits || !act.Waits {
-		return nil
-	}
-	return t.awaitHandlers(cause.cmd, at)
-}
-
-// actorOf is the client behind an activation. It is nil if a page makes one before anybody has acted.
-func (t *tab) actorOf(cause *act) *client {
-	if cause != nil {
-		return cause.cmd.client
-	}
-	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
-	return t.actor
 }

@@ -6,81 +6,62 @@ import (
 
 // announce passes an event on to the client whose session it came on, unless it tells
 // of something of the gate's or of a hidden target.
-func (c *client) announce(s *session, m wire.Message) {
-	g := c.gate
-	if c.withholds(s, m) {
-		return
-	}
+func (p *Peer) announce(e Event) {
+	g, s := p.gate, e.Session
 	show := !s.secret
-	switch m.Method {
+	switch e.Method {
 	case "Target.attachedToTarget":
-		on(g, m, func(a attachment) { show = c.adopt(s, a) && show })
+		On(e, func(a attachment) { show = p.adopt(s, a) && show })
 	case "Target.detachedFromTarget":
 		var a attachment
-		if m.Params(&a) == nil {
+		if e.Params(&a) == nil {
 			child := g.session(a.Session)
 			show = show && child != nil && !child.secret
 			defer g.dropSession(a.Session)
 		}
 	case "Target.targetCreated", "Target.targetInfoChanged":
-		on(g, m, func(a attachment) { show = show && !g.hides(a.Info) })
+		On(e, func(a attachment) { show = show && !g.Hides(a.Info) })
 	case "Target.targetDestroyed", "Target.targetCrashed":
-		on(g, m, func(info targetInfo) { show = show && !g.hides(info) })
+		On(e, func(info TargetInfo) { show = show && !g.Hides(info) })
 	case "Runtime.executionContextCreated", "Runtime.executionContextDestroyed", "Runtime.executionContextsCleared":
-		show = !g.trackWorlds(s, m) && show
-	case "Debugger.scriptParsed", "Debugger.scriptFailedToParse", "Runtime.exceptionThrown":
-		show = show && !g.namesOwnScript(m.Raw)
-	case "Network.requestWillBeSent":
-		g.expectRedirected(s, m)
+		show = !g.trackWorlds(e) && show
 	case "Fetch.requestPaused":
-		on(g, m, func(p pausedRequest) { g.onIntercepted(s, p) })
-	case "Page.downloadProgress":
-		on(g, m, func(p downloadProgress) { show = show && !g.deferDownloadEnd(s, p) })
+		On(e, func(r pausedRequest) { g.supplied.onIntercepted(s, r) })
 	}
-	if !show {
-		return
-	}
-	if event := g.veilEvent(m.Method, m.Readdress(0, c.rootID())); event != nil {
-		c.send(event)
+	if show {
+		passed := e
+		g.Hooks.Announce.run(&passed, func() { p.send(passed.Readdress(0, p.rootID())) })
 	}
 }
 
 // adopt registers a client's new session, and says whether the client may know of it.
-func (c *client) adopt(parent *session, a attachment) bool {
-	g := c.gate
-	s := &session{id: a.Session, parent: parent, client: c}
-	g.mu.Lock()
-	s.secret = g.hidesLocked(a.Info)
-	if a.Info.Type != "browser" && a.Info.Type != "tab" {
-		s.target = g.targetFor(a.Info)
-		if s.holding = a.Waiting && !s.secret; s.holding {
-			s.target.holders++
-		}
-	}
-	g.sessions[s.id] = s
-	g.mu.Unlock()
+func (p *Peer) adopt(parent *Session, a attachment) bool {
+	g := p.gate
+	s := &Session{gate: g, id: a.Session, parent: parent, peer: p}
+	g.addClientSession(s, a)
 	if s.secret {
-		go g.retire(s)
-	} else if a.Waiting && g.takenOver() {
-		go g.runFor(s)
+		go s.retire()
+	} else {
+		g.Hooks.Attached.notify(Attached{s, a.Waiting})
 	}
 	return !s.secret
 }
 
 // retire ends a client's session on a hidden target. Detaching alone would leave that
 // session's hold on the target's navigation in place for ever.
-func (g *Gate) retire(s *session) {
-	if g.mayRun(s.client.ctx, s.target) {
+func (s *Session) retire() {
+	g := s.gate
+	if g.mayRun(s.peer.ctx, s.target) {
 		g.link.Send(s.id, "Runtime.runIfWaitingForDebugger", nil, nil)
 	}
 	g.link.Send(s.parent.id, "Target.detachFromTarget", wire.Object{"sessionId": s.id}, nil)
 }
 
-// tell sends the client an event that the gate made.
-func (s *session) tell(method string, params any) {
+// Tell sends a session's client an event that the browser did not.
+func (s *Session) Tell(method string, params any) {
 	id := s.id
-	if s.client.isRoot(s) {
+	if s.peer.isRoot(s) {
 		id = ""
 	}
-	s.client.send(wire.Event(method, id, params))
+	s.peer.send(wire.Event(method, id, params))
 }

@@ -41,178 +41,198 @@ type Client struct {
 	Read func(path string, visit func(e Upload, content io.Reader) error) error
 }
 
-type client struct {
+// Download is an allowed download that is complete.
+type Download struct {
+	Folder string // as the client named it
+	Name   string // as the page suggested it, so not yet safe
+	Size   int64
+}
+
+// Upload is one file or folder of what a client attaches.
+type Upload struct {
+	Path     string // beneath what was attached, which itself is "."
+	Folder   bool
+	Size     int64
+	Modified time.Time
+}
+
+// Peer is a connected client, or a person who has taken over.
+type Peer struct {
 	Client
-	gate     *Gate
-	ctx      context.Context // ends when the client leaves
-	outbox   *wire.Outbox
-	openings wire.Lane               // navigations that may wait for a person
-	root     atomic.Pointer[session] // what its commands with no sessionId go to
+	Locals
+	// Waits and Resending label its questions: how long it is known to wait for an answer, as a
+	// time.Duration or 0, and whether its latest action is one that it repeats by itself.
+	Waits     atomic.Int64
+	Resending atomic.Bool
+
+	gate   *Gate
+	ctx    context.Context
+	outbox *wire.Outbox            // nil for a person
+	root   atomic.Pointer[Session] // what its commands with no sessionId go to
 
 	unanswered, queuedBytes atomic.Int64
-
-	arrivals, judged wire.Lane    // commands that met the brake on entering the gate, and on leaving it
-	keptBy           atomic.Value // what Brake.on gave when one of its commands last met the brake
-
-	curtain *curtain
-	person  bool // it is a person's hands, and has no connection
-
-	release atomic.Pointer[command] // of a mouse button, if it is not answered yet
-
-	habits   habits
-	spending spending
 }
+
+// Context ends when the peer leaves.
+func (p *Peer) Context() context.Context { return p.ctx }
+
+// IsPerson is true for a person who has taken over.
+func (p *Peer) IsPerson() bool { return p.outbox == nil }
+
+// CanPauseClock is true if it can wait for a person, however long that takes.
+func (p *Peer) CanPauseClock() bool { return p.ClockPausable != nil && p.ClockPausable() }
+
+// Timeout is how long it is known to wait for an answer, or 0.
+func (p *Peer) Timeout() time.Duration { return time.Duration(p.Waits.Load()) }
 
 // Serve relays between one client and the browser until either goes, and closes conn.
 func (g *Gate) Serve(ctx context.Context, conn frame.Conn, who Client) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	c := &client{Client: who, gate: g, ctx: ctx}
-	c.curtain = &curtain{Conn: conn, client: c, unseen: map[string]bool{}}
-	c.outbox = wire.NewOutbox(c.curtain, stallTimeout)
+	p, out := &Peer{Client: who, gate: g, ctx: ctx}, conn
+	for _, wrap := range g.Hooks.Connect {
+		out = wrap(p, out)
+	}
+	p.outbox = wire.NewOutbox(out, stallTimeout)
 	stalled := make(chan bool, 1)
-	go func() { stalled <- c.outbox.Run() }()
+	go func() { stalled <- p.outbox.Run() }()
 	go func() {
 		select {
 		case <-g.Done():
 			time.AfterFunc(flushTimeout, cancel)
 		case <-ctx.Done():
 		}
-		c.outbox.End()
+		p.outbox.End()
 	}()
 
-	if err := c.connect(); err != nil {
+	if err := p.connect(); err != nil {
 		return fmt.Errorf("attach the client: %w", err)
 	}
 	for {
 		raw, err := conn.Read()
 		if errors.Is(err, frame.ErrTooLarge) {
 			const message = "A client sent a DevTools message larger than 256 MiB, so it was disconnected."
-			g.config.Arbiter.Refuse(Attempt{What: "client"}, refusal(policy.ReasonLimit, message, "Send less at once."))
+			g.Arbiter.Refuse(Attempt{What: "client"}, Refusal(policy.ReasonLimit, message, "Send less at once."))
 		}
 		if err != nil {
 			break
 		}
-		c.receive(raw)
+		p.receive(raw)
 	}
-	c.noteLeaving()
+	g.Hooks.Leave.notify(p)
 	cancel()
 	if <-stalled {
 		const message = "A client read nothing for 30 s with 8 MiB waiting, so it was disconnected."
-		g.config.Arbiter.Refuse(Attempt{What: "client"}, refusal(policy.ReasonLimit, message, "Keep reading the DevTools connection."))
+		g.Arbiter.Refuse(Attempt{What: "client"}, Refusal(policy.ReasonLimit, message, "Keep reading the DevTools connection."))
 		return errors.New("the client stopped reading")
 	}
 	return nil
 }
 
 // connect gives the client a browser session of its own, which ends when it leaves.
-func (c *client) connect() error {
-	g := c.gate
+func (p *Peer) connect() error {
+	g := p.gate
 	var attached attachment
-	// Not c.ctx: a session that arrived after we gave up would never be detached.
+	// Not p.ctx: a session that arrived after we gave up would never be detached.
 	ctx, cancel := context.WithTimeout(context.Background(), watchTimeout)
 	defer cancel()
 	if err := g.link.Call(ctx, "", "Target.attachToBrowserTarget", nil, &attached); err != nil {
 		return err
 	}
-	top := &session{id: attached.Session, client: c, secret: c.TargetID != ""}
-	g.mu.Lock()
-	g.sessions[top.id] = top
-	g.mu.Unlock()
-	context.AfterFunc(c.ctx, func() { c.disconnect(top) })
-	if c.TargetID == "" {
-		c.root.Store(top)
-		return nil
+	root := &Session{gate: g, id: attached.Session, peer: p, secret: p.TargetID != ""}
+	g.addSession(root)
+	top := root.id
+	context.AfterFunc(p.ctx, func() {
+		g.Hooks.Disconnect.notify(p)
+		g.link.Send("", "Target.detachFromTarget", wire.Object{"sessionId": top}, nil)
+	})
+	if p.TargetID != "" {
+		if g.Hides(TargetInfo{ID: p.TargetID}) {
+			return noSuchTarget
+		}
+		if err := g.link.Call(ctx, top, "Target.attachToTarget", wire.Object{"targetId": p.TargetID, "flatten": true}, &attached); err != nil {
+			return err
+		}
+		if root = g.session(attached.Session); root == nil {
+			return noSuchTarget
+		}
 	}
-	if g.hides(targetInfo{ID: c.TargetID}) {
-		return noSuchTarget
-	}
-	params := wire.Object{"targetId": c.TargetID, "flatten": true}
-	if err := g.link.Call(ctx, top.id, "Target.attachToTarget", params, &attached); err != nil {
-		return err
-	}
-	root := g.session(attached.Session)
-	if root == nil {
-		return noSuchTarget
-	}
-	c.root.Store(root)
+	p.root.Store(root)
 	return nil
 }
 
-func (c *client) disconnect(top *session) {
-	c.gate.readForms() // Its contexts may end with it.
-	c.gate.link.Send("", "Target.detachFromTarget", wire.Object{"sessionId": top.id}, nil)
-	c.gate.forgetContexts(func(_ string, endsWith *client) bool { return endsWith == c })
-}
+func (p *Peer) isRoot(s *Session) bool { return p.root.Load() == s }
 
-func (c *client) patient() bool { return c.ClockPausable != nil && c.ClockPausable() }
-
-// waits is how long the client is known to wait for an answer, or 0.
-func (c *client) waits() time.Duration { return time.Duration(c.habits.waits.Load()) }
-
-func (c *client) isRoot(s *session) bool { return c.root.Load() == s }
-
-func (c *client) rootID() string {
-	if root := c.root.Load(); root != nil {
+func (p *Peer) rootID() string {
+	if root := p.root.Load(); root != nil {
 		return root.id
 	}
 	return ""
 }
 
-// takesAWhile holds the commands whose handlers copy files, read forms or wait for writes.
-var takesAWhile = wordSet(`DOM.setFileInputFiles Input.dispatchDragEvent
-	Browser.close Page.close Target.closeTarget Target.disposeBrowserContext`)
-
 // receive takes one message from the client. It never waits for the browser.
-func (c *client) receive(raw []byte) {
+func (p *Peer) receive(raw []byte) {
 	parsed, err := wire.ParseCommand(raw)
-	cmd := &command{Command: parsed, client: c, held: c.gate.config.Pause.heldSoFar(), turns: c.gate.config.Pause.turnsSoFar()}
-	if c.unanswered.Add(1) > maxUnanswered {
-		cmd.refuse(refusal(policy.ReasonLimit, "100,000 commands are already unanswered.", "Wait for their replies."))
-		return
-	}
-	if err != nil {
-		cmd.refuse(refusal(policy.ReasonCDPMethod, "A DevTools message was not forwarded: "+err.Error()+".",
+	cmd := &Command{message: parsed, peer: p}
+	switch {
+	case p.unanswered.Add(1) > maxUnanswered:
+		cmd.Refuse(Refusal(policy.ReasonLimit, "100,000 commands are already unanswered.", "Wait for their replies."))
+	case err != nil:
+		cmd.Refuse(Refusal(policy.ReasonCDPMethod, "A DevTools message was not forwarded: "+err.Error()+".",
 			"Send one JSON object with id, method, and optionally params and sessionId."))
-		return
-	}
-	if cmd.Method == "Input.dispatchMouseEvent" && cmd.has(mouseReleased) {
-		cmd.ended = make(chan struct{})
-		c.release.CompareAndSwap(nil, cmd)
-	}
-	cmd.followLoss()
-	if c.braked() || !c.arrivals.Idle() || !c.judged.Idle() {
-		cmd.queue(&c.arrivals, func() { c.dispatch(cmd) })
-	} else {
-		c.dispatch(cmd)
+	default:
+		p.gate.Hooks.Arrive.run(cmd, func() { p.dispatch(cmd) })
 	}
 }
 
 // dispatch finds a command's session, and runs it there in its turn.
-func (c *client) dispatch(cmd *command) {
-	g := c.gate
-	cmd.arrived = time.Now()
-	s := c.root.Load()
-	if cmd.Session != "" {
-		if s = g.session(cmd.Session); s == nil || !c.knows(s) {
+func (p *Peer) dispatch(cmd *Command) {
+	cmd.Arrived = time.Now()
+	s := p.root.Load()
+	if named := cmd.message.Session; named != "" {
+		if s = p.gate.session(named); s == nil || s.peer != p || s.secret || p.isRoot(s) {
 			if s != nil {
-				cmd.note("It named a session that is not this client's.")
+				cmd.Note("It named a session that is not this client's.")
 			}
-			cmd.Session = ""
-			cmd.fail(wire.SessionGone)
+			cmd.message.Session = ""
+			cmd.Fail(wire.SessionGone)
 			return
 		}
 	}
-	cmd.session = s
-	g.mu.Lock()
-	ready := s.target == nil || closed(s.target.settled)
-	g.mu.Unlock()
-	if ready && s.commands.Idle() && !takesAWhile[cmd.Method] {
+	if cmd.session = s; s.Settled() && s.commands.Idle() && !p.gate.Hooks.slow[cmd.Method()] {
 		cmd.run()
 	} else {
-		cmd.queue(&s.commands, cmd.run)
+		cmd.Queue(&s.commands, cmd.run)
 	}
 }
 
-func (c *client) knows(s *session) bool { return s.client == c && !s.secret && !c.isRoot(s) }
+// send is the one way by which a message reaches a client.
+func (p *Peer) send(message []byte) {
+	for _, rewrite := range p.gate.Hooks.Outgoing {
+		message = rewrite(message)
+	}
+	p.outbox.Put(message)
+}
+
+// NewPerson makes the peer for a person who has taken over. ctx ends with the hand-back.
+func (g *Gate) NewPerson(ctx context.Context) *Peer {
+	return &Peer{Client: Client{ClockPausable: func() bool { return true }}, gate: g, ctx: ctx}
+}
+
+// Do gives a tab a person's input, their answer to a dialog, or a step through its history.
+// It is decided as a client's would be, and the channel closes once it is answered.
+func (p *Peer) Do(t *Tab, method string, params wire.Object) <-chan struct{} {
+	answered := make(chan struct{})
+	cmd := &Command{message: wire.Command{Method: method, Params: wire.Encode(params)}, peer: p, session: t.page, Arrived: time.Now()}
+	cmd.OnAnswer(func() { close(answered) })
+	switch {
+	case p.IsPerson() && method == "Page.navigateToHistoryEntry":
+		t.forwardAct(cmd, nil)
+	case p.IsPerson() && (cmd.IsInput() || method == "Page.handleJavaScriptDialog") && handlers[method] != nil:
+		cmd.handle()
+	default:
+		cmd.Refuse(unknownMethod)
+	}
+	return answered
+}

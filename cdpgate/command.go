@@ -1,7 +1,8 @@
 package cdpgate
 
 import (
-	"fmt"
+	"math"
+	"strings"
 	"time"
 
 	"sallyport/cdpgate/internal/methods"
@@ -9,277 +10,198 @@ import (
 	"sallyport/policy"
 )
 
-// command is one command of a client. It is answered exactly once: by forward, succeed, fail or refuse.
-type command struct {
-	wire.Command
-	client   *client
-	session  *session
-	arrived  time.Time
-	held     time.Duration // the brake's clock when it came
-	turns    int64         // and its count of turns
-	presses  bool          // it is a space on a control, and so no typing
-	isolated bool          // it runs script in an isolated world
-	pinned   bool          // its context's number was swapped for the unique id
-	throws   bool          // its client hears a script's exception, and no error
+// Command is one command of a peer. It is answered exactly once: by the browser, or by Reply, Fail or a refusal.
+type Command struct {
+	Locals
+	Arrived time.Time // when its session was looked up
 
-	byPuppeteer bool // its script may be a locator's, which is resent
+	message wire.Command
+	peer    *Peer
+	session *Session
 
-	overhear func(wire.Message) // if set, sees the browser's reply
-	answered chan struct{}      // of a person's command, which gets no reply
-	forceful bool               // it is input, or a script that names an action
-	lingers  bool               // it may activate a control just after the browser answers it
+	edited   bool // by a feature, since its names were checked
+	final    bool // features can edit it no more
+	isolated bool // it runs script in an isolated world
+	pinned   bool // its context's number was swapped for the unique id
+	forceful bool // it is a script that names an action, or accepts a dialog
+	lingers  bool // it may activate a control just after the browser answers it
+	waits    bool // one of inLane may wait
 
-	order *standing            // that it gives
-	ends  func(*standing) bool // set if it gives or ends one
-
-	outcome func() *policy.Decision // if set, its answer waits for this, and is any refusal that it returns
-	ended   chan struct{}           // of a mouse button's release, closed when it is answered
-	refusal *policy.Decision        // that it was answered with
+	inLane   Filters[*Tab]
+	onReply  func(wire.Message)
+	replies  []func(m wire.Message, next func(wire.Message))
+	outcome  func() *policy.Decision
+	onAnswer []func()
 }
 
-// handlers has an entry for each method of class Judge.
-var handlers = map[string]func(*command){
-	"Autofill.trigger":                         editPage,
-	"Browser.close":                            handle(closePage),
-	"Browser.grantPermissions":                 handle(grantPermissions),
-	"Browser.resetPermissions":                 handle(resetPermissions),
-	"Browser.setDownloadBehavior":              handle(setDownloadBehavior),
-	"Browser.setPermission":                    handle(setPermission),
-	"CSS.addRule":                              editStyle,
-	"CSS.setEffectivePropertyValueForNode":     editStyle,
-	"CSS.setStyleSheetText":                    editStyle,
-	"CSS.setStyleTexts":                        editStyle,
-	"CacheStorage.requestEntries":              getCookies,
-	"DOM.resolveNode":                          handle(resolveNode),
-	"DOM.setAttributeValue":                    editPage,
-	"DOM.setAttributesAsText":                  editPage,
-	"DOM.setFileInputFiles":                    handle(setFileInputFiles),
-	"DOM.setNodeValue":                         editStyle,
-	"DOM.setOuterHTML":                         editPage,
-	"DOMDebugger.getEventListeners":            handle(getEventListeners),
-	"Debugger.setPauseOnExceptions":            handle(setPauseOnExceptions),
-	"Fetch.continueRequest":                    handle(answerIntercepted),
-	"Fetch.continueResponse":                   handle(answerIntercepted),
-	"Fetch.failRequest":                        handle(answerIntercepted),
-	"Fetch.fulfillRequest":                     handle(answerIntercepted),
-	"Input.dispatchDragEvent":                  handle(dispatchDragEvent),
-	"Input.dispatchKeyEvent":                   handle(dispatchKeyEvent),
-	"Input.dispatchMouseEvent":                 handle(dispatchMouseEvent),
-	"Input.dispatchTouchEvent":                 handle(dispatchTouchEvent),
-	"Input.emulateTouchFromMouseEvent":         handle(dispatchMouseEvent),
-	"Input.imeSetComposition":                  handle(insertText),
-	"Input.insertText":                         handle(insertText),
-	"Input.synthesizePinchGesture":             passInput,
-	"Input.synthesizeScrollGesture":            passInput,
-	"Input.synthesizeTapGesture":               handle(synthesizeTapGesture),
-	"Network.getAllCookies":                    getCookies,
-	"Network.getCookies":                       getCookies,
-	"Network.setCookie":                        handle(setCookies),
-	"Network.setCookies":                       handle(setCookies),
-	"Page.addScriptToEvaluateOnLoad":           handle(leaveScript),
-	"Page.addScriptToEvaluateOnNewDocument":    handle(leaveScript),
-	"Page.close":                               handle(closePage),
-	"Page.handleJavaScriptDialog":              handle(handleDialog),
-	"Page.navigate":                            handle(navigate),
-	"Page.reload":                              handle(leaveScript),
-	"Page.removeScriptToEvaluateOnLoad":        handle(cancelScript),
-	"Page.removeScriptToEvaluateOnNewDocument": handle(cancelScript),
-	"Page.setDocumentContent":                  replaceDocument,
-	"Page.setDownloadBehavior":                 handle(setDownloadBehavior),
-	"Profiler.getBestEffortCoverage":           takeCoverage,
-	"Profiler.takePreciseCoverage":             takeCoverage,
-	"Runtime.addBinding":                       handle(addBinding),
-	"Runtime.callFunctionOn":                   callScript,
-	"Runtime.disable":                          disableRuntime,
-	"Runtime.evaluate":                         callScript,
-	"Runtime.runIfWaitingForDebugger":          runIfWaiting,
-	"Runtime.runScript":                        handle(runScript),
-	"Security.setIgnoreCertificateErrors":      handle(ignoreCertificateErrors),
-	"Storage.getCookies":                       getCookies,
-	"Storage.setCookies":                       handle(setCookies),
-	"Target.attachToTarget":                    handle(attachToTarget),
-	"Target.closeTarget":                       handle(closePage),
-	"Target.createBrowserContext":              handle(createBrowserContext),
-	"Target.createTarget":                      handle(createTarget),
-	"Target.disposeBrowserContext":             handle(disposeBrowserContext),
-	"Target.getTargets":                        getTargets,
-	"Target.setAutoAttach":                     handle(setAutoAttach),
-	"Tracing.start":                            handle(startTracing),
-	"WebMCP.invokeTool":                        actInput,
-}
+// Method never changes.
+func (cmd *Command) Method() string { return cmd.message.Method }
 
-// handle decodes a command's parameters for its handler.
-func handle[P any](handler func(*command, P)) func(*command) {
-	return func(cmd *command) {
-		var params P
-		if wire.Decode(cmd.Params, &params) != nil {
-			cmd.refuse(unreadableParams)
-			return
-		}
-		handler(cmd, params)
-	}
-}
+// Params must be changed only by Edit or Replace. It is nil once the command has been sent.
+func (cmd *Command) Params() wire.Value { return cmd.message.Params }
 
-var unreadableParams = refusal(policy.ReasonCDPMethod,
-	"The command's parameters do not have the types that the protocol gives them.", "Correct the parameters.")
+// Peer is who sent it.
+func (cmd *Command) Peer() *Peer { return cmd.peer }
 
-func refusal(reason policy.Reason, message, fix string) policy.Decision {
-	return policy.Decision{Reason: reason, Message: message, Fix: fix}
-}
+// Session is where it goes. It is nil at the Arrive hook.
+func (cmd *Command) Session() *Session { return cmd.session }
 
-// queue is enqueue for an act, which is dropped if it has waited out a pause.
-func (cmd *command) queue(lane *wire.Lane, job func()) {
-	cmd.enqueue(lane, func() {
-		if cmd.stale(true) {
-			cmd.fail(cmd.staleFailure())
-		} else {
-			job()
-		}
-	})
-}
+// Tab is its session's tab, or nil.
+func (cmd *Command) Tab() *Tab { return cmd.session.Tab() }
 
-// enqueue runs job in a lane once the brake is off, unless too much already waits.
-func (cmd *command) enqueue(lane *wire.Lane, job func()) {
-	size := int64(len(cmd.Params))
-	if cmd.client.queuedBytes.Add(size) > maxQueuedBytes {
-		cmd.client.queuedBytes.Add(-size)
-		cmd.refuse(refusal(policy.ReasonLimit, "256 MiB of commands already wait in the gate.", "Wait for their replies."))
-		return
-	}
-	cmd.noteKept()
-	lane.Add(func() {
-		defer cmd.client.queuedBytes.Add(-size)
-		if cmd.client.awaitRelease() {
-			job()
-		}
-	})
-}
+// IsInput is true for the methods of the Input domain.
+func (cmd *Command) IsInput() bool { return strings.HasPrefix(cmd.Method(), "Input.") }
 
-func (cmd *command) run() {
-	class := methods.Of(cmd.Method)
-	switch {
-	case cmd.client.observe(cmd):
+// Isolated is true, from the Checked hook on, if it runs script in an isolated world.
+func (cmd *Command) Isolated() bool { return cmd.isolated }
+
+var unknownMethod = Refusal(policy.ReasonCDPMethod, "The gate does not know this DevTools method.",
+	"Check its name; a method newer than this Sallyport needs an upgrade.")
+
+// run takes a command through its stages:
+//
+//  1. The allow-list of methods, and the wait for its target to be watched.
+//  2. The Command hook.
+//  3. The check that it names nothing of the gate's.
+//  4. The Checked hook, and the features' filters for its method. If any has edited it, stage 3 again.
+//  5. The gate's handler for its method, which for input decides the press. No feature can edit it from here on.
+//  6. The Send hook, and the browser.
+func (cmd *Command) run() {
+	hooks := &cmd.peer.gate.Hooks
+	switch class := methods.Of(cmd.Method()); {
 	case class == methods.Unknown:
-		cmd.refuse(refusal(policy.ReasonCDPMethod, "The gate does not know this DevTools method.",
-			"Check its name; a method newer than this Sallyport needs an upgrade."))
+		cmd.Refuse(unknownMethod)
 	case class == methods.Ignore:
-		cmd.note("Answered with an empty success, and not forwarded.")
-		cmd.succeed()
+		cmd.Note("Answered with an empty success, and not forwarded.")
+		cmd.Succeed()
 	case class != methods.Pass && class != methods.Judge:
-		cmd.refuse(refusal(policy.ReasonCDPMethod, cmd.Method+" could go around the gate or reach the host.",
+		cmd.Refuse(Refusal(policy.ReasonCDPMethod, cmd.Method()+" could go around the gate or reach the host.",
 			"No policy allows it; do without it."))
-	case !cmd.client.gate.mayRun(cmd.client.ctx, cmd.session.target):
-		cmd.fail(targetClosed)
-	case cmd.namesUnseenRequest():
-		cmd.fail(&wire.Error{Code: wire.CodeServer, Message: "No resource with given identifier found"})
-	case !cmd.deferred(cmd.proceed):
-		cmd.proceed()
+	case !cmd.peer.gate.mayRun(cmd.peer.ctx, cmd.session.target):
+		cmd.Fail(targetClosed)
+	default:
+		hooks.Command.run(cmd, func() {
+			cmd.checkNames(func() { hooks.Checked.run(cmd, cmd.handle) })
+		})
 	}
 }
 
-func (cmd *command) proceed() {
-	if !cmd.withinBudget() || !cmd.withinOrderLimit() {
-		return
+func (cmd *Command) handle() {
+	handler := handlers[cmd.Method()]
+	if handler == nil {
+		handler = (*Command).forward
 	}
-	cmd.follow()
-	cmd.checkNames(func() {
-		switch {
-		case cmd.stale(cmd.isolated):
-			cmd.fail(cmd.staleFailure())
-		case methods.Of(cmd.Method) == methods.Judge:
-			handlers[cmd.Method](cmd)
-		default:
-			cmd.forward()
+	cmd.peer.gate.Hooks.handlers[cmd.Method()].run(cmd, func() {
+		if cmd.final = true; cmd.edited {
+			cmd.checkNames(func() { handler(cmd) })
+		} else {
+			handler(cmd)
 		}
 	})
 }
 
-func (cmd *command) forward() { cmd.forwardThen(cmd.relay) }
+func (cmd *Command) forward() { cmd.forwardThen(cmd.relay) }
 
 // forwardThen sends the command on. onReply runs on the link's goroutine and must answer the client.
-func (cmd *command) forwardThen(onReply func(wire.Message)) {
-	if cmd.client.braked() || !cmd.client.judged.Idle() || !cmd.send(onReply) {
-		cmd.sendAfterRelease(onReply)
+func (cmd *Command) forwardThen(onReply func(wire.Message)) {
+	g := cmd.peer.gate
+	cmd.onReply = onReply
+	g.Hooks.Send.run(cmd, func() {
+		params := cmd.Params()
+		cmd.message.Params = nil // It may be large, and the reply far off.
+		g.link.Send(cmd.session.id, cmd.Method(), params, cmd.takeReply)
+	})
+}
+
+// OnReply adds a filter for the browser's reply. The last one added sees it first.
+func (cmd *Command) OnReply(filter func(m wire.Message, next func(wire.Message))) {
+	cmd.replies = append(cmd.replies, filter)
+}
+
+func (cmd *Command) takeReply(m wire.Message) {
+	last := len(cmd.replies) - 1
+	if last < 0 {
+		cmd.onReply(m)
+		return
+	}
+	filter := cmd.replies[last]
+	cmd.replies = cmd.replies[:last]
+	filter(m, cmd.takeReply)
+}
+
+// Abort is Fail for the Send hook. It comes as an error of the browser's would, since handlers have state to undo.
+func (cmd *Command) Abort(failure *wire.Error) {
+	if m, err := wire.Peek(wire.Failed(math.MaxInt32, cmd.session.id, failure)); err == nil {
+		cmd.takeReply(m)
 	}
 }
 
-// send is false if a person has taken over since the brake was looked at.
-func (cmd *command) send(onReply func(wire.Message)) bool {
-	c, g := cmd.client, cmd.client.gate
-	g.sending.Lock()
-	defer g.sending.Unlock()
-	if !c.person && g.takenOver() {
-		return false
-	}
-	if !c.person && !c.Own {
-		g.scripted.Store(true)
-	}
-	g.link.Send(cmd.session.id, cmd.Method, cmd.Params, cmd.keepOrder(onReply))
-	cmd.Params = nil // It may be large, and the reply far off.
-	return true
-}
-
-// edit changes the parameters. If it returns false, the command has been refused.
-func (cmd *command) edit(changes wire.Object) bool {
-	params, err := wire.Edit(cmd.Params, changes)
-	if err != nil {
-		cmd.refuse(unreadableParams)
-		return false
-	}
-	cmd.Params = params
-	return true
-}
-
-func (cmd *command) relay(m wire.Message) {
-	if cmd.overhear != nil {
-		cmd.overhear(m)
-	}
-	if cmd.Method == "Page.navigate" {
-		m = cmd.client.gate.nameFailure(m, `"loaderId":"`)
-	}
+func (cmd *Command) relay(m wire.Message) {
 	if cmd.pinned {
 		if failure := m.Failure(); failure != nil && failure.Message == "uniqueContextId not found" {
-			cmd.fail(noSuchWorld)
+			cmd.Fail(noSuchWorld)
 			return
 		}
 	}
-	cmd.answer(m.Readdress(cmd.ID, cmd.client.rootID()))
+	cmd.answer(m.Readdress(cmd.message.ID, cmd.peer.rootID()))
 }
 
-func (cmd *command) succeed() { cmd.answer(wire.Reply(cmd.ID, cmd.Session, wire.Object{})) }
+// Replace gives the command other parameters. It panics once the gate has begun to judge them.
+func (cmd *Command) Replace(params wire.Value) {
+	if cmd.final {
+		panic("cdpgate: a feature edited " + cmd.Method() + " after it was judged")
+	}
+	cmd.message.Params, cmd.edited = params, true
+}
 
-func (cmd *command) fail(failure *wire.Error) { cmd.answer(wire.Failed(cmd.ID, cmd.Session, failure)) }
+// Edit is Replace for some members, as wire.Edit takes them. If it returns false, the command has been refused.
+func (cmd *Command) Edit(changes wire.Object) bool {
+	cmd.Replace(cmd.Params())
+	return cmd.edit(changes)
+}
 
-func (cmd *command) answer(message []byte) {
-	if cmd.answered != nil {
-		close(cmd.answered)
+func (cmd *Command) edit(changes wire.Object) bool {
+	params, err := wire.Edit(cmd.Params(), changes)
+	if err != nil {
+		cmd.Refuse(UnreadableParams)
+		return false
+	}
+	cmd.message.Params = params
+	return true
+}
+
+// Decode reads the parameters. If it returns false, the command has been refused.
+func (cmd *Command) Decode(into any) bool {
+	err := wire.Decode(cmd.Params(), into)
+	if err != nil {
+		cmd.Refuse(UnreadableParams)
+	}
+	return err == nil
+}
+
+// Queue is Enqueue between the Queued and Dequeued hooks.
+func (cmd *Command) Queue(lane *wire.Lane, job func()) {
+	hooks := &cmd.peer.gate.Hooks
+	hooks.Queued.notify(cmd)
+	cmd.Enqueue(lane, func() { hooks.Dequeued.run(cmd, job) })
+}
+
+// Enqueue runs job in a lane, unless too much already waits.
+func (cmd *Command) Enqueue(lane *wire.Lane, job func()) {
+	done, fits := cmd.CountAsQueued()
+	if !fits {
+		done()
+		cmd.Refuse(Refusal(policy.ReasonLimit, "256 MiB of commands already wait in the gate.", "Wait for their replies."))
 		return
 	}
-	cmd.client.unanswered.Add(-1)
-	cmd.client.send(message)
-	if cmd.ended != nil {
-		cmd.client.release.CompareAndSwap(cmd, nil)
-		close(cmd.ended)
-	}
+	lane.Add(func() {
+		defer done()
+		job()
+	})
 }
 
-func (cmd *command) refuse(d policy.Decision) { cmd.refuseAt("", d) }
-
-// refuseAt records the refusal of a command that led to url, and tells the client why.
-func (cmd *command) refuseAt(url string, d policy.Decision) {
-	d = cmd.refusedAgain(d)
-	cmd.client.gate.config.Arbiter.Refuse(cmd.attempt(url), d)
-	cmd.fail(&wire.Error{Code: wire.CodeServer, Message: explain(d)})
-}
-
-func explain(d policy.Decision) string {
-	return fmt.Sprintf("Sallyport refused this (%s): %s %s", d.Reason, d.Message, d.Fix)
-}
-
-func (cmd *command) note(message string) {
-	cmd.client.gate.config.Arbiter.Note(cmd.attempt(""), message)
-}
-
-func (cmd *command) attempt(url string) Attempt {
-	return Attempt{What: cmd.Method, URL: url, Page: cmd.client.gate.pageURL(cmd.session)}
+// CountAsQueued counts the command toward its client's limit until done is called.
+func (cmd *Command) CountAsQueued() (done func(), fits bool) {
+	size, queued := int64(len(cmd.Params())), &cmd.peer.queuedBytes
+	return func() { queued.Add(-size) }, queued.Add(size) <= maxQueuedBytes
 }

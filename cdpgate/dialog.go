@@ -24,41 +24,41 @@ type dialog struct {
 
 var noDialog = &wire.Error{Code: wire.CodeServer, Message: "No dialog is showing"}
 
-func (g *Gate) onDialogOpened(s *session, d dialog) {
-	t := g.tabOf(s)
+func (t *Tab) onDialogOpened(d dialog) {
 	if t == nil {
 		return
 	}
-	g.mu.Lock()
-	reloading := t.reloading != nil
-	g.mu.Unlock()
-	if reloading { // A page cannot keep itself from being loaded afresh.
-		g.link.Send(s.id, "Page.handleJavaScriptDialog", wire.Object{"accept": d.Type == "beforeunload"}, nil)
-		return
-	}
 	d.open, d.close = context.WithCancel(context.Background())
-	d.after = g.senders.Current(t)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if d.Type == "confirm" && time.Now().Before(t.leave.until) {
-		d.permit, t.leave.revoke = t.leave.revoke, nil // One press answers for one dialog.
+	d.after = t.gate.Senders.Current(t)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if d.Type == "confirm" && time.Now().Before(t.grant.until) {
+		d.permit, t.grant.revoke = t.grant.revoke, nil // One press answers for one dialog.
 	}
-	if t.dialog = &d; t.lingering != nil {
-		t.lingering()
-	}
+	t.dialog = &d
 }
 
-func (g *Gate) onDialogClosed(s *session) {
-	if t := g.tabOf(s); t != nil {
-		t.takeDialog(nil)
+func (t *Tab) openDialog() *dialog {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.dialog
+}
+
+// Dialog describes the open dialog. kind is "" if there is none, or t is nil.
+func (t *Tab) Dialog() (kind, message string) {
+	if t != nil {
+		if d := t.openDialog(); d != nil {
+			return d.Type, d.Message
+		}
 	}
+	return "", ""
 }
 
 // takeDialog claims the right to answer the open dialog, if that is want or want is nil.
 // Only one command gets it, so none can land on the next dialog.
-func (t *tab) takeDialog(want *dialog) *dialog {
-	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
+func (t *Tab) takeDialog(want *dialog) *dialog {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	d := t.dialog
 	if d == nil || want != nil && d != want {
 		return nil
@@ -68,16 +68,22 @@ func (t *tab) takeDialog(want *dialog) *dialog {
 	return d
 }
 
-func handleDialog(cmd *command, p struct {
+// DismissDialog says no to the open dialog, if any. With unload, it lets a page go that asks to stay.
+func (t *Tab) DismissDialog(unload bool) {
+	if d := t.takeDialog(nil); d != nil {
+		t.gate.link.Send(t.page.id, "Page.handleJavaScriptDialog", wire.Object{"accept": unload && d.Type == "beforeunload"}, nil)
+	}
+}
+
+func handleDialog(cmd *Command, p struct {
 	Accept bool `json:"accept"`
 },
 ) {
-	g := cmd.client.gate
-	switch t := g.tabOf(cmd.session); {
-	case t == nil || g.config.Commits == nil:
+	switch t := cmd.Tab(); {
+	case t == nil:
 		cmd.forward()
 	case p.Accept:
-		cmd.queue(&t.dialogs, func() { t.acceptDialog(cmd) })
+		cmd.Queue(&t.dialogs, func() { t.acceptDialog(cmd) })
 	default:
 		if d := t.takeDialog(nil); d != nil && d.permit != nil {
 			d.permit()
@@ -86,34 +92,32 @@ func handleDialog(cmd *command, p struct {
 	}
 }
 
-func (t *tab) acceptDialog(cmd *command) {
+func (t *Tab) acceptDialog(cmd *Command) {
 	g := t.gate
 	// The client's session may have heard of the dialog a moment before ours.
-	_ = g.link.Call(cmd.client.ctx, "", "Browser.getVersion", nil, nil)
-	g.mu.Lock()
-	d := t.dialog
-	g.mu.Unlock()
+	_ = g.link.Call(cmd.peer.ctx, "", "Browser.getVersion", nil, nil)
+	d := t.openDialog()
 	if d == nil {
-		cmd.fail(noDialog)
+		cmd.Fail(noDialog)
 		return
 	}
 	decision := harmless
 	if d.Type == "confirm" && d.permit == nil {
-		decision = t.weighDialog(cmd, d)
+		decision = t.decideDialog(cmd.peer, d)
 	}
 	switch {
 	case t.takeDialog(d) == nil:
 		revoke(decision)
-		cmd.fail(noDialog)
+		cmd.Fail(noDialog)
 	case decision.Verdict != policy.Allow:
 		// Left open, it would block the page for good: no client answers a dialog twice.
-		g.link.Send(t.page.own.id, cmd.Method, wire.Object{"accept": false}, func(wire.Message) { cmd.refuseCommit(decision.Decision) })
+		g.link.Send(t.page.id, cmd.Method(), wire.Object{"accept": false}, func(wire.Message) { cmd.RefuseAct(decision.Decision) })
 	default:
 		act := pagestate.Act{}
 		if d.after != nil {
 			act = *d.after
 		}
-		commits := decision.Unasked && !act.Commits && !cmd.client.person // If its press commits, the press gives the answer.
+		commits := decision.Unasked && !act.Commits && !cmd.peer.IsPerson() // If its press commits, the press gives the answer.
 		if act.Commits = act.Commits || commits; d.Type == "confirm" {
 			act.Dialog = d.Message
 		}
@@ -121,24 +125,25 @@ func (t *tab) acceptDialog(cmd *command) {
 			act.Pressed = &dom.Reading{URL: d.URL, Control: dom.Control{Role: "dialog", Name: d.Message}}
 		}
 		if d.Type != "beforeunload" {
-			t.begin(cmd.client, &act)
+			t.begin(cmd.peer, &act, ElementRef{})
 		}
 		if cmd.forceful = true; commits && act.Waits {
-			cmd.outcome = func() *policy.Decision { return t.awaitHandlers(cmd, spot{}) }
+			cmd.outcome = func() *policy.Decision { return g.Hooks.AwaitWrites(cmd, t, ElementRef{}) }
 		}
 		t.forwardAct(cmd, nil)
 	}
 }
 
-// weighDialog reads nothing from the page, which runs no script while a dialog shows.
-func (t *tab) weighDialog(cmd *command, d *dialog) pagestate.PressDecision {
-	ctx, cancel := context.WithCancel(cmd.client.ctx)
+// decideDialog reads nothing from the page, which runs no script while a dialog shows.
+func (t *Tab) decideDialog(peer *Peer, d *dialog) pagestate.PressDecision {
+	ctx, cancel := context.WithCancel(peer.ctx)
 	defer cancel()
 	defer context.AfterFunc(d.open, cancel)()
-	g := t.gate
 	r := dom.Reading{
 		Page: t.URL(), URL: d.URL, Document: t.Document(), Supplied: t.Supplied(),
 		Control: dom.Control{Role: "dialog", Name: d.Message, Commit: true},
 	}
-	return g.config.Commits.DecidePress(ctx, pagestate.Press{Reading: r, Tab: t, Dialog: true, ClockPausable: cmd.client.patient(), Waits: cmd.client.waits(), Person: cmd.client.person})
+	return t.gate.judge.DecidePress(ctx, pagestate.Press{
+		Reading: r, Tab: t, Dialog: true, ClockPausable: peer.CanPauseClock(), Waits: peer.Timeout(), Person: peer.IsPerson(),
+	})
 }

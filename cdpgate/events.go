@@ -1,110 +1,22 @@
 package cdpgate
 
 import (
-	"strings"
-
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
 
-type attachment struct {
-	Session string     `json:"sessionId"`
-	Info    targetInfo `json:"targetInfo"`
-	Waiting bool       `json:"waitingForDebugger"`
+// Event is an event of the browser's. Its session is the gate's Root if it names none.
+type Event struct {
+	wire.Message
+	Session *Session
 }
 
-// onEvent runs on the link's goroutine, in the browser's order.
-func (g *Gate) onEvent(m wire.Message) {
-	s, m := g.session(m.Session), g.followFailures(m)
-	switch {
-	case s == nil && m.Session != "":
-		// Its session has ended.
-	case s != nil && s.client != nil:
-		s.client.announce(s, m)
-	default:
-		g.onOwnEvent(s, m)
-	}
-}
-
-// onOwnEvent handles an event on one of the gate's sessions; s is nil for its root.
-func (g *Gate) onOwnEvent(s *session, m wire.Message) {
-	switch m.Method {
-	case "Target.attachedToTarget":
-		on(g, m, func(a attachment) { g.onAttached(s, a) })
-	case "Target.detachedFromTarget":
-		on(g, m, func(a attachment) { g.dropSession(a.Session) })
-	case "Target.targetInfoChanged":
-		on(g, m, func(a attachment) { g.onInfoChanged(a.Info) })
-	case "Browser.downloadWillBegin":
-		on(g, m, g.onDownloadBegins)
-	case "Browser.downloadProgress":
-		on(g, m, g.onDownloadProgress)
-	}
-	if s == nil {
-		return
-	}
-	switch m.Method {
-	case "Inspector.targetCrashed":
-		g.onCrashed(s)
-	case "Inspector.targetReloadedAfterCrash":
-		g.onRestarted(s)
-	case "Runtime.bindingCalled":
-		on(g, m, func(call bindingCall) { g.onReport(s, call) })
-	case "Page.frameNavigated":
-		on(g, m, func(p frameNavigated) {
-			g.expectDocument(s, p.Frame.ID, p.Frame.URL)
-			g.noteUnheard(s, p.Frame.Parent == "")
-			g.onDocument(s, p)
-			g.placeSupplied(s, p.Frame.ID)
-			g.onNavigated(s, p)
-			g.onPageChanged(s, p.Frame.Parent == "")
-		})
-	case "Page.loadEventFired", "Page.navigatedWithinDocument":
-		g.onPageChanged(s, false)
-	case "Page.screencastFrame":
-		g.onCastFrame(s, m)
-	case "Page.documentOpened":
-		on(g, m, func(p frameNavigated) { g.onDocumentOpened(p); g.placeSupplied(s, p.Frame.ID) })
-	case "Page.downloadWillBegin":
-		on(g, m, func(p downloadBegins) { g.downloader = downloader{p.ID, s.target} })
-	case "Page.frameDetached":
-		on(g, m, g.onFrameDetached)
-	case "Page.javascriptDialogOpening":
-		on(g, m, func(d dialog) { g.onDialogOpened(s, d) })
-	case "Page.javascriptDialogClosed":
-		g.onDialogClosed(s)
-	case "Page.frameRequestedNavigation":
-		on(g, m, func(p requestedNavigation) { g.onNavigationRequested(s, p) })
-	case "Network.requestWillBeSent":
-		on(g, m, func(p requestEvent) { g.onRequest(s, p) })
-	case "Page.frameStartedNavigating":
-		on(g, m, func(p startedNavigation) { g.expectDocument(s, p.Frame, p.URL); g.onNavigationStarted(s, p) })
-	case "Network.responseReceived":
-		g.onResponse(s, m)
-		g.onRequestEnded(s, m)
-	case "Network.loadingFailed":
-		g.onRequestEnded(s, m)
-	case "Network.webSocketFrameSent":
-		g.onMessageSent(s)
-	case "Fetch.requestPaused":
-		on(g, m, func(p pausedRequest) {
-			if !g.answerReload(s, p) {
-				g.onPopupRequest(s, p)
-			}
-		})
-	default:
-		if strings.HasPrefix(m.Method, "Runtime.executionContext") {
-			g.trackWorlds(s, m)
-		}
-	}
-}
-
-// on decodes an event for a handler. If the gate cannot read what it must watch, the browser ends.
-func on[P any](g *Gate, m wire.Message, handle func(P)) {
+// On decodes an event for a handler. If the gate cannot read what it must watch, the browser ends.
+func On[P any](e Event, handle func(P)) {
 	var params P
-	if m.Params(&params) != nil {
-		g.config.Arbiter.Refuse(Attempt{What: m.Method}, refusal(policy.ReasonCDPMethod,
+	if g := e.Session.gate; e.Params(&params) != nil {
+		g.Arbiter.Refuse(Attempt{What: e.Method}, Refusal(policy.ReasonCDPMethod,
 			"The browser sent an event that the gate cannot read, so it was closed.", "Use a supported Chromium."))
 		g.link.Close()
 		return
@@ -112,15 +24,58 @@ func on[P any](g *Gate, m wire.Message, handle func(P)) {
 	handle(params)
 }
 
-func (g *Gate) onInfoChanged(info targetInfo) {
-	g.mu.Lock()
-	t := g.targets[info.ID]
-	if t != nil {
-		t.info.URL, t.info.Title = info.URL, info.Title
+type attachment struct {
+	Session string     `json:"sessionId"`
+	Info    TargetInfo `json:"targetInfo"`
+	Waiting bool       `json:"waitingForDebugger"`
+}
+
+// onEvent runs on the link's goroutine, in the browser's order.
+func (g *Gate) onEvent(m wire.Message) {
+	e := Event{m, g.Root}
+	if m.Session != "" {
+		e.Session = g.session(m.Session)
 	}
-	g.mu.Unlock()
-	if t != nil {
-		g.judgeByAddress(t)
+	switch {
+	case e.Session == nil: // It has ended.
+	case e.Session.peer != nil:
+		g.Hooks.ClientEvent.run(e, func() { e.Session.peer.announce(e) })
+	default:
+		g.onOwnEvent(e)
+		g.Hooks.Event.notify(e)
+	}
+}
+
+func (g *Gate) onOwnEvent(e Event) {
+	switch s := e.Session; e.Method {
+	case "Target.attachedToTarget":
+		On(e, func(a attachment) { g.onAttached(s, a) })
+	case "Target.detachedFromTarget":
+		On(e, func(a attachment) { g.dropSession(a.Session) })
+	case "Target.targetInfoChanged":
+		On(e, func(a attachment) { g.onInfoChanged(a.Info) })
+	case "Inspector.targetCrashed":
+		if t := s.Tab(); t != nil && t.page == s {
+			t.lose()
+		}
+	case "Inspector.targetReloadedAfterCrash":
+		g.onRestarted(s)
+	case "Runtime.bindingCalled":
+		On(e, func(call bindingCall) { g.onReport(s, call) })
+	case "Runtime.executionContextCreated", "Runtime.executionContextDestroyed", "Runtime.executionContextsCleared":
+		g.trackWorlds(e)
+	case "Page.frameNavigated":
+		On(e, func(p frameNavigated) { g.onDocument(s, p.Frame) })
+	case "Page.documentOpened": // Page.setDocumentContent and document.write, by which clients set a page's content.
+		On(e, func(p frameNavigated) { g.supplied.markCurrent(p.Frame.ID, s.Tab()) })
+	case "Page.frameDetached":
+		On(e, g.supplied.onFrameDetached)
+	case "Page.javascriptDialogOpening":
+		On(e, func(d dialog) { s.Tab().onDialogOpened(d) })
+	case "Page.javascriptDialogClosed":
+		if t := s.Tab(); t != nil {
+			t.takeDialog(nil)
+		}
 	}
 }
 
@@ -130,30 +85,29 @@ type bindingCall struct {
 	World   int64  `json:"executionContextId"`
 }
 
-func (g *Gate) onReport(s *session, call bindingCall) {
-	var report page.Report
-	if call.Name != g.names.Binding || wire.Decode([]byte(call.Payload), &report) != nil {
+// Report is what a page script has handed to the gate's binding.
+type Report struct {
+	From ElementRef // its document
+	// Own is false in a worker, whose binding is in its only world, where its own script could reach it.
+	Own     bool
+	Payload []byte
+}
+
+func (g *Gate) onReport(s *Session, call bindingCall) {
+	if call.Name != g.Names.Binding {
 		return
 	}
-	// A worker's binding is in its only world, where its own script could reach it.
-	w, _, _ := g.world(s, call.World)
-	switch kind := policy.Reason(report.Kind); {
-	case kind == policy.ReasonWebSocket || kind == policy.ReasonPopup:
-		g.config.Arbiter.Admit(Attempt{Kind: kind, What: report.Kind, URL: report.URL, Page: report.Page})
-	case !w.own || g.config.Commits == nil:
-	case kind == "activation":
-		g.onActivation(s, w, report.Element)
-	case kind == "text_due":
-		g.text.onDue(spot{own: s, world: w.unique})
-	case kind == "text":
-		g.text.onText(spot{own: s, world: w.unique}, report)
-	case kind == "field":
-		g.onField(s, report)
-	case kind == "forms":
-		g.config.Pages.FormsRead(report.Forms)
-	case kind == "secrets":
-		g.config.Pages.SecretsRead(w.unique, report.Secrets)
-	case kind == "confirmation":
-		g.config.Pages.Confirmed(report.Page, report.Text)
+	w, _, _ := s.world(call.World)
+	r := Report{From: ElementRef{Session: s, Frame: w.Frame, World: w.Unique}, Own: w.Own, Payload: []byte(call.Payload)}
+	var activation struct {
+		Element int `json:"element"`
+	}
+	kind := page.KindOf(call.Payload)
+	if take := g.Hooks.reports[kind]; take != nil {
+		take(r)
+	}
+	if kind == "activation" && w.Own && wire.Decode(r.Payload, &activation) == nil {
+		r.From.Element = activation.Element
+		g.onActivation(r.From)
 	}
 }

@@ -86,11 +86,11 @@ func TestDownloadsLandOnlyFromAllowedHosts(t *testing.T) {
 		created := cdptest.Field(r.Must(t, "Target.createBrowserContext", nil), "browserContextId")
 		for i, context := range []string{"", created} {
 			folder := filepath.Join(t.TempDir(), "new")
-			wish := params{"behavior": "allow", "downloadPath": folder, "eventsEnabled": true}
+			setting := params{"behavior": "allow", "downloadPath": folder, "eventsEnabled": true}
 			if context != "" {
-				wish["browserContextId"] = context
+				setting["browserContextId"] = context
 			}
-			r.Must(t, "Browser.setDownloadBehavior", wish)
+			r.Must(t, "Browser.setDownloadBehavior", setting)
 			if state, _ := download(t, r.Client, context, fmt.Sprint("https://other.test/file", i)); state != "canceled" {
 				t.Errorf("a download from another host is %s", state)
 			}

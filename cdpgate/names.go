@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
@@ -39,28 +40,28 @@ var (
 )
 
 // checkNames calls next unless the command names a world, object or target that is not the client's.
-func (cmd *command) checkNames(next func()) {
-	switch domain, _, _ := strings.Cut(cmd.Method, "."); domain {
+func (cmd *Command) checkNames(next func()) {
+	switch domain, _, _ := strings.Cut(cmd.Method(), "."); domain {
 	case "Input", "Network", "Fetch", "WebAudio": // None of them names a script's world or object.
 		next()
 		return
 	}
-	g, s := cmd.client.gate, cmd.session
+	g, s := cmd.peer.gate, cmd.session
 	var n names
-	if wire.Decode(cmd.Params, &n) != nil || n.Context != nil && n.ExecutionContext != nil {
-		cmd.refuse(unreadableParams)
+	if wire.Decode(cmd.Params(), &n) != nil || n.Context != nil && n.ExecutionContext != nil {
+		cmd.Refuse(UnreadableParams)
 		return
 	}
 	id := cmp.Or(n.Context, n.ExecutionContext)
 	switch {
-	case n.World == g.names.World || n.ContextName == g.names.World || n.Name == g.names.Binding:
-		cmd.refuse(refusal(policy.ReasonCDPMethod, "The command names the gate's own world.", "Choose another name."))
-	case n.Target != "" && g.hides(targetInfo{ID: n.Target}):
-		cmd.note("It named a target that clients may not use.")
-		cmd.fail(noSuchTarget)
+	case n.World == g.Names.World || n.ContextName == g.Names.World || n.Name == g.Names.Binding:
+		cmd.Refuse(Refusal(policy.ReasonCDPMethod, "The command names the gate's own world.", "Choose another name."))
+	case n.Target != "" && g.Hides(TargetInfo{ID: n.Target}):
+		cmd.Note("It named a target that clients may not use.")
+		cmd.Fail(noSuchTarget)
 	case slices.ContainsFunc(n.objects(), cmd.isOwnObject):
 		cmd.refuseWorld()
-	case n.UniqueContext != "" && !g.isClientWorld(s, n.UniqueContext):
+	case n.UniqueContext != "" && !s.isClientWorld(n.UniqueContext):
 		cmd.refuseWorld()
 	case id == nil:
 		next()
@@ -88,38 +89,35 @@ func worldOfObject(object string) (id int64, ok bool) {
 }
 
 // isOwnObject counts an id of any other form as ours.
-func (cmd *command) isOwnObject(object string) bool {
+func (cmd *Command) isOwnObject(object string) bool {
 	if object == "" {
 		return false
 	}
 	id, ok := worldOfObject(object)
-	w, _, _ := cmd.client.gate.world(cmd.session, id)
-	cmd.isolated = w.isolated
-	return !ok || w.own
+	w, _, _ := cmd.session.world(id)
+	cmd.isolated = w.Isolated
+	return !ok || w.Own
 }
 
-func (cmd *command) refuseWorld() {
-	cmd.note("It named a context or an object that is not the client's.")
-	cmd.fail(noSuchWorld)
+func (cmd *Command) refuseWorld() {
+	cmd.Note("It named a context or an object that is not the client's.")
+	cmd.Fail(noSuchWorld)
 }
 
 // withWorld goes on with a command that names a context by number.
-func (cmd *command) withWorld(id int64, next func()) {
-	g, s := cmd.client.gate, cmd.session
-	if _, told, _ := g.world(s, id); told || s.target == nil {
+func (cmd *Command) withWorld(id int64, next func()) {
+	s := cmd.session
+	if _, told, _ := s.world(id); told || s.target == nil {
 		cmd.pinWorld(id, next)
 		return
 	}
 	// A client that has not enabled Runtime is told nothing. A round trip on our own session
 	// brings what that knows up to date.
-	cmd.queue(&s.lookups, func() {
-		ctx, cancel := context.WithTimeout(cmd.client.ctx, watchTimeout)
+	cmd.Queue(&s.lookups, func() {
+		ctx, cancel := context.WithTimeout(cmd.peer.ctx, watchTimeout)
 		defer cancel()
-		g.mu.Lock()
-		own := s.target.own
-		g.mu.Unlock()
-		if own == nil || g.link.Call(ctx, own.id, "Runtime.getIsolateId", nil, nil) != nil {
-			cmd.fail(noSuchWorld)
+		if own := s.Own(); own == nil || own.Call(ctx, "Runtime.getIsolateId", nil, nil) != nil {
+			cmd.Fail(noSuchWorld)
 			return
 		}
 		cmd.pinWorld(id, next)
@@ -128,47 +126,58 @@ func (cmd *command) withWorld(id int64, next func()) {
 
 // pinWorld swaps a context's number for its unique id where script is to run. After a
 // navigation to another process, the number alone could mean the gate's world there.
-func (cmd *command) pinWorld(id int64, next func()) {
-	w, _, found := cmd.client.gate.world(cmd.session, id)
+func (cmd *Command) pinWorld(id int64, next func()) {
+	w, _, found := cmd.session.world(id)
 	switch {
 	case !found:
-		cmd.fail(noSuchWorld)
-	case w.own:
+		cmd.Fail(noSuchWorld)
+	case w.Own:
 		cmd.refuseWorld()
-	case cmd.Method != "Runtime.evaluate" && cmd.Method != "Runtime.callFunctionOn":
+	case cmd.Method() != "Runtime.evaluate" && cmd.Method() != "Runtime.callFunctionOn":
 		next()
-	case cmd.edit(wire.Object{"contextId": nil, "executionContextId": nil, "uniqueContextId": w.unique}):
-		cmd.pinned, cmd.isolated = true, w.isolated
+	case cmd.edit(wire.Object{"contextId": nil, "executionContextId": nil, "uniqueContextId": w.Unique}):
+		cmd.pinned, cmd.isolated = true, w.Isolated
 		next()
 	}
 }
 
-func runScript(cmd *command, p names) {
+func runScript(cmd *Command, p names) {
 	if p.ExecutionContext != nil {
-		cmd.refuse(refusal(policy.ReasonCDPMethod, "Runtime.runScript cannot be tied to one context.", "Use Runtime.evaluate."))
-		return
-	}
-	editPage(cmd)
-}
-
-// With pierce, Chromium lists the listeners of every world, as objects of the caller's.
-func getEventListeners(cmd *command, p struct {
-	Pierce bool `json:"pierce"`
-},
-) {
-	if p.Pierce {
-		cmd.refuse(refusal(policy.ReasonCDPMethod, "With pierce, the reply would hold the gate's own listeners.", "Leave it out, and ask for each frame and shadow root."))
+		cmd.Refuse(Refusal(policy.ReasonCDPMethod, "Runtime.runScript cannot be tied to one context.", "Use Runtime.evaluate."))
 		return
 	}
 	cmd.forward()
 }
 
-func setPauseOnExceptions(cmd *command, p struct {
+// With pierce, Chromium lists the listeners of every world, as objects of the caller's.
+func getEventListeners(cmd *Command, p struct {
+	Pierce bool `json:"pierce"`
+},
+) {
+	if p.Pierce {
+		cmd.Refuse(Refusal(policy.ReasonCDPMethod, "With pierce, the reply would hold the gate's own listeners.", "Leave it out, and ask for each frame and shadow root."))
+		return
+	}
+	cmd.forward()
+}
+
+func setPauseOnExceptions(cmd *Command, p struct {
 	State string `json:"state"`
 },
 ) {
 	if p.State != "none" {
-		cmd.refuse(refusal(policy.ReasonCDPMethod, "Pausing on exceptions could stop the gate's own scripts.", "Do without it."))
+		cmd.Refuse(Refusal(policy.ReasonCDPMethod, "Pausing on exceptions could stop the gate's own scripts.", "Do without it."))
+		return
+	}
+	cmd.forward()
+}
+
+func addBinding(cmd *Command, p struct {
+	Name string `json:"name"`
+},
+) {
+	if g := cmd.peer.gate; p.Name == g.Names.API || page.UsesGlobal(p.Name, g.Hooks.Scripts) {
+		cmd.Refuse(Refusal(policy.ReasonCDPMethod, "A binding of this name would replace a global in the gate's world.", "Choose another name."))
 		return
 	}
 	cmd.forward()

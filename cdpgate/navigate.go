@@ -1,6 +1,7 @@
 package cdpgate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,26 +9,35 @@ import (
 	"sallyport/policy"
 )
 
+// Opening is a command that opens an address.
+type Opening struct {
+	Command *Command
+	Address string
+}
+
 type addressed struct {
 	URL string `json:"url"`
 }
 
-var schemeRefusal = refusal(policy.ReasonScheme,
+var schemeRefusal = Refusal(policy.ReasonScheme,
 	"Only about:blank and web, data and blob addresses can be opened.", "Open an https address on a declared host.")
 
-// isWeb includes http: the network gate redirects that to https, or shows a page that says why not.
+// IsWeb includes http: the network gate redirects that to https, or shows a page that says why not.
 // It tests the raw prefix, since URL parsers disagree about odd spellings.
-func isWeb(url string) bool { return startsWith(url, "https://", "http://") }
+func IsWeb(url string) bool { return startsWith(url, "https://", "http://") }
 
-// isMadeUp is true for an address whose content comes from whoever wrote it, and from no server or file.
-func isMadeUp(url string) bool {
+// IsMadeUp is true for an address whose content comes from whoever wrote it, and from no server or file.
+func IsMadeUp(url string) bool {
 	return startsWith(url, "data:", "blob:https://", "blob:http://", "blob:null/")
 }
 
-func isBlank(url string) bool {
+// IsBlank is true for about:blank and about:srcdoc.
+func IsBlank(url string) bool {
 	page := url[:strings.IndexAny(url+"#", "#?")]
 	return strings.EqualFold(page, "about:blank") || strings.EqualFold(page, "about:srcdoc")
 }
+
+func mayShow(url string) bool { return IsWeb(url) || IsBlank(url) || IsMadeUp(url) }
 
 func startsWith(url string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool {
@@ -35,60 +45,35 @@ func startsWith(url string, prefixes ...string) bool {
 	})
 }
 
-func trimAddress(url string) string { return strings.Trim(url, " \t\r\n") }
-
-// mayOpen refuses the command unless url is one that a page may be sent to.
-func (cmd *command) mayOpen(url string) bool {
-	if url = trimAddress(url); !isWeb(url) && !isBlank(url) && !isMadeUp(url) {
+// open calls next if url is one that a page may be sent to, and no feature refuses.
+func (cmd *Command) open(url string, next func()) {
+	if url = strings.Trim(url, " \t\r\n"); !mayShow(url) {
 		cmd.refuseAt(url, schemeRefusal)
-		return false
-	}
-	if isMadeUp(url) {
-		cmd.beforeMadeUp()
-	}
-	cmd.client.gate.config.Arbiter.Note(cmd.attempt(url), "")
-	return true
-}
-
-func navigate(cmd *command, p addressed) {
-	if cmd.mayOpen(p.URL) {
-		cmd.open(trimAddress(p.URL), cmd.forward)
-	}
-}
-
-func createTarget(cmd *command, p addressed) {
-	if p.URL == "" {
-		p.URL = "about:blank"
-	}
-	if noRoom := cmd.client.gate.config.NoRoom; noRoom != nil {
-		if d := noRoom(); d != nil {
-			cmd.refuse(*d)
-			return
-		}
-	}
-	// With forTab the answer would name the tab, and its page would be taken for a popup.
-	if !cmd.mayOpen(p.URL) || !cmd.edit(wire.Object{"url": p.URL, "forTab": nil}) {
 		return
 	}
-	cmd.open(trimAddress(p.URL), cmd.forwardCreation)
+	if t := cmd.Tab(); t != nil && IsMadeUp(url) && cmd.Method() == "Page.navigate" {
+		t.madeUp.Store(true)
+	}
+	g := cmd.peer.gate
+	g.Arbiter.Note(cmd.Attempt(url), "")
+	g.Hooks.Open.run(Opening{cmd, url}, next)
 }
 
-// forwardCreation marks the new page as one that a client asked for.
-func (cmd *command) forwardCreation() {
-	g, answered := cmd.client.gate, make(chan struct{})
-	g.mu.Lock()
-	g.opening[answered] = true
-	g.mu.Unlock()
-	cmd.forwardThen(func(m wire.Message) {
-		var created targetInfo
-		_ = m.Result(&created) // On an error no page was made.
-		g.mu.Lock()
-		if t := g.targets[created.ID]; t != nil {
-			t.requested = true
+func navigate(cmd *Command, p addressed) { cmd.open(p.URL, cmd.forward) }
+
+func createTarget(cmd *Command, p addressed) {
+	url := cmp.Or(p.URL, "about:blank")
+	cmd.open(url, func() {
+		// With forTab the answer would name the tab, and its page would be taken for a popup.
+		if !cmd.edit(wire.Object{"url": url, "forTab": nil}) {
+			return
 		}
-		delete(g.opening, answered)
-		g.mu.Unlock()
-		close(answered)
-		cmd.relay(m)
+		created := cmd.peer.gate.expectTarget()
+		cmd.forwardThen(func(m wire.Message) {
+			var page TargetInfo
+			_ = m.Result(&page) // On an error no page was made.
+			created(page.ID)
+			cmd.relay(m)
+		})
 	})
 }

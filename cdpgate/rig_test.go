@@ -14,7 +14,10 @@ import (
 	"testing"
 
 	"sallyport/cdpgate"
+	"sallyport/cdpgate/files"
 	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/full"
+	"sallyport/cdpgate/internal/lenient"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/policy"
@@ -83,7 +86,7 @@ func (t *tap) set(rewrite func(string) string) {
 
 type rig struct {
 	*cdptest.Client
-	gate      *cdpgate.Gate
+	gate      *full.Gate
 	origin    *testenv.Origin
 	record    *recorder
 	tap       *tap
@@ -108,7 +111,7 @@ func site(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func newRig(t *testing.T, binary, allow string, adjust ...func(*cdpgate.Config)) *rig {
+func newRig(t *testing.T, binary, allow string, adjust ...func(*full.Config)) *rig {
 	t.Helper()
 	p, err := policyfile.Parse("test.yaml", []byte("version: 1\nname: test\nhosts: {read: [app.test, other.test, sso.test]}\nallow: {"+allow+"}"))
 	if err != nil {
@@ -119,14 +122,17 @@ func newRig(t *testing.T, binary, allow string, adjust ...func(*cdpgate.Config))
 	downloads, uploads := t.TempDir(), t.TempDir()
 	from, to := cdptest.Launch(t, binary, append(r.origin.ChromiumFlags(), "--disable-popup-blocking", "--site-per-process")...)
 	r.tap = &tap{Conn: frame.Pipe(from, to)}
-	config := cdpgate.Config{
-		Policy: p, Arbiter: r.record, Protected: []string{r.protected}, Unclaimed: r.unclaimed,
-		Downloads: cdpgate.Folder{Host: downloads, Box: downloads}, Uploads: cdpgate.Folder{Host: uploads, Box: uploads},
+	var judge lenient.Judge
+	config := full.Config{
+		Config: cdpgate.Config{Policy: p, Arbiter: r.record, Judge: judge},
+		Pages:  judge, Exfiltration: judge, Scanner: judge, Takeover: judge, Budget: judge,
+		Protected: []string{r.protected}, Unclaimed: r.unclaimed,
+		Downloads: files.Folder{Host: downloads, Box: downloads}, Uploads: files.Folder{Host: uploads, Box: uploads},
 	}
 	for _, change := range adjust {
 		change(&config)
 	}
-	r.gate, err = cdpgate.Start(patience(t), r.tap, config)
+	r.gate, err = full.Start(patience(t), r.tap, config)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,26 +4,27 @@ import (
 	"slices"
 	"testing"
 
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/full"
+	"sallyport/cdpgate/pause"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/testenv"
 )
 
 func TestNoPictureIsKeptDuringATakeOver(t *testing.T) {
-	var brake cdpgate.Pause
+	var paused pause.Pause
 	var kept testenv.Journal[string]
-	r := newRig(t, testenv.HeadlessShell(t), "", func(c *cdpgate.Config) {
-		c.Pause, c.Pictures = &brake, func(jpeg []byte) { kept.Add(colourOf(jpeg)) }
+	r := newRig(t, testenv.HeadlessShell(t), "", func(c *full.Config) {
+		c.Pause, c.Pictures = &paused, func(jpeg []byte) { kept.Add(colourOf(jpeg)) }
 	})
 	page := r.NewPage(t, coloured("red"))
 	_, err := kept.Wait(patience(t), func(colour string) bool { return colour == "red" })
 	testenv.Check(t, err)
 
 	page.Eval(t, "setTimeout(() => location = '"+coloured("blue")+"', 100)")
-	brake.TakeOver([]*cdpgate.Gate{r.gate})
-	screen := r.gate.OpenScreen()
-	defer screen.Close()
-	awaitFrame(t, screen, func(f pagestate.Frame) bool { return colourOf(f.JPEG) == "blue" })
+	full.TakeOver(&paused, []*full.Gate{r.gate})
+	view := r.gate.OpenLiveView()
+	defer view.Close()
+	awaitFrame(t, view, func(f pagestate.Frame) bool { return colourOf(f.JPEG) == "blue" })
 	if !r.gate.Private() {
 		t.Error("a question's picture would be kept")
 	}

@@ -1,53 +1,81 @@
 package cdpgate
 
 import (
+	"cmp"
 	"maps"
+	"sync"
 
-	"sallyport/cdpgate/cookies"
 	"sallyport/cdpgate/wire"
 )
 
-// maxIntercepted bounds the document requests that clients hold paused.
+// maxIntercepted bounds the document requests that a session holds paused.
 const maxIntercepted = 4096
 
-// suppliedFrames holds, by frame id, whether the agent made a frame's document. The gate's mu guards it.
-type suppliedFrames map[string]suppliedFrame
+// suppliedFrames holds, by frame id, whether the agent made a frame's document. No rule allows a press in one.
+type suppliedFrames struct {
+	mu     sync.Mutex // no other is taken under it
+	frames map[string]suppliedFrame
+}
 
 type suppliedFrame struct {
 	current, next bool
-	in            *tab // once a document has shown which
+	in            *Tab // once a document has shown which
 }
 
-func (f suppliedFrames) mark(frame string, next bool) {
-	state := f[frame]
-	if next {
-		state.next = true
-	} else {
-		state.current = true
+// Supplied says whether the agent made a frame's document, and whether it has supplied the next.
+func (g *Gate) Supplied(frame string) (current, next bool) {
+	g.supplied.mu.Lock()
+	defer g.supplied.mu.Unlock()
+	f := g.supplied.frames[frame]
+	return f.current, f.next
+}
+
+// Supplied reports whether the agent made the tab's document.
+func (t *Tab) Supplied() bool {
+	current, _ := t.gate.Supplied(t.ID())
+	return current
+}
+
+// MarkSupplied says that the agent made the tab's document.
+func (t *Tab) MarkSupplied() { t.gate.supplied.markCurrent(t.ID(), t) }
+
+// Supplied reports whether the agent made the document, or that of a target around it.
+func (at ElementRef) Supplied() bool {
+	g := at.Session.gate
+	supplied, _ := g.Supplied(at.Frame)
+	for s := at.Session; s != nil && !supplied; s = s.parent {
+		supplied, _ = g.Supplied(s.target.id)
 	}
-	f[frame] = state
+	return supplied
 }
 
-func (f suppliedFrames) commit(frame string) {
-	next := f[frame].next
-	if delete(f, frame); next {
-		f.mark(frame, false)
+// markCurrent takes a nil tab where that is not known.
+func (all *suppliedFrames) markCurrent(frame string, in *Tab) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	f := all.frames[frame]
+	f.current, f.in = true, cmp.Or(in, f.in)
+	put(&all.frames, frame, f)
+}
+
+// markNext's caller holds all.mu.
+func (all *suppliedFrames) markNext(frame string) {
+	f := all.frames[frame]
+	f.next = true
+	put(&all.frames, frame, f)
+}
+
+// onDocument also goes by each document's address, since a reload or the history brings a data: or blob: one back with no
+// command that names it. Sites have such frames too, so a frame counts only in a tab that the agent has sent to such an address.
+func (all *suppliedFrames) onDocument(t *Tab, f Frame) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	next := all.frames[f.ID].next
+	if delete(all.frames, f.ID); next {
+		put(&all.frames, f.ID, suppliedFrame{current: true, in: t})
 	}
-}
-
-// forget drops a closed tab's frames, of whose end Chromium says nothing.
-func (f suppliedFrames) forget(t *tab) {
-	maps.DeleteFunc(f, func(_ string, state suppliedFrame) bool { return state.in == t })
-}
-
-// placeSupplied notes the tab of a frame that is marked.
-func (g *Gate) placeSupplied(s *session, frame string) {
-	t := g.tabOf(s)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if state, marked := g.supplied[frame]; marked {
-		state.in = t
-		g.supplied[frame] = state
+	if t != nil && IsMadeUp(f.URL) && (f.ID == t.ID() || t.madeUp.Load()) {
+		put(&all.frames, t.ID(), suppliedFrame{current: true, next: all.frames[t.ID()].next, in: t})
 	}
 }
 
@@ -56,123 +84,88 @@ type frameEvent struct {
 	Reason string `json:"reason"`
 }
 
-// onIntercepted notes which frame a client's paused document request is for.
-func (g *Gate) onIntercepted(s *session, p pausedRequest) {
-	if p.Type != "Document" {
-		return
+func (all *suppliedFrames) onFrameDetached(p frameEvent) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if p.Reason != "swap" { // A swap only moves it to another process.
+		delete(all.frames, p.ID)
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(s.intercepted) >= maxIntercepted { // We cannot follow this one, so assume the worst.
-		g.supplied.mark(p.Frame, true)
-		return
-	}
-	if s.intercepted == nil {
-		s.intercepted = map[string]*pausedRequest{}
-	}
-	p.Request.Body = nil
-	s.intercepted[p.ID] = &p
 }
 
-type interceptParams struct {
-	cookies.Headers
-	ID  string  `json:"requestId"`
-	URL *string `json:"url"`
+// forget drops a closed tab's frames, of whose end Chromium says nothing.
+func (all *suppliedFrames) forget(t *Tab) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	maps.DeleteFunc(all.frames, func(id string, f suppliedFrame) bool { return f.in == t || id == t.ID() })
+}
+
+type pausedRequest struct {
+	ID      string    `json:"requestId"`
+	Request addressed `json:"request"`
+	Frame   string    `json:"frameId"`
+	Type    string    `json:"resourceType"`
+}
+
+// onIntercepted notes which frame a client's paused document request is for.
+func (all *suppliedFrames) onIntercepted(s *Session, p pausedRequest) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	switch {
+	case p.Type != "Document":
+	case len(s.intercepted) >= maxIntercepted: // We cannot follow this one, so assume the worst.
+		all.markNext(p.Frame)
+	default:
+		put(&s.intercepted, p.ID, &p)
+	}
 }
 
 // answerIntercepted serves every Fetch command that lets a paused request go on.
-func answerIntercepted(cmd *command, p interceptParams) {
-	if p.URL != nil && !isWeb(*p.URL) {
+func answerIntercepted(cmd *Command, p struct {
+	ID  string  `json:"requestId"`
+	URL *string `json:"url"`
+},
+) {
+	if p.URL != nil && !IsWeb(*p.URL) {
 		cmd.refuseAt(*p.URL, schemeRefusal)
 		return
 	}
-	if !cmd.dropStandIns(p.Headers) {
-		return
-	}
-	g, s := cmd.client.gate, cmd.session
-	if p.URL != nil {
-		g.veil.Divert()
-	}
-	if cmd.Method == "Fetch.fulfillRequest" && g.config.Commits != nil && g.config.Exfiltration.GuardActive() {
-		g.followCauses() // What it supplies may make requests.
-	}
-	g.mu.Lock()
-	pause := s.intercepted[p.ID]
+	all, s := &cmd.peer.gate.supplied, cmd.session
+	all.mu.Lock()
+	paused := s.intercepted[p.ID]
 	// With another url, the frame shows one address and the content of another.
-	if pause != nil && (cmd.Method == "Fetch.fulfillRequest" || p.URL != nil && *p.URL != pause.Request.URL) {
-		g.supplied.mark(pause.Frame, true)
+	if paused != nil && (cmd.Method() == "Fetch.fulfillRequest" || p.URL != nil && *p.URL != paused.Request.URL) {
+		all.markNext(paused.Frame)
 	}
-	g.mu.Unlock()
+	all.mu.Unlock()
 	cmd.forwardThen(func(m wire.Message) {
 		// After an error the request is still paused; at its response it may be paused anew, under the same id.
-		g.mu.Lock()
-		if m.Failure() == nil && s.intercepted[p.ID] == pause {
+		all.mu.Lock()
+		if m.Failure() == nil && s.intercepted[p.ID] == paused {
 			delete(s.intercepted, p.ID)
 		}
-		g.mu.Unlock()
+		all.mu.Unlock()
 		cmd.relay(m)
 	})
 }
 
-// beforeMadeUp is for a command that sends a frame to a data: or blob: address, which is to supply its document.
-func (cmd *command) beforeMadeUp() {
-	g := cmd.client.gate
-	if t := g.tabOf(cmd.session); t != nil && cmd.Method == "Page.navigate" {
-		g.mu.Lock()
-		t.madeUp = true
-		g.mu.Unlock()
+func setDocumentContent(cmd *Command, p frameEvent) {
+	if g := cmd.peer.gate; g.target(p.ID) != nil || g.Showing(p.ID) != nil {
+		g.supplied.markCurrent(p.ID, nil)
 	}
-	if g.config.Commits != nil {
-		g.armed()
-		g.expectRequests()
-	}
-}
-
-// noteMadeUp goes by each document's address, since a reload or the history brings one back with no command that names it.
-// Sites have such frames too, so a frame counts only in a tab that the agent has sent to such an address. The caller holds g.mu.
-func (g *Gate) noteMadeUp(t *tab, p frameNavigated) {
-	if t != nil && isMadeUp(p.Frame.URL) && (p.Frame.ID == t.page.id || t.madeUp) {
-		g.supplied[t.page.id] = suppliedFrame{current: true, next: g.supplied[t.page.id].next, in: t}
-	}
+	cmd.forward()
 }
 
 // inheritSupplied makes a popup's first request the agent's, if a page of the agent's making may have opened it.
 // Chromium names no opener for a tab from a modified click.
-func (g *Gate) inheritSupplied(popup *tab) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if popup == nil || closed(popup.closed) || popup.document != "" {
+func (g *Gate) inheritSupplied(popup *Tab) {
+	if popup == nil || closed(popup.Ended()) || popup.Document() != popup.ID() {
 		return
 	}
-	opener := g.targets[popup.page.info.Opener]
-	for _, t := range g.targets {
-		if t.info.Type == "page" && g.supplied[t.id].current && (opener == nil || opener.own == nil || opener.own.page() == t) {
-			g.supplied.mark(popup.page.id, false)
+	opener := g.Watching(popup.page.Info().Opener)
+	for _, s := range g.Sessions() {
+		info := s.Info()
+		if current, _ := g.Supplied(info.ID); current && info.Type == "page" && (opener == nil || opener.Top() == s) {
+			popup.MarkSupplied()
 		}
-	}
-}
-
-// onDocumentOpened covers Page.setDocumentContent and document.write, by which clients set a page's content.
-func (g *Gate) onDocumentOpened(p frameNavigated) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.supplied.mark(p.Frame.ID, false)
-}
-
-func setDocumentContent(cmd *command, p frameEvent) {
-	g := cmd.client.gate
-	g.mu.Lock()
-	if g.targetOfFrame(p.ID) != nil {
-		g.supplied.mark(p.ID, false)
-	}
-	g.mu.Unlock()
-	cmd.forward()
-}
-
-func (g *Gate) onFrameDetached(p frameEvent) {
-	if p.Reason != "swap" { // A swap only moves it to another process.
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		delete(g.supplied, p.ID)
 	}
 }

@@ -2,99 +2,58 @@ package cdpgate
 
 import (
 	"context"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"sallyport/cdpgate/wire"
-	"sallyport/policy"
+	"sallyport/internal/gate/pagestate"
 )
 
-// tab is a page with all its frames: what input goes to, and what a permit belongs to.
-// It implements scene.Tab.
-type tab struct {
-	gate   *Gate
-	page   *target
-	closed chan struct{}
+// Tab is a page with all its frames: what input goes to, and what a permit belongs to. It implements pagestate.Tab.
+type Tab struct {
+	Locals
+	gate *Gate
+	page *Session
 
-	// input keeps the tab's input in order. Only its jobs use pointer, keys and spent.
+	// input keeps the tab's input in order. Only its jobs use pointer and keys.
 	input   wire.Lane
-	pointer *stroke
-	keys    map[string]*stroke
-	spent   *spentStroke
+	pointer *Press
+	keys    map[string]*Press
 
 	dialogs wire.Lane
 
-	// waiting has the commands that wait for held writes. Only its jobs use failedPress.
-	waiting     wire.Lane
-	failedPress *policy.Decision
-	telling     sync.Mutex // orders what its timers are told
+	mu       sync.Mutex    // the gate's is never taken under it
+	rendered chan struct{} // made by Closed; closed and dropped when the page ends or loses its renderer
+	document string
+	acts     []*openAct
+	actor    *Peer
+	grant    followUpGrant
+	dialog   *dialog
 
-	// The gate's mu guards the rest.
-	rendered  chan struct{} // made by Closed; closed and dropped when the page ends or loses its renderer
-	document  string
-	filledIn  string  // the latest document that was given a credential; no earlier one comes back
-	touched   bool    // the agent has acted in it
-	madeUp    bool    // or has sent one of its frames to a data: or blob: address
-	acts      []*act  // not yet answered
-	actor     *client // that last acted in it
-	lingering func()  // ends a press's wait for its handlers
-	holds     holds
-	timed     map[spot]bool
-	leave     leave
-	dialog    *dialog
-	trace     trace
-	outlets   outlets
-	reloading *reloading
+	wrote  atomic.Bool // since the last act
+	madeUp atomic.Bool // the agent has sent one of its frames to a data: or blob: address
 }
 
-// tabOf returns the tab that a session's target is part of, or nil.
-func (g *Gate) tabOf(s *session) *tab {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if s.target == nil {
+// Tab returns the tab that the session's target is part of, or nil.
+func (s *Session) Tab() *Tab {
+	own := s.Own()
+	if own == nil {
 		return nil
 	}
-	top := s.target.own
-	for top != nil && top.parent != nil {
-		top = top.parent
+	top := own.Top()
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	if top.target.tab == nil && !top.target.info.isShared() {
+		top.target.tab = &Tab{gate: s.gate, page: top, keys: map[string]*Press{}}
 	}
-	if top == nil {
-		return nil
-	}
-	t := top.target
-	if t.tab == nil && t.info.Type != "service_worker" && t.info.Type != "shared_worker" {
-		t.tab = &tab{gate: g, page: t, closed: t.ended, keys: map[string]*stroke{}, timed: map[spot]bool{}}
-	}
-	return t.tab
+	return top.target.tab
 }
 
-// sessions returns the gate's sessions on the tab's page, frames and workers. The caller holds g.mu.
-func (t *tab) sessions() []*session {
-	var all []*session
-	for _, s := range t.gate.sessions {
-		if s.beneath(t.page.own) {
-			all = append(all, s)
-		}
-	}
-	return all
-}
-
-// frames returns the gate's world in each of the tab's frames. The caller holds g.mu.
-func (t *tab) frames() []spot {
-	var all []spot
-	for _, s := range t.sessions() {
-		for _, w := range s.worlds {
-			if w.own {
-				all = append(all, spot{own: s, frame: w.frame, world: w.unique})
-			}
-		}
-	}
-	return all
-}
-
-func (g *Gate) tabs() []*tab {
+// Tabs lists the tabs that have shown a document or been used.
+func (g *Gate) Tabs() (all []*Tab) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var all []*tab
 	for _, t := range g.targets {
 		if t.tab != nil {
 			all = append(all, t.tab)
@@ -103,25 +62,31 @@ func (g *Gate) tabs() []*tab {
 	return all
 }
 
-func (t *tab) URL() string { return t.gate.pageURL(t.page.own) }
+// Page is the gate's session on the tab's page.
+func (t *Tab) Page() *Session { return t.page }
 
-func (t *tab) Document() string {
-	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
-	return t.page.id + t.document
+// ID is that of the page's target, and of its top frame.
+func (t *Tab) ID() string { return t.page.target.id }
+
+// Ended is closed when the tab is.
+func (t *Tab) Ended() <-chan struct{} { return t.page.target.ended }
+
+// URL is the page's address.
+func (t *Tab) URL() string { return t.page.Info().URL }
+
+// Document differs for each load.
+func (t *Tab) Document() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.ID() + t.document
 }
 
-func (t *tab) Supplied() bool {
-	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
-	return t.gate.supplied[t.page.id].current
-}
-
-func (t *tab) Closed() <-chan struct{} {
-	t.gate.mu.Lock()
-	defer t.gate.mu.Unlock()
-	if closed(t.closed) {
-		return t.closed
+// Closed returns a channel that closes when the tab does, or when its renderer next crashes.
+func (t *Tab) Closed() <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if closed(t.Ended()) {
+		return t.Ended()
 	}
 	if t.rendered == nil {
 		t.rendered = make(chan struct{})
@@ -129,40 +94,68 @@ func (t *tab) Closed() <-chan struct{} {
 	return t.rendered
 }
 
-// lose withdraws the questions about the tab's controls. The caller holds g.mu.
-func (t *tab) lose() {
+// lose withdraws the questions about the tab's controls.
+func (t *Tab) lose() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.rendered != nil {
 		close(t.rendered)
 		t.rendered = nil
 	}
 }
 
-// Banner waits a moment, so that the agent finds the banner when it hears of the refusal.
-func (t *tab) Banner(text string) {
-	ctx, cancel := context.WithTimeout(context.Background(), glanceTimeout)
-	defer cancel()
-	if top, err := t.gate.enter(ctx, t.page.own, t.page.id); err == nil {
-		_ = t.gate.ask(ctx, top, nil, "banner", text) // The refusal stands without it.
-	}
+// AgentModified is a feature's; see pagestate.Tab.
+func (t *Tab) AgentModified() bool { return t.gate.Hooks.AgentModified(t) }
+
+// Picture is a feature's; see pagestate.Tab.
+func (t *Tab) Picture(ctx context.Context) []byte { return t.gate.Hooks.Picture(ctx, t, nil) }
+
+// CatchUp is a feature's; see pagestate.Tab.
+func (t *Tab) CatchUp(ctx context.Context) bool { return t.gate.Hooks.CatchUp(ctx, t) }
+
+// Hold is a feature's; see pagestate.Tab.
+func (t *Tab) Hold() (release func(pagestate.Ending)) { return t.gate.Hooks.Hold(t) }
+
+// Banner is a feature's; see pagestate.Tab.
+func (t *Tab) Banner(text string) { t.gate.Hooks.Banner(t, text) }
+
+// Frame is what Chromium says of a frame and its document.
+type Frame struct {
+	ID     string `json:"id"`
+	Parent string `json:"parentId"`
+	URL    string `json:"url"`
+	Loader string `json:"loaderId"`
 }
 
-// onDocument follows a frame to its next document.
-func (g *Gate) onDocument(s *session, p frameNavigated) {
-	t := g.tabOf(s)
-	top := t != nil && p.Frame.ID == t.page.id
-	g.mu.Lock()
-	g.supplied.commit(p.Frame.ID)
-	g.noteMadeUp(t, p)
-	if top {
-		t.document, t.leave, t.outlets = p.Frame.Loader, leave{}, outlets{address: p.Frame.URL, told: t.outlets.tells}
-		clear(t.timed)
-		g.notePage(t.page, p)
-		t.noteReloaded(p.Frame.URL)
+type frameNavigated struct {
+	Frame Frame `json:"frame"`
+}
+
+// Document is a frame's next document.
+type Document struct {
+	Frame
+	Session *Session
+	Tab     *Tab // nil unless the frame is that tab's top one
+}
+
+// onDocument follows a frame to its next document. It closes a page that reached one of the
+// browser's own schemes by a way that the gate missed.
+func (g *Gate) onDocument(s *Session, f Frame) {
+	d, t := Document{Frame: f, Session: s}, s.Tab()
+	g.supplied.onDocument(t, f)
+	if t != nil && f.ID == t.ID() {
+		d.Tab = t
+		t.mu.Lock()
+		t.document, t.grant = f.Loader, followUpGrant{}
+		t.mu.Unlock()
 	}
-	g.mu.Unlock()
-	if top && g.config.Commits != nil {
-		t.endTrace()
-		g.senders.End(t)
-		g.config.Commits.Loaded(t, p.Frame.URL)
+	g.Hooks.Document.notify(d)
+	if d.Tab != nil {
+		g.Senders.End(t)
+		g.judge.Loaded(t, f.URL)
+	}
+	if f.Parent == "" && f.ID == s.Info().ID && !mayShow(f.URL) && !strings.HasPrefix(f.URL, "chrome-error:") {
+		g.Arbiter.Refuse(Attempt{What: "navigation", URL: f.URL}, schemeRefusal)
+		s.CloseTarget()
 	}
 }

@@ -5,12 +5,15 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sallyport/cdpgate/wire"
 )
 
 // watchTimeout is how long a target may take to accept the gate's set-up.
 const watchTimeout = time.Minute
 
-type targetInfo struct {
+// TargetInfo is what Chromium says of a target.
+type TargetInfo struct {
 	ID        string `json:"targetId"`
 	Type      string `json:"type"`
 	Title     string `json:"title"`
@@ -20,28 +23,23 @@ type targetInfo struct {
 	Context   string `json:"browserContextId"`
 }
 
-// target is a page, frame or worker.
+// target is a page, frame or worker. The gate's mu guards it.
 type target struct {
 	id   string
-	info targetInfo
-	own  *session // the gate's session; nil until that has attached
+	info TargetInfo
+	own  *Session // the gate's session; nil until that has attached
 
-	tab     *tab // of a page, once it is needed
-	ended   chan struct{}
-	settled chan struct{} // closed once the target is watched, has failed or has ended
-	failed  bool          // it could not be watched, so it never runs
-	paused  bool          // the gate has not released it
-	holders int           // client sessions that have not released it
-
-	history history // of a page
-
-	requested   bool // a client opened it, so it is no popup
-	downloading bool // a popup whose request may yet turn out to be a download
-	popup       bool // a popup that has not reached an allowed host yet
+	tab       *Tab // of a page, once it is needed
+	ended     chan struct{}
+	settled   chan struct{} // closed once the target is watched, has failed or has ended
+	failed    bool          // it could not be watched, or was refused, so it never runs
+	paused    bool          // the gate has not released it
+	holders   int           // client sessions that have not released it
+	requested bool          // a client opened it, so it is no popup
 }
 
 // targetFor returns the entry for a target, whichever session saw it first. The caller holds g.mu.
-func (g *Gate) targetFor(info targetInfo) *target {
+func (g *Gate) targetFor(info TargetInfo) *target {
 	t := g.targets[info.ID]
 	if t == nil {
 		t = &target{id: info.ID, info: info, settled: make(chan struct{}), ended: make(chan struct{})}
@@ -50,11 +48,42 @@ func (g *Gate) targetFor(info targetInfo) *target {
 	return t
 }
 
+func (g *Gate) target(id string) *target {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.targets[id]
+}
+
+// Watching returns the gate's session on a target, or nil.
+func (g *Gate) Watching(id string) *Session {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if t := g.targets[id]; t != nil {
+		return t.own
+	}
+	return nil
+}
+
+func (g *Gate) onInfoChanged(info TargetInfo) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if t := g.targets[info.ID]; t != nil {
+		t.info.URL, t.info.Title = info.URL, info.Title
+	}
+}
+
 // settle lets waiting commands go on. The caller holds g.mu.
 func (t *target) settle() {
 	if !closed(t.settled) {
 		close(t.settled)
 	}
+}
+
+// Settled is true once the gate has finished setting the session's target up, or if it has none.
+func (s *Session) Settled() bool {
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	return s.target == nil || closed(s.target.settled)
 }
 
 // mayRun waits until the gate has finished with a target, and says if it may run.
@@ -79,6 +108,28 @@ func (g *Gate) mayRun(ctx context.Context, t *target) bool {
 	return !t.failed
 }
 
+// Ban keeps the session's target paused if it still is, and out of clients' reach for good. It returns false if that was so already.
+func (s *Session) Ban() bool {
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	was := s.target.failed
+	s.target.failed = true
+	s.target.settle()
+	return !was
+}
+
+// Banned is true after Ban, and once the target has ended.
+func (s *Session) Banned() bool {
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	return s.target.failed
+}
+
+// CloseTarget closes the session's page or worker.
+func (s *Session) CloseTarget() {
+	s.gate.link.Send("", "Target.closeTarget", wire.Object{"targetId": s.target.id}, nil)
+}
+
 // endTarget forgets a target that the gate no longer watches. The caller holds g.mu.
 func (g *Gate) endTarget(t *target) {
 	if closed(t.ended) {
@@ -87,7 +138,7 @@ func (g *Gate) endTarget(t *target) {
 	close(t.ended)
 	if t.tab != nil {
 		t.tab.lose()
-		delete(g.supplied, t.id)
+		g.supplied.forget(t.tab)
 	}
 	g.ended.add(t.id, t.failed || g.hidesLocked(t.info))
 	t.failed = true
@@ -95,14 +146,22 @@ func (g *Gate) endTarget(t *target) {
 	delete(g.targets, t.id)
 }
 
-// hides says whether clients must never learn of a target.
-func (g *Gate) hides(info targetInfo) bool {
+func (g *Gate) endTargets() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, t := range g.targets {
+		g.endTarget(t)
+	}
+}
+
+// Hides says whether clients must never learn of a target.
+func (g *Gate) Hides(info TargetInfo) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.hidesLocked(info)
 }
 
-func (g *Gate) hidesLocked(info targetInfo) bool {
+func (g *Gate) hidesLocked(info TargetInfo) bool {
 	if t := g.targets[info.ID]; t != nil {
 		if t.failed {
 			return true
@@ -113,11 +172,11 @@ func (g *Gate) hidesLocked(info targetInfo) bool {
 	} else if g.ended.wasHidden(info.ID) {
 		return true
 	}
-	return info.builtIn() || info.Type == "page" && info.Opener != "" && len(g.config.Policy.Allow.Popups) == 0
+	return info.builtIn() || info.Type == "page" && info.Opener != "" && len(g.Policy.Allow.Popups) == 0
 }
 
 // builtIn is true for the browser's own interface and bundled extensions, which have privileges.
-func (info targetInfo) builtIn() bool {
+func (info TargetInfo) builtIn() bool {
 	return info.Type == "browser_ui" || info.Type == "background_page" ||
 		info.Type != "page" && info.Type != "tab" && info.Type != "iframe" && strings.HasPrefix(info.URL, "chrome")
 }

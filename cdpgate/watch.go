@@ -10,6 +10,23 @@ import (
 	"sallyport/policy"
 )
 
+// Attached is a new session: the gate's own, or one that its client may know of.
+type Attached struct {
+	Session *Session
+	Waiting bool // its target is paused
+}
+
+// SetUp is what a paused target must accept before it runs. Features may add steps.
+type SetUp struct {
+	Session *Session
+	Info    TargetInfo
+	Popup   bool // it is a new page that no client asked for
+	// Worker or Document says what runs there. Neither is set for a worklet, or for a part of the browser.
+	Worker, Document bool
+	// The steps, by who answers them. The gate's own go first.
+	InBrowser, InRenderer []Step
+}
+
 // autoAttach makes Chromium pause each new target and attach it to the sender.
 func autoAttach(filter []wire.Object) wire.Object {
 	params := wire.Object{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true}
@@ -22,86 +39,54 @@ func autoAttach(filter []wire.Object) wire.Object {
 // Service workers are attached once, at the gate's root, and not again under each page.
 var childrenOnly = []wire.Object{{"type": "service_worker", "exclude": true}, {}}
 
-// step is one command of a target's set-up.
-type step struct {
-	method string
-	params any
-}
-
-func (g *Gate) onAttached(parent *session, a attachment) {
+func (g *Gate) onAttached(parent *Session, a attachment) {
 	if a.Info.Type == "browser" {
 		return // A client's root; see connect.
 	}
-	s := &session{id: a.Session, parent: parent}
+	s := &Session{gate: g, id: a.Session}
+	if parent != g.Root {
+		s.parent = parent
+	}
 	g.mu.Lock()
-	t := g.targetFor(a.Info)
-	s.target = t
-	t.own, t.info, t.paused = s, a.Info, a.Waiting
+	s.target = g.targetFor(a.Info)
+	s.target.own, s.target.info, s.target.paused = s, a.Info, a.Waiting
 	g.sessions[s.id] = s
-	g.toFront(t)
-	g.beginHistory(t, a)
 	opening := slices.Collect(maps.Keys(g.opening))
 	g.mu.Unlock()
-	g.expectDocument(s, a.Info.ID, a.Info.URL)
+	g.Hooks.Attached.notify(Attached{s, a.Waiting})
 	go g.watch(s, a, opening)
 }
 
-// crashWitness is what an Arbiter may also be.
-type crashWitness interface{ RendererCrashed(Attempt) }
-
-// onCrashed reports a page or frame that lost its renderer. A worker says the same at every ordinary stop.
-func (g *Gate) onCrashed(s *session) {
+// onRestarted watches a shared or service worker again: it comes back paused, with new globals.
+func (g *Gate) onRestarted(s *Session) {
 	g.mu.Lock()
-	info := s.target.info
-	if tab := s.target.tab; tab != nil {
-		tab.lose()
-	}
-	g.mu.Unlock()
-	witness, hears := g.config.Arbiter.(crashWitness)
-	if hears && (info.Type == "page" || info.Type == "iframe") {
-		witness.RendererCrashed(Attempt{What: "Inspector.targetCrashed", Page: info.URL})
+	defer g.mu.Unlock()
+	if t := s.target; t != nil && t.info.isShared() && closed(t.settled) && !t.failed {
+		t.settled, t.paused = make(chan struct{}), true
+		go g.watch(s, attachment{Info: t.info, Waiting: true}, nil)
 	}
 }
 
-// onRestarted watches a shared or service worker again: it comes back paused, with new globals.
-func (g *Gate) onRestarted(s *session) {
-	g.mu.Lock()
-	t := s.target
-	info := t.info
-	worker := info.Type == "service_worker" || info.Type == "shared_worker"
-	if worker && closed(t.settled) && !t.failed {
-		t.settled, t.paused = make(chan struct{}), true
-		go g.watch(s, attachment{Info: info, Waiting: true}, nil)
-	}
-	g.mu.Unlock()
+// isShared is true for a worker that belongs to no one tab.
+func (info TargetInfo) isShared() bool {
+	return info.Type == "service_worker" || info.Type == "shared_worker"
 }
 
 // watch sets a paused target up, and only then lets clients' commands through to it: their
 // Runtime.runIfWaitingForDebugger would release it whatever our own session says.
-func (g *Gate) watch(s *session, a attachment, opening []chan struct{}) {
+func (g *Gate) watch(s *Session, a attachment, opening []chan struct{}) {
 	ctx, cancel := context.WithTimeout(context.Background(), watchTimeout)
 	defer cancel()
-	inBrowser, inRenderer := g.setUp(a.Info)
-	popup := g.isPopup(ctx, s.target, a, opening)
-	if popup {
-		g.inheritSupplied(g.tabOf(s))
-		inBrowser = append(inBrowser, step{"Fetch.enable", wire.Object{"patterns": []wire.Object{{"resourceType": "Document"}}}})
+	u := &SetUp{Session: s, Info: a.Info, Popup: g.isPopup(ctx, s.target, a, opening)}
+	if u.Popup {
+		g.inheritSupplied(s.Tab())
 	}
-	g.mu.Lock()
-	if g.causes.on && len(inRenderer) > 1 {
-		inRenderer = append(inRenderer, step{"Network.enable", networkEventsOnly})
-	}
-	if g.withdrawn {
-		inRenderer = append(inRenderer, bypassCaches(a.Info, true)...)
-	}
-	g.mu.Unlock()
-	later := g.begin(s, inRenderer)
-	first := g.begin(s, inBrowser)
+	first, later := g.beginSetUp(u)
 	// Service workers and pages with no opener may have no renderer until they are released.
 	// Their set-up is queued ahead of any script, and is checked when the answers come.
 	if a.Info.Type != "service_worker" && (a.Info.Type != "page" || a.Info.Scriptful) {
 		first, later = append(first, later...), nil
-	} else if popup && a.Info.Opener == "" {
+	} else if u.Popup && a.Info.Opener == "" {
 		// A tab from a modified click loads though it is said to wait, and answers only once it has a page.
 		// A client that is held back until then misses that page's first events.
 		first, later = nil, append(first, later...)
@@ -114,64 +99,73 @@ func (g *Gate) watch(s *session, a attachment, opening []chan struct{}) {
 	s.target.settle()
 	g.mu.Unlock()
 	g.release(s.target)
-	if popup {
-		g.judgeByAddress(s.target)
-		g.expireBlankPopup(s.target)
-	}
+	g.Hooks.Watched.notify(u)
 	// This wait ends with the target, which does not run meanwhile.
 	if err := awaitSteps(context.Background(), later); err != nil {
 		g.neverRun(s, err)
 	}
 }
 
-// setUp lists the commands that put a target under watch, by who answers them.
-func (g *Gate) setUp(info targetInfo) (inBrowser, inRenderer []step) {
-	children := []step{{"Target.setAutoAttach", autoAttach(childrenOnly)}}
-	switch {
-	case info.builtIn():
-		return nil, nil
-	case info.Type == "worklet" || info.Type == "auction_worklet" || info.Type == "shared_storage_worklet":
-		// They have no sockets, frames or workers.
-		return nil, []step{{"Runtime.enable", nil}}
-	case info.Type == "worker" || info.Type == "shared_worker" || info.Type == "service_worker":
-		return children, []step{
+// beginSetUp sends the commands that put a target under watch.
+func (g *Gate) beginSetUp(u *SetUp) (inBrowser, inRenderer []wire.Pending) {
+	s, own := u.Session, []Step{{"Runtime.enable", nil}}
+	switch kind := u.Info.Type; {
+	case u.Info.builtIn():
+		own = nil
+	case kind == "worklet" || kind == "auction_worklet" || kind == "shared_storage_worklet": // They have no sockets, frames or workers.
+	case kind == "worker" || u.Info.isShared():
+		u.Worker = true
+	default:
+		u.Document, own = true, []Step{
+			{"Page.enable", nil},
 			{"Runtime.enable", nil},
-			{"Runtime.addBinding", wire.Object{"name": g.names.Binding}},
-			{"Runtime.evaluate", wire.Object{"expression": g.scripts.sockets}},
+			{"Runtime.addBinding", wire.Object{"name": g.Names.Binding, "executionContextName": g.Names.World}},
+			{"Page.addScriptToEvaluateOnNewDocument", wire.Object{"source": g.watcher, "worldName": g.Names.World, "runImmediately": true}},
 		}
 	}
-	return children, []step{
-		{"Page.enable", nil},
-		{"Runtime.enable", nil},
-		{"Runtime.addBinding", wire.Object{"name": g.names.Binding, "executionContextName": g.names.World}},
-		{"Page.addScriptToEvaluateOnNewDocument", wire.Object{
-			"source": g.scripts.watcher, "worldName": g.names.World, "runImmediately": true,
-		}},
-		{"Page.addScriptToEvaluateOnNewDocument", wire.Object{"source": g.scripts.sockets, "runImmediately": true}},
+	hasChildren := u.Worker || u.Document
+	g.Hooks.SetUp.notify(u)
+	inRenderer = s.BeginAll(append(own, u.InRenderer...))
+	if hasChildren {
+		inBrowser = append(inBrowser, g.link.Begin(s.id, "Target.setAutoAttach", autoAttach(childrenOnly)))
 	}
+	return append(inBrowser, s.BeginAll(u.InBrowser)...), inRenderer
 }
 
-func (g *Gate) begin(s *session, steps []step) []wire.Pending {
-	pending := make([]wire.Pending, len(steps))
-	for i, step := range steps {
-		pending[i] = g.link.Begin(s.id, step.method, step.params)
+// isPopup is true for every new page that no client asked for. Chromium announces a page
+// before it answers the Target.createTarget that made it, so those answers are awaited.
+func (g *Gate) isPopup(ctx context.Context, t *target, a attachment, opening []chan struct{}) bool {
+	if a.Info.Type != "page" || !a.Waiting && a.Info.Opener == "" {
+		return false
 	}
-	return pending
+	if a.Info.Opener == "" {
+		for _, answered := range opening {
+			select {
+			case <-answered:
+			case <-ctx.Done():
+			}
+		}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !t.requested
 }
 
-func awaitSteps(ctx context.Context, pending []wire.Pending) error {
-	for _, p := range pending {
-		var result struct {
-			Thrown wire.Value `json:"exceptionDetails"`
+// expectTarget is for a client's Target.createTarget. created takes the new page's id, or "".
+func (g *Gate) expectTarget() (created func(id string)) {
+	answered := make(chan struct{})
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.opening[answered] = true
+	return func(id string) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if t := g.targets[id]; t != nil {
+			t.requested = true
 		}
-		if err := p.Wait(ctx, &result); err != nil {
-			return err
-		}
-		if len(result.Thrown) > 0 {
-			return errors.New("the gate's script failed in it")
-		}
+		delete(g.opening, answered)
+		close(answered)
 	}
-	return nil
 }
 
 // release lets a watched target run, unless a client still holds it for a set-up of its own.
@@ -189,7 +183,8 @@ func (g *Gate) release(t *target) {
 }
 
 // letGo notes that a client's session no longer holds its target.
-func (g *Gate) letGo(s *session) {
+func (s *Session) letGo() {
+	g := s.gate
 	g.mu.Lock()
 	held := s.holding
 	if held {
@@ -202,27 +197,30 @@ func (g *Gate) letGo(s *session) {
 	}
 }
 
-// neverRun leaves a target paused and out of clients' reach, and closes it where that is possible.
-func (g *Gate) neverRun(s *session, cause error) {
+// Resume releases, in its client's place, a new target that waits for that client. It waits until the target is watched.
+func (s *Session) Resume() {
+	g := s.gate
 	g.mu.Lock()
-	t := s.target
-	info, ended := t.info, t.failed
-	t.failed = true
-	t.settle()
+	waits := s.holding || s.target == nil && s.parent != nil
 	g.mu.Unlock()
-	var failure *wire.Error
-	if ended || errors.Is(cause, wire.ErrClosed) || errors.As(cause, &failure) && failure.Code == wire.CodeNoSession {
-		return
-	}
-	g.config.Arbiter.Refuse(Attempt{What: info.Type, URL: info.URL, Page: g.pageURL(s.parent)},
-		refusal(policy.ReasonWorker, "A frame or worker could not be watched, so it was not run: "+cause.Error()+".",
-			"Reload the page. If it happens again, use a supported Chromium."))
-	// Closing a frame would close its whole page. A paused shared worker may run its script as it is closed.
-	if s.parent == nil && info.Type != "shared_worker" {
-		g.closeTarget(t)
+	if waits && g.mayRun(s.peer.ctx, s.target) {
+		g.link.Send(s.id, "Runtime.runIfWaitingForDebugger", nil, nil)
+		s.letGo()
 	}
 }
 
-func (g *Gate) closeTarget(t *target) {
-	g.link.Send("", "Target.closeTarget", wire.Object{"targetId": t.id}, nil)
+// neverRun leaves a target paused and out of clients' reach, and closes it where that is possible.
+func (g *Gate) neverRun(s *Session, cause error) {
+	var failure *wire.Error
+	if !s.Ban() || errors.Is(cause, wire.ErrClosed) || errors.As(cause, &failure) && failure.Code == wire.CodeNoSession {
+		return
+	}
+	info := s.Info()
+	g.Arbiter.Refuse(Attempt{What: info.Type, URL: info.URL, Page: s.parent.Info().URL},
+		Refusal(policy.ReasonWorker, "A frame or worker could not be watched, so it was not run: "+cause.Error()+".",
+			"Reload the page. If it happens again, use a supported Chromium."))
+	// Closing a frame would close its whole page. A paused shared worker may run its script as it is closed.
+	if s.parent == nil && info.Type != "shared_worker" {
+		s.CloseTarget()
+	}
 }

@@ -1,23 +1,19 @@
 package cdpgate
 
 import (
-	"bytes"
-	"slices"
+	"maps"
 
 	"sallyport/cdpgate/wire"
 )
 
-// world is a JavaScript execution context.
-type world struct {
-	unique   string // unlike the numeric id, this is never reused by another process
-	frame    string
-	origin   string
-	isolated bool
-	own      bool // the gate's isolated world
+// World is a JavaScript execution context.
+type World struct {
+	Unique   string // unlike the numeric id, this is never reused by another process
+	Frame    string
+	Origin   string
+	Isolated bool
+	Own      bool // the gate's isolated world
 }
-
-// worlds is what Chromium has told one session, by numeric id.
-type worlds map[int64]world
 
 type worldEvent struct {
 	Created struct {
@@ -35,23 +31,20 @@ type worldEvent struct {
 }
 
 // trackWorlds follows a Runtime.executionContext* event, and says if it is about the gate's world.
-func (g *Gate) trackWorlds(s *session, m wire.Message) (own bool) {
-	on(g, m, func(p worldEvent) {
+func (g *Gate) trackWorlds(e Event) (own bool) {
+	On(e, func(p worldEvent) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		switch m.Method {
+		switch s := e.Session; e.Method {
 		case "Runtime.executionContextCreated":
 			if s.worlds == nil {
-				s.worlds = worlds{}
+				s.worlds = map[int64]World{}
 			}
-			own = p.Created.Name == g.names.World
-			s.worlds[p.Created.ID] = world{p.Created.Unique, p.Created.Aux.Frame, p.Created.Origin, p.Created.Aux.Type == "isolated", own}
-			if s.client == nil && p.Created.Aux.Type == "default" {
-				g.noteOrigin(s.page(), p.Created.Origin)
-			}
+			own = p.Created.Name == g.Names.World
+			s.worlds[p.Created.ID] = World{p.Created.Unique, p.Created.Aux.Frame, p.Created.Origin, p.Created.Aux.Type == "isolated", own}
 		case "Runtime.executionContextDestroyed":
-			if w := s.worlds[p.Destroyed]; w.unique == p.DestroyedUnique {
-				own = w.own
+			if w := s.worlds[p.Destroyed]; w.Unique == p.DestroyedUnique {
+				own = w.Own
 				delete(s.worlds, p.Destroyed)
 			}
 		default:
@@ -61,84 +54,72 @@ func (g *Gate) trackWorlds(s *session, m wire.Message) (own bool) {
 	return own
 }
 
-// watchedWorlds is what the gate's own session knows of a session's target. The caller holds g.mu.
-func (s *session) watchedWorlds() worlds {
-	if s.target == nil || s.target.own == nil {
+// Worlds is what Chromium has told the session, by numeric id. A nil session has none.
+func (s *Session) Worlds() map[int64]World {
+	if s == nil {
 		return nil
 	}
-	return s.target.own.worlds
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	return maps.Clone(s.worlds)
+}
+
+// FindWorld returns one of the session's worlds that matches. match must not call the gate.
+func (s *Session) FindWorld(match func(World) bool) (id int64, w World, found bool) {
+	if s == nil {
+		return 0, World{}, false
+	}
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	for id, w := range s.worlds {
+		if match(w) {
+			return id, w, true
+		}
+	}
+	return 0, World{}, false
 }
 
 // world finds a context by what this session was told, else by what the gate's was,
 // which may be a moment behind.
-func (g *Gate) world(s *session, id int64) (w world, told, found bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if w, told = s.worlds[id]; told {
-		return w, true, true
+func (s *Session) world(id int64) (w World, told, found bool) {
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	if w, told = s.worlds[id]; told || s.target == nil || s.target.own == nil {
+		return w, told, told
 	}
-	w, found = s.watchedWorlds()[id]
+	w, found = s.target.own.worlds[id]
 	return w, false, found
 }
 
 // isClientWorld is true for a live context that is not the gate's.
-func (g *Gate) isClientWorld(s *session, unique string) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, known := range []worlds{s.worlds, s.watchedWorlds()} {
-		for _, w := range known {
-			if w.unique == unique {
-				return !w.own
-			}
+func (s *Session) isClientWorld(unique string) bool {
+	for _, told := range []*Session{s, s.Own()} {
+		if _, w, found := told.FindWorld(func(w World) bool { return w.Unique == unique }); found {
+			return !w.Own
 		}
 	}
 	return false
 }
 
-// targetOfFrame finds the target that shows a frame. The caller holds g.mu.
-func (g *Gate) targetOfFrame(frame string) *target {
-	if t := g.targets[frame]; t != nil {
-		return t
+// Showing returns the gate's session on the target that shows a frame, or nil.
+func (g *Gate) Showing(frame string) *Session {
+	if s := g.Watching(frame); s != nil {
+		return s
 	}
-	for _, t := range g.targets {
-		if t.own == nil {
-			continue
-		}
-		for _, w := range t.own.worlds {
-			if w.frame == frame {
-				return t
-			}
+	for _, s := range g.Sessions() {
+		if _, _, found := s.FindWorld(func(w World) bool { return w.Frame == frame }); found && s.peer == nil {
+			return s
 		}
 	}
 	return nil
 }
 
-func disableRuntime(cmd *command) {
-	g := cmd.client.gate
+func disableRuntime(cmd *Command) {
+	g := cmd.peer.gate
 	cmd.forwardThen(func(m wire.Message) {
 		g.mu.Lock()
 		cmd.session.worlds = nil
 		g.mu.Unlock()
 		cmd.relay(m)
-	})
-}
-
-func (g *Gate) namesOwnScript(message []byte) bool {
-	return bytes.Contains(message, []byte(g.names.Script))
-}
-
-// takeCoverage leaves the gate's scripts out of a coverage report.
-func takeCoverage(cmd *command) {
-	cmd.forwardThen(func(m wire.Message) {
-		var report struct {
-			Scripts   []wire.Value `json:"result"`
-			Timestamp float64      `json:"timestamp,omitzero"`
-		}
-		if m.Result(&report) != nil {
-			cmd.relay(m)
-			return
-		}
-		report.Scripts = slices.DeleteFunc(report.Scripts, func(s wire.Value) bool { return cmd.client.gate.namesOwnScript(s) })
-		cmd.answer(wire.Reply(cmd.ID, cmd.Session, report))
 	})
 }

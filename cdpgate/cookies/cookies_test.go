@@ -24,7 +24,7 @@ func TestEveryShapeIsHidden(t *testing.T) {
 		`{"issue":{"details":{"cookieIssueDetails":{"rawCookieLine":"SECRET; HttpOnly"}}}}`:                         "HttpOnly",
 		`{"mismatchedHeaders":[{"headerName":"cookie","initialValue":"a=SECRET","activationValue":"b=SECRET"}]}`:    "b=",
 	} {
-		got, err := New(standin.NewKey(nil)).Hide([]byte(`{"method":"Some.event","params":` + params + `}`))
+		got, err := NewMask(standin.NewKey(nil)).Hide([]byte(`{"method":"Some.event","params":` + params + `}`))
 		if err != nil || !json.Valid(got) || strings.Contains(string(got), "SECRET") || !strings.Contains(string(got), kept) {
 			t.Errorf("%s gives %s, %v", params, got, err)
 		}
@@ -37,7 +37,7 @@ func TestWhatCannotBeReadIsWithheld(t *testing.T) {
 		`{"cookie":{"value":"SECRET","httpOnly":true,"httpOnly":false}}`,
 		`{"headers":{"cookie":"a=SECRET"`,
 	} {
-		if got, err := New(standin.NewKey(nil)).Hide([]byte(message)); err == nil {
+		if got, err := NewMask(standin.NewKey(nil)).Hide([]byte(message)); err == nil {
 			t.Errorf("%s gives %s", message, got)
 		}
 	}
@@ -63,7 +63,7 @@ func BenchmarkHide(b *testing.B) {
 		"one cookie": `{"associatedCookies":[{"cookie":{"name":"a","value":"1","httpOnly":true}}],"headers":{` + headers + `"cookie":"a=1"}}`,
 	} {
 		b.Run(name, func(b *testing.B) {
-			v, message := New(standin.NewKey(nil)), []byte(`{"method":"Network.requestWillBeSentExtraInfo","params":`+params+`}`)
+			v, message := NewMask(standin.NewKey(nil)), []byte(`{"method":"Network.requestWillBeSentExtraInfo","params":`+params+`}`)
 			for b.Loop() {
 				if _, err := v.Hide(message); err != nil {
 					b.Fatal(err)

@@ -1,5 +1,5 @@
 // Package cookies keeps the values of HttpOnly cookies out of DevTools messages,
-// and makes sense of the stand-ins that clients write back.
+// makes sense of the stand-ins that clients write back, and tells the exfiltration guard of cookies that the agent brings.
 package cookies
 
 import (
@@ -16,8 +16,8 @@ const Prefix = standin.Prefix
 // maxRemembered is for each kind of cookie. Chromium keeps 3,300 in one context.
 const maxRemembered = 8192
 
-// Veil hides the cookies of one browser.
-type Veil struct {
+// Mask hides the cookies of one browser.
+type Mask struct {
 	key *standin.Key
 
 	mu       sync.Mutex
@@ -27,15 +27,15 @@ type Veil struct {
 	paused   *url.URL // of the paused request in the message at hand, or nil
 }
 
-// New returns a veil whose stand-ins open with key.
-func New(key *standin.Key) *Veil { return &Veil{key: key} }
+// NewMask returns a mask whose stand-ins open with key.
+func NewMask(key *standin.Key) *Mask { return &Mask{key: key} }
 
 // Divert must be called before a client gives a request another address. Chromium then shows the old address's
 // cookies beside the new one, so from now on a paused request does not say whose its cookies are.
-func (v *Veil) Divert() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.diverted = true
+func (mask *Mask) Divert() {
+	mask.mu.Lock()
+	defer mask.mu.Unlock()
+	mask.diverted = true
 }
 
 // recent is a map that holds at least its last maxRemembered entries, and at most twice that.
@@ -56,43 +56,43 @@ func (r *recent[K, V]) get(key K) (V, bool) {
 	return value, found
 }
 
-func (v *Veil) hidePair(pair string) string {
+func (mask *Mask) hidePair(pair string) string {
 	name, value := standin.SplitPair(pair)
-	shown := v.key.Label(name, value)
-	if whole, known := v.hidden.get(shown); known {
+	shown := mask.key.Label(name, value)
+	if whole, known := mask.hidden.get(shown); known {
 		shown = whole
 	}
 	return standin.JoinPair(name, shown)
 }
 
 // requestHeader hides each cookie that is not known to be ordinary: the header itself does not say.
-func (v *Veil) requestHeader(header string) string {
+func (mask *Mask) requestHeader(header string) string {
 	pairs := strings.Split(header, ";")
 	for i, pair := range pairs {
 		name, value := standin.SplitPair(pair)
-		switch _, ordinary := v.ordinary.get(v.key.Label(name, value)); {
+		switch _, ordinary := mask.ordinary.get(mask.key.Label(name, value)); {
 		case ordinary:
-		case v.paused != nil: // route.fetch() sends this header on. Any cookie that went by https may be a Secure one.
-			pair = standin.JoinPair(name, v.key.Hide(standin.Cookie{Name: name, Value: value, Domain: v.paused.Hostname(), Path: "/", Secure: v.paused.Scheme == "https", Sent: true}))
+		case mask.paused != nil: // route.fetch() sends this header on. Any cookie that went by https may be a Secure one.
+			pair = standin.JoinPair(name, mask.key.Hide(standin.Cookie{Name: name, Value: value, Domain: mask.paused.Hostname(), Path: "/", Secure: mask.paused.Scheme == "https", Sent: true}))
 		default:
-			pair = v.hidePair(pair)
+			pair = mask.hidePair(pair)
 		}
 		pairs[i] = strings.TrimSpace(pair)
 	}
 	return strings.Join(pairs, "; ")
 }
 
-func (v *Veil) responseLine(line string) string {
+func (mask *Mask) responseLine(line string) string {
 	pair, attributes, _ := strings.Cut(line, ";")
 	if !standin.IsHTTPOnly(attributes) {
-		v.ordinary.put(v.key.Label(standin.SplitPair(pair)), true)
+		mask.ordinary.put(mask.key.Label(standin.SplitPair(pair)), true)
 		return line
 	}
-	parts := []string{v.hidePair(pair)}
+	parts := []string{mask.hidePair(pair)}
 	for attribute := range strings.SplitSeq(attributes, ";") {
 		// Headers that were joined with commas have further cookies among the attributes.
 		if first, rest, _ := strings.Cut(attribute, ","); strings.Contains(rest, "=") {
-			attribute = first + ", " + v.hidePair(rest)
+			attribute = first + ", " + mask.hidePair(rest)
 		}
 		parts = append(parts, attribute)
 	}
@@ -100,10 +100,10 @@ func (v *Veil) responseLine(line string) string {
 }
 
 // header hides what a header of this name holds. Chromium joins repeated ones with line feeds.
-func (v *Veil) header(name, value string) string {
-	hide := v.responseLine
+func (mask *Mask) header(name, value string) string {
+	hide := mask.responseLine
 	if strings.EqualFold(name, "cookie") {
-		hide = v.requestHeader
+		hide = mask.requestHeader
 	}
 	lines := strings.Split(value, "\n")
 	for i, line := range lines {
@@ -119,12 +119,12 @@ func isCookieHeader(name string) bool {
 var unfold = strings.NewReplacer("\r\n ", " ", "\r\n\t", " ", "\n ", " ", "\n\t", " ")
 
 // headersText hides the cookies in headers as HTTP/1 writes them.
-func (v *Veil) headersText(text string) string {
+func (mask *Mask) headersText(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(unfold.Replace(text)) {
 		content := strings.TrimRight(line, "\r\n")
 		if name, value, _ := strings.Cut(content, ":"); isCookieHeader(strings.TrimSpace(name)) {
-			line = name + ": " + v.header(strings.TrimSpace(name), strings.TrimSpace(value)) + line[len(content):]
+			line = name + ": " + mask.header(strings.TrimSpace(name), strings.TrimSpace(value)) + line[len(content):]
 		}
 		out.WriteString(line)
 	}

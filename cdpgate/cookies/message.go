@@ -14,16 +14,16 @@ import (
 
 // Hide returns a message of the browser with stand-ins for its HttpOnly values.
 // It goes by shapes and member names, not by method, so an event that is new to us is covered too.
-func (v *Veil) Hide(message []byte) ([]byte, error) {
+func (mask *Mask) Hide(message []byte) ([]byte, error) {
 	if !mentions(message) {
 		return message, nil
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.paused = nil; !v.diverted {
-		v.paused = pausedAt(message)
+	mask.mu.Lock()
+	defer mask.mu.Unlock()
+	if mask.paused = nil; !mask.diverted {
+		mask.paused = pausedAt(message)
 	}
-	return v.value("", message)
+	return mask.value("", message)
 }
 
 // pausedAt is nil for all but a paused request. Only there does the browser fill in the Cookie header for the address beside it.
@@ -68,31 +68,31 @@ func mentions(data []byte) bool {
 var errShape = errors.New("a cookie has a shape that the protocol does not give it")
 
 // value hides what one JSON value holds. name is that of its member, or of its list's.
-func (v *Veil) value(name string, data []byte) ([]byte, error) {
+func (mask *Mask) value(name string, data []byte) ([]byte, error) {
 	isCookie := name == "cookie" || name == "cookies"
 	switch data[0] {
 	case '"':
-		return v.text(name, data)
+		return mask.text(name, data)
 	case '{':
 		if isCookie || mentions(data) {
-			return v.object(data, isCookie)
+			return mask.object(data, isCookie)
 		}
 	case '[':
 		if isCookie || isCookieHeader(name) || mentions(data) {
-			return v.list(name, data)
+			return mask.list(name, data)
 		}
 	}
 	return data, nil
 }
 
-func (v *Veil) text(name string, data []byte) ([]byte, error) {
+func (mask *Mask) text(name string, data []byte) ([]byte, error) {
 	switch {
 	case isCookieHeader(name):
-		return rewrite(data, func(text string) string { return v.header(name, text) })
+		return rewrite(data, func(text string) string { return mask.header(name, text) })
 	case name == "cookieLine" || name == "rawCookieLine":
-		return rewrite(data, v.responseLine)
+		return rewrite(data, mask.responseLine)
 	case name == "headersText" || name == "requestHeadersText":
-		return rewrite(data, v.headersText)
+		return rewrite(data, mask.headersText)
 	}
 	return data, nil
 }
@@ -108,12 +108,12 @@ func rewrite(data []byte, change func(string) string) ([]byte, error) {
 	return data, nil
 }
 
-func (v *Veil) list(name string, data []byte) ([]byte, error) {
+func (mask *Mask) list(name string, data []byte) ([]byte, error) {
 	var raw []json.RawMessage
 	err := json.Unmarshal(data, &raw)
 	items := make([][]byte, len(raw))
 	for i := 0; err == nil && i < len(raw); i++ {
-		items[i], err = v.value(name, raw[i])
+		items[i], err = mask.value(name, raw[i])
 	}
 	return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]")), err
 }
@@ -143,7 +143,7 @@ func membersOf(object []byte) ([]member, error) {
 	return members, err
 }
 
-func (v *Veil) object(data []byte, isCookie bool) ([]byte, error) {
+func (mask *Mask) object(data []byte, isCookie bool) ([]byte, error) {
 	members, err := membersOf(data)
 	if err != nil {
 		return nil, err
@@ -159,11 +159,11 @@ func (v *Veil) object(data []byte, isCookie bool) ([]byte, error) {
 		var value []byte
 		switch {
 		case isCookie && m.name == "value":
-			value, err = v.cookieValue(data, m.value)
+			value, err = mask.cookieValue(data, m.value)
 		case isCookieHeader(header) && (m.name == "value" || m.name == "initialValue" || m.name == "activationValue"):
-			value, err = v.text(header, m.value)
+			value, err = mask.text(header, m.value)
 		default:
-			value, err = v.value(m.name, m.value)
+			value, err = mask.value(m.name, m.value)
 		}
 		if err != nil {
 			return nil, err
@@ -177,14 +177,14 @@ func (v *Veil) object(data []byte, isCookie bool) ([]byte, error) {
 }
 
 // cookieValue returns what a client sees as the value of a Network.Cookie.
-func (v *Veil) cookieValue(object, value []byte) ([]byte, error) {
+func (mask *Mask) cookieValue(object, value []byte) ([]byte, error) {
 	var c cookie
 	if wire.Decode(object, &c) != nil {
 		return nil, errShape
 	}
-	label := v.key.Label(c.Name, c.Value)
+	label := mask.key.Label(c.Name, c.Value)
 	if c.HTTPOnly != nil && !*c.HTTPOnly {
-		v.ordinary.put(label, true)
+		mask.ordinary.put(label, true)
 		return value, nil
 	}
 	standIn := label
@@ -192,8 +192,8 @@ func (v *Veil) cookieValue(object, value []byte) ([]byte, error) {
 		if c.Expires != nil {
 			c.Cookie.Expires = *c.Expires
 		}
-		standIn = v.key.Hide(c.Cookie)
-		v.hidden.put(label, standIn)
+		standIn = mask.key.Hide(c.Cookie)
+		mask.hidden.put(label, standIn)
 	}
 	return wire.Encode(standIn), nil
 }

@@ -46,7 +46,7 @@ const (
 
 // WriteBack returns what to set for a client's Network.CookieParam. A stand-in in its own place
 // gives the cookie as the browser had it, so no attribute of the client's choosing applies to the real value.
-func (v *Veil) WriteBack(param wire.Value) (wire.Value, Fate, error) {
+func (mask *Mask) WriteBack(param wire.Value) (wire.Value, Fate, error) {
 	var c cookie
 	if err := wire.Decode(param, &c); err != nil {
 		return nil, Dropped, err
@@ -57,7 +57,7 @@ func (v *Veil) WriteBack(param wire.Value) (wire.Value, Fate, error) {
 	if c.Expires != nil && *c.Expires >= 0 && *c.Expires < float64(time.Now().Unix()) {
 		return param, Returned, nil
 	}
-	original, saved, ok := v.key.Open(c.Name, c.Value)
+	original, saved, ok := mask.key.Open(c.Name, c.Value)
 	if !ok || original.Sent || (cookie{Cookie: original}).place() != c.place() {
 		return nil, Dropped, nil
 	}

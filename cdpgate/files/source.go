@@ -7,22 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+
+	"sallyport/cdpgate"
 )
 
 // ErrOutside is for a path that may not be uploaded.
 var ErrOutside = errors.New("it is not in a folder of allow.uploads")
 
-// Entry is one file or folder of an upload.
-type Entry struct {
-	Path     string // beneath what was attached, which itself is "."
-	Folder   bool
-	Size     int64
-	Modified time.Time
-}
-
 // Visit takes an upload's entries, each folder before what it holds. A folder has no content.
-type Visit = func(e Entry, content io.Reader) error
+type Visit = func(e cdpgate.Upload, content io.Reader) error
 
 // Source reads the files that may be uploaded.
 type Source struct {
@@ -64,7 +57,7 @@ func (s Source) walk(folder, name string, visit Visit) error {
 		}
 		below, _ := filepath.Rel(name, from) // WalkDir stays beneath name.
 		if entry.IsDir() {
-			return visit(Entry{Path: below, Folder: true}, nil)
+			return visit(cdpgate.Upload{Path: below, Folder: true}, nil)
 		}
 		file, info, err := openRegular(root, from)
 		if err != nil {
@@ -74,6 +67,6 @@ func (s Source) walk(folder, name string, visit Visit) error {
 		if s.withholds(placeOf(file)) {
 			return ErrOutside
 		}
-		return visit(Entry{Path: below, Size: info.Size(), Modified: info.ModTime()}, file)
+		return visit(cdpgate.Upload{Path: below, Size: info.Size(), Modified: info.ModTime()}, file)
 	})
 }

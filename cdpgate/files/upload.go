@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+
+	"sallyport/cdpgate"
 )
 
 // What one browser may be given in all.
@@ -44,7 +46,7 @@ func (u *Uploads) Stage(path string, read func(path string, visit Visit) error) 
 	defer u.mu.Unlock()
 	slot := strconv.Itoa(u.count + 1)
 	host, begun := filepath.Join(u.Host, slot), false
-	err := read(path, func(e Entry, content io.Reader) error {
+	err := read(path, func(e cdpgate.Upload, content io.Reader) error {
 		if !begun { // A refusal uses up nothing.
 			begun = true
 			u.count++
@@ -67,7 +69,7 @@ func (u *Uploads) Stage(path string, read func(path string, visit Visit) error) 
 	return filepath.Join(u.Box, slot, shownAs), nil
 }
 
-func (u *Uploads) put(to string, e Entry, content io.Reader) error {
+func (u *Uploads) put(to string, e cdpgate.Upload, content io.Reader) error {
 	if u.count++; u.count > maxUploadFiles || e.Size > maxUploadBytes-u.bytes {
 		return ErrFull
 	}

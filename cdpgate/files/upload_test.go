@@ -6,16 +6,18 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"sallyport/cdpgate"
 )
 
 func TestAnUploadFromElsewhereStaysInItsSlot(t *testing.T) {
-	for e, allowed := range map[Entry]bool{
+	for e, allowed := range map[cdpgate.Upload]bool{
 		{Path: "a", Size: 3}: true, {Path: "../../a", Size: 3}: false, {Path: "/a", Size: 3}: false,
 		{Path: "a", Size: -1}: false, {Path: "a", Size: 4}: false, {Path: "a", Size: math.MaxInt64}: false,
 	} {
 		u := &Uploads{Host: t.TempDir(), Box: "/box"}
 		_, err := u.Stage("/their/folder", func(_ string, visit Visit) error {
-			if err := visit(Entry{Path: ".", Folder: true}, nil); err != nil {
+			if err := visit(cdpgate.Upload{Path: ".", Folder: true}, nil); err != nil {
 				return err
 			}
 			return visit(e, strings.NewReader("tea"))

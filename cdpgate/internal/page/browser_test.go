@@ -5,7 +5,10 @@ import (
 	"net/http"
 	"testing"
 
+	"sallyport/cdpgate/credentials"
+	"sallyport/cdpgate/forms"
 	"sallyport/cdpgate/internal/page"
+	"sallyport/cdpgate/notes"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -39,7 +42,7 @@ func openTab(t testing.TB) tab {
 		t.Fatal(err)
 	}
 	b := tab{session, world.ExecutionContextID}
-	b.must(t, nil, page.Library()+helpers)
+	b.must(t, nil, page.Library()+credentials.Source+forms.Source+notes.ConfirmationSource+helpers)
 	return b
 }
 

@@ -155,8 +155,8 @@ function controlAt(start) {
     else if (fits(element, "[onclick],[onmousedown],[onmouseup],[onpointerdown],[onpointerup],[ontouchstart],[ontouchend],[ng-click],[hx-post],[hx-put],[hx-patch],[hx-delete]")) {
       control = impliedControl(element);
     } else if (depth < maxLookalikeDepth) {
-      const sealed = depth === 0 && tagOf(element).includes("-") && !shadowOf(element);
-      if (sealed || fits(element, "a,.btn,.button") || (points(depth) && !points(depth + 1))) lookalikes.push(element);
+      const opaque = depth === 0 && tagOf(element).includes("-") && !shadowOf(element);
+      if (opaque || fits(element, "a,.btn,.button") || (points(depth) && !points(depth + 1))) lookalikes.push(element);
     }
     if (control?.commit) return control;
     innermost ??= control;

@@ -1,5 +1,5 @@
-/* exported isChosenList, fieldsIn, fieldScope, readFields, filesOf, readForms, bounded */
-/* global attr, tagOf, fits, ancestry, within, elementsIn, isShown, ownerOf, formProperty, fieldSelector, labelOf, shownText, namesOf, isSecretField, seenSecret, mayHoldSecret */
+/* exported isChosenList, fieldsIn, fieldScope, readFields, filesOf, bounded */
+/* global attr, tagOf, fits, ancestry, within, elementsIn, isShown, ownerOf, formProperty, fieldSelector, labelOf, shownText, namesOf, isSecretField, seenSecret */
 
 const maxFields = 10000;
 const maxValues = 16 << 20; // characters in all
@@ -122,42 +122,4 @@ function readFields(elements, pressed) {
     if (!fields.has(key) || field.values.length > 0) fields.set(key, field);
   }
   return bounded([...fields.values()]);
-}
-
-/** @param {Element} field */
-function isTouched(field) {
-  if (field instanceof HTMLSelectElement) {
-    const options = [...field.options];
-    const preset = field.multiple || options.some((option) => option.defaultSelected);
-    return preset ? options.some((option) => option.selected !== option.defaultSelected) : field.selectedIndex > 0;
-  }
-  if (field instanceof HTMLInputElement && /^(checkbox|radio)$/.test(field.type)) return field.checked !== field.defaultChecked;
-  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) return field.value !== field.defaultValue && !fits(field, ":is([type=range],[type=color]):not([value])");
-  return fits(field, "[contenteditable]") && shownText(field) !== "";
-}
-
-/** The state of each form of this document, without secrets. Fields outside any form make one more. */
-function readForms() {
-  /** @type {Map<HTMLFormElement | null, Element[]>} */
-  const groups = new Map();
-  for (const field of elementsIn(document, fieldSelector)) {
-    const form = ownerOf(field);
-    if (!groups.get(form)?.push(field)) groups.set(form, [field]);
-  }
-  /** @type {Map<string, number>} */
-  const counts = new Map();
-  return [...groups].map(([form, elements]) => {
-    const known = form ? attr(form, "id") || attr(form, "name") || attr(form, "action").split("?")[0] : "";
-    const stem = form ? `form ${known}` : "page";
-    counts.set(stem, (counts.get(stem) ?? 0) + 1);
-    const heading = form && Element.prototype.querySelector.call(form, "h1,h2,h3,legend");
-    return {
-      url: location.href,
-      key: `${stem} ${counts.get(stem)}`,
-      name: (form && attr(form, "aria-label")) || (heading && shownText(heading)) || known || document.title,
-      touched: elements.some(isTouched),
-      fields: readFields(elements.filter((field) => !mayHoldSecret(field))).map((field) => (field.secret ? { ...field, value: "", values: [] } : field)),
-      attachments: elements.flatMap(filesOf).map(({ attachment }) => attachment),
-    };
-  });
 }

@@ -4,10 +4,10 @@
 /**
  * Checks each activation at the moment that it happens, ahead of the page's own listeners. The gate
  * reads a press before it is sent; this catches what changed since, and what script does with no press.
- * @param {(control: Control) => boolean} weighs whether a control needs the gate's leave
+ * @param {(control: Control) => boolean} mustDecide whether a control needs the gate's decision
  * @param {(control: Control, derive: () => Control | null) => void} caught
  */
-function makeGuard(weighs, caught) {
+function makeGuard(mustDecide, caught) {
   const armedFor = 15000; // ms, as long as a permit
 
   /** @type {{control: Control, until: number, used: boolean} | null} */
@@ -41,28 +41,28 @@ function makeGuard(weighs, caught) {
    * @param {Event} event
    */
   function isArmed(control, event) {
-    const leave = live();
-    if (!leave) return false;
-    const { element, name, owner } = leave.control;
-    if (control.element === element) return leave.used || control.name === name;
+    const grant = live();
+    if (!grant) return false;
+    const { element, name, owner } = grant.control;
+    if (control.element === element) return grant.used || control.name === name;
     // Seen from outside a closed root, the target is its host. The root's listener sees the rest.
     for (let e = flatParent(element); e; e = flatParent(e)) {
       if (e === control.element && e.getRootNode() !== element.getRootNode()) return true;
     }
     const sameForm = owner !== null && control.owner === owner;
-    if (event.type === "submit" || event.type === "navigate") return sameForm || (leave.used && owner === null);
-    return leave.used && !event.isTrusted && (sameForm || !control.element.checkVisibility());
+    if (event.type === "submit" || event.type === "navigate") return sameForm || (grant.used && owner === null);
+    return grant.used && !event.isTrusted && (sameForm || !control.element.checkVisibility());
   }
 
   /**
-   * Stops an event, and tells the gate, unless its control is harmless or has leave.
+   * Stops an event, and tells the gate, unless its control is harmless or is armed.
    * @param {Event} event
    * @param {() => Control | null} derive
    * @param {(control: Control) => {replay: () => void, undo?: () => void}} hold
    */
   function check(event, derive, hold) {
     const control = derive();
-    if (!control || !weighs(control)) return true;
+    if (!control || !mustDecide(control)) return true;
     if (isArmed(control, event)) {
       if (armed && control.element === armed.control.element) armed.used = true;
       return true;
@@ -82,7 +82,7 @@ function makeGuard(weighs, caught) {
     if (event.type === "pointerdown") swallowing = false;
     if (event instanceof PointerEvent && event.button < 2 && target && !swallowing) {
       const control = controlAt(target);
-      swallowing = control !== null && weighs(control) && !isArmed(control, event);
+      swallowing = control !== null && mustDecide(control) && !isArmed(control, event);
     }
     if (swallowing) event.stopImmediatePropagation();
   }

@@ -24,7 +24,7 @@ function foldName(text) {
 }
 
 /**
- * A name without the signs around it, as the policy's coreOf has it. It only picks the presses to weigh: the policy decides.
+ * A name without the signs around it, as the policy's coreOf has it. It only picks the presses to decide: the policy decides.
  * @param {string} name
  */
 function coreName(name) {

@@ -1,129 +1,106 @@
-// Package page holds the scripts that the gate runs in pages and workers.
+// Package page holds the scripts of the gate's isolated world: they find what a press would activate, read it, and guard it.
 package page
 
 import (
+	"crypto/rand"
 	"embed"
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/dom"
 )
 
 //go:embed *.js
 var files embed.FS
 
-func source(names ...string) string {
+// Library is every script of the gate's world, as declarations for one function scope.
+var Library = sync.OnceValue(func() string {
+	names, _ := fs.Glob(files, "*.js")
 	var all strings.Builder
 	for _, name := range names {
 		text, _ := files.ReadFile(name) // The names are our own.
 		all.Write(append(text, '\n'))
 	}
 	return all.String()
-}
-
-// Library is every script of the gate's world, as declarations for one function scope.
-var Library = sync.OnceValue(func() string {
-	names, _ := fs.Glob(files, "*.js")
-	return source(slices.DeleteFunc(names, func(name string) bool { return name == "sockets.js" || name == "timers.js" })...)
 })
+
+// Script is a feature's part of the gate's world. It sees the Library and the other features, from a scope of its own.
+type Script struct {
+	Source string
+	// Start names a function that is called with a Watcher and the Arguments. It may return functions for Call.
+	Start     string
+	Arguments []any
+}
 
 // Names are random for each browser, so that nothing in a page collides with them.
 type Names struct {
 	World   string // the gate's isolated world
 	Binding string // the function that reports to the gate
-	Event   string // carries a report from the page's world to the gate's
 	API     string // the object that the gate calls
 	Script  string // the address of the gate's scripts, by which they are kept from clients
 }
 
-// Settings are what the gate's world needs of the policy.
-type Settings struct {
-	Popups    []string   `json:"popups"`
-	Downloads []string   `json:"downloads"`
-	Rules     []dom.Rule `json:"rules"`
-	Commits   bool       `json:"commits"`
-	DryRun    bool       `json:"dryRun"`
-}
+// NewNames makes the names for one browser.
+func NewNames() Names { return Names{RandomName(), RandomName(), RandomName(), RandomName()} }
 
-// Report is what a script hands to the binding.
-type Report struct {
-	Kind    string          `json:"kind"`
-	Page    string          `json:"page"`
-	URL     string          `json:"url"`
-	Text    string          `json:"text"`
-	Element int             `json:"element"`
-	Secrets []string        `json:"secrets"`
-	Forms   []dom.FormState `json:"forms"`
-
-	Passages wire.Value `json:"passages"` // decoded later, off the browser's goroutine
-	Cut      bool       `json:"cut"`
-}
-
-// Sockets returns the script, for a page's own world or a worker, that refuses
-// WebSockets to any host but the allowed ones.
-func (n Names) Sockets(allowed []string) string {
-	return n.wrap(source("hosts.js", "sockets.js"), "guardSockets", append([]string{}, allowed...), n.Binding, n.Event)
-}
-
-// Timers returns the script, for a page's own world, that lets StopTimers work there.
-func (n Names) Timers() string { return n.wrap(source("timers.js"), "waitWithWrites", n.Event+"held") }
-
-// StopTimers returns the expression that stops a page's timeouts, or lets them go on.
-func (n Names) StopTimers(stop bool) string {
-	return n.Label(fmt.Sprintf("void dispatchEvent(new CustomEvent(%q, {detail: %t}))", n.Event+"held", stop))
-}
+// RandomName is an identifier that nothing else has.
+func RandomName() string { return "_" + strings.ToLower(rand.Text()) }
 
 // Watcher returns the script for the gate's isolated world.
-func (n Names) Watcher(s Settings) string {
-	s.Downloads = append([]string{}, s.Downloads...)
-	s.Popups, s.Rules = append([]string{}, s.Popups...), append([]dom.Rule{}, s.Rules...)
-	return n.wrap(Library(), "watch", struct {
-		Settings
-		Binding string `json:"binding"`
-		Event   string `json:"event"`
-		API     string `json:"api"`
-	}{s, n.Binding, n.Event, n.API})
+func (n Names) Watcher(rules []dom.Rule, features []Script) string {
+	var sources, starts string
+	for _, f := range features {
+		sources += f.Source + "\n"
+		starts += f.Start + "(watcher, " + spread(f.Arguments) + "),\n"
+	}
+	settings := map[string]any{"rules": rules, "binding": n.Binding, "api": n.API}
+	return n.Label("(() => {\n" + Library() + "watch(" + spread([]any{settings}) + ", (watcher) => {\n" + sources + "return [" + starts + "]; }); })()")
 }
 
 // Call returns the expression that calls one of the watcher's functions.
 func (n Names) Call(function string, arguments ...any) string {
-	return n.Label(invocation(n.API+"."+function, arguments))
+	return n.Label(n.API + "." + function + "(" + spread(arguments) + ")")
 }
 
-// Apply returns the function that hands its arguments to one of the watcher's.
-func (n Names) Apply(function string) string {
-	return n.Label("function (...all) { return "+n.API+"."+function+"(...all) }") + "\n"
+// Wrap returns a script that declares source for itself alone, and calls one of its functions.
+func (n Names) Wrap(source, function string, arguments ...any) string {
+	return n.Label("(() => {\n" + source + "\nreturn " + function + "(" + spread(arguments) + "); })()")
 }
 
 // Adopt returns the function that, called on a node, hands its shadow roots to the watcher.
-func (n Names) Adopt() string { return n.Label("function () { "+n.API+".adopt(this) }") + "\n" }
-
-func (n Names) wrap(source, function string, arguments ...any) string {
-	return n.Label("(() => {\n" + source + "\nreturn " + invocation(function, arguments) + "; })()")
-}
+func (n Names) Adopt() string { return n.Function("function () { " + n.API + ".adopt(this) }") }
 
 // Label marks a script as the gate's.
 func (n Names) Label(script string) string { return script + "\n//# sourceURL=" + n.Script }
 
-func invocation(function string, arguments []any) string {
+// Function is Label for the declaration that Runtime.callFunctionOn takes.
+func (n Names) Function(declaration string) string { return n.Label(declaration) + "\n" }
+
+func spread(arguments []any) string {
 	list, _ := json.Marshal(append([]any{}, arguments...)) // Our own plain values always encode.
-	return function + "(..." + string(list) + ")"
+	return "..." + string(list)
+}
+
+// KindOf reads the kind of what a script hands to the binding. It comes first, so the rest is decoded only once.
+func KindOf(report string) string {
+	kind, _, _ := strings.Cut(strings.TrimPrefix(report, `{"kind":"`), `"`)
+	return kind
 }
 
 var lowerCaseGlobals = strings.Fields(`addEventListener clearTimeout crypto customElements decodeURIComponent document
 	getComputedStyle globalThis innerHeight innerWidth isNaN location navigation parseFloat parseInt performance queueMicrotask
 	setTimeout visualViewport`)
 
-// UsesGlobal reports whether the gate's scripts could be relying on a global of this name.
+// UsesGlobal reports whether the scripts of the gate's world could be relying on a global of this name.
 // A client's binding is put into every world, where it would replace that global.
-func UsesGlobal(name string) bool {
-	capitalised := name != "" && name[0] >= 'A' && name[0] <= 'Z'
-	return slices.Contains(lowerCaseGlobals, name) ||
-		capitalised && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b[.(]|(new|instanceof) `+regexp.QuoteMeta(name)+`\b`).MatchString(Library())
+func UsesGlobal(name string, features []Script) bool {
+	if name == "" || name[0] < 'A' || name[0] > 'Z' {
+		return slices.Contains(lowerCaseGlobals, name)
+	}
+	use := regexp.MustCompile(`\b` + regexp.QuoteMeta(name) + `\b[.(]|(new|instanceof) ` + regexp.QuoteMeta(name) + `\b`)
+	return use.MatchString(Library()) || slices.ContainsFunc(features, func(f Script) bool { return use.MatchString(f.Source) })
 }

@@ -125,7 +125,7 @@ function peersOf(control, rules) {
 }
 
 /**
- * Reads a control with what pressing it would send, as the JSON of pagestate.Reading.
+ * Reads a control with what pressing it would send, as the JSON of dom.Reading.
  * @param {Control} control
  * @param {Rule[]} rules
  */

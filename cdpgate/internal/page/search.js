@@ -58,7 +58,7 @@ function isSearchForm(form, submitter) {
   if (read.some((field) => field.isBox)) return !edits;
   if (searches(said) || (read.length > 0 && read.every((field) => !field.typed && display().has(field.words)))) return true;
   if (writes) return false;
-  if (fields.length === 0) return display().has(said) || look().is(said) || (vocabulary.aside().is(said) && !/reset|clear|generate/.test(said));
+  if (fields.length === 0) return display().has(said) || look().is(said) || (vocabulary.dismissive().is(said) && !/reset|clear|generate/.test(said));
   if (declared || searches(`${marks} ${action}`) || (button && searches(plainWords(markupOf(button, ["name", "id", "class", "src"]))))) return true;
   if (purpose().has(marks)) return false;
   if (read.some((field) => field.styled || searches(field.words) || (field.typed && maybeQuery().is(field.key))) || read.every((field) => display().is(field.key))) return true;

@@ -36,9 +36,9 @@ function formSignsIn(form) {
  * @param {string[]} names
  */
 function signsIn(element, names) {
-  const { signIn, aside } = vocabulary;
+  const { signIn, dismissive } = vocabulary;
   const words = plainWords(names.join(" "));
-  const says = signIn().has(words) && !aside().has(words);
+  const says = signIn().has(words) && !dismissive().has(words);
   if (says && / (with|using|via|con|com|avec|mit|met|через) /.test(words)) return true;
   for (const box of ancestry(element, says ? 12 : 5).slice(1)) {
     // Only a name that promises a sign-in is worth a walk through shadow roots.
@@ -48,7 +48,7 @@ function signsIn(element, names) {
     const secret = fields.find(isSecretField);
     if (secret) {
       if (says || names.some((name) => namesAnOrder(name, false) || namesAStep(name))) return true;
-      if (aside().has(`${words} ${plainWords(markupOf(element))}`) || fits(element, "[aria-pressed],[aria-controls]")) return false;
+      if (dismissive().has(`${words} ${plainWords(markupOf(element))}`) || fits(element, "[aria-pressed],[aria-controls]")) return false;
       const follows = (secret.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING) !== 0;
       // A bare icon in the field's own wrapper is the eye that reveals it.
       return follows && (/\p{L}/u.test(words) || (fields.length > 1 && secret.nextElementSibling !== element));

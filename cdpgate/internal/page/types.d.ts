@@ -1,4 +1,4 @@
-// Types that the page scripts share. All but Control mirror internal/gate/dom.
+// Types that the page scripts share. All but Control and Watcher mirror internal/gate/dom.
 
 /** What a click, a key, a submission or a change activates. */
 interface Control {
@@ -39,4 +39,14 @@ interface Problem {
   kind: "invalid" | "upload";
   field: string;
   text: string;
+}
+
+/** What the gate's world gives the script of a feature. */
+interface Watcher {
+  report(kind: string, more: object): void;
+  /** Calls addListeners now, and again whenever the document may have lost its listeners. */
+  listen(addListeners: () => void): void;
+  hitTest(element: Element | null, classify: (element: Element) => Control | null, descend: (frame: Element) => object): unknown[];
+  /** The control that the gate knows by this number. */
+  recall(id: number): Control;
 }

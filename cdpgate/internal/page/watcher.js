@@ -1,17 +1,16 @@
 /* exported watch */
-/* global listed, closedRoots, elementAt, focusedElement, possibleHosts, intoFrame, isFrame, makeGuard, showBanner, followText,
-   controlAt, controlForKey, namedByRule, readControl, readForms, confirmationText, harmlessControl, labelOf, isSecretField, elementsIn,
-   fillFields, unfillFields, fits, within */
+/* global closedRoots, elementAt, focusedElement, possibleHosts, intoFrame, isFrame, makeGuard,
+   controlAt, controlForKey, namedByRule, readControl, labelOf, fits, within */
 
 /**
  * Runs in the gate's isolated world, before any script of the page. It leaves the functions
  * that the gate calls in globalThis[settings.api].
- * @param {{popups: string[], downloads: string[], rules: Rule[], commits: boolean, dryRun: boolean, binding: string, event: string, api: string}} settings
+ * @param {{rules: Rule[], binding: string, api: string}} settings
+ * @param {(watcher: Watcher) => object[]} startFeatures returns the functions that each adds
  */
-function watch(settings) {
+function watch(settings, startFeatures) {
   const scope = /** @type {Record<string, any>} */ (globalThis);
   if (scope[settings.api]) return;
-  const formsSettle = 250; // ms after the last input
 
   /** @type {(kind: string, more: object) => void} */
   const report = (kind, more) => scope[settings.binding](JSON.stringify({ kind, page: location.href, ...more }));
@@ -26,7 +25,7 @@ function watch(settings) {
   let lastID = 0;
 
   /** @param {Control} control */
-  const weighs = (control) => control.commit || namedByRule(control, settings.rules);
+  const mustDecide = (control) => control.commit || namedByRule(control, settings.rules);
 
   /** @type {(control: Control, derive: () => Control | null) => number} */
   function remember({ element }, derive) {
@@ -49,7 +48,7 @@ function watch(settings) {
     return control;
   }
 
-  const guard = makeGuard(weighs, (control, derive) => report("activation", { element: remember(control, derive) }));
+  const guard = makeGuard(mustDecide, (control, derive) => report("activation", { element: remember(control, derive) }));
 
   /**
    * The text of an editor is what was typed into it, so nothing that holds or lies in one gives its text as a name.
@@ -68,127 +67,43 @@ function watch(settings) {
    * @param {(element: Element) => Control | null} classify
    * @param {(frame: Element) => object} descend
    */
-  function aim(element, classify, descend) {
+  function hitTest(element, classify, descend) {
     if (!element) return ["{}"];
     // submit and change events do not leave a shadow root.
     const root = element.getRootNode();
     if (root instanceof ShadowRoot) guard.listen(root);
     const control = classify(element);
-    const weigh = control !== null && weighs(control);
+    const decide = control !== null && mustDecide(control);
     const summary = {
-      element: weigh ? remember(control, () => classify(element)) : 0,
+      element: decide ? remember(control, () => classify(element)) : 0,
       role: control?.role,
-      name: weigh ? undefined : nameForRecord(control),
+      name: decide ? undefined : nameForRecord(control),
       frame: isFrame(element) ? descend(element) : undefined,
     };
     return [JSON.stringify(summary), ...(summary.frame ? [element] : []), ...possibleHosts(element)];
   }
 
-  let formsTimer = 0;
-  function reportForms() {
-    if (!formsTimer) return;
-    clearTimeout(formsTimer);
-    formsTimer = 0;
-    report("forms", { forms: readForms() });
+  /** @type {(() => void)[]} */
+  const listening = [];
+  /** @param {() => void} addListeners */
+  function listen(addListeners) {
+    listening.push(addListeners);
+    addListeners();
   }
-  /** @param {Iterable<unknown>} fields */
-  function reportSecrets(fields) {
-    const secrets = [...fields].flatMap((e) => (e instanceof HTMLInputElement && e.type === "password" ? [e.value.slice(0, 4096)] : []));
-    if (secrets.length > 0) report("secrets", { secrets });
-  }
-  const onFormData = () => reportSecrets(document.querySelectorAll("input[type=password]"));
-
-  /** @type {EventTarget | undefined} */
-  let lastField;
-  /** @param {EventTarget | undefined} field */
-  function reportField(field) {
-    if (field === lastField || !(field instanceof Element) || !fits(field, ":read-write,select")) return;
-    lastField = field;
-    report("field", { text: labelOf(field) });
-  }
-
-  /** @param {Event} event */
-  function onInput(event) {
-    const [field] = event.composedPath();
-    if (event.type === "input") reportField(field);
-    if (field instanceof HTMLInputElement && field.type === "password") {
-      reportSecrets(new Set([field, ...document.querySelectorAll("input[type=password]")]));
-    }
-    clearTimeout(formsTimer);
-    formsTimer = window.setTimeout(reportForms, formsSettle);
-  }
-
-  /** @param {Event} event */
-  const onSocket = (event) => report("websocket", { url: String(/** @type {CustomEvent} */ (event).detail).slice(0, 4096) });
-
-  /**
-   * Chromium does not pause a tab that a modified click opens, so it is stopped here.
-   * @param {MouseEvent} event
-   */
-  function stopNewTab(event) {
-    const newTab = event.type === "auxclick" ? event.button === 1 : event.ctrlKey || event.shiftKey;
-    const link = event.composedPath().find((node) => node instanceof HTMLAnchorElement);
-    if (!newTab || event.defaultPrevented || !link?.href.startsWith("http")) return;
-    if (listed(settings.popups, new URL(link.href))) return;
-    if (link.hasAttribute("download") && link.origin === origin) return; // It opens no tab.
-    event.preventDefault();
-    // It may be for a file. A tab that a script opens is paused, so the gate sees its answer.
-    if (listed(settings.downloads, new URL(link.href))) open(link.href, "_blank", link.relList.contains("noreferrer") ? "noreferrer" : "noopener");
-    else report("popup", { url: link.href.slice(0, 4096) });
-  }
-
-  function listen() {
-    addEventListener(settings.event, onSocket);
-    addEventListener("click", stopNewTab);
-    addEventListener("auxclick", stopNewTab);
-    if (!settings.commits) return;
-    guard.listen(window);
-    addEventListener("input", onInput, true);
-    addEventListener("change", onInput, true);
-    addEventListener("formdata", onFormData, true);
-    for (const type of ["click", "submit", "pagehide"]) addEventListener(type, reportForms, true);
-  }
-  listen();
+  listen(() => guard.listen(window));
   // document.open() removes every listener, but no observer.
-  new MutationObserver(listen).observe(document, { childList: true });
-
-  if (settings.dryRun) {
-    let last = "";
-    const look = () => {
-      const text = document.readyState === "loading" ? last : confirmationText();
-      if (text && text !== last) report("confirmation", { text });
-      last = text;
-    };
-    new MutationObserver(look).observe(document, { childList: true, subtree: true, characterData: true, attributeFilter: ["hidden", "class", "style", "open"] });
-    addEventListener("DOMContentLoaded", look, true);
-  }
+  new MutationObserver(() => listening.forEach((again) => again())).observe(document, { childList: true });
 
   scope[settings.api] = {
+    ...Object.assign({}, ...startFeatures({ report, listen, hitTest, recall })),
     /** @type {(x: number, y: number) => unknown[]} */
     at(x, y) {
       const left = x + (visualViewport?.offsetLeft ?? 0);
       const top = y + (visualViewport?.offsetTop ?? 0);
-      return aim(elementAt(left, top), controlAt, (frame) => intoFrame(frame, left, top));
+      return hitTest(elementAt(left, top), controlAt, (frame) => intoFrame(frame, left, top));
     },
     /** @param {"Enter" | " "} key */
-    focused: (key) => aim(focusedElement(), (element) => controlForKey(element, key), () => ({})),
-    // Whatever has the focus gets typed text, so it always has an id.
-    field: () => aim(focusedElement(), (element) => ({ ...harmlessControl(element, "textbox", ""), commit: true }), () => ({})),
-    /** @param {number} id */
-    describeField(id) {
-      const { element } = recall(id);
-      const label = element === document.body ? "the page" : labelOf(element);
-      // A frame knows its element only if the page around it has its origin.
-      let outermost = /** @type {Window} */ (window);
-      while (outermost.frameElement) outermost = outermost.parent;
-      const top = outermost === window.top ? outermost.location.href : "";
-      return { url: location.href, origin: window.origin, top, label, secret: isSecretField(element) };
-    },
-    // Any script can make a blank frame, so its links are not the site's.
-    links: () =>
-      /^https?:$/.test(location.protocol)
-        ? elementsIn(document, "a[href],area[href]").flatMap((e) => ("href" in e && typeof e.href === "string" ? e.href : [])).slice(0, 50000)
-        : [],
+    focused: (key) => hitTest(focusedElement(), (element) => controlForKey(element, key), () => ({})),
     /** @param {Node} node a closed shadow root, or anything in one */
     adopt(node) {
       for (let root = node.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) {
@@ -202,9 +117,6 @@ function watch(settings) {
     element: (id) => recall(id).element,
     /** @param {number} id */
     arm: (id) => guard.arm(recall(id)),
-    /** @type {(id: number, order: Parameters<typeof fillFields>[1]) => number} */
-    fill: (id, order) => fillFields(recall(id), order),
-    unfill: unfillFields,
     disarm: () => guard.arm(null),
     swallow: guard.swallow,
     /** @type {(id: number, how: "replay" | "undo" | "drop") => void} */
@@ -213,10 +125,5 @@ function watch(settings) {
       if (how === "replay") guard.arm(recall(id));
       if (entry) guard.release(entry.element, how);
     },
-    width: () => innerWidth,
-    viewport: () => [innerWidth, innerHeight].map((side) => side / Math.max(visualViewport?.scale ?? 1, 1)),
-    forms: readForms,
-    banner: showBanner,
-    readText: settings.commits ? followText(report) : null,
   };
 }

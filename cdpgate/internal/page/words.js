@@ -104,7 +104,7 @@ const vocabulary = {
   signIn: lazyWords(`sign in,signin,log in,login,log on,sign on,verify,unlock,authenticate,iniciar sesión,acceder,ingresar,entrar,verificar,connexion,connecter,vérifier,accedi,anmelden,einloggen,inloggen,aanmelden,zaloguj,войти,вход,giriş,oturum aç,masuk,đăng nhập,ورود,دخول,الدخول,ログイン,サインイン,認証,登录,登入,验证,로그인,인증`),
   secret: lazyWords(`password*,passwd,pwd,pw,passphrase,passcode,pin,otp,totp,mfa code,one time code,verification code,authentication code,recovery code,contraseña,senha,mot de passe,passwort,kennwort,wachtwoord,hasło,пароль,şifre,parola,kata sandi,mật khẩu,رمز عبور,گذرواژه,كلمة المرور,パスワード,認証コード,密码,密碼,비밀번호`),
   // Buttons that leave, reveal or help.
-  aside: lazyWords(`cancel,close,back,dismiss,skip,clear,reset,show,hide,reveal,toggle,visibility,eye,view,forgot*,help,copy,generate,menu,more,edit,print,preview,previous,no,not now
+  dismissive: lazyWords(`cancel,close,back,dismiss,skip,clear,reset,show,hide,reveal,toggle,visibility,eye,view,forgot*,help,copy,generate,menu,more,edit,print,preview,previous,no,not now
     cancelar,cerrar,fechar,volver,voltar,mostrar,ocultar,olvid*,esquec*,annuler,fermer,retour,afficher,masquer,oublié,annulla,chiudi,mostra,nascondi,abbrechen,schließen,zurück,anzeigen,verbergen,vergessen,annuleren,sluiten,tonen,toon,anuluj,zamknij,pokaż,ukryj
     отмена,закрыть,назад,показать,скрыть,забыли,iptal,kapat,göster,gizle,batal,tutup,tampilkan,hủy,đóng,hiện,لغو,بستن,نمایش,إلغاء,إغلاق,إظهار,キャンセル,閉じる,戻る,表示,取消,关闭,返回,显示,隐藏,취소,닫기,표시,보기`),
   // Choices that change only what is shown.

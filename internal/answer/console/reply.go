@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sallyport/audit/redact"
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/takeover"
 	"sallyport/internal/answer/control"
 	"sallyport/internal/answer/hub"
 	"sallyport/internal/gate/approval"
@@ -55,11 +55,11 @@ var refusals = map[error]*refusal{
 	approval.ErrNoStanding:  {http.StatusNotFound, "no_standing", "This answer no longer stands.", "Someone may have taken it back already."},
 	approval.ErrChanged:     {http.StatusConflict, "page_changed", "The question has changed since you saw it.", "Read it again, then answer."},
 	approval.ErrNotRequest:  badRequest("Only a question about a request has an endpoint.", "Answer without endpoint."),
-	cdpgate.ErrNoPage:       {http.StatusConflict, "no_page", "The run has no page open.", "Wait for the agent to open one."},
-	cdpgate.ErrPageBusy:     {http.StatusConflict, "page_busy", "The page has not taken your last input.", "Answer its question or dialog first."},
-	cdpgate.ErrReloaded:     {http.StatusConflict, "page_reloaded", "The agent had been in this page, so it was loaded afresh before anything was typed. No form was sent again.", "Click the field, and type from the start."},
-	cdpgate.ErrNotFromSite:  {http.StatusConflict, "not_from_site", "This page has no web address, so it cannot be loaded afresh, and the agent may have made it.", "Go back to the site's own page, or hand back and have the agent open it."},
-	cdpgate.ErrTabChanged:   {http.StatusConflict, "tab_changed", "Another tab came to the front while you typed.", "Look at it, and click a field if you mean to type there."},
+	takeover.ErrNoPage:      {http.StatusConflict, "no_page", "The run has no page open.", "Wait for the agent to open one."},
+	takeover.ErrPageBusy:    {http.StatusConflict, "page_busy", "The page has not taken your last input.", "Answer its question or dialog first."},
+	takeover.ErrReloaded:    {http.StatusConflict, "page_reloaded", "The agent had been in this page, so it was loaded afresh before anything was typed. No form was sent again.", "Click the field, and type from the start."},
+	takeover.ErrNotFromSite: {http.StatusConflict, "not_from_site", "This page has no web address, so it cannot be loaded afresh, and the agent may have made it.", "Go back to the site's own page, or hand back and have the agent open it."},
+	takeover.ErrTabChanged:  {http.StatusConflict, "tab_changed", "Another tab came to the front while you typed.", "Look at it, and click a field if you mean to type there."},
 	control.ErrPaused:       {http.StatusConflict, "paused", "Nothing can be approved while the run is paused.", "Resume it first, or decline."},
 	control.ErrSelfApproval: {http.StatusForbidden, "self_approval", "You started this run, and its policy bars you from approving for it.", "Ask another approver."},
 	control.ErrTakenOver:    {http.StatusConflict, "taken_over", "A person has taken the run over.", "Hand it back first, or stop it."},

@@ -10,8 +10,8 @@ import (
 	"strconv"
 
 	"sallyport/audit"
-	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/full"
 	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/probe"
 	"sallyport/internal/run/warm"
@@ -24,7 +24,7 @@ var errRunEnded = errors.New("the run has ended")
 
 // Instance is a browser in its box, behind its CDP gate.
 type Instance struct {
-	*cdpgate.Gate
+	*full.Gate
 	cancel context.CancelCauseFunc // a cause is why we closed it unasked
 	ended  chan struct{}
 	err    error // why it failed; set before ended closes
@@ -161,7 +161,7 @@ func (r *Run) openBox(ctx context.Context, o chromium.Options, ready *warm.Brows
 	return box, frame.Pipe(box.Pipe(), box.Pipe()), nil
 }
 
-func (r *Run) startGatedBrowser(ctx context.Context, o chromium.Options, ready *warm.Browser) (*chromium.Browser, *cdpgate.Gate, error) {
+func (r *Run) startGatedBrowser(ctx context.Context, o chromium.Options, ready *warm.Browser) (*chromium.Browser, *full.Gate, error) {
 	ctx, cancel := context.WithTimeout(ctx, probe.StartTimeout)
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
@@ -178,7 +178,7 @@ func (r *Run) startGatedBrowser(ctx context.Context, o chromium.Options, ready *
 
 // awaitBrowserEnd returns when the browser is gone. It never lets one outlive its CDP gate by more than probe.CloseTimeout.
 // A halted run's browser gets no time to save its profile.
-func (r *Run) awaitBrowserEnd(life context.Context, box *chromium.Browser, gate *cdpgate.Gate) error {
+func (r *Run) awaitBrowserEnd(life context.Context, box *chromium.Browser, gate *full.Gate) error {
 	go box.KillIfHung(func(ctx context.Context) { _, _ = gate.Targets(ctx) }) // Any answer will do.
 	select {
 	case <-life.Done():

@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/capture"
+	"sallyport/cdpgate/full"
 	"sallyport/internal/gate/pagestate"
 )
 
@@ -122,13 +123,13 @@ func (s *liveView) replace(frame *pagestate.Frame) {
 func (r *Run) captureFrames(ctx context.Context) {
 	var shown *Instance
 	var during period
-	var screen *cdpgate.Screen
+	var screen *capture.LiveView
 	switchTo := func(b *Instance) {
 		if screen != nil {
 			screen.Close()
 		}
 		if shown, screen = b, nil; b != nil {
-			screen = b.OpenScreen()
+			screen = b.OpenLiveView()
 		}
 	}
 	defer switchTo(nil)
@@ -143,7 +144,7 @@ func (r *Run) captureFrames(ctx context.Context) {
 		if screen != nil {
 			frame = r.guards.Pages.Shown(screen.Look(ctx))
 		}
-		frame.ClockRuns = r.mode == "mcp" || slices.ContainsFunc(r.gates(), (*cdpgate.Gate).ClockRuns)
+		frame.ClockRuns = r.mode == "mcp" || slices.ContainsFunc(r.gates(), (*full.Gate).ClockRuns)
 		r.liveView.offer(during, frame)
 		select {
 		case <-pace.C:

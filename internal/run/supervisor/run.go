@@ -11,7 +11,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/audit/encode"
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/pause"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/guard"
 	"sallyport/internal/guard/standin"
@@ -43,7 +43,7 @@ type Run struct {
 	posted     pages.Posted
 	failures   failures.Recent
 	clock      clock.Clock // open only under `run`
-	pause      cdpgate.Pause
+	pause      pause.Pause
 	clockHolds clockHolds
 	liveView   liveView
 	pictures   pictures

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"sallyport/cdpgate"
+	"sallyport/cdpgate/full"
+	"sallyport/cdpgate/takeover"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/state/atrest"
 )
@@ -13,7 +15,7 @@ const (
 	byTakeOver = "take-over" // holds the agent's clock
 )
 
-func (r *Run) gates() (gates []*cdpgate.Gate) {
+func (r *Run) gates() (gates []*full.Gate) {
 	for _, b := range r.browsersNow() {
 		gates = append(gates, b.Gate)
 	}
@@ -23,7 +25,7 @@ func (r *Run) gates() (gates []*cdpgate.Gate) {
 func (r *Run) takeOver(by string) error {
 	front := r.frontBrowser()
 	if front == nil {
-		return fmt.Errorf("%w; wait for the agent to open one", cdpgate.ErrNoPage)
+		return fmt.Errorf("%w; wait for the agent to open one", takeover.ErrNoPage)
 	}
 	key, err := typingKey(r.StateDir)
 	if err != nil {
@@ -34,7 +36,7 @@ func (r *Run) takeOver(by string) error {
 	}
 	r.liveView.takenOver.Store(front)
 	r.HoldClock(byTakeOver, true)
-	r.pause.TakeOver(r.gates())
+	full.TakeOver(&r.pause, r.gates())
 	r.liveView.nextPeriod(true)
 	r.guards.Takeover.Begin(by, front.FrontPage(), key)
 	context.AfterFunc(r.ctx, func() { r.guards.Journal.Typed() }) // A run may end amid a run of keys.
@@ -42,7 +44,7 @@ func (r *Run) takeOver(by string) error {
 }
 
 func (r *Run) handBack(by string) error {
-	err := r.pause.HandBack(r.gates(), r.guards.Journal.Typed, func() error {
+	err := full.HandBack(&r.pause, r.gates(), r.guards.Journal.Typed, func() error {
 		if err := r.recordOperation("handback", "", "handed back", by); err != nil {
 			return err
 		}
@@ -71,7 +73,7 @@ func (r *Run) personInput(ctx context.Context, _ string, events []pagestate.Inpu
 	for _, in := range events {
 		front := r.frontBrowser()
 		if front == nil {
-			return cdpgate.ErrNoPage
+			return takeover.ErrNoPage
 		}
 		if err := ctx.Err(); err != nil {
 			return err

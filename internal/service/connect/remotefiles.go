@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate"
+	"sallyport/cdpgate/files"
 	"sallyport/internal/text/plaintext"
 )
 
@@ -114,7 +115,7 @@ func (f *RemoteFiles) Read(path string, visit func(cdpgate.Upload, io.Reader) er
 
 func (o outcome) failure() error {
 	if o.Outside {
-		return cdpgate.ErrOutsideUploads
+		return files.ErrOutside
 	}
 	if o.Error == "" {
 		return nil

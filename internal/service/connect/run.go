@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/files"
 	"sallyport/policy"
 )
 
@@ -24,7 +24,7 @@ type Listener struct {
 	Hold func(stop bool)
 	// Hidden is what the agent cannot reach, so no file is written or read there for it.
 	Hidden []string
-	// Permits is as in cdpgate.Config.
+	// Permits is as in full.Config.
 	Permits func(path string, write bool) bool
 }
 
@@ -107,7 +107,7 @@ func (r *Run) Listen(l Listener) {
 			case m.AskClock != 0:
 				go r.answerClock(m.AskClock)
 			case m.Transfer != nil:
-				r.startTransfer(*m.Transfer, cdpgate.Disk{Protected: l.Hidden, Permits: l.Permits, Uploads: r.Uploads})
+				r.startTransfer(*m.Transfer, files.Disk{Protected: l.Hidden, Permits: l.Permits, Uploads: r.Uploads})
 			case m.Say != "":
 				l.Say(m.Say)
 			default:

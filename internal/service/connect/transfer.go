@@ -8,13 +8,14 @@ import (
 	"strconv"
 
 	"sallyport/cdpgate"
+	"sallyport/cdpgate/files"
 	"sallyport/internal/text/plaintext"
 )
 
 const maxDownload = 8 << 30 // bytes, as in the gate
 
 // startTransfer never waits. The service gives up on a transfer that is one too many.
-func (r *Run) startTransfer(t Transfer, disk cdpgate.Disk) {
+func (r *Run) startTransfer(t Transfer, disk files.Disk) {
 	select {
 	case r.transferSlots <- struct{}{}:
 	default:
@@ -35,7 +36,7 @@ func (r *Run) startTransfer(t Transfer, disk cdpgate.Disk) {
 }
 
 // serve does a transfer, if it is for a path that the agent named.
-func (n *namedPaths) serve(t Transfer, disk cdpgate.Disk, stream *transferStream) {
+func (n *namedPaths) serve(t Transfer, disk files.Disk, stream *transferStream) {
 	var (
 		last outcome
 		err  error
@@ -53,7 +54,7 @@ func (n *namedPaths) serve(t Transfer, disk cdpgate.Disk, stream *transferStream
 		last.Path, err = disk.Save(cdpgate.Download{Folder: t.Path, Name: t.Name, Size: t.Size}, stream)
 	}
 	if err != nil {
-		last = outcome{Error: plaintext.Line(err.Error(), maxProblem), Outside: errors.Is(err, cdpgate.ErrOutsideUploads)}
+		last = outcome{Error: plaintext.Line(err.Error(), maxProblem), Outside: errors.Is(err, files.ErrOutside)}
 	}
 	stream.finish(last)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate"
+	"sallyport/cdpgate/files"
 )
 
 // remoteFilesOf returns a service's RemoteFiles whose transfers are done by client.
@@ -33,7 +34,7 @@ func remoteFilesOf(t *testing.T, client func(Transfer, *transferStream)) *Remote
 
 func TestTheClientServesOnlyPathsThatItsAgentNamed(t *testing.T) {
 	dir, n := t.TempDir(), &namedPaths{}
-	c := remoteFilesOf(t, func(e Transfer, stream *transferStream) { n.serve(e, cdpgate.Disk{Uploads: []string{dir}}, stream) })
+	c := remoteFilesOf(t, func(e Transfer, stream *transferStream) { n.serve(e, files.Disk{Uploads: []string{dir}}, stream) })
 	save := func(content string) error {
 		_, err := c.Save(cdpgate.Download{Folder: dir, Name: "../.a.txt", Size: 3}, strings.NewReader(content))
 		return err
