@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	flushInterval = 200 * time.Millisecond
-	earlyFlush    = 256 << 10 // bytes waiting that start a flush before the interval is up
-	maxWaiting    = 8 << 20   // bytes that may wait for the disk
+	flushInterval = 200 * time.Millisecond //limit:record-flush
+	earlyFlush    = 256 << 10              // bytes waiting that start a flush before the interval is up
+	maxWaiting    = 8 << 20                // bytes that may wait for the disk //limit:record-queue
 )
 
 var (

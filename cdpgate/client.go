@@ -15,9 +15,9 @@ import (
 
 // Limits for one client.
 const (
-	stallTimeout   = 30 * time.Second // with a full outbox
+	stallTimeout   = 30 * time.Second // with a full outbox //limit:client-stall
 	flushTimeout   = 5 * time.Second  // for its last messages once the browser has gone
-	maxUnanswered  = 100_000
+	maxUnanswered  = 100_000          //limit:unanswered-commands
 	maxQueuedBytes = frame.MaxMessage // of commands that wait in the gate
 )
 

@@ -11,9 +11,9 @@ import (
 
 const (
 	// ReadTimeout is for what a decision depends on.
-	ReadTimeout = 30 * time.Second
+	ReadTimeout = 30 * time.Second //limit:read-control
 	// BestEffortTimeout is for what only explains a decision.
-	BestEffortTimeout = 1500 * time.Millisecond
+	BestEffortTimeout = 1500 * time.Millisecond //limit:question-picture
 )
 
 // ElementRef is a frame's document as the gate's world sees it, and perhaps a control there.

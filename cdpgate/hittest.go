@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	maxDescents = 64 // frames and closed shadow roots above one element
+	maxDescents = 64 // frames and closed shadow roots above one element //limit:control-depth
 	// ObjectGroup holds the handles that the gate releases now and then.
 	ObjectGroup = "aim"
 )

@@ -10,7 +10,7 @@ import (
 )
 
 // watchTimeout is how long a target may take to accept the gate's set-up.
-const watchTimeout = time.Minute
+const watchTimeout = time.Minute //limit:target-setup
 
 // TargetInfo is what Chromium says of a target.
 type TargetInfo struct {

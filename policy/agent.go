@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	maxEndpoints = 250
+	maxEndpoints = 250 //limit:agent-endpoints
 	tcpScheme    = "tcp://"
 	localhost    = "localhost"
 )

@@ -46,7 +46,7 @@ type Decision struct {
 }
 
 // MaxQueryBody is the largest body that can be shown to be a GraphQL query.
-const MaxQueryBody = 1 << 20
+const MaxQueryBody = 1 << 20 //limit:matched-body
 
 // Request is what the browser wants to send.
 type Request struct {

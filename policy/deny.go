@@ -9,8 +9,8 @@ import (
 
 // Limits on a deny list.
 const (
-	MaxDenyListSize = 64 << 20
-	maxDeniedHosts  = 1_000_000
+	MaxDenyListSize = 64 << 20  //limit:deny-list
+	maxDeniedHosts  = 1_000_000 //limit:denied-hosts
 )
 
 var cosmeticFilter = regexp.MustCompile(`^[^#\s]+#[@?$%]*#`)

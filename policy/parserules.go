@@ -12,7 +12,7 @@ import (
 )
 
 // maxRules bounds the entries of actions, and of queries.
-const maxRules = 10_000
+const maxRules = 10_000 //limit:policy-rules
 
 var ruleVerdicts = map[string]Verdict{"deny": Refuse, "ask": Ask, "allow": Allow}
 

@@ -9,7 +9,7 @@ import (
 	"sallyport/internal/gate/payload"
 )
 
-const maxPatternSegments = 64
+const maxPatternSegments = 64 //limit:path-segments
 
 var routeName = regexp.MustCompile(`^\pL[^.]*$`)
 

@@ -12,8 +12,8 @@ import (
 
 // Limits on a policy file.
 const (
-	MaxFileSize = 4 << 20
-	MaxHosts    = 10_000
+	MaxFileSize = 4 << 20 //limit:policy-file
+	MaxHosts    = 10_000  //limit:policy-hosts
 )
 
 // Policy is a checked policy. Get one from Parse or Build and do not change it;

@@ -9,7 +9,7 @@ import (
 
 // answerGrace is how long the site has to answer a write that its browser has left. Pages do that at each
 // navigation, and agents as they close the browser; without the answer nobody could say what became of the write.
-const answerGrace = 3 * time.Second
+const answerGrace = 3 * time.Second //limit:last-answer
 
 // outlastBrowser gives a write that is being let out a context that outlasts the browser's until the site answers.
 // Close and Restrict still cut it at once. The caller must call done.

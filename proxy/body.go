@@ -12,7 +12,7 @@ import (
 
 const (
 	memoryBody = 64 << 10 // a longer body is kept in a file
-	maxSpooled = 2 << 30  // on disk, for all of a gate's requests together
+	maxSpooled = 2 << 30  // on disk, for all of a gate's requests together //limit:held-bodies
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	maxDecoded   = 128 << 20 // bytes that one gate's decoded requests keep together
+	maxDecoded   = 128 << 20 // bytes that one gate's decoded requests keep together //limit:held-text
 	maxDecodings = 2         // long or compressed bodies at once; more wait
 )
 

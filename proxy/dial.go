@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	connectTimeout = 30 * time.Second       // look-up, connection, upstream proxy and TLS together
+	connectTimeout = 30 * time.Second       // look-up, connection, upstream proxy and TLS together //limit:connect
 	nextAddress    = 250 * time.Millisecond // as RFC 8305 advises
 )
 

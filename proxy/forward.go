@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	responseTimeout = 10 * time.Minute // for the head, from the last byte sent; above any long poll
+	responseTimeout = 10 * time.Minute // for the head, from the last byte sent; above any long poll //limit:response-wait
 	copyBuffer      = 64 << 10
 )
 

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxConnections = 1024 // for each listener; more wait to be accepted
+	maxConnections = 1024 // for each listener; more wait to be accepted //limit:browser-connections
 	headerTimeout  = time.Minute
 	idleTimeout    = 5 * time.Minute
 	closeTimeout   = 5 * time.Second

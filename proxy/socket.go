@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	maxUndecided = 32        // messages of one socket; the page's next ones wait in the browser
+	maxUndecided = 32        // messages of one socket; the page's next ones wait in the browser //limit:socket-messages
 	maxFragment  = 128 << 10 // as Chromium's
 	// closeGrace is how long a socket outlives one of its ends, for what is already on its way.
 	closeGrace = time.Second

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxField = 8 << 10 // bytes of a URL, a message or any other value
+	maxField = 8 << 10 // bytes of a URL, a message or any other value //limit:record-value
 	maxLabel = 256     // bytes of a type, a method, a name and the like
 	maxDepth = 8       // levels in Detail
 )

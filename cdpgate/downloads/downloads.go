@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	maxDownloadBytes = 8 << 30
-	maxDownloads     = 1000 // at once
+	maxDownloadBytes = 8 << 30 //limit:download
+	maxDownloads     = 1000    // at once //limit:downloads
 )
 
 // Config says where downloads go.

@@ -13,8 +13,8 @@ import (
 
 // What one browser may be given in all.
 const (
-	maxUploadBytes = 8 << 30
-	maxUploadFiles = 100_000
+	maxUploadBytes = 8 << 30 //limit:uploads
+	maxUploadFiles = 100_000 //limit:upload-files
 )
 
 // ErrFull is for an upload beyond those limits.

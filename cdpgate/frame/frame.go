@@ -9,7 +9,7 @@ import (
 )
 
 // MaxMessage is the largest message that is read, in bytes.
-const MaxMessage = 256 << 20
+const MaxMessage = 256 << 20 //limit:cdp-message
 
 const bufferSize = 64 << 10
 

@@ -18,8 +18,8 @@ import (
 
 const (
 	textSettles    = 500 * time.Millisecond // from a frame's first change until it is read
-	catchUpTimeout = time.Second
-	maxQueuedText  = 8 << 20 // bytes that wait to be scanned
+	catchUpTimeout = time.Second            //limit:scan-wait
+	maxQueuedText  = 8 << 20                // bytes that wait to be scanned //limit:scan-queue
 )
 
 //go:embed passages.js

@@ -16,8 +16,8 @@ import (
 
 // Limits for one client. Past either it cannot be brought into step, and is disconnected at the hand-back.
 const (
-	maxKeptBytes = 32 << 20
-	maxUnseen    = 100_000 // requests
+	maxKeptBytes = 32 << 20 //limit:takeover-buffer
+	maxUnseen    = 100_000  // requests
 )
 
 // eventBuffer is a client's connection. During a take-over it keeps back all that is written to it.

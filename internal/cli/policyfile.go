@@ -20,7 +20,7 @@ import (
 const (
 	// systemDenyList binds every policy on the machine, if it is there.
 	systemDenyList = "/etc/sallyport/deny-hosts"
-	maxPolicies    = 256
+	maxPolicies    = 256 //limit:policies
 )
 
 func loadPolicy(path string) (*policy.Policy, error) {

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	maxFindings      = 100 // of each severity in a run
-	maxFindingsShown = 5   // in one question
+	maxFindings      = 100 // of each severity in a run //limit:findings
+	maxFindingsShown = 5   // in one question //limit:findings-shown
 	maxEvidence      = 200 // runes
 	maxPagesFlagged  = 256 // whose kinds of finding are kept, the latest
 )

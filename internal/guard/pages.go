@@ -18,7 +18,7 @@ import (
 const (
 	// confirmWithin is how long after a press a confirmation page may be its result.
 	confirmWithin = 2 * time.Minute
-	maxForms      = 256 // the latest of one run
+	maxForms      = 256 // the latest of one run //limit:report-forms
 )
 
 // Pages keeps what the CDP gate reads from a run's pages. It decides nothing.

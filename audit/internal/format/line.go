@@ -15,7 +15,7 @@ const (
 	// Version is stored in every line and head.
 	Version = 1
 	// MaxLine is the most bytes in a line, with its newline.
-	MaxLine = 64 << 10
+	MaxLine = 64 << 10 //limit:record-line
 	// MaxBody is what the chain's own fields leave of that.
 	MaxBody = MaxLine - 256
 	// TypeLost is the type of the line that counts events which the writer turned away.

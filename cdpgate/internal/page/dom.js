@@ -65,7 +65,7 @@ function within(element, selector) {
  * @param {string} selector
  */
 function elementsIn(scope, selector) {
-  const maxElements = 500000;
+  const maxElements = 500000; //limit:page-elements
   const found = [];
   const pending = [scope];
   for (let seen = 0, node; (node = pending.pop()); seen++) {

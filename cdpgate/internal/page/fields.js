@@ -1,7 +1,7 @@
 /* exported isChosenList, fieldsIn, fieldScope, readFields, filesOf, bounded */
 /* global attr, tagOf, fits, ancestry, within, elementsIn, isShown, ownerOf, formProperty, fieldSelector, labelOf, shownText, namesOf, isSecretField, seenSecret */
 
-const maxFields = 10000;
+const maxFields = 10000; //limit:form-fields
 const maxValues = 16 << 20; // characters in all
 
 /**

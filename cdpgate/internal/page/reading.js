@@ -32,7 +32,7 @@ function readRequest(form, element) {
 /** @param {Element[]} fields */
 async function readAttachments(fields) {
   const maxDigested = 256 << 20; // bytes of one file
-  const maxFiles = 1000;
+  const maxFiles = 1000; //limit:form-files
   const files = fields.flatMap(filesOf);
   if (files.length > maxFiles) throw new Error(`the form has more than ${maxFiles} files`);
   for (const { file, attachment } of files) {

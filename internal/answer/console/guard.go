@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	maxBody   = 256 << 10 // bytes
+	maxBody   = 256 << 10 // bytes //limit:console-body
 	readTime  = 10 * time.Second
 	writeTime = 30 * time.Second // for each write
 )

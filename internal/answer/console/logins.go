@@ -14,10 +14,10 @@ import (
 
 const (
 	// CodeLife is how long a sign-in link works.
-	CodeLife    = 5 * time.Minute
-	sessionLife = 12 * time.Hour
+	CodeLife    = 5 * time.Minute //limit:link-life
+	sessionLife = 12 * time.Hour  //limit:session-life
 
-	maxLoginsEach = 32   // of one person in one role; the oldest gives way
+	maxLoginsEach = 32   // of one person in one role; the oldest gives way //limit:sessions-each
 	maxLogins     = 4096 // of one role, so that viewers cannot keep approvers out
 )
 

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxStreamsEach = 32  // of one person in one role
+	maxStreamsEach = 32  // of one person in one role //limit:streams-each
 	maxStreams     = 256 // of one role
 	heartbeat      = 15 * time.Second
 )

@@ -21,7 +21,7 @@ const (
 	// SystemState is the state folder of the system service.
 	SystemState = "/var/lib/sallyport"
 
-	replyTime = 3 * time.Second // for a process that may be stopped
+	replyTime = 3 * time.Second // for a process that may be stopped //limit:control-reply
 	maxReply  = 256 << 20       // bytes
 	maxError  = 4096            // bytes
 )

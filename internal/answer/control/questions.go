@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	maxNote    = 2000            // characters
-	answerTime = 5 * time.Minute // an approval may wait for the reviewer's queue
+	maxNote    = 2000            // characters //limit:note
+	answerTime = 5 * time.Minute // an approval may wait for the reviewer's queue //limit:control-answer
 )
 
 // Answer is a person's decision. Who they are comes from the kernel, not from here.

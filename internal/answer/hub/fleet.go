@@ -21,7 +21,7 @@ import (
 
 const (
 	// MaxServers bounds the addresses that are given, and those of each Service.
-	MaxServers = 128
+	MaxServers = 128 //limit:hub-servers
 	lookupTime = 5 * time.Second
 )
 

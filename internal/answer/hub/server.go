@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	probeTime = 3 * time.Second  // a server that takes longer is down
+	probeTime = 3 * time.Second  // a server that takes longer is down //limit:hub-probe
 	slowTime  = 15 * time.Second // for which one that missed a list is shown as slow
 )
 

@@ -17,9 +17,9 @@ import (
 
 const (
 	formatVersion = 1
-	timeLimit     = time.Minute
-	maxOutput     = 64 << 10 // bytes
-	maxRunning    = 8        // in one process; more wait
+	timeLimit     = time.Minute //limit:review-time
+	maxOutput     = 64 << 10    // bytes //limit:review-output
+	maxRunning    = 8           // in one process; more wait //limit:reviews
 	pipeGrace     = time.Second
 )
 

@@ -13,7 +13,7 @@ import (
 
 // Bounds of one target.
 const (
-	maxQueued  = 1024
+	maxQueued  = 1024 //limit:webhook-queue
 	maxSending = 4
 )
 
@@ -27,7 +27,11 @@ const (
 
 type retryTiming struct{ try, firstWait, longestWait time.Duration }
 
-var usualTiming = retryTiming{try: 15 * time.Second, firstWait: time.Second, longestWait: time.Minute}
+var usualTiming = retryTiming{
+	try:         15 * time.Second, //limit:webhook-try
+	firstWait:   time.Second,
+	longestWait: time.Minute,
+}
 
 // Queue gives the open questions, and a channel that closes at the next change.
 type Queue interface {

@@ -7,7 +7,7 @@ import (
 )
 
 // maxFlag bounds one flag; the longest real ones are lists of features under 1 KB.
-const maxFlag = 8 << 10
+const maxFlag = 8 << 10 //limit:browser-flag
 
 var flagName = regexp.MustCompile(`^--?[A-Za-z0-9][\w-]{0,63}$`)
 

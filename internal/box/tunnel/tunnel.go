@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	maxConnections = 1024 // at once on one listener; more wait
+	maxConnections = 1024 // at once on one listener; more wait //limit:agent-connections
 	openingTimeout = 30 * time.Second
 	maxOpening     = 128 << 10 // bytes of CONNECT and ClientHello together
 	acceptPause    = 50 * time.Millisecond

@@ -26,7 +26,13 @@ type limits struct {
 }
 
 // A full build is about 200 MB, and twice that unpacked, in some 300 files.
-var usualLimits = limits{archive: 1 << 30, unpacked: 4 << 30, entries: 10_000, stall: time.Minute, total: 2 * time.Hour}
+var usualLimits = limits{
+	archive:  1 << 30, //limit:install-archive
+	unpacked: 4 << 30, //limit:install-unpacked
+	entries:  10_000,
+	stall:    time.Minute,
+	total:    2 * time.Hour, //limit:install-time
+}
 
 // Installer installs into one state folder.
 type Installer struct {

@@ -9,7 +9,7 @@ import (
 // A settled question still answers for its fingerprints, so that a client's resends ask nobody again.
 // A refusal's time starts anew with each repeat.
 const (
-	declineStands = time.Minute
+	declineStands = time.Minute //limit:decline
 	silenceStands = 5 * time.Second
 	maxRemembered = 4096
 	// rejoinGrace lets a browser replace a request by its twin, as it does on a double click.

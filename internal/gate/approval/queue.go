@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	maxOpen       = 256
-	maxBackground = 32 // beside those
+	maxOpen       = 256 //limit:open-questions
+	maxBackground = 32  // beside those //limit:background-questions
 	maxNotes      = 16
 )
 

@@ -19,7 +19,7 @@ import (
 
 const (
 	// PermitLasts is how long after a press its write may come.
-	PermitLasts  = 15 * time.Second
+	PermitLasts  = 15 * time.Second //limit:permit
 	maxPermits   = 256
 	maxRuleSends = 256 // different writes that one approved press may make under its rule
 )

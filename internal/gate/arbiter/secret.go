@@ -16,7 +16,7 @@ import (
 )
 
 // maxSignInBody is the longest body that receives a secret.
-const maxSignInBody = 1 << 20
+const maxSignInBody = 1 << 20 //limit:sign-in-body
 
 // Secret is a stored credential, with the fields of a sign-in that hold its placeholders. A question names both,
 // and only those fields are changed.

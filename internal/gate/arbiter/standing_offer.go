@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxStanding = 4096 // answers that stand in one run, past which no more are offered
+	maxStanding = 4096 // answers that stand in one run, past which no more are offered //limit:standing-answers
 	// MaxOffered is how many operations one question offers a standing answer for.
 	MaxOffered       = 64
 	maxShownOverlaps = 3

@@ -14,7 +14,7 @@ import (
 const (
 	// MaxName is the longest name in a question's summary, in runes.
 	MaxName       = 200
-	maxShownValue = 64 << 10 // bytes
+	maxShownValue = 64 << 10 // bytes //limit:shown-value
 )
 
 // Field is a request's field as a question shows it. secret says that the page took it for a password.

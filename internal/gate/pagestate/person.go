@@ -14,8 +14,8 @@ import (
 
 // Limits on a person's input.
 const (
-	MaxInputs     = 256  // in one call
-	maxInputText  = 4096 // bytes
+	MaxInputs     = 256  // in one call //limit:input-events
+	maxInputText  = 4096 // bytes //limit:input-text
 	maxKeyName    = 32
 	maxCoordinate = 100_000
 )

@@ -20,7 +20,7 @@ import (
 // These are guesses. They label a question, add one, or keep an agent waiting. None lets a write out or refuses it.
 const (
 	// ActWindow is how long after an act a tab's requests count as following from it.
-	ActWindow = 2 * time.Second
+	ActWindow = 2 * time.Second //limit:action-window
 	// FollowLasts is how long after an act the browser goes on reporting that tab's requests.
 	FollowLasts = 16 * time.Second
 	// lagTimeout is for one gate to hear of a request that the other has seen.

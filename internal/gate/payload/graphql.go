@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	maxGraphQLTokens = 50_000 // also bounds the parser's depth of recursion
+	maxGraphQLTokens = 50_000 // also bounds the parser's depth of recursion //limit:graphql-tokens
 	maxGraphQLCalls  = 100
 
 	// Persisted begins the name of a GraphQL operation that is known only by its hash.

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-const maxDepth = 100
+const maxDepth = 100 //limit:json-depth
 
 // IsJSON holds for an object or an array.
 func IsJSON(text string) bool {

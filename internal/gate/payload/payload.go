@@ -18,8 +18,8 @@ import (
 
 // Limits on what is decoded. Past one, a payload is Partial. A file's content does not count.
 const (
-	MaxText   = 32 << 20 // bytes of a body that is not multipart, and of all names and values
-	MaxFields = 20_000   // fields and attachments
+	MaxText   = 32 << 20 // bytes of a body that is not multipart, and of all names and values //limit:decoded-text
+	MaxFields = 20_000   // fields and attachments //limit:decoded-fields
 	maxName   = 4096
 )
 

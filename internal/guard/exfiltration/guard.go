@@ -26,8 +26,8 @@ import (
 const (
 	// signInLands is how long after a sign-in the pages that follow belong to the same site.
 	signInLands = 15 * time.Second
-	maxPlaces   = 4096    // hosts; past that the guard is simply alarmed
-	maxOpened   = 100_000 // addresses that need no second question
+	maxPlaces   = 4096    // hosts; past that the guard is simply alarmed //limit:known-hosts
+	maxOpened   = 100_000 // addresses that need no second question //limit:known-addresses
 )
 
 // Asker is what the guard may ask of the arbiter.

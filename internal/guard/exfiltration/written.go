@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	maxWritten     = 64      // the latest texts
-	maxWrittenText = 4 << 10 // bytes of one
+	maxWritten     = 64      // the latest texts //limit:watched-texts
+	maxWrittenText = 4 << 10 // bytes of one //limit:watched-text
 	maxEchoPrefix  = 48      // bytes of one text that are looked for
 	minEcho        = 6       // bytes; a shorter text would be found in ordinary requests
 )

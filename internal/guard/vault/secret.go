@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxInput = 16 << 10 // bytes of a user name and password together
+	maxInput = 16 << 10 // bytes of a user name and password together //limit:secret
 	maxName  = 64       // runes
 	withheld = "[secret]"
 )

@@ -12,12 +12,12 @@ import (
 
 const (
 	// Together these stay under the 250 streams of the browser's connection to a host, so that reads go on.
-	maxAgentsHeld = 128
-	maxOwnHeld    = 64
+	maxAgentsHeld = 128 //limit:held-writes
+	maxOwnHeld    = 64  //limit:background-writes
 	maxOwnAlike   = 16
 
 	// OwnHold is how long a page's own write is held. An agent that waits for an idle network allows 30 s.
-	OwnHold = 20 * time.Second
+	OwnHold = 20 * time.Second //limit:background-wait
 	// RecursFor is how long after the page has made a write by itself an equal one is taken for its own again.
 	RecursFor = 2 * time.Minute
 	// streamsFor is the same for one that comes right after a press.

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	maxUnaskedFields = 40
-	maxUnaskedText   = 200     // runes of a name or a value
+	maxUnaskedFields = 40      //limit:recorded-fields
+	maxUnaskedText   = 200     // runes of a name or a value //limit:recorded-text
 	maxUnaskedBytes  = 4 << 10 // of them all, which leaves the line room for the rest
 )
 

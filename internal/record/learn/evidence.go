@@ -18,11 +18,11 @@ import (
 
 // These keep memory bounded, and a draft under policy.MaxFileSize.
 const (
-	maxHosts      = 4000 // of those that were used, and again of those left out
-	maxEndpoints  = 2000
-	maxPresses    = 500
-	maxOperations = 32 // of one endpoint
-	maxRemarks    = 4  // for one host or rule
+	maxHosts      = 4000 // of those that were used, and again of those left out //limit:learned-hosts
+	maxEndpoints  = 2000 //limit:learned-paths
+	maxPresses    = 500  //limit:learned-controls
+	maxOperations = 32   // of one endpoint
+	maxRemarks    = 4    // for one host or rule
 )
 
 // Evidence is what the sources read so far have shown. The zero value is ready.

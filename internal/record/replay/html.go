@@ -15,7 +15,7 @@ import (
 )
 
 // maxPictureBytes bounds the pictures of one file, before base64 adds a third.
-const maxPictureBytes = 16 << 20
+const maxPictureBytes = 16 << 20 //limit:exported-pictures
 
 var (
 	//go:embed page.html

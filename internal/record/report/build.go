@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxListed = 1000 // entries of each list
+	maxListed = 1000 // entries of each list //limit:report-entries
 	maxText   = 2000 // runes of an address or a message
 )
 

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	maxExpectFile = 1 << 20
-	maxExpected   = 2000 // labels
+	maxExpectFile = 1 << 20 //limit:expect-file
+	maxExpected   = 2000    // labels //limit:expect-labels
 	example       = "write one `Label: value` a line"
 )
 

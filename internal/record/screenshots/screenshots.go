@@ -41,7 +41,10 @@ const (
 
 type allowance struct{ pictures, bytes int }
 
-var allowed = allowance{pictures: 2000, bytes: 128 << 20}
+var allowed = allowance{
+	pictures: 2000,      //limit:pictures
+	bytes:    128 << 20, //limit:picture-bytes
+}
 
 // ErrFull comes once for each kind. After it Put returns ErrStillFull.
 var (

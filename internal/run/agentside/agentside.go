@@ -33,7 +33,7 @@ import (
 )
 
 // stopGrace is the agent's time between SIGTERM and SIGKILL when a limit stops it.
-const stopGrace = 5 * time.Second
+const stopGrace = 5 * time.Second //limit:stop-grace
 
 // RunBackend is the rest of a run as its agent's side sees it: in this process, or at a service.
 type RunBackend interface {

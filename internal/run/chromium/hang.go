@@ -11,7 +11,7 @@ import (
 const (
 	hangTick  = time.Second
 	pingAfter = 5
-	hungAfter = 30
+	hungAfter = 30 //limit:browser-silence
 )
 
 var errHung = fmt.Errorf("the browser did not answer for %s, so it was ended", hungAfter*hangTick)

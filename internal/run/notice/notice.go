@@ -16,7 +16,7 @@ import (
 
 const (
 	prefix   = "sallyport: "
-	maxKinds = 100  // kinds of block that are printed
+	maxKinds = 100  // kinds of block that are printed //limit:logged-kinds
 	maxSaid  = 500  // distinct things that are said once
 	maxWhat  = 160  // runes of what was blocked
 	maxText  = 400  // runes of a reason or a fix

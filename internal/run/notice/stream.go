@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	maxStreamed   = 16 << 20 // bytes that may wait for a Stream's reader
+	maxStreamed   = 16 << 20 // bytes that may wait for a Stream's reader //limit:audit-stream
 	maxStreamWait = 5 * time.Second
 )
 

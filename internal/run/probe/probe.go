@@ -17,9 +17,9 @@ import (
 
 const (
 	// StartTimeout is a browser's time to start and answer.
-	StartTimeout = time.Minute
+	StartTimeout = time.Minute //limit:browser-start
 	// CloseTimeout is a browser's time to save its profile. Clients wait 3 s or more after SIGTERM.
-	CloseTimeout = 2500 * time.Millisecond
+	CloseTimeout = 2500 * time.Millisecond //limit:browser-close
 )
 
 // Box shows that a box can be made for the browser. It does not wait for an answer.

@@ -18,7 +18,7 @@ import (
 	"sallyport/internal/service/endpoint"
 )
 
-const maxBrowsers = 32 // open at once in a run
+const maxBrowsers = 32 // open at once in a run //limit:browsers
 
 var errRunEnded = errors.New("the run has ended")
 

@@ -3,7 +3,7 @@ package warm
 import "context"
 
 // MaxBrowsers bounds the warm browsers of a service, over all its policies.
-const MaxBrowsers = 16
+const MaxBrowsers = 16 //limit:warm-browsers
 
 // Pools are the warm browsers of one load of the policies. A reload replaces them whole. The zero value has none.
 type Pools struct {

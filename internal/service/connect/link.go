@@ -14,7 +14,7 @@ import (
 const (
 	maxMessage = 4 << 20 // bytes; above a command line and an --expect file
 	heartbeat  = 2 * time.Second
-	maxSilence = 20 * time.Second
+	maxSilence = 20 * time.Second //limit:connect-silence
 )
 
 var (

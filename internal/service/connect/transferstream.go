@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	maxStall        = 30 * time.Second
-	maxTransferTime = time.Hour
-	maxHeader       = 64 << 10 // bytes in a line of JSON; also the buffer's size
+	maxStall        = 30 * time.Second //limit:transfer-stall
+	maxTransferTime = time.Hour        //limit:transfer
+	maxHeader       = 64 << 10         // bytes in a line of JSON; also the buffer's size
 )
 
 var errTransfer = errors.New("the transfer between the service and `run --connect` broke off or stalled")

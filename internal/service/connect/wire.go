@@ -28,7 +28,7 @@ const (
 	KeyHeader = "Sallyport-Run-Key"
 
 	// MaxRequests are open at once in a run, besides its control WebSocket.
-	MaxRequests = 256
+	MaxRequests = 256             //limit:connect-connections
 	maxTunnels  = MaxRequests / 2 // the rest stay free for browsers
 )
 

@@ -26,9 +26,9 @@ import (
 )
 
 const (
-	maxConnections = 8192 // a run of `run --connect` may use 256
-	maxHeaderBytes = 64 << 10
-	requestTimeout = 10 * time.Second
+	maxConnections = 8192             // a run of `run --connect` may use 256 //limit:service-connections
+	maxHeaderBytes = 64 << 10         //limit:service-headers
+	requestTimeout = 10 * time.Second //limit:service-request
 	replyTimeout   = 30 * time.Second
 	retryAfter     = "5" // seconds
 )

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	maxUnused = 4096 // addresses of a policy that nobody has connected to; the oldest lapses
+	maxUnused = 4096 // addresses of a policy that nobody has connected to; the oldest lapses //limit:unused-addresses
 	// linger lets a client that dropped its connection come back to its browser.
-	linger = 3 * time.Second
+	linger = 3 * time.Second //limit:last-client
 )
 
 // lease is an address that a client has connected to.

@@ -30,7 +30,7 @@ const (
 )
 
 const (
-	maxTokens   = 1000
+	maxTokens   = 1000 //limit:tokens
 	maxDailyCap = 1_000_000_000
 )
 

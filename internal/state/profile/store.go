@@ -15,9 +15,9 @@ import (
 
 const (
 	// MaxBytes bounds the files of one profile.
-	MaxBytes = 1 << 30
+	MaxBytes = 1 << 30 //limit:profile
 
-	maxFolders = 256
+	maxFolders = 256 //limit:profiles
 	infoFormat = 1
 	infoFile   = "folder.json"
 	lockPoll   = 25 * time.Millisecond

@@ -13,8 +13,8 @@ import (
 const (
 	// unseenFor is how long an unused profile stays when its folder may only be out of sight:
 	// on a disk that is not mounted, or in another container.
-	unseenFor    = 30 * 24 * time.Hour
-	sweepTimeout = 2 * time.Second // a look-up on a dead network mount never returns
+	unseenFor    = 30 * 24 * time.Hour //limit:profile-unseen
+	sweepTimeout = 2 * time.Second     // a look-up on a dead network mount never returns
 )
 
 // Sweep removes the profiles whose folders are gone. What it cannot finish is left for the next.

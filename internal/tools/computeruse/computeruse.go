@@ -21,14 +21,14 @@ import (
 // The limits hold for one call, whether it brings one action or a batch.
 const (
 	maxBytes    = 256 << 10
-	maxActions  = 50
-	maxSteps    = 250
+	maxActions  = 50  //limit:act-actions
+	maxSteps    = 250 //limit:act-steps
 	maxGestures = 2000
 	maxText     = 16384
 	maxRepeat   = 100
 	maxPath     = 200
 	maxScroll   = 20000
-	maxWait     = 30 * time.Second
+	maxWait     = 30 * time.Second //limit:act-wait
 )
 
 // Kind says what a step does.

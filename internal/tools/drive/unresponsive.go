@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	answerLimit = 30 * time.Second // for a page to answer one command
+	answerLimit = 30 * time.Second // for a page to answer one command //limit:page-answer
 	answerSteps = 30               // in which that is counted
 )
 

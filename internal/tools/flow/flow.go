@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	maxGoal  = 2000 // bytes
-	maxSteps = 100
+	maxGoal  = 2000      // bytes
+	maxSteps = 100       //limit:flow-steps
 	maxText  = 256 << 10 // bytes of text, addresses and names in one flow
 )
 

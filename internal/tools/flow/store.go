@@ -22,9 +22,9 @@ import (
 const (
 	// header starts each file. AES-256-GCM's nonce, ciphertext and tag follow.
 	header   = "sallyport flow 1\n"
-	maxFile  = 4 << 20 // above the largest recording, with every byte escaped
-	maxFlows = 1000
-	maxAge   = 30 * 24 * time.Hour
+	maxFile  = 4 << 20             // above the largest recording, with every byte escaped
+	maxFlows = 1000                //limit:flows
+	maxAge   = 30 * 24 * time.Hour //limit:flow-age
 )
 
 // What Load may find in place of a flow. With no file at all, its error is fs.ErrNotExist.

@@ -13,7 +13,7 @@ import (
 	"sallyport/policy/policyfile"
 )
 
-const maxArguments = 1 << 20 // bytes in one call
+const maxArguments = 1 << 20 // bytes in one call //limit:tool-arguments
 
 // readerTools are those that give no input to a page.
 var readerTools = []string{"browser_open", "browser_read", "browser_look", "browser_handoff"}

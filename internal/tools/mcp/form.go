@@ -13,7 +13,7 @@ import (
 
 const (
 	formWidth = 80      // columns
-	maxForm   = 8 << 10 // bytes of a question. A client may cut a longer one, and nobody approves what they did not see.
+	maxForm   = 8 << 10 // bytes of a question. A client may cut a longer one, and nobody approves what they did not see. //limit:client-form
 	formField = "answer"
 
 	choiceDecline       = "decline"

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	maxClaims  = 200
-	maxSummary = 16 << 10 // bytes
+	maxClaims  = 200      //limit:handoff-fields
+	maxSummary = 16 << 10 // bytes //limit:handoff-summary
 	maxValue   = 2000     // runes that are shown
 )
 

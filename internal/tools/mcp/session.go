@@ -10,7 +10,7 @@ import (
 	"sallyport/policy"
 )
 
-const maxWaiting = 16 // calls behind the one under way
+const maxWaiting = 16 // calls behind the one under way //limit:waiting-calls
 
 // session is one client's tools and its run.
 type session struct {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxBody       = 1 << 20
+	maxBody       = 1 << 20 //limit:mcp-body
 	writeTimeout  = 30 * time.Second
 	sessionHeader = "Mcp-Session-Id"
 )

@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	maxRequests    = 32               // of one session at once
-	idleWithRun    = 15 * time.Minute // it holds a browser and a slot
-	idleWithoutRun = 24 * time.Hour
+	maxRequests    = 32               // of one session at once //limit:mcp-requests
+	idleWithRun    = 15 * time.Minute // it holds a browser and a slot //limit:idle-with-run
+	idleWithoutRun = 24 * time.Hour   //limit:idle-without-run
 	// requestHeader ties a call to its HTTP request: the SDK hands on a request's headers, but not its context.
 	requestHeader = "Sallyport-Request"
 )

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxSessions = 64 // of one token
+	maxSessions = 64 // of one token //limit:token-sessions
 	sweepEvery  = 250 * time.Millisecond
 )
 

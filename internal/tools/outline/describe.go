@@ -10,7 +10,7 @@ import (
 const (
 	maxValue      = 4096
 	maxShownValue = 400
-	maxOptions    = 20
+	maxOptions    = 20 //limit:outline-options
 	maxOption     = 60
 	maxHint       = 30
 	maxAddress    = 80

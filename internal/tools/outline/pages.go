@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	pageSize  = 6000 // bytes
+	pageSize  = 6000 // bytes //limit:outline-part
 	pieceSize = 1000
 )
 

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	maxFrames    = 50
-	maxNodes     = 300_000 // of all frames together
+	maxFrames    = 50      //limit:outline-frames
+	maxNodes     = 300_000 // of all frames together //limit:outline-nodes
 	maxTreeNodes = 30_000  // a larger document's accessibility tree is too slow to fetch
 	frameTimeout = 5 * time.Second
 )

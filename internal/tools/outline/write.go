@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	maxElements = 10_000
-	maxText     = 1 << 20 // bytes; controls go on after it
+	maxElements = 10_000  //limit:outline-controls
+	maxText     = 1 << 20 // bytes; controls go on after it //limit:outline-text
 	cutNotice   = "[this page is too large, and a part of it is left out]"
 )
 

@@ -11,7 +11,7 @@ import (
 )
 
 // MaxTextLength bounds a scalar, in bytes.
-const MaxTextLength = 4096
+const MaxTextLength = 4096 //limit:policy-value
 
 // Text reads a scalar that is not empty. An absent key gives "".
 func (r *Reader) Text(f Field) string {

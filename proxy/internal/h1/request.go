@@ -16,7 +16,7 @@ import (
 )
 
 // MaxRequestHead holds Chromium's longest URL, and headers.
-const MaxRequestHead = 2<<20 + 256<<10
+const MaxRequestHead = 2<<20 + 256<<10 //limit:request-head
 
 // ErrMalformed is a request that is not well-formed, or whose head is too long.
 var ErrMalformed = errors.New("the request is not well-formed HTTP")

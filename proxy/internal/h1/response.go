@@ -16,8 +16,8 @@ import (
 
 // The limits are Chromium's.
 const (
-	maxResponseHead = 256 << 10
-	maxJunk         = 4 // bytes before the status line
+	maxResponseHead = 256 << 10 //limit:response-head
+	maxJunk         = 4         // bytes before the status line
 )
 
 var errTruncated = message.Fail("ERR_RESPONSE_HEADERS_TRUNCATED", "the connection closed within the response's headers")

@@ -20,7 +20,7 @@ import (
 
 const (
 	// MaxStreams is how many requests one connection carries at once.
-	MaxStreams = 250
+	MaxStreams = 250 //limit:streams
 	// RequestWindow is how much of a request's body can wait unread, and responseWindow of a response's.
 	RequestWindow  = 128 << 10
 	responseWindow = 2 << 20

@@ -18,8 +18,8 @@ import (
 
 const (
 	// Chromium's limits on fetching the issuers of one chain.
-	maxFetches   = 5
-	fetchTimeout = 15 * time.Second
+	maxFetches   = 5                //limit:issuer-fetches
+	fetchTimeout = 15 * time.Second //limit:issuer-wait
 
 	maxKeptIssuers = 256
 )
