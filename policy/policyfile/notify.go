@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sallyport/internal/text/weburl"
+	"sallyport/internal/text/hostname"
 	"sallyport/policy"
 	"sallyport/policy/internal/syntax"
 )
@@ -58,7 +58,7 @@ func WebhookAddress(text string) (address *url.URL, loopback bool, err error) {
 	if !usable {
 		return nil, false, errors.New("not a usable address; write one https://HOST/PATH, with no quotes, space or #")
 	}
-	loopback = weburl.IsLoopback(u.Hostname())
+	loopback = hostname.IsLoopback(u.Hostname())
 	if u.Scheme == "http" && !loopback {
 		return nil, false, errors.New("plain http is only for localhost and loopback addresses; use https")
 	}

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"time"
 
-	"sallyport/internal/text/weburl"
+	"sallyport/internal/text/hostname"
 )
 
 const (
@@ -41,7 +41,7 @@ func ParseAddress(text string, plain bool) (*url.URL, error) {
 	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
 		return nil, errors.New("give a port from 1 to 65535")
 	}
-	if u.Scheme == "http" && !plain && !weburl.IsLoopback(host) {
+	if u.Scheme == "http" && !plain && !hostname.IsLoopback(host) {
 		return nil, errors.New("the secret and the pages would go to another machine in the clear; use https, or add --plain-http if the network encrypts")
 	}
 	return &url.URL{Scheme: u.Scheme, Host: net.JoinHostPort(host, port)}, nil

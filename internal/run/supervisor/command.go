@@ -72,7 +72,7 @@ func (r *Run) SayCutShort(last audit.Event) {
 	r.Notices.Flush()
 }
 
-// LastLine completes what await gave with how the agent ended. It has a reason only if the run was cut short.
+// LastLine completes what Await gave with how the agent ended. It has a reason only if the run was cut short.
 func (r *Run) LastLine(last audit.Event, status int, err error) audit.Event {
 	if err != nil {
 		return audit.Event{Message: err.Error()}

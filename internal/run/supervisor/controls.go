@@ -73,7 +73,7 @@ func (c *controls) Stop(by string) error {
 	return c.whileLive(func(r *Run) error {
 		r.pause.Hold(byStop)
 		cut := make(chan error, 1)
-		go func() { cut <- r.network.Close() }() // halt may wait for a question's page.
+		go func() { cut <- r.network.Close() }() // Halt may wait for a question's page.
 		r.Halt(audit.Event{Reason: string(policy.ReasonStopped), Message: "The run was stopped by " + by + "."})
 		r.HoldClock(byPause, false) // The agent's own shutdown may need its timers.
 		recorded := r.recordOperation("stop", policy.ReasonStopped, "stopped", by)

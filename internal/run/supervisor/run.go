@@ -121,7 +121,7 @@ func (s *Setup) StartRun(detail map[string]any) (*Run, error) {
 }
 
 // note records an event that lets nothing out. If the disk is failing, the gates
-// refuse and end reports it.
+// refuse and End reports it.
 func (r *Run) note(e audit.Event) { _, _ = r.record.Record(e) }
 
 // refused records, counts and prints a refusal of the supervisor's own.

@@ -19,8 +19,8 @@ import (
 
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/state/smallfile"
+	"sallyport/internal/text/hostname"
 	"sallyport/internal/text/plaintext"
-	"sallyport/internal/text/weburl"
 )
 
 const (
@@ -60,7 +60,7 @@ func Locate(o Options) (*Service, error) {
 	}
 	secure := s.base.Scheme == "https"
 	switch {
-	case !secure && !o.PlainHTTP && !weburl.IsLoopback(s.base.Hostname()):
+	case !secure && !o.PlainHTTP && !hostname.IsLoopback(s.base.Hostname()):
 		return nil, errors.New("--connect would send the token and the pages to another machine in the clear; use https, or add --plain-http if the network encrypts")
 	case !secure && o.CAFile != "":
 		return nil, errors.New("--ca-file has no use with http; give --connect an https address")
