@@ -22,9 +22,9 @@ const (
 
 // How long each client waits for a click, with a margin. Python's browser-use waits for about commits.hold's default.
 const (
-	libraryWaits  = 25 * time.Second // Playwright and Puppeteer
-	serverWaits   = 4 * time.Second  // their MCP servers
-	seleniumWaits = 50 * time.Second // its least patient bindings
+	libraryWaits  = 25 * time.Second // Playwright and Puppeteer //limit:hold-library
+	serverWaits   = 4 * time.Second  // their MCP servers //limit:hold-mcp-server
+	seleniumWaits = 50 * time.Second // its least patient bindings //limit:hold-selenium
 	// browserUseWaits is for all but its mouse.
 	browserUseWaits = 12 * time.Second
 )
