@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sallyport/internal/testenv"
 )
@@ -105,6 +106,29 @@ func TestSeleniumWaitsAndLearnsOfADecline(t *testing.T) {
 	v.approveLate(v.question("press"))
 	v.wantLine("thanks", "done")
 	v.finish(1)
+}
+
+// With its clock running, a client that the gate does not know is refused after 2.5 s.
+func TestPuppeteerAndSeleniumAreKnownToWait(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("chromedriver"); err != nil {
+		testenv.Missing(t, "chromedriver")
+	}
+	for name, command := range map[string][]string{
+		"Puppeteer": testenv.Node(t, "puppeteer-order.js", "{}", "click", "thanks"),
+		"Selenium":  testenv.Node(t, "selenium-order.js", "click", "thanks"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v := run(t, "agent: {stop_clock: false}", command)
+			asked := v.question("press")
+			<-time.After(4 * time.Second) // The time that passes is what is tested.
+			v.Approve(asked.ID)
+			v.wantLine("click", "done")
+			v.wantLine("thanks", "done")
+			v.finish(1)
+		})
+	}
 }
 
 func TestMCPServersWaitAndLearnOfADecline(t *testing.T) {
