@@ -31,7 +31,7 @@ func Socket(conn *websocket.Conn, maxMessage int64) frame.Conn {
 	return socket{conn}
 }
 
-// socket is the client's end of frame.Accept.
+// socket is the client's end of server.Accept.
 type socket struct{ conn *websocket.Conn }
 
 func (s socket) Read() ([]byte, error) {

@@ -1,4 +1,4 @@
-// Package frame carries whole DevTools messages over Chromium's pipe or a WebSocket.
+// Package frame carries whole DevTools messages over Chromium's pipe. Package server does the same over a WebSocket.
 package frame
 
 import (

@@ -22,6 +22,7 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/frame/server"
 	"sallyport/policy"
 )
 
@@ -254,7 +255,7 @@ func serveSocket(w http.ResponseWriter, r *http.Request, source Source, id strin
 		return
 	}
 	defer leave()
-	conn, err := frame.Accept(w, r)
+	conn, err := server.Accept(w, r)
 	if err != nil {
 		return // Accept has answered.
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/coder/websocket"
 
 	"sallyport/cdpgate"
-	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/frame/server"
 	"sallyport/internal/box/tunnel"
 	"sallyport/internal/run/shim"
 	"sallyport/internal/service/connect"
@@ -102,7 +102,7 @@ func (rr *remoteRun) routeBrowser(w http.ResponseWriter, r *http.Request, route 
 			return
 		}
 		defer leave()
-		conn, err := frame.Accept(w, r)
+		conn, err := server.Accept(w, r)
 		if err != nil {
 			return // Accept has answered.
 		}

@@ -1,4 +1,5 @@
-package frame
+// Package server is our end of a client's DevTools WebSocket. The gate parses all that it reads.
+package server
 
 import (
 	"bufio"
@@ -11,19 +12,24 @@ import (
 	"sync"
 
 	"github.com/coder/websocket"
+
+	"sallyport/cdpgate/frame"
 )
 
-const firstPiece, largestPiece = 512, 1 << 20
+const (
+	firstPiece, largestPiece = 512, 1 << 20
+	bufferSize               = 64 << 10
+)
 
 // Accept upgrades a request to a WebSocket that carries each message as one text message.
 // With an error, it has answered the request.
-func Accept(w http.ResponseWriter, r *http.Request) (Conn, error) {
+func Accept(w http.ResponseWriter, r *http.Request) (frame.Conn, error) {
 	s := &socket{}
 	var err error
 	if s.conn, err = websocket.Accept(corking{w, &s.cork}, r, nil); err != nil {
 		return nil, err
 	}
-	s.conn.SetReadLimit(MaxMessage)
+	s.conn.SetReadLimit(frame.MaxMessage)
 	return s, nil
 }
 
@@ -48,7 +54,7 @@ func (s *socket) Read() ([]byte, error) {
 		case err == io.EOF:
 			return bytes.Join(append(pieces, piece), nil), nil
 		case errors.Is(err, websocket.ErrMessageTooBig):
-			return nil, ErrTooLarge
+			return nil, frame.ErrTooLarge
 		case err != nil:
 			return nil, err
 		case len(piece) == cap(piece):
