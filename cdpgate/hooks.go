@@ -13,6 +13,7 @@ import (
 
 // Hooks is how features take part. A hook can observe, label, delay, refuse, or answer in the browser's place.
 // None can send a client's command on: all that it can do is call next, which leads to the gate's own checks.
+// Features are trusted not to be hostile, since their scripts share the gate's world.
 // Hooks of one kind run in the order in which they were added, and all are added before Start.
 type Hooks struct {
 	// A client's life.
@@ -61,7 +62,8 @@ type Hooks struct {
 	reports  map[string]func(Report)
 }
 
-// Providers are the hooks that one feature each must set.
+// Providers are the hooks that one feature each must set. TakenOver and AgentModified are facts that the arbiter
+// uses before it lets a person's own sign-in pass without a second question.
 type Providers struct {
 	// TakenOver is true while a person works the page. The arbiter checks it against what it knows itself.
 	TakenOver func() bool
