@@ -27,7 +27,11 @@ func (g *Gate) restoreCookies(req *Request) {
 
 // hideCookies keeps HttpOnly values in a reply from the agent's own process.
 func (x *exchange) hideCookies(h http.Header) {
-	if g := x.conn.gate; x.req.FromAgent && g.hooks.AgentCookies != nil && !g.policy.Browser.ExposeCookies {
+	switch g := x.conn.gate; {
+	case !x.req.FromAgent || g.policy.Browser.ExposeCookies:
+	case g.hooks.AgentCookies == nil:
+		h.Del("Set-Cookie")
+	default:
 		g.hooks.AgentCookies.HideSet(h, new(*x.req.URL))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"time"
 
 	"sallyport/audit"
 	"sallyport/internal/gate/approval"
@@ -59,7 +60,7 @@ type Config struct {
 
 // Set is a run's arbiter with its guards. Close the arbiter's Queue before the record.
 type Set struct {
-	// Policy is their own copy of the run's.
+	// Policy is the guards' copy of the run's. No verdict of the arbiter's comes from it.
 	Policy       *policy.Policy
 	Arbiter      *arbiter.Arbiter
 	Journal      *journal.Journal
@@ -93,7 +94,7 @@ func New(c Config) *Set {
 	s.Arbiter = arbiter.New(arbiter.Config{
 		Run: c.Run, Policy: c.Policy, Passwords: passwords, Journal: s.Journal, Senders: s.Senders, Waits: waits, Credentials: s.Credentials,
 		IsTyped:    func(value string) bool { return typed.Is(value) || s.Journal.Masked(value) != value },
-		HoldsTyped: typed.Holds, Holding: c.Hold,
+		HoldsTyped: typed.Holds, HoldFor: func(waits time.Duration) time.Duration { return c.Policy.Commits.HoldFor(waits) }, Holding: c.Hold,
 	})
 	crossings := exfiltration.New(exfiltration.Config{
 		Policy: c.Policy, Arbiter: s.Arbiter, Answers: s.Arbiter.Answers.ForHost, Journal: s.Journal, Passwords: passwords,

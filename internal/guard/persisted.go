@@ -33,7 +33,7 @@ func (q *persistedQueries) hooks() arbiter.Guard {
 			}
 			return nil
 		},
-		Unread: func(_ context.Context, r *arbiter.Request) *arbiter.Refusal {
+		AllowedUnasked: func(_ context.Context, r *arbiter.Request) *arbiter.Refusal {
 			q.noteTexts(r.Content)
 			return nil
 		},

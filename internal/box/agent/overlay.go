@@ -36,10 +36,15 @@ type OverlayFile struct {
 	Mode    fs.FileMode
 }
 
-// validate keeps a name from leading out of the folder, which would mount one of the host's files.
+// validate keeps a name from leading out of the folder, which would write or mount one of the host's files.
 func (o Overlay) validate() error {
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(o.Files)), maps.Keys(o.Links)) {
+		if !filepath.IsLocal(name) {
+			return fmt.Errorf("the agent's overlay has no file %q", name)
+		}
+	}
 	for _, name := range slices.AppendSeq([]string{o.Shim}, maps.Values(o.Replace)) {
-		if _, found := o.Files[name]; !found || !filepath.IsLocal(name) {
+		if _, found := o.Files[name]; !found {
 			return fmt.Errorf("the agent's overlay has no file %q", name)
 		}
 	}

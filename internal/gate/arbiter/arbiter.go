@@ -7,6 +7,7 @@ package arbiter
 import (
 	"context"
 	"net/url"
+	"time"
 
 	"sallyport/cdpgate"
 	"sallyport/internal/gate/approval"
@@ -27,6 +28,8 @@ type Config struct {
 	Credentials Credentials
 	// IsTyped recognises a value that was typed, which a standing answer leaves free. HoldsTyped labels one with typed text in it.
 	IsTyped, HoldsTyped func(value string) bool
+	// HoldFor says how long a press may wait, for a client that gives up after some time and whose clock cannot be stopped.
+	HoldFor func(waits time.Duration) time.Duration
 	// Holding, if set, is told when the agent's clock must stop and go on. It must not wait.
 	Holding func(bool)
 }
@@ -65,13 +68,16 @@ type Arbiter struct {
 	config  Config
 	guards  []Guard
 	permits permits
-	repeats repeats
-	sockets sockets
-	person  person
+	// secretForms are the permits of forms that take a secret, which cover nothing else.
+	secretForms permits
+	repeats     repeats
+	sockets     sockets
+	person      person
 }
 
 // New returns the arbiter of one run. Close its Queue before its record.
 func New(c Config) *Arbiter {
+	c.Policy = new(*c.Policy) // Guards read the caller's.
 	a := &Arbiter{config: c, person: person{begun: make(chan struct{})}}
 	a.Queue = approval.NewQueue(c.Run, c.Policy.Commits.Timeout, questionEvents{a})
 	a.Answers = newStandingAnswers(a.Queue, c)
@@ -85,12 +91,17 @@ func (a *Arbiter) Add(guards ...Guard) { a.guards = append(a.guards, guards...) 
 // Loaded says that a tab shows a new document, which ends its permits.
 func (a *Arbiter) Loaded(tab pagestate.Tab, url string) {
 	a.person.noteLoaded(tab)
-	a.permits.drop(func(p *permit) bool { return p.tab == tab })
+	a.dropPermits(func(p *permit) bool { return p.tab == tab })
 	for _, g := range a.guards {
 		if g.Loaded != nil {
 			g.Loaded(tab, url)
 		}
 	}
+}
+
+func (a *Arbiter) dropPermits(drop func(*permit) bool) {
+	a.permits.drop(drop)
+	a.secretForms.drop(drop)
 }
 
 // NotRecorded is the refusal of whatever the record could not take.

@@ -13,14 +13,17 @@ import (
 
 // stages are the steps by which a request, or a WebSocket message, is decided once the policy has judged it.
 // The first that returns a decision ends the list. No request is allowed anywhere else.
+//
+// On a WebSocket that was allowed here, three things pass without coming back: control frames, the keep-alives of
+// payload.IsKeepAlive, and every message if a rule allows the whole socket. See proxy/socket.go.
 var stages = []func(*Arbiter, context.Context, *outgoing) *policy.Decision{
 	(*Arbiter).refuseByGuard,        // a budget is spent, or the like
-	(*Arbiter).takeReadForWrite,     // the GET of a press that commits is a write
-	(*Arbiter).askAboutSecret,       // allows if a person approves: a sign-in that gets a stored credential
+	(*Arbiter).treatPressAsWrite,    // the GET of a press that commits is a write
+	(*Arbiter).decideSecretSignIn,   // allows a sign-in that gets a stored credential, or its repeat, if a person approves it
 	(*Arbiter).followPolicy,         // allows a read, and a write that a rule or commits.mode allows
 	(*Arbiter).decodeWrite,          // from here on it is a write that needs a person
 	(*Arbiter).allowRepeat,          // allows an approved write that its site asks for again
-	(*Arbiter).allowByPermit,        // allows the write of a press that a person approved, or that a rule names
+	(*Arbiter).allowByPermit,        // allows what a press earned: see the grounds in permit.go
 	(*Arbiter).followStandingAnswer, // allows an operation that a person approved for the rest of the run
 	(*Arbiter).refuseUnasked,        // a dry run, or a report of the browser's own
 	(*Arbiter).allowSingleSignOn,    // allows the form that passes on a person who has taken over
@@ -66,8 +69,8 @@ func (a *Arbiter) refuseByGuard(ctx context.Context, r *outgoing) *policy.Decisi
 	return a.objection(ctx, r, func(g *Guard) requestHook { return g.Request })
 }
 
-// takeReadForWrite has a read judged again, as a write, if it may be the work of a press which commits.
-func (a *Arbiter) takeReadForWrite(ctx context.Context, r *outgoing) *policy.Decision {
+// treatPressAsWrite has a read judged again, as a write, if it may be the work of a press which commits.
+func (a *Arbiter) treatPressAsWrite(ctx context.Context, r *outgoing) *policy.Decision {
 	page, dest := policy.Navigates(r.Header), r.Header.Get("Sec-Fetch-Dest")
 	scripts := dest == "empty" || dest == "" && r.URL.Scheme == "http" && r.Header.Get("Upgrade") == "" // Plain http may not say.
 	if r.judged.Verdict != policy.Allow || r.judged.Write ||
@@ -81,8 +84,8 @@ func (a *Arbiter) takeReadForWrite(ctx context.Context, r *outgoing) *policy.Dec
 	return nil
 }
 
-// askAboutSecret takes the request of a sign-in with placeholders, whatever rule, mode or standing answer would let it out.
-func (a *Arbiter) askAboutSecret(ctx context.Context, r *outgoing) *policy.Decision {
+// decideSecretSignIn takes the request of a sign-in with placeholders, whatever rule, mode or standing answer would let it out.
+func (a *Arbiter) decideSecretSignIn(ctx context.Context, r *outgoing) *policy.Decision {
 	if r.judged.Verdict == policy.Refuse || a.asksNobody() || IsBeacon(r.Header) ||
 		!slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, r.Method) {
 		return nil
@@ -101,18 +104,19 @@ func (a *Arbiter) askAboutSecret(ctx context.Context, r *outgoing) *policy.Decis
 	if d := a.allowRepeat(ctx, r); d != nil {
 		return d
 	}
-	signIn := a.config.Credentials.InWrite(ctx, r.copy())
+	signIn := a.secretInWrite(ctx, r)
 	if signIn == nil {
 		return nil
 	}
-	d := allowWrite(r.judged.Rule)
-	if signIn.Form != nil {
-		r.Question = signIn.Form.question
+	d, form := allowWrite(r.judged.Rule), a.approvedForm(signIn.Tab)
+	if form != nil {
+		r.Question = form.question
 	}
-	if !signIn.Form.spend(ctx, r, signIn.Slots) {
+	if form == nil || !a.spendApprovedForm(ctx, r, form, signIn.Slots) {
 		d = a.hold(ctx, r, &signIn.Secret)
 	}
 	if d.Verdict == policy.Allow {
+		a.secretForms.drop(func(p *permit) bool { return p == form })
 		signIn.Approved()
 		r.secret = &approvedSecret{signIn, r.judged.Rule}
 	}
@@ -123,16 +127,16 @@ func (a *Arbiter) askAboutSecret(ctx context.Context, r *outgoing) *policy.Decis
 func (a *Arbiter) followPolicy(ctx context.Context, r *outgoing) *policy.Decision {
 	switch {
 	case r.judged.Verdict == policy.Allow:
-		return a.allowUnread(ctx, r, r.judged)
+		return a.allowUnasked(ctx, r, r.judged)
 	case r.needsPerson() || r.judged.WantsText:
 		return nil
 	}
 	return a.tellRefusedUnasked(ctx, r, r.judged)
 }
 
-// allowUnread gives the guards their say on what a rule or a standing answer allows.
-func (a *Arbiter) allowUnread(ctx context.Context, r *outgoing, allowed policy.Decision) *policy.Decision {
-	if refused := a.objection(ctx, r, func(g *Guard) requestHook { return g.Unread }); refused != nil {
+// allowUnasked gives the guards their say on what a rule or a standing answer allows.
+func (a *Arbiter) allowUnasked(ctx context.Context, r *outgoing, allowed policy.Decision) *policy.Decision {
+	if refused := a.objection(ctx, r, func(g *Guard) requestHook { return g.AllowedUnasked }); refused != nil {
 		return refused
 	}
 	return &allowed
@@ -193,7 +197,7 @@ func (a *Arbiter) followStandingAnswer(ctx context.Context, r *outgoing) *policy
 func (a *Arbiter) followAnswer(ctx context.Context, r *outgoing, result approval.Result) *policy.Decision {
 	d := a.conclude(r.judged.Rule, result)
 	if r.answeredBy(result); d.Verdict == policy.Allow && result.Answer.Standing != "" {
-		return a.allowUnread(ctx, r, d)
+		return a.allowUnasked(ctx, r, d)
 	}
 	return &d
 }

@@ -52,7 +52,7 @@ func (a *Arbiter) describeSecret(q *approval.Question, s Secret) {
 
 // describeFill says which secret would go into which fields of which page.
 func (a *Arbiter) describeFill(q *approval.Question, r dom.Reading) {
-	fill := a.config.Credentials.ToFill(r)
+	fill := a.toFill(r)
 	if fill == nil {
 		return
 	}

@@ -15,7 +15,7 @@ import (
 
 // needsFill is true for a press that a person must approve, whatever rule or mode allows it. d is what the policy says of it.
 func (a *Arbiter) needsFill(p pagestate.Press, d policy.Decision) bool {
-	return a.config.Credentials.ToFill(p.Reading) != nil && !p.Unprompted && d.Verdict != policy.Refuse && !a.asksNobody() &&
+	return a.toFill(p.Reading) != nil && !p.Unprompted && d.Verdict != policy.Refuse && !a.asksNobody() &&
 		(p.Form == nil || p.Form.Method != http.MethodPost || !a.refusesForm(p.Reading))
 }
 
@@ -27,7 +27,7 @@ type filling struct {
 
 // grantFill lets a permit expect the real values, if a person has approved a press that takes them.
 func (a *Arbiter) grantFill(p *permit) *pagestate.Fill {
-	fill := a.config.Credentials.ToFill(p.read)
+	fill := a.toFill(p.read)
 	if fill == nil || p.question == "" {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (f filling) byScript(r dom.Reading, w *write) bool {
 
 // hideDerived keeps out of questions and the record what a filled page may have made of the secret, such as its hash.
 func (a *Arbiter) hideDerived(w *write, from *pagestate.Mention) {
-	if from.Act == nil || from.Act.Pressed == nil || a.config.Credentials.ToFill(*from.Act.Pressed) == nil {
+	if from.Act == nil || from.Act.Pressed == nil || a.toFill(*from.Act.Pressed) == nil {
 		return
 	}
 	var derived []string
@@ -123,4 +123,8 @@ func (f filling) noteSent() {
 	if f.Fill != nil {
 		f.sent()
 	}
+}
+
+func (a *Arbiter) toFill(r dom.Reading) *pagestate.Fill {
+	return a.config.Credentials.ToFill(cloneReading(r))
 }

@@ -31,8 +31,8 @@ type Guard struct {
 	Request requestHook
 	// Decoded sees a write that the policy does not simply allow or refuse.
 	Decoded requestHook
-	// Unread sees a request that a rule or a standing answer lets out, so that nobody has read it.
-	Unread requestHook
+	// AllowedUnasked sees a request that a rule or a standing answer would let out.
+	AllowedUnasked requestHook
 	// RefusedUnasked hears of a request that the policy or a standing answer refuses.
 	RefusedUnasked func(context.Context, *Request, policy.Decision)
 	// Decided hears the last word on a request, before it leaves.
@@ -83,6 +83,7 @@ type Wait struct {
 	HoldEnds   <-chan time.Time
 	Left       <-chan struct{}
 	End        func(approval.Result, policy.Decision) (betterFix string)
+	Close      func() // comes last, whatever happens
 }
 
 // Credentials finds the placeholders of stored credentials. Where it finds one, a person is asked, whatever the policy allows.
@@ -147,7 +148,7 @@ func (a *Arbiter) label(q *approval.Question) {
 	l := Labels{Fields: make([]approval.Change, len(q.Fields)), Facts: make([]approval.Change, len(q.Facts))}
 	for _, g := range a.guards {
 		if g.Label != nil {
-			g.Label(*q, &l)
+			g.Label(cloneQuestion(*q), &l)
 		}
 	}
 	q.Findings, q.Picture, q.Earlier = l.Findings, l.Picture, l.Earlier

@@ -16,6 +16,7 @@ func (a *Arbiter) hold(ctx context.Context, r *outgoing, secret *Secret) *policy
 	if refusal != nil {
 		return new(refusal.Decision())
 	}
+	defer wait.Close()
 	c := approval.Commit{
 		Fingerprint: fmt.Sprint(secret != nil, w.Fingerprint(), w.judged.Rule), Placed: r.from.Settle,
 		Background: wait.Background, Gather: wait.Gather, HoldEnds: wait.HoldEnds, Left: wait.Left,
@@ -83,7 +84,7 @@ func (a questionEvents) Holding(held bool) {
 
 func (a questionEvents) Opened(q approval.Question) error {
 	operations, concern := a.Answers.askedIn(q.ID)
-	err := a.config.Journal.Opened(q, operations, concern)
+	err := a.config.Journal.Opened(cloneQuestion(q), cloneOperations(operations), concern)
 	if err != nil {
 		a.forget(q, approval.Withdrawn, approval.Answer{})
 	}

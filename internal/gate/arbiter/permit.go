@@ -24,7 +24,8 @@ const (
 	maxRuleSends = 256 // different writes that one approved press may make under its rule
 )
 
-// permit lets out the request that a press's question showed, or those that its rule names.
+// permit lets out the request that a press's question showed, those that its rule names, a sign-in that a person
+// made or let us fill in, or the write of a step under commits.pass_steps. covers says which.
 type permit struct {
 	tab      pagestate.Tab
 	read     dom.Reading
@@ -37,6 +38,7 @@ type permit struct {
 	issued     time.Time
 	sent       map[string]bool // fingerprints
 	filling    filling
+	slots      []Slot // of a form that takes a secret
 }
 
 func (p *permit) approved() bool { return p.question != "" || p.byHand }

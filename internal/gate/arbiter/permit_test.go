@@ -137,7 +137,7 @@ func TestARulesPermitIsForThePagesOwnScript(t *testing.T) {
 }
 
 func TestAQuestionHidesPasswordsAndTheRecordCutsCards(t *testing.T) {
-	r := guardtest.New(t, "")
+	r := guardtest.New(t, "actions: [{name: in, verdict: allow, request: {path: /in}}]")
 	read := button("Pay", payForm)
 	read.Title = "Welcome, hunter22"
 	q := press(t, r, &guardtest.Tab{}, read)
@@ -149,7 +149,7 @@ func TestAQuestionHidesPasswordsAndTheRecordCutsCards(t *testing.T) {
 	leak.Header.Set("Referer", leak.URL.String())
 	r.Decide(t.Context(), leak)
 	r.Journal.Note(cdpgate.Attempt{What: "click", Page: leak.URL.String()}, "")
-	r.Policy.Commits.Mode, leak.Method = policy.ModeAllow, "POST"
+	leak.Method = "POST"
 	r.Decide(t.Context(), leak)
 	stored, _ := os.ReadFile(r.RecordFile)
 	if text := string(stored); strings.Contains(text, "hunter22") || strings.Contains(text, "same") || strings.Contains(text, "4111 1111") || !strings.Contains(text, `1111"`) {

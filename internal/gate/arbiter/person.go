@@ -35,12 +35,12 @@ func (a *Arbiter) TakeOver(by string) {
 	close(p.begun)
 	p.by, p.takeovers, p.begun, p.typedIn, p.fresh = by, p.takeovers+1, make(chan struct{}), map[string]bool{}, map[string]bool{}
 	p.mu.Unlock()
-	a.permits.drop(func(*permit) bool { return true })
+	a.dropPermits(func(*permit) bool { return true })
 }
 
 // HandBack ends the person's permits.
 func (a *Arbiter) HandBack() {
-	a.permits.drop(func(*permit) bool { return true })
+	a.dropPermits(func(*permit) bool { return true })
 	a.person.mu.Lock()
 	defer a.person.mu.Unlock()
 	a.person.by = ""

@@ -22,7 +22,7 @@ func (a *Arbiter) DecidePress(ctx context.Context, p pagestate.Press) pagestate.
 		if g.Press == nil {
 			continue
 		}
-		if refusal := g.Press(p); refusal != nil {
+		if refusal := g.Press(clonePress(p)); refusal != nil {
 			_ = a.config.Journal.Attempt(cdpgate.Attempt{What: "press", Page: p.Page}, refusal.Decision()) // It is refused either way.
 			return pagestate.PressDecision{Decision: refusal.Decision()}
 		}
@@ -30,7 +30,7 @@ func (a *Arbiter) DecidePress(ctx context.Context, p pagestate.Press) pagestate.
 	decision := a.judgePress(ctx, p)
 	for _, g := range a.guards {
 		if g.PressDecided != nil {
-			g.PressDecided(p, decision)
+			g.PressDecided(clonePress(p), decision)
 		}
 	}
 	return decision
@@ -62,7 +62,7 @@ func (a *Arbiter) judgePress(ctx context.Context, p pagestate.Press) pagestate.P
 		return a.concludePress(p, d, &permit{})
 	case undecided && a.person.signsIn(p):
 		p.Control.SignIn = true
-		return a.concludePress(p, *allowWrite(""), &permit{byHand: true})
+		return a.concludePress(p, *allowWrite(""), &permit{byHand: a.InCharge() != ""})
 	case undecided && !p.Predictable() && !a.sockets.unjudgedOn(p.URL, p.Page):
 		p.Control.SignIn = false // Nobody is signed in until its request leaves.
 		decision := a.concludePress(p, passes, &permit{})
@@ -111,7 +111,7 @@ func (a *Arbiter) awaitPress(ctx context.Context, p pagestate.Press, d policy.De
 		}
 	}
 	if !p.ClockPausable {
-		c.HoldEnds = time.After(a.config.Policy.Commits.HoldFor(p.Waits))
+		c.HoldEnds = time.After(a.config.HoldFor(p.Waits))
 	}
 	return a.await(ctx, c)
 }
@@ -122,7 +122,9 @@ func (a *Arbiter) concludePress(p pagestate.Press, d policy.Decision, granted *p
 	if d.Verdict != policy.Allow {
 		d.Message = a.config.Passwords.Scrub(d.Message)
 	}
-	d = recorded(d, func(d policy.Decision) error { return a.config.Journal.Press(p, shown, granted.question, d) })
+	d = recorded(d, func(d policy.Decision) error {
+		return a.config.Journal.Press(clonePress(p), shown, granted.question, d)
+	})
 	if d.Verdict != policy.Allow {
 		return pagestate.PressDecision{Decision: d}
 	}

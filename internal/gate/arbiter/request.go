@@ -112,7 +112,7 @@ func (r *outgoing) copy() *Request {
 		facts := r.facts()
 		facts.URL, facts.Header, facts.Body = new(*r.URL), r.Header.Clone(), nil
 		if facts.Content != nil {
-			facts.Content = new(*facts.Content)
+			facts.Content = facts.Content.Clone()
 		}
 		r.copied = &Request{
 			Request: facts, ID: r.ID, original: r,
@@ -122,7 +122,7 @@ func (r *outgoing) copy() *Request {
 	c := r.copied
 	c.Grounds, c.Judged, c.Pressed, c.From, c.HasSecret = r.Grounds, r.judged, r.pressed, r.from, r.secret != nil
 	if r.write != nil && c.Decoded == nil {
-		c.Decoded = &Decoded{new(*r.write.Payload), r.write.RuleOperations}
+		c.Decoded = &Decoded{r.write.Clone(), cloneOperations(r.write.RuleOperations)}
 	}
 	return c
 }
@@ -140,12 +140,12 @@ func (r *Request) Decode(ctx context.Context) *Refusal {
 }
 
 // Peek decodes the request, and leaves no trace of that.
-func (r *Request) Peek(ctx context.Context) (payload.Payload, error) {
+func (r *Request) Peek(ctx context.Context) (*payload.Payload, error) {
 	content, err := r.original.Decode(ctx)
 	if err != nil {
-		return payload.Payload{}, err
+		return nil, err
 	}
-	return *content, nil
+	return content.Clone(), nil
 }
 
 // Spool takes in the whole body. A hook must call it before it waits.

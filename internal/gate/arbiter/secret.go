@@ -5,11 +5,8 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/gate/payload"
 	"sallyport/policy"
@@ -44,15 +41,14 @@ func (s Slot) Part() string {
 // SecretPress is a press that hands in placeholders. It has slots only if it is a form that posts.
 type SecretPress struct {
 	Secret
-	// Passed hears that the press goes through. form is nil unless a person approved its form.
-	Passed func(form *ApprovedForm) (revoke func())
+	// Passed hears that the press goes through.
+	Passed func() (revoke func())
 }
 
 // SecretWrite is a request that hands in placeholders.
 type SecretWrite struct {
 	Secret
-	Tab  pagestate.Tab
-	Form *ApprovedForm // of its press, or nil
+	Tab pagestate.Tab
 	// Approved hears that it may have the secret, and Filled that it, or a repeat of it, now has.
 	Approved func()
 	Filled   func(*Request)
@@ -63,25 +59,35 @@ type approvedSecret struct {
 	rule string
 }
 
-// ApprovedForm is a person's approval of one form with a secret. Only the arbiter can make one.
-type ApprovedForm struct {
-	question string
-	tab      pagestate.Tab
-	read     dom.Reading
-	slots    []Slot
-	at       time.Time
-	spent    atomic.Bool
+// approvedForm returns the approval that a tab's last press with a secret got, or nil.
+func (a *Arbiter) approvedForm(tab pagestate.Tab) *permit {
+	for _, form := range a.secretForms.live() {
+		if form.tab == tab && form.approved() {
+			return form
+		}
+	}
+	return nil
 }
 
-// spend is true, once, if the question showed this very request with these slots.
-func (f *ApprovedForm) spend(ctx context.Context, r *outgoing, slots []Slot) bool {
+// spendApprovedForm is true, once, if a form's question showed this very request with these slots.
+func (a *Arbiter) spendApprovedForm(ctx context.Context, r *outgoing, form *permit, slots []Slot) bool {
 	same := func(a, b Slot) bool { return a.Password == b.Password && payload.SameName(a.Name, b.Name) }
-	if f == nil || f.question == "" || time.Since(f.at) > PermitLasts ||
-		!payload.MatchesForm(f.read, r.Head(), *r.write.Payload) || !slices.EqualFunc(slots, f.slots, same) {
-		return false
+	return payload.MatchesForm(form.read, r.Head(), *r.write.Payload) && slices.EqualFunc(slots, form.slots, same) &&
+		form.sentBy(r.sender(ctx), asShown) && a.secretForms.spend(form, r.write, true)
+}
+
+// secretInWrite returns nil unless a decoded request hands in placeholders, in fields that it has under those names.
+func (a *Arbiter) secretInWrite(ctx context.Context, r *outgoing) *SecretWrite {
+	signIn := cloneOf(a.config.Credentials.InWrite(ctx, r.copy()))
+	if signIn == nil {
+		return nil
 	}
-	from := r.sender(ctx)
-	return from.Tab == f.tab && !from.ByAgent && !f.spent.Swap(true)
+	signIn.Slots = slices.Clone(signIn.Slots)
+	fields := r.write.BodyFields()
+	if slices.ContainsFunc(signIn.Slots, func(s Slot) bool { return s.Index < 0 || s.Index >= len(fields) || fields[s.Index].Name != s.Name }) {
+		return nil
+	}
+	return signIn
 }
 
 func postsForm(p pagestate.Press) bool {
@@ -93,7 +99,7 @@ func (a *Arbiter) secretIn(p pagestate.Press, d policy.Decision) *SecretPress {
 	if p.Dialog || p.Unprompted || pressFacts(p.Reading).Supplied || d.Verdict == policy.Refuse && d.Reason != policy.ReasonDryRun {
 		return nil
 	}
-	secret := a.config.Credentials.InPress(p, postsForm(p))
+	secret := a.config.Credentials.InPress(clonePress(p), postsForm(p))
 	// A form that names no action and no method is a script's, and so is one that a script hears.
 	scripted := (p.Form == nil || !p.Form.NamesAction || !p.Predictable()) && p.Control.Href == ""
 	if secret == nil || postsForm(p) && a.refusesForm(p.Reading) || !postsForm(p) && !scripted {
@@ -127,11 +133,12 @@ func (a *Arbiter) judgeSecretPress(ctx context.Context, p pagestate.Press, d pol
 	p.Control.SignIn = false
 	decision := a.concludePress(p, policy.Decision{Verdict: policy.Allow, Rule: d.Rule}, &permit{question: question})
 	if decision.Verdict == policy.Allow {
-		var form *ApprovedForm
+		form := &permit{tab: p.Tab, read: p.Reading, slots: slices.Clone(secret.Slots)}
 		if postsForm(p) {
-			form = &ApprovedForm{question: question, tab: p.Tab, read: p.Reading, slots: secret.Slots, at: time.Now()}
+			form.question = question
 		}
-		decision.Unasked, decision.Revoke = question == "", secret.Passed(form)
+		endForm, endAttempt := a.secretForms.issue(form), secret.Passed()
+		decision.Unasked, decision.Revoke = question == "", func() { endForm(); endAttempt() }
 	}
 	return decision
 }

@@ -34,8 +34,6 @@ type attempt struct {
 	tab  pagestate.Tab
 	form *dom.Form
 	at   time.Time
-	// approved is nil unless a person approved its form.
-	approved *arbiter.ApprovedForm
 }
 
 // New returns the guard of one run. forms gives the latest state of its pages' forms.
@@ -79,8 +77,8 @@ func (g *Guard) InPress(p pagestate.Press, posts bool) *arbiter.SecretPress {
 	if !found || posts && len(slots) == 0 || !posts && !p.Control.SignIn && typed.PasswordField != nil {
 		return nil
 	}
-	return &arbiter.SecretPress{Secret: typed.secret(slots), Passed: func(approved *arbiter.ApprovedForm) (revoke func()) {
-		a := &attempt{typedFields: typed, tab: p.Tab, form: p.Form, at: time.Now(), approved: approved}
+	return &arbiter.SecretPress{Secret: typed.secret(slots), Passed: func() (revoke func()) {
+		a := &attempt{typedFields: typed, tab: p.Tab, form: p.Form, at: time.Now()}
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.attempts[a.tab] = a

@@ -38,7 +38,7 @@ func (g *Guard) InWrite(ctx context.Context, r *arbiter.Request) *arbiter.Secret
 		return nil
 	}
 	return &arbiter.SecretWrite{
-		Secret: a.secret(slots), Tab: a.tab, Form: a.approved, Approved: func() { g.end(a) },
+		Secret: a.secret(slots), Tab: a.tab, Approved: func() { g.end(a) },
 		Filled: func(r *arbiter.Request) {
 			replies := g.repliesOf(g.hostWithSecret(r.URL))
 			if slices.ContainsFunc(slots, func(s arbiter.Slot) bool { return s.Password }) {

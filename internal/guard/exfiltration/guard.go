@@ -62,7 +62,7 @@ func New(c Config) *Guard {
 
 // Hooks returns what the arbiter must tell it.
 func (g *Guard) Hooks() arbiter.Guard {
-	return arbiter.Guard{Unread: g.check, Decided: g.decided, MayConnect: g.mayConnect, SignedIn: g.signedIn, Loaded: g.Visited}
+	return arbiter.Guard{AllowedUnasked: g.check, Decided: g.decided, MayConnect: g.mayConnect, SignedIn: g.signedIn, Loaded: g.Visited}
 }
 
 // knowledge is what a run holds that is private, and where it has been.

@@ -56,6 +56,9 @@ func (g *Guard) check(ctx context.Context, r *arbiter.Request) *arbiter.Refusal 
 		return refusal
 	}
 	if refusal := g.ask(host, r.Judged.Write, func(c arbiter.Concern) approval.Result { return r.Ask(ctx, c, why, cause.Tab) }); refusal != nil {
+		if refusal.Write {
+			refusal.Rule = r.Judged.Rule
+		}
 		return refusal
 	}
 	if r.Method == http.MethodGet {

@@ -95,9 +95,8 @@ func (ws *Writes) Begin(ctx context.Context, r *arbiter.Request, secret, alone b
 		wait.Group = fmt.Sprintf("%s %p", document, from.Act)
 	}
 	stop := ws.whileWanted(ctx, r, &wait)
+	wait.Close = func() { stop(); leave() }
 	wait.End = func(result approval.Result, d policy.Decision) (betterFix string) {
-		defer leave()
-		defer stop()
 		switch {
 		case d.Verdict == policy.Allow:
 			ws.releaseOnAnswer(r, from, agents, release)

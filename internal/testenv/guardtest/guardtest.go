@@ -15,6 +15,7 @@ import (
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard"
+	"sallyport/internal/guard/placeholders"
 	"sallyport/internal/service/metrics"
 	"sallyport/internal/testenv"
 	"sallyport/policy"
@@ -40,13 +41,13 @@ func (silence) Blocked(string, string, policy.Decision) {}
 func (silence) Failed(string, string, policy.Decision)  {}
 
 // New has a policy that lets the agent write to app.test, and more lines.
-func New(t *testing.T, more string) Rig {
+func New(t *testing.T, more string, stored ...placeholders.Credential) Rig {
 	t.Helper()
-	return WithPolicy(t, "version: 1\nname: p\nhosts: {write: [app.test]}\n"+more)
+	return WithPolicy(t, "version: 1\nname: p\nhosts: {write: [app.test]}\n"+more, stored...)
 }
 
 // WithPolicy takes the text of a whole policy.
-func WithPolicy(t *testing.T, text string) Rig {
+func WithPolicy(t *testing.T, text string, stored ...placeholders.Credential) Rig {
 	t.Helper()
 	p, err := policyfile.Parse("p.yaml", []byte(text))
 	testenv.Check(t, err)
@@ -56,7 +57,7 @@ func WithPolicy(t *testing.T, text string) Rig {
 	t.Cleanup(func() { _ = record.Close() })
 	registry := metrics.New()
 	set := guard.New(guard.Config{
-		Policy: p, Record: record, Counters: registry.Policy("p"), Notices: silence{}, Ledger: state,
+		Policy: p, Record: record, Counters: registry.Policy("p"), Notices: silence{}, Ledger: state, Credentials: stored,
 		OwnTraffic: func(u *url.URL, _ http.Header) bool { return u.Host == "updates.test" },
 	})
 	return Rig{set.Arbiter, set, record, filepath.Join(state, "runs", "run", "audit.jsonl"), registry}
