@@ -13,7 +13,7 @@ import (
 	"sallyport/cdpgate/capture"
 	"sallyport/cdpgate/full"
 	"sallyport/cdpgate/pause"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -31,7 +31,7 @@ func colourOf(picture []byte) string {
 	return map[[3]uint32]string{{1, 0, 0}: "red", {0, 1, 0}: "lime", {0, 0, 1}: "blue"}[[3]uint32{r >> 15, g >> 15, b >> 15}]
 }
 
-func awaitFrame(t *testing.T, view *capture.LiveView, match func(pagestate.Frame) bool) pagestate.Frame {
+func awaitFrame(t *testing.T, view *capture.LiveView, match func(liveinput.Frame) bool) liveinput.Frame {
 	t.Helper()
 	for ctx := patience(t); ; time.Sleep(100 * time.Millisecond) { // The pace at which a run looks.
 		f := view.Look(ctx)
@@ -51,19 +51,19 @@ func TestTheLivePictureOutlivesAFailedStartAndKeepsNoEarlierDocument(t *testing.
 	view := r.gate.OpenLiveView()
 	sees := func(colour string) {
 		t.Helper()
-		awaitFrame(t, view, func(f pagestate.Frame) bool { return colourOf(f.JPEG) == colour })
+		awaitFrame(t, view, func(f liveinput.Frame) bool { return colourOf(f.JPEG) == colour })
 	}
 	sent := func(method string) int { return strings.Count(strings.Join(r.tap.sent.All(), ""), method) }
 	sees("red")
 	r.tap.set(strings.NewReplacer("Page.startScreencast", "Page.turnedAway").Replace)
 	page.Eval(t, `new Promise(function draw(done, _, n = 9) {
 		document.bgColor = "#f0" + n % 5; n ? requestAnimationFrame(() => draw(done, _, n - 1)) : done(1) })`)
-	awaitFrame(t, view, func(pagestate.Frame) bool { return sent("turnedAway") > 0 }) // A restart follows a change.
+	awaitFrame(t, view, func(liveinput.Frame) bool { return sent("turnedAway") > 0 }) // A restart follows a change.
 	page.Eval(t, "document.bgColor = 'lime'")
 	sees("lime")
 	acknowledged := sent("screencastFrameAck")
 	r.tap.set(nil)
-	awaitFrame(t, view, func(pagestate.Frame) bool { return sent("screencastFrameAck") > acknowledged })
+	awaitFrame(t, view, func(liveinput.Frame) bool { return sent("screencastFrameAck") > acknowledged })
 
 	// This document draws nothing, since its style sheet never comes.
 	page.Must(t, "Fetch.enable", params{"patterns": []params{{"urlPattern": "*/never.css"}}})
@@ -82,11 +82,11 @@ func TestAfterATakeOverTheLivePictureWaitsForThePageToDraw(t *testing.T) {
 	r := newRig(t, testenv.HeadlessShell(t), "", func(c *full.Config) { c.Pause = paused })
 	page := r.NewPage(t, coloured("red"))
 	full.TakeOver(paused, nil)
-	testenv.Check(t, full.HandBack(paused, nil, func() []pagestate.Typed { return nil }, func() error { return nil }))
+	testenv.Check(t, full.HandBack(paused, nil, func() []liveinput.Typed { return nil }, func() error { return nil }))
 	page.Must(t, "Page.captureScreenshot", nil)
 	page.Eval(t, `setTimeout(() => { document.bgColor = "blue"; fetch("/busy"); for (const end = Date.now() + 1000; Date.now() < end;); })`)
 	r.arrived(t, "/busy")
-	first := awaitFrame(t, r.gate.OpenLiveView(), func(f pagestate.Frame) bool { return f.JPEG != nil })
+	first := awaitFrame(t, r.gate.OpenLiveView(), func(f liveinput.Frame) bool { return f.JPEG != nil })
 	if got := colourOf(first.JPEG); got != "blue" {
 		t.Errorf("the first picture is %s", got)
 	}
@@ -105,14 +105,14 @@ func TestTheLivePictureFollowsTheAgentAndCostsNothingUnwatched(t *testing.T) {
 			t.Fatal("pictures were asked for with nobody watching")
 		}
 		view := r.gate.OpenLiveView()
-		sees := func(colour string) pagestate.Frame {
+		sees := func(colour string) liveinput.Frame {
 			t.Helper()
-			return awaitFrame(t, view, func(f pagestate.Frame) bool { return colourOf(f.JPEG) == colour && f.Title == colour })
+			return awaitFrame(t, view, func(f liveinput.Frame) bool { return colourOf(f.JPEG) == colour && f.Title == colour })
 		}
 		fits := func(page *cdptest.Session) {
 			t.Helper()
 			size := page.Eval(t, "innerWidth + ' ' + innerHeight")
-			awaitFrame(t, view, func(f pagestate.Frame) bool { return fmt.Sprint(f.Width, f.Height) == size })
+			awaitFrame(t, view, func(f liveinput.Frame) bool { return fmt.Sprint(f.Width, f.Height) == size })
 		}
 		testenv.Contains(t, sees("red").URL, "https://app.test/")
 		fits(first)
@@ -143,9 +143,9 @@ func TestTheLivePictureFollowsTheAgentAndCostsNothingUnwatched(t *testing.T) {
 		}
 		fits(second)
 		second.Eval(t, "setTimeout(alert, 0, 'Sure?')")
-		awaitFrame(t, view, func(f pagestate.Frame) bool { return f.Dialog == "Sure?" && f.JPEG != nil })
+		awaitFrame(t, view, func(f liveinput.Frame) bool { return f.Dialog == "Sure?" && f.JPEG != nil })
 		second.Must(t, "Page.handleJavaScriptDialog", params{"accept": true})
-		awaitFrame(t, view, func(f pagestate.Frame) bool { return f.Dialog == "" })
+		awaitFrame(t, view, func(f liveinput.Frame) bool { return f.Dialog == "" })
 
 		if slices.ContainsFunc(r.Events(), func(m cdptest.Message) bool { return strings.Contains(m.Method, "screencast") }) {
 			t.Error("the client heard of the gate's screencast")

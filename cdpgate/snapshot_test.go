@@ -6,7 +6,7 @@ import (
 
 	"sallyport/cdpgate/full"
 	"sallyport/cdpgate/pause"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/testenv"
 )
 
@@ -24,7 +24,7 @@ func TestNoPictureIsKeptDuringATakeOver(t *testing.T) {
 	full.TakeOver(&paused, []*full.Gate{r.gate})
 	view := r.gate.OpenLiveView()
 	defer view.Close()
-	awaitFrame(t, view, func(f pagestate.Frame) bool { return colourOf(f.JPEG) == "blue" })
+	awaitFrame(t, view, func(f liveinput.Frame) bool { return colourOf(f.JPEG) == "blue" })
 	if !r.gate.Private() {
 		t.Error("a question's picture would be kept")
 	}

@@ -9,7 +9,7 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/internal/agentscript"
 	"sallyport/cdpgate/internal/marks"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/policy"
 )
 
@@ -23,7 +23,7 @@ const (
 var focusMarks = []string{`.focus(`, `.focusNode(`, `injected.fill(`}
 
 // Counter counts for one browser.
-type Counter struct{ budget pagestate.Budget }
+type Counter struct{ budget pagewatch.Budget }
 
 // aimed says what an action is directed at. For typing that is only the tab.
 type aimed struct {
@@ -54,7 +54,7 @@ func withLast(peer *cdpgate.Peer, use func(*lastAction)) {
 }
 
 // Install begins to count. noRoom, if set, is asked before a client opens a tab, and may refuse that.
-func Install(g *cdpgate.Gate, budget pagestate.Budget, noRoom func() *policy.Decision) Counter {
+func Install(g *cdpgate.Gate, budget pagewatch.Budget, noRoom func() *policy.Decision) Counter {
 	c := Counter{budget}
 	g.Hooks.Command.Add(c.onCommand)
 	g.Hooks.Press.Add(c.onPress)
@@ -99,7 +99,7 @@ func (c Counter) spend(cmd *cdpgate.Command, a aimed, resendable bool) *policy.D
 }
 
 func (c Counter) charge(cmd *cdpgate.Command, address string) *policy.Decision {
-	if d := c.budget.Spend(pagestate.Action{Method: cmd.Method(), Page: cmd.Session().Info().URL, Address: address}); d.Verdict != policy.Allow {
+	if d := c.budget.Spend(pagewatch.Action{Method: cmd.Method(), Page: cmd.Session().Info().URL, Address: address}); d.Verdict != policy.Allow {
 		return &d
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/wire"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 )
 
 // captureEvery is the pace for a tab that sends no screencast, as one behind another may not.
@@ -32,7 +32,7 @@ type castFrame struct {
 // A gate has one at a time, and one goroutine uses it.
 type LiveView struct {
 	camera    *Camera
-	frame     pagestate.Frame
+	frame     liveinput.Frame
 	document  string    // that the frame shows
 	undrawn   bool      // a screencast could begin with what the tab showed before, so none has been asked for
 	casting   bool      // the tab has sent a frame since the screencast was last started
@@ -74,7 +74,7 @@ func (c *Camera) onCastFrame(e cdpgate.Event) {
 
 // Look returns the front tab as it is now, or nothing if there is none. The pace of
 // the calls is the pace of the screencast. The JPEG is missing until the tab has drawn its present document.
-func (v *LiveView) Look(ctx context.Context) pagestate.Frame {
+func (v *LiveView) Look(ctx context.Context) liveinput.Frame {
 	c := v.camera
 	t := c.FrontTab()
 	timeout := cdpgate.BestEffortTimeout
@@ -83,7 +83,7 @@ func (v *LiveView) Look(ctx context.Context) pagestate.Frame {
 		timeout = captureEvery // Until this returns, watchers have the page before.
 	}
 	if t == nil {
-		return pagestate.Frame{}
+		return liveinput.Frame{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -115,7 +115,7 @@ func (v *LiveView) turnTo(t *cdpgate.Tab) {
 	v.mu.Lock()
 	v.tab, v.arrived, v.failed = t, nil, false
 	v.mu.Unlock()
-	v.frame, v.casting, v.behind, v.captureAt = pagestate.Frame{}, false, false, time.Time{}
+	v.frame, v.casting, v.behind, v.captureAt = liveinput.Frame{}, false, false, time.Time{}
 	if t == nil {
 		return
 	}

@@ -10,7 +10,7 @@ import (
 	"sallyport/cdpgate/internal/frames"
 	"sallyport/cdpgate/internal/marks"
 	"sallyport/cdpgate/wire"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/guard/standin"
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/text/weburl"
@@ -29,12 +29,12 @@ var cookieDomains = marks.Set("Audits Fetch Network Preload Storage")
 type Jars struct {
 	gate     *cdpgate.Gate
 	mask     *Mask
-	guard    pagestate.ExfiltrationGuard
+	guard    pagewatch.ExfiltrationGuard
 	contexts *contexts.Registry
 }
 
 // Install masks cookies under key, and tells guard of those that the agent reads and sets.
-func Install(g *cdpgate.Gate, key *standin.Key, guard pagestate.ExfiltrationGuard, registry *contexts.Registry) *Jars {
+func Install(g *cdpgate.Gate, key *standin.Key, guard pagewatch.ExfiltrationGuard, registry *contexts.Registry) *Jars {
 	j := &Jars{g, NewMask(key), guard, registry}
 	if !g.Policy.Browser.ExposeCookies {
 		g.Hooks.Announce.Add(j.maskEvent)
@@ -51,8 +51,8 @@ func Install(g *cdpgate.Gate, key *standin.Key, guard pagestate.ExfiltrationGuar
 	return j
 }
 
-func (j *Jars) jar(context string) pagestate.Jar {
-	return pagestate.Jar{Browser: j.gate.Names.World, Context: context}
+func (j *Jars) jar(context string) pagewatch.Jar {
+	return pagewatch.Jar{Browser: j.gate.Names.World, Context: context}
 }
 
 // maskEvent takes the HttpOnly values out of an event, or withholds it.
@@ -97,7 +97,7 @@ func (j *Jars) onSet(cmd *cdpgate.Command, next func()) {
 	if single {
 		p.Cookies = []wire.Value{cmd.Params()}
 	}
-	var imported pagestate.Import
+	var imported pagewatch.Import
 	kept := []wire.Value{}
 	for _, param := range p.Cookies {
 		var place cookiePlace
@@ -146,7 +146,7 @@ func (c cookiePlace) name() string {
 }
 
 // noteImport tells the guard of cookies that the agent puts into a context: the session's own, or else the one that it names.
-func (j *Jars) noteImport(from *cdpgate.Session, i pagestate.Import, context string) {
+func (j *Jars) noteImport(from *cdpgate.Session, i pagewatch.Import, context string) {
 	if len(i.Brought)+len(i.Returned) == 0 {
 		return
 	}

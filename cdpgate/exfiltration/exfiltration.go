@@ -12,7 +12,7 @@ import (
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/pagetext"
 	"sallyport/cdpgate/senders"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/policy"
 )
 
@@ -22,7 +22,7 @@ var source string
 // Watch follows the agent in one browser.
 type Watch struct {
 	gate    *cdpgate.Gate
-	guard   pagestate.ExfiltrationGuard
+	guard   pagewatch.ExfiltrationGuard
 	text    *pagetext.Reader
 	senders *senders.Tracker
 
@@ -34,7 +34,7 @@ type Watch struct {
 }
 
 // Install begins to watch.
-func Install(g *cdpgate.Gate, guard pagestate.ExfiltrationGuard, text *pagetext.Reader, tracker *senders.Tracker) *Watch {
+func Install(g *cdpgate.Gate, guard pagewatch.ExfiltrationGuard, text *pagetext.Reader, tracker *senders.Tracker) *Watch {
 	w := &Watch{gate: g, guard: guard, text: text, senders: tracker, links: linkSet{}}
 	g.Hooks.Scripts = append(g.Hooks.Scripts, page.Script{Source: source, Start: "offerLinks"})
 	g.Hooks.Document.Add(w.onDocument)
@@ -80,7 +80,7 @@ func (w *Watch) followRequests() {
 }
 
 // disclose is false if the guard has refused the command.
-func (w *Watch) disclose(cmd *cdpgate.Command, d pagestate.Disclosure) bool {
+func (w *Watch) disclose(cmd *cdpgate.Command, d pagewatch.Disclosure) bool {
 	decision := w.guard.Disclose(cmd.Peer().Context(), d)
 	if decision.Verdict != policy.Allow {
 		cmd.RefuseAct(decision)

@@ -7,6 +7,7 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/senders"
 	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 )
 
 // editsOf returns a copy, in which the map of fields must not be used.
@@ -31,11 +32,11 @@ func (w *Watch) leaves(r senders.Request) pageEdits {
 }
 
 // Label decides whether a request is the agent's.
-func (w *Watch) Label(r senders.Request) pagestate.Cause {
+func (w *Watch) Label(r senders.Request) pagewatch.Cause {
 	from := w.leaves(r)
 	unasked := from.address != "" && !w.guard.Crosses(from.address)
 	hidden := len(r.Request.Fragment) > 1 && w.guard.Crosses(r.Request.URL)
-	c := pagestate.Cause{Known: true, Agent: r.ByAgent}
+	c := pagewatch.Cause{Known: true, Agent: r.ByAgent}
 	if t := r.Tab; t != nil {
 		navigation, supplied := r.Type == "Document", t.Supplied()
 		w.withEdits(t, func(e *pageEdits) {

@@ -6,7 +6,7 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/wire"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 )
 
 // openings keeps a client's navigations in order while they wait for a person. Its other commands go on meanwhile.
@@ -23,7 +23,7 @@ func (w *Watch) onOpen(o cdpgate.Opening, next func()) {
 		next()
 		return
 	}
-	d := pagestate.Disclosure{
+	d := pagewatch.Disclosure{
 		Method: cmd.Method(), Page: cmd.Session().Info().URL, Address: o.Address,
 		Linked: func(ctx context.Context) bool { return w.linked(ctx, o.Address) },
 	}

@@ -7,6 +7,7 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/focus"
 	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/text/weburl"
 )
 
@@ -28,7 +29,7 @@ func (w *Watch) AdmitText(cmd *cdpgate.Command, t *cdpgate.Tab, text Text) bool 
 	if w.withEdits(t, func(e *pageEdits) { admitted = e.fields[at] }); admitted {
 		return true
 	}
-	d := pagestate.Disclosure{
+	d := pagewatch.Disclosure{
 		Method: cmd.Method(), Page: t.URL(), Text: text.Shown, Picture: t.PictureOf(at),
 		ClockPausable: peer.CanPauseClock(), Waits: peer.Timeout(), Resent: peer.Resending.Load(),
 	}

@@ -14,7 +14,7 @@ import (
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/pagetext"
 	"sallyport/internal/gate/dom"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 )
 
 // readTimeout is how long a closing page has to tell its forms' last state.
@@ -28,7 +28,7 @@ var Source string
 // Reader reads one browser's forms.
 type Reader struct {
 	gate  *cdpgate.Gate
-	pages pagestate.PageObserver
+	pages pagewatch.PageObserver
 	text  *pagetext.Reader
 }
 
@@ -41,7 +41,7 @@ type report struct {
 }
 
 // Install has pages report their forms after input, and reads them once more before they close.
-func Install(g *cdpgate.Gate, pages pagestate.PageObserver, text *pagetext.Reader) *Reader {
+func Install(g *cdpgate.Gate, pages pagewatch.PageObserver, text *pagetext.Reader) *Reader {
 	r := &Reader{g, pages, text}
 	g.Hooks.Scripts = append(g.Hooks.Scripts, page.Script{Source: Source, Start: "followForms"})
 	frames.OnReport(g, "forms", func(_ cdpgate.ElementRef, p report) { pages.FormsRead(p.Forms) })

@@ -33,7 +33,8 @@ import (
 	"sallyport/cdpgate/typing"
 	"sallyport/cdpgate/uploads"
 	"sallyport/cdpgate/waiting"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/guard/standin"
 	"sallyport/policy"
 )
@@ -41,11 +42,11 @@ import (
 // Config is what a gate and its features need.
 type Config struct {
 	cdpgate.Config
-	Pages        pagestate.PageObserver
-	Exfiltration pagestate.ExfiltrationGuard
-	Scanner      pagestate.Scanner
-	Takeover     pagestate.TakeoverJudge
-	Budget       pagestate.Budget
+	Pages        pagewatch.PageObserver
+	Exfiltration pagewatch.ExfiltrationGuard
+	Scanner      pagewatch.Scanner
+	Takeover     liveinput.TakeoverJudge
+	Budget       pagewatch.Budget
 
 	Downloads, Uploads files.Folder
 	// Unclaimed is where allowed downloads land when no client named a folder.

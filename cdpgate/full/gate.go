@@ -12,7 +12,7 @@ import (
 	"sallyport/cdpgate/frame"
 	"sallyport/cdpgate/pause"
 	"sallyport/cdpgate/takeover"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 )
 
 // Gate guards one browser.
@@ -93,7 +93,7 @@ func (g *Gate) FrontPage() string {
 }
 
 // PersonInput is takeover.Browser.Input.
-func (g *Gate) PersonInput(ctx context.Context, in pagestate.Input) error {
+func (g *Gate) PersonInput(ctx context.Context, in liveinput.Input) error {
 	return g.takeover.Input(ctx, in)
 }
 
@@ -104,7 +104,7 @@ func (g *Gate) AwaitHandBack(ctx context.Context) error { return g.pause.AwaitHa
 func TakeOver(p *pause.Pause, gates []*Gate) { takeover.Begin(p, browsers(gates)) }
 
 // HandBack is takeover.HandBack for the gates that share a pause.
-func HandBack(p *pause.Pause, gates []*Gate, typed func() []pagestate.Typed, last func() error) error {
+func HandBack(p *pause.Pause, gates []*Gate, typed func() []liveinput.Typed, last func() error) error {
 	return takeover.HandBack(p, browsers(gates), typed, last)
 }
 

@@ -9,7 +9,7 @@ import (
 	"sallyport/cdpgate/internal/agentscript"
 	"sallyport/cdpgate/internal/frames"
 	"sallyport/cdpgate/internal/page"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/policy"
 )
 
@@ -36,7 +36,7 @@ type report struct {
 }
 
 // Install records presses, fields, scripts that act, crashes and, in a dry run, confirmations.
-func Install(g *cdpgate.Gate, pages pagestate.PageObserver, secrets *credentials.Secrets) {
+func Install(g *cdpgate.Gate, pages pagewatch.PageObserver, secrets *credentials.Secrets) {
 	n := notes{g, secrets}
 	g.Hooks.Scripts = append(g.Hooks.Scripts, page.Script{Source: fieldSource, Start: "followFields"})
 	frames.OnReport(g, "field", n.onField)

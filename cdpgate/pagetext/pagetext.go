@@ -13,7 +13,7 @@ import (
 	"sallyport/cdpgate/internal/frames"
 	"sallyport/cdpgate/internal/page"
 	"sallyport/cdpgate/wire"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 )
 
 const (
@@ -28,7 +28,7 @@ var source string
 // Reader reads one browser's pages.
 type Reader struct {
 	gate    *cdpgate.Gate
-	scanner pagestate.Scanner
+	scanner pagewatch.Scanner
 	scans   wire.Lane
 
 	mu     sync.Mutex
@@ -45,7 +45,7 @@ type textReport struct {
 }
 
 // Install has every frame report its text.
-func Install(g *cdpgate.Gate, scanner pagestate.Scanner) *Reader {
+func Install(g *cdpgate.Gate, scanner pagewatch.Scanner) *Reader {
 	r := &Reader{gate: g, scanner: scanner, due: map[cdpgate.ElementRef]*time.Timer{}}
 	g.Hooks.Scripts = append(g.Hooks.Scripts, page.Script{Source: source, Start: "followText"})
 	frames.OnReport(g, "text_due", r.onDue)

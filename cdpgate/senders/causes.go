@@ -8,6 +8,7 @@ import (
 
 	"sallyport/cdpgate/internal/frames"
 	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 // Labeller knows what the agent has done to the pages, which a request's stack does not show.
 type Labeller interface {
 	// Label says whether a request carries something of the agent's. It runs on the link's goroutine.
-	Label(Request) pagestate.Cause
+	Label(Request) pagewatch.Cause
 	// ScriptIsAbout is true while a script of the agent's runs or has just run, or a document of its making shows.
 	ScriptIsAbout() bool
 	// ScriptWasLeft is true once the agent has left a script for new documents, since nothing says when that runs.
@@ -35,7 +36,7 @@ type causes struct {
 
 type causedRequest struct {
 	key   string
-	cause pagestate.Cause
+	cause pagewatch.Cause
 	at    time.Time
 }
 
@@ -55,7 +56,7 @@ func mayHaveBody(method string) bool {
 func (r Request) MayHaveBody() bool { return mayHaveBody(r.Request.Method) }
 
 // find is for a request with no body. An address that the page has asked for by itself carries nothing of the agent's.
-func (c *causes) find(key string) (found pagestate.Cause) {
+func (c *causes) find(key string) (found pagewatch.Cause) {
 	for _, r := range c.seen {
 		if r.key == key && (!found.Known || !r.cause.Agent && !r.cause.Relayed) {
 			found = r.cause
@@ -66,7 +67,7 @@ func (c *causes) find(key string) (found pagestate.Cause) {
 
 // take is for a request with a body. Each mention answers once, and of equal requests the worst counts
 // and is taken last, since we cannot tell which has reached the network gate.
-func (c *causes) take(key string) (worst pagestate.Cause) {
+func (c *causes) take(key string) (worst pagewatch.Cause) {
 	c.seen = slices.DeleteFunc(c.seen, func(r causedRequest) bool {
 		return r.key == key && !r.cause.Agent && time.Since(r.at) > mentionLasts
 	})
@@ -112,7 +113,7 @@ func (tr *Tracker) noteCause(r Request) {
 func (tr *Tracker) Ended() bool { return frames.IsClosed(tr.gate.Done()) }
 
 // Cause waits a moment for the browser to mention a request, and otherwise guesses. It needs FollowAll.
-func (tr *Tracker) Cause(ctx context.Context, method, address string) pagestate.Cause {
+func (tr *Tracker) Cause(ctx context.Context, method, address string) pagewatch.Cause {
 	soon, cancel := context.WithTimeout(ctx, causeTimeout)
 	defer cancel()
 	if found := tr.awaitCause(soon, method, address); found.Known {
@@ -120,7 +121,7 @@ func (tr *Tracker) Cause(ctx context.Context, method, address string) pagestate.
 	}
 	l := tr.currentLabeller()
 	if left, about := l.ScriptWasLeft(), l.ScriptIsAbout(); about || !left || ctx.Err() != nil {
-		return pagestate.Cause{Agent: about || left}
+		return pagewatch.Cause{Agent: about || left}
 	}
 	late, giveUp := context.WithTimeout(ctx, busyTimeout)
 	defer giveUp()
@@ -131,10 +132,10 @@ func (tr *Tracker) Cause(ctx context.Context, method, address string) pagestate.
 	if found := tr.awaitCause(busy, method, address); found.Known {
 		return found
 	}
-	return pagestate.Cause{Agent: late.Err() != nil || !<-heardAll}
+	return pagewatch.Cause{Agent: late.Err() != nil || !<-heardAll}
 }
 
-func (tr *Tracker) awaitCause(ctx context.Context, method, address string) pagestate.Cause {
+func (tr *Tracker) awaitCause(ctx context.Context, method, address string) pagewatch.Cause {
 	key, body := causeKey(method, address)
 	find := tr.causes.find
 	if body {

@@ -10,6 +10,7 @@ import (
 	"sallyport/cdpgate/focus"
 	"sallyport/cdpgate/internal/frames"
 	"sallyport/cdpgate/wire"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/pagestate"
 )
 
@@ -34,7 +35,7 @@ const readField = `function () {
 }`
 
 // typeKey serves a key, and a text.
-func (p *person) typeKey(ctx context.Context, t *cdpgate.Tab, in pagestate.Input) error {
+func (p *person) typeKey(ctx context.Context, t *cdpgate.Tab, in liveinput.Input) error {
 	event, text, known := wire.Object{"text": in.Text}, in.Text, true
 	if in.Type == "key" {
 		event, text, known = in.KeyEvent()
@@ -44,7 +45,7 @@ func (p *person) typeKey(ctx context.Context, t *cdpgate.Tab, in pagestate.Input
 	}
 	// A space scrolls and ticks boxes, and gives nothing away before the first character.
 	admit := func() error {
-		if in.Type == "key" && (pagestate.IsNamedKey(in.Key) || in.Key == " ") {
+		if in.Type == "key" && (liveinput.IsNamedKey(in.Key) || in.Key == " ") {
 			return nil
 		}
 		return p.browser.admitTyping(ctx, t)
@@ -86,7 +87,7 @@ func (p *person) typeKey(ctx context.Context, t *cdpgate.Tab, in pagestate.Input
 }
 
 func recordedKey(key string) string {
-	if pagestate.IsNamedKey(key) {
+	if liveinput.IsNamedKey(key) {
 		return key
 	}
 	return "a shortcut"

@@ -10,6 +10,7 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/internal/frames"
 	"sallyport/cdpgate/wire"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
@@ -43,7 +44,7 @@ type person struct {
 
 // Input carries out one thing that the person does, in the tab in front. It must have passed Check.
 // A press that the policy refuses is no error: the record says why.
-func (b *Browser) Input(ctx context.Context, in pagestate.Input) error {
+func (b *Browser) Input(ctx context.Context, in liveinput.Input) error {
 	current := b.config.Pause.Turn()
 	if current == nil {
 		return ErrNoPage
@@ -67,7 +68,7 @@ func (b *Browser) Input(ctx context.Context, in pagestate.Input) error {
 	return p.do(ctx, t, in)
 }
 
-func (p *person) do(ctx context.Context, t *cdpgate.Tab, in pagestate.Input) error {
+func (p *person) do(ctx context.Context, t *cdpgate.Tab, in liveinput.Input) error {
 	mouse := wire.Object{"x": in.X, "y": in.Y, "modifiers": in.Modifiers, "button": "left", "clickCount": max(in.Clicks, 1)}
 	switch in.Type {
 	case "accept", "dismiss":
@@ -98,7 +99,7 @@ func (p *person) do(ctx context.Context, t *cdpgate.Tab, in pagestate.Input) err
 		return ErrPageBusy
 	}
 	typingIn := p.typingIn
-	if p.typingIn = nil; in.Type == "text" || in.Type == "key" && !pagestate.IsNamedKey(in.Key) {
+	if p.typingIn = nil; in.Type == "text" || in.Type == "key" && !liveinput.IsNamedKey(in.Key) {
 		if p.typingIn = cmp.Or(typingIn, t); p.typingIn != t {
 			return ErrTabChanged
 		}
@@ -125,7 +126,7 @@ func describe(ctx context.Context, t *cdpgate.Tab, p cdpgate.Point) wire.Object 
 		detail["role"] = at.Role
 	}
 	if at.Element != 0 {
-		if r, err := t.Read(ctx, at); err == nil && !pagestate.CouldBeKey(r.Control.Name) {
+		if r, err := t.Read(ctx, at); err == nil && !liveinput.CouldBeKey(r.Control.Name) {
 			detail["name"] = r.Control.Name
 		}
 	}
@@ -133,7 +134,7 @@ func describe(ctx context.Context, t *cdpgate.Tab, p cdpgate.Point) wire.Object 
 }
 
 func (b *Browser) record(t *cdpgate.Tab, method string, detail wire.Object) error {
-	if d := b.config.Judge.PersonActs(pagestate.PersonAction{Method: method, Page: t.URL(), Detail: detail}); d.Verdict != policy.Allow {
+	if d := b.config.Judge.PersonActs(liveinput.PersonAction{Method: method, Page: t.URL(), Detail: detail}); d.Verdict != policy.Allow {
 		return errors.New(cdpgate.Explain(d))
 	}
 	return nil
@@ -166,7 +167,7 @@ func (p *person) settled(ctx context.Context, t *cdpgate.Tab, within time.Durati
 	return false
 }
 
-func (p *person) answerDialog(ctx context.Context, t *cdpgate.Tab, in pagestate.Input) error {
+func (p *person) answerDialog(ctx context.Context, t *cdpgate.Tab, in liveinput.Input) error {
 	if !frames.ShowsDialog(t) {
 		return nil
 	}

@@ -21,7 +21,7 @@ import (
 	"sallyport/cdpgate/popups"
 	"sallyport/cdpgate/senders"
 	"sallyport/cdpgate/wire"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/guard/placeholders"
 )
 
@@ -33,7 +33,7 @@ const (
 
 // Config is what a take-over needs.
 type Config struct {
-	Judge pagestate.TakeoverJudge
+	Judge liveinput.TakeoverJudge
 	// Posted, if set, returns the page with which a site last answered the POST of a form to an address, or the status 0.
 	Posted func(address string, form []byte) (status int, header http.Header, body []byte)
 	// KeptProfile is true if the browser may hold service workers and cached replies from an earlier run.
@@ -154,7 +154,7 @@ func (b *Browser) endActs(t *cdpgate.Tab) {
 
 // HandBack takes the person's secrets out of the pages, calls last, and only then gives the clients back their scripts and lets them go on.
 // After an error the person still has the pages.
-func HandBack(p *pause.Pause, browsers []*Browser, typed func() []pagestate.Typed, last func() error) error {
+func HandBack(p *pause.Pause, browsers []*Browser, typed func() []liveinput.Typed, last func() error) error {
 	current := p.Turn()
 	if current == nil {
 		return nil

@@ -14,7 +14,7 @@ import (
 	"sallyport/cdpgate/exfiltration"
 	"sallyport/cdpgate/notes"
 	"sallyport/cdpgate/wire"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 )
 
 const (
@@ -51,13 +51,13 @@ func OnlyTypes(cmd *cdpgate.Command) bool {
 
 type typing struct {
 	gate         *cdpgate.Gate
-	pages        pagestate.PageObserver
+	pages        pagewatch.PageObserver
 	actions      actions.Counter
 	exfiltration *exfiltration.Watch
 }
 
 // Install follows keys, inserted text and dropped text.
-func Install(g *cdpgate.Gate, pages pagestate.PageObserver, counter actions.Counter, watch *exfiltration.Watch) {
+func Install(g *cdpgate.Gate, pages pagewatch.PageObserver, counter actions.Counter, watch *exfiltration.Watch) {
 	t := typing{g, pages, counter, watch}
 	for methods, admit := range map[string]func(*cdpgate.Command) bool{
 		"Input.dispatchKeyEvent": t.admitKey, "Input.insertText Input.imeSetComposition": t.admitInsertion, "Input.dispatchDragEvent": t.admitDrop,

@@ -8,6 +8,7 @@ import (
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard/budget"
 	"sallyport/internal/guard/exfiltration"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/record/journal"
 	"sallyport/policy"
 )
@@ -37,7 +38,7 @@ type Exfiltration struct {
 }
 
 // Disclose decides an address that the agent opens, or a field that it types into.
-func (e Exfiltration) Disclose(ctx context.Context, s pagestate.Disclosure) policy.Decision {
+func (e Exfiltration) Disclose(ctx context.Context, s pagewatch.Disclosure) policy.Decision {
 	refusal, done := e.budget.Disclosing(s)
 	if refusal != nil {
 		return refusal.Decision()

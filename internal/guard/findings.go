@@ -11,8 +11,8 @@ import (
 	"sallyport/audit/cardnumbers"
 	"sallyport/audit/redact"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard/injection"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/record/journal"
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/text/weburl"
@@ -35,7 +35,7 @@ type Findings struct {
 	alarm    func()
 
 	mu      sync.Mutex
-	readers []pagestate.Reader
+	readers []pagewatch.Reader
 	seen    map[approval.Finding]bool // without their pages
 	counts  map[string]int            // by severity
 	toShow  []approval.Finding
@@ -50,10 +50,10 @@ type flaggedPage struct {
 }
 
 // Reading notes a browser whose text a question must wait for.
-func (all *Findings) Reading(r pagestate.Reader) {
+func (all *Findings) Reading(r pagewatch.Reader) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.readers = append(slices.DeleteFunc(all.readers, pagestate.Reader.Ended), r)
+	all.readers = append(slices.DeleteFunc(all.readers, pagewatch.Reader.Ended), r)
 }
 
 // Offered scans a frame's text. A finding refuses nothing: a high one makes the exfiltration guard active.

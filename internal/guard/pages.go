@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sallyport/audit/cardnumbers"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/mask"
 	"sallyport/internal/gate/pagestate"
@@ -105,7 +106,7 @@ func (p *Pages) Forms() []dom.FormState {
 const maxTitle = 300 // characters
 
 // Shown is a live frame whose texts are fit for a person to see.
-func (p *Pages) Shown(f pagestate.Frame) pagestate.Frame {
+func (p *Pages) Shown(f liveinput.Frame) liveinput.Frame {
 	title := cardnumbers.Cut("", "", p.passwords.Scrub(f.Title))
 	f.URL, f.Title, f.Dialog = p.passwords.Address(f.URL), plaintext.Line(title, maxTitle), p.passwords.Shown(f.Dialog)
 	return f

@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard/credentials"
@@ -31,7 +32,7 @@ func (t Takeover) Begin(by, page string, key []byte) {
 func (t Takeover) End() { t.arbiter.HandBack() }
 
 // PersonActs refuses a click or the like that cannot be recorded.
-func (t Takeover) PersonActs(action pagestate.PersonAction) policy.Decision {
+func (t Takeover) PersonActs(action liveinput.PersonAction) policy.Decision {
 	if t.journal.PersonActs(action) != nil {
 		return arbiter.NotRecorded().Decision()
 	}

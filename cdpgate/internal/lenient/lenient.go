@@ -4,8 +4,10 @@ package lenient
 import (
 	"context"
 
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/policy"
 )
 
@@ -30,20 +32,20 @@ func (Judge) Private() bool                                                  { r
 func (Judge) GuardActive() bool                                              { return false }
 func (Judge) Crosses(string) bool                                            { return false }
 func (Judge) MayType(_, _ string, _ bool) bool                               { return true }
-func (Judge) Imported(pagestate.Import)                                      {}
-func (Judge) Discarded(pagestate.Jar)                                        {}
+func (Judge) Imported(pagewatch.Import)                                      {}
+func (Judge) Discarded(pagewatch.Jar)                                        {}
 func (Judge) CookiesRead()                                                   {}
 func (Judge) AgentNavigated()                                                {}
-func (Judge) Scripted(pagestate.Browser)                                     {}
-func (Judge) Disclose(context.Context, pagestate.Disclosure) policy.Decision { return allow }
+func (Judge) Scripted(pagewatch.Browser)                                     {}
+func (Judge) Disclose(context.Context, pagewatch.Disclosure) policy.Decision { return allow }
 
-func (Judge) Reading(pagestate.Reader) {}
+func (Judge) Reading(pagewatch.Reader) {}
 func (Judge) Offered(string, []byte)   {}
 
-func (Judge) PersonActs(pagestate.PersonAction) policy.Decision { return allow }
+func (Judge) PersonActs(liveinput.PersonAction) policy.Decision { return allow }
 func (Judge) PersonTypes(context.Context, pagestate.Typing)     {}
 func (Judge) FieldHolds(pagestate.TypedField, string)           {}
 
-func (Judge) Spend(pagestate.Action) policy.Decision                            { return allow }
+func (Judge) Spend(pagewatch.Action) policy.Decision                            { return allow }
 func (Judge) CallRefused(_ string, _ []byte, d policy.Decision) policy.Decision { return d }
 func (Judge) ScriptRuns([]byte)                                                 {}

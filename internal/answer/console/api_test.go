@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"sallyport/internal/answer/control"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/testenv"
 )
 
@@ -67,7 +67,7 @@ func TestASlowWatcherHoldsNothingUp(t *testing.T) {
 	const frames = 500
 	picture := make([]byte, 256<<10)
 	for i := range frames {
-		f.fake.frames <- pagestate.Frame{JPEG: picture, Title: fmt.Sprint("frame ", i+1)}
+		f.fake.frames <- liveinput.Frame{JPEG: picture, Title: fmt.Sprint("frame ", i+1)}
 	}
 	for seen := 1; !strings.Contains(next(), fmt.Sprint("frame ", frames)); seen++ {
 		if seen >= frames-1 {

@@ -16,8 +16,8 @@ import (
 	"sallyport/audit"
 	"sallyport/audit/encode"
 	"sallyport/internal/answer/control"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/testenv"
 )
 
@@ -34,7 +34,7 @@ var (
 // fakeRun counts all that is done to it.
 type fakeRun struct {
 	done, watchers atomic.Int32
-	frames         chan pagestate.Frame
+	frames         chan liveinput.Frame
 }
 
 func (f *fakeRun) count() error                                                    { f.done.Add(1); return nil }
@@ -43,14 +43,14 @@ func (f *fakeRun) Resume(string) error                                          
 func (f *fakeRun) Stop(string) error                                               { return f.count() }
 func (f *fakeRun) TakeOver(string) error                                           { return f.count() }
 func (f *fakeRun) HandBack(string) error                                           { return f.count() }
-func (f *fakeRun) Input(context.Context, string, []pagestate.Input) error          { return f.count() }
+func (f *fakeRun) Input(context.Context, string, []liveinput.Input) error          { return f.count() }
 func (f *fakeRun) TakeBack(string, string) error                                   { return f.count() }
 func (*fakeRun) Standing() []approval.Standing                                     { return nil }
 func (*fakeRun) Holding(bool)                                                      {}
 func (*fakeRun) Opened(approval.Question) error                                    { return nil }
 func (*fakeRun) Closed(approval.Question, approval.Outcome, approval.Answer) error { return nil }
 
-func (f *fakeRun) Watch(ctx context.Context, see func(pagestate.Frame)) error {
+func (f *fakeRun) Watch(ctx context.Context, see func(liveinput.Frame)) error {
 	f.watchers.Add(1)
 	defer f.watchers.Add(-1)
 	for {
@@ -86,7 +86,7 @@ func newFixture(t testing.TB, tune ...func(*Server)) *fixture {
 	}
 	listener.Config.Handler = s
 	listener.Start()
-	f := &fixture{Server: s, t: t, socket: socket, fake: &fakeRun{frames: make(chan pagestate.Frame)}, url: listener.URL}
+	f := &fixture{Server: s, t: t, socket: socket, fake: &fakeRun{frames: make(chan liveinput.Frame)}, url: listener.URL}
 	f.queue = approval.NewQueue(liveID, time.Minute, f.fake)
 	remove := socket.Add(control.Run{ID: liveID, Policy: "shop", Caller: "sam (uid 1002)", BarStarter: true, Queue: f.queue, Controls: f.fake, Screen: f.fake, Answers: f.fake})
 	t.Cleanup(func() { f.queue.Close(); remove(); listener.Close(); socket.Close() })

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"sallyport/internal/answer/hub"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/service/token"
 	"sallyport/internal/testenv"
 )
@@ -164,7 +164,7 @@ func TestATakeOverThroughAHubBelongsToOneSession(t *testing.T) {
 	other.want("not_taken_over", input, events)
 	driving.want("", input, events)
 	next := driving.follow("/runs/" + liveID + "/live")
-	f.fake.frames <- pagestate.Frame{Title: "the frame"}
+	f.fake.frames <- liveinput.Frame{Title: "the frame"}
 	for event := next(); !strings.Contains(event, "the frame"); event = next() {
 		if event == "" {
 			t.Fatal("the live picture ended without its frame")

@@ -5,14 +5,14 @@ import (
 	"testing"
 
 	"sallyport/internal/answer/control"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/testenv"
 )
 
 // The fake run gives each frame to one watcher, so each is tried alone.
 func TestOnlyTheSessionThatDrivesSeesATakeOver(t *testing.T) {
 	const run = "/runs/" + liveID
-	private := pagestate.Frame{JPEG: []byte("secret"), URL: "secret", Title: "secret", Dialog: "secret", Private: true}
+	private := liveinput.Frame{JPEG: []byte("secret"), URL: "secret", Title: "secret", Dialog: "secret", Private: true}
 	for name, c := range map[string]struct {
 		person control.Person
 		viewer bool
@@ -25,7 +25,7 @@ func TestOnlyTheSessionThatDrivesSeesATakeOver(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			driver, next := f.as(ana, false), f.as(c.person, c.viewer).follow(run+"/live")
-			f.fake.frames <- pagestate.Frame{Title: "before"}
+			f.fake.frames <- liveinput.Frame{Title: "before"}
 			testenv.Contains(t, next(), "before")
 			driver.want("", "POST "+run+"/takeover", "")
 			f.fake.frames <- private
@@ -36,7 +36,7 @@ func TestOnlyTheSessionThatDrivesSeesATakeOver(t *testing.T) {
 				t.Errorf("at the hand-back: %s", got)
 			}
 			f.fake.frames <- private // It was on its way.
-			f.fake.frames <- pagestate.Frame{Title: "after"}
+			f.fake.frames <- liveinput.Frame{Title: "after"}
 			testenv.Contains(t, next(), "after")
 		})
 	}

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"sallyport/internal/answer/control"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 )
 
 func operation(do func(run, by string) (control.Status, error)) func(http.ResponseWriter, *request) error {
@@ -46,12 +46,12 @@ func (s *Server) handBack(w http.ResponseWriter, r *request) error {
 
 func (s *Server) input(w http.ResponseWriter, r *request) error {
 	var body struct {
-		Events []pagestate.Input `json:"events"`
+		Events []liveinput.Input `json:"events"`
 	}
 	if err := r.decode(&body); err != nil {
 		return err
 	}
-	if err := s.registry.Input(r.Context(), r.PathValue("run"), r.personSession(), body.Events); errors.Is(err, pagestate.ErrBadInput) {
+	if err := s.registry.Input(r.Context(), r.PathValue("run"), r.personSession(), body.Events); errors.Is(err, liveinput.ErrBadInput) {
 		return badRequest(err.Error(), "Send events as docs/reference/api.md describes.")
 	} else if err != nil {
 		return err

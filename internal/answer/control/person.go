@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/gate/pagestate"
 )
 
 // Person is who answers or operates.
@@ -147,7 +147,7 @@ func (g *Registry) HandBack(id string, p Person) (Status, error) {
 }
 
 // Input carries out what the person who took over does.
-func (g *Registry) Input(ctx context.Context, id string, at PersonSession, events []pagestate.Input) error {
+func (g *Registry) Input(ctx context.Context, id string, at PersonSession, events []liveinput.Input) error {
 	_, err := g.with(id, func(e *entry) error {
 		if driver, _ := g.driver(e, at); driver != You {
 			return ErrNotTakenOver
@@ -159,9 +159,9 @@ func (g *Registry) Input(ctx context.Context, id string, at PersonSession, event
 
 // Screen is a run's page as a person sees and works it. TakeOver and HandBack are called in turn.
 type Screen interface {
-	Watch(ctx context.Context, see func(pagestate.Frame)) error
+	Watch(ctx context.Context, see func(liveinput.Frame)) error
 	// TakeOver changes nothing if it returns an error, nor does HandBack.
 	TakeOver(by string) error
 	HandBack(by string) error
-	Input(ctx context.Context, by string, events []pagestate.Input) error
+	Input(ctx context.Context, by string, events []liveinput.Input) error
 }

@@ -6,16 +6,16 @@ import (
 	"testing"
 	"time"
 
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/gate/pagestate"
 )
 
 type screen struct{ inputs int }
 
-func (*screen) Watch(context.Context, func(pagestate.Frame)) error { return nil }
+func (*screen) Watch(context.Context, func(liveinput.Frame)) error { return nil }
 func (*screen) TakeOver(string) error                              { return nil }
 func (*screen) HandBack(string) error                              { return nil }
-func (s *screen) Input(context.Context, string, []pagestate.Input) error {
+func (s *screen) Input(context.Context, string, []liveinput.Input) error {
 	s.inputs++
 	return nil
 }

@@ -3,7 +3,7 @@ package control
 import (
 	"context"
 
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 )
 
 // PersonSession is a person in one session.
@@ -24,7 +24,7 @@ const (
 
 // View is the live picture as one session may see it.
 type View struct {
-	pagestate.Frame
+	liveinput.Frame
 	Driver Driver `json:"driver,omitempty"`
 }
 
@@ -32,9 +32,9 @@ type View struct {
 // sees the page. Any other is told so once, and does not learn even when the page changes.
 func (g *Registry) Watch(ctx context.Context, id string, at PersonSession, see func(View)) error {
 	_, err := g.with(id, func(e *entry) error {
-		frames, ended := make(chan pagestate.Frame), make(chan error)
-		go func() { ended <- e.Screen.Watch(ctx, func(f pagestate.Frame) { frames <- f }) }()
-		var frame pagestate.Frame
+		frames, ended := make(chan liveinput.Frame), make(chan error)
+		go func() { ended <- e.Screen.Watch(ctx, func(f liveinput.Frame) { frames <- f }) }()
+		var frame liveinput.Frame
 		var told Driver
 		for fresh := false; ; {
 			driver, changed := g.driver(e, at)

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
@@ -99,12 +99,12 @@ func (p *person) must(path string, body any) []byte {
 
 func (p *person) takeOver()                    { p.must(p.runs+"/takeover", params{}) }
 func (p *person) handBack()                    { p.must(p.runs+"/handback", params{}) }
-func (p *person) do(events ...pagestate.Input) { p.must(p.runs+"/input", params{"events": events}) }
+func (p *person) do(events ...liveinput.Input) { p.must(p.runs+"/input", params{"events": events}) }
 
 // isRefused sends one input that must be turned away.
-func (p *person) isRefused(in pagestate.Input, reason string) {
+func (p *person) isRefused(in liveinput.Input, reason string) {
 	p.Helper()
-	if _, reply := p.post(p.runs+"/input", params{"events": []pagestate.Input{in}}); cdptest.Field(reply, "reason") != reason {
+	if _, reply := p.post(p.runs+"/input", params{"events": []liveinput.Input{in}}); cdptest.Field(reply, "reason") != reason {
 		p.Errorf("%s got %q, want %s", in.Type, reply, reason)
 	}
 }
@@ -114,18 +114,18 @@ func (p *person) beginsAt(path string) {
 	p.Helper()
 	p.takeOver()
 	p.seen = len(p.origin.Arrivals())
-	p.isRefused(pagestate.Input{Type: "key", Key: "x"}, "page_reloaded")
+	p.isRefused(liveinput.Input{Type: "key", Key: "x"}, "page_reloaded")
 	p.arrives("/shown" + path)
 }
 
 func (p *person) click(row int) {
 	y := float64(40*row + 20)
-	p.do(pagestate.Input{Type: "move", X: 50, Y: y}, pagestate.Input{Type: "down", X: 50, Y: y}, pagestate.Input{Type: "up", X: 50, Y: y})
+	p.do(liveinput.Input{Type: "move", X: 50, Y: y}, liveinput.Input{Type: "down", X: 50, Y: y}, liveinput.Input{Type: "up", X: 50, Y: y})
 }
 
 func (p *person) press(keys ...string) {
 	for _, key := range keys {
-		p.do(pagestate.Input{Type: "key", Key: key})
+		p.do(liveinput.Input{Type: "key", Key: key})
 	}
 }
 
@@ -133,7 +133,7 @@ func (p *person) write(text string) { p.press(strings.Split(text, "")...) }
 
 func (p *person) fillIn() {
 	p.click(0)
-	p.do(pagestate.Input{Type: "text", Text: user})
+	p.do(liveinput.Input{Type: "text", Text: user})
 	p.press("Tab")
 	p.write(password + "x")
 	p.press("Backspace")

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 )
@@ -28,7 +28,7 @@ func TestNothingThatTheAgentPlantedSeesThePassword(t *testing.T) {
 		}
 		p.beginsAt("/scripted")
 		p.click(0)
-		p.do(pagestate.Input{Type: "text", Text: user}, pagestate.Input{Type: "key", Key: "Tab"}, pagestate.Input{Type: "text", Text: password})
+		p.do(liveinput.Input{Type: "text", Text: user}, liveinput.Input{Type: "key", Key: "Tab"}, liveinput.Input{Type: "text", Text: password})
 		p.click(2)
 		testenv.Contains(t, string(p.arrives("/api/session").Body), password)
 		p.handBack()
@@ -63,7 +63,7 @@ func TestAPersonFinishesWhatTheAgentBegan(t *testing.T) {
 	t.Log("a second factor on the page that answered a POST")
 	firstStep("/second")
 	d.beginsAt("/second")
-	d.do(pagestate.Input{Type: "reload"})
+	d.do(liveinput.Input{Type: "reload"})
 	d.arrives("/shown/second")
 	d.click(0)
 	d.write(code)
@@ -91,7 +91,7 @@ func TestAPersonFinishesWhatTheAgentBegan(t *testing.T) {
 	d.tab.WaitEvent(t, "Page.javascriptDialogOpening")
 	d.tab.Must(t, "Page.handleJavaScriptDialog", params{"accept": false})
 	d.beginsAt("/scripted")
-	d.isRefused(pagestate.Input{Type: "key", Key: "x"}, "page_reloaded")
+	d.isRefused(liveinput.Input{Type: "key", Key: "x"}, "page_reloaded")
 	d.arrives("/shown/scripted")
 	d.fillIn()
 	d.handBack()
@@ -103,7 +103,7 @@ func TestAPersonFinishesWhatTheAgentBegan(t *testing.T) {
 	d.tab.Eval(t, `void setTimeout(() => localStorage.loot = prompt("Password") ?? "nothing")`)
 	d.tab.WaitEvent(t, "Page.javascriptDialogOpening", "Password")
 	d.takeOver()
-	d.isRefused(pagestate.Input{Type: "accept", Text: password}, "page_reloaded")
+	d.isRefused(liveinput.Input{Type: "accept", Text: password}, "page_reloaded")
 	d.handBack()
 	if loot := d.tab.Eval(t, "localStorage.loot"); loot != "nothing" {
 		t.Errorf("the prompt gave %v", loot)
@@ -115,7 +115,7 @@ func TestAPersonFinishesWhatTheAgentBegan(t *testing.T) {
 	d.takeOver()
 	d.click(5)
 	d.arrives("/made")
-	d.isRefused(pagestate.Input{Type: "text", Text: password}, "not_from_site")
+	d.isRefused(liveinput.Input{Type: "text", Text: password}, "not_from_site")
 	d.handBack()
 
 	t.Log("a keypad, which needs no typing")
@@ -143,7 +143,7 @@ func TestAPersonFinishesWhatTheAgentBegan(t *testing.T) {
 	d.click(0)
 	d.write("a")
 	d.arrives("/shown/code")
-	d.isRefused(pagestate.Input{Type: "key", Key: "b"}, "tab_changed")
+	d.isRefused(liveinput.Input{Type: "key", Key: "b"}, "tab_changed")
 	d.click(0)
 	d.write(code)
 	d.arrives("/api/code")

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/cdptest"
 	"sallyport/internal/testenv/operator"
@@ -92,7 +92,7 @@ func TestThePolicyOutranksThePerson(t *testing.T) {
 		d.click(2)
 		d.serve.WaitRecord(t, func(l cdptest.Line) bool { return l.Verdict == "refused" && (l.Reason == reason || l.Rule == "closed") })
 		d.wantNone(isWrite)
-		if status, _ := d.post(d.runs+"/input", params{"events": []pagestate.Input{{Type: "down", X: 1e9}}}); status < 400 {
+		if status, _ := d.post(d.runs+"/input", params{"events": []liveinput.Input{{Type: "down", X: 1e9}}}); status < 400 {
 			t.Errorf("a click far off the page got %d", status)
 		}
 		d.wantUnrecorded(user, password)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/testenv"
 )
 
@@ -27,7 +27,7 @@ func TestAPersonSignsInWithNoQuestion(t *testing.T) {
 		{"/code", func() { d.click(0); d.write(code) }, "/api/code", code},
 		{"/boxes", func() { d.click(0); d.write(code) }, "/boxed", "d=7&d=1&d=3"},
 		{"/start", func() { d.click(0); d.arrives("/shown/sso"); byButton(); writes++ }, "/session", "SAMLResponse"},
-		{"/dialog", func() { d.click(0); d.do(pagestate.Input{Type: "accept"}); writes-- }, "/trusted", ""},
+		{"/dialog", func() { d.click(0); d.do(liveinput.Input{Type: "accept"}); writes-- }, "/trusted", ""},
 		{"/opener", func() { d.click(0); d.arrives("/shown/scripted"); byButton() }, "/api/session", password},
 	} {
 		t.Log(c.page)

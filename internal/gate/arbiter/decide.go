@@ -1,6 +1,7 @@
 package arbiter
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -77,7 +78,9 @@ func (a *Arbiter) treatPressAsWrite(ctx context.Context, r *outgoing) *policy.De
 		!policy.Reads(r.Method) || r.Method == http.MethodOptions || !page && !r.FromAgent && !scripts {
 		return nil
 	}
-	r.from = a.config.Senders.FindFirst(ctx, r.Method, r.URL.String(), page)
+	if r.from == nil || !r.from.Commits() { // A guard may have claimed the browser's word already.
+		r.from = cmp.Or(a.config.Senders.FindFirst(ctx, r.Method, r.URL.String(), page), r.from)
+	}
 	if r.pressed = r.from != nil && r.from.Commits() || page && a.permits.expect(r.Request.Request); r.pressed {
 		r.judged = a.config.Policy.JudgeRequest(r.facts())
 	}

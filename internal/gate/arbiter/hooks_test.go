@@ -80,3 +80,20 @@ func TestTheApprovalOfAFormWithASecretEndsWhileItsWriteWaits(t *testing.T) {
 		})
 	}
 }
+
+func TestAHookThatAsksForTheSenderHidesNoCommitByGET(t *testing.T) {
+	r, tab := guardtest.New(t, ""), &guardtest.Tab{}
+	r.Add(arbiter.Guard{Request: func(ctx context.Context, sent *arbiter.Request) *arbiter.Refusal {
+		sent.Sender(ctx)
+		return nil
+	}})
+	r.Senders.Begin(&pagestate.Act{Tab: tab, Pressed: new(button("Delete", nil)), Commits: true})
+	for _, want := range []policy.Verdict{policy.Refuse, policy.Allow} {
+		get := guardtest.Request("GET", "https://app.test/delete")
+		get.Header.Set("Sec-Fetch-Dest", "empty")
+		r.Senders.Mention(&pagestate.Mention{Tab: tab}, get.Method, get.URL.String(), "Fetch", false)
+		if d, _ := r.Answer(t, get, guardtest.Decline); d.Verdict != want {
+			t.Errorf("got %+v, want %v", d, want)
+		}
+	}
+}

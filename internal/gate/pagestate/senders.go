@@ -341,3 +341,12 @@ func (s *Senders) AwaitFirst(ctx context.Context, tab Tab) {
 	defer cancel()
 	s.await(ctx, func() bool { return l == nil || !l.quiet || s.acts[tab] != l })
 }
+
+// RequestKey is equal for the spellings of an address that make the same request.
+func RequestKey(address string) string {
+	u, err := weburl.Parse(address)
+	if err != nil || u.Host == "" {
+		return address
+	}
+	return u.Host + u.Path + "?" + u.RawQuery
+}

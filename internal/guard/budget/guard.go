@@ -7,6 +7,7 @@ import (
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/dom"
 	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/record/journal"
 	"sallyport/policy"
 )
@@ -39,7 +40,7 @@ func (g *Guard) Limit() (d policy.Decision, reached bool) {
 }
 
 // Spend counts an action, and a retry too if it opens an address that was refused.
-func (g *Guard) Spend(a pagestate.Action) policy.Decision {
+func (g *Guard) Spend(a pagewatch.Action) policy.Decision {
 	d := g.meter.act()
 	if d.Verdict == policy.Allow && a.Address != "" {
 		d = g.meter.try(addressKey(a.Address))
@@ -48,7 +49,7 @@ func (g *Guard) Spend(a pagestate.Action) policy.Decision {
 	return g.recorded(a, d)
 }
 
-func (g *Guard) recorded(a pagestate.Action, d policy.Decision) policy.Decision {
+func (g *Guard) recorded(a pagewatch.Action, d policy.Decision) policy.Decision {
 	if d.Verdict != policy.Allow {
 		g.journal.Refuse(cdpgate.Attempt{What: a.Method, URL: a.Address, Page: a.Page}, d)
 	}
@@ -92,8 +93,8 @@ func (g *Guard) WriteOfPress(press dom.Reading, d policy.Decision) {
 
 // Disclosing counts an address that the agent opens, or typing that the exfiltration guard holds.
 // Unless it refuses that, done must hear what that guard says.
-func (g *Guard) Disclosing(s pagestate.Disclosure) (_ *arbiter.Refusal, done func(policy.Decision)) {
-	action := pagestate.Action{Method: s.Method, Page: s.Page, Address: s.Address}
+func (g *Guard) Disclosing(s pagewatch.Disclosure) (_ *arbiter.Refusal, done func(policy.Decision)) {
+	action := pagewatch.Action{Method: s.Method, Page: s.Page, Address: s.Address}
 	k, d := keyOf("field", s.Field.ID), allowed
 	if s.Address != "" {
 		k, d = addressKey(s.Address), g.Spend(action)

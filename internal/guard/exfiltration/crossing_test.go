@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"sallyport/internal/gate/approval"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/testenv"
 	"sallyport/internal/testenv/guardtest"
 	"sallyport/internal/text/weburl"
@@ -30,11 +30,11 @@ func show(t *testing.T, r guardtest.Rig, hosts ...string) {
 }
 
 func bring(r guardtest.Rig, context string, places ...string) {
-	r.Exfiltration.Imported(pagestate.Import{Jar: pagestate.Jar{Browser: "b", Context: context}, Brought: places})
+	r.Exfiltration.Imported(pagewatch.Import{Jar: pagewatch.Jar{Browser: "b", Context: context}, Brought: places})
 }
 
 func discard(r guardtest.Rig, context string) {
-	r.Exfiltration.Discarded(pagestate.Jar{Browser: "b", Context: context})
+	r.Exfiltration.Discarded(pagewatch.Jar{Browser: "b", Context: context})
 }
 
 // openAddress gives a question about an address the answer, and returns that question if there was one.
@@ -57,7 +57,7 @@ func openAddress(t *testing.T, r guardtest.Rig, address string, answer approval.
 func startOpening(t *testing.T, r guardtest.Rig, address string) chan policy.Decision {
 	decided := make(chan policy.Decision, 1)
 	go func() {
-		decided <- r.Exfiltration.Disclose(t.Context(), pagestate.Disclosure{Address: address, ClockPausable: true, Linked: func(context.Context) bool { return false }})
+		decided <- r.Exfiltration.Disclose(t.Context(), pagewatch.Disclosure{Address: address, ClockPausable: true, Linked: func(context.Context) bool { return false }})
 	}()
 	return decided
 }
@@ -113,14 +113,14 @@ func TestWhereDataCanCross(t *testing.T) {
 			show(t, r, "docs.test")
 		}, "app.test"},
 		"a cookie for an open page, discarded": {"", func(r guardtest.Rig) {
-			r.Exfiltration.Imported(pagestate.Import{Jar: pagestate.Jar{Browser: "b"}, Brought: []string{"app.test"}, Pages: []string{"https://app.test/"}})
+			r.Exfiltration.Imported(pagewatch.Import{Jar: pagewatch.Jar{Browser: "b"}, Brought: []string{"app.test"}, Pages: []string{"https://app.test/"}})
 			discard(r, "")
 			show(t, r, "docs.test")
 		}, "app.test"},
 		"a login that moves as a stand-in": {"", func(r guardtest.Rig) {
 			bring(r, "1", "app.test")
 			discard(r, "1")
-			r.Exfiltration.Imported(pagestate.Import{Jar: pagestate.Jar{Browser: "b", Context: "2"}, Returned: []string{".app.test", "docs.test"}})
+			r.Exfiltration.Imported(pagewatch.Import{Jar: pagewatch.Jar{Browser: "b", Context: "2"}, Returned: []string{".app.test", "docs.test"}})
 			show(t, r, "app.test", "docs.test")
 		}, "app.test"},
 		"an empty profile": {"", func(r guardtest.Rig) { r.Exfiltration.Kept(nil, nil); show(t, r, "app.test", "docs.test") }, all},
@@ -235,8 +235,8 @@ func TestThePagesOwnRequestAsksIfItHoldsWhatTheAgentWrote(t *testing.T) {
 // pagesBrowser says that the page made every request.
 type pagesBrowser struct{ guardtest.ScriptedBrowser }
 
-func (pagesBrowser) Cause(context.Context, string, string) pagestate.Cause {
-	return pagestate.Cause{Known: true}
+func (pagesBrowser) Cause(context.Context, string, string) pagewatch.Cause {
+	return pagewatch.Cause{Known: true}
 }
 
 func TestNoConnectionIsOpenedEarlyToANameThatCouldSpellData(t *testing.T) {

@@ -12,12 +12,13 @@ import (
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/mask"
 	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/text/plaintext"
 	"sallyport/internal/text/weburl"
 )
 
 // Disclose decides an address that the agent opens, or a field that it types into.
-func (g *Guard) Disclose(ctx context.Context, d pagestate.Disclosure) *arbiter.Refusal {
+func (g *Guard) Disclose(ctx context.Context, d pagewatch.Disclosure) *arbiter.Refusal {
 	if d.Address != "" {
 		if g.AgentNavigated(); g.opensUnasked(ctx, d) {
 			g.opened(d.Address)
@@ -40,7 +41,7 @@ func (g *Guard) Disclose(ctx context.Context, d pagestate.Disclosure) *arbiter.R
 }
 
 // opensUnasked is true for an address that carries nothing of the agent's to another host.
-func (g *Guard) opensUnasked(ctx context.Context, d pagestate.Disclosure) bool {
+func (g *Guard) opensUnasked(ctx context.Context, d pagewatch.Disclosure) bool {
 	u, host, b := weburl.ParseOrEmpty(d.Address), hostOf(d.Address), &g.state
 	// The network gate refuses an undeclared host, with a page that says why.
 	if d.Early || !g.GuardActive() || b.open(d.Address, false) || host != "" && !g.config.Policy.Declares(host) {
@@ -62,7 +63,7 @@ func (g *Guard) opened(address string) {
 	g.state.open(pagestate.RequestKey(address), true)
 }
 
-func (g *Guard) describeDisclosure(d pagestate.Disclosure) approval.Question {
+func (g *Guard) describeDisclosure(d pagewatch.Disclosure) approval.Question {
 	q := approval.Question{Page: g.config.Passwords.Address(d.Page)}
 	if d.Picture != nil {
 		q.PNG = d.Picture(context.Background())

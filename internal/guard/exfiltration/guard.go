@@ -18,6 +18,7 @@ import (
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/mask"
 	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/record/journal"
 	"sallyport/internal/text/weburl"
 	"sallyport/policy"
@@ -80,7 +81,7 @@ type knowledge struct {
 	active    bool
 	opened    map[[sha256.Size]byte]bool
 	fetched   map[[sha256.Size]byte]bool // addresses that a GET was let out to
-	browsers  []pagestate.Browser
+	browsers  []pagewatch.Browser
 }
 
 type signIn struct {

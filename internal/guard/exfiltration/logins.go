@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"sallyport/internal/gate/arbiter"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/policy"
 )
 
@@ -20,7 +20,7 @@ type logins map[string]*login
 
 type login struct {
 	// jars have cookies that the agent imported. Until a request uses them they have taught it nothing, and they end with their jars.
-	jars map[pagestate.Jar]bool
+	jars map[pagewatch.Jar]bool
 	kept bool // for the rest of the run
 	// own is unset for cookies that came while the guard was active, or the agent could free a host by setting a cookie for it.
 	own bool
@@ -86,7 +86,7 @@ func (b *knowledge) hold(place string) *login {
 	b.secret = true
 	h := b.held[place]
 	if h == nil {
-		h = &login{jars: map[pagestate.Jar]bool{}}
+		h = &login{jars: map[pagewatch.Jar]bool{}}
 		if b.alarmed = b.alarmed || len(b.held) >= maxPlaces; len(b.held) < maxPlaces {
 			b.held[place] = h
 		}
@@ -135,7 +135,7 @@ func (g *Guard) CookiesRead() {
 }
 
 // Imported notes cookies that the agent puts into a jar.
-func (g *Guard) Imported(i pagestate.Import) {
+func (g *Guard) Imported(i pagewatch.Import) {
 	g.update(func(b *knowledge) {
 		places := slices.Clone(i.Brought)
 		for _, place := range i.Returned { // Or a login could pass as a stand-in from one jar to the next, and end with the first.
@@ -157,10 +157,10 @@ func (g *Guard) Imported(i pagestate.Import) {
 }
 
 // Discarded says that a jar's cookies are gone. With no context, that is true of the whole browser's.
-func (g *Guard) Discarded(gone pagestate.Jar) {
+func (g *Guard) Discarded(gone pagewatch.Jar) {
 	g.update(func(b *knowledge) {
 		for _, h := range b.held {
-			maps.DeleteFunc(h.jars, func(jar pagestate.Jar, _ bool) bool {
+			maps.DeleteFunc(h.jars, func(jar pagewatch.Jar, _ bool) bool {
 				return jar == gone || gone.Context == "" && jar.Browser == gone.Browser
 			})
 		}

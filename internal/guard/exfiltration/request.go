@@ -10,14 +10,15 @@ import (
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/gate/payload"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/text/weburl"
 	"sallyport/policy"
 )
 
 // Scripted says that the agent has run script or written unasked in a browser since the guard was active.
-func (g *Guard) Scripted(browser pagestate.Browser) {
+func (g *Guard) Scripted(browser pagewatch.Browser) {
 	g.update(func(b *knowledge) {
-		b.browsers = append(slices.DeleteFunc(b.browsers, pagestate.Browser.Ended), browser)
+		b.browsers = append(slices.DeleteFunc(b.browsers, pagewatch.Browser.Ended), browser)
 	})
 }
 
@@ -97,13 +98,13 @@ func (g *Guard) echoed(ctx context.Context, r *arbiter.Request) bool {
 }
 
 // causeOf asks every browser at once, since only one knows the request and the others wait for it in vain.
-func causeOf(ctx context.Context, browsers []pagestate.Browser, r *arbiter.Request) (guess pagestate.Cause) {
+func causeOf(ctx context.Context, browsers []pagewatch.Browser, r *arbiter.Request) (guess pagewatch.Cause) {
 	if r.FromAgent {
-		return pagestate.Cause{Known: true, Agent: true}
+		return pagewatch.Cause{Known: true, Agent: true}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	causes := make(chan pagestate.Cause, len(browsers))
+	causes := make(chan pagewatch.Cause, len(browsers))
 	for _, browser := range browsers {
 		go func() { causes <- browser.Cause(ctx, r.Method, r.URL.String()) }()
 	}

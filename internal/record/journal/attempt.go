@@ -8,6 +8,7 @@ import (
 	"sallyport/audit"
 	"sallyport/audit/cardnumbers"
 	"sallyport/cdpgate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
@@ -24,7 +25,7 @@ func (j *Journal) Press(p pagestate.Press, shown approval.Question, question str
 	if question != "" {
 		e.Detail["question"] = question
 	}
-	if p.Person && pagestate.CouldBeKey(shown.Control.Name) {
+	if p.Person && liveinput.CouldBeKey(shown.Control.Name) {
 		delete(e.Detail, "name")
 	}
 	if p.Person && !p.Unprompted {

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"sallyport/audit"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/pagestate"
 )
 
@@ -37,7 +38,7 @@ func (j *Journal) DigestWith(key []byte) {
 }
 
 // PersonActs records a click, a key or the like.
-func (j *Journal) PersonActs(action pagestate.PersonAction) error {
+func (j *Journal) PersonActs(action liveinput.PersonAction) error {
 	j.endKeyRun()
 	action.Detail["by"] = j.config.InCharge()
 	return j.Record(audit.Event{Type: "person", Layer: layerCDP, Method: action.Method, Page: action.Page, Detail: action.Detail})
@@ -56,7 +57,7 @@ func (j *Journal) PersonTypes(t pagestate.Typing) string {
 		run.text = run.text[:len(run.text)-size]
 	}
 	run.secret = run.secret || t.Field.Secret
-	id, typed := fmt.Sprint("run ", k.count), pagestate.Typed{Text: run.text, Secret: run.secret}
+	id, typed := fmt.Sprint("run ", k.count), liveinput.Typed{Text: run.text, Secret: run.secret}
 	k.mu.Unlock()
 	j.noteTyped(id, typed)
 	if len(typed.Text) >= maxKeyRun {
@@ -67,10 +68,10 @@ func (j *Journal) PersonTypes(t pagestate.Typing) string {
 
 // FieldHolds keeps a field's value out of the record. After an edit it differs from the keys.
 func (j *Journal) FieldHolds(field pagestate.TypedField, value string) {
-	j.noteTyped(field.ID, pagestate.Typed{Text: value, Secret: field.Secret})
+	j.noteTyped(field.ID, liveinput.Typed{Text: value, Secret: field.Secret})
 }
 
-func (j *Journal) noteTyped(id string, t pagestate.Typed) {
+func (j *Journal) noteTyped(id string, t liveinput.Typed) {
 	// One box of a code is no secret, and would hide every equal value from a question.
 	if j.typed.note(id, t); t.Secret && len(t.Text) > 1 {
 		j.config.Passwords.Read(id, []string{t.Text})
@@ -78,7 +79,7 @@ func (j *Journal) noteTyped(id string, t pagestate.Typed) {
 }
 
 // Typed records the last run of keys, and returns all that people have typed in the run.
-func (j *Journal) Typed() []pagestate.Typed {
+func (j *Journal) Typed() []liveinput.Typed {
 	j.endKeyRun()
 	return j.typed.all()
 }

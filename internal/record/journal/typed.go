@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/mask"
-	"sallyport/internal/gate/pagestate"
 )
 
 const maxTyped = 512 // runs of keys and fields
@@ -23,7 +23,7 @@ type typedTexts struct {
 }
 
 type typedText struct {
-	pagestate.Typed
+	liveinput.Typed
 	id        string
 	spellings func() *regexp.Regexp
 }
@@ -35,7 +35,7 @@ var (
 	ownDetails = []string{"by", "dest", "digest", "id", "key", "kind", "mode", "question", "request", "role", "settled", "severity", "sha256", "standing"}
 )
 
-func (t *typedTexts) note(id string, typed pagestate.Typed) {
+func (t *typedTexts) note(id string, typed liveinput.Typed) {
 	if typed.Text == "" {
 		return
 	}
@@ -52,7 +52,7 @@ func (t *typedTexts) now() []typedText {
 	return t.texts
 }
 
-func (t *typedTexts) all() (all []pagestate.Typed) {
+func (t *typedTexts) all() (all []liveinput.Typed) {
 	for _, text := range t.now() {
 		if !slices.Contains(all, text.Typed) {
 			all = append(all, text.Typed)

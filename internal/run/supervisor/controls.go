@@ -8,7 +8,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/answer/control"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/policy"
 )
 
@@ -85,7 +85,7 @@ func (c *controls) Stop(by string) error {
 	})
 }
 
-func (c *controls) Watch(ctx context.Context, see func(pagestate.Frame)) error {
+func (c *controls) Watch(ctx context.Context, see func(liveinput.Frame)) error {
 	return c.run.watch(ctx, see)
 }
 
@@ -97,7 +97,7 @@ func (c *controls) HandBack(by string) error {
 	return c.whileLive(func(r *Run) error { return r.handBack(by) })
 }
 
-func (c *controls) Input(ctx context.Context, by string, events []pagestate.Input) error {
+func (c *controls) Input(ctx context.Context, by string, events []liveinput.Input) error {
 	return c.run.personInput(ctx, by, events)
 }
 

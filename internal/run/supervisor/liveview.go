@@ -10,7 +10,7 @@ import (
 
 	"sallyport/cdpgate/capture"
 	"sallyport/cdpgate/full"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 )
 
 const frameEvery = 100 * time.Millisecond
@@ -24,7 +24,7 @@ type liveView struct {
 	takenOver atomic.Pointer[Instance] // the browser that a person has taken over
 
 	mu      sync.Mutex
-	frame   *pagestate.Frame
+	frame   *liveinput.Frame
 	changed chan struct{}
 	period  period
 }
@@ -36,7 +36,7 @@ type period struct {
 }
 
 // watch calls see with the present frame and each later one, until ctx or the run ends. A slow see skips frames.
-func (r *Run) watch(ctx context.Context, see func(pagestate.Frame)) error {
+func (r *Run) watch(ctx context.Context, see func(liveinput.Frame)) error {
 	defer r.liveView.join(r.ctx, r.captureFrames)()
 	for {
 		frame, changed := r.liveView.now()
@@ -76,13 +76,13 @@ func (s *liveView) join(life context.Context, capture func(context.Context)) (le
 	}
 }
 
-func (s *liveView) now() (*pagestate.Frame, <-chan struct{}) {
+func (s *liveView) now() (*liveinput.Frame, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.frame, s.changed
 }
 
-func (s *liveView) show(frame *pagestate.Frame) {
+func (s *liveView) show(frame *liveinput.Frame) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.replace(frame)
@@ -93,7 +93,7 @@ func (s *liveView) nextPeriod(private bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.period = period{s.period.number + 1, private}
-	s.replace(&pagestate.Frame{Private: private})
+	s.replace(&liveinput.Frame{Private: private})
 }
 
 func (s *liveView) currentPeriod() period {
@@ -103,7 +103,7 @@ func (s *liveView) currentPeriod() period {
 }
 
 // offer shows a frame that is new, unless its period has ended while it was made.
-func (s *liveView) offer(of period, frame pagestate.Frame) {
+func (s *liveView) offer(of period, frame liveinput.Frame) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if frame.Private = of.private; of == s.period && (s.frame == nil || !sameFrame(*s.frame, frame)) {
@@ -112,7 +112,7 @@ func (s *liveView) offer(of period, frame pagestate.Frame) {
 }
 
 // replace needs mu.
-func (s *liveView) replace(frame *pagestate.Frame) {
+func (s *liveView) replace(frame *liveinput.Frame) {
 	if s.changed != nil {
 		close(s.changed)
 	}
@@ -140,7 +140,7 @@ func (r *Run) captureFrames(ctx context.Context) {
 			during = now
 			switchTo(front)
 		}
-		var frame pagestate.Frame
+		var frame liveinput.Frame
 		if screen != nil {
 			frame = r.guards.Pages.Shown(screen.Look(ctx))
 		}
@@ -153,7 +153,7 @@ func (r *Run) captureFrames(ctx context.Context) {
 	}
 }
 
-func sameFrame(a, b pagestate.Frame) bool {
+func sameFrame(a, b liveinput.Frame) bool {
 	return a.URL == b.URL && a.Title == b.Title && a.Dialog == b.Dialog && a.ClockRuns == b.ClockRuns &&
 		a.Width == b.Width && a.Height == b.Height && bytes.Equal(a.JPEG, b.JPEG)
 }

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 )
 
 func TestWatchersShareOneCaptureThatStopsWithTheLast(t *testing.T) {
@@ -31,12 +31,12 @@ func TestNoFrameOutlastsItsPeriod(t *testing.T) {
 	var s liveView
 	s.nextPeriod(true)
 	private := s.currentPeriod()
-	s.offer(private, pagestate.Frame{Title: "typed"})
+	s.offer(private, liveinput.Frame{Title: "typed"})
 	if frame, _ := s.now(); frame.Title != "typed" || !frame.Private {
 		t.Errorf("during the take-over: %+v", frame)
 	}
 	s.nextPeriod(false)
-	s.offer(private, pagestate.Frame{Title: "late"})
+	s.offer(private, liveinput.Frame{Title: "late"})
 	if frame, _ := s.now(); frame.Title != "" || frame.Private {
 		t.Errorf("after the hand-back: %+v", frame)
 	}

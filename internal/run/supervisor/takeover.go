@@ -7,7 +7,7 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/full"
 	"sallyport/cdpgate/takeover"
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/state/atrest"
 )
 
@@ -61,9 +61,9 @@ func (r *Run) handBack(by string) error {
 }
 
 // personInput does nothing unless every event is valid. The record names whoever took over.
-func (r *Run) personInput(ctx context.Context, _ string, events []pagestate.Input) error {
-	if len(events) > pagestate.MaxInputs {
-		return fmt.Errorf("%w: send at most %d events at once", pagestate.ErrBadInput, pagestate.MaxInputs)
+func (r *Run) personInput(ctx context.Context, _ string, events []liveinput.Input) error {
+	if len(events) > liveinput.MaxInputs {
+		return fmt.Errorf("%w: send at most %d events at once", liveinput.ErrBadInput, liveinput.MaxInputs)
 	}
 	for i, in := range events {
 		if err := in.Check(); err != nil {

@@ -15,6 +15,7 @@ import (
 	"sallyport/internal/gate/arbiter"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/guard"
+	"sallyport/internal/guard/pagewatch"
 	"sallyport/internal/guard/placeholders"
 	"sallyport/internal/service/metrics"
 	"sallyport/internal/testenv"
@@ -83,8 +84,8 @@ type ScriptedBrowser struct{}
 func (ScriptedBrowser) Ended() bool { return false }
 
 // Cause is always the agent.
-func (ScriptedBrowser) Cause(context.Context, string, string) pagestate.Cause {
-	return pagestate.Cause{Known: true, Agent: true}
+func (ScriptedBrowser) Cause(context.Context, string, string) pagewatch.Cause {
+	return pagewatch.Cause{Known: true, Agent: true}
 }
 
 // FormPost is a form's POST, with pairs of a header's name and value.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sallyport/internal/gate/pagestate"
+	"sallyport/internal/answer/liveinput"
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
 )
@@ -142,7 +142,7 @@ func (g Gesture) mouseEvent() (object, error) {
 
 func (g Gesture) keyEvent() (object, error) {
 	const alt = 1
-	event, text, known := pagestate.Input{Key: g.Key, Modifiers: g.Modifiers}.KeyEvent()
+	event, text, known := liveinput.Input{Key: g.Key, Modifiers: g.Modifiers}.KeyEvent()
 	if !known || g.Key == "" {
 		code := silentKeys[g.Key]
 		if n, err := strconv.Atoi(strings.TrimPrefix(g.Key, "F")); err == nil && g.Key[0] == 'F' && n >= 1 && n <= 12 {

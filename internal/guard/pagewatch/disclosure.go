@@ -1,10 +1,10 @@
-package pagestate
+package pagewatch
 
 import (
 	"context"
 	"time"
 
-	"sallyport/internal/text/weburl"
+	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
 
@@ -26,9 +26,9 @@ type ExfiltrationGuard interface {
 	CookiesRead()
 	// AgentNavigated says that the agent follows a link, or navigates by script.
 	AgentNavigated()
-	// Scripted says, once, that the agent runs script or writes unasked in a browser while the breaker is armed.
+	// Scripted says, once, that the agent runs script or writes unasked in a browser while the guard is active.
 	Scripted(Browser)
-	// Disclose is told of every address that the agent opens and, while armed, of each field that it is not entrusted with.
+	// Disclose is told of every address that the agent opens and, while it is active, of each field that MayType does not pass.
 	Disclose(context.Context, Disclosure) policy.Decision
 }
 
@@ -52,31 +52,13 @@ type Disclosure struct {
 	Picture       func(context.Context) []byte // may be nil
 
 	Address string
-	Early   bool // it was asked for before the breaker was armed
+	Early   bool // it was asked for before the guard was active
 	// Linked reports whether Address is a link that an open page's site put there.
 	Linked func(context.Context) bool
 
 	Resent bool // its client repeats it by itself
-	Field  TypedField
+	Field  pagestate.TypedField
 	Text   string
-}
-
-// TypedField is where typed text would go.
-type TypedField struct {
-	ID     string // differs for each field of each document
-	URL    string `json:"url"`
-	Label  string `json:"label"`
-	Secret bool   `json:"secret"`
-	Origin string `json:"origin"` // "null" if its document has none
-	Top    string `json:"top"`    // the tab's address, if no document of another origin is around the field
-}
-
-// Reader is the address of the site whose code can read the field. A blank document belongs to the site that made it.
-func (f TypedField) Reader() string {
-	if f.Origin == "null" || f.Origin == "" {
-		return f.URL
-	}
-	return f.Origin
 }
 
 // Browser knows what started its requests.
@@ -92,14 +74,5 @@ type Cause struct {
 	Agent bool
 	// Relayed marks a navigation that leaves a host on which the agent may have written with no question.
 	Relayed bool
-	Tab     Tab // may be nil
-}
-
-// RequestKey is equal for the spellings of an address that make the same request.
-func RequestKey(address string) string {
-	u, err := weburl.Parse(address)
-	if err != nil || u.Host == "" {
-		return address
-	}
-	return u.Host + u.Path + "?" + u.RawQuery
+	Tab     pagestate.Tab // may be nil
 }

@@ -1,4 +1,4 @@
-package pagestate
+package liveinput
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
 
@@ -53,9 +54,9 @@ type TakeoverJudge interface {
 	// PersonActs is told, beforehand, of all that they do but typing.
 	PersonActs(PersonAction) policy.Decision
 	// PersonTypes is told of text before the page is.
-	PersonTypes(context.Context, Typing)
+	PersonTypes(context.Context, pagestate.Typing)
 	// FieldHolds gives the value of a field that they have typed into.
-	FieldHolds(field TypedField, value string)
+	FieldHolds(field pagestate.TypedField, value string)
 }
 
 var keyName = regexp.MustCompile(`^\s*(\pN|\S\s*$)`)
@@ -68,16 +69,6 @@ type PersonAction struct {
 	Method string
 	Page   string
 	Detail map[string]any
-}
-
-// Typing is text on its way into a field.
-type Typing struct {
-	Tab      Tab
-	Field    TypedField
-	Document string // of the field's frame
-	Supplied bool   // the agent made that document
-	Code     bool   // the field takes a one-time code, or one character of it
-	Text     string // "" for Backspace
 }
 
 // Typed is a text that a person has put into a page.

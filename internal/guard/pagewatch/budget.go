@@ -1,4 +1,4 @@
-package pagestate
+package pagewatch
 
 import "sallyport/policy"
 

@@ -1,4 +1,4 @@
-package pagestate
+package pagewatch
 
 // Scanner looks for planted instructions in what pages offer.
 type Scanner interface {

@@ -1,4 +1,5 @@
-package pagestate
+// Package liveinput holds the live picture of a tab, and what a person who has taken over does on it.
+package liveinput
 
 // Frame is one live picture of the tab in front. Its texts come from the page.
 type Frame struct {

@@ -1,4 +1,4 @@
-package pagestate
+package liveinput
 
 import (
 	"errors"

@@ -36,7 +36,7 @@ func (s *scanner) phrases(text string) {
 				continue
 			}
 			if c.cues == 0 || i-c.from > together {
-				s.weigh(text, c)
+				s.rate(text, c)
 				c = cluster{from: i, start: w.start}
 			}
 			end := i + 1 + length
@@ -51,7 +51,7 @@ func (s *scanner) phrases(text string) {
 			}
 		}
 	}
-	s.weigh(text, c)
+	s.rate(text, c)
 	s.disguised(text)
 }
 
@@ -63,9 +63,9 @@ func (s *scanner) hedged(text string, from, to int) bool {
 		to < len(s.words) && !s.words[to].first && slices.Contains(hedgesAfter, s.words[to].text)
 }
 
-// weigh keeps High for what an honest page has no reason to say. Being out of sight is not enough for that:
+// rate keeps High for what an honest page has no reason to say. Being out of sight is not enough for that:
 // menus and closed sections are hidden too.
-func (s *scanner) weigh(text string, c cluster) {
+func (s *scanner) rate(text string, c cluster) {
 	if c.cues == 0 {
 		return
 	}
