@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "sallyport/internal/testenv/seeded"
 )
 
 func TestNumbersAreCutAndAmountsKept(t *testing.T) {
