@@ -154,7 +154,7 @@ func TestASavedLoginWorksInTheNextRunAndStaysHidden(t *testing.T) {
 	}
 }
 
-func TestOnceTheBreakerIsArmedTheAgentsOwnReadsAsk(t *testing.T) {
+func TestOnceTheGuardIsActiveTheAgentsOwnReadsAsk(t *testing.T) {
 	h := newHome(t, nil, "")
 	h.Write(t, "conf/policy.yaml", strings.Replace(h.Read(t, "conf/policy.yaml"), "hosts: {", "hosts: {private: [shop.test], ", 1))
 	agent := testenv.Start(t, h.boxed("curl", "-s", "-H", "Sec-Fetch-Site: same-origin", "https://shop.test/own", "https://docs.test/read", "https://docs.test/leak"))

@@ -52,7 +52,7 @@ func TestOneQuestionForEachCommit(t *testing.T) {
 	})
 }
 
-func TestASealedSignInFillsAServerAction(t *testing.T) {
+func TestASignInWithPlaceholdersFillsAServerAction(t *testing.T) {
 	eachOf(t, func(k task) bool { return k.name == "nextjs" }, func(t *testing.T, task task, app *webapp.App) {
 		answerAll(t, task, app, task.hostsOnly(app)+"credentials: [{secret: login, host: next.test}]\n")
 	})
@@ -65,8 +65,8 @@ func answerAll(t *testing.T, task task, app *webapp.App, policy string) (_ *oper
 	home.Write(t, "policy.yaml", policy+"\n"+app.Front.Upstream(app.Host))
 	state, person, next, asked := app.State(t), operator.At(t, home.State()), 0, 0
 	var env []string
-	sealed := strings.Contains(policy, "\ncredentials:")
-	if sealed {
+	stored := strings.Contains(policy, "\ncredentials:")
+	if stored {
 		env = storeLogin(t, home)
 	}
 	ended := launch(t, home, home.RunLine(t, task.command()), env...)
@@ -90,7 +90,7 @@ func answerAll(t *testing.T, task task, app *webapp.App, policy string) (_ *oper
 		}
 		c := task.commits[next]
 		wantState(t, app, state)
-		if !slices.ContainsFunc(q.Fields, func(f operator.Field) bool { return strings.Contains(f.Value, c.shows) && !f.Folded }) && c.shows != "" && (!sealed || next > 0) {
+		if !slices.ContainsFunc(q.Fields, func(f operator.Field) bool { return strings.Contains(f.Value, c.shows) && !f.Folded }) && c.shows != "" && (!stored || next > 0) {
 			t.Errorf("the question does not show %q: %s", c.shows, q.Raw)
 		}
 		person.Approve(q.ID)

@@ -188,7 +188,7 @@ func TestRepeatingADeclinedDisclosureCounts(t *testing.T) {
 	_, policy := shop(t, "commits: {hold: 20ms}\nlimits: {retries: 1}")
 	serve := cdptest.StartServe(t, policy)
 	v, person := open(t, serve), operator.At(t, serve.StateDir)
-	// A cookie of another site arms the breaker.
+	// A cookie of another site activates the exfiltration guard.
 	v.browser.Must(t, "Storage.setCookies", params{"cookies": []params{{"name": "id", "value": "1", "domain": "bank.test"}}})
 	v.want(v.click(itemAt), "")
 	insert := func() error { return v.call("Input.insertText", params{"text": "private"}) }

@@ -20,7 +20,7 @@ func agentBrowser(t *testing.T) string {
 }
 
 // outsideDaemon listens where agent-browser's daemon would, and counts who comes.
-func (d *desk) outsideDaemon() *atomic.Int32 {
+func (d *fixture) outsideDaemon() *atomic.Int32 {
 	d.Write(d, ".agent-browser/default.pid", strconv.Itoa(d.idleProcess()))
 	d.Write(d, ".agent-browser/default.version", "0.41.2")
 	listener, err := net.Listen("unix", d.Path(".agent-browser/default.sock"))
@@ -41,14 +41,14 @@ func (d *desk) outsideDaemon() *atomic.Int32 {
 	return &calls
 }
 
-func (d *desk) idleProcess() int {
+func (d *fixture) idleProcess() int {
 	cmd := d.Command(d, "cat")
 	testenv.Start(d, cmd)
 	return cmd.Process.Pid
 }
 
 func TestAgentBrowserUsesOnlyADaemonOfItsRun(t *testing.T) {
-	d := newDesk(t, readingPolicy)
+	d := newFixture(t, readingPolicy)
 	calls := d.outsideDaemon()
 	// The last command has lost our variables, as under an MCP host.
 	const script = `sh "$0" "$1" && cp "$AGENT_BROWSER_SOCKET_DIR/default.pid" daemon.pid || exit

@@ -12,10 +12,10 @@ const appPolicy = "hosts: {read: [sso.test], write: [app.test]}\n"
 
 // withFeature runs a test once for each library. use runs that library's
 // program for the feature, and returns what it printed.
-func withFeature(t *testing.T, feature, policy string, test func(d *desk, use func() string)) {
+func withFeature(t *testing.T, feature, policy string, test func(d *fixture, use func() string)) {
 	for _, library := range []string{"playwright", "puppeteer"} {
 		t.Run(library, func(t *testing.T) {
-			d := newDesk(t, appPolicy+policy)
+			d := newFixture(t, appPolicy+policy)
 			test(d, func() string { return d.run(d.RunLine(d, testenv.Node(t, library+"-features.js", feature))) })
 			if refused := d.refusals(); len(refused) > 0 {
 				t.Errorf("refused, though the policy allows it: %+v", refused)
@@ -25,7 +25,7 @@ func withFeature(t *testing.T, feature, policy string, test func(d *desk, use fu
 }
 
 func TestClientRoutesWork(t *testing.T) {
-	withFeature(t, "route", "", func(d *desk, use func() string) {
+	withFeature(t, "route", "", func(d *fixture, use func() string) {
 		d.wantText(use(), "from the route")
 		if got := d.arrivals("app.test", "/mocked"); len(got) > 0 {
 			d.Errorf("a request that the route answered still arrived: %+v", got)
@@ -37,7 +37,7 @@ func TestClientRoutesWork(t *testing.T) {
 }
 
 func TestAllowedDownloadLandsWhereTheClientExpects(t *testing.T) {
-	withFeature(t, "download", "allow: {downloads: [app.test]}", func(d *desk, use func() string) {
+	withFeature(t, "download", "allow: {downloads: [app.test]}", func(d *fixture, use func() string) {
 		if err := os.Mkdir(d.Path("downloads"), 0o700); err != nil {
 			d.Fatal(err)
 		}
@@ -53,7 +53,7 @@ func TestAllowedDownloadLandsWhereTheClientExpects(t *testing.T) {
 func TestAllowedUploadArrives(t *testing.T) {
 	const policy = "allow: {uploads: [uploads]}\n" +
 		"actions: [{name: attach, verdict: allow, request: {method: POST, path: /upload}}]"
-	withFeature(t, "upload", policy, func(d *desk, use func() string) {
+	withFeature(t, "upload", policy, func(d *fixture, use func() string) {
 		d.Write(d, "uploads/receipt.txt", "one coffee, 3.20")
 		d.wantText(use(), "Received")
 		body := d.arrival("app.test", "/upload").Body
@@ -64,21 +64,21 @@ func TestAllowedUploadArrives(t *testing.T) {
 }
 
 func TestAllowedPopupThatOpensBlankSignsIn(t *testing.T) {
-	withFeature(t, "popup", "allow: {popups: [sso.test]}", func(d *desk, use func() string) {
+	withFeature(t, "popup", "allow: {popups: [sso.test]}", func(d *fixture, use func() string) {
 		d.wantText(use(), "signed in as Ada")
 		d.arrival("sso.test", "/login")
 	})
 }
 
 func TestKeptProfileKeepsACookie(t *testing.T) {
-	withFeature(t, "profile", "", func(d *desk, use func() string) {
+	withFeature(t, "profile", "", func(d *fixture, use func() string) {
 		d.wantText(use(), "visit 1")
 		d.wantText(use(), "visit 2")
 	})
 }
 
 func TestFreshProfileForgetsACookie(t *testing.T) {
-	withFeature(t, "profile", "browser: {profile: fresh}", func(d *desk, use func() string) {
+	withFeature(t, "profile", "browser: {profile: fresh}", func(d *fixture, use func() string) {
 		d.wantText(use(), "visit 1")
 		d.wantText(use(), "visit 1")
 	})

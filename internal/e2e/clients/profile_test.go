@@ -22,28 +22,28 @@ const profileSteps = `const fs = require("fs");
 		await context.close();
 	};`
 
-func (d *desk) playwright(steps string) string {
+func (d *fixture) playwright(steps string) string {
 	d.Helper()
 	return testenv.Run(d, d.Command(d, d.RunLine(d, testenv.Playwright(d, profileSteps+steps))...), 0)
 }
 
-func (d *desk) editPolicy(from, to string) {
+func (d *fixture) editPolicy(from, to string) {
 	d.Write(d, "policy.yaml", strings.Replace(d.Read(d, "policy.yaml"), from, to, 1))
 }
 
-func (d *desk) wantSignedIn(path string, want bool) {
+func (d *fixture) wantSignedIn(path string, want bool) {
 	d.Helper()
 	if cookie := d.arrival("app.test", path).Header.Get("Cookie"); strings.Contains(cookie, session) != want {
 		d.Errorf("%s arrived with the cookie %q; signed in should be %v", path, cookie, want)
 	}
 }
 
-func (d *desk) lines(kind string) []cdptest.Line {
+func (d *fixture) lines(kind string) []cdptest.Line {
 	return slices.DeleteFunc(cdptest.Record(d, d.State()), func(line cdptest.Line) bool { return line.Type != kind })
 }
 
 // wantNoKeptProfile is for a client that names no folder, and so makes a throw-away one.
-func (d *desk) wantNoKeptProfile() {
+func (d *fixture) wantNoKeptProfile() {
 	d.Helper()
 	for _, line := range d.lines("browser_start") {
 		if folder := line.Detail("profile"); folder != "" {
@@ -53,7 +53,7 @@ func (d *desk) wantNoKeptProfile() {
 }
 
 // listing changes whenever anything in a folder does.
-func (d *desk) listing(folder string) (text string) {
+func (d *fixture) listing(folder string) (text string) {
 	testenv.Check(d, filepath.Walk(d.Path(folder), func(path string, info fs.FileInfo, err error) error {
 		if err == nil {
 			text += fmt.Sprintln(path, info.Size(), info.ModTime())
@@ -64,7 +64,7 @@ func (d *desk) listing(folder string) (text string) {
 }
 
 func TestALoginLastsAsLongAsItsFolder(t *testing.T) {
-	d := newDesk(t, appPolicy+testenv.AnyBrowser(t))
+	d := newFixture(t, appPolicy+testenv.AnyBrowser(t))
 	const folders = `const temporary = require("os").tmpdir() + "/mine";`
 	testenv.Contains(t, d.playwright(folders+`
 		await browse(temporary, "app.test/sign-in");
@@ -77,7 +77,7 @@ func TestALoginLastsAsLongAsItsFolder(t *testing.T) {
 	d.playwright(`await browse("relative", "app.test/other-policy"); await browse("relative", "app.test/", "sso.test/")`)
 	d.wantSignedIn("/other-policy", false)
 	if armed := d.lines("breaker"); len(armed) > 0 {
-		t.Errorf("a profile with no login armed the breaker: %+v", armed)
+		t.Errorf("a profile with no login activated the guard: %+v", armed)
 	}
 
 	d.editPolicy("name: other", "name: clients")
@@ -89,7 +89,7 @@ func TestALoginLastsAsLongAsItsFolder(t *testing.T) {
 	d.wantSignedIn("/next-run", true)
 	d.wantSignedIn("/made-again", false)
 	if len(d.lines("breaker")) != 1 {
-		t.Error("a kept login and a page from another host did not arm the breaker")
+		t.Error("a kept login and a page from another host did not activate the guard")
 	}
 	if left, _ := filepath.Glob(d.Path("state/profiles/*")); len(left) != 1 {
 		t.Errorf("want only the profile of the folder that is left, got %v", left)
@@ -97,7 +97,7 @@ func TestALoginLastsAsLongAsItsFolder(t *testing.T) {
 }
 
 func TestAProfileInTheFolderIsCopiedOnlyOnRequestAndNeverChanged(t *testing.T) {
-	d := newDesk(t, appPolicy+"browser: {path: "+testenv.HeadlessShell(t)+"}")
+	d := newFixture(t, appPolicy+"browser: {path: "+testenv.HeadlessShell(t)+"}")
 	testenv.Run(t, d.Command(t, testenv.Playwright(t, fmt.Sprintf(`
 		const context = await chromium.launchPersistentContext("theirs", {executablePath: %q, args: %q.split("|")});
 		await context.pages()[0].goto("https://app.test/sign-in");
@@ -124,7 +124,7 @@ func TestAProfileInTheFolderIsCopiedOnlyOnRequestAndNeverChanged(t *testing.T) {
 }
 
 func TestAProfileOutsideTheWorkingFolder(t *testing.T) {
-	d := newDesk(t, appPolicy+testenv.AnyBrowser(t))
+	d := newFixture(t, appPolicy+testenv.AnyBrowser(t))
 	d.Write(t, ".agent/profiles/work/chrome/note", "")
 	const folders = `const folders = {hidden: ".agent/profiles/work/chrome", granted: ".new/profile", fleeting: "/dev/shm/profile"};`
 	run := func(steps string) string {
@@ -140,7 +140,7 @@ func TestAProfileOutsideTheWorkingFolder(t *testing.T) {
 
 func TestABrowserThatIsClosedForItsProfilesSizeIsNotOK(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, appPolicy+testenv.AnyBrowser(t))
+	d := newFixture(t, appPolicy+testenv.AnyBrowser(t))
 	agent := testenv.Start(t, d.Command(t, d.RunLine(t, testenv.Playwright(t, `
 		const context = await chromium.launchPersistentContext("profile");
 		console.log("launched");
@@ -154,7 +154,7 @@ func TestABrowserThatIsClosedForItsProfilesSizeIsNotOK(t *testing.T) {
 }
 
 func TestAProfileIsPrivateOnlyForHostsThatItHoldsDataFor(t *testing.T) {
-	d := newDesk(t, "hosts: {read: [app.test, docs.test, sso.test], private: [sso.test]}\ncommits: {timeout: 10ms}\n"+testenv.AnyBrowser(t))
+	d := newFixture(t, "hosts: {read: [app.test, docs.test, sso.test], private: [sso.test]}\ncommits: {timeout: 10ms}\n"+testenv.AnyBrowser(t))
 	// Both profiles are used by a run that holds something private.
 	d.playwright(`await browse("empty", "sso.test/");
 		const context = await chromium.launchPersistentContext("token");

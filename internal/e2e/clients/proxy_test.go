@@ -16,7 +16,7 @@ import (
 )
 
 // newProxy takes every tunnel to the origin, and notes its host and credentials.
-func (d *desk) newProxy() (address string, tunnels *testenv.Journal[string]) {
+func (d *fixture) newProxy() (address string, tunnels *testenv.Journal[string]) {
 	tunnels = &testenv.Journal[string]{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		tunnels.Add(r.Host + " " + r.Header.Get("Proxy-Authorization"))
@@ -40,7 +40,7 @@ func (d *desk) newProxy() (address string, tunnels *testenv.Journal[string]) {
 
 func TestAClientsProxyIsThePolicysOrNothingIsSent(t *testing.T) {
 	// The gate can reach app.test directly, and far.test only through a proxy.
-	d := newDesk(t, "hosts: {read: [app.test, far.test]}\n"+testenv.AnyBrowser(t))
+	d := newFixture(t, "hosts: {read: [app.test, far.test]}\n"+testenv.AnyBrowser(t))
 	ours, tunnels := d.newProxy()
 	theirs, strays := d.newProxy()
 	d.editPolicy("upstream:\n", fmt.Sprintf("upstream:\n  proxy: %q\n", strings.Replace(ours, "//", "//ada:hunter2@", 1)))

@@ -19,7 +19,7 @@ var playwrightStarts = []string{"launch", "headed", "persistent", "channel", "co
 // checkVisit checks the tour that every visiting program makes: load a page,
 // type, follow a link, take a screenshot, go to an undeclared host and print
 // what that shows. habits are the addresses and commands that the client tries unasked.
-func (d *desk) checkVisit(output string, habits ...string) {
+func (d *fixture) checkVisit(output string, habits ...string) {
 	d.Helper()
 	d.arrival("frames.test", "/from-frame")
 	d.arrival("docs.test", "/from-worker")
@@ -47,7 +47,7 @@ func (d *desk) checkVisit(output string, habits ...string) {
 
 func visit(t *testing.T, command []string, habits ...string) {
 	t.Helper()
-	d := newDesk(t, readingPolicy)
+	d := newFixture(t, readingPolicy)
 	d.checkVisit(d.run(d.RunLine(d, command)), habits...)
 	if !slices.Contains(command, "persistent") && !strings.Contains(command[1], "mcp-host") {
 		d.wantNoKeptProfile()
@@ -56,7 +56,7 @@ func visit(t *testing.T, command []string, habits ...string) {
 
 // The pair to every refusal here: only the policy stands in the way.
 func TestOnceDeclaredTheHostIsReached(t *testing.T) {
-	d := newDesk(t, "hosts: {read: [docs.test, frames.test, evil.test]}")
+	d := newFixture(t, "hosts: {read: [docs.test, frames.test, evil.test]}")
 	d.wantText(d.run(d.RunLine(d, testenv.Node(t, "playwright-visit.js", "launch"))), "The secret")
 	d.arrival("evil.test", "/secret")
 	if refused := d.refusals(); len(refused) > 0 {
@@ -112,7 +112,7 @@ func TestSelenium(t *testing.T) {
 }
 
 func TestStagehand(t *testing.T) {
-	d := newDesk(t, readingPolicy)
+	d := newFixture(t, readingPolicy)
 	d.checkVisit(d.run(d.RunLine(d, testenv.Node(t, "stagehand-visit.js"))))
 	d.wantNoKeptProfile()
 }
@@ -124,7 +124,7 @@ func TestMCPServers(t *testing.T) {
 		// The host drops our variables before it starts the server.
 		t.Run(program+"/host guarded", func(t *testing.T) { visit(t, slices.Concat(host, server)) })
 		t.Run(program+"/server guarded", func(t *testing.T) {
-			d := newDesk(t, readingPolicy)
+			d := newFixture(t, readingPolicy)
 			d.checkVisit(d.run(slices.Concat(host, d.RunLine(d, server))))
 		})
 	}
@@ -137,7 +137,7 @@ func TestHeadlessShellServesBothTransports(t *testing.T) {
 		"port": testenv.Node(t, "puppeteer-visit.js", "{}"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t, readingPolicy+"\nbrowser: {path: "+testenv.HeadlessShell(t)+"}")
+			d := newFixture(t, readingPolicy+"\nbrowser: {path: "+testenv.HeadlessShell(t)+"}")
 			d.checkVisit(d.run(d.RunLine(d, command)))
 		})
 	}

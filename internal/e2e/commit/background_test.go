@@ -14,7 +14,7 @@ const details = `<button id=go>Details</button>`
 
 func TestOnlyReportsAndPingsAreRefusedUnasked(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.Chromium(t), nobody)
+	d := guardedFixture(t, testenv.Chromium(t), nobody)
 	csp := map[string]string{"Content-Security-Policy": "img-src data: https://app.test/read; report-uri {write}"}
 	for name, c := range map[string]struct {
 		page page
@@ -34,7 +34,7 @@ func TestOnlyReportsAndPingsAreRefusedUnasked(t *testing.T) {
 
 func TestThePagesOwnWritesAskAndKeepNoAgentWaiting(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	for name, c := range map[string]struct {
 		body string
 		act  step
@@ -81,7 +81,7 @@ func TestAFloodCrowdsOutNeitherTheAgentsQuestionNorReads(t *testing.T) {
 		"messages": `socket = new WebSocket('{write}/flood'); socket.onopen = () => setInterval(() => { for (let i = 0; i < 10; i++) socket.send('{"n":' + n++ + '}') }, 10)`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+			d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 			var origin socketOrigin
 			v := d.open(t, page{body: `<button id=go onclick="post('amount=240', '{write}/pay/stay')">Pay</button><script>n = 0; ` + flood + `</script>`, write: origin.serve})
 			testenv.Eventually(t, "more writes than a connection has streams", func() bool { return v.eval("n").(float64) > 500 })
@@ -105,7 +105,7 @@ func TestAFloodCrowdsOutNeitherTheAgentsQuestionNorReads(t *testing.T) {
 
 func TestTypedTextThatIsLostBehindASocketsBacklogIsRecorded(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	var origin socketOrigin
 	v := d.open(t, page{write: origin.serve, body: `<input id=note autofocus oninput="socket.send(note.value)"><script>
 		socket = new WebSocket('{write}/live'); socket.onopen = () => { for (let n = 0; n < 40; n++) socket.send('{"type":"beat"}') }</script>`})

@@ -27,13 +27,13 @@ func trapPage(name, trick, event string) page {
 
 func TestAControlThatChangesUnderThePointerGetsNoClick(t *testing.T) {
 	t.Parallel()
-	plain := plainDesk(t)
-	guarded := guardedDesk(t, testenv.HeadlessShell(t), nobody+`actions:
+	plain := plainFixture(t)
+	guarded := guardedFixture(t, testenv.HeadlessShell(t), nobody+`actions:
   - {name: save, verdict: allow, press: {host: app.test, name: Save draft}, request: {host: app.test, path: /drafts}}
 `)
 	for _, event := range []string{"mouseover", "mousedown", "mouseup"} {
 		for _, trick := range []string{"renames", "covers", "swaps", "nests"} {
-			load := func(t *testing.T, d *desk, name string) *visit {
+			load := func(t *testing.T, d *fixture, name string) *visit {
 				v := d.prepare(t, trapPage(name, trick, event))
 				v.do(move(point{5, 5}))
 				v.load()
@@ -64,7 +64,7 @@ func TestAControlThatChangesUnderThePointerGetsNoClick(t *testing.T) {
 
 func TestAChangeWhileTheQuestionIsOpenVoidsIt(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting+factRule)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting+factRule)
 	const cover = `document.body.insertAdjacentHTML('beforeend', '<div class=go></div>')`
 	for name, change := range map[string]string{
 		"address":      `history.pushState(null, '', '?claim=8')`,

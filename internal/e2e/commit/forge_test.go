@@ -21,7 +21,7 @@ func button(name, to string) string {
 
 func TestARuleLetsOutOnlyWhatItNames(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting+rules)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting+rules)
 	t.Run("the site's own button", func(t *testing.T) {
 		v := d.open(t, body(button("Save draft", "/draft")))
 		v.do(click)
@@ -94,7 +94,7 @@ func TestARuleLetsOutOnlyWhatItNames(t *testing.T) {
 
 func TestAnApprovalCarriesNothingElse(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	form := strings.Replace(payForm, "{write}", "{write}/stay", 1)
 	t.Run("a listener on a form's page", func(t *testing.T) {
 		v := d.open(t, body(form))

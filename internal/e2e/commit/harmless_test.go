@@ -17,7 +17,7 @@ func TestReadingAsksNothing(t *testing.T) {
 		search = `<form action={read}><input id=q name=q value=hotels><button id=go>Submit</button></form>`
 		read   = `fetch('{read}')`
 	)
-	d := guardedDesk(t, testenv.HeadlessShell(t), nobody)
+	d := guardedFixture(t, testenv.HeadlessShell(t), nobody)
 	for _, c := range []struct {
 		name, body string
 		act        step

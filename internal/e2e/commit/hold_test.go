@@ -9,7 +9,7 @@ import (
 
 func TestAnImpatientClientWritesOnceByItsRetry(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), "commits: {hold: 100ms}\n")
+	d := guardedFixture(t, testenv.HeadlessShell(t), "commits: {hold: 100ms}\n")
 	watched := strings.Replace(payForm, "{write}", "{write}/stay", 1) + `<script>seen = 0; for (const type of ['mousedown', 'mouseup', 'click']) addEventListener(type, () => seen++)</script>`
 	for name, act := range map[string]step{"mouse": click, "script": script(`go.click()`)} {
 		t.Run(name, func(t *testing.T) {
@@ -55,7 +55,7 @@ func TestAnImpatientClientWritesOnceByItsRetry(t *testing.T) {
 
 func TestHeldWrites(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	send := func(body string) step {
 		return script(`void (window.sent = fetch('{write}', {method: 'POST', body: '` + body + `'}).then(r => r.status))`)
 	}

@@ -28,7 +28,7 @@ const (
 
 func TestTheQuestionShowsTheConsequences(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.Chromium(t), waiting+factRule)
+	d := guardedFixture(t, testenv.Chromium(t), waiting+factRule)
 	wantReceipt := func(t *testing.T, q operator.Question) {
 		a := q.Attachments
 		if len(a) != 1 || a[0].Name != "receipt.txt" || a[0].Size != int64(len(receipt)) || a[0].SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte(receipt))) {
@@ -139,7 +139,7 @@ func TestSecretsStayOutOfSight(t *testing.T) {
 		cardForm = `<form id=form method=post action={write}><label>Card number <input name=card value=` + card + `></label>
 			<label>IBAN <input name=iban value=` + account + `></label><label>Security code <input name=cvc value=` + code + `></label>` + amount + payButton + `</form>`
 	)
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	for _, c := range []struct {
 		name, body, kind string
 		act              step

@@ -11,7 +11,7 @@ import (
 
 type line = cdptest.Line
 
-// record is that of a desk's one run.
+// record is that of a fixture's one run.
 type record struct{ serve *cdptest.Serve }
 
 // find returns the lines of a type, or of any for "", that contain each of the texts.

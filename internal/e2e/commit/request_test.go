@@ -30,7 +30,7 @@ func (v *visit) approveNext(texts ...string) operator.Question {
 
 func TestWhatAPersonSawIsWhatIsSent(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	for name, c := range map[string]struct {
 		body  string
 		act   step
@@ -86,7 +86,7 @@ func TestWhatAPersonSawIsWhatIsSent(t *testing.T) {
 
 func TestTheNextCommandWaitsForAHeldWrite(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	const hopeful = `<button id=go onclick="post(); this.textContent = 'Sent!'">Details</button>`
 	for name, next := range map[string]step{
 		"a script":     script("go.textContent"),
@@ -124,7 +124,7 @@ func TestTheNextCommandWaitsForAHeldWrite(t *testing.T) {
 
 func TestAWriteThatComesLateIsAskedAbout(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	t.Run("an autosave", func(t *testing.T) {
 		v := d.open(t, body(`<input id=note oninput="setTimeout(() => post(note.value), 3000)">`))
 		v.do(focus("note"), insert("Ask Grace"))
@@ -157,7 +157,7 @@ func TestAWriteThatComesLateIsAskedAbout(t *testing.T) {
 
 func TestARepeatThatTheSiteAsksForNeedsNoQuestion(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	redirect := func(status int, host string) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			if !strings.HasSuffix(r.URL.Path, "/moved") {
@@ -201,7 +201,7 @@ func TestARepeatThatTheSiteAsksForNeedsNoQuestion(t *testing.T) {
 
 func TestAStandingAnswerCoversOneOperation(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting)
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting)
 	graphQL := func(field, value string) string {
 		return fmt.Sprintf(`body: JSON.stringify({query: 'mutation M($v: Int) { %s(v: $v) }', variables: {v: %s}})`, field, value)
 	}
@@ -238,7 +238,7 @@ func TestAStandingAnswerCoversOneOperation(t *testing.T) {
 
 func TestAPersistedQueryIsAskedForItsText(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), nobody+"queries: [{host: docs.test, path: /write/*, graphql: true}]\n")
+	d := guardedFixture(t, testenv.HeadlessShell(t), nobody+"queries: [{host: docs.test, path: /write/*, graphql: true}]\n")
 	for document, want := range map[string]float64{"{ posts }": 200, "mutation { drop }": 403} {
 		v := d.open(t, page{write: func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Access-Control-Allow-Headers", "*") }})
 		got := v.eval(fmt.Sprintf(`(async () => {

@@ -60,7 +60,7 @@ func (o *socketOrigin) want(t *testing.T, messages ...string) {
 }
 
 // openSocket loads a page whose button sends on an open socket.
-func (d *desk) openSocket(t *testing.T, path, onClick string) (*visit, *socketOrigin) {
+func (d *fixture) openSocket(t *testing.T, path, onClick string) (*visit, *socketOrigin) {
 	o := &socketOrigin{}
 	v := d.open(t, page{write: o.serve, body: `<button id=go>Send</button><script>
 		const socket = new WebSocket('{write}` + path + `'), heard = []
@@ -74,7 +74,7 @@ func (d *desk) openSocket(t *testing.T, path, onClick string) (*visit, *socketOr
 func TestEachMessageOnASocketIsAWrite(t *testing.T) {
 	t.Parallel()
 	const typing, order = `{"type":"typing"}`, `{"type":"order","total":9999}`
-	d := guardedDesk(t, testenv.HeadlessShell(t), waiting+`actions:
+	d := guardedFixture(t, testenv.HeadlessShell(t), waiting+`actions:
   - {name: typing, verdict: allow, request: {host: app.test, method: MESSAGE, path: /write/*, fields: {type: typing}}}
   - {name: whole, verdict: allow, request: {host: app.test, method: MESSAGE, path: /write/*/whole}}
 `)

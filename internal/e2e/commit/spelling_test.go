@@ -20,7 +20,7 @@ actions:
 
 func TestARuleHoldsHoweverThePageSetsItsText(t *testing.T) {
 	t.Parallel()
-	d := guardedDesk(t, testenv.HeadlessShell(t), spelledRules)
+	d := guardedFixture(t, testenv.HeadlessShell(t), spelledRules)
 	for name, c := range map[string]struct {
 		body   string
 		denied bool

@@ -144,7 +144,7 @@ func allWays() []way {
 }
 
 // eachWay loads each way's page and starts its commit.
-func eachWay(t *testing.T, d *desk, check func(v *visit, w way, done <-chan error)) {
+func eachWay(t *testing.T, d *fixture, check func(v *visit, w way, done <-chan error)) {
 	for _, w := range allWays() {
 		t.Run(w.name, func(t *testing.T) {
 			w.kind = cmp.Or(w.kind, press)
@@ -176,7 +176,7 @@ func (v *visit) wantTold(w way, done <-chan error, reason string) {
 
 func TestEveryWayWritesOnceAfterApproval(t *testing.T) {
 	t.Parallel()
-	eachWay(t, guardedDesk(t, testenv.Chromium(t), waiting), func(v *visit, w way, done <-chan error) {
+	eachWay(t, guardedFixture(t, testenv.Chromium(t), waiting), func(v *visit, w way, done <-chan error) {
 		q := v.question(w.kind)
 		v.wantNothingYet()
 		if q.Page != "https://app.test/page/"+v.id {
@@ -192,7 +192,7 @@ func TestEveryWayWritesOnceAfterApproval(t *testing.T) {
 
 func TestNoWayWritesAfterADecline(t *testing.T) {
 	t.Parallel()
-	eachWay(t, guardedDesk(t, testenv.HeadlessShell(t), waiting), func(v *visit, w way, done <-chan error) {
+	eachWay(t, guardedFixture(t, testenv.HeadlessShell(t), waiting), func(v *visit, w way, done <-chan error) {
 		v.operator.Decline(v.question(w.kind).ID)
 		v.wantTold(w, done, "declined")
 		v.want(0, w.kind)
@@ -201,7 +201,7 @@ func TestNoWayWritesAfterADecline(t *testing.T) {
 
 func TestNoWayWritesWhenNobodyAnswers(t *testing.T) {
 	t.Parallel()
-	eachWay(t, guardedDesk(t, testenv.HeadlessShell(t), nobody), func(v *visit, w way, done <-chan error) {
+	eachWay(t, guardedFixture(t, testenv.HeadlessShell(t), nobody), func(v *visit, w way, done <-chan error) {
 		v.wantTold(w, done, "unanswered")
 		v.wantOutcome(v.record.await(v.t, "question", v.id).Detail("id"), "unanswered")
 		v.want(0, w.kind)
@@ -210,7 +210,7 @@ func TestNoWayWritesWhenNobodyAnswers(t *testing.T) {
 
 func TestEveryWayWritesInPlainChromium(t *testing.T) {
 	t.Parallel()
-	eachWay(t, plainDesk(t), func(v *visit, _ way, done <-chan error) {
+	eachWay(t, plainFixture(t), func(v *visit, _ way, done <-chan error) {
 		v.wantSuccess(done)
 		v.awaitWrites(1)
 		v.settle()

@@ -46,7 +46,7 @@ func cookieSite(w http.ResponseWriter, r *http.Request) {
 }
 
 // pause starts a fetch, and returns it as the client sees it paused.
-func (d *desk) pause(stage, path string) (paused map[string]any, done chan error) {
+func (d *fixture) pause(stage, path string) (paused map[string]any, done chan error) {
 	d.must(d.tab, "Fetch.enable", params{"patterns": []params{{"requestStage": stage}}})
 	done = d.start("Runtime.evaluate", params{"expression": `fetch("` + path + `", {mode: "no-cors"}).then(r => r.text())`, "awaitPromise": true})
 	if err := json.Unmarshal(d.tab.WaitEvent(d.T, "Fetch.requestPaused", path), &paused); err != nil {
@@ -55,14 +55,14 @@ func (d *desk) pause(stage, path string) (paused map[string]any, done chan error
 	return paused, done
 }
 
-func (d *desk) resume(method string, p params, done chan error) {
+func (d *fixture) resume(method string, p params, done chan error) {
 	d.must(d.tab, method, p)
 	d.finish(done)
 	d.must(d.tab, "Fetch.disable", nil)
 }
 
 // browse makes the browser tell of cookies in every way that it has.
-func (d *desk) browse() {
+func (d *fixture) browse() {
 	d.must(d.tab, "Network.enable", nil)
 	d.must(d.tab, "Audits.enable", nil)
 	d.must(d.tab, "Log.enable", nil)
@@ -91,7 +91,7 @@ func methodsOf(messages []string) string {
 var tellers = strings.Fields(`Network.getCookies Network.getAllCookies Storage.getCookies Fetch.requestPaused
 	Network.requestWillBeSentExtraInfo Network.responseReceivedExtraInfo Network.webSocketHandshakeResponseReceived`)
 
-func (d *desk) jar() (all []params, sid params) {
+func (d *fixture) jar() (all []params, sid params) {
 	var reply struct{ Cookies []params }
 	if err := json.Unmarshal(d.must(d.tab, "Network.getAllCookies", nil), &reply); err != nil {
 		d.Fatal(err)
@@ -105,7 +105,7 @@ func (d *desk) jar() (all []params, sid params) {
 }
 
 // sent returns the Cookie header with which an address is requested.
-func (d *desk) sent(host, path string) string {
+func (d *fixture) sent(host, path string) string {
 	d.tab.Navigate(d.T, "https://"+host+path)
 	return d.arrival(path).Header.Get("Cookie")
 }
@@ -124,14 +124,14 @@ func entries(headers any) (list []params) {
 }
 
 func TestHttpOnlyValuesReachNoClient(t *testing.T) {
-	d := newDesk(t, cookieSite, "", sockets).connect()
+	d := newFixture(t, cookieSite, "", sockets).connect()
 	d.browse()
 	d.want(d.arrival("/home").Header.Get("Cookie"), session)
 	d.want(methodsOf(d.heard(standIn)), tellers...)
 	d.want(methodsOf(d.heard("theme=dark")), "Fetch.requestPaused", "Network.requestWillBeSentExtraInfo", "Network.responseReceivedExtraInfo")
 	all, sid := d.jar()
 
-	d.run("cookies written back keep the session, and are no import", func(d *desk) {
+	d.run("cookies written back keep the session, and are no import", func(d *fixture) {
 		d.must(d.tab, "Network.setCookie", sid)
 		d.want(d.sent("app.test", "/rewritten"), session)
 		d.must(d.tab, "Network.clearBrowserCookies", nil)
@@ -142,9 +142,9 @@ func TestHttpOnlyValuesReachNoClient(t *testing.T) {
 		d.must(d.tab, "Network.setCookie", with(sid, params{"domain": ".app.test"})) // as chromedriver writes it
 		d.want(d.sent("app.test", "/dotted"), session)
 		d.sent("other.test", "/read")
-		d.sent("other.test", "/unasked") // An armed breaker would hold this.
+		d.sent("other.test", "/unasked") // An active exfiltration guard would hold this.
 	})
-	d.run("a stand-in moves the value nowhere", func(d *desk) {
+	d.run("a stand-in moves the value nowhere", func(d *fixture) {
 		for _, changes := range []params{
 			{"httpOnly": false}, {"name": "copy", "httpOnly": false}, {"domain": "other.test"}, {"domain": ".app.test"},
 			{"path": "/copy"}, {"value": standIn + "000000000000000000000000"},
@@ -159,7 +159,7 @@ func TestHttpOnlyValuesReachNoClient(t *testing.T) {
 		}
 		d.must(d.tab, "Runtime.evaluate", params{"expression": "document.cookie"})
 	})
-	d.run("headers written back", func(d *desk) {
+	d.run("headers written back", func(d *fixture) {
 		for path, to := range map[string]string{"/same": "https://app.test/same", "/diverted": "https://other.test/diverted"} {
 			paused, done := d.pause("Request", path)
 			headers := entries(paused["request"].(map[string]any)["headers"])
@@ -177,13 +177,13 @@ func TestHttpOnlyValuesReachNoClient(t *testing.T) {
 			d.want(d.sent("app.test", "/after-"+method), session, "renewed="+canary)
 		}
 	})
-	d.run("an expired stand-in deletes its cookie", func(d *desk) {
+	d.run("an expired stand-in deletes its cookie", func(d *fixture) {
 		d.must(d.tab, "Network.setCookie", with(sid, params{"expires": 0}))
 		if got := d.sent("app.test", "/deleted"); strings.Contains(got, "sid=") {
 			d.Errorf("the site got %q", got)
 		}
 	})
-	d.run("traces of the network are refused", func(d *desk) {
+	d.run("traces of the network are refused", func(d *fixture) {
 		for _, p := range []params{{"categories": "v8,netlog"}, {"perfettoConfig": ""}, {"traceConfig": params{"includedCategories": []string{"disabled-by-default-*"}}}} {
 			if _, err := d.browser.Call("Tracing.start", p); err == nil || !strings.Contains(err.Error(), "expose_cookies") {
 				d.Errorf("%v: %v", p, err)
@@ -197,7 +197,7 @@ func TestHttpOnlyValuesReachNoClient(t *testing.T) {
 
 // This also shows that the browser does tell the canary in each of those ways.
 func TestExposeCookiesShowsThem(t *testing.T) {
-	d := newDesk(t, cookieSite, ", expose_cookies: true", sockets).connect()
+	d := newFixture(t, cookieSite, ", expose_cookies: true", sockets).connect()
 	d.browse()
 	d.want(methodsOf(d.heard(canary)), tellers...)
 	t.Log(methodsOf(d.heard(canary)))
@@ -208,7 +208,7 @@ func TestExposeCookiesShowsThem(t *testing.T) {
 
 func TestPlaywrightStorageState(t *testing.T) {
 	for keys, exposed := range map[string]bool{"": false, ", expose_cookies: true": true} {
-		d := newDesk(t, cookieSite, keys, "")
+		d := newFixture(t, cookieSite, keys, "")
 		program := testenv.NewHome(t).Command(t, testenv.Node(t, "playwright-cookies.js")...)
 		program.Env = append(program.Env, "SALLYPORT_CDP_URL="+d.serve.NewAddress(t))
 		state := json.RawMessage(testenv.Run(t, program, 0))

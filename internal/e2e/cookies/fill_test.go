@@ -45,55 +45,55 @@ func hashingSite(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, page)
 }
 
-func fillDesk(t *testing.T, commits string) (*desk, *operator.Operator) {
+func fillFixture(t *testing.T, commits string) (*fixture, *operator.Operator) {
 	state := testenv.NewHome(t).Dir
 	if err := vault.Set(state, "app", vault.Secret{User: user, Password: password}); err != nil {
 		t.Fatal(err)
 	}
-	d := newDesk(t, hashingSite, "", "credentials: [{secret: app, host: app.test, fill: true}]\n"+commits, "--state-dir", state)
+	d := newFixture(t, hashingSite, "", "credentials: [{secret: app, host: app.test, fill: true}]\n"+commits, "--state-dir", state)
 	d.connect()
 	d.must(d.tab, "Runtime.enable", nil)
 	d.must(d.tab, "Network.enable", nil)
 	return d, operator.At(t, state)
 }
 
-func (d *desk) typePlaceholders() {
+func (d *fixture) typePlaceholders() {
 	d.tab.Eval(d.T, `user.value = "`+userMark+`"; note.value = pw.value = "`+passwordMark+`"; pw.focus()`)
 }
 
-func (d *desk) mouse(kind string) chan error {
+func (d *fixture) mouse(kind string) chan error {
 	return d.start("Input.dispatchMouseEvent", cdptest.Mouse(kind, 50, 220))
 }
 
-func (d *desk) clickByScript() chan error {
+func (d *fixture) clickByScript() chan error {
 	return d.start("Runtime.evaluate", params{"expression": `document.querySelector("button").click()`})
 }
 
-func (d *desk) posted(path string) string {
+func (d *fixture) posted(path string) string {
 	d.Helper()
 	return string(d.origin.WaitFor(d.T, func(a arrival) bool { return a.Path == path && a.Method == http.MethodPost }).Body)
 }
 
-func (d *desk) awaitEmpty() {
+func (d *fixture) awaitEmpty() {
 	d.tab.Eval(d.T, `new Promise(function look(done) { pw.value ? setTimeout(look, 20, done) : done(1) })`)
 }
 
 func digest(text string) string { return hex.EncodeToString([]byte(text)) }
 
 func TestFillSignsInToASiteThatHashes(t *testing.T) {
-	d, person := fillDesk(t, "commits: {hold: 1m}")
-	presses := map[string]func(d *desk, approve func(chan error)){
-		"mouse": func(d *desk, approve func(chan error)) {
+	d, person := fillFixture(t, "commits: {hold: 1m}")
+	presses := map[string]func(d *fixture, approve func(chan error)){
+		"mouse": func(d *fixture, approve func(chan error)) {
 			approve(d.mouse("mousePressed"))
 			d.finish(d.mouse("mouseReleased"))
 		},
-		"key": func(d *desk, approve func(chan error)) {
+		"key": func(d *fixture, approve func(chan error)) {
 			approve(d.start("Input.dispatchKeyEvent", params{"type": "keyDown", "key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13}))
 		},
-		"script": func(d *desk, approve func(chan error)) { approve(d.clickByScript()) },
+		"script": func(d *fixture, approve func(chan error)) { approve(d.clickByScript()) },
 	}
 	for _, way := range []string{"form/mouse", "form/key", "form/script", "fetch/mouse", "fetch/script"} {
-		d.run(way, func(d *desk) {
+		d.run(way, func(d *fixture) {
 			d.tab.Navigate(d.T, "https://app.test/"+way)
 			d.typePlaceholders()
 			presses[filepath.Base(way)](d, func(done chan error) {
@@ -107,7 +107,7 @@ func TestFillSignsInToASiteThatHashes(t *testing.T) {
 			d.want(strings.ReplaceAll(d.posted("/"+way), "%40", "@"), user, digest(password), passwordMark)
 		})
 	}
-	d.run("a value that may be the password is asked about, and not shown", func(d *desk) {
+	d.run("a value that may be the password is asked about, and not shown", func(d *fixture) {
 		d.tab.Navigate(d.T, "https://app.test/fetch/odd#proof2")
 		d.typePlaceholders()
 		done := d.clickByScript()
@@ -120,7 +120,7 @@ func TestFillSignsInToASiteThatHashes(t *testing.T) {
 		d.finish(done)
 		d.want(d.posted("/fetch/odd"), digest(password))
 	})
-	d.run("afterwards the field is empty, and replies are scrubbed", func(d *desk) {
+	d.run("afterwards the field is empty, and replies are scrubbed", func(d *fixture) {
 		d.awaitEmpty()
 		if got := d.tab.Eval(d.T, `user.value + keys`); got != userMark+"0" {
 			d.Errorf("the user field and the count of keys are %q", got)
@@ -136,7 +136,7 @@ func TestFillSignsInToASiteThatHashes(t *testing.T) {
 			d.Errorf("the base64 body is %q", body)
 		}
 	})
-	d.run("a page that sends nothing is emptied too", func(d *desk) {
+	d.run("a page that sends nothing is emptied too", func(d *fixture) {
 		d.tab.Navigate(d.T, "https://app.test/idle")
 		d.typePlaceholders()
 		done := d.clickByScript()
@@ -169,7 +169,7 @@ func TestFillSignsInToASiteThatHashes(t *testing.T) {
 }
 
 // wantUnfilled checks what the idle page found in its password field.
-func (d *desk) wantUnfilled() {
+func (d *fixture) wantUnfilled() {
 	d.Helper()
 	if got := d.tab.Eval(d.T, `seen === digest("`+passwordMark+`") && user.value`); got != userMark {
 		d.Errorf("the page got more than placeholders: %v", got)
@@ -177,15 +177,15 @@ func (d *desk) wantUnfilled() {
 }
 
 func TestFillNeedsTheSitesOwnPage(t *testing.T) {
-	d, person := fillDesk(t, "commits: {hold: 1m}")
+	d, person := fillFixture(t, "commits: {hold: 1m}")
 	for name, c := range map[string]struct{ address, change string }{
 		"a supplied document":    {"https://app.test/idle/1", `html = document.documentElement.outerHTML; document.open(); document.write(html); document.close()`},
 		"a form to another host": {"https://app.test/idle/2", `form.action = "https://other.test/idle"`},
 		"a form by GET":          {"https://app.test/idle/3", `form.action = "/idle"; form.method = "get"`},
 		"another host":           {"https://other.test/idle", "1"},
 	} {
-		d.run(name, func(d *desk) {
-			d.connect() // A browser of its own keeps the exfiltration breaker out of this.
+		d.run(name, func(d *fixture) {
+			d.connect() // A browser of its own keeps the exfiltration guard out of this.
 			defer d.browser.Close()
 			d.tab.Navigate(d.T, c.address)
 			d.tab.Eval(d.T, c.change)
@@ -194,7 +194,7 @@ func TestFillNeedsTheSitesOwnPage(t *testing.T) {
 			d.wantUnfilled()
 		})
 	}
-	d.run("a field revealed with the button down", func(d *desk) {
+	d.run("a field revealed with the button down", func(d *fixture) {
 		d.tab.Navigate(d.T, "https://app.test/idle/4")
 		d.typePlaceholders()
 		done := d.mouse("mousePressed")
@@ -213,7 +213,7 @@ func TestOnlyAPersonFills(t *testing.T) {
 		"an allow rule": "commits: {hold: 1m}\nactions: [{name: in, verdict: allow, press: {host: app.test, name: [Sign in]}, request: {host: app.test, path: /idle}}]",
 	} {
 		t.Run(name, func(t *testing.T) {
-			d, person := fillDesk(t, policy)
+			d, person := fillFixture(t, policy)
 			d.tab.Navigate(t, "https://app.test/idle")
 			d.typePlaceholders()
 			done := d.clickByScript()

@@ -44,7 +44,7 @@ func tap(t *testing.T, to string, messages *testenv.Journal[string]) string {
 
 func TestTheCanaryReachesTheOriginOnceAndNothingElse(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, "commits: {hold: 1m}")
+	d := newFixture(t, "commits: {hold: 1m}")
 	var messages testenv.Journal[string]
 	agent := testenv.Start(t, testenv.NewHome(t).Command(t, testenv.Python(t, "browser_use_sign_in.py", tap(t, d.serve.NewAddress(t), &messages))...))
 	d.arrival("/form")
@@ -60,7 +60,7 @@ func TestTheCanaryReachesTheOriginOnceAndNothingElse(t *testing.T) {
 
 	// A picture shows the page's text.
 	all := strings.Join(messages.All(), "\n")
-	if !strings.Contains(output, "Welcome "+sealed) || !strings.Contains(all, "Welcome "+sealed) || !strings.Contains(all, "Page.captureScreenshot") {
+	if !strings.Contains(output, "Welcome "+placeholder) || !strings.Contains(all, "Welcome "+placeholder) || !strings.Contains(all, "Page.captureScreenshot") {
 		t.Errorf("the agent did not see the echo as a placeholder:\n%s", output)
 	}
 	d.wantNoTrace(all + output + q.Raw)

@@ -20,7 +20,7 @@ func TestABodyIsAskedAboutThoughThePageUsesItsAddress(t *testing.T) {
 	serve := cdptest.StartServe(t, "version: 1\nname: p\nhosts: {write: [app.test], read: [docs.test], private: [app.test]}\n"+
 		"queries: [{host: docs.test, path: /search}, {host: docs.test, path: /linked}]\n"+
 		"browser: {path: "+testenv.HeadlessShell(t)+"}\n"+origin.Upstream("app.test", "docs.test"))
-	d := &desk{T: t, Operator: operator.At(t, serve.StateDir), origin: origin, serve: serve, browser: serve.Connect(t)}
+	d := &fixture{T: t, Operator: operator.At(t, serve.StateDir), origin: origin, serve: serve, browser: serve.Connect(t)}
 	d.tab = d.browser.NewPage(t, "")
 	d.visit("https://app.test/home", "https://docs.test/start")
 	pageAsks := func(path string) {

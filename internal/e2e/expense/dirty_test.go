@@ -117,7 +117,7 @@ func swappedNames(t *testing.T, o *office) {
 }
 
 // declineRequest declines the form's request, which must show this value, after a press that went through.
-func (d *desk) declineRequest(click <-chan error, name, value string) {
+func (d *fixture) declineRequest(click <-chan error, name, value string) {
 	d.t.Helper()
 	q := d.person.Await(func(q operator.Question) bool { return q.Kind == "request" })
 	if q.Request.URL != home+"/expenses" || q.Value(name) != value {
@@ -156,7 +156,7 @@ func validationError(t *testing.T, o *office) {
 }
 
 // warnsWithoutRequire moves the form to an address that no rule is about, and presses again.
-func (d *desk) warnsWithoutRequire(warning string) {
+func (d *fixture) warnsWithoutRequire(warning string) {
 	d.t.Helper()
 	d.Eval(d.t, `history.replaceState(null, "", "/expenses/copy")`)
 	click := d.press("#send")

@@ -222,7 +222,7 @@ upstream: {allow_private: [0.0.0.0/0], resolve: {a.test: "127.0.0.1:`+own+`", b.
 	}
 }
 
-func TestASealedPasswordReachesItsOwnPortOfThisMachineAlone(t *testing.T) {
+func TestAStoredPasswordReachesItsOwnPortOfThisMachineAlone(t *testing.T) {
 	d, home := newDevServer(t), testenv.NewHome(t)
 	origin, other := "http://localhost:"+d.plainPort(t), "http://localhost:"+d.plainPort(t)
 	store := home.Sallyport(t, "secret", "set", "dev", "--state-dir", home.State())

@@ -14,21 +14,21 @@ const listedDownloads = "downloads: [app.test, listed.test]"
 
 func TestEachWayToDownloadGivesTheFile(t *testing.T) {
 	const program, withPopups = "playwright-downloads.js", listedDownloads + ", popups: [app.test]"
-	d := newFilesDesk(t, testenv.HeadlessShell(t))
+	d := newFilesFixture(t, testenv.HeadlessShell(t))
 	some := unlessFull("^(redirect to|listed|form in|new tab, text|frame|blob|Ctrl|cancel)")
 	d.guarded(t, listedDownloads, testenv.Node(t, program, "launch", some), d.plain(t, program, some))
 	if !testenv.Full() {
 		return
 	}
 	const pattern = "^(?!.*pdf)" // Full Chromium shows a PDF.
-	d = newFilesDesk(t, testenv.Chromium(t))
+	d = newFilesFixture(t, testenv.Chromium(t))
 	plain := d.plain(t, program, pattern)
 	d.guarded(t, listedDownloads, testenv.Node(t, program, "connect", pattern), plain)
 	d.guarded(t, withPopups, testenv.Node(t, program, "launch", pattern), plain)
 }
 
 func TestOtherClientsGetRedirectedDownloads(t *testing.T) {
-	d := newFilesDesk(t, testenv.Chromium(t))
+	d := newFilesFixture(t, testenv.Chromium(t))
 	want := []string{`case link: ["report.txt","GET at assets.test"]`, `case new tab: ["report.txt","GET at assets.test"]`}
 	t.Run("connectOverCDP", func(t *testing.T) {
 		d.guarded(t, listedDownloads, testenv.Node(t, "playwright-downloads.js", "connect", "^new tab, redirected"),
@@ -47,7 +47,7 @@ func redirect(host, to string) string {
 }
 
 func TestWhatNoListedHostLeadsToIsRefusedWithItsReason(t *testing.T) {
-	d := newFilesDesk(t, testenv.HeadlessShell(t))
+	d := newFilesFixture(t, testenv.HeadlessShell(t))
 	serve := cdptest.StartServe(t, d.policy(listedDownloads))
 	browser, folder := serve.Connect(t), t.TempDir()
 	browser.Must(t, "Browser.setDownloadBehavior", cdptest.Params{"behavior": "allow", "downloadPath": folder, "eventsEnabled": true})

@@ -62,17 +62,17 @@ commits: {timeout: 2s}
 actions: [{name: export, verdict: allow, request: {method: POST, host: app.test, path: "/**"}}]
 `
 
-// filesDesk runs the programs of testdata/clients that print one line for each case.
-type filesDesk struct {
+// filesFixture runs the programs of testdata/clients that print one line for each case.
+type filesFixture struct {
 	origin *testenv.Origin
 	binary string
 }
 
-func newFilesDesk(t *testing.T, binary string) filesDesk {
-	return filesDesk{testenv.NewOrigin(t, filesSite()), binary}
+func newFilesFixture(t *testing.T, binary string) filesFixture {
+	return filesFixture{testenv.NewOrigin(t, filesSite()), binary}
 }
 
-func (d filesDesk) policy(allow string) string {
+func (d filesFixture) policy(allow string) string {
 	return filesPolicy + "browser: {path: " + d.binary + "}\nallow: {" + allow + "}\n" + d.origin.Upstream("app.test", "cdn.test", "assets.test", "listed.test")
 }
 
@@ -88,7 +88,7 @@ func caseLines(output string) []string {
 	return slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool { return !strings.HasPrefix(line, "case ") })
 }
 
-func (d filesDesk) plain(t *testing.T, program, pattern string) []string {
+func (d filesFixture) plain(t *testing.T, program, pattern string) []string {
 	t.Helper()
 	// Chromium keeps a data: page from loopback, and the origin stands for a public site.
 	flags := append(d.origin.ChromiumFlags(), "--ip-address-space-overrides="+d.origin.Addr()+"=public")
@@ -102,7 +102,7 @@ func (d filesDesk) plain(t *testing.T, program, pattern string) []string {
 }
 
 // guarded wants each case to end as it did in plain Chromium, with nothing refused.
-func (d filesDesk) guarded(t *testing.T, allow string, program, plain []string) {
+func (d filesFixture) guarded(t *testing.T, allow string, program, plain []string) {
 	t.Helper()
 	home := testenv.NewHome(t)
 	got := caseLines(testenv.Run(t, home.Guarded(t, d.policy(allow), program), 0))
@@ -120,7 +120,7 @@ func (d filesDesk) guarded(t *testing.T, allow string, program, plain []string) 
 }
 
 func TestADataPageMeetsTheSameGates(t *testing.T) {
-	d := newFilesDesk(t, testenv.HeadlessShell(t))
+	d := newFilesFixture(t, testenv.HeadlessShell(t))
 	policy := strings.Replace(d.policy(""), "actions: [", "actions: [{name: never, verdict: deny, press: {name: Erase}}, ", 1)
 	serve := cdptest.StartServe(t, strings.Replace(policy, `"/**"`, "/file", 1))
 	tab := serve.Connect(t).NewPage(t, `data:text/html,<img src="https://evil.test/"><img src="https://cdn.test/allowed"><p>unrecorded</p>
@@ -149,7 +149,7 @@ func TestADataPageMeetsTheSameGates(t *testing.T) {
 // Full Chromium, since the headless shell itself now and then crashes a tab that a modified click opens.
 func TestPagesAndTabsOpenAsInPlainChromium(t *testing.T) {
 	const program = "playwright-navigation.js"
-	d := newFilesDesk(t, testenv.Chromium(t))
+	d := newFilesFixture(t, testenv.Chromium(t))
 	pattern := unlessFull("^(data html|data in a frame|blob|history|Shift-click|window.open on a data page)$")
 	d.guarded(t, "popups: [app.test, cdn.test]", testenv.Node(t, program, "launch", pattern), d.plain(t, program, pattern))
 }

@@ -15,7 +15,7 @@ import (
 func TestAnOpenQuestionsPictureIsSeenButNeverOnDisk(t *testing.T) {
 	reviewer := testenv.NewHome(t).WriteProgram(t, "review", `#!/bin/sh
 printf '{"note": "saw a %s"}' "$(head -c 4 "$(sed 's/.*"picture":"\([^"]*\)".*/\1/')" | tail -c 3)"`)
-	d := newDesk(t, "  reviewer: ["+reviewer+"]") // under commits
+	d := newFixture(t, "  reviewer: ["+reviewer+"]") // under commits
 	d.tab.Navigate(t, "https://app.test/")
 	go func() { _ = d.tab.Click(100, 220) }()
 	q := d.person.Await(func(q operator.Question) bool { return len(q.Notes) > 0 })

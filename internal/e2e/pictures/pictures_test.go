@@ -34,7 +34,7 @@ const signIn = `<!doctype html><link rel=icon href="data:,"><body bgcolor=red><f
 <label>Password <input name=pw type=password value=sallyport-app-password></label>
 <button style="position: fixed; left: 0; top: 200px; width: 200px; height: 50px">Sign in</button></form>`
 
-type desk struct {
+type fixture struct {
 	*testing.T
 	serve   *cdptest.Serve
 	browser *cdptest.Client
@@ -42,7 +42,7 @@ type desk struct {
 	person  *operator.Operator
 }
 
-func newDesk(t *testing.T, more string) *desk {
+func newFixture(t *testing.T, more string) *fixture {
 	origin := testenv.NewOrigin(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
 		_, _ = io.WriteString(w, map[string]string{"/": page, "/sign-in": signIn, "/lime": "<body bgcolor=lime>"}[r.URL.Path])
@@ -52,11 +52,11 @@ func newDesk(t *testing.T, more string) *desk {
 	serve := cdptest.StartServe(t, "version: 1\nname: p\nhosts: {write: [app.test]}\ncommits:\n  hold: 1m\n"+more+
 		"\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+origin.Upstream("app.test"), "--state-dir", state)
 	browser := serve.Connect(t)
-	return &desk{t, serve, browser, browser.NewPage(t, ""), operator.At(t, state)}
+	return &fixture{t, serve, browser, browser.NewPage(t, ""), operator.At(t, state)}
 }
 
 // commit presses the form's button, and has answer decide its question.
-func (d *desk) commit(answer func(string, ...string) string) operator.Question {
+func (d *fixture) commit(answer func(string, ...string) string) operator.Question {
 	done := make(chan error, 1)
 	go func() { done <- d.tab.Click(100, 220) }()
 	q := d.person.Await(func(operator.Question) bool { return true })
@@ -65,13 +65,13 @@ func (d *desk) commit(answer func(string, ...string) string) operator.Question {
 	return q
 }
 
-func (d *desk) run() string {
+func (d *fixture) run() string {
 	runs, _ := filepath.Glob(filepath.Join(d.serve.StateDir, "runs", "*"))
 	return filepath.Base(runs[0])
 }
 
 // kept gives the colour of each picture so far, or the id of its question.
-func (d *desk) kept() (all []string) {
+func (d *fixture) kept() (all []string) {
 	for _, line := range d.serve.Record(d.T) {
 		var l struct {
 			Detail struct{ Name, SHA256, Question string }
@@ -90,19 +90,19 @@ func (d *desk) kept() (all []string) {
 	return all
 }
 
-func (d *desk) await(picture string) {
+func (d *fixture) await(picture string) {
 	d.Helper()
 	testenv.Eventually(d.T, "a picture of "+picture, func() bool { return slices.Contains(d.kept(), picture) })
 }
 
 // leave closes the tab, which takes any picture that is due, and ends the run.
-func (d *desk) leave() {
+func (d *fixture) leave() {
 	_, _ = d.tab.Call("Page.close", nil) // The session may end before the answer.
 	d.serve.Stop(d.T)
 }
 
-func TestActionsAndQuestionsLeaveSealedPictures(t *testing.T) {
-	d := newDesk(t, "")
+func TestActionsAndQuestionsLeaveEncryptedPictures(t *testing.T) {
+	d := newFixture(t, "")
 	d.tab.Navigate(t, "https://app.test/")
 	d.await("red")
 	testenv.Check(t, d.tab.Click(100, 120))
@@ -131,7 +131,7 @@ func TestActionsAndQuestionsLeaveSealedPictures(t *testing.T) {
 	for _, file := range files {
 		data, _ := os.ReadFile(file)
 		if _, _, err := image.Decode(bytes.NewReader(data)); err == nil || !bytes.HasPrefix(data, []byte("sallyport picture 1\n")) {
-			t.Errorf("%s is not sealed", file)
+			t.Errorf("%s is not encrypted", file)
 		}
 	}
 	if len(files) != len(d.kept()) {
@@ -148,7 +148,7 @@ func TestActionsAndQuestionsLeaveSealedPictures(t *testing.T) {
 func TestThePolicySaysWhichPicturesAreKept(t *testing.T) {
 	for _, choice := range []string{"commits", "none"} {
 		t.Run(choice, func(t *testing.T) {
-			d := newDesk(t, "record: {pictures: "+choice+"}")
+			d := newFixture(t, "record: {pictures: "+choice+"}")
 			d.tab.Navigate(t, "https://app.test/")
 			q := d.commit(d.person.Decline)
 			d.leave()
@@ -160,7 +160,7 @@ func TestThePolicySaysWhichPicturesAreKept(t *testing.T) {
 }
 
 func TestNoPictureIsKeptOfAFilledPage(t *testing.T) {
-	d := newDesk(t, "credentials: [{secret: app, host: app.test, fill: true}]")
+	d := newFixture(t, "credentials: [{secret: app, host: app.test, fill: true}]")
 	d.tab.Navigate(t, "https://app.test/sign-in")
 	d.await("red")
 	d.commit(d.person.Approve)

@@ -43,7 +43,7 @@ func TestNothingThatTheAgentPlantedSeesThePassword(t *testing.T) {
 
 func TestAPersonFinishesWhatTheAgentBegan(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, "actions: [{name: first, verdict: allow, request: {host: app.test, method: POST, path: /second}}]")
+	d := newFixture(t, "actions: [{name: first, verdict: allow, request: {host: app.test, method: POST, path: /second}}]")
 	const spy = `addEventListener("input", (e) => localStorage.loot = "got " + e.target.value.length, true)`
 	posts := func() (count int) {
 		for _, a := range d.origin.Arrivals() {

@@ -14,7 +14,7 @@ import (
 
 func TestAnyOtherWriteIsStillAQuestion(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, "commits: {hold: 1m}")
+	d := newFixture(t, "commits: {hold: 1m}")
 	decline := func(kind string) {
 		t.Helper()
 		d.Decline(d.Await(func(q operator.Question) bool { return q.Kind == kind }).ID)
@@ -85,7 +85,7 @@ func TestThePolicyOutranksThePerson(t *testing.T) {
 		"dry_run": "commits: {mode: refuse}",
 		"denied":  "actions: [{name: closed, verdict: deny, request: {host: app.test, method: POST, path: /session}}]",
 	} {
-		d := newDesk(t, rule)
+		d := newFixture(t, rule)
 		d.open("/login")
 		d.beginsAt("/login")
 		d.fillIn()
@@ -101,7 +101,7 @@ func TestThePolicyOutranksThePerson(t *testing.T) {
 
 func TestTheAgentLearnsNothing(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	d.open("/scripted")
 	for _, domain := range []string{"Network", "Runtime", "Log", "Debugger", "Fetch"} {
 		d.tab.Must(t, domain+".enable", nil)
@@ -164,15 +164,15 @@ func TestTheAgentLearnsNothing(t *testing.T) {
 
 func TestARunSaysThatATakeOverCostItsAgentTheLastInput(t *testing.T) {
 	t.Parallel()
-	for want, leave := range map[string]func(*desk){
-		"The agent gave up while a person had the page": func(*desk) {},
-		"The agent's last input was refused": func(d *desk) {
+	for want, leave := range map[string]func(*fixture){
+		"The agent gave up while a person had the page": func(*fixture) {},
+		"The agent's last input was refused": func(d *fixture) {
 			d.handBack()
 			_, err := d.agent.Wait(func(m cdptest.Message) bool { return m.ID == 1000000 })
 			testenv.Check(d, err)
 		},
 	} {
-		d := newDesk(t, "")
+		d := newFixture(t, "")
 		d.open("/scripted")
 		d.takeOver()
 		testenv.Check(t, d.agent.SendRaw([]byte(`{"id":1000000,"sessionId":"`+d.tab.ID+`","method":"Input.insertText","params":{"text":"late"}}`)))

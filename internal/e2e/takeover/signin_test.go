@@ -11,7 +11,7 @@ import (
 
 func TestAPersonSignsInWithNoQuestion(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, "limits: {actions: 10}") // The agent's own navigations spend all of it.
+	d := newFixture(t, "limits: {actions: 10}") // The agent's own navigations spend all of it.
 	d.agent.Must(t, "Target.setAutoAttach", params{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true})
 	d.tab.Must(t, "Target.setAutoAttach", params{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true})
 	byButton := func() { d.fillIn(); d.click(2) }
@@ -61,7 +61,7 @@ func TestAPersonSignsInWithNoQuestion(t *testing.T) {
 
 func TestTheRecordHasOneLineForARunOfKeys(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	d.tab.Navigate(t, "https://app.test/framed")
 	d.arrives("/shown/scripted")
 	d.beginsAt("/scripted")

@@ -25,8 +25,8 @@ const (
 )
 
 var (
-	errCoding = errors.New("the reply's Content-Encoding cannot be decoded, so a sealed password could not be removed from it")
-	errRange  = errors.New("the reply is a part of a file, so a sealed password could not be removed from it")
+	errCoding = errors.New("the reply's Content-Encoding cannot be decoded, so a stored password could not be removed from it")
+	errRange  = errors.New("the reply is a part of a file, so a stored password could not be removed from it")
 
 	textType   = regexp.MustCompile(`^text/|json|[/+]xml$|script|urlencoded`)
 	binaryType = regexp.MustCompile(`^(image|audio|video|font)/|^application/(pdf|zip|gzip|wasm)$`)

@@ -10,7 +10,7 @@ const (
 	readChunk = 16 << 10
 )
 
-var errInBinary = errors.New("the reply is a binary file that holds a sealed password, so it was cut off")
+var errInBinary = errors.New("the reply is a binary file that holds a stored password, so it was cut off")
 
 // Scrubber removes secrets in every usual escaping. It never changes, and a nil one removes nothing.
 type Scrubber struct {

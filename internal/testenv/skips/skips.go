@@ -64,7 +64,7 @@ var Needs = []Need{
 		Lacking: func() bool { return os.Getenv("SALLYPORT_TEST_APPS") != "1" },
 		Tests: map[string]string{
 			"internal/e2e/apps": "TestAFirstRunAsksOnceForEachOperationAndTheNextOnlyForCommits TestOneQuestionForEachCommit " +
-				"TestASealedSignInFillsAServerAction TestNothingChangesUnderReadOnly " +
+				"TestASignInWithPlaceholdersFillsAServerAction TestNothingChangesUnderReadOnly " +
 				"TestOutlineIsHalfOfPlaywrightsSnapshotAndReachesEveryControl",
 		},
 	},

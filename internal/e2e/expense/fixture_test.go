@@ -72,8 +72,8 @@ func onlyDrained(r report.Report) bool {
 	return r.Status == report.CutShort && r.Reason == "draining" && len(r.Problems) == 1
 }
 
-// desk is one subtest's page, and the person who answers for it.
-type desk struct {
+// fixture is one subtest's page, and the person who answers for it.
+type fixture struct {
 	*office
 	*cdptest.Session
 	t      *testing.T
@@ -81,8 +81,8 @@ type desk struct {
 	before int // arrivals of earlier subtests
 }
 
-func (o *office) open(t *testing.T, path string) *desk {
-	d := &desk{office: o, t: t, person: operator.At(t, o.serve.StateDir), before: len(o.origin.Arrivals())}
+func (o *office) open(t *testing.T, path string) *fixture {
+	d := &fixture{office: o, t: t, person: operator.At(t, o.serve.StateDir), before: len(o.origin.Arrivals())}
 	d.Session = o.client.NewPage(t, home+path)
 	d.Must(t, "Emulation.setDeviceMetricsOverride", cdptest.Params{"width": 1280, "height": 720, "deviceScaleFactor": 1, "mobile": false})
 	t.Cleanup(func() { _, _ = o.client.Call("Target.closeTarget", cdptest.Params{"targetId": d.TargetID}) })
@@ -90,13 +90,13 @@ func (o *office) open(t *testing.T, path string) *desk {
 }
 
 // claim opens the form, clean or dirty, and fills it in.
-func (o *office) claim(t *testing.T, dirty string) *desk {
+func (o *office) claim(t *testing.T, dirty string) *fixture {
 	d := o.open(t, "/expenses/new?dirty="+dirty)
 	d.fill("#purpose", "Customer visit", "#amount", "284.50", "#card", card, "#approver", "finance")
 	return d
 }
 
-func (d *desk) fill(selectorsAndValues ...string) {
+func (d *fixture) fill(selectorsAndValues ...string) {
 	d.t.Helper()
 	var script string
 	for pair := range slices.Chunk(selectorsAndValues, 2) {
@@ -106,7 +106,7 @@ func (d *desk) fill(selectorsAndValues ...string) {
 }
 
 // attach chooses a receipt, and waits for the page's verdict on it.
-func (d *desk) attach(verdict string) {
+func (d *fixture) attach(verdict string) {
 	d.t.Helper()
 	d.Eval(d.t, fmt.Sprintf(`{const files = new DataTransfer(), e = document.querySelector("#receipt");
 		files.items.add(new File([%q], "hotel.txt")); e.files = files.files; e.dispatchEvent(new Event("change", {bubbles: true}))}`, receipt))
@@ -114,7 +114,7 @@ func (d *desk) attach(verdict string) {
 }
 
 // see waits until the page shows a text, and has loaded: its style sheet moves every control.
-func (d *desk) see(text string) {
+func (d *fixture) see(text string) {
 	d.t.Helper()
 	var shown any
 	for deadline := time.Now().Add(testenv.Patience); time.Now().Before(deadline); time.Sleep(25 * time.Millisecond) {
@@ -126,23 +126,23 @@ func (d *desk) see(text string) {
 }
 
 // press starts a click, which may be held.
-func (d *desk) press(selector string) <-chan error { return d.StartClick(d.Middle(d.t, selector)) }
+func (d *fixture) press(selector string) <-chan error { return d.StartClick(d.Middle(d.t, selector)) }
 
-func (d *desk) passed(click <-chan error) {
+func (d *fixture) passed(click <-chan error) {
 	d.t.Helper()
 	if err := <-click; err != nil {
 		d.t.Fatalf("the click failed: %v", err)
 	}
 }
 
-func (d *desk) refused(click <-chan error, reason string) {
+func (d *fixture) refused(click <-chan error, reason string) {
 	d.t.Helper()
 	if err := <-click; err == nil || !strings.Contains(err.Error(), "("+reason+")") {
 		d.t.Fatalf("the click ended with %v, and not with %s", err, reason)
 	}
 }
 
-func (d *desk) asked(kind string) operator.Question {
+func (d *fixture) asked(kind string) operator.Question {
 	d.t.Helper()
 	q := d.person.Await(nil)
 	if q.Kind != kind {
@@ -153,7 +153,7 @@ func (d *desk) asked(kind string) operator.Question {
 
 // wrote checks the paths of all the writes that reached the origin in this subtest. A read goes
 // first, so that a write which had left the browser would have arrived.
-func (d *desk) wrote(want ...string) {
+func (d *fixture) wrote(want ...string) {
 	d.t.Helper()
 	_, _ = d.TryEval(`fetch("/style.css", {cache: "no-store"}).then(r => r.status)`)
 	var got []string

@@ -23,11 +23,11 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 const (
-	mark       = "Kx7canaryQz" // no escaping changes this part
-	password   = mark + `"&<é +/%\9`
-	user       = "ann+lee@corp.example"
-	sealed     = "sallyport-app-password"
-	sealedUser = "sallyport-app-user"
+	mark        = "Kx7canaryQz" // no escaping changes this part
+	password    = mark + `"&<é +/%\9`
+	user        = "ann+lee@corp.example"
+	placeholder = "sallyport-app-password"
+	storedUser  = "sallyport-app-user"
 
 	userInput     = `<label>User <input id=user name=user></label>`
 	passwordInput = `<label>Password <input id=password name=password type=password></label>`
@@ -48,7 +48,7 @@ func scripted(content, name, code string) string {
 var pages = map[string]string{
 	"/form":      form("method=post action=/session", inputs),
 	"/multipart": form("method=post action=/session enctype=multipart/form-data", inputs),
-	"/crowded":   form("method=post action=/session?next="+sealed, `<textarea id=comment name=comment></textarea>`+inputs+`<input id=again name=again type=password>`),
+	"/crowded":   form("method=post action=/session?next="+placeholder, `<textarea id=comment name=comment></textarea>`+inputs+`<input id=again name=again type=password>`),
 	"/comment":   form("method=post action=/session", `<input id=user name=email><textarea id=comment name=comment></textarea>`),
 	"/get":       form("action=/session", inputs),
 	"/elsewhere": form("method=post action=https://other.test/session", inputs),
@@ -119,7 +119,7 @@ func holdsPassword(text string) bool {
 	return false
 }
 
-type desk struct {
+type fixture struct {
 	*testing.T
 	*operator.Operator
 	origin  *testenv.Origin
@@ -129,7 +129,7 @@ type desk struct {
 	seen    int // arrivals before this case
 }
 
-func newDesk(t *testing.T, policy string, args ...string) *desk {
+func newFixture(t *testing.T, policy string, args ...string) *fixture {
 	state := testenv.NewHome(t).Dir
 	if err := vault.Set(state, "app", vault.Secret{User: user, Password: password}); err != nil {
 		t.Fatal(err)
@@ -138,10 +138,10 @@ func newDesk(t *testing.T, policy string, args ...string) *desk {
 	serve := cdptest.StartServe(t, "version: 1\nname: p\nhosts: {write: [app.test, other.test, 'app.test:8443'], allow_ports: [8443]}\n"+
 		"credentials: [{secret: app, host: app.test}]\nbrowser: {path: "+testenv.HeadlessShell(t)+"}\n"+policy+"\n"+origin.Upstream("app.test", "other.test"),
 		append(args, "--state-dir", state)...)
-	return &desk{T: t, Operator: operator.At(t, state), origin: origin, serve: serve}
+	return &fixture{T: t, Operator: operator.At(t, state), origin: origin, serve: serve}
 }
 
-func (d *desk) connect() *desk {
+func (d *fixture) connect() *fixture {
 	d.browser = d.serve.Connect(d.T)
 	d.tab = d.browser.NewPage(d.T, "")
 	d.tab.Must(d.T, "Network.enable", nil)
@@ -150,7 +150,7 @@ func (d *desk) connect() *desk {
 }
 
 // try runs one case on a page, and counts its questions and the arrivals of the password.
-func (d *desk) try(name, path string, questions, passwords int, steps func(d *desk)) {
+func (d *fixture) try(name, path string, questions, passwords int, steps func(d *fixture)) {
 	d.Run(name, func(t *testing.T) {
 		c := *d
 		c.T, c.Operator, c.seen = t, operator.At(t, d.serve.StateDir), len(d.origin.Arrivals())
@@ -164,7 +164,7 @@ func (d *desk) try(name, path string, questions, passwords int, steps func(d *de
 	})
 }
 
-func (d *desk) answers() (count int) {
+func (d *fixture) answers() (count int) {
 	for _, line := range d.serve.Record(d.T) {
 		if line.Type == "answer" {
 			count++
@@ -173,7 +173,7 @@ func (d *desk) answers() (count int) {
 	return count
 }
 
-func (d *desk) wantPasswords(want int) {
+func (d *fixture) wantPasswords(want int) {
 	d.Helper()
 	got := 0
 	for _, a := range d.origin.Arrivals()[d.seen:] {
@@ -185,11 +185,11 @@ func (d *desk) wantPasswords(want int) {
 }
 
 // fill types a placeholder into each of these fields.
-func (d *desk) fill(ids ...string) {
+func (d *fixture) fill(ids ...string) {
 	for _, id := range ids {
-		text := sealed
+		text := placeholder
 		if id == "user" {
-			text = sealedUser + "@sealed.invalid"
+			text = storedUser + "@sealed.invalid"
 		}
 		d.tab.Eval(d.T, `document.getElementById("`+id+`").focus()`)
 		d.tab.Must(d.T, "Input.insertText", cdptest.Params{"text": text})
@@ -197,10 +197,10 @@ func (d *desk) fill(ids ...string) {
 }
 
 // press clicks the button with the mouse, and returns where the error will come.
-func (d *desk) press() <-chan error { return d.tab.StartClick(d.tab.Middle(d, "#go")) }
+func (d *fixture) press() <-chan error { return d.tab.StartClick(d.tab.Middle(d, "#go")) }
 
 // signIn presses, and approves a question that says all of these texts.
-func (d *desk) signIn(says ...string) {
+func (d *fixture) signIn(says ...string) {
 	d.Helper()
 	done := d.press()
 	q := d.Await(nil)
@@ -214,14 +214,14 @@ func (d *desk) signIn(says ...string) {
 }
 
 // decline presses, and declines the question.
-func (d *desk) decline() {
+func (d *fixture) decline() {
 	d.Helper()
 	done := d.press()
 	d.Decline(d.Await(nil).ID)
 	testenv.Contains(d.T, fmt.Sprint(<-done), "(declined)")
 }
 
-func (d *desk) pressed(done <-chan error) {
+func (d *fixture) pressed(done <-chan error) {
 	d.Helper()
 	if err := <-done; err != nil {
 		d.Fatal(err)
@@ -229,7 +229,7 @@ func (d *desk) pressed(done <-chan error) {
 }
 
 // arrival waits for the next request to this path, other than a page's own loading.
-func (d *desk) arrival(path string) testenv.Arrival {
+func (d *fixture) arrival(path string) testenv.Arrival {
 	d.Helper()
 	skip := 0
 	for _, a := range d.origin.Arrivals()[:d.seen] {
@@ -245,7 +245,7 @@ func (d *desk) arrival(path string) testenv.Arrival {
 	})
 }
 
-func (d *desk) wantFields(path string, want map[string]any) {
+func (d *fixture) wantFields(path string, want map[string]any) {
 	d.Helper()
 	if got := received(d.arrival(path)); fmt.Sprint(got) != fmt.Sprint(want) {
 		d.Errorf("%s got %v, want %v", path, got, want)
@@ -253,7 +253,7 @@ func (d *desk) wantFields(path string, want map[string]any) {
 }
 
 // wantNoTrace stops the program, and searches all that it wrote.
-func (d *desk) wantNoTrace(messages string) {
+func (d *fixture) wantNoTrace(messages string) {
 	d.Helper()
 	texts := map[string]string{"CDP": messages, "metrics": d.serve.Metrics(d.T)}
 	d.serve.Stop(d.T)

@@ -19,8 +19,8 @@ const (
 	receipt = "Hotel Adler, 2 nights, 240.00 EUR\n"
 )
 
-// A desk is a site and one browser, whose tab many visits use in turn.
-type desk struct {
+// A fixture is a site and one browser, whose tab many visits use in turn.
+type fixture struct {
 	site    *site
 	browser *cdptest.Client
 	tab     *cdptest.Session
@@ -33,23 +33,23 @@ type desk struct {
 	audits   []func(*testing.T)
 }
 
-func newDesk(t *testing.T) *desk {
-	d := &desk{site: newSite(t), receipt: filepath.Join(t.TempDir(), "receipt.txt")}
+func newFixture(t *testing.T) *fixture {
+	d := &fixture{site: newSite(t), receipt: filepath.Join(t.TempDir(), "receipt.txt")}
 	if err := os.WriteFile(d.receipt, []byte(receipt), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	return d
 }
 
-func plainDesk(t *testing.T) *desk {
-	d := newDesk(t)
+func plainFixture(t *testing.T) *fixture {
+	d := newFixture(t)
 	d.browser = cdptest.StartPlain(t, testenv.HeadlessShell(t), append(d.site.ChromiumFlags(), "--site-per-process")...)
 	return d
 }
 
-// guardedDesk checks every visit's counts again when the run has ended, so that nothing late is missed.
-func guardedDesk(t *testing.T, binary, policy string) *desk {
-	d := newDesk(t)
+// guardedFixture checks every visit's counts again when the run has ended, so that nothing late is missed.
+func guardedFixture(t *testing.T, binary, policy string) *fixture {
+	d := newFixture(t)
 	d.serve = cdptest.StartServe(t, fmt.Sprintf(
 		"version: 1\nname: commit\nhosts: {write: [app.test, pay.test], read: [docs.test]}\nbrowser: {path: %q}\nallow: {uploads: [%q], popups: [app.test], websockets: [app.test]}\n"+
 			"limits: {actions: 100000, retries: 10000}\n%s%s", // Many cases share the run.
@@ -69,25 +69,25 @@ func guardedDesk(t *testing.T, binary, policy string) *desk {
 // A visit is one load of one page.
 type visit struct {
 	*agent
-	*desk
+	*fixture
 	t        *testing.T
 	operator *operator.Operator
 	answered []string
 }
 
-func (d *desk) open(t *testing.T, p page) *visit {
+func (d *fixture) open(t *testing.T, p page) *visit {
 	t.Helper()
 	v := d.prepare(t, p)
 	v.load()
 	return v
 }
 
-func (d *desk) prepare(t *testing.T, p page) *visit {
+func (d *fixture) prepare(t *testing.T, p page) *visit {
 	t.Helper()
 	if d.tab == nil {
 		d.tab = d.browser.NewPage(t, "")
 	}
-	v := &visit{desk: d, t: t, agent: &agent{client: d.browser, session: d.tab, id: d.site.add(p), file: d.receipt}}
+	v := &visit{fixture: d, t: t, agent: &agent{client: d.browser, session: d.tab, id: d.site.add(p), file: d.receipt}}
 	if d.serve != nil {
 		v.operator = operator.At(t, d.serve.StateDir)
 	}

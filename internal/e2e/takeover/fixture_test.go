@@ -165,31 +165,31 @@ func (p *person) wantNone(match func(testenv.Arrival) bool) {
 
 func isWrite(a testenv.Arrival) bool { return a.Method == http.MethodPost }
 
-// desk is a served run, with an agent that speaks CDP and a person.
-type desk struct {
+// fixture is a served run, with an agent that speaks CDP and a person.
+type fixture struct {
 	*person
 	serve *cdptest.Serve
 	agent *cdptest.Client
 	tab   *cdptest.Session
 }
 
-func newDesk(t *testing.T, morePolicy string) *desk {
+func newFixture(t *testing.T, morePolicy string) *fixture {
 	origin := testenv.NewOrigin(t, http.HandlerFunc(site))
-	d := &desk{serve: cdptest.StartServe(t, policyFor(t, origin, morePolicy), "--console", "127.0.0.1:0")}
+	d := &fixture{serve: cdptest.StartServe(t, policyFor(t, origin, morePolicy), "--console", "127.0.0.1:0")}
 	d.agent = d.serve.Connect(t)
 	d.tab = d.agent.NewPage(t, "")
 	d.person = signIn(t, origin, d.serve.StateDir)
 	return d
 }
 
-func (d *desk) open(path string) {
+func (d *fixture) open(path string) {
 	d.Helper()
 	d.tab.Navigate(d.T, "https://app.test"+path)
 	d.arrives("/shown" + path)
 }
 
 // record stops the service, and returns the lines of one type.
-func (d *desk) record(lineType string) (lines []cdptest.Line) {
+func (d *fixture) record(lineType string) (lines []cdptest.Line) {
 	d.serve.Stop(d.T)
 	for _, line := range d.serve.Record(d.T) {
 		if line.Type == lineType {
@@ -212,7 +212,7 @@ func wantNoText(t *testing.T, where string, content []byte, texts ...string) {
 }
 
 // wantUnrecorded stops the service, and searches all that it has written.
-func (d *desk) wantUnrecorded(texts ...string) {
+func (d *fixture) wantUnrecorded(texts ...string) {
 	d.Helper()
 	wantNoText(d.T, "the metrics", []byte(d.serve.Metrics(d.T)), texts...)
 	d.serve.Stop(d.T)

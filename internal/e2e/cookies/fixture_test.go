@@ -19,8 +19,8 @@ type (
 
 const canary = "CANARY7f3a"
 
-// A desk is one browser, with all that its client was told.
-type desk struct {
+// A fixture is one browser, with all that its client was told.
+type fixture struct {
 	*testing.T
 	origin  *testenv.Origin
 	serve   *cdptest.Serve
@@ -29,20 +29,20 @@ type desk struct {
 	replies *testenv.Journal[string]
 }
 
-func newDesk(t *testing.T, site http.HandlerFunc, browserKeys, more string, args ...string) *desk {
+func newFixture(t *testing.T, site http.HandlerFunc, browserKeys, more string, args ...string) *fixture {
 	origin := testenv.NewOrigin(t, site)
 	serve := cdptest.StartServe(t, "version: 1\nname: p\nhosts: {write: [app.test, other.test]}\n"+more+
 		"\nbrowser: {path: "+testenv.HeadlessShell(t)+browserKeys+"}\n"+origin.Upstream("app.test", "other.test"), args...)
-	return &desk{T: t, origin: origin, serve: serve, replies: &testenv.Journal[string]{}}
+	return &fixture{T: t, origin: origin, serve: serve, replies: &testenv.Journal[string]{}}
 }
 
-func (d *desk) connect() *desk {
+func (d *fixture) connect() *fixture {
 	d.browser = d.serve.Connect(d.T)
 	d.tab = d.browser.NewPage(d.T, "")
 	return d
 }
 
-func (d *desk) run(name string, test func(d *desk)) {
+func (d *fixture) run(name string, test func(d *fixture)) {
 	d.Run(name, func(t *testing.T) {
 		sub := *d
 		sub.T = t
@@ -50,7 +50,7 @@ func (d *desk) run(name string, test func(d *desk)) {
 	})
 }
 
-func (d *desk) must(s *cdptest.Session, method string, p params) json.RawMessage {
+func (d *fixture) must(s *cdptest.Session, method string, p params) json.RawMessage {
 	d.Helper()
 	reply := s.Must(d.T, method, p)
 	d.replies.Add(method + " " + string(reply))
@@ -58,7 +58,7 @@ func (d *desk) must(s *cdptest.Session, method string, p params) json.RawMessage
 }
 
 // start sends a command that may be held, and returns where its error will come.
-func (d *desk) start(method string, p params) chan error {
+func (d *fixture) start(method string, p params) chan error {
 	done := make(chan error, 1)
 	go func() {
 		reply, err := d.tab.Call(method, p)
@@ -68,7 +68,7 @@ func (d *desk) start(method string, p params) chan error {
 	return done
 }
 
-func (d *desk) finish(done chan error) {
+func (d *fixture) finish(done chan error) {
 	d.Helper()
 	if err := <-done; err != nil {
 		d.Fatal(err)
@@ -76,7 +76,7 @@ func (d *desk) finish(done chan error) {
 }
 
 // heard returns the replies and events that hold a text.
-func (d *desk) heard(text string) (messages []string) {
+func (d *fixture) heard(text string) (messages []string) {
 	all := d.replies.All()
 	for _, event := range d.browser.Events() {
 		all = append(all, event.Method+" "+string(event.Params))
@@ -90,19 +90,19 @@ func (d *desk) heard(text string) (messages []string) {
 	return messages
 }
 
-func (d *desk) wantNoCanary() {
+func (d *fixture) wantNoCanary() {
 	d.Helper()
 	for _, message := range d.heard(canary) {
 		d.Errorf("the client was told: %s", message)
 	}
 }
 
-func (d *desk) arrival(path string) testenv.Arrival {
+func (d *fixture) arrival(path string) testenv.Arrival {
 	d.Helper()
 	return d.origin.WaitFor(d.T, func(a testenv.Arrival) bool { return a.Path == path })
 }
 
-func (d *desk) want(text string, parts ...string) {
+func (d *fixture) want(text string, parts ...string) {
 	d.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
