@@ -1,5 +1,8 @@
 // Package cookies keeps the values of HttpOnly cookies out of DevTools messages,
 // makes sense of the stand-ins that clients write back, and tells the exfiltration guard of cookies that the agent brings.
+//
+// A page that prints its own cookie still shows it, and the agent can test a guess of a whole value. A client that sends
+// requests around the network gate sends the stand-ins, so the site sees a stranger.
 package cookies
 
 import (

@@ -1,4 +1,8 @@
 // Package credentials fills an approved credential into a page, and scrubs its password from all that clients are sent.
+//
+// This is weaker than replacing a placeholder at the network gate. A script of the agent's can read the filled password and
+// re-encode or draw it, and the hash that the page sends is not scrubbed. A page that reads its fields on mousedown still finds
+// the placeholders.
 package credentials
 
 import (

@@ -3,6 +3,14 @@
 // The person's input (person.go, keys.go) is decided by the gate like a client's. Meanwhile clients are told nothing (buffer.go),
 // what they left standing is out of force (orders.go, withdraw.go), and a page that they may have
 // modified (history.go) is loaded afresh before it takes any text (reload.go).
+//
+// Besides the risks that docs/sign-in.md lists, these remain:
+//   - The query, cookies, storage and extra headers that the agent chose stay, because a sign-in needs them. A site that turns
+//     one of them into script runs the agent's script.
+//   - A site that sets document.domain lets an opener from its other subdomains into the page.
+//   - The page is not reloaded at the hand-back, since that would end a sign-in that lives in its memory.
+//   - Typed text is not scrubbed from DevTools messages if it is under 6 bytes, is no secret, or was reshaped by the site.
+//   - A CPU profile that the agent started goes on, and an allowed download lands in its folder at once.
 package takeover
 
 import (

@@ -115,7 +115,7 @@ func (b *Box) Exceeded() error {
 	return b.group.exceeded()
 }
 
-// raiseOOMScore is a preference, not a limit, so a system that forbids it still gets its box.
+// raiseOOMScore has the kernel kill a browser before the supervisor. A system that forbids it still gets its box.
 func raiseOOMScore(pid int) {
 	file := fmt.Sprintf("/proc/%d/oom_score_adj", pid)
 	text, _ := os.ReadFile(file)

@@ -3,6 +3,9 @@
 //
 // Protection.Lay works out the view of the files. Start executes this program again in new namespaces,
 // where that process builds the box, step by step in setup.go, and then becomes the command.
+//
+// The view is fixed at the start: a hidden file that is made or replaced later is not hidden. An existing hard link or second
+// mount of a protected file still leads to it.
 package agent
 
 import (

@@ -1,4 +1,7 @@
 // Package budget counts a run's actions and retries, and says when one of their limits is reached.
+//
+// A script that sets a value, clicks a harmless control or changes location is no action; only the run's duration bounds those.
+// A script that passes for the page's own is still refused, but its repeats are not counted as retries.
 package budget
 
 import (

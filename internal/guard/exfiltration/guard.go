@@ -2,6 +2,18 @@
 //
 // The guard becomes active once a run holds something private and has read a page from somewhere else, or once a page
 // seems to give the agent orders. From then on it asks about the addresses, text and requests that the agent writes for such a host.
+//
+// It narrows this channel and does not close it. Besides the gaps that docs/policy.md lists, these get through:
+//   - The agent's choice of keys that enter no text, or of which characters to percent-escape in an address that asks nothing.
+//   - Text that a script puts into another field of a page on which one field was approved.
+//   - Text that the private host passes on in a link or a background request, if it is under 6 bytes and names no host.
+//   - The fragment of a frame's address, or one that a script sets on an open page.
+//   - Text given to a prompt(), an address rewritten with Fetch.continueRequest, and a style that loads over 2 s after it was
+//     set.
+//   - A script of the agent's that claims the page's address, hides its words, or hands its data to the page's own code.
+//     Workers, and scripts that the agent installs for every new document, are recognized by their address alone.
+//   - A request that such an installed script sends while its page is being left or closed. The browser does not say who made
+//     it, and asking would also hold what ordinary pages send as they close.
 package exfiltration
 
 import (

@@ -1,5 +1,11 @@
 // Package placeholders keeps a password out of the browser: it names the placeholders that stand for
 // a credential, finds the fields that may receive it, and scrubs it from replies.
+//
+// Scrubbing has gaps:
+//   - It misses a password that is hashed, zipped, drawn, in a legacy charset or in base64 with line breaks, and one that comes
+//     back on a WebSocket or from another host.
+//   - In base64, up to four bits of the first byte and of the last remain.
+//   - A host that echoes its input lets the agent test guesses, since a right one comes back as the placeholder.
 package placeholders
 
 import (

@@ -2,6 +2,9 @@
 //
 // A flow is one file in the state folder's flows: a header with the format's version, then JSON under AES-256-GCM with a
 // key from keys/flows.key. Its name is a keyed hash of the policy's name, the caller, the goal and the starting address.
+//
+// Secrets are recognized by a field's type and name and by a value's shape, so a password that is typed into an ordinary field
+// is stored. Pages are compared by address and controls, so one that differs only by an error message still matches.
 package flow
 
 import (

@@ -1,5 +1,8 @@
 // Package outline turns a page into a short text for a model, with a reference for each control.
 // It reads through CDP, runs no script in the page, and knows nothing of the gates.
+//
+// Visibility is judged from styles and boxes, not from pixels, so text that another box covers or a mask hides stays in. A
+// control that appears on hover is missing until then, and a code in a field that nothing marks as secret is shown.
 package outline
 
 import (

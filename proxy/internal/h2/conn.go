@@ -22,6 +22,7 @@ const (
 	// MaxStreams is how many requests one connection carries at once.
 	MaxStreams = 250 //limit:streams
 	// RequestWindow is how much of a request's body can wait unread, and responseWindow of a response's.
+	// The first is small so that held uploads cannot fill memory.
 	RequestWindow  = 128 << 10
 	responseWindow = 2 << 20
 	// The connection's window is renewed as bytes arrive, so a stream that nobody reads stalls no other.
