@@ -65,6 +65,7 @@ type Peer struct {
 	Waits     atomic.Int64
 	Resending atomic.Bool
 
+	person bool
 	gate   *Gate
 	ctx    context.Context
 	outbox *wire.Outbox            // nil for a person
@@ -77,7 +78,7 @@ type Peer struct {
 func (p *Peer) Context() context.Context { return p.ctx }
 
 // IsPerson is true for a person who has taken over.
-func (p *Peer) IsPerson() bool { return p.outbox == nil }
+func (p *Peer) IsPerson() bool { return p.person }
 
 // CanPauseClock is true if it can wait for a person, however long that takes.
 func (p *Peer) CanPauseClock() bool { return p.ClockPausable != nil && p.ClockPausable() }
@@ -146,6 +147,7 @@ func (p *Peer) connect() error {
 	context.AfterFunc(p.ctx, func() {
 		g.Hooks.Disconnect.notify(p)
 		g.link.Send("", "Target.detachFromTarget", wire.Object{"sessionId": top}, nil)
+		g.Hooks.Detached.notify(p)
 	})
 	if p.TargetID != "" {
 		if g.Hides(TargetInfo{ID: p.TargetID}) {
@@ -217,7 +219,7 @@ func (p *Peer) send(message []byte) {
 
 // NewPerson makes the peer for a person who has taken over. ctx ends with the hand-back.
 func (g *Gate) NewPerson(ctx context.Context) *Peer {
-	return &Peer{Client: Client{ClockPausable: func() bool { return true }}, gate: g, ctx: ctx}
+	return &Peer{Client: Client{ClockPausable: func() bool { return true }}, person: true, gate: g, ctx: ctx}
 }
 
 // Do gives a tab a person's input, their answer to a dialog, or a step through its history.

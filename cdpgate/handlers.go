@@ -3,6 +3,7 @@ package cdpgate
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"sallyport/cdpgate/internal/methods"
@@ -38,7 +39,7 @@ var handlers = map[string]func(*Command){
 	"Runtime.disable":                  disableRuntime,
 	"Runtime.evaluate":                 callScript,
 	"Runtime.runIfWaitingForDebugger":  runIfWaiting,
-	"Runtime.runScript":                decoded(runScript),
+	"Runtime.runScript":                (*Command).forward,
 	"Target.attachToTarget":            decoded(attach),
 	"Target.createBrowserContext":      decoded(createBrowserContext),
 	"Target.createTarget":              decoded(createTarget),
@@ -67,6 +68,16 @@ func (g *Gate) checkHandlers() error {
 	for method, class := range methods.All() {
 		if class == methods.Judge && !slices.Contains(handled, method) {
 			return fmt.Errorf("the CDP gate has no handler for %s", method)
+		}
+	}
+	for _, method := range []string{"DOM.setFileInputFiles", "Input.dispatchDragEvent"} { // The gate's own handlers do not look at paths.
+		if g.Hooks.handlers[method] == nil {
+			return fmt.Errorf("the CDP gate has no handler for the files of %s", method)
+		}
+	}
+	for field, provider := range reflect.ValueOf(g.Hooks.Providers).Fields() {
+		if provider.IsNil() {
+			return fmt.Errorf("the CDP gate has no provider of %s", field.Name)
 		}
 	}
 	return nil

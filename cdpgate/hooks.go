@@ -20,6 +20,7 @@ type Hooks struct {
 	Connect    []func(*Peer, frame.Conn) frame.Conn // wraps what it is written to
 	Leave      Observers[*Peer]                     // it has stopped sending
 	Disconnect Observers[*Peer]                     // its sessions are about to end
+	Detached   Observers[*Peer]                     // the browser has been told to end them
 	Outgoing   []func([]byte) []byte                // rewrites each message to it
 
 	// A command's stages; see Command.run.

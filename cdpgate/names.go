@@ -63,6 +63,8 @@ func (cmd *Command) checkNames(next func()) {
 		cmd.refuseWorld()
 	case n.UniqueContext != "" && !s.isClientWorld(n.UniqueContext):
 		cmd.refuseWorld()
+	case n.ExecutionContext != nil && cmd.Method() == "Runtime.runScript":
+		cmd.Refuse(Refusal(policy.ReasonCDPMethod, "Runtime.runScript cannot be tied to one context.", "Use Runtime.evaluate."))
 	case id == nil:
 		next()
 	default:
@@ -139,14 +141,6 @@ func (cmd *Command) pinWorld(id int64, next func()) {
 		cmd.pinned, cmd.isolated = true, w.Isolated
 		next()
 	}
-}
-
-func runScript(cmd *Command, p names) {
-	if p.ExecutionContext != nil {
-		cmd.Refuse(Refusal(policy.ReasonCDPMethod, "Runtime.runScript cannot be tied to one context.", "Use Runtime.evaluate."))
-		return
-	}
-	cmd.forward()
 }
 
 // With pierce, Chromium lists the listeners of every world, as objects of the caller's.

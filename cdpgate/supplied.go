@@ -58,6 +58,15 @@ func (all *suppliedFrames) markCurrent(frame string, in *Tab) {
 	put(&all.frames, frame, f)
 }
 
+// markFirstRequest marks a tab, unless its site's own document has come meanwhile.
+func (all *suppliedFrames) markFirstRequest(t *Tab) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if !t.pastFirstRequest {
+		put(&all.frames, t.ID(), suppliedFrame{current: true, next: all.frames[t.ID()].next, in: t})
+	}
+}
+
 // markNext's caller holds all.mu.
 func (all *suppliedFrames) markNext(frame string) {
 	f := all.frames[frame]
@@ -70,6 +79,9 @@ func (all *suppliedFrames) markNext(frame string) {
 func (all *suppliedFrames) onDocument(t *Tab, f Frame) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	if t != nil && f.ID == t.ID() {
+		t.pastFirstRequest = true
+	}
 	next := all.frames[f.ID].next
 	if delete(all.frames, f.ID); next {
 		put(&all.frames, f.ID, suppliedFrame{current: true, in: t})
@@ -96,6 +108,7 @@ func (all *suppliedFrames) onFrameDetached(p frameEvent) {
 func (all *suppliedFrames) forget(t *Tab) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	t.pastFirstRequest = true
 	maps.DeleteFunc(all.frames, func(id string, f suppliedFrame) bool { return f.in == t || id == t.ID() })
 }
 
@@ -165,7 +178,7 @@ func (g *Gate) inheritSupplied(popup *Tab) {
 	for _, s := range g.Sessions() {
 		info := s.Info()
 		if current, _ := g.Supplied(info.ID); current && info.Type == "page" && (opener == nil || opener.Top() == s) {
-			popup.MarkSupplied()
+			g.supplied.markFirstRequest(popup)
 		}
 	}
 }

@@ -33,6 +33,8 @@ type Tab struct {
 
 	wrote  atomic.Bool // since the last act
 	madeUp atomic.Bool // the agent has sent one of its frames to a data: or blob: address
+
+	pastFirstRequest bool // it has had a document, or has closed; the gate's supplied.mu guards it
 }
 
 // Tab returns the tab that the session's target is part of, or nil.

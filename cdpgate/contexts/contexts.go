@@ -36,7 +36,7 @@ func Install(g *cdpgate.Gate) *Registry {
 		r.forget(func(id string, _ *cdpgate.Peer) bool { return id == asked.ID })
 		r.OnDispose(asked.ID)
 	}))
-	g.Hooks.Disconnect.Add(func(peer *cdpgate.Peer) {
+	g.Hooks.Detached.Add(func(peer *cdpgate.Peer) {
 		r.forget(func(_ string, endsWith *cdpgate.Peer) bool { return endsWith == peer })
 	})
 	return r

@@ -60,7 +60,9 @@ func Filled(t *cdpgate.Tab) bool { return cdpgate.Local[filled](t).document.Load
 func (s *Secrets) fill(ctx context.Context, t *cdpgate.Tab, at cdpgate.ElementRef, fill *pagestate.Fill) bool {
 	names := s.gate.Names
 	s.Add(placeholders.Credential{Name: fill.Secret, User: fill.User, Password: fill.Password})
+	s.mu.Lock() // Or of two fills, the earlier document could be stored last.
 	cdpgate.Local[filled](t).document.Store(t.Document())
+	s.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, cdpgate.ReadTimeout)
 	defer cancel()
 	// As an argument, since a debugger can ask for the text of any script.

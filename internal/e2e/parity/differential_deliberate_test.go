@@ -22,7 +22,7 @@ const (
 	noSwitch       = "Status 101 fails in HTTP/2"
 	ownCertificate = "The certificate is the gate's"
 	alwaysVerified = "Certificates are always checked"
-	privateIssuer  = "Intermediates come from public addresses"
+	privateIssuer  = "Missing certificates are fetched only from public addresses"
 )
 
 // deliberate turns what plain Chromium saw into exactly what guarded Chromium must see.
