@@ -26,7 +26,7 @@ var core = [][]string{
 }
 
 // maxCoreLines counts comments, blank lines and embedded scripts, and no tests. Lower it when the core shrinks.
-const maxCoreLines = 30_500
+const maxCoreLines = 30_300
 
 // lineInCore returns -1 for a package outside it.
 func lineInCore(pkg string) int {

@@ -23,15 +23,16 @@ func BenchmarkQuestionAppears(b *testing.B) {
 	o := newOffice(b, "")
 	var took []float64
 	for b.Loop() {
-		o.does(b, `await expect(card).toHaveCount(0); await page.evaluate(() => {
-			window.drawn = new Promise((done) => new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => done(Date.now()))))
+		o.does(b, `await expect(page.locator(".inbox")).toBeAttached(); await page.evaluate(() => {
+			window.drawn = new Promise((done) => new MutationObserver(() => document.querySelector(".card:not(.closed)") &&
+				requestAnimationFrame(() => setTimeout(() => done(Date.now()))))
 				.observe(document.querySelector(".inbox"), {childList: true, subtree: true}));
 		})`)
 		began := time.Now()
 		o.write(b, fmt.Sprint("/notes/", len(took)))
 		took = append(took, o.does(b, `return page.evaluate(() => drawn)`).(float64)-float64(began.UnixMilli()))
 		o.terminal.Approve(o.terminal.Await(nil).ID)
-		o.does(b, `await button("Dismiss").click()`)
+		o.does(b, `await expect(card).toHaveCount(0); await page.reload()`)
 	}
 	report(b, took)
 }
