@@ -11,14 +11,15 @@ import (
 
 // hold asks a person about a decoded write. With a secret, the question is the write's own and names that secret.
 func (a *Arbiter) hold(ctx context.Context, r *outgoing, secret *Secret) *policy.Decision {
-	w, alone := r.write, secret != nil || signsIn(r.sender(ctx))
+	w, from := r.write, r.sender(ctx)
+	alone := secret != nil || signsIn(from)
 	wait, refusal := a.config.Waits.Begin(ctx, r.copy(), secret != nil, alone)
 	if refusal != nil {
 		return new(refusal.Decision())
 	}
 	defer wait.Close()
 	c := approval.Commit{
-		Fingerprint: fmt.Sprint(secret != nil, w.Fingerprint(), w.judged.Rule), Placed: r.from.Settle,
+		Fingerprint: fmt.Sprint(secret != nil, w.Fingerprint(), w.judged.Rule), Placed: from.Settle,
 		Background: wait.Background, Gather: wait.Gather, HoldEnds: wait.HoldEnds, Left: wait.Left,
 		Describe: func(id string) approval.Question {
 			q := a.describeWrite(w, wait.From)
