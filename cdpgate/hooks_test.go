@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate/internal/lenient"
+	"sallyport/cdpgate/internal/methods"
 	"sallyport/cdpgate/wire"
 	"sallyport/policy"
 )
@@ -104,5 +105,19 @@ func TestAGateDoesNotStartWithoutItsFeatures(t *testing.T) {
 	g, browser, _, _ := bareGate(t)
 	if err := g.Start(t.Context()); err == nil || !strings.Contains(err.Error(), "no handler") || browser.written.Len() > 0 {
 		t.Errorf("got %v, and sent %q", err, &browser.written)
+	}
+}
+
+func TestAGateDoesNotStartWithoutItsUploadFiltersOrProviders(t *testing.T) {
+	for missing, want := range map[string]string{"DOM.setFileInputFiles": "the files of DOM.", "Input.dispatchDragEvent": "the files of Input.", "": "no provider"} {
+		g, browser, _, _ := bareGate(t)
+		for method, class := range methods.All() {
+			if class == methods.Judge && method != missing {
+				g.Hooks.Handle(method, func(_ *Command, next func()) { next() })
+			}
+		}
+		if err := g.Start(t.Context()); err == nil || !strings.Contains(err.Error(), want) || browser.written.Len() > 0 {
+			t.Errorf("without %q got %v, and sent %q", missing, err, &browser.written)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"testing"
 
+	"sallyport/policy"
 	"sallyport/proxy/hook"
 )
 
@@ -27,4 +28,13 @@ func TestTheCookieHookChangesNothingButCookies(t *testing.T) {
 	g.restoreCookies(req)
 	equal(t, "address", req.URL.String(), docs+"/a")
 	equal(t, "headers", fmt.Sprint(req.Header), "map[Accept:[*/*] Cookie:[a=1]]")
+}
+
+func TestWithNoCookieHookTheAgentGetsNoCookie(t *testing.T) {
+	for fromAgent, want := range map[bool]string{true: "", false: "id=secret; HttpOnly"} {
+		x := &exchange{conn: &browserConn{gate: &Gate{policy: &policy.Policy{}}}, req: &Request{FromAgent: fromAgent}}
+		h := http.Header{"Set-Cookie": {"id=secret; HttpOnly"}}
+		x.hideCookies(h)
+		equal(t, "Set-Cookie", h.Get("Set-Cookie"), want)
+	}
 }
