@@ -25,8 +25,7 @@ func (g *Gate) AgentDialer(proxyOf func(*url.URL) (*url.URL, error)) AgentDialer
 
 // NewAgentDialer is for the side of `run --connect` that has no gate. It dials only endpoints.
 func NewAgentDialer(proxyOf func(*url.URL) (*url.URL, error)) AgentDialer {
-	roots, _ := trustedRoots("") // Only a file can fail.
-	return AgentDialer{newDialer(context.Background(), &policy.Policy{}, roots), &restriction{}, proxyOf}
+	return AgentDialer{newDialer(context.Background(), &policy.Policy{}, trustedRoots(nil)), &restriction{}, proxyOf}
 }
 
 // Host judges a name before it looks it up.

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,18 +37,8 @@ func newDialer(gate context.Context, p *policy.Policy, roots func() *x509.CertPo
 	return &dialer{gate: gate, policy: p, roots: roots, lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext}
 }
 
-// trustedRoots checks ca_file now, but leaves the system's roots until the first connection.
-func trustedRoots(caFile string) (func() *x509.CertPool, error) {
-	var extra []byte
-	if caFile != "" {
-		var err error
-		if extra, err = os.ReadFile(caFile); err != nil {
-			return nil, fmt.Errorf("upstream.ca_file: %w", err)
-		}
-		if !x509.NewCertPool().AppendCertsFromPEM(extra) {
-			return nil, fmt.Errorf("upstream.ca_file: %s holds no PEM certificate; convert a DER file with `openssl x509 -inform der`", caFile)
-		}
-	}
+// trustedRoots leaves the system's roots unread until the first connection.
+func trustedRoots(extra []byte) func() *x509.CertPool {
 	return sync.OnceValue(func() *x509.CertPool {
 		pool, err := x509.SystemCertPool()
 		if err != nil {
@@ -57,7 +46,7 @@ func trustedRoots(caFile string) (func() *x509.CertPool, error) {
 		}
 		pool.AppendCertsFromPEM(extra)
 		return pool
-	}), nil
+	})
 }
 
 // open connects to a declared host. It dials the very addresses that it judged, so a second

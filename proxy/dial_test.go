@@ -10,8 +10,6 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -108,18 +106,6 @@ func TestAFailureHasChromiumsNameAndAFix(t *testing.T) {
 			equal(t, "another address's", r.failures.Name(c.url+"/"), "")
 			equal(t, "arrived", r.arrivals.Load() > 0, name == "ERR_HTTP2_PROTOCOL_ERROR")
 		})
-	}
-}
-
-func TestABadCAFileStopsTheGateFromStarting(t *testing.T) {
-	notPEM := filepath.Join(t.TempDir(), "ca.der")
-	check(t, os.WriteFile(notPEM, []byte("0\x82"), 0o600))
-	for _, file := range []string{notPEM, notPEM + ".missing"} {
-		_, err := New(Config{Policy: &policy.Policy{Upstream: policy.Upstream{CAFile: file}}, Arbiter: &rig{}})
-		if err == nil {
-			t.Fatalf("%s was accepted", file)
-		}
-		contains(t, err.Error(), "upstream.ca_file", file)
 	}
 }
 

@@ -3,8 +3,8 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"sync"
@@ -32,6 +32,9 @@ type Config struct {
 	// SpoolDir holds large request bodies, as unlinked files. "" is the system's temporary folder.
 	SpoolDir string
 	Hooks    hook.Set
+	// What the policy's files hold: PEM that is trusted beside the system's roots, and certificates by host as in a URL.
+	Authorities        []byte
+	ClientCertificates map[string]*tls.Certificate
 }
 
 // Gate is the network gate of one run.
@@ -69,29 +72,15 @@ func New(c Config) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots, err := trustedRoots(c.Policy.Upstream.CAFile)
-	if err != nil {
-		return nil, err
-	}
-	certificates, err := clientCertificates(c.Policy)
-	if err != nil {
-		return nil, err
-	}
+	roots := trustedRoots(c.Authorities)
 	g := &Gate{policy: c.Policy, arbiter: c.Arbiter, hooks: c.Hooks, identity: key.identity, spool: newSpool(c.SpoolDir)}
 	if g.authority, err = newAuthority(); err != nil {
 		return nil, err
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
-	g.upstream = &upstream{dialer: newDialer(g.ctx, c.Policy, roots), tls: origintls.NewClient(roots, g.fetchIssuer), certificates: certificates}
+	g.upstream = &upstream{dialer: newDialer(g.ctx, c.Policy, roots), tls: origintls.NewClient(roots, g.fetchIssuer), certificates: c.ClientCertificates}
 	g.connects, g.responseTimeout = newConnectHandler(), responseTimeout
 	return g, nil
-}
-
-// Check reports what would keep New from making a gate for p.
-func Check(p *policy.Policy) error {
-	_, badRoots := trustedRoots(p.Upstream.CAFile)
-	_, badCertificate := clientCertificates(p)
-	return cmp.Or(badRoots, badCertificate)
 }
 
 // SPKI is the value for Chromium's --ignore-certificate-errors-spki-list.

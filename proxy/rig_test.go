@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"sallyport/internal/guard/standin"
+	"sallyport/internal/state/pemfile"
 	"sallyport/internal/testenv"
 	"sallyport/policy"
 	"sallyport/policy/policyfile"
@@ -142,7 +143,9 @@ func (r *rig) start(t testing.TB, h http.HandlerFunc) *rig {
 	if r.prepare != nil {
 		r.prepare(r.policy)
 	}
-	r.gate, err = New(Config{Policy: r.policy, Arbiter: r, SpoolDir: t.TempDir(), Hooks: hook.Set{
+	authorities, certificates, err := pemfile.Upstream(r.policy.Upstream)
+	check(t, err)
+	r.gate, err = New(Config{Policy: r.policy, Arbiter: r, SpoolDir: t.TempDir(), Authorities: authorities, ClientCertificates: certificates, Hooks: hook.Set{
 		AgentCookies: standin.NewKey(nil), Refuse: refusalpage.Answer, Failures: &r.failures,
 	}})
 	check(t, err)

@@ -3,13 +3,11 @@ package proxy
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"net"
 	"net/url"
 	"sync"
 	"sync/atomic"
 
-	"sallyport/policy"
 	"sallyport/proxy/internal/origintls"
 )
 
@@ -25,18 +23,6 @@ type upstream struct {
 	mu sync.Mutex
 	// http1 holds the hosts that offer HTTP/2 and then demand HTTP/1.1, as IIS does.
 	http1 map[string]bool
-}
-
-func clientCertificates(p *policy.Policy) (map[string]*tls.Certificate, error) {
-	byHost := map[string]*tls.Certificate{}
-	for _, entry := range p.Upstream.ClientCertificates {
-		certificate, err := tls.LoadX509KeyPair(entry.CertFile, entry.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("upstream.client_certificates: %s needs a certificate and its unencrypted key, in PEM: %w", entry.Host, err)
-		}
-		byHost[policy.EntryURL(entry.Host).Host] = &certificate
-	}
-	return byHost, nil
 }
 
 // connect opens a connection that lasts no longer than life, and returns the protocol that the origin chose, if any.

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"sallyport/internal/record/learn"
+	"sallyport/internal/state/smallfile"
 	"sallyport/internal/state/statedir"
 	"sallyport/policy/policyfile"
 )
@@ -93,7 +93,7 @@ func readHAR(cmd *cobra.Command, evidence *learn.Evidence, path string) error {
 	if path == "-" {
 		return evidence.ReadHAR("standard input", cmd.InOrStdin())
 	}
-	file, err := os.Open(path)
+	file, err := smallfile.Open(path)
 	if err != nil {
 		return fmt.Errorf("cannot read the HAR: %w", err)
 	}

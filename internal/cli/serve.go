@@ -12,6 +12,7 @@ import (
 	"sallyport/internal/answer/console"
 	"sallyport/internal/run/warm"
 	"sallyport/internal/service/endpoint"
+	"sallyport/internal/state/pemfile"
 	"sallyport/policy"
 )
 
@@ -120,11 +121,11 @@ func readCertificate(certFile, keyFile string) (*tls.Certificate, error) {
 	if certFile == "" {
 		return nil, nil
 	}
-	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
+	certificate, err := pemfile.KeyPair(certFile, keyFile)
 	if err != nil {
 		return nil, fmt.Errorf("--tls-cert and --tls-key: %w; give a PEM certificate and its key", err)
 	}
-	return &certificate, nil
+	return certificate, nil
 }
 
 // checkGroups keeps the agents' groups apart from those that watch or approve.

@@ -6,13 +6,13 @@ package webhook
 import (
 	"crypto/x509"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
 	"sync/atomic"
 
+	"sallyport/internal/state/pemfile"
 	"sallyport/internal/state/smallfile"
 	"sallyport/policy"
 	"sallyport/policy/policyfile"
@@ -42,7 +42,7 @@ func Load(p *policy.Policy) ([]*Target, error) {
 	if len(p.Notify) == 0 {
 		return nil, nil
 	}
-	roots, err := trustedRoots(p.Upstream.CAFile)
+	roots, err := trustedRoots(p.Upstream)
 	if err != nil {
 		return nil, err
 	}
@@ -122,20 +122,15 @@ func readSecret(path string) (string, error) {
 }
 
 // trustedRoots gives nil for the system's alone.
-func trustedRoots(caFile string) (*x509.CertPool, error) {
-	if caFile == "" {
-		return nil, nil
-	}
-	extra, err := os.ReadFile(caFile)
-	if err != nil {
-		return nil, fmt.Errorf("upstream.ca_file: %w", err)
+func trustedRoots(u policy.Upstream) (*x509.CertPool, error) {
+	extra, err := pemfile.Authorities(u)
+	if extra == nil {
+		return nil, err
 	}
 	pool, err := x509.SystemCertPool()
 	if err != nil {
 		pool = x509.NewCertPool() // trusts less, never more
 	}
-	if !pool.AppendCertsFromPEM(extra) {
-		return nil, errors.New("upstream.ca_file holds no PEM certificate; convert a DER file with `openssl x509 -inform der`")
-	}
+	pool.AppendCertsFromPEM(extra)
 	return pool, nil
 }

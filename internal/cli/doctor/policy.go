@@ -1,13 +1,12 @@
 package doctor
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"os"
 
 	"sallyport/internal/answer/reviewer"
 	"sallyport/internal/guard/vault"
+	"sallyport/internal/state/pemfile"
 	"sallyport/policy"
 	"sallyport/sandbox/cgroup"
 )
@@ -26,9 +25,9 @@ func (d Doctor) checkPolicy(file Policy, lacks *cgroup.LimitsError) (findings []
 			findings = append(findings, f)
 		}
 	}
-	note(checkAuthorities(p.Upstream.CAFile), "name a readable PEM file in upstream.ca_file")
+	note(checkAuthorities(p.Upstream), "name a readable PEM file in upstream.ca_file")
 	for _, c := range p.Upstream.ClientCertificates {
-		if _, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile); err != nil {
+		if _, err := pemfile.KeyPair(c.CertFile, c.KeyFile); err != nil {
 			note(fmt.Errorf("upstream.client_certificates: %s: %w", c.Host, err), "name a certificate and its unencrypted key, in PEM")
 		}
 	}
@@ -53,21 +52,12 @@ func (d Doctor) checkPolicy(file Policy, lacks *cgroup.LimitsError) (findings []
 	return findings
 }
 
-func checkAuthorities(caFile string) error {
-	if caFile == "" {
-		return nil
+func checkAuthorities(u policy.Upstream) error {
+	if info, err := os.Stat(u.CAFile); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("upstream.ca_file: %s is not a file", u.CAFile)
 	}
-	if info, err := os.Stat(caFile); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("upstream.ca_file: %s is not a file", caFile)
-	}
-	text, err := os.ReadFile(caFile)
-	if err != nil {
-		return fmt.Errorf("upstream.ca_file: %w", err)
-	}
-	if !x509.NewCertPool().AppendCertsFromPEM(text) {
-		return fmt.Errorf("upstream.ca_file: %s holds no PEM certificate; convert a DER file with `openssl x509 -inform der`", caFile)
-	}
-	return nil
+	_, err := pemfile.Authorities(u)
+	return err
 }
 
 func lackingLimits(l policy.Limits, lacks *cgroup.LimitsError) (keys []string) {

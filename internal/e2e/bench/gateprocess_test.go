@@ -20,6 +20,7 @@ import (
 	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/service/metrics"
+	"sallyport/internal/state/pemfile"
 	"sallyport/internal/state/statedir"
 	"sallyport/internal/testenv"
 	"sallyport/policy/policyfile"
@@ -93,7 +94,11 @@ func serveGate(folder, address, profile string) error {
 		Run: run, Policy: p, Record: record, Pictures: folder, Ledger: folder, OwnTraffic: chromium.OwnTraffic,
 		Counters: metrics.New().Policy(p.Name), Notices: notice.New(os.Stderr).About(run, p.Name),
 	})
-	gate, err := proxy.New(proxy.Config{Policy: p, Arbiter: guards.Arbiter, SpoolDir: folder, Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &failures.Recent{}}})
+	authorities, err := pemfile.Authorities(p.Upstream)
+	if err != nil {
+		return err
+	}
+	gate, err := proxy.New(proxy.Config{Policy: p, Authorities: authorities, Arbiter: guards.Arbiter, SpoolDir: folder, Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &failures.Recent{}}})
 	if err != nil {
 		return err
 	}

@@ -2,19 +2,24 @@ package supervisor
 
 import (
 	"sallyport/audit"
+	"sallyport/internal/state/pemfile"
 	"sallyport/policy"
 	"sallyport/proxy"
 	"sallyport/proxy/hook"
 	"sallyport/proxy/refusalpage"
 )
 
-func (r *Run) networkConfig() proxy.Config {
-	c := proxy.Config{Policy: r.Policy, Arbiter: r.guards.Arbiter, SpoolDir: r.exchange}
+func (r *Run) newNetworkGate() (*proxy.Gate, error) {
+	authorities, certificates, err := pemfile.Upstream(r.Policy.Upstream)
+	if err != nil {
+		return nil, err
+	}
+	c := proxy.Config{Policy: r.Policy, Arbiter: r.guards.Arbiter, SpoolDir: r.exchange, Authorities: authorities, ClientCertificates: certificates}
 	c.Hooks = hook.Set{AgentCookies: r.standIns, Failures: &r.failures, Refuse: refusalpage.Answer, Posted: r.posted.Keep}
 	if r.EditNetwork != nil {
 		r.EditNetwork(&c)
 	}
-	return c
+	return proxy.New(c)
 }
 
 // Narrow also holds a live run to a reloaded policy.

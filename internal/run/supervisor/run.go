@@ -107,7 +107,7 @@ func (s *Setup) StartRun(detail map[string]any) (*Run, error) {
 		s.Counters.Blocked("sandbox", policy.ReasonNotRecorded)
 	}
 	if err == nil {
-		r.network, err = proxy.New(r.networkConfig())
+		r.network, err = r.newNetworkGate()
 	}
 	if err != nil {
 		r.note(audit.Event{Type: "run_end", Message: err.Error()})

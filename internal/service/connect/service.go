@@ -18,7 +18,7 @@ import (
 	"github.com/coder/websocket"
 
 	"sallyport/internal/service/endpoint"
-	"sallyport/internal/state/smallfile"
+	"sallyport/internal/state/pemfile"
 	"sallyport/internal/text/hostname"
 	"sallyport/internal/text/plaintext"
 )
@@ -27,8 +27,7 @@ const (
 	dialTimeout   = 10 * time.Second
 	answerTimeout = 90 * time.Second // an answer may wait for a browser to start
 	minToken      = 16               // as in endpoint.ReadToken
-	maxCAFile     = 4 << 20
-	maxProblem    = 1000 // runes of the service's own words
+	maxProblem    = 1000             // runes of the service's own words
 )
 
 // Options are the flags that say where a service is.
@@ -106,12 +105,12 @@ func parseAddress(address string) (*Service, error) {
 
 // ReadAuthorities reads the file of a --ca-file.
 func ReadAuthorities(path string) (*x509.CertPool, error) {
-	data, err := smallfile.Read(path, maxCAFile)
+	data, err := pemfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("--ca-file: %w", err)
 	}
 	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(data), "\ufeff"))) {
+	if !pool.AppendCertsFromPEM(data) {
 		return nil, fmt.Errorf("--ca-file: %s holds no certificate; give a PEM file", path)
 	}
 	return pool, nil

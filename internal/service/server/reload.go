@@ -11,8 +11,8 @@ import (
 	"sallyport/internal/run/warm"
 	"sallyport/internal/service/endpoint"
 	"sallyport/internal/service/pool"
+	"sallyport/internal/state/pemfile"
 	"sallyport/policy"
-	"sallyport/proxy"
 )
 
 // Load puts these policies in force: all of them, or after an error none. shared admits to those
@@ -60,7 +60,7 @@ func (s *Service) prepareAll(ctx context.Context, policies []*policy.Policy, war
 		}
 		setup, err := supervisor.Prepare(ctx, s.config, p)
 		if err == nil {
-			err = proxy.Check(p)
+			_, _, err = pemfile.Upstream(p.Upstream)
 		}
 		if err != nil {
 			return nil, err
