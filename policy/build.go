@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -20,6 +21,7 @@ type Overrides struct {
 func Build(base *Policy, o Overrides) (*Policy, error) {
 	p := *base
 	p.hosts = base.hosts.clone()
+	p.Upstream.ClientCertificates, p.certified = slices.Clip(p.Upstream.ClientCertificates), maps.Clone(p.certified)
 	for r, hosts := range [][]string{assetsRight: o.Assets, readRight: o.Read, writeRight: o.Write} {
 		for _, host := range hosts {
 			if err := p.hosts.declare(host, right(r)); err != nil {

@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sallyport/policy/internal/syntax"
@@ -48,15 +47,15 @@ func (p *Policy) addClientCertificate(s site, cert, key string) error {
 	if key == "" {
 		entry.KeyFile = cert
 	}
-	switch known := p.Upstream.ClientCertificates; {
+	switch {
 	case s.wildcard():
 		return errors.New("a certificate cannot go to a wildcard; name each host that asks for it")
 	case strings.HasPrefix(entry.Host, "http://"):
 		return errors.New("plain HTTP has no certificates; name a host that speaks HTTPS")
-	case slices.ContainsFunc(known, func(c ClientCertificate) bool { return c.Host == entry.Host }):
+	case p.certified[entry.Host]:
 		return fmt.Errorf("%s has a client certificate already; keep one", s)
 	default:
-		p.Upstream.ClientCertificates = append(slices.Clip(known), entry)
+		p.Upstream.ClientCertificates, p.certified[entry.Host] = append(p.Upstream.ClientCertificates, entry), true
 		return nil
 	}
 }

@@ -10,13 +10,15 @@ import (
 type reader struct {
 	*syntax.Reader
 	policy *Policy
+	// sweeping holds the rules that can outrank another: those that hold back every operation on their path.
+	sweeping pathIndex[*rule]
 }
 
 // Parse reads and checks a policy in YAML or JSON. The file name is used in
 // errors, which read "file:line: problem; fix", and to place relative paths.
 // [sallyport/policy/policyfile.Parse] calls it with the usual extras.
 func Parse(filename string, data []byte, extras Extras) (*Policy, error) {
-	r := &reader{syntax.NewReader(filename), Empty(extras)}
+	r := &reader{Reader: syntax.NewReader(filename), policy: Empty(extras)}
 	if len(data) > MaxFileSize {
 		r.FailAt(1, "the file is larger than %d MB; split the policy, or use wildcards", MaxFileSize>>20)
 	} else if root := r.Document(data, extras.ExplainYAML); r.Err() == nil {

@@ -26,8 +26,8 @@ func (r *reader) ruleList(f syntax.Field) []syntax.Field {
 }
 
 func (r *reader) readActions(f syntax.Field) {
-	r.policy.rules = pathIndex[*rule]{}
-	r.policy.presses, r.policy.rulesByName = pressIndex{}, map[string]*rule{}
+	r.policy.rules, r.sweeping = pathIndex[*rule]{}, pathIndex[*rule]{}
+	r.policy.presses, r.policy.rulesByName = pressIndex{pathIndex[map[pressKey][]*rule]{}}, map[string]*rule{}
 	writeNames := r.policy.hosts.writeNames()
 	nameLines := map[string]int{}
 	var rules []*rule
@@ -48,6 +48,9 @@ func (r *reader) readActions(f syntax.Field) {
 		}
 		if next.Request != nil {
 			r.policy.rules.add(next.host, next.path, next)
+			if !next.Request.Narrows() && (next.Verdict == Refuse || next.Verdict == Ask && next.Press == nil) {
+				r.sweeping.add(next.host, next.path, next)
+			}
 		}
 	}
 	for i, weaker := range rules {
@@ -202,19 +205,20 @@ func (r *reader) overruling(host site, p pattern, outranks func(*rule) bool) (fi
 	for _, name := range p.names() {
 		path.words = append(path.words, word{name: name})
 	}
-	for _, other := range r.policy.rules.find(host, path) {
-		if (first == nil || other.order < first.order) && outranks(other) && !other.Request.Narrows() && other.path.covers(p) {
+	for _, other := range r.sweeping.find(host, path) {
+		if (first == nil || other.order < first.order) && outranks(other) && other.path.covers(p) {
 			first = other
 		}
 	}
 	return first
 }
 
+// outrankedBy takes one of the sweeping rules.
 func (r *rule) outrankedBy(other *rule) bool {
 	if other.Verdict == Refuse {
 		return true
 	}
-	if r.Verdict != Allow || other.Verdict != Ask || other.Press != nil {
+	if r.Verdict != Allow {
 		return false
 	}
 	mine, theirs := r.Request.Methods, other.Request.Methods

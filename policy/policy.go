@@ -43,6 +43,7 @@ type Policy struct {
 	popups, webSockets, downloads, permissions siteSet
 	private                                    siteSet
 	hostGroups                                 map[string][]siteSet // the groups of each entry
+	certified                                  map[string]bool      // the hosts of Upstream.ClientCertificates
 }
 
 // Mode says what becomes of a write that no rule decides.
@@ -147,6 +148,7 @@ func Empty(extras Extras) *Policy {
 		Agent:   Agent{StopClock: true},
 		hosts:   hostTable{rights: map[string]map[site]right{}, origins: map[site]bool{}, allowPorts: map[int]bool{}},
 	}
+	p.certified = map[string]bool{}
 	p.Settings = Settings{
 		Record: Record{Pictures: PicturesOfActions},
 		MCP:    MCP{DailyCap: 10_000},

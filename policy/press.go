@@ -44,7 +44,7 @@ func (p *Policy) JudgePress(press Press) Decision {
 
 // pressRule returns the first of the strongest rules that match, or nil.
 func (p *Policy) pressRule(press Press) *rule {
-	if len(p.presses) == 0 {
+	if len(p.presses.paths) == 0 {
 		return nil
 	}
 	s, path := frameAt(press.URL)

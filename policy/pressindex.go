@@ -19,14 +19,16 @@ type pressPattern struct {
 	cores []string // of the names that hold a press back, literals excepted
 }
 
-// pressIndex files each press rule under the most telling thing that it says of a control.
-type pressIndex map[pressKey]pathIndex[*rule]
+// pressIndex files each press rule by host and path, and there under the most telling thing that it says of a control.
+type pressIndex struct {
+	paths pathIndex[map[pressKey][]*rule]
+}
 
 // pressKey has a name, a near text or both; else at most a role.
 type pressKey struct{ name, near, role string }
 
-// maxPairedNear keeps a rule with two long lists from being filed under every pair of them.
-const maxPairedNear = 4
+// maxPairs keeps a rule with two long lists from being filed under every pair of them.
+const maxPairs = 16
 
 var (
 	// noSite stands for a frame whose address names no host, such as about:srcdoc.
@@ -35,27 +37,32 @@ var (
 )
 
 func (index pressIndex) add(r *rule) {
-	names, near := slices.Concat(r.press.names, r.press.cores), r.Press.Near
-	if len(names) > 0 && len(near) > maxPairedNear {
+	names, near := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.press.names, r.press.cores)))), r.Press.Near
+	if len(names) > 1 && len(names)*len(near) > maxPairs {
 		near = nil
 	}
 	keys, byText := []pressKey{{role: r.Press.Role}}, len(names)+len(near) > 0
 	if byText {
-		keys = textKeys(slices.Compact(slices.Sorted(slices.Values(names))), near)
+		keys = textKeys(names, near)
 	}
 	path := r.press.path
 	if path == nil {
 		path = anyPath
 	}
+	index.file(r, r.press.host, path, keys)
+	// Any page can make such a frame, so moving a control into one must not shed its rule.
+	if byText && r.Verdict != Allow {
+		index.file(r, noSite, anyPath, keys)
+	}
+}
+
+func (index pressIndex) file(r *rule, s site, p pattern, keys []pressKey) {
+	entries := index.paths.entries(s, p)
+	if *entries == nil {
+		*entries = append(*entries, map[pressKey][]*rule{})
+	}
 	for _, key := range keys {
-		if index[key] == nil {
-			index[key] = pathIndex[*rule]{}
-		}
-		index[key].add(r.press.host, path, r)
-		// Any page can make such a frame, so moving a control into one must not shed its rule.
-		if byText && r.Verdict != Allow {
-			index[key].add(noSite, anyPath, r)
-		}
+		(*entries)[0][key] = append((*entries)[0][key], r)
 	}
 }
 
@@ -67,7 +74,7 @@ func textKeys(names, near []string) []pressKey {
 		}
 		return texts
 	}
-	var keys []pressKey
+	keys := make([]pressKey, 0, max(len(names), len(near)))
 	for _, name := range orAny(names) {
 		for _, text := range orAny(near) {
 			keys = append(keys, pressKey{name: name, near: text})
@@ -80,8 +87,11 @@ func textKeys(names, near []string) []pressKey {
 func (index pressIndex) find(s site, path requestPath, c Control) []*rule {
 	var found []*rule
 	keys := textKeys(slices.Compact([]string{"", plaintext.Fold(c.Name), coreOf(c.Name)}), append([]string{""}, c.Near...))
-	for _, key := range append(keys, pressKey{role: strings.ToLower(c.Role)}) {
-		found = append(found, index[key].find(s, path)...)
+	keys = append(keys, pressKey{role: strings.ToLower(c.Role)})
+	for _, byKey := range index.paths.find(s, path) {
+		for _, key := range keys {
+			found = append(found, byKey[key]...)
+		}
 	}
 	slices.SortFunc(found, func(a, b *rule) int { return cmp.Compare(a.order, b.order) })
 	return slices.DeleteFunc(slices.Compact(found), func(r *rule) bool { return !r.describes(c) })

@@ -22,9 +22,12 @@ import (
 type mistake struct {
 	sign      func() *regexp.Regexp
 	looks, do string
+	inWords   bool // it can show in a text of only ASCII letters, digits and spaces
 }
 
-func mistakeOf(sign, looks, do string) mistake { return mistake{onDemand(sign), looks, do} }
+func mistakeOf(sign, looks, do string) mistake {
+	return mistake{sign: onDemand(sign), looks: looks, do: do}
+}
 
 // onDemand spares the many processes that read no rule some milliseconds at their start.
 func onDemand(expression string) func() *regexp.Regexp {
@@ -65,7 +68,10 @@ var (
 		mistakeOf(`[*|\\]|^[/^'"]|\.\+|\{.+\}|<.+>`, "looks like a pattern", nameEach),
 		mistakeOf(`[^\]]\[\d+\].`, "numbers an item of a list, and items are not told apart", nameEach),
 	}
-	graphQLMistakes = []mistake{invisible, mistakeOf(`^persisted +(HASH$|.*[^\w:./=+ -])`, "does not look like a hash", "write the one that the page sends")}
+	graphQLMistakes = []mistake{
+		invisible,
+		{sign: onDemand(`^persisted +(HASH$|.*[^\w:./=+ -])`), looks: "does not look like a hash", do: "write the one that the page sends", inWords: true},
+	}
 
 	// After an unquoted text, "#1" is more likely its end than a comment.
 	cutOff   = regexp.MustCompile(`^#(\S|\s*(\d|$))`)
@@ -85,8 +91,14 @@ func mistakeIn(text string, mistakes []mistake) *mistake {
 		}
 		return r
 	}, text))
+	onlyWords := !strings.ContainsFunc(text, func(r rune) bool {
+		return r != ' ' && (r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r))
+	})
 	for i, d := range mistakes {
-		if d.sign().MatchString(text) || d.sign().MatchString(visible) {
+		if onlyWords && !d.inWords { // Most texts are such, and the patterns are slow.
+			continue
+		}
+		if d.sign().MatchString(text) || visible != text && d.sign().MatchString(visible) {
 			return &mistakes[i]
 		}
 	}

@@ -3,6 +3,7 @@ package plaintext
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -25,7 +26,11 @@ func Invisible(r rune) bool {
 func Fold(text string) string {
 	// Twice, since NFKC takes some quotes apart and makes others.
 	text = norm.NFKC.String(strings.Map(plainSign, text))
-	text = strings.Map(plainSign, norm.NFKC.String(cases.Fold().String(text)))
+	if utf8.RuneCountInString(text) == len(text) { // ASCII, for which the tables cost much and add nothing
+		text = strings.Map(plainSign, strings.ToLower(text))
+	} else {
+		text = strings.Map(plainSign, norm.NFKC.String(cases.Fold().String(text)))
+	}
 	return strings.Join(strings.Fields(text), " ")
 }
 

@@ -42,7 +42,7 @@ func Parse(data []byte, explain Explainer) (*yaml.Node, *Mistake) {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return root, joinedItem(root, strings.Split(text, "\n"))
+			return root, joinedItem(root, strings.Split(text, "\n"), map[int]int{})
 		case err != nil:
 			return nil, new(explain(err, text))
 		case isBlank(&document): // a stray "---"
@@ -56,21 +56,24 @@ func Parse(data []byte, explain Explainer) (*yaml.Node, *Mistake) {
 
 // joinedItem finds an item of a list that YAML has joined to the text above it.
 // Any other bare text of several lines gets the folded style, so that the caller can tell.
-func joinedItem(n *yaml.Node, lines []string) *Mistake {
+// passed says how far each line has been searched, so that a long one is not read again for each of its values.
+func joinedItem(n *yaml.Node, lines []string, passed map[int]int) *Mistake {
 	if n == nil {
 		return nil
 	}
-	if n.Kind == yaml.ScalarNode && n.Style == 0 && n.Line < len(lines) && strings.Contains(n.Value, " -") {
-		next, _, _ := strings.Cut(strings.TrimSpace(lines[n.Line]), " #")
-		if strings.HasPrefix(next, "-") && strings.Contains(n.Value, " "+strings.TrimSpace(next)) && !strings.Contains(lines[n.Line-1], n.Value) {
-			return mistakeAt(n.Line+1, `YAML joins this line to the one above; start each item of a list with "- ", at the same indentation`)
+	if n.Kind == yaml.ScalarNode && n.Style == 0 && n.Line < len(lines) && strings.Contains(n.Value, " ") {
+		if at := strings.Index(lines[n.Line-1][passed[n.Line]:], n.Value); at >= 0 {
+			passed[n.Line] += at + len(n.Value)
+		} else if !strings.Contains(lines[n.Line-1], n.Value) {
+			next, _, _ := strings.Cut(strings.TrimSpace(lines[n.Line]), " #")
+			if strings.HasPrefix(next, "-") && strings.Contains(n.Value, " "+strings.TrimSpace(next)) {
+				return mistakeAt(n.Line+1, `YAML joins this line to the one above; start each item of a list with "- ", at the same indentation`)
+			}
+			n.Style = yaml.FoldedStyle
 		}
 	}
-	if n.Kind == yaml.ScalarNode && n.Style == 0 && n.Line < len(lines) && strings.Contains(n.Value, " ") && !strings.Contains(lines[n.Line-1], n.Value) {
-		n.Style = yaml.FoldedStyle
-	}
 	for _, child := range n.Content {
-		if mistake := joinedItem(child, lines); mistake != nil {
+		if mistake := joinedItem(child, lines, passed); mistake != nil {
 			return mistake
 		}
 	}

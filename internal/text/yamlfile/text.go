@@ -24,19 +24,21 @@ func decodeText(data []byte) (string, *Mistake) {
 		return "", mistakeAt(1, "the file's encoding cannot be read; save it as UTF-8")
 	}
 	text := strings.TrimRight(strings.TrimLeft(lineEnds.Replace(string(data)), "\ufeff"), "\x1a")
-	for i, line := range strings.Split(text, "\n") {
+	number := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		number++
 		content := strings.TrimLeft(line, " \t")
 		first, _ := utf8.DecodeRuneInString(content)
 		switch {
 		case strings.ContainsRune(line, 0):
-			return "", mistakeAt(i+1, "this line holds an invisible control character: a zero byte, as UTF-32 has, "+
+			return "", mistakeAt(number, "this line holds an invisible control character: a zero byte, as UTF-32 has, "+
 				"or UTF-16 without a byte order mark; save the file as UTF-8, without that character")
 		case !utf8.ValidString(line) || strings.ContainsRune(line, utf8.RuneError):
-			return "", mistakeAt(i+1, "this line is not valid UTF-8; save the file as UTF-8")
+			return "", mistakeAt(number, "this line is not valid UTF-8; save the file as UTF-8")
 		case strings.ContainsFunc(line, isStrayControl):
-			return "", mistakeAt(i+1, "this line holds an invisible control character; remove it, and save the file as UTF-8")
+			return "", mistakeAt(number, "this line holds an invisible control character; remove it, and save the file as UTF-8")
 		case unicode.IsSpace(first):
-			return "", mistakeAt(i+1, "this line is indented with a special space (%U); use ordinary spaces", first)
+			return "", mistakeAt(number, "this line is indented with a special space (%U); use ordinary spaces", first)
 		}
 	}
 	if json.Valid([]byte(text)) {
