@@ -18,21 +18,20 @@ const (
 	minAccountDigits = 5
 	minIBANLength    = 15
 	minIBANDigits    = 7
+	reach            = 64 // bytes; no pattern's match goes so far from a digit
 )
 
 var (
-	accounts = payload.Vocabulary{
-		Anywhere: `account routing iban cardnum cardno creditcard debitcard ccnum sortcode socialsecurity nationalid nationalinsurance taxid taxpayer passport
+	accounts = payload.NewVocabulary(
+		`account routing iban cardnum cardno creditcard debitcard ccnum sortcode socialsecurity nationalid nationalinsurance taxid taxpayer passport
 			konto karte bankleitzahl steuer sozialversicherung compte sécuritésociale cuenta tarjeta segurosocial seguridadsocial cartão cartao
 			codicefiscale rekening rachun hesap счет счёт карт снилс 账号 帐号 帳號 账户 帳戶 卡号 卡號 银行卡 信用卡 身份证 口座 カード マイナンバー
 			계좌 카드 주민 حساب بطاقة खाता कार्ड tàikhoản`,
-		Whole: "card cc pan acct acc aba bsb blz ssn sin tin ein nino carte rib conta conto carta kart karty kartu cpf clabe dni nif bsn pesel инн",
-	}
+		"card cc pan acct acc aba bsb blz ssn sin tin ein nino carte rib conta conto carta kart karty kartu cpf clabe dni nif bsn pesel инн")
 	// These make "Account balance" and "Card expiry date" fields of another kind.
-	quantities = payload.Vocabulary{
-		Anywhere: "amount balance total price betrag montant importe importo сумма 金额 金額 금액",
-		Whole:    "limit date expiry expiration exp datum fecha saldo solde valor",
-	}
+	quantities = payload.NewVocabulary(
+		"amount balance total price betrag montant importe importo сумма 金额 金額 금액",
+		"limit date expiry expiration exp datum fecha saldo solde valor")
 
 	inlineCode = regexp.MustCompile(`(?i)\b(cv[vc]2?|csc|pin|security code)(\W{1,4})\d{3,8}\b`)
 	ibanShape  = regexp.MustCompile(`(?i)\b[a-z]{2}\d{2}(?:[ \x{a0}-]?[a-z\d]{4}){2,7}(?:[ \x{a0}-]?[a-z\d]{1,3})?\b`)
@@ -50,12 +49,36 @@ func Cut(label, name, value string) string {
 	if value != "" && (payload.IsSecurityCode(label) || payload.IsSecurityCode(name)) {
 		return removed
 	}
-	value = inlineCode.ReplaceAllString(value, "${1}${2}"+stars)
-	value = ibanShape.ReplaceAllStringFunc(value, cutIBAN)
+	run, least := cardRun, minCardDigits
 	if (accounts.In(label) || accounts.In(name)) && !quantities.In(label) && !quantities.In(payload.LastSegment(name)) {
-		return cutNumbers(value, accountRun, minAccountDigits)
+		run, least = accountRun, minAccountDigits
 	}
-	return cutNumbers(value, cardRun, minCardDigits)
+	return nearDigits(value, func(text string) string {
+		text = inlineCode.ReplaceAllString(text, "${1}${2}"+stars)
+		return cutNumbers(ibanShape.ReplaceAllStringFunc(text, cutIBAN), run, least)
+	})
+}
+
+// nearDigits changes only the stretches of a text that are within reach of a digit, since the patterns are slow on long prose.
+func nearDigits(text string, change func(string) string) string {
+	var result strings.Builder
+	for {
+		first := strings.IndexFunc(text, unicode.IsDigit)
+		if first < 0 {
+			return result.String() + text
+		}
+		last := first
+		for at, r := range text[first:] {
+			if first+at-last > 2*reach {
+				break
+			} else if unicode.IsDigit(r) {
+				last = first + at
+			}
+		}
+		start, end := max(0, first-reach), min(len(text), last+reach)
+		result.WriteString(text[:start] + change(text[start:end]))
+		text = text[end:]
+	}
 }
 
 func cutIBAN(match string) string {

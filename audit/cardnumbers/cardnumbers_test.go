@@ -29,6 +29,12 @@ func TestNumbersAreCutAndAmountsKept(t *testing.T) {
 		if byLabel, byName := Cut(c[0], "", c[1]), Cut("", c[0], c[1]); byLabel != want || byName != want {
 			t.Errorf("%s %q: got %q and %q, want %q", c[0], c[1], byLabel, byName, want)
 		}
+		for _, gap := range []int{reach - 8, reach, 2*reach - 8, 2 * reach, 3 * reach} {
+			prose := ", " + strings.Repeat("é", gap/2) + ", "
+			if got := Cut(c[0], "", prose+c[1]+prose+c[1]); got != prose+want+prose+want && got != removed {
+				t.Errorf("%s %q amid prose: got %q", c[0], c[1], got)
+			}
+		}
 	}
 }
 

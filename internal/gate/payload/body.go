@@ -19,7 +19,7 @@ const formType = "application/x-www-form-urlencoded"
 func (p *Payload) readBody(header http.Header, body *io.SectionReader) string {
 	types, codings := header.Values("Content-Type"), header.Values("Content-Encoding")
 	digest := sha256.New()
-	size, err := io.Copy(digest, fromStart(body))
+	size, err := io.CopyN(digest, fromStart(body), body.Size())
 	p.Size, p.Digest = body.Size(), hex.EncodeToString(digest.Sum(nil))
 	content := fmt.Sprintf("%q %q %d %s", types, codings, p.Size, p.Digest)
 	if p.Size == 0 {

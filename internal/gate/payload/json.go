@@ -1,11 +1,13 @@
 package payload
 
 import (
-	"encoding/json"
-	"fmt"
+	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const maxDepth = 100 //limit:json-depth
@@ -16,39 +18,39 @@ func IsJSON(text string) bool {
 	return (strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")) && isJSONValue(text)
 }
 
-func isJSONValue(text string) bool { return utf8.ValidString(text) && json.Valid([]byte(text)) }
+// lenient takes what most servers take: a name twice, and the escape of half a character.
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+func isJSONValue(text string) bool {
+	return utf8.ValidString(text) && jsontext.Value(text).IsValid(lenient...)
+}
 
 func (p *Payload) readJSON(text string) {
 	p.format = jsonText
-	tokens := json.NewDecoder(strings.NewReader(text))
-	tokens.UseNumber()
-	if !p.flatten(tokens, "", nil, 0) {
+	if !p.flatten(jsontext.NewDecoder(bytes.NewBufferString(text), lenient...), "", nil, 0) {
 		p.Partial = true
 	}
 }
 
 // flatten adds the next value under paths like items[0].amount, and reports whether all of it fitted.
-func (p *Payload) flatten(tokens *json.Decoder, path string, at *step, depth int) bool {
-	token, err := tokens.Token()
+func (p *Payload) flatten(tokens *jsontext.Decoder, path string, at *step, depth int) bool {
+	token, err := tokens.ReadToken()
 	if err != nil || depth > maxDepth || len(path) > maxName {
 		return false
 	}
-	opening, isContainer := token.(json.Delim)
-	switch {
-	case token == nil:
-		return p.addJSON(path, "null", leaf{at, "null"})
-	case !isContainer:
-		return p.addJSON(path, fmt.Sprint(token), leaf{at, typeOf(token)})
+	kind := token.Kind()
+	if kind != '{' && kind != '[' {
+		return p.addJSON(path, token.String(), leaf{at, typeNames[kind]})
 	}
 	count := 0
-	for ; tokens.More(); count++ {
-		child, next := fmt.Sprintf("%s[%d]", path, count), &step{at, count}
-		if opening == '{' {
-			key, err := tokens.Token()
+	for ; tokens.PeekKind() != '}' && tokens.PeekKind() != ']'; count++ {
+		child, next := path+"["+strconv.Itoa(count)+"]", &step{at, count}
+		if kind == '{' {
+			key, err := tokens.ReadToken()
 			if err != nil {
 				return false
 			}
-			if child, next.key = fmt.Sprint(key), key; path != "" {
+			if child, next.key = key.String(), key.String(); path != "" {
 				child = path + "." + child
 			}
 		}
@@ -56,8 +58,8 @@ func (p *Payload) flatten(tokens *json.Decoder, path string, at *step, depth int
 			return false
 		}
 	}
-	closing, err := tokens.Token()
-	return err == nil && (count > 0 || depth == 0 || p.addJSON(path, fmt.Sprintf("%v%v", opening, closing), leaf{at, typeOf(opening)}))
+	closing, err := tokens.ReadToken()
+	return err == nil && (count > 0 || depth == 0 || p.addJSON(path, kind.String()+closing.String(), leaf{at, typeNames[kind]}))
 }
 
 // step is the last key or index on the way to a value. A field's name cannot tell {"a.b": 1} from {"a": {"b": 1}}.
@@ -71,17 +73,7 @@ type leaf struct {
 	kind string
 }
 
-func typeOf(token json.Token) string {
-	switch token := token.(type) {
-	case json.Number:
-		return "number"
-	case bool:
-		return "boolean"
-	case json.Delim:
-		return map[json.Delim]string{'{': "object", '[': "array"}[token]
-	}
-	return "string"
-}
+var typeNames = map[jsontext.Kind]string{'n': "null", 'f': "boolean", 't': "boolean", '"': "string", '0': "number", '{': "object", '[': "array"}
 
 func (p *Payload) addJSON(name, value string, l leaf) bool {
 	if !p.add(name, value) {

@@ -41,44 +41,42 @@ func FoldName(name string) string {
 	}, name)
 }
 
-var camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
-
 // words splits "newPassword2" and "new_password" into new and password.
 func words(name string) []string {
-	name = strings.ToLower(camelHump.ReplaceAllString(name, "$1 $2"))
-	return strings.FieldsFunc(name, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M) })
+	spaced := make([]byte, 0, 64)
+	for i, c := range []byte(name) {
+		if i > 0 && 'a' <= name[i-1] && name[i-1] <= 'z' && 'A' <= c && c <= 'Z' {
+			spaced = append(spaced, ' ')
+		}
+		spaced = append(spaced, c)
+	}
+	return strings.FieldsFunc(strings.ToLower(string(spaced)), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M) })
 }
 
-// Vocabulary finds terms in a name or label. Short ones count only as whole words.
-type Vocabulary struct{ Anywhere, Whole string }
+// Vocabulary finds terms in a name or label.
+type Vocabulary struct{ anywhere, whole []string }
+
+// NewVocabulary takes terms that count anywhere, and short ones that count only as whole words.
+func NewVocabulary(anywhere, whole string) Vocabulary {
+	return Vocabulary{strings.Fields(anywhere), strings.Fields(whole)}
+}
 
 // In reports whether a name has one of the terms.
 func (v Vocabulary) In(name string) bool {
 	joined, split := FoldName(name), words(name)
-	for term := range strings.FieldsSeq(v.Anywhere) {
-		if strings.Contains(joined, term) {
-			return true
-		}
-	}
-	for term := range strings.FieldsSeq(v.Whole) {
-		if slices.Contains(split, term) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(v.anywhere, func(term string) bool { return strings.Contains(joined, term) }) ||
+		slices.ContainsFunc(split, func(word string) bool { return slices.Contains(v.whole, word) })
 }
 
 var (
-	passwords = Vocabulary{
-		Anywhere: `password passwd passphrase passcode passwort kennwort motdepasse contraseña contrasena wachtwoord hasło
+	passwords = NewVocabulary(
+		`password passwd passphrase passcode passwort kennwort motdepasse contraseña contrasena wachtwoord hasło
 			пароль şifre 密码 密碼 パスワード 비밀번호 apikey privatekey secretkey accesstoken refreshtoken onetimecode`,
-		Whole: "pwd pw psw secret senha haslo otp totp newpass oldpass passchk",
-	}
-	securityCodes = Vocabulary{
-		Anywhere: `securitycode cardcode cardverification sicherheitscode prüfnummer prüfziffer cryptogramme codedesécurité códigodeseguridad
+		"pwd pw psw secret senha haslo otp totp newpass oldpass passchk")
+	securityCodes = NewVocabulary(
+		`securitycode cardcode cardverification sicherheitscode prüfnummer prüfziffer cryptogramme codedesécurité códigodeseguridad
 			códigodesegurança codicedisicurezza кодбезопасности пинкод 安全码 安全碼 セキュリティコード 暗証番号 보안코드`,
-		Whole: "cvv cvc csc cvn pin",
-	}
+		"cvv cvc csc cvn pin")
 )
 
 // IsSecurityCode reports whether a name or label is that of a card's code or a PIN.
@@ -97,7 +95,7 @@ var (
 	tokenName   = regexp.MustCompile(`csrf|xsrf|antiforgery|^(authenticitytoken|requestverificationtoken|sectok|formtoken|formkey|wpedittoken|` +
 		`viewstate(generator|encrypted)?|eventvalidation|cfturnstileresponse|[gh]?(re)?captcha(response|token)?)$`)
 	// A payment service's "nonce" stands for a card.
-	paymentNonce = Vocabulary{Anywhere: "pay card source wallet"}
+	paymentNonce = NewVocabulary("pay card source wallet", "")
 )
 
 // IsToken reports whether a name is that of a CSRF token, a nonce or a captcha's
