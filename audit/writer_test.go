@@ -110,6 +110,28 @@ func TestCutCannotHideACommit(t *testing.T) {
 	}
 }
 
+func TestAHeadIsRewrittenInPlaceUnlessItIsNotOurs(t *testing.T) {
+	state, run := t.TempDir(), strings.Repeat("r", 128)
+	w, path := create(t, state, run), format.HeadPath(state, run)
+	commit := func() os.FileInfo {
+		seq, err := w.Commit(audit.Event{Type: "write"})
+		must(t, err)
+		info, err := os.Lstat(path)
+		must(t, err)
+		if got := verified(t, state, run); got.Signed != seq || info.Size() != format.HeadSize {
+			t.Fatalf("%+v, with a head of %d bytes", got, info.Size())
+		}
+		return info
+	}
+	if !os.SameFile(commit(), commit()) {
+		t.Error("a commit made a new file")
+	}
+	must(t, os.WriteFile(path, []byte(strings.Repeat("x", 2*format.HeadSize)), 0o600))
+	commit()
+	must(t, os.Remove(path))
+	commit()
+}
+
 func TestCommitFailsWhenItCannotStoreAndTheChainRecovers(t *testing.T) {
 	move := func(path string, away bool) error {
 		if away {

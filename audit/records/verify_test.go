@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"sallyport/audit"
@@ -47,6 +48,22 @@ func put(path string, parts ...string) error {
 // forge returns a well-chained line to follow line.
 func forge(seq uint64, line string) string {
 	return string(format.AppendLine(nil, seq, time.Now(), format.HashLine([]byte(strings.TrimSpace(line))), []byte(`{"type":"forged"}`))) + "\n"
+}
+
+func TestAHeadThatIsBeingRewrittenIsReadAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state := t.TempDir()
+		w, path := create(t, state, "r"), format.HeadPath(state, "r")
+		early := contents(t, path)
+		_, err := w.Commit(audit.Event{Type: "write"})
+		must(t, err)
+		late := contents(t, path)
+		must(t, put(path, late[:64], early[64:]))
+		failure := make(chan error, 1)
+		go func() { _, err := Verify(state, "r"); failure <- err }()
+		synctest.Wait()
+		must(t, errors.Join(put(path, late), <-failure))
+	})
 }
 
 func TestVerifyFindsTampering(t *testing.T) {

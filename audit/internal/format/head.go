@@ -3,8 +3,15 @@ package format
 import (
 	"crypto/ed25519"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
 )
+
+// HeadSize is one sector, which a disk writes whole or not at all.
+const HeadSize = 512
 
 // Head vouches for the first Seq lines of one run's record.
 type Head struct {
@@ -28,5 +35,15 @@ func (h Head) Write(stateDir string, key ed25519.PrivateKey) error {
 	if err != nil {
 		return err
 	}
-	return publish(HeadPath(stateDir, h.Run), append(data, '\n'), h.Seq > 0 || h.Closed)
+	path, padded, later := HeadPath(stateDir, h.Run), fmt.Appendf(nil, "%-*s\n", HeadSize-1, data), h.Seq > 0 || h.Closed
+	if info, err := os.Lstat(path); !later || err != nil || !info.Mode().IsRegular() || info.Size() != HeadSize {
+		return publish(path, padded, later)
+	}
+	// A write waits for this, and a new file would cost two commits of the file system's journal.
+	file, err := os.OpenFile(path, os.O_WRONLY|unix.O_DSYNC, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(padded)
+	return errors.Join(err, file.Close())
 }
