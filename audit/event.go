@@ -27,19 +27,6 @@ type Event struct {
 	Detail  map[string]any `json:"detail,omitempty"`
 }
 
-// NoteFix keeps with a refusal what its log line offers: what to do next, and the flag that would admit it.
-func (e *Event) NoteFix(fix, flag string) {
-	for key, text := range map[string]string{"fix": fix, "flag": flag} {
-		if text == "" {
-			continue
-		}
-		if e.Detail == nil {
-			e.Detail = map[string]any{}
-		}
-		e.Detail[key] = text
-	}
-}
-
 // An Entry is one line of a record: an event and its place in the chain.
 type Entry struct {
 	Version int       `json:"v"`

@@ -95,14 +95,15 @@ func (w *Writer) Record(e Event) (seq uint64, err error) {
 // Commit adds e and returns once the line and a head that covers it are on disk. After an error the
 // caller must not do what e describes; should the line reach the disk later, a "commit_failed" line names it.
 func (w *Writer) Commit(e Event) (seq uint64, err error) {
-	body := w.encode(e)
-	w.mu.Lock()
-	seq, err = w.admit(body)
-	w.mu.Unlock()
-	if err != nil {
+	return w.CommitThen(e, func() {})
+}
+
+// CommitThen is Commit that calls chained before it waits for the disk. Lines that follow from then on may share that wait.
+func (w *Writer) CommitThen(e Event, chained func()) (seq uint64, err error) {
+	if seq, err = w.Record(e); seq == 0 {
 		return 0, err
 	}
-
+	chained()
 	w.diskMu.Lock()
 	defer w.diskMu.Unlock()
 	if w.store.signed.Seq >= seq { // another caller's flush took this line along
@@ -187,6 +188,9 @@ func (w *Writer) reportLost() {
 func (w *Writer) flush() error {
 	w.mu.Lock()
 	lines, tip := w.waiting, w.tip // later lines go past len(lines), so these bytes stay as they are
+	if len(lines) == 0 {
+		w.waiting = nil // gives a burst's memory back
+	}
 	w.mu.Unlock()
 	if len(lines) == 0 && tip.Closed == w.store.signed.Closed {
 		return nil
@@ -200,7 +204,7 @@ func (w *Writer) flush() error {
 		return w.failure
 	}
 	w.failure = nil
-	w.waiting = slices.Clone(w.waiting[len(lines):]) // gives a burst's memory back
+	w.waiting = slices.Delete(w.waiting, 0, len(lines))
 	w.reportLost()
 	return nil
 }

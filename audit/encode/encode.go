@@ -2,7 +2,7 @@
 package encode
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,13 +15,14 @@ import (
 	"sallyport/audit"
 	"sallyport/audit/internal/format"
 	"sallyport/audit/redact"
-	"sallyport/internal/text/plaintext"
 )
 
 const (
 	maxField = 8 << 10 // bytes of a URL, a message or any other value //limit:record-value
 	maxLabel = 256     // bytes of a type, a method, a name and the like
 	maxDepth = 8       // levels in Detail
+
+	usualLine = 256 // bytes
 )
 
 // Event is the record's encoder: e redacted, as JSON that fits a line. It cannot fail: whatever a page puts
@@ -29,35 +30,45 @@ const (
 func Event(e audit.Event) []byte {
 	// Escapes can make a field six times longer, so the limit shrinks until the line fits.
 	for limit := maxField; ; limit /= 2 {
-		var out bytes.Buffer
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false) // so that grep finds a URL with its "&"
-		if err := encoder.Encode(cleanEvent(e, limit)); err != nil {
+		if l := cleanLine(e, limit); l.err != nil {
 			e.Detail = map[string]any{"unencodable": true} // only Detail can fail
-			continue
-		}
-		if body := plaintext.JSON(bytes.TrimSpace(out.Bytes())); len(body) <= format.MaxBody {
-			return body
+		} else if len(l.text) <= format.MaxBody {
+			return l.text
 		}
 	}
 }
 
-// cleanEvent returns a redacted copy of e with no value longer than limit.
-func cleanEvent(e audit.Event, limit int) audit.Event {
-	for _, label := range []*string{&e.Type, &e.Layer, &e.Verdict, &e.Reason, &e.Rule, &e.Method} {
-		*label = cut(*label, maxLabel)
+// cleanLine writes e as its tags say, redacted, and with no value longer than limit.
+func cleanLine(e audit.Event, limit int) line {
+	l := line{text: append(make([]byte, 0, usualLine), `{"type":`...)}
+	l.string(cut(e.Type, maxLabel))
+	l.stringMember("layer", cut(e.Layer, maxLabel))
+	l.stringMember("verdict", cut(e.Verdict, maxLabel))
+	l.stringMember("reason", cut(e.Reason, maxLabel))
+	l.stringMember("rule", cut(e.Rule, maxLabel))
+	l.stringMember("method", cut(e.Method, maxLabel))
+	l.stringMember("url", cut(redact.URL(e.URL), limit))
+	l.stringMember("page", cut(redact.URL(e.Page), limit))
+	l.stringMember("message", cut(redact.Text(e.Message), limit))
+	if e.Status != 0 {
+		l.member("status")
+		l.value(e.Status)
 	}
-	e.URL = cut(redact.URL(e.URL), limit)
-	e.Page = cut(redact.URL(e.Page), limit)
-	e.Message = cut(redact.Text(e.Message), limit)
+	if e.Write {
+		l.member("write")
+		l.value(true)
+	}
 	if len(e.Header) > 0 {
-		e.Header = (&cleaner{limit: limit, room: 2 * limit}).header(e.Header)
+		l.member("header")
+		l.value((&cleaner{limit: limit, room: 2 * limit}).header(e.Header))
 	}
 	if len(e.Detail) > 0 {
 		c := cleaner{limit: limit, room: 3 * limit, typing: strings.HasPrefix(e.Method, "Input.")}
-		e.Detail = c.object(e.Detail, 0)
+		l.member("detail")
+		l.value(c.object(e.Detail, 0))
 	}
-	return e
+	l.text = append(l.text, '}')
+	return l
 }
 
 // cut shortens s to limit bytes and a marker, at the start of a character.
@@ -101,30 +112,37 @@ func (c *cleaner) header(in http.Header) http.Header {
 	return out
 }
 
-func (c *cleaner) object(in map[string]any, depth int) map[string]any {
-	out := make(map[string]any, min(len(in), 32))
-	// Lists come last, so that a long one cannot use up the room of the ids that link one line to another.
-	var names, lists []string
-	for _, name := range slices.Sorted(maps.Keys(in)) {
-		if _, isList := in[name].([]any); isList {
-			lists = append(lists, name)
-		} else {
-			names = append(names, name)
-		}
+func (c *cleaner) object(in map[string]any, depth int) object {
+	out := make(object, 0, len(in))
+	for name, value := range in {
+		out = append(out, member{name, value})
 	}
-	for _, name := range append(names, lists...) {
+	// Lists come last, so that a long one cannot use up the room of the ids that link one line to another.
+	slices.SortFunc(out, func(a, b member) int { return cmp.Or(a.rank()-b.rank(), byName(a, b)) })
+	for i, m := range out {
 		if c.room <= 0 {
-			out[redact.CutMark] = true
+			out = append(out[:i], member{redact.CutMark, true})
 			break
 		}
-		short := c.take(redact.Text(name), maxLabel)
-		if redact.HasSecretWord(name) || c.typing && slices.Contains(keystrokeNames, name) {
-			out[short] = redact.Mark
+		out[i].name = c.take(redact.Text(m.name), maxLabel)
+		if redact.HasSecretWord(m.name) || c.typing && slices.Contains(keystrokeNames, m.name) {
+			out[i].value = redact.Mark
 		} else {
-			out[short] = c.value(in[name], depth+1)
+			out[i].value = c.value(m.value, depth+1)
 		}
 	}
-	return out
+	slices.Reverse(out) // Of names that have become equal, the last stays.
+	slices.SortStableFunc(out, byName)
+	return slices.CompactFunc(out, func(a, b member) bool { return a.name == b.name })
+}
+
+func byName(a, b member) int { return strings.Compare(a.name, b.name) }
+
+func (m member) rank() int {
+	if _, isList := m.value.([]any); isList {
+		return 1
+	}
+	return 0
 }
 
 func (c *cleaner) value(in any, depth int) any {
@@ -146,7 +164,10 @@ func (c *cleaner) value(in any, depth int) any {
 		}
 		return v
 	case string:
-		return c.take(redact.Text(v), c.limit)
+		if clean := c.take(redact.Text(v), c.limit); clean != v {
+			return clean
+		}
+		return in // which saves a copy
 	case error:
 		return c.value(fmt.Sprint(v), depth)
 	case http.Header:
@@ -174,7 +195,7 @@ func plainValue(in any) any {
 	}
 	var out any
 	data, err := json.Marshal(in)
-	if err != nil || format.DecodeJSON(data, &out) != nil {
+	if err != nil || DecodeJSON(data, &out) != nil {
 		return fmt.Sprintf("[unencodable %T]", in)
 	}
 	return out

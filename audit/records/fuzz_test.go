@@ -59,7 +59,7 @@ func FuzzEncode(f *testing.F) {
 			text = strings.Repeat(text, 1<<(doublings%16))
 		}
 		e := audit.Event{Type: label, Method: label, Rule: text, URL: text, Message: text, Header: http.Header{label: {text}}}
-		if format.DecodeJSON(detail, &e.Detail) != nil {
+		if encode.DecodeJSON(detail, &e.Detail) != nil {
 			e.Detail = map[string]any{label: json.Number(detail)}
 		}
 		record, signed := chained(e)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"sallyport/audit"
+	"sallyport/audit/encode"
 	"sallyport/audit/internal/format"
 )
 
@@ -46,7 +47,7 @@ func scan(record io.Reader, visit func(entry audit.Entry, line []byte) error) (t
 		}
 		line = line[:len(line)-1]
 		var entry audit.Entry
-		if format.DecodeJSON(line, &entry) != nil || entry.Version == 0 {
+		if encode.DecodeJSON(line, &entry) != nil || entry.Version == 0 {
 			return false, fmt.Errorf("line %d is not an audit entry", number)
 		}
 		if entry.Version != format.Version {

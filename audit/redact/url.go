@@ -3,7 +3,6 @@ package redact
 
 import (
 	"encoding/hex"
-	"fmt"
 	"net/url"
 	"regexp"
 	"strings"
@@ -240,12 +239,6 @@ func unescape(s string) string {
 		out = append(out, s[i])
 	}
 	return string(out)
-}
-
-// Altered is true if a part of a line's Detail, as it was read, has had anything cut or redacted.
-func Altered(detail any) bool {
-	text := fmt.Sprint(detail)
-	return strings.Contains(text, Mark) || strings.Contains(text, CutMark)
 }
 
 // Parameter returns the value of a query's parameter, unless [URL] would redact any of it.

@@ -2,11 +2,8 @@
 package format
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
-	"fmt"
 	"strconv"
 	"time"
 )
@@ -42,17 +39,4 @@ func HashLine(line []byte) string {
 // ChainStart stands for the line before the first, and ties the record to its run.
 func ChainStart(run string) string {
 	return HashLine([]byte("sallyport audit record " + run))
-}
-
-// DecodeJSON keeps large integers exact.
-func DecodeJSON(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(into); err != nil {
-		return err
-	}
-	if decoder.InputOffset() != int64(len(data)) {
-		return fmt.Errorf("text after the value, at byte %d", decoder.InputOffset())
-	}
-	return nil
 }

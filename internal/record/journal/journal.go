@@ -111,10 +111,23 @@ func (j *Journal) commit(e audit.Event) error {
 func (j *Journal) block(e audit.Event, what string, d policy.Decision) {
 	e.Verdict, e.Reason, e.Rule, e.Message, e.Write = "refused", string(d.Reason), d.Rule, d.Message, d.Write
 	if e.Detail["operations"] != nil || !strings.Contains(d.Fix, "fields: {") { // Else it is a rule with values that the record may not keep.
-		e.NoteFix(j.Masked(d.Fix), j.Masked(d.Flag))
+		NoteFix(&e, j.Masked(d.Fix), j.Masked(d.Flag))
 	}
 	j.Add(e)
 	j.config.Counters.Blocked(e.Layer, d.Reason)
 	d.Message, d.Fix = j.typed.scrub(d.Message), j.typed.scrub(d.Fix)
 	j.config.Notices.Blocked(e.Layer, j.Masked(what), d)
+}
+
+// NoteFix keeps with a refusal what its log line offers: what to do next, and the flag that would admit it.
+func NoteFix(e *audit.Event, fix, flag string) {
+	for key, text := range map[string]string{"fix": fix, "flag": flag} {
+		if text == "" {
+			continue
+		}
+		if e.Detail == nil {
+			e.Detail = map[string]any{}
+		}
+		e.Detail[key] = text
+	}
 }

@@ -58,7 +58,7 @@ func changes(all []policy.Operation) bool {
 // operationsOf returns nothing if the record has cut or redacted them, since the rest might admit more.
 func operationsOf(event audit.Event) (all []policy.Operation) {
 	text, err := json.Marshal(event.Detail["operations"])
-	if err != nil || redact.Altered(event.Detail["operations"]) || json.Unmarshal(text, &all) != nil ||
+	if err != nil || altered(event.Detail["operations"]) || json.Unmarshal(text, &all) != nil ||
 		slices.ContainsFunc(all, func(o policy.Operation) bool { return len(o.Methods) == 0 }) {
 		return nil
 	}
@@ -117,4 +117,10 @@ func (e *Evidence) outranksStanding(end *endpoint, picked operations) bool {
 		}
 	}
 	return false
+}
+
+// altered is true if a part of a line's Detail, as it was read, has had anything cut or redacted.
+func altered(detail any) bool {
+	text := fmt.Sprint(detail)
+	return strings.Contains(text, redact.Mark) || strings.Contains(text, redact.CutMark)
 }

@@ -12,6 +12,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/gate/dom"
+	"sallyport/internal/record/journal"
 	"sallyport/internal/record/report"
 	"sallyport/internal/record/screenshots"
 	"sallyport/internal/run/notice"
@@ -62,7 +63,7 @@ func TestABlockSaysWhatWouldAdmitIt(t *testing.T) {
 	want := []notice.Remedy{{Line: "hosts: {read: [a.test]}", Flag: "--read a.test"}, {Line: "hosts: {write: [a.test]}"}, {Advice: "Check the address."}}
 	for _, fix := range [][2]string{{want[0].Line, want[0].Flag}, {want[1].Line, "--write $(reboot)"}, {want[2].Advice, ""}} {
 		e := block("https://a.test/")
-		e.NoteFix(fix[0], fix[1])
+		journal.NoteFix(&e, fix[0], fix[1])
 		r.add(e)
 	}
 	r.end()

@@ -15,6 +15,7 @@ import (
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/guard"
 	"sallyport/internal/guard/standin"
+	"sallyport/internal/record/journal"
 	"sallyport/internal/record/screenshots"
 	"sallyport/internal/run/agentside"
 	"sallyport/internal/run/chromium"
@@ -129,7 +130,7 @@ func (r *Run) refused(layer, what string, d policy.Decision) { r.refusedAt(layer
 
 func (r *Run) refusedAt(layer, what, url string, d policy.Decision) {
 	e := audit.Event{Type: "blocked", Layer: layer, Verdict: "refused", Reason: string(d.Reason), URL: url, Message: d.Message}
-	e.NoteFix(d.Fix, d.Flag)
+	journal.NoteFix(&e, d.Fix, d.Flag)
 	r.note(e)
 	r.Counters.Blocked(layer, d.Reason)
 	r.Notices.Blocked(layer, what, d)
