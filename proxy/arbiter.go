@@ -49,7 +49,7 @@ type Request struct {
 	scrubber             hook.Scrubber
 	filled               []byte // sent in place of body, unless nil
 	decoded              *payload.Payload
-	turn                 <-chan struct{} // closed when the socket's earlier messages have left
+	turn                 *turn // nil unless it is a message
 	onAnswer             []func(*http.Response)
 	keepPage, background bool
 	sent                 bool // it is its answer that is refused
@@ -58,13 +58,20 @@ type Request struct {
 // ErrRevoked is the cause of a request's context when a later policy has ended it.
 var ErrRevoked = errors.New("a reload took it back")
 
-// AwaitTurn waits until a message is the next to leave on its socket, and is false if it never will.
+// AwaitTurn waits until a message is the next of its socket to be recorded, and is false if it will never leave.
 func (r *Request) AwaitTurn(ctx context.Context) bool {
 	if r.turn == nil {
 		return true
 	}
-	<-r.turn
+	<-r.turn.toRecord
 	return ctx.Err() == nil
+}
+
+// PassTurn lets the next message be recorded while this one waits for the disk. They still leave in their order.
+func (r *Request) PassTurn() {
+	if r.turn != nil {
+		r.turn.pass()
+	}
 }
 
 // OnAnswer calls do once an allowed request has the head of its response, before the browser does. It gets nil if there is none.

@@ -42,7 +42,14 @@ type socket struct {
 	toBrowser     *bufio.Writer
 	browserWrites sync.Mutex
 	browserClosed chan struct{} // gets the browser's close
+}
 
+// turn is a message's place on its socket.
+type turn struct {
+	toRecord <-chan struct{} // closed when the earlier messages have their lines in the record, or have ended
+	toLeave  <-chan struct{} // closed when they have left, or the socket has ended
+	pass     func()
+	backlog  bool
 }
 
 // relaySocket carries a WebSocket until one of its ends has gone.
@@ -68,7 +75,7 @@ func (x *exchange) relaySocket(ctx context.Context, got *message.Response, h htt
 		_, _ = io.Copy(origin, browser)
 		s.end()
 	} else {
-		s.toBrowser = bufio.NewWriter(browser)
+		s.toBrowser = bufio.NewWriterSize(browser, tlsRecord)
 		s.running.Go(s.relayArrivals)
 		s.judgeMessages(bufio.NewReader(browser))
 	}
@@ -95,7 +102,7 @@ func (s *socket) relayArrivals() {
 	}
 }
 
-// writeToBrowser writes one frame. The caller holds s.browserTurn.
+// writeToBrowser writes one frame. The caller holds s.browserWrites.
 func (s *socket) writeToBrowser(header ws.Header, content io.Reader) error {
 	if err := ws.WriteHeader(s.toBrowser, header); err != nil {
 		return err
@@ -118,16 +125,19 @@ func (s *socket) writeToOrigin(kind ws.OpCode, content io.Reader, size int64) er
 
 // judgeMessages reads on while a message is held, since the origin's pings want their answers.
 func (s *socket) judgeMessages(from io.Reader) {
-	undecided, turn := make(chan struct{}, maxUndecided), make(chan struct{})
-	close(turn)
-	inTurn := func(do func(turn <-chan struct{}, backlog bool)) {
-		mine, next, backlog := turn, make(chan struct{}), len(undecided) == maxUndecided
-		turn = next
+	undecided, lastLeft := make(chan struct{}, maxUndecided), make(chan struct{})
+	close(lastLeft)
+	lastRecorded := lastLeft
+	inTurn := func(do func(*turn)) {
+		recorded, left := make(chan struct{}), make(chan struct{})
+		t := &turn{lastRecorded, lastLeft, sync.OnceFunc(func() { close(recorded) }), len(undecided) == maxUndecided}
+		lastRecorded, lastLeft = recorded, left
 		undecided <- struct{}{}
 		s.running.Go(func() {
-			do(mine, backlog)
-			<-mine
-			close(next)
+			do(t)
+			<-t.toLeave
+			t.pass()
+			close(left)
 			<-undecided
 		})
 	}
@@ -141,7 +151,7 @@ func (s *socket) judgeMessages(from io.Reader) {
 		case s.browserClosed <- struct{}{}:
 		default:
 		}
-		inTurn(func(turn <-chan struct{}, _ bool) { <-turn; _ = send() }) // If that fails, so does the next read.
+		inTurn(func(t *turn) { <-t.toLeave; _ = send() }) // If that fails, so does the next read.
 		return err
 	}
 	frames := &wsutil.Reader{Source: from, State: ws.StateServerSide, OnIntermediate: control}
@@ -156,7 +166,7 @@ func (s *socket) judgeMessages(from io.Reader) {
 		}
 		if err != nil {
 			defer time.AfterFunc(closeGrace, s.end).Stop()
-			<-turn
+			<-lastLeft
 			s.end()
 			return
 		}
@@ -164,7 +174,7 @@ func (s *socket) judgeMessages(from io.Reader) {
 }
 
 // take reads one message, and has it decided beside those before it.
-func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan struct{}, bool))) error {
+func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(*turn))) error {
 	req := s.gate.newRequest(s.message.Method, s.message.URL, s.message.Header)
 	req.FromAgent = s.agent
 	req.body = &body{spool: s.gate.spool, source: io.MultiReader(content), length: -1} // which stays at its end
@@ -180,33 +190,42 @@ func (s *socket) take(h ws.Header, content io.Reader, inTurn func(func(<-chan st
 	if _, _ = req.body.reader().Read(start); payload.IsKeepAlive(req.Head(), start) {
 		return s.writeToOrigin(h.OpCode, req.body.reader(), req.body.size)
 	}
-	inTurn(func(turn <-chan struct{}, backlog bool) {
+	inTurn(func(t *turn) {
 		defer req.body.release()
 		defer req.answered(nil)
-		req.turn, req.Backlog = turn, backlog
-		d := s.decide(req)
-		if <-turn; d.Verdict != policy.Allow {
+		req.turn, req.Backlog = t, t.backlog
+		d := s.pass(req, h.OpCode)
+		if <-t.toLeave; d.Verdict != policy.Allow {
 			s.refuse(d)
-			return
-		}
-		if err := s.writeToOrigin(h.OpCode, req.body.reader(), req.body.size); err != nil {
-			s.gate.arbiter.Refused(req, policy.Decision{
-				Reason: policy.ReasonUpstream, Message: "The policy allows this message, but it failed: " + err.Error() + ".", Fix: hook.CheckBeforeResending,
-			})
-			s.end()
 		}
 	})
 	return nil
 }
 
-func (s *socket) decide(req *Request) policy.Decision {
+// pass has a message decided, and sends it in its turn if it is allowed.
+func (s *socket) pass(req *Request, kind ws.OpCode) policy.Decision {
 	ctx, done, fault := s.gate.prepare(s.ctx, req)
 	if fault != nil {
 		s.gate.arbiter.Refused(req, *fault)
 		return *fault
 	}
 	defer done()
-	return s.gate.arbiter.Decide(ctx, req)
+	d := s.gate.arbiter.Decide(ctx, req)
+	if d.Verdict != policy.Allow {
+		return d
+	}
+	<-req.turn.toLeave
+	err := context.Cause(ctx) // An earlier message may have been refused since, or a reload may have come.
+	if err == nil {
+		err = s.writeToOrigin(kind, req.body.reader(), req.body.size)
+	}
+	if err != nil {
+		s.gate.arbiter.Refused(req, policy.Decision{
+			Reason: policy.ReasonUpstream, Message: "The policy allows this message, but it failed: " + err.Error() + ".", Fix: hook.CheckBeforeResending,
+		})
+		s.end()
+	}
+	return d
 }
 
 // refuse closes the socket, since a message that went missing would corrupt its protocol.

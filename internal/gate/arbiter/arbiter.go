@@ -44,8 +44,8 @@ type Senders interface {
 
 // Journal records, counts and announces what the arbiter decides. An error in recording an Allow turns it into a refusal.
 type Journal interface {
-	// Request returns when the line of an allowed write is on disk.
-	Request(*Request, policy.Decision) error
+	// Request returns when the line of an allowed write is on disk. It may call chained once that line has its place.
+	Request(r *Request, d policy.Decision, chained func()) error
 	// Press is given the press as a question would show it, and the id of the one that did, if any.
 	Press(p pagestate.Press, shown approval.Question, question string, d policy.Decision) error
 	Attempt(cdpgate.Attempt, policy.Decision) error

@@ -48,7 +48,7 @@ func (a *Arbiter) Decide(ctx context.Context, sent *proxy.Request) policy.Decisi
 	if d.Verdict == policy.Allow && r.secret != nil {
 		d = a.putInSecret(r)
 	}
-	d = recorded(d, func(d policy.Decision) error { return a.config.Journal.Request(r.copy(), d) })
+	d = recorded(d, func(d policy.Decision) error { return a.config.Journal.Request(r.copy(), d, r.PassTurn) })
 	if d.Verdict == policy.Allow {
 		a.sockets.open(sent, d.Unjudged)
 		a.expectRepeat(r, d)

@@ -17,7 +17,7 @@ func (a *Arbiter) Refused(sent *proxy.Request, d policy.Decision) {
 	r := a.undecided(sent)
 	a.ended(sent)
 	d.Verdict = policy.Refuse
-	_ = a.config.Journal.Request(r.copy(), d) // It is refused either way.
+	_ = a.config.Journal.Request(r.copy(), d, r.PassTurn) // It is refused either way.
 	a.tellDecided(r, d)
 }
 

@@ -11,8 +11,9 @@ import (
 	"sallyport/proxy"
 )
 
-// Request records what was decided of a request. The line of a write that is allowed is on disk when it returns.
-func (j *Journal) Request(r *arbiter.Request, d policy.Decision) error {
+// Request records what was decided of a request. The line of a write that is allowed is on disk when it returns,
+// and chained hears when it has its place in the record.
+func (j *Journal) Request(r *arbiter.Request, d policy.Decision, chained func()) error {
 	if d.Verdict != policy.Allow {
 		j.refused(r, d)
 		return nil
@@ -30,7 +31,8 @@ func (j *Journal) Request(r *arbiter.Request, d policy.Decision) error {
 	}
 	if d.Write || d.Unjudged {
 		e.Header = r.Header
-		return j.commit(e)
+		_, err := j.config.Record.CommitThen(j.maskedEvent(e), chained)
+		return err
 	}
 	return j.Record(e)
 }
