@@ -6,9 +6,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"runtime"
 
 	"sallyport/internal/gate/payload"
 	"sallyport/policy"
+	"sallyport/proxy/internal/h1"
 	"sallyport/proxy/internal/message"
 )
 
@@ -24,6 +26,7 @@ func (c *browserConn) handle(browser context.Context, r *message.Request, w mess
 	}
 	defer g.busy.Done()
 	defer recoverPanic()
+	growStack()
 
 	h := r.Fields.Header()
 	u, fault := c.address(r, h)
@@ -69,12 +72,36 @@ func (c *browserConn) handle(browser context.Context, r *message.Request, w mess
 	(&exchange{conn: c, sent: r, req: req, decision: d, reply: w}).forward(ctx)
 }
 
+// growStack gives a new goroutine at once the stack that a request needs. Deep in a decision, each doubling would copy many frames.
+//
+//go:noinline
+func growStack() {
+	var room [10 << 10]byte
+	runtime.KeepAlive(&room)
+}
+
 // prepare makes a request ready for its decision, and gives it a context that Restrict can end.
 func (g *Gate) prepare(parent context.Context, req *Request) (ctx context.Context, done func(), refused *policy.Decision) {
 	if fault := g.readAhead(parent, req); fault != nil {
 		return nil, nil, fault
 	}
 	return g.trackRequest(parent, req)
+}
+
+// countHeld counts a request that may be held. If it has been sent back, leave is nil.
+func (c *browserConn) countHeld(req *Request, w message.Reply) (leave func()) {
+	held := c.gate.hooks.HeldWrites
+	reply, http1 := w.(*h1.Reply)
+	if held == nil || !http1 || !c.secure || c.agent || policy.Reads(req.Method) || c.gate.policy.JudgeRequest(req.Request).Verdict != policy.Ask {
+		return func() {}
+	}
+	leave = held.Enter(req.URL.Host, reply.Reused)
+	if leave == nil && reply.Reused { // Chromium takes this for a connection that had timed out.
+		w.Break(message.Fail(message.Empty, "sent back"), true)
+	} else if leave == nil {
+		respond(w, http.StatusMisdirectedRequest, http.Header{"Connection": {"close"}}, "")
+	}
+	return leave
 }
 
 func (g *Gate) refuse(w message.Reply, req *Request, d policy.Decision) {

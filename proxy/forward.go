@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"sallyport/policy"
@@ -18,16 +18,12 @@ import (
 	"sallyport/proxy/internal/origintls"
 )
 
-const (
-	responseTimeout = 10 * time.Minute // for the head, from the last byte sent; above any long poll //limit:response-wait
-	copyBuffer      = 64 << 10
-)
+const responseTimeout = 10 * time.Minute // for the head, from the last byte sent; above any long poll //limit:response-wait
 
 var (
 	// gateOnlyHeaders are never taken from an origin. Alt-Svc would point the browser at another port or at QUIC.
 	gateOnlyHeaders = [...]string{hook.ReasonHeader, hook.BackgroundHeader, "Alt-Svc"}
 
-	copyBuffers = sync.Pool{New: func() any { return new([copyBuffer]byte) }}
 	errNoAnswer = message.Fail("ERR_TIMED_OUT", "the site did not answer within 10 minutes")
 )
 
@@ -100,7 +96,7 @@ func (x *exchange) relay(ctx context.Context) error {
 
 // outgoing is the browser's request, with its headers in their order and spelling, and with the body that was judged.
 func (x *exchange) outgoing() *message.Request {
-	out, h := *x.sent, x.req.Header.Clone()
+	out, h := *x.sent, maps.Clone(x.req.Header)
 	out.Target, out.BeforeWait, out.Inform = sentTarget(x.sent.Target), x.reply.Flush, x.inform
 	out.Body = browserBody{x.sent.Body}
 	if filled := x.req.filled; filled != nil {
@@ -190,8 +186,8 @@ func (x *exchange) sendHead(got *message.Response, h http.Header) error {
 }
 
 func (x *exchange) sendBody(got *message.Response, body io.Reader) error {
-	buffer := copyBuffers.Get().(*[copyBuffer]byte)
-	defer copyBuffers.Put(buffer)
+	buffer := message.Buffers.Get().(*message.Buffer)
+	defer message.Buffers.Put(buffer)
 	for err := error(nil); err != io.EOF; {
 		var n, written int
 		if n, err = body.Read(buffer[:]); n > 0 {

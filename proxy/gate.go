@@ -52,7 +52,6 @@ type Gate struct {
 
 	restriction restriction
 	redirects   redirects
-	heldWrites  heldWrites
 	unanswered  sync.Map // a channel for each write under way, which closes at its answer
 
 	authority *identity // for the agent's own clients

@@ -16,6 +16,7 @@ import (
 
 	"sallyport/internal/testenv"
 	"sallyport/policy"
+	"sallyport/proxy/heldwrites"
 )
 
 // eventually polls for a state that has no event, such as a count of goroutines.
@@ -51,7 +52,9 @@ func burst(t testing.TB, client *http.Client, target string) {
 func TestABurstOnOneConnectionSharesThoseToTheOrigin(t *testing.T) {
 	for http1, most := range map[bool]int32{false: 1, true: maxConnsPerLink} {
 		r := &rig{http1: http1, wire: func(g *Gate) {
-			g.heldWrites.byHost = map[string]*heldAtHost{"docs.example.com": {held: maxHeldOnHTTP1}}
+			for range heldwrites.Max {
+				g.hooks.HeldWrites.Enter("docs.example.com", false)
+			}
 		}}
 		res, _ := r.start(t, echo).fetch("DELETE", docs, "", nil)
 		equal(t, "protocol", res.ProtoMajor, 2)

@@ -29,6 +29,7 @@ import (
 	"sallyport/policy"
 	"sallyport/policy/policyfile"
 	"sallyport/proxy/failures"
+	"sallyport/proxy/heldwrites"
 	"sallyport/proxy/hook"
 	"sallyport/proxy/refusalpage"
 )
@@ -146,7 +147,7 @@ func (r *rig) start(t testing.TB, h http.HandlerFunc) *rig {
 	authorities, certificates, err := pemfile.Upstream(r.policy.Upstream)
 	check(t, err)
 	r.gate, err = New(Config{Policy: r.policy, Arbiter: r, SpoolDir: t.TempDir(), Authorities: authorities, ClientCertificates: certificates, Hooks: hook.Set{
-		AgentCookies: standin.NewKey(nil), Refuse: refusalpage.Answer, Failures: &r.failures,
+		AgentCookies: standin.NewKey(nil), Refuse: refusalpage.Answer, Failures: &r.failures, HeldWrites: &heldwrites.Counts{},
 	}})
 	check(t, err)
 	d := r.gate.upstream.dialer

@@ -155,7 +155,7 @@ func (c *browserConn) chooseProtocol(offered []string) string {
 		if protocol = ""; g.restriction.declares(origin) && g.arbiter.MayConnect(origin) {
 			protocol = link.connectEarly(!slices.Contains(offered, "h2"))
 		}
-		if !c.agent && g.heldWrites.has(origin.Host) {
+		if held := g.hooks.HeldWrites; held != nil && !c.agent && held.Crowded(origin.Host) {
 			protocol = "h2"
 		}
 	}

@@ -1,7 +1,7 @@
 // Package hook declares what features outside the network gate may see and change.
 //
 // No hook can let a request out, or change the method, host or path of one. A hook gets an address by value
-// and never a request, and all but [AgentCookies.Restore] are called only once the verdict has been carried out.
+// and never a request, and all but [AgentCookies.Restore] and [HeldWrites] are called only once the verdict has been carried out.
 package hook
 
 import (
@@ -22,6 +22,7 @@ const (
 type Set struct {
 	AgentCookies AgentCookies
 	Failures     Failures
+	HeldWrites   HeldWrites
 	// Refuse words a refusal. Without it, the answer is an empty 403.
 	Refuse func(Refusal) Answer
 	// EditPage may replace the headers and the body of the answer to a tab's own request. An error fails the request.
@@ -37,6 +38,14 @@ type AgentCookies interface {
 	Restore(h http.Header, to *url.URL) (saved bool, dropped int)
 	// HideSet changes the headers of the reply, unless the policy exposes cookies.
 	HideSet(h http.Header, from *url.URL)
+}
+
+// HeldWrites counts, by host, the writes that may be held on connections that speak HTTP/1.
+type HeldWrites interface {
+	// Crowded has the gate offer HTTP/2 on a new connection, whatever the origin speaks.
+	Crowded(host string) bool
+	// Enter returns nil to have a write sent back undecided. reused says that its connection has carried a request before.
+	Enter(host string, reused bool) (leave func())
 }
 
 // Scrubber removes passwords from a reply.

@@ -5,6 +5,7 @@ import (
 	"sallyport/internal/state/pemfile"
 	"sallyport/policy"
 	"sallyport/proxy"
+	"sallyport/proxy/heldwrites"
 	"sallyport/proxy/hook"
 	"sallyport/proxy/refusalpage"
 )
@@ -15,7 +16,7 @@ func (r *Run) newNetworkGate() (*proxy.Gate, error) {
 		return nil, err
 	}
 	c := proxy.Config{Policy: r.Policy, Arbiter: r.guards.Arbiter, SpoolDir: r.exchange, Authorities: authorities, ClientCertificates: certificates}
-	c.Hooks = hook.Set{AgentCookies: r.standIns, Failures: &r.failures, Refuse: refusalpage.Answer, Posted: r.posted.Keep}
+	c.Hooks = hook.Set{AgentCookies: r.standIns, Failures: &r.failures, HeldWrites: &heldwrites.Counts{}, Refuse: refusalpage.Answer, Posted: r.posted.Keep}
 	if r.EditNetwork != nil {
 		r.EditNetwork(&c)
 	}

@@ -126,8 +126,8 @@ func (c *Conn) open(r *message.Request) *stream {
 }
 
 func (s *stream) sendBody(r *message.Request) {
-	piece := pieces.Get().(*[pieceSize]byte)
-	defer pieces.Put(piece)
+	piece := message.Buffers.Get().(*message.Buffer)
+	defer message.Buffers.Put(piece)
 	for sent, last := int64(0), false; !last; {
 		n, err := r.Body.Read(piece[:])
 		if err != nil && err != io.EOF {

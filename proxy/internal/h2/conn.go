@@ -22,8 +22,9 @@ const (
 	// MaxStreams is how many requests one connection carries at once.
 	MaxStreams = 250 //limit:streams
 	// RequestWindow is how much of a request's body can wait unread, and responseWindow of a response's.
-	// The first is small so that held uploads cannot fill memory.
+	// The first is small so that held uploads cannot fill memory. Of those that are being read, one gets wideWindow.
 	RequestWindow  = 128 << 10
+	wideWindow     = 1 << 20
 	responseWindow = 2 << 20
 	// The connection's window is renewed as bytes arrive, so a stream that nobody reads stalls no other.
 	connectionWindow = 1 << 30
@@ -60,13 +61,14 @@ type Conn struct {
 
 	mu       sync.Mutex
 	writable sync.Cond // there is more window, room or a free stream
+	queued   sync.Cond // there is something in out, or an error
 	out      *[]byte
-	sending  bool
 	encoder  *hpack.Encoder
 	block    bytes.Buffer
 	streams  map[uint32]*stream
 	lastID   uint32
 	handlers int
+	wide     *stream // the one that has wideWindow, until its handler ends
 	err      error
 
 	sendWindow, streamWindow int // the peer's
@@ -83,7 +85,7 @@ func newConn(conn net.Conn, window, maxHead int) *Conn {
 		conn: conn, from: bufio.NewReader(conn), window: window, maxHead: maxHead, streams: map[uint32]*stream{}, heard: time.Now(),
 		sendWindow: defaultWindow, streamWindow: defaultWindow, frameSize: defaultFrame, maxStreams: 100,
 	}
-	c.writable.L = &c.mu
+	c.writable.L, c.queued.L = &c.mu, &c.mu
 	c.framer = http2.NewFramer(frameQueue{c}, c.from)
 	c.framer.SetMaxReadFrameSize(maxFrame)
 	c.framer.SetReuseFrames()
@@ -92,6 +94,7 @@ func newConn(conn net.Conn, window, maxHead int) *Conn {
 	c.decoder = hpack.NewDecoder(4096, c.onField)
 	c.decoder.SetAllowedMaxDynamicTableSize(headerTable)
 	c.decoder.SetMaxStringLength(maxHead)
+	go c.send()
 	return c
 }
 
@@ -118,10 +121,8 @@ func (o frameQueue) Write(p []byte) (int, error) {
 	if o.out == nil {
 		o.out = outBuffers.Get().(*[]byte)
 	}
-	if *o.out = append(*o.out, p...); !o.sending {
-		o.sending = true
-		go o.send()
-	}
+	*o.out = append(*o.out, p...)
+	o.queued.Signal()
 	return len(p), nil
 }
 
@@ -133,18 +134,7 @@ func (c *Conn) unsent() int {
 }
 
 func (c *Conn) send() {
-	for {
-		runtime.Gosched() // Whoever can run may have more to add.
-		c.mu.Lock()
-		batch := c.out
-		if c.out, c.sending = nil, batch != nil; batch == nil {
-			c.mu.Unlock()
-			return
-		}
-		if len(*batch) >= outRoom {
-			c.writable.Broadcast()
-		}
-		c.mu.Unlock()
+	for batch := c.nextBatch(); batch != nil; batch = c.nextBatch() {
 		if _, err := c.conn.Write(*batch); err != nil {
 			// What the peer sent before it left is still to be read.
 			_ = c.conn.SetReadDeadline(time.Now().Add(time.Second))
@@ -153,6 +143,25 @@ func (c *Conn) send() {
 			outBuffers.Put(batch)
 		}
 	}
+}
+
+// nextBatch waits for frames to send. It returns nil when the connection has ended.
+func (c *Conn) nextBatch() (batch *[]byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.out == nil && c.err == nil {
+		c.queued.Wait()
+	}
+	if len(c.streams) > 1 && c.unsent() < outRoom {
+		c.mu.Unlock()
+		runtime.Gosched() // Whoever can run may have more to add.
+		c.mu.Lock()
+	}
+	if c.unsent() >= outRoom {
+		c.writable.Broadcast()
+	}
+	batch, c.out = c.out, nil
+	return batch
 }
 
 // Close ends the connection and its streams.
@@ -167,6 +176,7 @@ func (c *Conn) fail(err error) {
 		s.fail(failure)
 	}
 	c.writable.Broadcast()
+	c.queued.Signal()
 	c.mu.Unlock()
 	_ = c.conn.Close()
 }

@@ -158,3 +158,34 @@ func TestASecondWriteWaitsToLearnHowManyStreamsTheOriginTakes(t *testing.T) {
 		want(2)
 	})
 }
+
+func TestOnlyOneUploadThatIsBeingReadGetsTheWideWindow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := NewClient(serve(t, func(ctx context.Context, r *message.Request, _ message.Reply) {
+			if r.Target == "/read" {
+				_, _ = io.CopyN(io.Discard, r.Body, RequestWindow/2)
+			}
+			<-ctx.Done()
+		}, nil))
+		go c.Run()
+		for range 2 { // The second time, the first has given its window back.
+			ctx, cancel := context.WithCancel(t.Context())
+			var bodies []*bytes.Reader
+			for _, target := range []string{"/held", "/read", "/read"} {
+				body := bytes.NewReader(make([]byte, 2*wideWindow))
+				bodies = append(bodies, body)
+				go func() {
+					_, _ = c.RoundTrip(ctx, &message.Request{Method: "POST", Authority: "a", Target: target, Length: -1, Body: body})
+				}()
+				synctest.Wait()
+			}
+			for i, body := range bodies {
+				if taken := 2*wideWindow - body.Len(); taken > 2*RequestWindow != (i == 1) || body.Len() == 0 {
+					t.Errorf("%d bytes of upload %d were taken", taken, i)
+				}
+			}
+			cancel()
+			synctest.Wait()
+		}
+	})
+}

@@ -118,6 +118,9 @@ func (c *Conn) onRequest(id uint32, head arrivingHead) error {
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
+		if c.wide == s {
+			c.wide = nil
+		}
 		if c.handlers--; s.sent {
 			s.reset(http2.ErrCodeNo, errOver) // The rest of the request is not wanted.
 		} else {

@@ -27,7 +27,8 @@ type stream struct {
 	begun    bool     // the peer's final head has come
 	unread   [][]byte // pieces, of which the first has been read up to offset
 	offset   int
-	owed     int // window that the peer has used
+	window   int
+	owed     int // of that, what the peer has used
 	consumed int // of that, what can be given back
 	// expected is what is left of a request's announced length, or -1.
 	expected int64
@@ -43,7 +44,7 @@ type stream struct {
 }
 
 func (c *Conn) newStream(id uint32) *stream {
-	s := &stream{c: c, id: id, sendWindow: c.streamWindow, expected: -1}
+	s := &stream{c: c, id: id, window: c.window, sendWindow: c.streamWindow, expected: -1}
 	s.arrived.L = &c.mu
 	c.streams[id], c.lastID = s, id
 	return s
@@ -79,7 +80,7 @@ func (s *stream) forget() {
 func (s *stream) onData(f *http2.DataFrame) {
 	data := f.Data()
 	s.owed += int(f.Length)
-	if !s.begun || s.received || s.owed > s.c.window || s.expected >= 0 && int64(len(data)) > s.expected {
+	if !s.begun || s.received || s.owed > s.window || s.expected >= 0 && int64(len(data)) > s.expected {
 		s.reset(http2.ErrCodeProtocol, violation("it sent data out of turn, or too much"))
 		return
 	}
@@ -112,10 +113,15 @@ func (s *stream) onEnd() {
 }
 
 func (s *stream) giveBack(n int) {
-	if s.consumed += n; s.consumed >= s.c.window/4 && !s.received && s.err == nil {
-		_ = s.c.framer.WriteWindowUpdate(s.id, uint32(s.consumed))
-		s.owed, s.consumed = s.owed-s.consumed, 0
+	if s.consumed += n; s.consumed < s.window/4 || s.received || s.err != nil {
+		return
 	}
+	before := s.window
+	if s.c.wide == nil && s.window < wideWindow {
+		s.c.wide, s.window = s, wideWindow
+	}
+	_ = s.c.framer.WriteWindowUpdate(s.id, uint32(s.consumed+s.window-before))
+	s.owed, s.consumed = s.owed-s.consumed, 0
 }
 
 // await waits until ready, or until nothing more can arrive.

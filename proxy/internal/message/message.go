@@ -8,7 +8,14 @@ import (
 	"net/textproto"
 	"slices"
 	"strings"
+	"sync"
 )
+
+// Buffer is what a body is copied through.
+type Buffer [64 << 10]byte
+
+// Buffers holds each *Buffer that is not in use.
+var Buffers = sync.Pool{New: func() any { return new(Buffer) }}
 
 // Field is one header line, in its sender's spelling.
 type Field struct{ Name, Value string }
