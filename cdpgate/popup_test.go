@@ -42,6 +42,8 @@ func TestWithNoAllowedPopupClientsNeverSeeOne(t *testing.T) {
 			page.Eval(t, strings.ReplaceAll(code, "URL", `"https://app.test/no/`+name+`"`))
 			r.refused(t, policy.ReasonPopup, "/no/"+name)
 		}
+		page.Eval(t, `{ const w = open(), start = Date.now(); while (Date.now() - start < 1500); w.location = "https://app.test/no/slow" }`)
+		r.refused(t, policy.ReasonPopup, "/no/slow")
 		page.Eval(t, `window.w = open(); w.document.write("text")`)
 		if v := r.refused(t, policy.ReasonPopup, "about:blank"); v.Page != "https://app.test/" {
 			t.Errorf("the opener is recorded as %q", v.Page)

@@ -4,6 +4,7 @@ package popups
 
 import (
 	"cmp"
+	"context"
 	_ "embed"
 	"net/http"
 	"net/url"
@@ -26,8 +27,8 @@ const (
 	// blankGrace is how long a popup that cannot be allowed may stay blank and unseen.
 	// Its first address tells the person which host to allow.
 	blankGrace = time.Second
-	// ownProcessGrace is for one that no script can reach, whose first request waits for a new process.
-	ownProcessGrace = 10 * time.Second
+	// requestGrace is for one whose first request is on its way, or waits for a new process.
+	requestGrace = 10 * time.Second
 )
 
 //go:embed popups.js
@@ -45,6 +46,7 @@ type Judge struct {
 // popup is the state of a page, by the gate's session on it.
 type popup struct {
 	undecided   atomic.Bool // it has not reached an allowed host yet
+	navigating  atomic.Bool // it has set out for an address
 	downloading atomic.Bool // its request may yet turn out to be a download
 	judging     sync.Mutex  // held while it is decided, so that nobody reads half a verdict
 	intercepts  bool        // its requests are being paused; only the link's goroutine uses this
@@ -66,7 +68,7 @@ func Install(g *cdpgate.Gate, downloadSource func(address string) string) *Judge
 	g.Hooks.Watched.Add(func(u *cdpgate.SetUp) {
 		if u.Popup {
 			j.judgeByAddress(u.Session)
-			j.expireBlank(u.Session)
+			go j.expireBlank(u.Session)
 		}
 	})
 	g.Hooks.Event.Add(j.onEvent)
@@ -89,6 +91,12 @@ func (j *Judge) onEvent(e cdpgate.Event) {
 		cdpgate.On(e, func(p frames.PausedRequest) {
 			if j.Claim == nil || !j.Claim(e.Session, p) {
 				j.onRequest(e.Session, p)
+			}
+		})
+	case "Page.frameStartedNavigating":
+		cdpgate.On(e, func(p frames.StartedNavigation) {
+			if p.Frame == e.Session.Info().ID && !cdpgate.IsBlank(p.URL) {
+				cdpgate.Local[popup](e.Session).navigating.Store(true)
 			}
 		})
 	case "Target.targetInfoChanged":
@@ -180,20 +188,27 @@ func (j *Judge) judge(s *cdpgate.Session, address string) (allowed bool) {
 	return allowed
 }
 
+// expireBlank closes a popup that cannot be allowed, if it goes nowhere.
 func (j *Judge) expireBlank(s *cdpgate.Session) {
 	if len(j.gate.Policy.Allow.Popups) > 0 {
 		return
 	}
-	grace := ownProcessGrace
-	if s.Info().Scriptful {
-		grace = blankGrace
+	ctx, cancel := context.WithTimeout(context.Background(), requestGrace)
+	defer cancel()
+	p, scriptful := cdpgate.Local[popup](s), s.Info().Scriptful
+	if scriptful {
+		// Its renderer is its opener's, and answers only between scripts. So a slow one does not use the grace up.
+		_ = s.Call(ctx, "Runtime.getIsolateId", nil, nil)
+		time.Sleep(blankGrace)
+		_ = s.Call(ctx, "Runtime.getIsolateId", nil, nil)
 	}
-	time.AfterFunc(grace, func() {
-		if !cdpgate.Local[popup](s).downloading.Load() || s.Banned() {
-			j.judge(s, "about:blank")
-			s.CloseTarget()
-		}
-	})
+	if !s.Banned() && (!scriptful || p.navigating.Load()) {
+		<-ctx.Done()
+	}
+	if !p.downloading.Load() || s.Banned() {
+		j.judge(s, "about:blank")
+		s.CloseTarget()
+	}
 }
 
 // endInterception is for an allowed popup's first page.
