@@ -246,6 +246,7 @@ for_apps() {
 for_bench() {
 	for_test
 	install_gitea
+	install_python_environment apps $apps/requirements.txt
 	install_python_environment mitmproxy $clients/mitmproxy.txt
 	unpack_squid
 }

@@ -28,9 +28,12 @@ const steps = {
     await page.context().close();
     return {};
   },
-  load: (url, check) =>
+  load: (url, check, drawn) =>
     timed(
-      () => page.goto(url),
+      async () => {
+        await page.goto(url);
+        if (drawn) await page.waitForFunction((selector) => globalThis.document.querySelector(selector) !== null, drawn);
+      },
       async () => {
         const protocol = await page.evaluate("performance.getEntriesByType('navigation')[0].nextHopProtocol");
         return `${await page.evaluate(check)} ${protocol} routed=${routed > 1} failed=${failed}`;
@@ -50,6 +53,13 @@ const steps = {
       for (let i = 0; i < count; i++) await button.click();
     };
     return timed(click, () => page.evaluate("clicks"));
+  },
+  // An agent reads a page, thinks, and then clicks once.
+  async firstClick() {
+    await page.reload();
+    await page.getByRole("button", { name: "Details" }).waitFor();
+    await new Promise((thought) => setTimeout(thought, 800 + 17 * Math.random())); // at any point between two frames
+    return steps.click(1);
   },
   async type(text) {
     const field = page.locator("input").first();

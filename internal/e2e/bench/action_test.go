@@ -19,8 +19,8 @@ const (
 	actionURL      = "https://" + actionHost + "/"
 )
 
-// A driver opens the page in a plain and in a guarded browser, and returns what it does in one turn in each.
-type driver func(b *testing.B, binary, policy string, siteFlags []string) (plain, guarded func() float64, supervisor int)
+// A driver opens the page in a plain browser, a guarded one and any controls, and returns their arms in that order.
+type driver func(b *testing.B, binary, policy string, site *testenv.Origin) []*arm
 
 // BenchmarkAction reports guarded time over plain time for each thing that a client does in a page.
 func BenchmarkAction(b *testing.B) {
@@ -29,11 +29,13 @@ func BenchmarkAction(b *testing.B) {
 		name  string
 		drive driver
 	}{
-		{"script", byPlaywright(callsPerRound, fmt.Sprint(callsPerRound), "script", callsPerRound)},
-		{"click", byPlaywright(clicksPerRound, fmt.Sprint(clicksPerRound), "click", clicksPerRound)},
+		{"script", byPlaywright("", callsPerRound, fmt.Sprint(callsPerRound), "script", callsPerRound)},
+		{"click", byPlaywright("", clicksPerRound, fmt.Sprint(clicksPerRound), "click", clicksPerRound)},
+		{"first-click", byPlaywright("", 1, "1", "firstClick")},
+		{"frames-click", byPlaywright("frames", clicksPerRound, fmt.Sprint(clicksPerRound), "click", clicksPerRound)},
 		{"raw-click", rawClicks},
-		{"type", byPlaywright(1, text, "type", text)},
-		{"screenshot", byPlaywright(1, "5000", "screenshot")},
+		{"type", byPlaywright("", 1, text, "type", text)},
+		{"screenshot", byPlaywright("", 1, "5000", "screenshot")},
 	} {
 		b.Run(action.name, func(b *testing.B) {
 			inEachBrowser(b, func(b *testing.B, binary string) { compareAction(b, binary, action.drive) })
@@ -43,57 +45,72 @@ func BenchmarkAction(b *testing.B) {
 
 func compareAction(b *testing.B, binary string, drive driver) {
 	site := newActionSite(b)
-	inPlain, inGuarded, supervisor := drive(b, binary, benchPolicy(binary, "write", []string{actionHost}, site.Upstream(actionHost)), site.ChromiumFlags())
-	turn := func(act func() float64) func(int) float64 {
-		return func(int) float64 {
-			// What the guard does after an action, such as its picture, must not slow the other browser's turn.
-			defer time.Sleep(500 * time.Millisecond)
-			return act()
+	arms := drive(b, binary, benchPolicy(binary, "write", []string{actionHost}, site.Upstream(actionHost)), site)
+	for _, a := range arms {
+		act, pause := a.turn, 50*time.Millisecond
+		if a == arms[1] { // What the guard does after an action, such as its picture, must not slow the next browser's turn.
+			pause = 500 * time.Millisecond
+		}
+		a.turn = func(round int) float64 {
+			defer time.Sleep(pause)
+			return act(round)
 		}
 	}
-	plain, guarded := &arm{turn: turn(inPlain)}, &arm{turn: turn(inGuarded), cpu: cpuOf(b, supervisor)}
 	settle()
-	interleave(b, warmUpRounds, rounds, plain, guarded)
-	reportArms(b, plain, guarded)
+	interleave(b, warmUpRounds, rounds, arms...)
+	reportArms(b, arms[0], arms[1], arms[2:]...)
 }
 
 // newActionSite serves a form and a table, with a button between them that only counts its clicks.
+// At /frames the page also has 200 frames.
 func newActionSite(b *testing.B) *testenv.Origin {
 	page := `<!doctype html><link rel=icon href="data:,"><body style="margin: 0; height: 5000px"><main style="height: 100%; overflow: clip"><form method=post>` +
 		strings.Repeat(`<label>Amount <input name=amount></label>`, 10) + `<button>Submit</button></form><section><div>
 		<button style="position: fixed; left: 100px; top: 100px; width: 200px; height: 50px" onclick="clicks++"><span>Details</span></button>
 		</div></section><table>` + strings.Repeat(`<tr><td>Hotel<td>240.00<td><a href=/claim>Open</a>`, 200) +
 		`</table></main><script>clicks = 0</script>`
-	return testenv.NewOrigin(b, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	pages := map[string]string{
+		"/": page, "/frame": `<!doctype html><p>Hotel <a href=/claim>Open</a>`,
+		"/frames": strings.Replace(page, "<table>", strings.Repeat(`<iframe src=/frame width=60 height=30></iframe>`, 200)+"<table>", 1),
+	}
+	return testenv.NewOrigin(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
-		_, _ = io.WriteString(w, page)
+		_, _ = io.WriteString(w, pages[r.URL.Path])
 	}))
 }
 
-// byPlaywright times a step that does its action so many times.
-func byPlaywright(times float64, proof string, step ...any) driver {
-	in := func(client *playwright) func() float64 {
+// byPlaywright times a step that does its action so many times, on the page at path.
+func byPlaywright(path string, times float64, proof string, step ...any) driver {
+	in := func(name string, client *playwright) *arm {
 		client.do("", "open", false)
-		client.do("0 h2 routed=false failed=", "load", actionURL, "clicks")
-		return func() float64 { return client.do(proof, step...) / times }
+		client.do("0 h2 routed=false failed=", "load", actionURL+path, "clicks")
+		return &arm{name: name, turn: func(int) float64 { return client.do(proof, step...) / times }}
 	}
-	return func(b *testing.B, binary, policy string, siteFlags []string) (func() float64, func() float64, int) {
+	return func(b *testing.B, binary, policy string, site *testenv.Origin) []*arm {
 		clients := newSides(b, binary, policy)
-		return in(clients.unguarded(siteFlags)), in(clients.guarded), clients.supervisor
+		arms := []*arm{in("", clients.unguarded(site.ChromiumFlags())), in("", clients.guarded)}
+		arms[1].cpu = cpuOf(b, clients.supervisor)
+		for _, c := range clients.controls(site.Addr(), site.ChromiumFlags()) {
+			arms = append(arms, in(c.name, c.client))
+		}
+		return arms
 	}
 }
 
-func rawClicks(b *testing.B, binary, policy string, siteFlags []string) (plain, guarded func() float64, supervisor int) {
+func rawClicks(b *testing.B, binary, policy string, site *testenv.Origin) []*arm {
 	guard := cdptest.StartServe(b, policy, "--warm", "0")
 	address, flags := guardedAddress(b, guard)
-	return rawClicksAt(b, unguardedAddress(b, binary, flags, siteFlags)), rawClicksAt(b, address), guard.Process.Pid
+	return []*arm{
+		{turn: rawClicksAt(b, unguardedAddress(b, binary, flags, site.ChromiumFlags()))},
+		{turn: rawClicksAt(b, address), cpu: cpuOf(b, guard.Process.Pid)},
+	}
 }
 
-func rawClicksAt(b *testing.B, address string) func() float64 {
+func rawClicksAt(b *testing.B, address string) func(int) float64 {
 	page := cdptest.Dial(b, address).NewPage(b, "")
 	prepareLikePlaywright(b, page)
 	page.Navigate(b, actionURL)
-	return func() float64 {
+	return func(int) float64 {
 		page.Eval(b, "clicks = 0")
 		start := time.Now()
 		for range clicksPerRound {

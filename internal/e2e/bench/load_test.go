@@ -18,20 +18,29 @@ type params = cdptest.Params
 type sitePage struct {
 	path, check string
 	requests    int
+	// drawn is set for an application that goes on after the load event: the selector that it is timed to.
+	// Such a page may write and open sockets.
+	drawn string
 }
 
 // BenchmarkPageLoad reports the time of Sallyport, of route() and of mitmproxy over plain time.
 func BenchmarkPageLoad(b *testing.B) {
 	b.Run("scripts", func(b *testing.B) {
-		atEachDistance(b, newSite(b), sitePage{"/", fmt.Sprint("loaded == ", scripts), scripts + 1})
+		atEachDistance(b, newSite(b), sitePage{path: "/", check: fmt.Sprint("loaded == ", scripts), requests: scripts + 1})
 	})
 	b.Run("gitea", func(b *testing.B) {
 		shows := func(path, selector, text string) sitePage {
 			// Gitea's bundle sets window.$, so the check covers its script too.
-			return sitePage{"/ada/engine" + path, fmt.Sprintf("!!window.$ && document.querySelector(%q).innerText.includes(%q)", selector, text), 5}
+			check := fmt.Sprintf("!!window.$ && document.querySelector(%q).innerText.includes(%q)", selector, text)
+			return sitePage{path: "/ada/engine" + path, check: check, requests: 5}
 		}
 		atEachDistance(b, webapp.Gitea(b).Front, shows("", "#repo-files-table", "README.md"),
 			shows("/issues/1", ".comment-body", "In the reader."), shows("/src/branch/main/README.md", ".file-view", "engine"))
+	})
+	b.Run("jupyterlab", func(b *testing.B) {
+		atEachDistance(b, webapp.JupyterLab(b).Front, sitePage{
+			path: "/lab?token=" + webapp.Password, drawn: ".jp-DirListing-item", check: `document.body.innerText.includes("draft.txt")`, requests: 50,
+		})
 	})
 }
 
@@ -49,7 +58,11 @@ func atEachDistance(b *testing.B, site *testenv.Origin, pages ...sitePage) {
 func compareLoads(b *testing.B, binary string, site *testenv.Origin, address string, pages []sitePage) {
 	warmUp := max(warmUpRounds, len(pages)) // an application renders each page slowly the first time
 	hosts, detour := hostNames(warmUp+rounds), strings.NewReplacer(site.Addr(), address)
-	clients := newSides(b, binary, benchPolicy(binary, "read", hosts, detour.Replace(site.Upstream(hosts...))))
+	list, rest := "read", detour.Replace(site.Upstream(hosts...))
+	if pages[0].drawn != "" {
+		list, rest = "write", rest+"\nallow: {websockets: ["+strings.Join(hosts, ", ")+"]}\nactions: [{name: own, verdict: allow, request: {path: /**}}]\n"
+	}
+	clients := newSides(b, binary, benchPolicy(binary, list, hosts, rest))
 	var flags []string
 	for _, flag := range site.ChromiumFlags() {
 		flags = append(flags, detour.Replace(flag))
@@ -61,7 +74,7 @@ func compareLoads(b *testing.B, binary string, site *testenv.Origin, address str
 			client.do("", "open", routed)
 			settle()
 			before := len(site.Arrivals())
-			elapsed := client.do(fmt.Sprintf("true h2 routed=%t failed=", routed), "load", "https://"+host+page.path, page.check)
+			elapsed := client.do(fmt.Sprintf("true h2 routed=%t failed=", routed), "load", "https://"+host+page.path, page.check, page.drawn)
 			arrived := slices.DeleteFunc(site.Arrivals()[before:], func(a testenv.Arrival) bool { return a.Host != host })
 			if len(arrived) < page.requests {
 				b.Fatalf("%s: the origin saw %d requests, want %d: a cache was warm", name, len(arrived), page.requests)
@@ -72,7 +85,10 @@ func compareLoads(b *testing.B, binary string, site *testenv.Origin, address str
 	}
 	arms := []*arm{newArm("plain", clients.unguarded(flags)), newArm("guarded", clients.guarded)}
 	arms[1].cpu = cpuOf(b, clients.supervisor)
-	if *rivals {
+	for _, c := range clients.controls(address, flags) {
+		arms = append(arms, newArm(c.name, c.client))
+	}
+	if *rivals && pages[0].drawn == "" {
 		mitmproxy, spki := startMitmproxy(b, address, site.CAFile())
 		// This takes the place of the origin's key, so a load that went round the proxy would fail.
 		proxied := []string{"--proxy-server=" + mitmproxy.address, "--ignore-certificate-errors-spki-list=" + spki}

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"flag"
+	"log"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"testing"
@@ -19,6 +21,7 @@ var (
 	browsers = flag.String("browser", "chromium", "the browser to measure: chromium, shell or both")
 	connect  = flag.Bool("connect", false, "have Playwright connect to serve and to a plain browser's port, instead of launching")
 	rivals   = flag.Bool("rivals", true, "also measure route(), mitmproxy and Squid")
+	controls = flag.Bool("controls", true, "also measure a second plain browser, and one behind a bare relay")
 	bodySize = flag.Int64("body-mib", 1024, "the size of the large body, in MiB")
 	profiles = flag.String("gate-profiles", "", "a `folder` for the CPU profiles of the gate alone")
 )
@@ -26,6 +29,12 @@ var (
 func TestMain(m *testing.M) {
 	if folder := os.Getenv(gateVariable); folder != "" {
 		os.Exit(gateMain(folder))
+	}
+	if setting := os.Getenv(relayVariable); setting != "" {
+		if err := relayMain(setting); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
 	flag.IntVar(&rounds, "rounds", rounds, "the timed rounds of a comparison; slow work gets a quarter of them")
 	testenv.Main(m)
@@ -56,20 +65,20 @@ type arm struct {
 	cpuPerRound float64
 }
 
-// interleave gives each arm one turn a round, and starts each round one arm further on.
+// interleave gives each arm one turn a round. The order is shuffled, so that no arm always follows the same one.
 func interleave(b *testing.B, warmUp, timed int, arms ...*arm) {
 	if timed < 1 {
 		b.Fatal("-rounds must be at least 1")
 	}
-	before := make([]float64, len(arms))
+	before, order := make([]float64, len(arms)), rand.New(rand.NewPCG(1, 2))
 	for round := range warmUp + timed {
 		for i, a := range arms {
 			if round == warmUp && a.cpu != nil {
 				before[i] = a.cpu()
 			}
 		}
-		for i := range arms {
-			a := arms[(round+i)%len(arms)]
+		for _, i := range order.Perm(len(arms)) {
+			a := arms[i]
 			if elapsed := a.turn(round); round >= warmUp {
 				a.times = append(a.times, elapsed)
 			}

@@ -24,6 +24,24 @@ type sides struct {
 	guarded    *playwright
 	supervisor int // its process id
 	unguarded  func(flags ...[]string) *playwright
+	relayed    func(origin string, flags []string) *playwright // nil with -connect
+}
+
+// A control is a client whose time shows how to read the guarded one's.
+type control struct {
+	name   string
+	client *playwright
+}
+
+// controls gives a second plain browser, which shows the noise, and one behind a bare relay to origin, which shows the floor.
+func (s sides) controls(origin string, flags []string) (all []control) {
+	if *controls {
+		all = append(all, control{"plain", s.unguarded(flags)})
+		if s.relayed != nil {
+			all = append(all, control{"relay", s.relayed(origin, flags)})
+		}
+	}
+	return all
 }
 
 func newSides(b *testing.B, binary, policy string) sides {
@@ -38,15 +56,24 @@ func newSides(b *testing.B, binary, policy string) sides {
 	run.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	guarded := startPlaywright(b, run)
 	same := browserFlags(b, run.Process.Pid)
-	return sides{guarded, run.Process.Pid, func(flags ...[]string) *playwright {
-		args := append(slices.Concat(same, slices.Concat(flags...)), "--no-startup-window", "--user-data-dir="+shortTempDir(b))
-		options, err := json.Marshal(params{"executablePath": unwrapped(b, binary), "ignoreDefaultArgs": true, "args": args})
+	launch := func(executable string, flags []string, variables ...string) *playwright {
+		args := append(slices.Concat(same, flags), "--no-startup-window", "--user-data-dir="+shortTempDir(b))
+		options, err := json.Marshal(params{"executablePath": executable, "ignoreDefaultArgs": true, "args": args})
 		testenv.Check(b, err)
 		node := testenv.Node(b, benchClient, string(options))
 		cmd := exec.Command(node[0], node[1:]...)
-		cmd.SysProcAttr = unprivileged()
+		cmd.SysProcAttr, cmd.Env = unprivileged(), append(os.Environ(), variables...)
 		return startPlaywright(b, cmd)
-	}}
+	}
+	self, err := os.Executable()
+	testenv.Check(b, err)
+	return sides{
+		guarded: guarded, supervisor: run.Process.Pid,
+		unguarded: func(flags ...[]string) *playwright { return launch(unwrapped(b, binary), slices.Concat(flags...)) },
+		relayed: func(origin string, flags []string) *playwright {
+			return launch(self, flags, relayVariable+"="+unwrapped(b, binary)+" "+origin)
+		},
+	}
 }
 
 func connectedSides(b *testing.B, binary, policy string) sides {
@@ -56,7 +83,7 @@ func connectedSides(b *testing.B, binary, policy string) sides {
 	}
 	guard := cdptest.StartServe(b, policy, "--warm", "0")
 	address, same := guardedAddress(b, guard)
-	return sides{connectTo(address), guard.Process.Pid, func(flags ...[]string) *playwright {
+	return sides{guarded: connectTo(address), supervisor: guard.Process.Pid, unguarded: func(flags ...[]string) *playwright {
 		return connectTo(unguardedAddress(b, binary, same, slices.Concat(flags...)))
 	}}
 }

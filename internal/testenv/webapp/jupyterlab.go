@@ -11,11 +11,11 @@ import (
 const jupyterSettings = `{
 	"IdentityProvider": {"token": %q},
 	"ServerApp": {"ip": "127.0.0.1", "port": %s, "port_retries": 0, "root_dir": "files", "open_browser": false,
-		"trust_xheaders": true, "local_hostnames": [%q]},
+		"trust_xheaders": true, "allow_remote_access": true},
 	"LabApp": {"news_url": null, "check_for_updates_class": "jupyterlab.NeverCheckForUpdate", "extension_manager": "readonly"}
 }`
 
-// JupyterLab starts as lab.test, with Password for its token and the files draft.txt and old.csv.
+// JupyterLab starts as lab.test, and answers to any other name too, with Password for its token and the files draft.txt and old.csv.
 // Its State lists the files, with the saved code of each notebook.
 func JupyterLab(t testing.TB) *App {
 	t.Helper()
@@ -23,7 +23,7 @@ func JupyterLab(t testing.TB) *App {
 	a := newApp(t, "lab.test")
 	a.write(t, "files/draft.txt", "Note G\n")
 	a.write(t, "files/old.csv", "n,b\n1,-0.5\n")
-	a.write(t, "settings.json", fmt.Sprintf(jupyterSettings, Password, port(a.backend), a.Host))
+	a.write(t, "settings.json", fmt.Sprintf(jupyterSettings, Password, port(a.backend)))
 	const user = ".jupyter/lab/user-settings/@jupyterlab/"
 	a.write(t, user+"apputils-extension/notification.jupyterlab-settings", `{"fetchNews": "false", "checkForUpdates": false}`)
 	// A slow run would else save at a time that the task has not chosen.
