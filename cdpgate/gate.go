@@ -57,18 +57,6 @@ type Config struct {
 	LastWords func() string
 }
 
-// Version describes the browser.
-type Version struct {
-	Product         string `json:"product"`
-	ProtocolVersion string `json:"protocolVersion"`
-	Revision        string `json:"revision"`
-	UserAgent       string `json:"userAgent"`
-	JSVersion       string `json:"jsVersion"`
-}
-
-// Target is a page, frame or worker that clients may see.
-type Target struct{ ID, Type, Title, URL string }
-
 // Gate guards one browser. Its exported fields are for its features, and do not change once it has started.
 type Gate struct {
 	Hooks   Hooks
@@ -81,10 +69,10 @@ type Gate struct {
 	judge      pagestate.Judge
 	agentProxy string
 	link       *wire.Link
-	version    Version
 	watcher    string // the script of the gate's world
 	supplied   suppliedFrames
 	caught     atomic.Int32 // activations being decided
+	focusMoves atomic.Int64 // counts the pages' reports that the focus has moved, and the commands that could move it
 
 	// mu also guards the changing fields of every target and session.
 	// It is never held while writing to the browser or to a client, or while a hook runs.
@@ -124,31 +112,7 @@ func (g *Gate) Start(ctx context.Context) error {
 		g.link.Close()
 		return fmt.Errorf("take charge of the browser: %w", err)
 	}
-	if err := g.link.Call(ctx, "", "Browser.getVersion", nil, &g.version); err != nil {
-		g.link.Close()
-		return fmt.Errorf("ask the browser's version: %w", err)
-	}
 	return nil
-}
-
-// Version describes the browser.
-func (g *Gate) Version() Version { return g.version }
-
-// Targets lists what clients may attach to.
-func (g *Gate) Targets(ctx context.Context) ([]Target, error) {
-	var all struct {
-		Infos []TargetInfo `json:"targetInfos"`
-	}
-	if err := g.link.Call(ctx, "", "Target.getTargets", nil, &all); err != nil {
-		return nil, err
-	}
-	var visible []Target
-	for _, info := range all.Infos {
-		if !g.Hides(info) {
-			visible = append(visible, Target{info.ID, info.Type, info.Title, info.URL})
-		}
-	}
-	return visible, nil
 }
 
 // Close drops the browser's pipe and every client.

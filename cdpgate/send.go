@@ -21,7 +21,7 @@ type Step struct {
 var featureMethods = strings.Fields(`Browser.close Browser.grantPermissions Browser.setDownloadBehavior Browser.setPermission
 	DOM.resolveNode Fetch.continueRequest Fetch.failRequest Fetch.fulfillRequest Page.navigate Page.reload
 	Page.addScriptToEvaluateOnNewDocument Page.removeScriptToEvaluateOnNewDocument Runtime.addBinding Runtime.callFunctionOn
-	Runtime.evaluate Storage.getCookies Target.closeTarget Target.disposeBrowserContext Tracing.start`)
+	Runtime.evaluate Storage.getCookies Target.closeTarget Target.disposeBrowserContext Target.getTargets Tracing.start`)
 
 func forFeature(method string) string {
 	if methods.Of(method) != methods.Pass && !slices.Contains(featureMethods, method) {

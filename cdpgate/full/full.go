@@ -4,6 +4,7 @@ package full
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 
 	"sallyport/cdpgate"
@@ -81,6 +82,10 @@ func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
 	g := assemble(cdpgate.New(browser, c.Config), c)
 	if err := g.core.Start(ctx); err != nil {
 		return nil, err
+	}
+	if err := g.core.Root.Call(ctx, "Browser.getVersion", nil, &g.version); err != nil {
+		g.core.Close()
+		return nil, fmt.Errorf("ask the browser's version: %w", err)
 	}
 	return g, nil
 }

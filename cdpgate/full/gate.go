@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/cdpgate/capture"
 	"sallyport/cdpgate/cookies"
 	"sallyport/cdpgate/credentials"
@@ -18,6 +19,7 @@ import (
 // Gate guards one browser.
 type Gate struct {
 	core     *cdpgate.Gate
+	version  browserinfo.Version
 	pause    *pause.Pause
 	commands *pause.Commands
 	secrets  *credentials.Secrets
@@ -33,11 +35,11 @@ func (g *Gate) Serve(ctx context.Context, conn frame.Conn, who cdpgate.Client) e
 }
 
 // Version describes the browser.
-func (g *Gate) Version() cdpgate.Version { return g.core.Version() }
+func (g *Gate) Version() browserinfo.Version { return g.version }
 
 // Targets lists what clients may attach to.
-func (g *Gate) Targets(ctx context.Context) ([]cdpgate.Target, error) {
-	targets, err := g.core.Targets(ctx)
+func (g *Gate) Targets(ctx context.Context) ([]browserinfo.Target, error) {
+	targets, err := browserinfo.Targets(ctx, g.core)
 	for i, t := range targets {
 		targets[i].Title, targets[i].URL = g.secrets.Text(t.Title), g.secrets.Text(t.URL)
 	}

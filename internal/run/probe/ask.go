@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/cdpgate/cdpclient"
 	"sallyport/cdpgate/frame"
 	"sallyport/cdpgate/wire"
@@ -18,7 +18,7 @@ const pagePoll = 20 * time.Millisecond
 var errNoPage = errors.New("it has no page")
 
 // AskVersion has the browser state its version.
-func AskVersion(ctx context.Context, conn frame.Conn, version *cdpgate.Version) error {
+func AskVersion(ctx context.Context, conn frame.Conn, version *browserinfo.Version) error {
 	return ask(ctx, conn, "", "Browser.getVersion", nil, version)
 }
 

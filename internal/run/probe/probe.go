@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"time"
 
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/scratch"
@@ -32,13 +32,13 @@ func Browser(ctx context.Context, binary chromium.Binary) error {
 }
 
 // Version is Browser, and returns what /json/version can then answer at once and without a run.
-func Version(ctx context.Context, binary chromium.Binary) (version cdpgate.Version, err error) {
+func Version(ctx context.Context, binary chromium.Binary) (version browserinfo.Version, err error) {
 	err = startOnce(ctx, binary, &version)
 	return version, err
 }
 
 // startOnce starts a browser that no client and no proxy ever meets, and ends it. Unless version is nil, it fills that in.
-func startOnce(ctx context.Context, binary chromium.Binary, version *cdpgate.Version) error {
+func startOnce(ctx context.Context, binary chromium.Binary, version *browserinfo.Version) error {
 	ctx, cancel := context.WithTimeout(ctx, StartTimeout)
 	defer cancel()
 	exchange, remove, err := scratch.New()

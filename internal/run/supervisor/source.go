@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/internal/service/endpoint"
 )
 
@@ -14,15 +14,15 @@ type oneBrowser struct {
 	get func(context.Context) (*Instance, error)
 }
 
-func (s *oneBrowser) Offer(ctx context.Context) (cdpgate.Version, string, error) {
+func (s *oneBrowser) Offer(ctx context.Context) (browserinfo.Version, string, error) {
 	b, err := s.get(ctx)
 	if err != nil {
-		return cdpgate.Version{}, "", err
+		return browserinfo.Version{}, "", err
 	}
 	return b.Version(), s.id, nil
 }
 
-func (s *oneBrowser) Targets(ctx context.Context) ([]cdpgate.Target, error) {
+func (s *oneBrowser) Targets(ctx context.Context) ([]browserinfo.Target, error) {
 	b, err := s.get(ctx)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/cdpgate/full"
 	"sallyport/cdpgate/takeover"
 	"sallyport/internal/answer/liveinput"
@@ -86,7 +86,7 @@ func (r *Run) personInput(ctx context.Context, _ string, events []liveinput.Inpu
 }
 
 // Targets waits out a take-over, since titles and addresses would tell the agent what the person does.
-func (b *Instance) Targets(ctx context.Context) ([]cdpgate.Target, error) {
+func (b *Instance) Targets(ctx context.Context) ([]browserinfo.Target, error) {
 	if err := b.AwaitHandBack(ctx); err != nil {
 		return nil, err
 	}

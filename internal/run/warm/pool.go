@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/run/probe"
@@ -52,7 +52,7 @@ func newPool(ctx context.Context, spec Spec, delay *RefillDelay, size int) *Pool
 
 // Version learns the browser's version from the pool's first browser, so that none is started only for that.
 // A policy whose browser fails here, as under too tight a limit, may still load.
-func (p *Pool) Version(ctx context.Context, version *cdpgate.Version) (ok bool) {
+func (p *Pool) Version(ctx context.Context, version *browserinfo.Version) (ok bool) {
 	if p == nil || p.ctx.Err() != nil {
 		return false
 	}
@@ -135,7 +135,7 @@ func (p *Pool) warnUnfit(err error) {
 }
 
 // start returns a browser whose page is up. Unless version is nil, it fills that in.
-func (p *Pool) start(ctx context.Context, version *cdpgate.Version) (*Browser, error) {
+func (p *Pool) start(ctx context.Context, version *browserinfo.Version) (*Browser, error) {
 	ctx, cancel := context.WithTimeout(ctx, probe.StartTimeout)
 	defer cancel()
 	b, err := start(ctx, p.spec.StateDir, p.spec.Options)
@@ -143,7 +143,7 @@ func (p *Pool) start(ctx context.Context, version *cdpgate.Version) (*Browser, e
 		return nil, err
 	}
 	if version == nil {
-		version = &cdpgate.Version{}
+		version = &browserinfo.Version{}
 	}
 	if err = probe.AskVersion(ctx, b.Conn, version); err == nil {
 		err = probe.AwaitPage(ctx, b.Conn)

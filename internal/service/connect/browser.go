@@ -9,6 +9,7 @@ import (
 	"github.com/coder/websocket"
 
 	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/service/endpoint"
 )
@@ -62,13 +63,13 @@ func (r *Run) Launch(ctx context.Context, args, env []string) (b Browser, wait f
 }
 
 // Offer implements endpoint.Source.
-func (b Browser) Offer(ctx context.Context) (version cdpgate.Version, id string, err error) {
+func (b Browser) Offer(ctx context.Context) (version browserinfo.Version, id string, err error) {
 	err = b.run.get(ctx, RouteVersion, url.Values{"browser": {b.ID}}, &version)
 	return version, b.ID, err
 }
 
 // Targets implements endpoint.Source.
-func (b Browser) Targets(ctx context.Context) (targets []cdpgate.Target, err error) {
+func (b Browser) Targets(ctx context.Context) (targets []browserinfo.Target, err error) {
 	err = b.run.get(ctx, RouteTargets, url.Values{"browser": {b.ID}}, &targets)
 	return targets, err
 }

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/cdpgate/frame"
 	"sallyport/cdpgate/frame/server"
 	"sallyport/policy"
@@ -51,8 +52,8 @@ type Browser interface {
 // Source stands for the browsers behind one base address.
 type Source interface {
 	// Offer returns the version, and the ID for /devtools/browser/ID.
-	Offer(ctx context.Context) (cdpgate.Version, string, error)
-	Targets(ctx context.Context) ([]cdpgate.Target, error)
+	Offer(ctx context.Context) (browserinfo.Version, string, error)
+	Targets(ctx context.Context) ([]browserinfo.Target, error)
 	// Join returns the browser with that ID, or for "" the one whose Targets are listed.
 	// The caller calls leave when its connection has ended.
 	Join(ctx context.Context, id string) (b Browser, leave func(), err error)

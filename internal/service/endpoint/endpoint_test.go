@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/testenv"
 )
@@ -32,11 +33,11 @@ const (
 // mirror is a browser that tells each client what it was admitted as.
 type mirror struct{}
 
-func (mirror) Offer(context.Context) (cdpgate.Version, string, error) {
-	return cdpgate.Version{Product: "Chrome/1"}, "ID", nil
+func (mirror) Offer(context.Context) (browserinfo.Version, string, error) {
+	return browserinfo.Version{Product: "Chrome/1"}, "ID", nil
 }
 
-func (mirror) Targets(context.Context) ([]cdpgate.Target, error) { return nil, nil }
+func (mirror) Targets(context.Context) ([]browserinfo.Target, error) { return nil, nil }
 
 func (m mirror) Join(_ context.Context, id string) (Browser, func(), error) {
 	if id != "ID" && id != "" {

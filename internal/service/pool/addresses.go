@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sallyport/audit"
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/endpoint"
 )
@@ -28,11 +28,11 @@ type lease struct {
 }
 
 // Offer makes a new address. It starts no run until a client connects to it.
-func (p *Pool) Offer(context.Context) (cdpgate.Version, string, error) {
+func (p *Pool) Offer(context.Context) (browserinfo.Version, string, error) {
 	p.set.mu.Lock()
 	defer p.set.mu.Unlock()
 	if p.set.draining {
-		return cdpgate.Version{}, "", endpoint.ErrDraining
+		return browserinfo.Version{}, "", endpoint.ErrDraining
 	}
 	if len(p.unused) == maxUnused {
 		p.unused = p.unused[1:]
@@ -43,7 +43,7 @@ func (p *Pool) Offer(context.Context) (cdpgate.Version, string, error) {
 }
 
 // Targets lists nothing: one client's pages are not another's to see.
-func (p *Pool) Targets(context.Context) ([]cdpgate.Target, error) { return nil, nil }
+func (p *Pool) Targets(context.Context) ([]browserinfo.Target, error) { return nil, nil }
 
 // Join returns the browser behind an address, and starts its run for the first client.
 func (p *Pool) Join(ctx context.Context, id string) (endpoint.Browser, func(), error) {

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"sallyport/audit"
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/endpoint"
 	"sallyport/policy"
@@ -17,7 +17,7 @@ type Pool struct {
 	current atomic.Pointer[supervisor.Setup]
 
 	// set.mu guards the rest.
-	protocol cdpgate.Version
+	protocol browserinfo.Version
 	loaded   *policy.Policy // by the last good reload
 	retired  bool           // a reload removed the policy
 	unused   []string       // addresses that nobody has connected to

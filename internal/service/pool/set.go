@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"sallyport/cdpgate"
+	"sallyport/cdpgate/browserinfo"
 	"sallyport/internal/run/notice"
 	"sallyport/internal/run/supervisor"
 	"sallyport/internal/service/endpoint"
@@ -29,7 +29,7 @@ type Set struct {
 // Policy is one that is ready to be served.
 type Policy struct {
 	Setup    *supervisor.Setup
-	Protocol cdpgate.Version // its browser's
+	Protocol browserinfo.Version // its browser's
 }
 
 // NewSet returns a set that holds at most maxRuns runs at once, over all policies.
