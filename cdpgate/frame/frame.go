@@ -27,6 +27,9 @@ type Conn interface {
 	Close() error
 }
 
+// Prompt is a Conn that can tell when a Write of so many bytes will not wait.
+type Prompt interface{ HasRoom(size int) bool }
+
 // Pipe frames messages as --remote-debugging-pipe does: each ends with a NUL.
 func Pipe(r io.ReadCloser, w io.WriteCloser) Conn {
 	return &pipe{

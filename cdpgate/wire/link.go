@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"sallyport/cdpgate/frame"
 )
 
@@ -118,9 +120,9 @@ func (l *Link) Send(session, method string, params any, onReply func(Message)) {
 	}
 	message := append(make([]byte, 0, len(body)+len(method)+len(session)+64), idPrefix...)
 	message = strconv.AppendInt(message, l.expect(session, onReply), 10)
-	message = append(append(message, `,"method":`...), Encode(method)...)
+	message, _ = jsontext.AppendQuote(append(message, `,"method":`...), method) // It mends bad UTF-8, its only error.
 	if session != "" {
-		message = append(append(message, `,"sessionId":`...), Encode(session)...)
+		message, _ = jsontext.AppendQuote(append(message, `,"sessionId":`...), session)
 	}
 	message = append(append(append(message, `,"params":`...), body...), '}')
 

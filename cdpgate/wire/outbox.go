@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"sync"
 	"time"
 
@@ -15,6 +16,9 @@ const batchBytes = 64 << 10
 // Outbox queues messages for one client. When it is full, Put waits, which stops the reading
 // of the browser's pipe: the backlog then stays in the browser, not in our memory.
 type Outbox struct {
+	// Direct, if set, lets Put write a small reply itself, which saves waking another thread.
+	Direct frame.Prompt
+
 	conn  frame.Conn
 	stall time.Duration
 
@@ -37,6 +41,15 @@ func NewOutbox(conn frame.Conn, stall time.Duration) *Outbox {
 func (o *Outbox) Put(message []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	// Events come in bursts, which Run joins into one write.
+	if o.bytes == 0 && !o.ending && bytes.HasPrefix(message, idPrefix) && o.Direct != nil && o.Direct.HasRoom(len(message)) {
+		defer time.AfterFunc(o.stall, func() { _ = o.conn.Close() }).Stop() // The client may hold our end too, and fill it.
+		if o.conn.Write(message) != nil {
+			o.ending = true
+			o.changed.Broadcast()
+		}
+		return
+	}
 	if o.bytes > outboxBytes {
 		timer := time.AfterFunc(o.stall, o.drop)
 		for o.bytes > outboxBytes && !o.ending {

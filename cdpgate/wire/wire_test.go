@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"net"
+	"os"
 	"reflect"
 	"testing"
 	"testing/synctest"
@@ -14,6 +15,7 @@ import (
 	_ "sallyport/internal/testenv/seeded"
 
 	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/frame/room"
 )
 
 func TestParseCommandRefusesWhatChromiumCouldReadDifferently(t *testing.T) {
@@ -56,6 +58,39 @@ func TestPageTextCannotChangeAMessagesAddress(t *testing.T) {
 			t.Fatalf("got %v, %v; want %v", got, err, want)
 		}
 	})
+}
+
+func TestRepliesToAClientThatReadsLateKeepTheirOrderAndDoNotWait(t *testing.T) {
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn := room.Pipe(ours, ours)
+	outbox := NewOutbox(conn, time.Hour)
+	outbox.Direct = conn.(frame.Prompt)
+	client := frame.Pipe(theirs, theirs)
+	defer func() { _ = client.Close() }()
+	message := func(i int64) []byte {
+		if i%1000 == 999 {
+			return Event("Page.loadEventFired", "", i)
+		}
+		return Reply(i, "", make([]byte, i%3500))
+	}
+	outbox.Put(message(0))
+	if _, err := client.Read(); err != nil { // Nothing runs yet, so Put has written it.
+		t.Fatal(err)
+	}
+	go outbox.Run()
+	defer outbox.End()
+	const count = 3000 // Many times what the pipe holds.
+	for i := range int64(count) {
+		outbox.Put(message(i))
+	}
+	for i := range int64(count) {
+		if got, err := client.Read(); err != nil || string(got) != string(message(i)) {
+			t.Fatalf("message %d is %.30s, %v", i, got, err)
+		}
+	}
 }
 
 func TestAStalledClientStopsTheQueueAndIsDropped(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/coder/websocket"
 
 	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/frame/room"
 )
 
 const (
@@ -73,10 +74,14 @@ func (s *socket) Write(messages ...[]byte) error {
 	return s.cork.set(false)
 }
 
+func (s *socket) HasRoom(size int) bool { return room.For(s.cork.conn, size) }
+
 func (s *socket) Close() error { return s.conn.CloseNow() }
 
 // cork gathers a batch of frames, since the library flushes after each one.
 type cork struct {
+	conn net.Conn
+
 	mu     sync.Mutex
 	out    *bufio.Writer
 	closed bool
@@ -110,6 +115,6 @@ func (w corking) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	w.cork.out = bufio.NewWriterSize(conn, bufferSize)
+	w.cork.conn, w.cork.out = conn, bufio.NewWriterSize(conn, bufferSize)
 	return conn, bufio.NewReadWriter(buffers.Reader, bufio.NewWriter(w.cork)), buffers.Flush()
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/frame/room"
 )
 
 const (
@@ -155,7 +156,7 @@ func (s *Server) serveRequest(ctx context.Context, req request, files []*os.File
 		defer context.AfterFunc(ctx, func() { _ = launch.Profile.files.Close() })() // It ends a copy.
 	}
 	if req.HasPipe {
-		launch.Pipe, launch.PipeEnd = frame.Pipe(files[0], files[1]), files[0]
+		launch.Pipe, launch.PipeEnd = room.Pipe(files[0], files[1]), files[0]
 	}
 	if req.HasListener {
 		listener, err := net.FileListener(files[len(files)-1])
