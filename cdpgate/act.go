@@ -68,8 +68,11 @@ func (t *Tab) Handling() (anything, input, actingScript bool) {
 	return len(t.acts) > 0, input, actingScript
 }
 
-// MarkAction says that a script call seems to do more than read, and so is a new act. lingers says that it may act in a later task.
-func (cmd *Command) MarkAction(lingers bool) { cmd.forceful, cmd.lingers = true, lingers }
+// MarkAction says that a script call seems to do more than read, and so is a new act.
+func (cmd *Command) MarkAction() { cmd.forceful = true }
+
+// Linger makes an act's answer wait for the page's next task, by when the page's guard has reported what it stopped.
+func (cmd *Command) Linger() { cmd.lingers = true }
 
 // AnswerAfter makes an act's answer wait for outcome, and be any refusal that it returns.
 func (cmd *Command) AnswerAfter(outcome func() *policy.Decision) { cmd.outcome = outcome }

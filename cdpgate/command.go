@@ -25,6 +25,7 @@ type Command struct {
 	pinned   bool // its context's number was swapped for the unique id
 	forceful bool // it is a script that names an action, or accepts a dialog
 	lingers  bool // it may activate a control just after the browser answers it
+	types    bool // it is a key that only types a character, or the release of a key
 	waits    bool // one of inLane may wait
 
 	inLane   Filters[*Tab]
@@ -105,7 +106,9 @@ func (cmd *Command) forward() { cmd.forwardThen(cmd.relay) }
 // forwardThen sends the command on. onReply runs on the link's goroutine and must answer the client.
 func (cmd *Command) forwardThen(onReply func(wire.Message)) {
 	g := cmd.peer.gate
-	cmd.onReply = onReply
+	if cmd.onReply = onReply; !cmd.types {
+		g.focusMoves.Add(1)
+	}
 	g.Hooks.Send.run(cmd, func() {
 		params := cmd.Params()
 		cmd.message.Params = nil // It may be large, and the reply far off.

@@ -14,6 +14,9 @@ import (
 // justLoaded is how far the gate's session may lag behind a client's after a navigation.
 const justLoaded = 200 * time.Millisecond
 
+// ChangedUnderPointer explains a release that was kept from the page.
+const ChangedUnderPointer = "With the button down, the control under the pointer was renamed, covered, replaced or given other values."
+
 // Gesture is a press at a point, or of a key.
 type Gesture struct {
 	At     Point
@@ -34,6 +37,12 @@ type Press struct {
 	decision pagestate.PressDecision
 	act      *pagestate.Act
 	seen     chan struct{} // closed when the page has handled the press
+}
+
+// typedSpace is where a space pressed no control, and the gate's focusMoves by then.
+type typedSpace struct {
+	ElementRef
+	moves int64
 }
 
 // Delivery is a part of a press that is about to be sent.
@@ -69,10 +78,19 @@ func (p *Press) deliver(cmd *Command, seen chan struct{}) {
 
 // hitTest finds what a part of the press would activate now.
 func (p *Press) hitTest(ctx context.Context, cmd *Command) (ElementRef, error) {
-	if p.Key != "" {
-		return p.Tab.Focused(ctx, "focused", p.Key)
+	if p.Key == "" {
+		return cmd.session.UnderPointer(ctx, p.At)
 	}
-	return cmd.session.UnderPointer(ctx, p.At)
+	// A space in the middle of typed text goes where the last one went. If the focus has moved unheard, the page's guard stops any commit.
+	t, moves := p.Tab, p.Tab.gate.focusMoves.Load()
+	if last := t.lastSpace.Load(); cmd.types && last != nil && last.moves == moves && last.Shown() {
+		return last.ElementRef, nil
+	}
+	at, err := t.Focused(ctx, "focused", p.Key)
+	if err == nil && cmd.types && at.Element == 0 && at.Role == "" {
+		t.lastSpace.Store(&typedSpace{at, moves})
+	}
+	return at, err
 }
 
 // down decides a press before the page sees it, and answers or forwards its command.
@@ -148,7 +166,7 @@ func (p *Press) commit() (decision pagestate.PressDecision) {
 	return decision
 }
 
-// up checks again, with the button down, what lies under the pointer. at is nil for a touch.
+// up ends a press. Unless that was a harmless click, it checks again what lies under the pointer. at is nil for a touch.
 // abort ends the press without a click.
 func (t *Tab) up(cmd *Command, at *Point, abort wire.Object) {
 	p := t.pointer
@@ -161,11 +179,13 @@ func (t *Tab) up(cmd *Command, at *Point, abort wire.Object) {
 		p.withhold(cmd)
 		return
 	}
-	dragged := at != nil && *at != p.At
-	if dragged {
+	if at != nil {
 		p.At = *at
 	}
-	if p.decision = t.fill(cmd.peer.ctx, p.Control, p.recheck(cmd, dragged)); p.delivered() {
+	if at == nil || p.Control.Element != 0 { // Otherwise the page's guard will do: nothing is armed, so no commit control gets the release.
+		p.decision = t.fill(cmd.peer.ctx, p.Control, p.recheck(cmd))
+	}
+	if p.delivered() {
 		t.begin(cmd.peer, p.act, ElementRef{}) // Anew, since what a field saved as it lost the focus is not the click's request.
 		p.deliver(cmd, nil)
 		return
@@ -178,7 +198,7 @@ func (t *Tab) up(cmd *Command, at *Point, abort wire.Object) {
 	p.withhold(cmd)
 }
 
-func (p *Press) recheck(cmd *Command, dragged bool) pagestate.PressDecision {
+func (p *Press) recheck(cmd *Command) pagestate.PressDecision {
 	t := p.Tab
 	ctx, cancel := context.WithTimeout(cmd.peer.ctx, ReadTimeout)
 	defer cancel()
@@ -189,7 +209,7 @@ func (p *Press) recheck(cmd *Command, dragged bool) pagestate.PressDecision {
 	now, err := p.hitTest(ctx, cmd)
 	switch decided := p.Control.Element != 0; {
 	case err != nil:
-	case !decided && (now.Element == 0 || dragged): // A drag clicks nothing, and the guard hides its end from a commit control.
+	case !decided && now.Element == 0:
 		return harmless
 	case decided && now == p.Control:
 		if again, err := t.Read(ctx, now); err == nil && payload.SameValues(p.reading, again) {
@@ -204,5 +224,5 @@ func (p *Press) recheck(cmd *Command, dragged bool) pagestate.PressDecision {
 	if err != nil {
 		return t.Unreadable(err)
 	}
-	return t.Changed("With the button down, the control under the pointer was renamed, covered, replaced or given other values.")
+	return t.Changed(ChangedUnderPointer)
 }

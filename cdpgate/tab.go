@@ -31,8 +31,9 @@ type Tab struct {
 	grant    followUpGrant
 	dialog   *dialog
 
-	wrote  atomic.Bool // since the last act
-	madeUp atomic.Bool // the agent has sent one of its frames to a data: or blob: address
+	lastSpace atomic.Pointer[typedSpace]
+	wrote     atomic.Bool // since the last act
+	madeUp    atomic.Bool // the agent has sent one of its frames to a data: or blob: address
 
 	pastFirstRequest bool // it has had a document, or has closed; the gate's supplied.mu guards it
 }

@@ -40,7 +40,7 @@ func (w *Watch) onScript(cmd *cdpgate.Command, next func()) {
 		return
 	}
 	acts := agentscript.Acts(cmd)
-	if acts || agentscript.ByHand(cmd) && agentscript.Edits(cmd) {
+	if acts || agentscript.ByHand(cmd) && w.text.Behind() && agentscript.Edits(cmd) {
 		w.Active()
 	}
 	if w.guard.Private() {

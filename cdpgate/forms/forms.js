@@ -46,6 +46,7 @@ function readForms() {
 function followForms({ report, listen }) {
   const formsSettle = 250; // ms after the last input
   let timer = 0;
+  let lastInput = 0;
 
   function reportForms() {
     if (!timer) return;
@@ -67,8 +68,14 @@ function followForms({ report, listen }) {
     if (field instanceof HTMLInputElement && field.type === "password") {
       reportSecrets(new Set([field, ...document.querySelectorAll("input[type=password]")]));
     }
-    clearTimeout(timer);
-    timer = window.setTimeout(reportForms, formsSettle);
+    lastInput = performance.now();
+    timer ||= window.setTimeout(reportIfSettled, formsSettle); // Setting it anew for each key would slow typing.
+  }
+
+  function reportIfSettled() {
+    const left = lastInput + formsSettle - performance.now();
+    if (left >= 1) timer = window.setTimeout(reportIfSettled, left);
+    else reportForms();
   }
 
   listen(() => {

@@ -109,6 +109,13 @@ func (r *Reader) request(at cdpgate.ElementRef, hurried bool) <-chan struct{} {
 	return answered
 }
 
+// Behind is true if some text is yet to be read or scanned.
+func (r *Reader) Behind() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.due) > 0 || r.queued > 0
+}
+
 // CatchUp waits a bounded moment until all that the pages show has been scanned.
 // It costs nothing unless text is due, and must not run on the link's goroutine.
 func (r *Reader) CatchUp() {

@@ -1,5 +1,5 @@
 // Package presses answers a press that is named like a commit with the fate of its writes,
-// and keeps a client's repeats of a commit from the page.
+// keeps a client's repeats of a commit from the page, and tells it of a harmless click that the page's guard has stopped.
 package presses
 
 import (
@@ -59,6 +59,7 @@ func Install(g *cdpgate.Gate) {
 			answerWithWrites(g, d)
 		}
 	})
+	followClicks(g)
 }
 
 // dropRepeat is for a press that came while the last one, or its write, was held, and for the rest of a double click.

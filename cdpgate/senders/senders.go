@@ -120,7 +120,9 @@ func (tr *Tracker) onScript(cmd *cdpgate.Command, next func()) {
 			tr.follow(t) // It may call a function of the page's that writes.
 		}
 		if agentscript.Acts(cmd) {
-			cmd.MarkAction(bytes.Contains(cmd.Params(), []byte("submit"))) // form.submit() starts its navigation in a later task.
+			if cmd.MarkAction(); bytes.Contains(cmd.Params(), []byte("submit")) {
+				cmd.Linger() // form.submit() starts its navigation in a later task.
+			}
 		}
 	}
 	next()

@@ -6,13 +6,16 @@
  * reads a press before it is sent; this catches what changed since, and what script does with no press.
  * @param {(control: Control) => boolean} mustDecide whether a control needs the gate's decision
  * @param {(control: Control, derive: () => Control | null) => void} caught
+ * @param {() => void} changed told when a press that began on a harmless control ends, unmoved, on one that is not
  */
-function makeGuard(mustDecide, caught) {
+function makeGuard(mustDecide, caught, changed) {
   const armedFor = 15000; // ms, as long as a permit
 
   /** @type {{control: Control, until: number, used: boolean} | null} */
   let armed = null;
   let swallowing = false;
+  let pressedAt = "";
+  let droppedClick = -1; // the time of a release, which its click shares
   /**
    * How to carry out, or take back, what was caught.
    * @type {WeakMap<Element, {replay: () => void, undo?: () => void}>}
@@ -83,6 +86,12 @@ function makeGuard(mustDecide, caught) {
     if (event instanceof PointerEvent && event.button < 2 && target && !swallowing) {
       const control = controlAt(target);
       swallowing = control !== null && mustDecide(control) && !isArmed(control, event);
+      const place = `${event.screenX} ${event.screenY}`;
+      if (event.type === "pointerdown") pressedAt = place;
+      else if (swallowing && !live() && place === pressedAt) {
+        droppedClick = event.timeStamp;
+        changed();
+      }
     }
     if (swallowing) event.stopImmediatePropagation();
   }
@@ -91,6 +100,7 @@ function makeGuard(mustDecide, caught) {
   function onClick(event) {
     const target = targetOf(event);
     if (!target || (event instanceof MouseEvent && event.button === 2)) return;
+    if (event.isTrusted && event.timeStamp === droppedClick) return stop(event);
     const click = () => target.dispatchEvent(new PointerEvent("click", { bubbles: true, cancelable: true, composed: true, view: window }));
     if (!check(event, () => controlAt(target), () => ({ replay: click })) && !event.cancelable) unlink(event);
   }

@@ -48,7 +48,8 @@ function watch(settings, startFeatures) {
     return control;
   }
 
-  const guard = makeGuard(mustDecide, (control, derive) => report("activation", { element: remember(control, derive) }));
+  const guard = makeGuard(mustDecide, (control, derive) => report("activation", { element: remember(control, derive) }), () => report("changed", {}));
+  const onFocusLost = () => report("focus", {});
 
   /**
    * The text of an editor is what was typed into it, so nothing that holds or lies in one gives its text as a name.
@@ -103,7 +104,10 @@ function watch(settings, startFeatures) {
       return hitTest(elementAt(left, top), controlAt, (frame) => intoFrame(frame, left, top));
     },
     /** @param {"Enter" | " "} key */
-    focused: (key) => hitTest(focusedElement(), (element) => controlForKey(element, key), () => ({})),
+    focused(key) {
+      addEventListener("focusout", onFocusLost, { capture: true, once: true });
+      return hitTest(focusedElement(), (element) => controlForKey(element, key), () => ({}));
+    },
     /** @param {Node} node a closed shadow root, or anything in one */
     adopt(node) {
       for (let root = node.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) {

@@ -1,12 +1,15 @@
 /* exported plainWords, lazyWords, vocabulary */
 /* global lazy, foldName */
 
+/** @type {Map<string, string>} A press is judged at each of its events, by the same few texts. */
+const knownWords = new Map();
+
 /**
  * Text as the vocabulary spells it: lower case, no accents, no punctuation, and "$" for any currency sign.
  * @param {string} text
  */
 function plainWords(text) {
-  return foldName(text.replace(/[_'’]/g, " "))
+  const words = knownWords.get(text) ?? foldName(text.replace(/[_'’]/g, " "))
     .normalize("NFD")
     .replace(/[\u0300-\u036f]|[\u064b-\u065f]|\u0640|\p{Variation_Selector}/gu, "")
     .replace(/[đłيىك]/g, (letter) => "dlییک"["đłيىك".indexOf(letter)])
@@ -14,6 +17,9 @@ function plainWords(text) {
     .replace(/\p{Sc}/gu, " $ ")
     .replace(/[^\p{L}\p{N}$]+/gu, " ")
     .trim();
+  if (knownWords.size >= 256) knownWords.clear();
+  knownWords.set(text, words);
+  return words;
 }
 
 /**

@@ -62,6 +62,23 @@ func TestAControlThatChangesUnderThePointerGetsNoClick(t *testing.T) {
 	}
 }
 
+func TestASpaceDoesNotPressWhatThePageHasFocusedMeanwhile(t *testing.T) {
+	t.Parallel()
+	const form = `<input id=code><button id=go onclick="get()">Delete account</button>
+		<script>code.oninput = () => code.value.length === 2 && go.focus()</script>`
+	spaces := steps(focus("code"), space.withText(), space.withText())
+	v := plainFixture(t).open(t, body(form))
+	v.do(spaces, space.withText())
+	v.awaitWrites(1)
+
+	v = guardedFixture(t, testenv.HeadlessShell(t), nobody).open(t, body(form))
+	v.do(spaces)
+	<-v.start(space.withText())
+	v.record.await(t, "", v.id, `"verdict":"refused"`)
+	v.settle()
+	v.wantWrites(0)
+}
+
 func TestAChangeWhileTheQuestionIsOpenVoidsIt(t *testing.T) {
 	t.Parallel()
 	d := guardedFixture(t, testenv.HeadlessShell(t), waiting+factRule)
