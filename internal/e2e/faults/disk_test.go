@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 
 	"sallyport/audit"
 	"sallyport/internal/testenv"
+	"sallyport/internal/testenv/cdptest"
 )
 
 // fill takes every free block of the small disk. It may be called again, as a run frees a block now and then.
@@ -39,9 +41,18 @@ func TestTheDiskFills(t *testing.T) {
 	outlasting, stopped := s.visit(t).send(t, byRequest, ""), s.visit(t)
 	stopped.send(t, byRequest, "").succeeds(t)
 
+	var spareTabs []*cdptest.Session
+	for _, v := range []*visit{c.press.visit, c.request.visit, stopped} {
+		spareTabs = append(spareTabs, v.client.NewPage(t, ""))
+	}
+	fill(t, ballast)
+	for _, tab := range spareTabs { // A record goes on until its last block is full. This line, allowed or not, is longer than one.
+		_, _ = tab.Call("Page.navigate", cdptest.Params{"url": "https://shop.test/" + strings.Repeat("a/", 2100)})
+	}
+
 	full := func() {
 		t.Helper()
-		// A run that is signing its head holds a block, which it is about to free.
+		// A run that is keeping a picture holds a block, which it may be about to free.
 		testenv.Eventually(t, "a write is refused for want of room", func() bool {
 			fill(t, ballast)
 			return c.idle.start(t, byRule, "").outcome(t) == "not_recorded"
