@@ -76,7 +76,7 @@ func (b *Box) enter(init *os.Process) error {
 	if b.group == nil {
 		return nil
 	}
-	if err := b.group.add(uint64(init.Pid)); err != nil {
+	if err := b.group.add(init.Pid); err != nil {
 		return fmt.Errorf("enter its cgroup: %w", err)
 	}
 	if b.group.oomEvent != nil {

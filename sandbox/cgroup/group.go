@@ -23,6 +23,8 @@ const (
 	lockTries = 5
 	// removeWait covers the moment for which the kernel still counts processes that have ended.
 	removeWait = 200 * time.Millisecond
+	// addWait covers a thread that is just being made, for which older kernels refuse to move its process.
+	addWait = 200 * time.Millisecond
 )
 
 // group is one box's cgroup: a folder on v2, and one for each controller on v1.
@@ -32,7 +34,6 @@ type group struct {
 	// folders stay open and locked, which tells a sweep that their owner lives, in whatever pid namespace.
 	folders []*os.File
 
-	add   func(pid uint64) error
 	usage func() (memoryBytes int64, cpu time.Duration) // zero for what the group does not count
 	// The files that count kills for lack of memory and refused forks; "" without that limit.
 	memoryEvents, pidsEvents string
@@ -132,21 +133,23 @@ func (g *group) exceeded() error {
 	return nil
 }
 
-// counted says whether a file of "name count" lines has a count above zero for name.
-func counted(file, name string) bool {
-	text, _ := os.ReadFile(file) // No file, no count.
-	for line := range strings.Lines(string(text)) {
-		if count, ok := strings.CutPrefix(strings.TrimSpace(line), name+" "); ok {
-			return count != "0"
+// add moves a process into the group.
+func (g *group) add(pid int) error {
+	for _, folder := range g.folders {
+		err := write(folder.Name(), setting{"cgroup.procs", pid})
+		for deadline := time.Now().Add(addWait); errors.Is(err, unix.EINVAL) && time.Now().Before(deadline); {
+			time.Sleep(time.Millisecond)
+			err = write(folder.Name(), setting{"cgroup.procs", pid})
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return false
+	return nil
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
+// counted says whether a file of "name count" lines has a count above zero for name.
+func counted(file, name string) bool { return number(file, name) > 0 }
 
 // workingSet leaves out the cached files that the kernel would drop first.
-func workingSet(usage, inactiveFiles uint64) int64 { return int64(usage - min(usage, inactiveFiles)) }
+func workingSet(usage, inactiveFiles int64) int64 { return max(usage-inactiveFiles, 0) }

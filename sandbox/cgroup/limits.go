@@ -6,8 +6,6 @@ import (
 	"math"
 	"strings"
 	"sync"
-
-	"github.com/containerd/cgroups/v3"
 )
 
 const (
@@ -91,12 +89,12 @@ type hierarchy struct {
 }
 
 var ownHierarchy = sync.OnceValue(func() hierarchy {
-	switch cgroups.Mode() {
-	case cgroups.Unified:
+	switch {
+	case isV2(cgroupMount):
 		return probeControllers("cgroup v2", remedyV2(), openV2())
-	case cgroups.Hybrid:
+	case isV2(cgroupMount + "/unified"):
 		return probeControllers("cgroup v1 (hybrid)", remedyV1, openV1())
-	case cgroups.Legacy:
+	case exists(cgroupMount):
 		return probeControllers("cgroup v1", remedyV1, openV1())
 	default:
 		return probeControllers("none", "Mount cgroup2 there.", failing(errors.New(cgroupMount+" is missing")))
@@ -162,8 +160,6 @@ func (l Limits) controllers() (names []string) {
 	return names
 }
 
-func (l Limits) cpuQuota() (quota *int64, period *uint64) {
-	return new(int64(math.Round(l.CPUs * cpuPeriod))), new(uint64(cpuPeriod))
-}
+func (l Limits) cpuQuota() int64 { return int64(math.Round(l.CPUs * cpuPeriod)) }
 
 func (l Limits) pidsMax() int64 { return int64(min(l.PIDs, maxPIDs)) }

@@ -41,9 +41,7 @@ func (b *Box) PIDs() int {
 	if b.group == nil || b.group.pidsEvents == "" {
 		return 0
 	}
-	text, _ := os.ReadFile(filepath.Join(filepath.Dir(b.group.pidsEvents), "pids.current")) // No group, no count.
-	count, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-	return count
+	return int(number(filepath.Join(filepath.Dir(b.group.pidsEvents), "pids.current"), ""))
 }
 
 // sumProcesses passes over a process that ends meanwhile.

@@ -6,12 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/containerd/cgroups/v3"
-	"github.com/containerd/cgroups/v3/cgroup1"
-	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
 
@@ -24,18 +20,13 @@ const (
 	killWait, killPoll = time.Second, 2 * time.Millisecond
 )
 
-// placeV1 is our own cgroup in one controller's hierarchy.
-type placeV1 struct {
-	path   string // below the controller's mount
-	folder string // without links, so that controllers which are mounted together have the same
-}
-
 func openV1() func(Limits) (*group, error) {
-	paths, _, err := cgroups.ParseCgroupFileUnified("/proc/self/cgroup")
+	paths, err := ownPaths()
 	if err != nil {
 		return failing(err)
 	}
-	places := map[string]placeV1{}
+	// Our own cgroup for each controller. Without links, those that are mounted together have the same.
+	places := map[string]string{}
 	for _, name := range []string{memoryController, cpuController, pidsController, cpuacctController} {
 		mount, err := filepath.EvalSymlinks(filepath.Join(cgroupMount, name))
 		if err != nil {
@@ -45,13 +36,13 @@ func openV1() func(Limits) (*group, error) {
 		if err != nil || name == cpuacctController && unix.Access(folder, unix.W_OK) != nil {
 			continue
 		}
-		places[name] = placeV1{path: strings.TrimPrefix(folder, mount), folder: folder}
+		places[name] = folder
 		sweep(folder)
 	}
 	return func(l Limits) (*group, error) { return makeV1(places, l) }
 }
 
-func makeV1(places map[string]placeV1, l Limits) (*group, error) {
+func makeV1(places map[string]string, l Limits) (*group, error) {
 	names := l.controllers()
 	if _, ok := places[cpuacctController]; ok {
 		names = append(names, cpuacctController)
@@ -62,74 +53,70 @@ func makeV1(places map[string]placeV1, l Limits) (*group, error) {
 		if !ok {
 			return nil, fmt.Errorf("the %s controller is not mounted in %s", name, cgroupMount)
 		}
-		if !slices.Contains(parents, place.folder) {
-			parents = append(parents, place.folder)
+		if !slices.Contains(parents, place) {
+			parents = append(parents, place)
 		}
 	}
 	g, err := makeLockedGroup(l, parents...)
 	if err != nil {
 		return nil, err
 	}
-	if err := g.limitV1(places, names); err != nil {
+	if err := g.limitV1(places); err != nil {
 		g.remove()
 		return nil, err
 	}
 	return g, nil
 }
 
-func (g *group) limitV1(places map[string]placeV1, names []string) error {
-	file := func(controller, name string) string { return filepath.Join(places[controller].folder, g.name, name) }
-	var resources specs.LinuxResources
-	if g.limits.Memory != 0 {
-		// Where swap is not counted, a swappiness of 0 keeps the limit from pushing pages there.
-		resources.Memory = &specs.LinuxMemory{Limit: &g.limits.Memory, Swappiness: new(uint64(0)), DisableOOMKiller: new(false)}
-		if exists(file(memoryController, "memory.memsw.limit_in_bytes")) {
-			resources.Memory.Swap = &g.limits.Memory // memory and swap together
+func (g *group) limitV1(places map[string]string) error {
+	folder := func(controller string) string { return filepath.Join(places[controller], g.name) }
+	memory := folder(memoryController)
+	g.usage = func() (memoryBytes int64, cpu time.Duration) {
+		if g.limits.Memory != 0 {
+			memoryBytes = workingSet(number(memory+"/memory.usage_in_bytes", ""), number(memory+"/memory.stat", "total_inactive_file"))
 		}
-		g.memoryEvents = file(memoryController, "memory.oom_control")
+		if places[cpuacctController] != "" {
+			cpu = time.Duration(number(folder(cpuacctController)+"/cpuacct.usage", ""))
+		}
+		return memoryBytes, cpu
 	}
 	if g.limits.PIDs != 0 {
-		resources.Pids = &specs.LinuxPids{Limit: new(g.limits.pidsMax())}
-		g.pidsEvents = file(pidsController, "pids.events")
-	}
-	control, err := cgroup1.New(
-		func(name cgroup1.Name) (string, error) { return places[string(name)].path + "/" + g.name, nil },
-		&resources, cgroup1.WithHierarchy(func() ([]cgroup1.Subsystem, error) { return subsystemsV1(names), nil }))
-	if err != nil {
-		return err
+		g.pidsEvents = folder(pidsController) + "/pids.events"
+		if err := write(folder(pidsController), setting{"pids.max", g.limits.pidsMax()}); err != nil {
+			return err
+		}
 	}
 	if g.limits.CPUs != 0 {
-		quota, period := g.limits.cpuQuota()
 		// v1 refuses a quota above an ancestor's, which then is the tighter limit.
-		err := control.Update(&specs.LinuxResources{CPU: &specs.LinuxCPU{Quota: quota, Period: period}})
+		err := write(folder(cpuController), setting{"cpu.cfs_period_us", cpuPeriod}, setting{"cpu.cfs_quota_us", g.limits.cpuQuota()})
 		if err != nil && !errors.Is(err, unix.EINVAL) {
 			return err
 		}
 	}
-	g.add = func(pid uint64) error { return control.AddProc(pid) }
-	g.usage = func() (int64, time.Duration) {
-		stats, _ := control.Stat(cgroup1.IgnoreNotExist) // The getters give zero after an error.
-		memory := stats.GetMemory()
-		return workingSet(memory.GetUsage().GetUsage(), memory.GetTotalInactiveFile()), time.Duration(stats.GetCPU().GetUsage().GetTotal())
-	}
 	if g.limits.Memory == 0 {
 		return nil
 	}
-	oomEvent, err := control.OOMEventFD()
+	return g.limitMemoryV1(memory)
+}
+
+func (g *group) limitMemoryV1(folder string) error {
+	// Where swap is not counted, a swappiness of 0 keeps the limit from pushing pages there.
+	settings := []setting{{"memory.limit_in_bytes", g.limits.Memory}, {"memory.oom_control", 0}, {"memory.swappiness", 0}}
+	if withSwap := "memory.memsw.limit_in_bytes"; exists(filepath.Join(folder, withSwap)) {
+		settings = append(settings, setting{withSwap, g.limits.Memory})
+	}
+	g.memoryEvents = folder + "/memory.oom_control"
+	watched, err := os.Open(g.memoryEvents)
 	if err != nil {
 		return err
 	}
-	err = unix.SetNonblock(int(oomEvent), true) // so that Close ends a Read
-	g.oomEvent = os.NewFile(oomEvent, "out-of-memory event")
-	return err
-}
-
-func subsystemsV1(names []string) []cgroup1.Subsystem {
-	all := []cgroup1.Subsystem{
-		cgroup1.NewMemory(cgroupMount, cgroup1.OptionalSwap()), cgroup1.NewCpu(cgroupMount),
-		cgroup1.NewPids(cgroupMount), cgroup1.NewCpuacct(cgroupMount),
+	defer func() { _ = watched.Close() }()
+	event, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK) // so that Close ends a Read
+	if err != nil {
+		return err
 	}
-	return slices.DeleteFunc(all, func(s cgroup1.Subsystem) bool { return !slices.Contains(names, string(s.Name())) })
+	g.oomEvent = os.NewFile(uintptr(event), "out-of-memory event")
+	return write(folder, append(settings, setting{"cgroup.event_control", fmt.Sprint(event, watched.Fd())})...)
 }
 
 // awaitKill returns true once the kernel has killed a process of the group for lack of memory, and false when

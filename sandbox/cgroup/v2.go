@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/containerd/cgroups/v3"
-	"github.com/containerd/cgroups/v3/cgroup2"
 	"golang.org/x/sys/unix"
 )
 
@@ -29,11 +27,11 @@ func remedyV2() string {
 }
 
 func openV2() func(Limits) (*group, error) {
-	_, path, err := cgroups.ParseCgroupFileUnified("/proc/self/cgroup")
+	paths, err := ownPaths()
 	if err != nil {
 		return failing(err)
 	}
-	own, pids, err := ownFolder(cgroupMount, path)
+	own, pids, err := ownFolder(cgroupMount, paths[""])
 	if err == nil {
 		err = moveToLeaf(own, pids)
 	}
@@ -59,7 +57,7 @@ func moveToLeaf(own string, pids []string) error {
 	if err := os.Mkdir(leaf, 0o755); err != nil && !errors.Is(err, os.ErrExist) {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(leaf, "cgroup.procs"), []byte(self), 0); err != nil {
+	if err := write(leaf, setting{"cgroup.procs", self}); err != nil {
 		_ = unix.Rmdir(leaf)
 		return err
 	}
@@ -103,39 +101,34 @@ func makeV2(own string, l Limits) (*group, error) {
 }
 
 func (g *group) limitV2(own string) error {
-	// With our own cgroup as its mount point, the library writes in no ancestor.
-	manager, err := cgroup2.Load("/"+g.name, cgroup2.WithMountpoint(own))
-	if err != nil {
+	if err := write(own, setting{"cgroup.subtree_control", "+" + strings.Join(g.limits.controllers(), " +")}); err != nil {
 		return err
 	}
-	if err := manager.ToggleControllers(g.limits.controllers(), cgroup2.Enable); err != nil {
-		return err
-	}
-	folder, counts := filepath.Join(own, g.name), cgroup2.StatCPU
-	var resources cgroup2.Resources
+	folder := filepath.Join(own, g.name)
+	var settings []setting
 	if g.limits.Memory != 0 {
-		resources.Memory = &cgroup2.Memory{Max: &g.limits.Memory, OOMGroup: new(true)}
-		if exists(filepath.Join(folder, "memory.swap.max")) {
-			resources.Memory.Swap = new(int64(0))
+		if exists(folder + "/memory.swap.max") {
+			settings = append(settings, setting{"memory.swap.max", 0})
 		} else if hasSwap() {
 			return errors.New("the kernel does not count swap (boot it with swapaccount=1)")
 		}
-		g.memoryEvents, counts = filepath.Join(folder, "memory.events"), counts|cgroup2.StatMemory
+		settings = append(settings, setting{"memory.max", g.limits.Memory}, setting{"memory.oom.group", 1})
+		g.memoryEvents = folder + "/memory.events"
 	}
 	if g.limits.CPUs != 0 {
-		resources.CPU = &cgroup2.CPU{Max: cgroup2.NewCPUMax(g.limits.cpuQuota())}
+		settings = append(settings, setting{"cpu.max", fmt.Sprint(g.limits.cpuQuota(), cpuPeriod)})
 	}
 	if g.limits.PIDs != 0 {
-		resources.Pids = &cgroup2.Pids{Max: g.limits.pidsMax()}
-		g.pidsEvents = filepath.Join(folder, "pids.events")
+		settings = append(settings, setting{"pids.max", g.limits.pidsMax()})
+		g.pidsEvents = folder + "/pids.events"
 	}
-	g.add = manager.AddProc
-	g.usage = func() (int64, time.Duration) {
-		stats, _ := manager.StatFiltered(counts) // The getters give zero after an error.
-		memory := stats.GetMemory()
-		return workingSet(memory.GetUsage(), memory.GetInactiveFile()), time.Duration(stats.GetCPU().GetUsageUsec()) * time.Microsecond
+	g.usage = func() (memoryBytes int64, cpu time.Duration) {
+		if g.limits.Memory != 0 {
+			memoryBytes = workingSet(number(folder+"/memory.current", ""), number(folder+"/memory.stat", "inactive_file"))
+		}
+		return memoryBytes, time.Duration(number(folder+"/cpu.stat", "usage_usec")) * time.Microsecond
 	}
-	return manager.Update(&resources)
+	return write(folder, settings...)
 }
 
 func hasSwap() bool {
