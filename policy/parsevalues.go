@@ -1,15 +1,9 @@
 package policy
 
 import (
-	"regexp"
-	"unicode/utf8"
-
 	"sallyport/internal/text/plaintext"
 	"sallyport/policy/internal/syntax"
 )
-
-// Names turn up in URLs, folder names and metric labels.
-var nameSyntax = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]*$`)
 
 // written reads a text that a rule compares, perhaps as {literal: TEXT}, and has its spelling checked.
 func (r *reader) written(f syntax.Field, read func(syntax.Field) string, kind TextKind) (text string, literal bool) {
@@ -40,8 +34,8 @@ func (r *reader) visibleTexts(f syntax.Field) (texts []string, literal []bool) {
 
 func (r *reader) name(f syntax.Field) string {
 	name := r.Text(f)
-	// Not a counted repeat in the pattern: with Unicode classes that compiles to megabytes.
-	if !nameSyntax.MatchString(name) || utf8.RuneCountInString(name) > 64 {
+	// Names turn up in URLs, folder names and metric labels.
+	if !plaintext.IsName(name, 64) {
 		r.Reject(f, `%s is not a usable name; use up to 64 letters, digits, "_", "-" and ".", starting with a letter or digit`, shown(name))
 	}
 	return name

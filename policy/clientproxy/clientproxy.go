@@ -14,7 +14,7 @@ import (
 	"sallyport/policy"
 )
 
-var proxyHost = regexp.MustCompile(`^[\w.:-]{1,253}$`)
+var proxyHost = regexp.MustCompile(`^[\w.:-]+$`)
 
 // Judge decides on a proxy that a client asks for, written as for Chromium's --proxy-server.
 // A proxy is a way out, so only upstream.proxy is allowed, which all traffic takes anyway.
@@ -54,7 +54,7 @@ func parseProxy(text string) *url.URL {
 		text = "http://" + text
 	}
 	u, err := url.Parse(text)
-	if err != nil || !policy.UsableProxy(u) || !proxyHost.MatchString(u.Hostname()) {
+	if err != nil || !policy.UsableProxy(u) || len(u.Hostname()) > 253 || !proxyHost.MatchString(u.Hostname()) {
 		return nil
 	}
 	return u

@@ -19,11 +19,11 @@ const maxSmallFile = 4096
 // DraftPrefix starts the name of a file that is not yet in its place.
 const DraftPrefix = ".new-"
 
-var runID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+var runID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // CheckRunID refuses what could not be one folder's name.
 func CheckRunID(run string) error {
-	if !runID.MatchString(run) {
+	if len(run) > 128 || !runID.MatchString(run) {
 		return fmt.Errorf("%.80q is not a run id: use up to 128 letters, digits, dots, dashes and underscores", run)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/net/publicsuffix"
@@ -16,7 +17,9 @@ import (
 
 const formatVersion = 1
 
-var hostAndPort = regexp.MustCompile(`^([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:[0-9]{1,5})?$`)
+var hostAndPort = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:[0-9]{1,5})?$`)
+})
 
 // notice is all that leaves of a question. Only Site can come from a page.
 type notice struct {
@@ -46,7 +49,7 @@ func newEvent(q approval.Question, policyName, console string) event {
 
 // site is a host with its port, or "". What an exfiltration question holds back may be spelt in a subdomain.
 func site(q approval.Question) string {
-	parts := hostAndPort.FindStringSubmatch(q.Site)
+	parts := hostAndPort().FindStringSubmatch(q.Site)
 	if parts == nil {
 		return ""
 	}

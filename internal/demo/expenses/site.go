@@ -42,7 +42,7 @@ var Policy string
 //go:embed web
 var web embed.FS
 
-var pages = template.Must(template.ParseFS(web, "web/*.html"))
+var pages = sync.OnceValue(func() *template.Template { return template.Must(template.ParseFS(web, "web/*.html")) })
 
 // Claim is a submitted expense claim.
 type Claim struct {
@@ -142,5 +142,5 @@ func (s *Site) signIn(w http.ResponseWriter, r *http.Request) {
 func render(w http.ResponseWriter, page string, data any) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
-	_ = pages.ExecuteTemplate(w, page+".html", data) // It fails only when the browser has left.
+	_ = pages().ExecuteTemplate(w, page+".html", data) // It fails only when the browser has left.
 }

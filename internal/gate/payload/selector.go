@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sallyport/internal/gate/dom"
 )
@@ -23,7 +24,7 @@ var (
 		comment note message subject description path file filename url href referer referrer redirect user username login email
 		locale lang language tz timezone theme`)
 	// keyword is a few words in any script, such as a button has.
-	keyword = regexp.MustCompile(`^[\pL_/][\pL\pM _./:&'’…!-]{0,46}\d{0,2}$`)
+	keyword = regexp.MustCompile(`^[\pL_/][\pL\pM _./:&'’…!-]*\d{0,2}$`)
 )
 
 func lastWord(name string) string {
@@ -66,7 +67,7 @@ func (o Operation) mayPickFunction(e dom.Entry, message bool, typed func(string)
 		return message || call && len(o.selectors) == 0
 	}
 	path := slices.DeleteFunc(segments(e.Name), isDigits)
-	return len(path) <= 1 && !strings.HasSuffix(e.Name, "[]") && keyword.MatchString(e.Value) &&
+	return len(path) <= 1 && !strings.HasSuffix(e.Name, "[]") && utf8.RuneCountInString(strings.TrimRight(e.Value, "0123456789")) < 48 && keyword.MatchString(e.Value) &&
 		!slices.Contains([]string{"null", "on", "off"}, e.Value) &&
 		!slices.Contains(dataWords, lastWord(e.Name)) && !IsSecret(e.Name) && !IsToken(e.Name) && (typed == nil || !typed(e.Value))
 }

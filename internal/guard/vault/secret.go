@@ -4,13 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	encodings "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"sallyport/internal/text/plaintext"
 )
 
 const (
@@ -30,11 +31,9 @@ func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, withheld) }
 // MarshalText also serves JSON, YAML and slog.
 func (Secret) MarshalText() ([]byte, error) { return []byte(withheld), nil }
 
-var nameSyntax = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]*$`)
-
 // CheckName accepts what a policy's credentials.secret does. It does not repeat a bad name, which may be a misplaced password.
 func CheckName(name string) error {
-	if !nameSyntax.MatchString(name) || utf8.RuneCountInString(name) > maxName {
+	if !plaintext.IsName(name, maxName) {
 		return errors.New(`that is not a usable name; use up to 64 letters, digits, "_", "-" and ".", starting with a letter or digit`)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"html/template"
 	"io"
+	"sync"
 	"time"
 
 	"sallyport/internal/record/report"
@@ -22,14 +23,16 @@ var (
 	pageSource string
 	//go:embed page.css
 	pageStyle string
+)
 
-	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"clock":   func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
 		"date":    func(t time.Time) string { return t.UTC().Format("2 January 2006, 15:04:05 UTC") },
 		"between": between, "counted": counted, "short": short, "place": place, "hidingPlace": hidingPlace, "failed": report.Failed,
 		"word": func(code string) string { return cmp.Or(pageWords[code], code) },
 	}).Parse(pageSource))
-)
+})
 
 var pageWords = map[string]string{
 	"ask": "commits are asked", "allow": "commits are allowed", "dry_run": "a dry run", "read_only": "read-only",
@@ -116,7 +119,7 @@ func (x *Export) WriteHTML(w io.Writer) error {
 		}
 	}
 	buffered := bufio.NewWriter(w)
-	err := pageTemplate.Execute(buffered, struct {
+	err := pageTemplate().Execute(buffered, struct {
 		*Export
 		Style    template.CSS
 		CSP      string

@@ -9,7 +9,7 @@ type Remedy struct {
 
 // RemedyOf sorts a decision's fix, and drops a flag in which a shell would find something to run.
 func RemedyOf(fix, flag string) (r Remedy) {
-	if plainFlag.MatchString(flag) {
+	if plainFlag().MatchString(flag) {
 		r.Flag = flag
 	}
 	if policyLine.MatchString(fix) {

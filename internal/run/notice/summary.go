@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"sallyport/audit/redact"
 	"sallyport/policy"
@@ -20,9 +21,11 @@ const (
 var (
 	// A page chooses hosts and paths, and a person will paste these lines. So the summary offers only
 	// text in which a shell finds nothing to run or redirect.
-	plainFlag  = regexp.MustCompile(`^--[a-z][a-z-]*( [a-z0-9_][a-z0-9_.:/-]{0,270}| 'https?://\[[0-9a-f:]+\](:[0-9]+)?')?$`)
+	plainFlag = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^--[a-z][a-z-]*( [a-z0-9_][a-z0-9_.:/-]{0,270}| 'https?://\[[0-9a-f:]+\](:[0-9]+)?')?$`)
+	})
 	policyLine = regexp.MustCompile(`^[a-z_]+: [{\[]`)
-	inertText  = regexp.MustCompile(`^[\pL\pN _.,:/@%+=*~"{}\[\]-]+$`)
+	inertText  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN _.,:/@%+=*~"{}\[\]-]+$`) })
 )
 
 // A tally is what the summary needs to know of a run's blocks.
@@ -35,13 +38,13 @@ type tally struct {
 func (t *tally) add(d policy.Decision) {
 	t.blocked++
 	t.reasons.add(string(d.Reason))
-	if plainFlag.MatchString(d.Flag) {
+	if plainFlag().MatchString(d.Flag) {
 		t.flags.add(d.Flag)
 		return
 	}
 	switch {
 	case !policyLine.MatchString(d.Fix): // advice, printed with the block
-	case len(d.Fix) <= 400 && inertText.MatchString(d.Fix):
+	case len(d.Fix) <= 400 && inertText().MatchString(d.Fix):
 		t.policyLines.add(redact.Text(d.Fix))
 	default:
 		t.withheld = true

@@ -11,7 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
+
+	"sallyport/internal/text/plaintext"
 )
 
 // One of these begins every token, so that other doors can turn it away and scanners can find it.
@@ -36,7 +37,6 @@ const (
 
 var (
 	nameSyntax   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$`)
-	policySyntax = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]*$`) // A counted repeat of these classes would cost every process 10 MB at its start.
 	digestSyntax = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
@@ -60,7 +60,7 @@ func (t Token) Check() error {
 		return errors.New("a person's token holds for every policy and has no cap; drop --policy and --daily-cap")
 	case t.Personal():
 		return nil
-	case utf8.RuneCountInString(t.Policy) > 256 || !policySyntax.MatchString(t.Policy):
+	case !plaintext.IsName(t.Policy, 256):
 		return errors.New("give --policy the name that stands in the policy, such as expenses, and not its path")
 	case t.Role != Reader && t.Role != Author:
 		return errors.New("give --role reader, which can change nothing, or --role author; for a person at a hub, --role viewer or --role approver")

@@ -69,3 +69,12 @@ func hidden(r rune) bool {
 
 // ShellQuote returns s as one word of a POSIX shell, in which nothing is run or expanded.
 func ShellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+// IsName is true for a letter or digit, and then letters, marks, digits, "_", "-" and ".": longest runes in all, at most.
+func IsName(text string, longest int) bool {
+	first, _ := utf8.DecodeRuneInString(text)
+	foreign := func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("_-.", r)
+	}
+	return unicode.In(first, unicode.L, unicode.N) && utf8.RuneCountInString(text) <= longest && !strings.ContainsFunc(text, foreign)
+}
