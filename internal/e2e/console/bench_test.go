@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"sallyport/audit"
 	"sallyport/audit/encode"
@@ -16,25 +15,6 @@ func report(b *testing.B, milliseconds []float64) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(milliseconds[len(milliseconds)/2], "median-ms")
 	b.ReportMetric(slices.Max(milliseconds), "worst-ms")
-}
-
-// BenchmarkQuestionAppears times from the agent's command that makes a write to the frame that has its card.
-func BenchmarkQuestionAppears(b *testing.B) {
-	o := newOffice(b, "")
-	var took []float64
-	for b.Loop() {
-		o.does(b, `await expect(page.locator(".inbox")).toBeAttached(); await page.evaluate(() => {
-			window.drawn = new Promise((done) => new MutationObserver(() => document.querySelector(".card:not(.closed)") &&
-				requestAnimationFrame(() => setTimeout(() => done(Date.now()))))
-				.observe(document.querySelector(".inbox"), {childList: true, subtree: true}));
-		})`)
-		began := time.Now()
-		o.write(b, fmt.Sprint("/notes/", len(took)))
-		took = append(took, o.does(b, `return page.evaluate(() => drawn)`).(float64)-float64(began.UnixMilli()))
-		o.terminal.Approve(o.terminal.Await(nil).ID)
-		o.does(b, `await expect(card).toHaveCount(0); await page.reload()`)
-	}
-	report(b, took)
 }
 
 // BenchmarkOpenLongRun times from the start of navigation to the frame with the first steps of a run

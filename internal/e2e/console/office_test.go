@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"sallyport/internal/demo/expenses"
 	"sallyport/internal/testenv"
@@ -27,7 +28,8 @@ type office struct {
 	client   *cdptest.Client
 	agent    *cdptest.Session
 	run      string
-	console  string // its address
+	console  string         // its address
+	ordered  chan time.Time // when an orderPage's request arrived
 }
 
 func newOffice(t testing.TB, commits string) *office {
@@ -39,10 +41,12 @@ func newOffice(t testing.TB, commits string) *office {
 
 // officeOf starts serve with these flags. It has no agent yet, and nobody is signed in.
 func officeOf(t testing.TB, p *person, commits string, flags ...string) *office {
-	o := &office{person: p, site: expenses.New()}
+	o := &office{person: p, site: expenses.New(), ordered: make(chan time.Time, 1)}
 	mux := http.NewServeMux()
 	mux.Handle("/", o.site)
 	mux.HandleFunc("/notes/", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("POST /orders/", func(http.ResponseWriter, *http.Request) { o.ordered <- time.Now() })
+	mux.HandleFunc("GET /order", orderPage)
 	mux.HandleFunc("/hostile", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = io.WriteString(w, hostilePage)
