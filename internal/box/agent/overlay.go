@@ -22,6 +22,8 @@ type Overlay struct {
 	Dir   string                 // an empty private folder, where it appears
 	Files map[string]OverlayFile // by path below Dir
 	Links map[string]string      // their targets, by path below Dir
+	// Aliases gives one of Links further names in its folder. Thousands of these cost far less than as many links.
+	Aliases map[string][]string
 	// Replace names, for a file of the host's, the one of Files that is shown in its place.
 	Replace map[string]string
 
@@ -38,7 +40,11 @@ type OverlayFile struct {
 
 // validate keeps a name from leading out of the folder, which would write or mount one of the host's files.
 func (o Overlay) validate() error {
-	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(o.Files)), maps.Keys(o.Links)) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(o.Files)), maps.Keys(o.Links))
+	for link, aliases := range o.Aliases {
+		names = append(append(names, link), aliases...)
+	}
+	for _, name := range names {
 		if !filepath.IsLocal(name) {
 			return fmt.Errorf("the agent's overlay has no file %q", name)
 		}
@@ -57,12 +63,9 @@ func (o Overlay) fill() error {
 	if err != nil {
 		return err
 	}
-	made := map[string]bool{}
 	place := func(name string) string {
 		path := filepath.Join(o.Dir, name)
-		if folder := filepath.Dir(path); !made[folder] {
-			made[folder] = os.MkdirAll(folder, 0o755) == nil // If not, the entry fails too.
-		}
+		_ = os.MkdirAll(filepath.Dir(path), 0o755) // Then the entry fails too.
 		return path
 	}
 	for name, file := range o.Files {
@@ -70,6 +73,13 @@ func (o Overlay) fill() error {
 	}
 	for name, target := range o.Links {
 		err = cmp.Or(err, os.Symlink(target, place(name)))
+	}
+	for link, aliases := range o.Aliases {
+		folder, failure := unix.Open(filepath.Dir(place(link)), unix.O_PATH|unix.O_CLOEXEC, 0) // It closes at exec.
+		err = cmp.Or(err, failure)
+		for _, alias := range aliases {
+			err = cmp.Or(err, unix.Linkat(folder, filepath.Base(link), folder, alias, 0))
+		}
 	}
 	return err
 }

@@ -20,6 +20,7 @@ func TestAnOverlayWritesNothingOutsideItsFolder(t *testing.T) {
 			{Shim: "chrome", Files: map[string]OverlayFile{"chrome": {}, name: {}}},
 			{Shim: name, Files: map[string]OverlayFile{name: {}}},
 			{Shim: "chrome", Files: map[string]OverlayFile{"chrome": {}}, Links: map[string]string{name: "chrome"}},
+			{Shim: "chrome", Files: map[string]OverlayFile{"chrome": {}}, Aliases: map[string][]string{"chrome": {name}}},
 		} {
 			if err := o.validate(); (err == nil) != valid {
 				t.Errorf("%+v: %v", o, err)

@@ -33,7 +33,7 @@ func Browsers(dir, script, real string) (o agent.Overlay, env []string) {
 	o = agent.Overlay{
 		Dir: dir, Shim: shimFile, Browsers: installedBrowsers(real), Channels: channelPaths,
 		Files: map[string]agent.OverlayFile{shimFile: {Content: []byte(script), Mode: 0o555}},
-		Links: map[string]string{}, Replace: map[string]string{},
+		Links: map[string]string{}, Aliases: map[string][]string{}, Replace: map[string]string{},
 	}
 	for _, name := range browserNames {
 		o.Links[filepath.Join(binFolder, name)] = shimPath(dir)
@@ -56,11 +56,12 @@ func addPlaywrightCache(o agent.Overlay) {
 			o.Links["release/"+fmt.Sprintf(layout, platform)] = shimPath(o.Dir)
 		}
 	}
+	var revisions []string
 	for revision := firstRevision; revision <= lastRevision; revision++ {
-		for _, product := range []string{"/chromium-", "/chromium_headless_shell-"} {
-			o.Links[playwrightFolder+product+strconv.Itoa(revision)] = "../release"
-		}
+		revisions = append(revisions, "chromium-"+strconv.Itoa(revision), "chromium_headless_shell-"+strconv.Itoa(revision))
 	}
+	first := filepath.Join(playwrightFolder, revisions[0])
+	o.Links[first], o.Aliases[first] = "../release", revisions[1:]
 	for _, tool := range slices.Backward(playwrightTools()) { // The first of a name wins.
 		o.Links[filepath.Join(playwrightFolder, filepath.Base(tool))] = tool
 	}

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"path/filepath"
 
@@ -56,6 +57,7 @@ func RunCommand(c Config, p *policy.Policy, command []string) (Outcome, error) {
 	r.SayConfinement()
 	var last audit.Event
 	status, err := side.Supervise(command, signals, func(gone <-chan struct{}) {
+		go func() { _, _ = x509.SystemCertPool() }() // It is read once, and the first page would wait for that.
 		last = r.Await(gone)
 		r.SayCutShort(last)
 	})

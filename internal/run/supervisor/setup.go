@@ -103,7 +103,7 @@ func prepareWith(ctx context.Context, c Config, p *policy.Policy, tryBox func(*S
 	}
 	boxed := make(chan error)
 	go func() { boxed <- tryBox(s) }()
-	version, err := s.Binary.Version(ctx)
+	version, err := s.Binary.RememberedVersion(ctx, c.StateDir)
 	noBox := <-boxed
 	if err != nil {
 		return nil, fmt.Errorf("%w; check that it is a Chromium, or set browser.path", err)

@@ -14,6 +14,7 @@ import (
 	"sallyport/internal/run/chromium"
 	"sallyport/internal/run/probe"
 	"sallyport/internal/state/smallfile"
+	"sallyport/sandbox/cgroup"
 )
 
 const (
@@ -55,7 +56,9 @@ func NewPrestart(stateDir, policyName string, command []string) *Prestart {
 func (p *Prestart) Start(stateDir string, withBox func(chromium.Options) chromium.Options) error {
 	ctx := context.Background()
 	o, guessed := p.recall()
-	o = withBox(o)
+	if o = withBox(o); !guessed {
+		o.Limits = cgroup.Limits{} // It ends at once, and the kernel takes long to move a process into a cgroup.
+	}
 	started, err := start(ctx, stateDir, o)
 	if err != nil {
 		return probe.Box(ctx, o.Binary) // The fault may be a limit's or the state folder's, and those are reported later.
