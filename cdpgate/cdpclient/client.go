@@ -6,9 +6,15 @@ import (
 	"context"
 	"encoding/json"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"sallyport/cdpgate/frame"
 	"sallyport/cdpgate/wire"
 )
+
+// lenient reads names and strings as encoding/json does, which takes twice as long over a page's snapshot.
+var lenient = jsonv2.JoinOptions(jsonv2.MatchCaseInsensitiveNames(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Event is a message that answers no command.
 type Event struct {
@@ -100,5 +106,5 @@ func decode(m wire.Message, result any) error {
 	if result == nil {
 		return nil
 	}
-	return json.Unmarshal(m.Raw, &struct{ Result any }{result})
+	return jsonv2.Unmarshal(m.Raw, &struct{ Result any }{result}, lenient)
 }

@@ -32,7 +32,11 @@ type Element struct {
 	Value string
 	// Secret marks a password or code field, whose Value is never given.
 	Secret, Disabled bool
+	Markup           Markup
 }
+
+// Markup holds the attributes that declare a node's role.
+type Markup struct{ Role, Type string }
 
 // Outline is one reading of a page. It does not change.
 type Outline struct {

@@ -56,12 +56,12 @@ func (r *reader) open(ctx context.Context, frame Frame, backdrop colour) (*docum
 		return nil, errors.New("the frame is gone")
 	}
 	d.frame = frame
+	d.look(backdrop)
 	if len(d.nodes) <= maxTreeNodes {
 		if err := d.fetchTree(ctx); err != nil {
 			return nil, err
 		}
 	}
-	d.look(backdrop)
 	d.findControls()
 	return d, nil
 }

@@ -38,6 +38,11 @@ var shapes = []struct{ name, html, want string }{
 [e3] clickable "Heard"
 [e4] textbox "Body" [value "Dear"]
 [e5] checkbox "Styled" [checked]`},
+	{"known to the tree alone", `<p><fieldset disabled><button>Off</button></fieldset><p aria-disabled=true><a href=/x>Barred</a>
+		<p><button popovertarget=m>Menu</button><i popover id=m></i><p><a id=l>Heard</a><p><x-tab>Own</x-tab>
+		<p><button><svg width=9 height=9><title>Drawn</title></svg></button><script>l.onclick = () => {};
+		customElements.define("x-tab", class extends HTMLElement { constructor() { super(); this.attachInternals().role = "tab" } })</script>`,
+		"[e1] button \"Off\" [disabled]\n[e2] link \"Barred\" [disabled]\n[e3] button \"Menu\" [collapsed]\n[e4] link \"Heard\"\n[e5] tab \"Own\"\n[e6] button \"Drawn\""},
 	{"drawing", `<svg>` + strings.Repeat(`<rect width=9 height=9 onclick="" />`, 11) + `<rect width=9 height=9 onclick="" aria-label="May" /></svg>`,
 		"[drawing with 11 unnamed parts to click]\n[e1] clickable \"May\""},
 	{"long value", "<textarea name=body>a\n[e9]\n" + strings.Repeat("b", 400) + "</textarea>",
@@ -93,8 +98,11 @@ func TestRead(t *testing.T) {
 	b := startBrowser(t)
 	for _, c := range shapes {
 		t.Run(c.name, func(t *testing.T) {
-			if got := whole(b.read(t, c.html)); got != c.want {
-				t.Errorf("got:\n%s\nwant:\n%s", got, c.want)
+			// Among many plain nodes, the tree is asked about single ones.
+			for _, plain := range []string{"", `<script>document.body?.insertAdjacentHTML("beforeend", "<i></i>".repeat(400))</script>`} {
+				if got := whole(b.read(t, c.html+plain)); got != c.want {
+					t.Errorf("got:\n%s\nwant:\n%s\n%s", got, c.want, plain)
+				}
 			}
 		})
 	}

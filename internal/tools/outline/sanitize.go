@@ -19,6 +19,9 @@ var roundReference = regexp.MustCompile(`(?i)\( ?((?:ref ?= ?)?[eеε] ?\p{Nd}+)
 // That holds for each character alone, and so for a reference that is split over nodes.
 func Sanitize(text string) string {
 	text = strings.Join(strings.Fields(strings.Map(sanitizeRune, text)), " ")
+	if !strings.ContainsFunc(text, func(r rune) bool { return r == '(' || r == '<' || r > unicode.MaxASCII }) {
+		return text // The patterns begin with a bracket, and are slow.
+	}
 	return fenceMark.ReplaceAllString(roundReference.ReplaceAllString(text, "(quoted $1)"), "(quoted) $1")
 }
 

@@ -148,6 +148,7 @@ func (w *writer) control(n *node) {
 		Ref: "e" + strconv.Itoa(w.firstRef+len(w.elements)), Frame: w.doc.frame, Backend: n.backend,
 		Locator: Locator{Role: n.role, Name: w.doc.name(n), Near: cmp.Or(n.near(), w.before, "the top of the page")},
 		Value:   cut(of.currentValue(), maxValue), Secret: of.secret, Disabled: n.inert || of.property("disabled") == "true",
+		Markup: Markup{n.attributes["role"], n.attributes["type"]},
 	}
 	w.elements = append(w.elements, e)
 	w.put(describe(n, e))
