@@ -162,6 +162,22 @@ func (b *Browser) Look(ctx context.Context) ([]byte, error) {
 
 // Value reads an element's value as it is now. That of a password or code field is "".
 func (b *Browser) Value(ctx context.Context, ref string) (string, error) {
-	e, err := b.resolve(ctx, ref)
-	return e.Value, err
+	return b.Values(ctx)(ref)
+}
+
+// Values is Value for many elements, from one reading of the page at the first that is asked for.
+func (b *Browser) Values(ctx context.Context) func(ref string) (string, error) {
+	var o *outline.Outline
+	var shown map[string]string
+	return func(ref string) (string, error) {
+		was, err := b.lastSeen(ref)
+		if err == nil && o == nil {
+			o, shown, err = b.readOutline(ctx, 1)
+		}
+		if err != nil {
+			return "", err
+		}
+		e, err := findAgain(ref, was, b.documents, o, shown)
+		return e.Value, err
+	}
 }

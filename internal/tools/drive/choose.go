@@ -35,7 +35,7 @@ func (b *Browser) Choose(ctx context.Context, ref, wanted string) error {
 		}
 		var index int
 		return b.heldAfter(ctx, func(ctx context.Context) (err error) {
-			if e, _, err = b.moveOnto(ctx, find); err == nil {
+			if e, _, err = b.reach(ctx, find, false); err == nil {
 				err = e.run(ctx, &options, "options")
 			}
 			if err == nil {
@@ -78,7 +78,7 @@ func (b *Browser) chooseByMouse(ctx context.Context, list element, wanted string
 				return element{}, err
 			}
 			if value != nil {
-				options, elements = append(options, option{e.Locator.Name, *value, e.Disabled}), append(elements, element{e, o})
+				options, elements = append(options, option{e.Locator.Name, *value, e.Disabled}), append(elements, element{e})
 			}
 		}
 		i, err := pick(list, options, wanted)

@@ -30,15 +30,16 @@ func (b *Browser) Click(ctx context.Context, ref string) error {
 func (b *Browser) click(ctx context.Context, find finder) error {
 	var at clickPoint
 	return b.heldAfter(ctx, func(ctx context.Context) (err error) {
-		_, at, err = b.moveOnto(ctx, find)
+		_, at, err = b.reach(ctx, find, true)
 		return err
 	}, func(ctx context.Context) error {
 		return b.send(ctx, Gesture{Kind: "down", X: at.X, Y: at.Y}, Gesture{Kind: "up", X: at.X, Y: at.Y})
 	})
 }
 
-// moveOnto scrolls an element into view and moves the mouse onto it, once it is still, enabled and uncovered.
-func (b *Browser) moveOnto(ctx context.Context, find finder) (element, clickPoint, error) {
+// reach scrolls an element into view, and waits until it is enabled and uncovered.
+// For a press it also moves the mouse onto it, and waits until it is still.
+func (b *Browser) reach(ctx context.Context, find finder, press bool) (element, clickPoint, error) {
 	e, err := find(ctx)
 	if err != nil {
 		return e, clickPoint{}, err
@@ -52,7 +53,7 @@ func (b *Browser) moveOnto(ctx context.Context, find finder) (element, clickPoin
 			return e, at, cmp.Or(gone, err)
 		case err != nil:
 			return e, at, err
-		case at.Problem == "" && hovered != nil && at == *hovered:
+		case at.Problem == "" && (!press || hovered != nil && at == *hovered):
 			e, err = find(ctx) // The wait, or the mouse, may have changed it.
 			return e, at, err
 		case try > 1 && time.Now().After(deadline):

@@ -26,11 +26,8 @@ var pageScript string
 // callPage runs one function of page.js. Its name and arguments are data.
 var callPage = "function (name, ...args) {\n" + pageScript + "\nreturn steps[name](this, ...args);\n}"
 
-// element is one of the page as it is now.
-type element struct {
-	outline.Element
-	within *outline.Outline
-}
+// element is a control whose role and name are as the page has them now.
+type element struct{ outline.Element }
 
 func (e element) String() string {
 	return fmt.Sprintf("%s %q", e.Locator.Role, plaintext.Line(e.Locator.Name, maxName))
@@ -98,39 +95,6 @@ func (b *Browser) readOutline(ctx context.Context, firstRef int) (o *outline.Out
 		}
 	}
 	return o, documents, err
-}
-
-// resolve finds a reference's element, if it is still what the last outline said.
-func (b *Browser) resolve(ctx context.Context, ref string) (element, error) {
-	var was outline.Element
-	known := false
-	if b.last != nil {
-		was, known = b.last.Element(ref)
-	}
-	if !known {
-		return element{}, stale(ref, "is not in the last outline")
-	}
-	return b.confirm(ctx, ref, was, b.documents)
-}
-
-func (b *Browser) confirm(ctx context.Context, ref string, was outline.Element, documents map[string]string) (element, error) {
-	o, shown, err := b.readOutline(ctx, 1)
-	if err != nil {
-		return element{}, err
-	}
-	if document, there := shown[was.Frame.ID]; !there || document != documents[was.Frame.ID] {
-		return element{}, stale(ref, "belongs to a document that is no longer shown")
-	}
-	for _, now := range o.Elements() {
-		if now.Frame.ID != was.Frame.ID || now.Backend != was.Backend {
-			continue
-		}
-		if now.Locator.Role != was.Locator.Role || now.Locator.Name != was.Locator.Name {
-			return element{}, stale(ref, "has changed its role or name")
-		}
-		return element{now, o}, nil
-	}
-	return element{}, stale(ref, "is no longer on the page")
 }
 
 // identity is equal for references to one element, of whichever outline.

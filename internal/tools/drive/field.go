@@ -29,7 +29,7 @@ func (b *Browser) fill(ctx context.Context, find finder, text string, enter bool
 		return fmt.Errorf("%s %s", e, plaintext.Line(field.Problem, maxMessage))
 	}
 	err := b.heldAfter(ctx, func(ctx context.Context) (err error) {
-		if e, _, err = b.moveOnto(ctx, find); err != nil {
+		if e, _, err = b.reach(ctx, find, false); err != nil {
 			return err
 		}
 		return focus(ctx, "selectAll")

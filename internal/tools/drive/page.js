@@ -5,6 +5,8 @@
 const QUIET_MS = 80;
 const REST_MS = 1500;
 const TICKS = 4; // A node that changes more often than this in one wait is an animation.
+const FACE_NODES = 100;
+const FIELDS = "input, select, textarea";
 const PICKED = ["date", "time", "datetime-local", "month", "week", "color", "range"];
 const TYPED = ["text", "search", "email", "url", "tel", "password", "number"];
 
@@ -64,6 +66,20 @@ function pointOn(e) {
   return { problem: problem || "is not visible" };
 }
 
+/**
+ * All the text that a node may show, outside fields. It errs towards more than an outline has, which only costs a reading.
+ * @param {any} n @param {{nodes: number}} left @returns {string}
+ */
+function shownText(n, left = { nodes: FACE_NODES }) {
+  if (n.nodeType !== Node.ELEMENT_NODE) return n.nodeType === Node.TEXT_NODE ? n.data : "";
+  const { display } = getComputedStyle(n);
+  if (display === "none" || n.matches(FIELDS)) return "";
+  if (left.nodes-- <= 0 || n.shadowRoot || n.localName === "slot" || n.localName.includes("-")) return "[unknown]";
+  const [before, after] = ["::before", "::after"].map((part) => getComputedStyle(n, part).content.replace(/^(none|normal)$|^"|"$/g, ""));
+  const text = before + [...n.childNodes].map((child) => shownText(child, left)).join("") + after;
+  return display.startsWith("inline") ? text : ` ${text} `;
+}
+
 /** @param {any} e @returns {boolean} */
 const hasFocus = (e) => {
   const active = e.getRootNode().activeElement;
@@ -106,12 +122,27 @@ const steps = {
   async aim(e, again) {
     if (e.localName === "option" && !boxes(e).length) return { problem: "is in a closed select; choose it there" };
     const face = boxes(e).length ? e : (e.labels?.[0] ?? e);
-    if (pointOn(e).problem || (window !== top && !again)) face.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
-    await nextFrame();
+    const scrolls = pointOn(e).problem || (window !== top && !again);
+    if (scrolls) face.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+    // An animation does not move in its first frame, and input is routed among frames by where they were last drawn.
+    const unsettled = scrolls || window !== top || window.length > 0 || document.getAnimations().some((a) => a.playState === "running");
+    if (unsettled) await nextFrame();
     const before = JSON.stringify(boxes(face));
-    await nextFrame();
+    if (unsettled || again) await nextFrame();
     if (e.matches(":disabled") || e.closest("[aria-disabled=true]")) return { problem: "is disabled" };
     return before === JSON.stringify(boxes(face)) ? pointOn(e) : { problem: "keeps moving" };
+  },
+
+  /** What a control reads as, or nothing if it may be out of sight. @param {any} e @returns {object} */
+  face(e) {
+    const [r] = boxes(e);
+    const scrolledAway = r && (r.top >= innerHeight || r.bottom <= 0) && r.bottom + scrollY > 0 && r.left >= 0 && r.left < innerWidth;
+    const inSight = !pointOn(e).problem || (scrolledAway && !document.querySelector(":modal"));
+    if (!inSight || !e.checkVisibility({ opacityProperty: true, visibilityProperty: true })) return {};
+    const isButton = e.localName === "input" && ["button", "submit", "reset"].includes(e.type);
+    const text = isButton ? e.value : (e.matches(FIELDS) ? [...e.labels] : [e]).map((face) => shownText(face)).join(" ");
+    const unseen = e.hasAttribute("aria-labelledby") ? "" : e.ariaLabel || e.getAttribute("placeholder");
+    return { name: text.trim() || unseen, role: e.getAttribute("role"), type: e.getAttribute("type") };
   },
 
   /** Carries a point of a frame into its parent. @param {HTMLElement} owner @param {number} x @param {number} y @returns {Aim} */

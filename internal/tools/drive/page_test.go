@@ -60,6 +60,20 @@ func TestActionsOnAPage(t *testing.T) {
 		}
 	})
 
+	t.Run("changed under the mouse", func(t *testing.T) {
+		for _, page := range []string{
+			`<style>a:hover::after{content:" all"}</style><a href=/wrong>Keep</a>`,
+			`<style>i,a:hover b{display:none}a:hover i{display:inline}</style><a href=/wrong aria-label=Keep><b>Keep</b><i>Drop</i></a>`,
+			`<a href=/wrong onmouseover="role='button'">Keep</a>`,
+			`<a href=/wrong aria-label=Keep style="padding:9px" onmouseover="ariaLabel='Drop'"></a>`,
+			`<style>a:hover{opacity:0}</style><a href=/wrong>Keep</a>`,
+		} {
+			r.show(t, page)
+			wantRefusal(t, r.click(t, "Keep"), policy.ReasonStaleReference)
+			testenv.Check(t, r.Perform(within(t), []drive.Gesture{{Kind: "move", X: 900, Y: 700}}))
+		}
+	})
+
 	t.Run("frames", func(t *testing.T) {
 		r.pages.Store("/inner", `<div style="height:900px"></div><input aria-label=Note><button type=button onclick="innerText='Shown '+event.isTrusted">Show</button>`)
 		r.show(t, `<div style="height:2000px"></div><iframe style="margin-left:300px;border:9px solid;padding:20px" src="https://other.test/inner"></iframe>`)
@@ -74,6 +88,9 @@ func TestActionsOnAPage(t *testing.T) {
 			<script>setTimeout(() => fetch('/poll'), 300); setInterval(() => tick.innerText = Math.random(), 20); setTimeout(() => more.disabled = false, 700)</script>`)
 		testenv.Check(t, r.click(t, "More"))
 		testenv.Contains(t, r.text(t), "Loaded")
+		r.show(t, `<button type=button onclick="const next = (n) => n ? setTimeout(() => fetch('/a').then(r => r.text()).then(() => next(n - 1)), 30) : innerText = 'Chained'; next(6)">Go</button>`)
+		testenv.Check(t, r.click(t, "Go"))
+		testenv.Contains(t, r.text(t), "Chained")
 	})
 
 	t.Run("popups", func(t *testing.T) {

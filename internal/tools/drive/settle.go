@@ -21,6 +21,7 @@ const (
 	popupLimit        = 1500 * time.Millisecond
 	bestEffortTimeout = 3 * time.Second // for one answer that can be done without
 	maxQuietWaits     = 4               // a page that keeps starting requests is taken as it is
+	maxCutShort       = 3               // further waits, before those, that a new request ends at once
 )
 
 // act does something to the page and waits for what follows. what is equal for a call and its repeat.
@@ -52,7 +53,7 @@ func (b *Browser) act(ctx context.Context, what string, do func(context.Context)
 // settle waits until the action's navigation and requests have ended and the DOM is at rest, or until a dialog shows.
 func (b *Browser) settle(ctx context.Context) error {
 	since := time.Now()
-	for range maxQuietWaits {
+	for round := range maxCutShort + maxQuietWaits {
 		if err := b.awaitTraffic(ctx, &since); err != nil {
 			return err
 		}
@@ -60,10 +61,15 @@ func (b *Browser) settle(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		quiet, cutShort := context.WithCancel(ctx)
 		b.mu.Lock()
 		started := b.traffic.started
+		if round < maxCutShort { // The quiet has to follow the request, so the rest of this wait would be lost.
+			b.traffic.onStart = cutShort
+		}
 		b.mu.Unlock()
-		err = b.awaitQuiet(ctx, t)
+		err = b.awaitQuiet(quiet, t)
+		cutShort()
 		if ctx.Err() != nil || errors.Is(err, wire.ErrClosed) {
 			return errors.Join(ctx.Err(), b.ended())
 		}

@@ -51,7 +51,7 @@ func (b *Browser) signInStep(ctx context.Context, c placeholders.Credential, sec
 	var parts []part
 	for _, e := range o.Elements() {
 		if slices.Contains([]string{"textbox", "combobox", "button"}, e.Locator.Role) || e.Secret {
-			parts = append(parts, part{element: element{e, o}})
+			parts = append(parts, part{element: element{e}})
 		}
 	}
 	for i := range parts {

@@ -50,7 +50,8 @@ type traffic struct {
 
 	// Since the action began:
 	started int
-	arrived bool // at another document
+	onStart func() // if set, it is called at each
+	arrived bool   // at another document
 	popup   popupState
 	refused *request
 }
@@ -140,7 +141,9 @@ func (tr *traffic) onEvent(s *session, m cdpclient.Event) {
 			session: s, id: e.RequestID, frame: e.FrameID, loader: e.LoaderID, method: e.Request.Method, address: address,
 			started: time.Now(), document: e.Type == "Document", caused: !tr.arrived,
 		}
-		tr.started++
+		if tr.started++; tr.onStart != nil {
+			tr.onStart()
+		}
 	case "Network.responseReceived":
 		if r != nil {
 			r.answered = true

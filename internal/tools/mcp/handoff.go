@@ -98,8 +98,9 @@ func (s *session) handOff(ctx context.Context, req *sdk.CallToolRequest, in hand
 			Time: time.Now().UTC().Format(time.RFC3339), Fields: []evidence{}, AllMatch: len(in.Fields) > 0,
 		}
 		var recorded []any
+		valueOf := b.Values(ctx)
 		for _, c := range in.Fields {
-			e, name, err := verify(ctx, b, c)
+			e, name, err := verify(b, valueOf, c)
 			if err != nil {
 				return nil, err
 			}
@@ -126,7 +127,7 @@ func (s *session) handOff(ctx context.Context, req *sdk.CallToolRequest, in hand
 }
 
 // verify reads a claimed field back. name is the page's own for it.
-func verify(ctx context.Context, b *drive.Browser, c claim) (e evidence, name string, err error) {
+func verify(b *drive.Browser, valueOf func(ref string) (string, error), c claim) (e evidence, name string, err error) {
 	var element outline.Element
 	known := false
 	if last := b.Last(); last != nil {
@@ -143,7 +144,7 @@ func verify(ctx context.Context, b *drive.Browser, c claim) (e evidence, name st
 	if e.Secret {
 		return e, name, nil
 	}
-	value, err := b.Value(ctx, c.ref())
+	value, err := valueOf(c.ref())
 	e.Claimed, e.ReadBack = plaintext.Line(c.Value, maxValue), new(quoted(value, maxValue))
 	e.Matches = strings.TrimSpace(value) == strings.TrimSpace(c.Value)
 	return e, name, err
