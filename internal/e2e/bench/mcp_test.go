@@ -11,7 +11,7 @@ import (
 	"sallyport/internal/testenv/webapp"
 )
 
-// A toolStep is one call, in words that fit both servers.
+// A toolStep is one call, in words that fit both servers. "enter" and "brief" are typing with that argument.
 type toolStep struct {
 	name       string // the tool, then optionally a dash and what sets this call apart
 	role, what string // the control's role and the start of its name; or, in what, a path
@@ -38,6 +38,7 @@ func BenchmarkMCP(b *testing.B) {
 				{name: "open", what: "/new", shows: "New claim"},
 				{name: "read", shows: "New claim"},
 				{name: "type", role: "textbox", what: "Purpose", text: "Hotel in Turin", shows: "Hotel in Turin"},
+				{name: "brief", role: "textbox", what: "Amount", text: "240.00", shows: "240.00"},
 				{name: "choose", role: "combobox", what: "Kind", text: "Hotel", shows: "Needs a receipt"},
 				{name: "click", role: "checkbox", what: "Paid by card", shows: "[checked]"},
 				{name: "look"},
@@ -59,6 +60,7 @@ func BenchmarkMCP(b *testing.B) {
 				{name: "read", shows: "README.md"},
 				{name: "click-link", role: "link", what: "Issues", shows: "Cards jam"},
 				{name: "type", role: "searchbox", what: "Search", text: "nothing such", shows: "nothing such"},
+				{name: "brief", role: "searchbox", what: "Search", text: "something else", shows: "something else"},
 				{name: "enter", role: "searchbox", what: "Search", text: "reader", shows: "q=reader"},
 				{name: "look"},
 			})

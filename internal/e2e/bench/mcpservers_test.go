@@ -63,8 +63,8 @@ func startSallyportMCP(b *testing.B, binary string, site *testenv.Origin, host s
 	s := startToolServer(b, cmd)
 	s.reference = `\[(e\d+)\] %s "%s`
 	s.call = func(step toolStep, ref string) (string, params) {
-		if step.tool() == "enter" {
-			return "browser_type", params{"ref": ref, "text": step.text, "enter": true}
+		if step.name == "enter" || step.name == "brief" {
+			return "browser_type", params{"ref": ref, "text": step.text, step.name: true}
 		}
 		return "browser_" + step.tool(), map[string]params{
 			"open": {"url": "https://" + host + step.what}, "read": {}, "look": {},
@@ -100,7 +100,7 @@ func startPlaywrightMCP(b *testing.B, binary string, site *testenv.Origin, host 
 			return "browser_navigate", params{"url": "https://" + host + step.what}
 		case "click":
 			return "browser_click", params{"target": ref}
-		case "type", "enter":
+		case "type", "brief", "enter":
 			return "browser_type", params{"target": ref, "text": step.text, "submit": step.tool() == "enter"}
 		case "choose":
 			return "browser_select_option", params{"target": ref, "values": []string{step.text}}
@@ -154,7 +154,7 @@ func (s *toolServer) take(step toolStep) toolCost {
 			s.b.Fatalf("the picture is %v (%v)", size, err)
 		}
 		return cost
-	case "type": // Its result need not show the page.
+	case "type", "brief": // Its result need not show the page.
 		whole, _ = s.must(s.call(toolStep{name: "read"}, ""))
 	}
 	if s.page = whole; !strings.Contains(whole, step.shows) {

@@ -56,6 +56,22 @@ func TestTools(t *testing.T) {
 		page = c.Must(t, "browser_click", Args{"ref": c.Must(t, "browser_read", nil).Ref(t, "Greet")})
 		testenv.Contains(t, c.Must(t, "browser_type", Args{"ref": page.Ref(t, "OK"), "text": "Ada"}).Text, "Hello Ada")
 	})
+	t.Run("brief typing keeps the references, unless more has changed", func(t *testing.T) {
+		page := c.showHTML(t, `<input aria-label=City required><input aria-label=PIN type=password>`)
+		for _, typed := range [][2]string{{"City", "Lyon"}, {"PIN", "1234"}, {"City", "Oslo"}} {
+			if told := c.Must(t, "browser_type", Args{"ref": page.Ref(t, typed[0]), "text": typed[1], "brief": true}).Text; !strings.HasPrefix(told, "Typed.") {
+				t.Error(told)
+			}
+		}
+		testenv.Contains(t, c.Must(t, "browser_read", Args{"page": 1}).Text, "["+page.Ref(t, "City")+`] textbox "City" [required, value "Oslo"]`)
+		for script, want := range map[string]string{
+			"value = 'LYON'": `value "LYON"`, "ariaInvalid = true": "invalid", "setTimeout(() => after('Taken'), 20)": "Taken",
+			"replaceWith(cloneNode())": "City", "location.hash = 'moved'": "#moved", "alert('Mind')": "Mind",
+		} {
+			page = c.showHTML(t, `<input aria-label=City oninput="`+script+`">`)
+			testenv.Contains(t, c.Must(t, "browser_type", Args{"ref": page.Ref(t, "City"), "text": "Lyon", "brief": true}).Text, want)
+		}
+	})
 	t.Run("a handoff reads back what is claimed, but no password", func(t *testing.T) {
 		page := c.showHTML(t, `<label>City <input></label><label>Sum <input onchange="value = 99" oninput="value = 99"></label>
 			<label>Note <input></label><label>PIN <input type=password></label>`)

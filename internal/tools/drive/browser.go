@@ -6,9 +6,11 @@
 package drive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -121,6 +123,18 @@ func (b *Browser) Read(ctx context.Context) (*outline.Outline, error) {
 	b.last, b.documents = o, documents
 	b.nextRef += len(o.Elements()) // No reference is used twice, so an old one cannot name something new.
 	return o, nil
+}
+
+// ReadAfterTyping is Read, except that the references stay if all that has changed is that the field ref holds text.
+func (b *Browser) ReadAfterTyping(ctx context.Context, ref, text string) (kept bool, err error) {
+	before, documents := b.last, b.documents
+	o, err := b.Read(ctx)
+	if err != nil || before == nil || !maps.Equal(documents, b.documents) {
+		return false, err
+	}
+	same := before.AfterTyping(o, ref, text)
+	b.last = cmp.Or(same, o)
+	return same != nil, nil
 }
 
 // WriteOverdue is true while the site has not answered a write that an action has stopped waiting for.

@@ -21,11 +21,29 @@ import (
 const (
 	maxAddress = 500 // runes
 	maxTitle   = 200
+	onlyTyped  = "Typed. Nothing else changed, and references stay."
 )
 
 // read answers with the first part of a new outline. remark, if any, is ours and comes first.
 func (s *session) read(ctx context.Context, b *drive.Browser, remark string) (*sdk.CallToolResult, error) {
-	switch _, err := b.Read(ctx); {
+	_, err := b.Read(ctx)
+	return s.showReading(ctx, b, remark, err)
+}
+
+// readBriefly is read after typing. It leaves out an outline that would say nothing new.
+func (s *session) readBriefly(ctx context.Context, b *drive.Browser, remark string, in typeArguments) (*sdk.CallToolResult, error) {
+	kept, err := b.ReadAfterTyping(ctx, in.ref(), in.Text)
+	if kept {
+		if place, err := b.Where(ctx); err == nil && place == s.shown && place.Dialog == "" {
+			return textResult(paragraph(remark, overdue(b), warning(s.run.Findings(place.URL)), onlyTyped)), nil
+		}
+	}
+	return s.showReading(ctx, b, remark, err)
+}
+
+// showReading answers for a reading that ended with err.
+func (s *session) showReading(ctx context.Context, b *drive.Browser, remark string, err error) (*sdk.CallToolResult, error) {
+	switch {
 	case errors.Is(err, drive.ErrDialog):
 		return s.showDialog(ctx, b, remark)
 	case err != nil:
@@ -46,6 +64,7 @@ func (s *session) show(ctx context.Context, b *drive.Browser, page int, remark s
 	if err != nil {
 		return nil, err
 	}
+	s.shown = place
 	more := ""
 	if page < pages {
 		more = fmt.Sprintf(`This is page %d of %d. For more, call browser_read with {"page": %d}.`, page, pages, page+1)

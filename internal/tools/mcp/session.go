@@ -30,6 +30,7 @@ type session struct {
 	unfinished unfinished // what a retry must not do again
 	abandoned  bool       // no action has worked since a call was given up during a question
 	dialog     shownDialog
+	shown      drive.Place // with the last outline
 }
 
 func newSession(c Config) *session {
@@ -51,12 +52,19 @@ func (s *session) close() {
 
 // act runs an action in its turn, and answers with the outline that follows or with the refusal.
 func (s *session) act(ctx context.Context, req *sdk.CallToolRequest, do func(context.Context, *drive.Browser) error) (*sdk.CallToolResult, error) {
+	return s.actAndRead(ctx, req, do, s.read)
+}
+
+// actAndRead is act with another way to answer.
+func (s *session) actAndRead(ctx context.Context, req *sdk.CallToolRequest, do func(context.Context, *drive.Browser) error,
+	read func(ctx context.Context, b *drive.Browser, remark string) (*sdk.CallToolResult, error),
+) (*sdk.CallToolResult, error) {
 	return s.call(ctx, req, func(ctx context.Context, b *drive.Browser) (*sdk.CallToolResult, error) {
 		remark, err := s.once(ctx, req, func() error { return do(ctx, b) })
 		if err != nil {
 			return nil, err
 		}
-		result, err := s.read(ctx, b, remark)
+		result, err := read(ctx, b, remark)
 		if ctx.Err() != nil {
 			s.unfinished.call = fingerprint(req.Params)
 		} else if err != nil { // An error would invite the model to do it again.

@@ -27,6 +27,7 @@ type typeArguments struct {
 	refArgument
 	Text  string `json:"text" jsonschema:"What the field is to hold. Empty clears it"`
 	Enter bool   `json:"enter,omitempty" jsonschema:"Press Enter afterwards, which may submit the form"`
+	Brief bool   `json:"brief,omitempty" jsonschema:"If nothing but this field changes, return no outline and keep the references. Best for filling in a form"`
 }
 
 type chooseArguments struct {
@@ -132,8 +133,14 @@ func (s *session) typeText(ctx context.Context, req *sdk.CallToolRequest, in typ
 	if isDialogReference(in.ref()) {
 		return s.answerDialog(ctx, req, in.ref(), in.Text)
 	}
-	return s.takeStep(ctx, req, in.ref(), step{Text: in.Text, Enter: in.Enter}, func(ctx context.Context, b *drive.Browser) error {
+	do := s.asStep(req, in.ref(), step{Text: in.Text, Enter: in.Enter}, func(ctx context.Context, b *drive.Browser) error {
 		return b.Type(ctx, in.ref(), in.Text, in.Enter)
+	})
+	if !in.Brief {
+		return s.act(ctx, req, do)
+	}
+	return s.actAndRead(ctx, req, do, func(ctx context.Context, b *drive.Browser, remark string) (*sdk.CallToolResult, error) {
+		return s.readBriefly(ctx, b, remark, in)
 	})
 }
 
@@ -161,7 +168,12 @@ func (s *session) look(ctx context.Context, req *sdk.CallToolRequest, _ struct{}
 
 // takeStep is act for a step that a flow may remember.
 func (s *session) takeStep(ctx context.Context, req *sdk.CallToolRequest, ref string, taken step, do func(context.Context, *drive.Browser) error) (*sdk.CallToolResult, error) {
-	return s.act(ctx, req, func(ctx context.Context, b *drive.Browser) (err error) {
+	return s.act(ctx, req, s.asStep(req, ref, taken, do))
+}
+
+// asStep returns an action that also notes its step.
+func (s *session) asStep(req *sdk.CallToolRequest, ref string, taken step, do func(context.Context, *drive.Browser) error) func(context.Context, *drive.Browser) error {
+	return func(ctx context.Context, b *drive.Browser) (err error) {
 		taken.Tool = req.Params.Name
 		if s.config.Policy.MCP.Flows {
 			if taken.Before, err = b.Where(ctx); err != nil {
@@ -178,7 +190,7 @@ func (s *session) takeStep(ctx context.Context, req *sdk.CallToolRequest, ref st
 		taken.Asked = s.watch.asked() || s.abandoned
 		s.noteStep(taken)
 		return nil
-	})
+	}
 }
 
 // ref also takes a reference with the brackets that the outline shows.

@@ -30,13 +30,13 @@ func quotedLines(value string) string {
 }
 
 // describe returns a control as an outline shows it: [e3] textbox "Amount" [required, value "12"].
-func describe(n *node, e Element) string {
+func (e Element) describe() string {
 	text := "[" + e.Ref + "] " + e.Locator.Role
 	if e.Locator.Name != "" {
 		text += " " + quoted(e.Locator.Name)
 	}
-	if notes := notesOn(cmp.Or(n.field, n), e); len(notes) > 0 {
-		text += " [" + strings.Join(notes, ", ") + "]"
+	if len(e.notes) > 0 {
+		text += " [" + strings.Join(e.notes, ", ") + "]"
 	}
 	return text
 }

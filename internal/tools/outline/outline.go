@@ -33,6 +33,8 @@ type Element struct {
 	// Secret marks a password or code field, whose Value is never given.
 	Secret, Disabled bool
 	Markup           Markup
+
+	notes []string // as they are shown
 }
 
 // Markup holds the attributes that declare a node's role.

@@ -150,8 +150,9 @@ func (w *writer) control(n *node) {
 		Value:   cut(of.currentValue(), maxValue), Secret: of.secret, Disabled: n.inert || of.property("disabled") == "true",
 		Markup: Markup{n.attributes["role"], n.attributes["type"]},
 	}
+	e.notes = notesOn(of, e)
 	w.elements = append(w.elements, e)
-	w.put(describe(n, e))
+	w.put(e.describe())
 	// Text that the name or the value had no room for follows in full.
 	if n.isField() {
 		if n.legible && cut(e.Value, maxShownValue) != e.Value {
