@@ -114,11 +114,14 @@ func compareTools(b *testing.B, binary string, site *testenv.Origin, host string
 		b.Run(step.name, func(b *testing.B) {
 			ours, theirs := last[step.name][0], last[step.name][1]
 			reportToolTimes(b, times[step.name][0], times[step.name][1])
-			b.ReportMetric(float64(ours.tokens), "tokens")
-			b.ReportMetric(float64(ours.wholeTokens), "whole-tokens")
-			b.ReportMetric(float64(theirs.tokens), "playwright-tokens")
-			b.ReportMetric(float64(theirs.wholeTokens), "playwright-whole-tokens")
-			b.ReportMetric(float64(ours.wholeTokens)/float64(theirs.wholeTokens), "token-ratio")
+			reportTokens := func(text, unit string) float64 {
+				tokens := float64(countTokens(b, text))
+				b.ReportMetric(tokens, unit)
+				return tokens
+			}
+			reportTokens(ours.result, "tokens")
+			reportTokens(theirs.result, "playwright-tokens")
+			b.ReportMetric(reportTokens(ours.whole, "whole-tokens")/reportTokens(theirs.whole, "playwright-whole-tokens"), "token-ratio")
 		})
 	}
 }

@@ -39,8 +39,8 @@ type toolServer struct {
 }
 
 type toolCost struct {
-	ms                  float64
-	tokens, wholeTokens int
+	ms            float64
+	result, whole string
 }
 
 const toolPolicy = `version: 1
@@ -147,7 +147,7 @@ func (s *toolServer) take(step toolStep) toolCost {
 	start := time.Now()
 	result, picture := s.must(s.call(step, ref))
 	whole := strings.Join(append([]string{result}, s.rest(result)...), "\n")
-	cost := toolCost{milliseconds(time.Since(start)), countTokens(s.b, result), countTokens(s.b, whole)}
+	cost := toolCost{milliseconds(time.Since(start)), result, whole}
 	switch step.tool() {
 	case "look":
 		if size, err := png.DecodeConfig(bytes.NewReader(picture)); err != nil || size.Width != 1280 {
