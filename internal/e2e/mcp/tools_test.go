@@ -65,8 +65,8 @@ func TestTools(t *testing.T) {
 		}
 		testenv.Contains(t, c.Must(t, "browser_read", Args{"page": 1}).Text, "["+page.Ref(t, "City")+`] textbox "City" [required, value "Oslo"]`)
 		for script, want := range map[string]string{
-			"value = 'LYON'": `value "LYON"`, "ariaInvalid = true": "invalid", "setTimeout(() => after('Taken'), 20)": "Taken",
-			"replaceWith(cloneNode())": "City", "location.hash = 'moved'": "#moved", "alert('Mind')": "Mind",
+			"value = 'LYON'": `value "LYON"`, "ariaInvalid = true": "invalid", "setTimeout(() => this.after('Taken'), 20)": "Taken",
+			"this.replaceWith(cloneNode())": "City", "location.hash = 'moved'": "#moved", "alert('Mind')": "Mind",
 		} {
 			page = c.showHTML(t, `<input aria-label=City oninput="`+script+`">`)
 			testenv.Contains(t, c.Must(t, "browser_type", Args{"ref": page.Ref(t, "City"), "text": "Lyon", "brief": true}).Text, want)

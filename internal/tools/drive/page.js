@@ -75,7 +75,10 @@ function shownText(n, left = { nodes: FACE_NODES }) {
   const { display } = getComputedStyle(n);
   if (display === "none" || n.matches(FIELDS)) return "";
   if (left.nodes-- <= 0 || n.shadowRoot || n.localName === "slot" || n.localName.includes("-")) return "[unknown]";
-  const [before, after] = ["::before", "::after"].map((part) => getComputedStyle(n, part).content.replace(/^(none|normal)$|^"|"$/g, ""));
+  const [before, after] = ["::before", "::after"].map((part) => {
+    const { content, visibility } = getComputedStyle(n, part);
+    return visibility === "visible" ? content.replace(/^(none|normal)$|^"|"$/g, "") : "";
+  });
   const text = before + [...n.childNodes].map((child) => shownText(child, left)).join("") + after;
   return display.startsWith("inline") ? text : ` ${text} `;
 }
