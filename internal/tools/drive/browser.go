@@ -18,6 +18,7 @@ import (
 	"sallyport/cdpgate/frame"
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/tools/outline"
+	"sallyport/policy"
 )
 
 // The viewport, at scale 1, so that a picture's pixels are the coordinates of input.
@@ -142,6 +143,16 @@ func (b *Browser) WriteOverdue() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.traffic.anyOverdue()
+}
+
+// TakeLateRefusal returns, once, why a write was refused that its action did not wait for. It is "" if there is none.
+func (b *Browser) TakeLateRefusal() (reason policy.Reason) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r := b.traffic.untold; r != nil {
+		reason, b.traffic.untold = r.reason, nil
+	}
+	return reason
 }
 
 // Last returns what Read last did, or nil.

@@ -165,6 +165,9 @@ func (b *Browser) outcome(ctx context.Context) error {
 	}
 	b.mu.Lock()
 	refused, popup, stuck := b.traffic.refused, b.traffic.popup, t.leaving && t.dialog == nil
+	if refused == b.traffic.untold {
+		b.traffic.untold = nil
+	}
 	_, writes := b.traffic.pending()
 	if writes = writes && t.dialog == nil; writes {
 		b.traffic.markOverdue()

@@ -1,6 +1,7 @@
 package drive
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -35,6 +36,8 @@ type request struct {
 	document, answered bool
 	old                bool // it began before the action, or is the page's own
 	caused             bool // it began before the action had led to another document
+	background         bool // the gate says that it is the page's own
+	noted              bool // it has been the untold one
 	held               bool // a question is about it
 	overdue            bool // it is a write, and its action has stopped waiting
 	reason             policy.Reason
@@ -43,10 +46,15 @@ type request struct {
 
 func (r *request) writes() bool { return r.held || !policy.Reads(r.method) }
 
+func (r *request) writesForAction() bool {
+	return r.writes() && r.caused && !r.background && r.reason != policy.ReasonBackgroundWrite && r.reason != policy.ReasonPersistedQuery
+}
+
 // traffic follows the requests of all our tabs. Browser.mu guards it.
 type traffic struct {
 	inFlight map[string]*request
 	polls    map[string]bool
+	untold   *request // a refused write of some action, of which the caller has yet to hear
 
 	// Since the action began:
 	started int
@@ -65,7 +73,7 @@ func (tr *traffic) begin() {
 			tr.polls[r.address] = true
 		}
 	}
-	*tr = traffic{inFlight: tr.inFlight, polls: tr.polls}
+	*tr = traffic{inFlight: tr.inFlight, polls: tr.polls, untold: tr.untold}
 }
 
 func (tr *traffic) forget(gone func(*request) bool) {
@@ -169,7 +177,11 @@ func (tr *traffic) onHeaders(r *request, headers map[string]string) {
 		if reason := policy.Reason(value); strings.EqualFold(name, "Sallyport-Reason") && slices.Contains(policy.Reasons(), reason) {
 			r.reason = reason
 		}
-		r.old = r.old || strings.EqualFold(name, "Sallyport-Background")
+		r.background = r.background || strings.EqualFold(name, "Sallyport-Background")
+	}
+	r.old = r.old || r.background
+	if r.reason != "" && r.reason != policy.ReasonUpstream && r.writesForAction() && !r.noted {
+		r.noted, tr.untold = true, cmp.Or(tr.untold, r)
 	}
 	tr.onRefused(r)
 }
@@ -179,7 +191,7 @@ func (tr *traffic) onRefused(r *request) {
 		return
 	}
 	landed := r.document && r.frame == r.session.tab.id
-	if landed || tr.refused == nil && r.writes() && r.caused && r.reason != policy.ReasonBackgroundWrite && r.reason != policy.ReasonPersistedQuery {
+	if landed || tr.refused == nil && r.writesForAction() {
 		tr.refused = r
 	}
 }

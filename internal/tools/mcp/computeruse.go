@@ -73,7 +73,7 @@ func (a *computerUse) serve(ctx context.Context, req *sdk.CallToolRequest, in ac
 		}
 		result, err := a.answer(ctx, b, in.Dialect, work.steps, remarks)
 		if err != nil && ctx.Err() == nil && work.acts() { // An error would invite the model to do it again.
-			return textResult(paragraph(overdue(b), "The action was made, but the page could not be shown afterwards.", asProblem(err).details())), nil
+			return textResult(paragraph(a.s.looseEnds(b), "The action was made, but the page could not be shown afterwards.", asProblem(err).details())), nil
 		}
 		return result, err
 	})

@@ -35,7 +35,7 @@ func (s *session) readBriefly(ctx context.Context, b *drive.Browser, remark stri
 	kept, err := b.ReadAfterTyping(ctx, in.ref(), in.Text)
 	if kept {
 		if place, err := b.Where(ctx); err == nil && place == s.shown && place.Dialog == "" {
-			return textResult(paragraph(remark, overdue(b), warning(s.run.Findings(place.URL)), onlyTyped)), nil
+			return textResult(paragraph(remark, s.looseEnds(b), warning(s.run.Findings(place.URL)), onlyTyped)), nil
 		}
 	}
 	return s.showReading(ctx, b, remark, err)
@@ -69,15 +69,23 @@ func (s *session) show(ctx context.Context, b *drive.Browser, page int, remark s
 	if page < pages {
 		more = fmt.Sprintf(`This is page %d of %d. For more, call browser_read with {"page": %d}.`, page, pages, page+1)
 	}
-	return textResult(paragraph(remark, overdue(b), warning(s.run.Findings(place.URL)), fenced(place, o.Page(page)), more)), nil
+	return textResult(paragraph(remark, s.looseEnds(b), warning(s.run.Findings(place.URL)), fenced(place, o.Page(page)), more)), nil
 }
 
-// overdue is the remark on a write that has no answer yet, or "".
-func overdue(b *drive.Browser) string {
-	if !b.WriteOverdue() {
-		return ""
+// looseEnds is the remark on writes that their action did not see to the end, such as one that a page sends after a delay.
+func (s *session) looseEnds(b *drive.Browser) string {
+	var refused, waiting, overdue string
+	if reason := b.TakeLateRefusal(); reason != "" {
+		refused = fmt.Sprintf("A write that followed an earlier action was refused (%s), whatever the page shows. Tell the user.", reason)
 	}
-	return "A request was sent, and the site has not answered it yet. Do not repeat the action. Call browser_read later to see how it ended."
+	open, _ := s.run.Questions()
+	if slices.ContainsFunc(open, func(q approval.Question) bool { return !q.Background && len(q.Held) > 0 }) {
+		waiting = "A request waits for a person's approval, and has not been sent. Call browser_read later to see how it ended."
+	}
+	if b.WriteOverdue() {
+		overdue = "A request was sent, and the site has not answered it yet. Do not repeat the action. Call browser_read later to see how it ended."
+	}
+	return paragraph(refused, waiting, overdue)
 }
 
 func paragraph(lines ...string) string {

@@ -68,7 +68,7 @@ func (s *session) actAndRead(ctx context.Context, req *sdk.CallToolRequest, do f
 		if ctx.Err() != nil {
 			s.unfinished.call = fingerprint(req.Params)
 		} else if err != nil { // An error would invite the model to do it again.
-			return textResult(paragraph(overdue(b), "The action was made, but the page could not be read afterwards.", asProblem(err).details())), nil
+			return textResult(paragraph(s.looseEnds(b), "The action was made, but the page could not be read afterwards.", asProblem(err).details())), nil
 		}
 		return result, err
 	})
