@@ -112,7 +112,7 @@ func (b *Browser) reopen(ctx context.Context, t *tab, want *dialog) error {
 		if err := b.again(ctx); err != nil && !errors.Is(err, errInputUnanswered) {
 			return err
 		}
-		_ = b.awaitQuiet(ctx, t) // A dialog ends it.
+		_ = b.awaitQuiet(ctx, t, false) // A dialog ends it.
 	}
 	if now := b.dialogOf(t); now == nil || *now != *want {
 		return refuse(policy.ReasonPageChanged, "The dialog that was asked about did not show again, so nothing was accepted. Read the page again.")

@@ -98,16 +98,21 @@ function listsOf(e) {
   return e.ariaExpanded === "true" && shown.length === 1 ? shown : [e];
 }
 
+/** An application may work for a while, with no request and no change, before it shows anything. @returns {boolean} */
+const yetToStart = () =>
+  document.scripts.length > 0 && !document.querySelector(`${FIELDS}, button, a[href], img, canvas, iframe`) && document.body?.innerText.trim() === "";
+
 const steps = {
-  /** Resolves when the DOM has been quiet for a moment. @returns {Promise<void>} */
-  rest: () =>
+  /** Resolves when the DOM has been quiet for a moment. @param {unknown} _ @param {boolean} isNew @returns {Promise<void>} */
+  rest: (_, isNew) =>
     new Promise((resolve) => {
       const changes = new Map();
       const finish = () => {
         observer.disconnect();
+        clearTimeout(quiet);
         resolve();
       };
-      const check = () => (document.readyState === "loading" ? (quiet = setTimeout(check, QUIET_MS)) : finish());
+      const check = () => (document.readyState === "loading" || (isNew && yetToStart()) ? (quiet = setTimeout(check, QUIET_MS)) : finish());
       let quiet = setTimeout(check, QUIET_MS);
       const observer = new MutationObserver((records) => {
         for (const target of new Set(records.filter((r) => r.attributeName !== "style").map((r) => r.target))) {

@@ -91,6 +91,8 @@ func TestActionsOnAPage(t *testing.T) {
 		r.show(t, `<button type=button onclick="const next = (n) => n ? setTimeout(() => fetch('/a').then(r => r.text()).then(() => next(n - 1)), 30) : innerText = 'Chained'; next(6)">Go</button>`)
 		testenv.Check(t, r.click(t, "Go"))
 		testenv.Contains(t, r.text(t), "Chained")
+		r.show(t, `<div id=app></div><script>setTimeout(() => app.innerText = 'Started', 500)</script>`)
+		testenv.Contains(t, r.Last().Page(1), "Started")
 	})
 
 	t.Run("popups", func(t *testing.T) {

@@ -21,7 +21,7 @@ const (
 	popupLimit        = 1500 * time.Millisecond
 	bestEffortTimeout = 3 * time.Second // for one answer that can be done without
 	maxQuietWaits     = 4               // a page that keeps starting requests is taken as it is
-	maxCutShort       = 3               // further waits, before those, that a new request ends at once
+	maxCutShort       = 3               // further waits, before those, that a new request may end at once
 )
 
 // act does something to the page and waits for what follows. what is equal for a call and its repeat.
@@ -63,12 +63,13 @@ func (b *Browser) settle(ctx context.Context) error {
 		}
 		quiet, cutShort := context.WithCancel(ctx)
 		b.mu.Lock()
-		started := b.traffic.started
-		if round < maxCutShort { // The quiet has to follow the request, so the rest of this wait would be lost.
+		started, arrived := b.traffic.started, b.traffic.arrived
+		// The quiet has to follow the request, so the rest of this wait would be lost. A page that is starting can use it.
+		if round < maxCutShort && !arrived {
 			b.traffic.onStart = cutShort
 		}
 		b.mu.Unlock()
-		err = b.awaitQuiet(quiet, t)
+		err = b.awaitQuiet(quiet, t, arrived)
 		cutShort()
 		if ctx.Err() != nil || errors.Is(err, wire.ErrClosed) {
 			return errors.Join(ctx.Err(), b.ended())
@@ -147,14 +148,14 @@ func (b *Browser) awaitTraffic(ctx context.Context, since *time.Time) error {
 	}
 }
 
-func (b *Browser) awaitQuiet(ctx context.Context, t *tab) error {
+func (b *Browser) awaitQuiet(ctx context.Context, t *tab, isNew bool) error {
 	ctx, cancel := context.WithTimeout(ctx, bestEffortTimeout)
 	defer cancel()
 	world, err := t.page.world(ctx, t.id)
 	if err != nil {
 		return err
 	}
-	return t.page.run(ctx, callPage, object{"executionContextId": world}, nil, "rest")
+	return t.page.run(ctx, callPage, object{"executionContextId": world}, nil, "rest", isNew)
 }
 
 // outcome is the error of an action whose waiting is over.
