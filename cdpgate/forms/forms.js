@@ -1,5 +1,5 @@
 /* exported followForms */
-/* global attr, fits, elementsIn, ownerOf, fieldSelector, shownText, readFields, filesOf, mayHoldSecret */
+/* global attr, fits, elementsIn, ownerOf, fieldSelector, shownText, readFields, filesOf, mayHoldSecret, withLabels */
 
 /** @param {Element} field */
 function isTouched(field) {
@@ -52,7 +52,7 @@ function followForms({ report, listen }) {
     if (!timer) return;
     clearTimeout(timer);
     timer = 0;
-    report("forms", { forms: readForms() });
+    report("forms", { forms: withLabels(readForms) });
   }
 
   /** @param {Iterable<unknown>} fields */
@@ -84,5 +84,5 @@ function followForms({ report, listen }) {
     addEventListener("formdata", onFormData, true);
     for (const type of ["click", "submit", "pagehide"]) addEventListener(type, reportForms, true);
   });
-  return { forms: readForms };
+  return { forms: () => withLabels(readForms) };
 }

@@ -1,5 +1,5 @@
-/* exported tidyText, foldName, coreName, shownText, textAround, roleOf, namesOf, labelOf, markupOf, fieldSelector, controlSelector */
-/* global attr, tagOf, fits, ancestry, referents, flatChildren */
+/* exported tidyText, foldName, coreName, shownText, textAround, roleOf, withLabels, namesOf, labelOf, markupOf, fieldSelector, controlSelector */
+/* global attr, tagOf, fits, lazy, rootOf, ancestry, referents, flatChildren */
 
 const maxName = 300; // characters
 const fieldSelector =
@@ -115,10 +115,30 @@ function ariaNames(element) {
   return [labelledBy.join(" "), attr(element, "aria-label")];
 }
 
+/** @type {(() => Map<Element | null, HTMLLabelElement[]>) | undefined} */
+let labelIndex;
+
+/**
+ * Finds the document's labels once for all that read names, since each element's own list searches the whole of it.
+ * No script of the page may run during read.
+ * @type {<T>(read: () => T) => T}
+ */
+function withLabels(read) {
+  const outer = labelIndex;
+  labelIndex ??= lazy(() => Map.groupBy(document.querySelectorAll("label"), (label) => label.control));
+  try {
+    return read();
+  } finally {
+    labelIndex = outer;
+  }
+}
+
 /** @param {Element} element */
 function labelText(element) {
   const { labels } = /** @type {{labels?: unknown}} */ (element);
-  return labels instanceof NodeList ? [...labels].map((label) => shownText(/** @type {Element} */ (label), maxName, "button,[role=alert]")).join(" ") : "";
+  if (!(labels instanceof NodeList)) return "";
+  const found = labelIndex && rootOf(element) === document ? (labelIndex().get(element) ?? []) : [...labels];
+  return found.map((label) => shownText(/** @type {Element} */ (label), maxName, "button,[role=alert]")).join(" ");
 }
 
 /**

@@ -1,6 +1,6 @@
 /* exported readControl */
 /* global attr, fits, ancestry, within, elementsIn, isShown, formProperty, shownText, foldName, controlSelector, controlAt, namedByRule, rulesNaming, isSubmitter,
-   methodOf, isChosenList, fieldsIn, fieldScope, readFields, filesOf, bounded, readProblems, isEarlyStep, isSecretField */
+   methodOf, isChosenList, fieldsIn, fieldScope, readFields, filesOf, bounded, readProblems, isEarlyStep, isSecretField, withLabels */
 
 const dialogSelector = "dialog[open],[role=dialog],[role=alertdialog],[aria-modal=true],.modal";
 const maxPassage = 20000; // characters of a dialog, a fact, or the text near a control
@@ -142,11 +142,11 @@ async function readControl(control, rules) {
     title: document.title.slice(0, 300),
     control: { ...describeControl(control, rules), step: isEarlyStep(control) },
     form: control.form && readRequest(control.form, control.element),
-    fields: readFields(fields, control.changed ? undefined : control.element),
+    fields: withLabels(() => readFields(fields, control.changed ? undefined : control.element)),
     facts: naming.flatMap(readFacts),
-    problems: bare ? [] : readProblems(scope, fields),
+    problems: bare ? [] : withLabels(() => readProblems(scope, fields)),
     dialogs: [...new Set(dialogs.map((dialog) => `${attr(dialog, "aria-label")} ${wholeText(dialog, "a dialog", 10 * maxPassage)}`.trim()))].filter(Boolean),
-    peers: peersOf(control, naming).map((peer) => describeControl(peer, rules)),
+    peers: withLabels(() => peersOf(control, naming)).map((peer) => describeControl(peer, rules)),
     attachments: await readAttachments(fields),
   };
 }

@@ -1,5 +1,5 @@
 /* exported seenSecret, isSecretField, formSignsIn, signsIn */
-/* global attr, fits, ancestry, elementsIn, isShown, formProperty, markupOf, labelOf, plainWords, vocabulary, namesAnOrder, namesAStep, fieldSelector */
+/* global attr, fits, ancestry, elementsIn, isShown, formProperty, markupOf, labelOf, withLabels, plainWords, vocabulary, namesAnOrder, namesAStep, fieldSelector */
 
 /**
  * Fields once seen as passwords, which stay secret when the page reveals them.
@@ -27,7 +27,7 @@ function isSecretField(field) {
 
 /** @param {HTMLFormElement} form */
 function formSignsIn(form) {
-  return [...formProperty(form, "elements")].some(isSecretField);
+  return withLabels(() => [...formProperty(form, "elements")].some(isSecretField));
 }
 
 /**
