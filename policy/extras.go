@@ -20,6 +20,8 @@ type Extras interface {
 	CheckSpelling(r *syntax.Reader, f syntax.Field, kind TextKind)
 	// ReadSettings reads the section that f names, which may be absent.
 	ReadSettings(r *syntax.Reader, f syntax.Field, into *Settings)
+	// ReadReviewer reads commits.reviewer, a command that can object and never approve.
+	ReadReviewer(r *syntax.Reader, f syntax.Field) []string
 
 	// SuggestRequest and SuggestPress give the policy line that would spare a question, or "" if there is none.
 	SuggestRequest(operations []Operation) string

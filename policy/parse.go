@@ -97,7 +97,7 @@ func (r *reader) readCommits(f syntax.Field) {
 	commits.Mode = Mode(r.Choice(fields["mode"], string(ModeAsk), string(ModeRefuse), string(ModeAllow)))
 	r.Duration(fields["timeout"], time.Millisecond, &commits.Timeout)
 	commits.HoldSet = r.Duration(fields["hold"], 0, &commits.Hold)
-	commits.Reviewer = r.command(fields["reviewer"])
+	commits.Reviewer = r.policy.extras.ReadReviewer(r.Reader, fields["reviewer"])
 	r.Boolean(fields["pass_steps"], &commits.PassSteps)
 	r.Boolean(fields["self_approval"], &commits.SelfApproval)
 }

@@ -1,23 +1,23 @@
-package policy
+package policyfile
 
 import (
 	"path/filepath"
 	"strings"
 
-	"sallyport/policy/internal/syntax"
-
 	"github.com/mattn/go-shellwords"
 	"go.yaml.in/yaml/v3"
+
+	"sallyport/policy/internal/syntax"
 )
 
-// command reads a program and its arguments: a list, or one string split as a shell would.
-func (r *reader) command(f syntax.Field) []string {
+// ReadReviewer implements [policy.Extras]. The command is a list, or one string split as a shell would.
+func (Extras) ReadReviewer(r *syntax.Reader, f syntax.Field) []string {
 	if !f.Present() {
 		return nil
 	}
 	var words []string
 	if f.Node().Kind == yaml.ScalarNode {
-		words = r.shellWords(f)
+		words = shellWords(r, f)
 	} else {
 		for item := range r.List(f) {
 			words = append(words, r.Text(item))
@@ -28,7 +28,7 @@ func (r *reader) command(f syntax.Field) []string {
 		return nil
 	}
 	if strings.HasPrefix(words[0], "~") || strings.HasPrefix(words[0], "$") {
-		r.Reject(f, "~ and $ are not expanded in %s; write the path in full, or relative to this file", shown(words[0]))
+		r.Reject(f, "~ and $ are not expanded in %s; write the path in full, or relative to this file", syntax.Shown(words[0]))
 	}
 	for i, word := range words {
 		isPath := i == 0 && strings.Contains(word, "/") || strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
@@ -43,7 +43,7 @@ func (r *reader) command(f syntax.Field) []string {
 	return words
 }
 
-func (r *reader) shellWords(f syntax.Field) []string {
+func shellWords(r *syntax.Reader, f syntax.Field) []string {
 	if f.Node().Tag == "!!bool" {
 		r.Reject(f, "expected a command; write one such as ./review.sh, or remove the key")
 	}
