@@ -3,6 +3,7 @@ package arbiter
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"sallyport/internal/gate/approval"
 	"sallyport/internal/gate/payload"
@@ -18,6 +19,7 @@ func (a *Arbiter) hold(ctx context.Context, r *outgoing, secret *Secret) *policy
 		return new(refusal.Decision())
 	}
 	defer wait.Close()
+	picture := sync.OnceValue(func() []byte { return takePicture(pictureOf(wait.From, w)) })
 	c := approval.Commit{
 		Fingerprint: fmt.Sprint(secret != nil, w.Fingerprint(), w.judged.Rule), Placed: from.Settle,
 		Background: wait.Background, Gather: wait.Gather, HoldEnds: wait.HoldEnds, Left: wait.Left,
@@ -31,13 +33,16 @@ func (a *Arbiter) hold(ctx context.Context, r *outgoing, secret *Secret) *policy
 			} else if !alone {
 				a.Answers.offerWrite(id, &q, w)
 			}
-			q.PNG = takePicture(pictureOf(wait.From, w))
+			q.PNG = picture()
 			return q
 		},
 		Extend: func(q *approval.Question) {
 			a.addWrite(q, w, wait.From)
 			a.Answers.offerWrite(q.ID, q, w)
 		},
+	}
+	if wait.Gather != nil && !wait.Background && !alone { // The picture takes as long as the gathering.
+		c.Gather = func() { go picture(); wait.Gather() }
 	}
 	if secret == nil {
 		c.Group = wait.Group
