@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"unicode/utf8"
 
 	"sallyport/internal/guard/placeholders"
+	"sallyport/internal/text/plaintext"
 	"sallyport/policy"
 )
 
 var (
-	secretName  = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]*$`)
 	signInWords = regexp.MustCompile(`(?i)^\W*(sign ?-?(in|on)|log ?-?(in|on)|next|continue|submit)\W*$`)
 )
 
@@ -29,7 +28,7 @@ type part struct {
 
 // SignIn types a secret's placeholders and presses the sign-in control, in one step or two.
 func (b *Browser) SignIn(ctx context.Context, secret string) error {
-	if utf8.RuneCountInString(secret) > 128 || !secretName.MatchString(secret) {
+	if !plaintext.IsName(secret, 128) {
 		return errors.New("that is not the name of a secret; give the name that the policy's credentials list")
 	}
 	credential := placeholders.Credential{Name: secret}
