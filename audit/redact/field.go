@@ -3,6 +3,7 @@ package redact
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -11,7 +12,7 @@ import (
 
 const shortestCredential = 8
 
-var formMember = regexp.MustCompile(`(?:^|&)([^\s&="]{1,64})=([^\s&]+)`)
+var formMember = regexp.MustCompile(`^([^\s&="]{1,64})=([^\s&]+)`)
 
 // Field returns a value in a body without its credentials, also where it is JSON or a form itself.
 // It spares more than [Parameter] does, since the ids in a body say what a write was about.
@@ -25,7 +26,7 @@ func Field(name, value string) string {
 			value = kept
 		}
 	}
-	if knownPrefix.MatchString(value) {
+	if slices.ContainsFunc(strings.Fields(value), func(word string) bool { return len(word) > shortestCredential && knownPrefix.MatchString(word) }) {
 		return Mark
 	}
 	return value
@@ -36,12 +37,13 @@ func isCredential(name, value string) bool {
 }
 
 func redactMembers(text string) string {
-	return formMember.ReplaceAllStringFunc(redactJSONMembers(text), func(member string) string {
-		if name, value, _ := strings.Cut(member, "="); isCredential(unescape(name), value) {
-			return name + "=" + Mark
+	parts := strings.Split(redactJSONMembers(text), "&")
+	for i, part := range parts {
+		if m := formMember.FindStringSubmatch(part); m != nil && isCredential(unescape(m[1]), m[2]) {
+			parts[i] = m[1] + "=" + Mark + part[len(m[0]):]
 		}
-		return member
-	})
+	}
+	return strings.Join(parts, "&")
 }
 
 // redactJSONMembers drops the rest of the text where it cannot tell the end of a credential.
