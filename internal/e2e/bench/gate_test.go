@@ -27,7 +27,8 @@ const (
 	squidTries    = 10 // it sometimes resets a long upload
 )
 
-// BenchmarkGateAlone reports each proxy's rate, and how many times as fast the gate is.
+// BenchmarkGateAlone reports each proxy's rate, and how many times as fast the gate is. The relay, which decrypts nothing,
+// shows the most that this client and this origin allow any proxy.
 func BenchmarkGateAlone(b *testing.B) {
 	size := *bodySize << 20
 	b.Run("small", func(b *testing.B) {
@@ -82,6 +83,8 @@ func compareProxies(b *testing.B, warmUp, timed int, amount float64, unit string
 		add("mitmproxy", mitmproxy, 2)
 		add("squid", startSquid(b, origin.identity), 1)
 	}
+	add("relay", startRelay(b, modern), 2)
+	add("relay-http1", startRelay(b, old), 1)
 	interleave(b, warmUp, timed, arms...)
 
 	b.ReportMetric(0, "ns/op")
@@ -90,10 +93,12 @@ func compareProxies(b *testing.B, warmUp, timed int, amount float64, unit string
 		b.ReportMetric(a.cpuPerRound, a.name+"-cpu-ms")
 	}
 	if *rivals {
-		gate, http1, mitmproxy, squid := arms[0], arms[1], arms[2], arms[3]
+		gate, http1, mitmproxy, squid, relay, relayHTTP1 := arms[0], arms[1], arms[2], arms[3], arms[4], arms[5]
 		reportSpread(b, "x-mitmproxy", ratiosOf(mitmproxy.times, gate.times))
 		reportSpread(b, "x-squid", ratiosOf(squid.times, gate.times))
 		reportSpread(b, "x-squid-on-http1", ratiosOf(squid.times, http1.times))
+		reportSpread(b, "relay-x-squid", ratiosOf(squid.times, relay.times))
+		reportSpread(b, "relay-x-squid-on-http1", ratiosOf(squid.times, relayHTTP1.times))
 	}
 }
 

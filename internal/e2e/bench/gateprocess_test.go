@@ -26,12 +26,16 @@ import (
 	"sallyport/policy/policyfile"
 	"sallyport/proxy"
 	"sallyport/proxy/failures"
+	"sallyport/proxy/heldwrites"
 	"sallyport/proxy/hook"
 	"sallyport/proxy/refusalpage"
 )
 
-// gateVariable turns the test binary into a network gate, and names its state folder.
-const gateVariable = "SALLYPORT_BENCH_GATE"
+// gateVariable turns the test binary into a network gate, and names its state folder, or is onlyRelay.
+const (
+	gateVariable = "SALLYPORT_BENCH_GATE"
+	onlyRelay    = "relay"
+)
 
 const gatePolicy = `version: 1
 name: bench
@@ -66,8 +70,30 @@ func startGate(b *testing.B, name, origin string, trusted *identity) (gate *prox
 	}
 }
 
+// startRelay runs a bare tunnel to origin in a process of its own.
+func startRelay(b *testing.B, origin string) *proxyProcess {
+	self, err := os.Executable()
+	testenv.Check(b, err)
+	address := freeAddress(b)
+	cmd := exec.Command(self, address, origin)
+	cmd.Env = append(os.Environ(), gateVariable+"="+onlyRelay)
+	return startProxy(b, cmd, address, syscall.SIGKILL)
+}
+
+func serveRelay(_, address, origin string) error {
+	listener, err := net.Listen("tcp", address)
+	if err == nil {
+		tunnelAll(listener, origin)
+	}
+	return err
+}
+
 func gateMain(folder string) int {
-	if err := serveGate(folder, os.Args[1], os.Args[2]); err != nil {
+	serve := serveGate
+	if folder == onlyRelay {
+		serve = serveRelay
+	}
+	if err := serve(folder, os.Args[1], os.Args[2]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
@@ -98,7 +124,7 @@ func serveGate(folder, address, profile string) error {
 	if err != nil {
 		return err
 	}
-	gate, err := proxy.New(proxy.Config{Policy: p, Authorities: authorities, Arbiter: guards.Arbiter, SpoolDir: folder, Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &failures.Recent{}}})
+	gate, err := proxy.New(proxy.Config{Policy: p, Authorities: authorities, Arbiter: guards.Arbiter, SpoolDir: folder, Hooks: hook.Set{Refuse: refusalpage.Answer, Failures: &failures.Recent{}, HeldWrites: &heldwrites.Counts{}}})
 	if err != nil {
 		return err
 	}
