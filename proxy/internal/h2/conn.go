@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"runtime"
 	"sync"
 	"time"
 
@@ -111,7 +110,7 @@ func (c *Conn) sendSettings(preface string, own http2.Setting) {
 	_ = c.framer.WriteWindowUpdate(0, connectionWindow-defaultWindow)
 }
 
-// frameQueue gathers the frames of all streams, so that a burst of them wakes the peer once. Its user holds c.mu.
+// frameQueue gathers the frames of all streams, so that those of a burst share a write. Its user holds c.mu.
 type frameQueue struct{ *Conn }
 
 func (o frameQueue) Write(p []byte) (int, error) {
@@ -151,11 +150,6 @@ func (c *Conn) nextBatch() (batch *[]byte) {
 	defer c.mu.Unlock()
 	for c.out == nil && c.err == nil {
 		c.queued.Wait()
-	}
-	if len(c.streams) > 1 && c.unsent() < outRoom {
-		c.mu.Unlock()
-		runtime.Gosched() // Whoever can run may have more to add.
-		c.mu.Lock()
 	}
 	if c.unsent() >= outRoom {
 		c.writable.Broadcast()
