@@ -48,11 +48,15 @@ func newSides(b *testing.B, binary, policy string) sides {
 	if *connect {
 		return connectedSides(b, binary, policy)
 	}
+	return launchedSides(b, binary, policy, benchClient)
+}
+
+func launchedSides(b *testing.B, binary, policy, client string) sides {
 	folder := shortTempDir(b)
 	policyFile := filepath.Join(folder, "policy.yaml")
 	testenv.Check(b, os.WriteFile(policyFile, []byte(policy), 0o600))
 	run := exec.Command(testenv.Sallyport(b), append([]string{"run", "--state-dir", filepath.Join(folder, "state"), "--policy", policyFile, "--"},
-		testenv.Node(b, benchClient, `{"chromiumSandbox": true}`)...)...)
+		testenv.Node(b, client, `{"chromiumSandbox": true}`)...)...)
 	run.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	guarded := startPlaywright(b, run)
 	same := browserFlags(b, run.Process.Pid)
@@ -60,7 +64,7 @@ func newSides(b *testing.B, binary, policy string) sides {
 		args := append(slices.Concat(same, flags), "--no-startup-window", "--user-data-dir="+shortTempDir(b))
 		options, err := json.Marshal(params{"executablePath": executable, "ignoreDefaultArgs": true, "args": args})
 		testenv.Check(b, err)
-		node := testenv.Node(b, benchClient, string(options))
+		node := testenv.Node(b, client, string(options))
 		cmd := exec.Command(node[0], node[1:]...)
 		cmd.SysProcAttr, cmd.Env = unprivileged(), append(os.Environ(), variables...)
 		return startPlaywright(b, cmd)

@@ -1,16 +1,10 @@
 package bench
 
 import (
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strconv"
-	"syscall"
 	"testing"
 	"time"
 
@@ -86,21 +80,9 @@ func newTraffic(b *testing.B, binary string) traffic {
 	_, port, _ := net.SplitHostPort(site.Addr())
 	t := traffic{host: "localhost:" + port}
 	policy := benchPolicy(binary, "write", []string{strconv.Quote("https://" + t.host)}, fmt.Sprintf("upstream: {ca_file: %q}\n", site.CAFile()))
-	folder := shortTempDir(b)
-	policyFile := filepath.Join(folder, "policy.yaml")
-	testenv.Check(b, os.WriteFile(policyFile, fmt.Appendf([]byte(policy), trafficRules, "https://"+t.host), 0o600))
-	run := exec.Command(testenv.Sallyport(b), append([]string{"run", "--state-dir", filepath.Join(folder, "state"), "--policy", policyFile, "--"},
-		testenv.Node(b, trafficClient, `{"chromiumSandbox": true}`)...)...)
-	run.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	t.guarded, t.supervisor = startPlaywright(b, run), run.Process.Pid
-
-	args := slices.Concat(browserFlags(b, t.supervisor), site.ChromiumFlags(), []string{"--no-startup-window", "--user-data-dir=" + shortTempDir(b)})
-	options, err := json.Marshal(params{"executablePath": unwrapped(b, binary), "ignoreDefaultArgs": true, "args": args})
-	testenv.Check(b, err)
-	node := testenv.Node(b, trafficClient, string(options))
-	cmd := exec.Command(node[0], node[1:]...)
-	cmd.SysProcAttr, cmd.Env = unprivileged(), append(os.Environ(), "NODE_EXTRA_CA_CERTS="+site.CAFile())
-	t.plain = startPlaywright(b, cmd)
+	clients := launchedSides(b, binary, policy+fmt.Sprintf(trafficRules, "https://"+t.host), trafficClient)
+	b.Setenv("NODE_EXTRA_CA_CERTS", site.CAFile()) // for the plain client alone
+	t.plain, t.guarded, t.supervisor = clients.unguarded(site.ChromiumFlags()), clients.guarded, clients.supervisor
 	return t
 }
 
