@@ -96,7 +96,7 @@ func (g *Gate) Serve(ctx context.Context, conn frame.Conn, who Client) error {
 		out = wrap(p, out)
 	}
 	p.outbox = wire.NewOutbox(out, stallTimeout)
-	p.outbox.Direct, _ = conn.(frame.Prompt)
+	p.outbox.Direct, _ = out.(frame.Prompt)
 	stalled := make(chan bool, 1)
 	go func() { stalled <- p.outbox.Run() }()
 	go func() {

@@ -61,6 +61,16 @@ func (c *eventBuffer) Write(messages ...[]byte) error {
 	return nil
 }
 
+// HasRoom is false while flushAfter writes, since a Write would then wait for the client to read all that was kept.
+func (c *eventBuffer) HasRoom(size int) bool {
+	if !c.writing.TryLock() {
+		return false
+	}
+	defer c.writing.Unlock()
+	inner, tells := c.Conn.(frame.Prompt)
+	return tells && !c.keeping && inner.HasRoom(size)
+}
+
 // flushAfter sends what was kept back, in order, once no person has the page.
 func (c *eventBuffer) flushAfter(t *pause.Turn) {
 	b := c.browser
