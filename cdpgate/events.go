@@ -106,9 +106,6 @@ func (g *Gate) onReport(s *Session, call bindingCall) {
 	if take := g.Hooks.reports[kind]; take != nil {
 		take(r)
 	}
-	if kind == "focus" {
-		g.focusMoves.Add(1)
-	}
 	if kind == "activation" && w.Own && wire.Decode(r.Payload, &activation) == nil {
 		r.From.Element = activation.Element
 		g.onActivation(r.From)

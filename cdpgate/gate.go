@@ -91,6 +91,7 @@ func New(browser frame.Conn, c Config) *Gate {
 		sessions: map[string]*Session{}, targets: map[string]*target{}, opening: map[chan struct{}]bool{},
 	}
 	g.Root, g.link.LastWords = &Session{gate: g}, c.LastWords
+	g.Hooks.OnReport("focus", func(Report) { g.focusMoves.Add(1) })
 	return g
 }
 

@@ -87,7 +87,7 @@ function makeGuard(mustDecide, caught, changed) {
       const control = controlAt(target);
       swallowing = control !== null && mustDecide(control) && !isArmed(control, event);
       const place = `${event.screenX} ${event.screenY}`;
-      if (event.type === "pointerdown") pressedAt = place;
+      if (event.type === "pointerdown") pressedAt = live() ? "" : place; // A commit whose permit ends meanwhile is decided again.
       else if (swallowing && !live() && place === pressedAt) {
         droppedClick = event.timeStamp;
         changed();

@@ -105,7 +105,9 @@ function watch(settings, startFeatures) {
     },
     /** @param {"Enter" | " "} key */
     focused(key) {
-      addEventListener("focusout", onFocusLost, { capture: true, once: true });
+      // The gate counts on hearing when the focus moves, which is sure only from a focused field outside any shadow root.
+      if (!document.activeElement || !fits(document.activeElement, ":focus:read-write")) onFocusLost();
+      for (const type of ["focusout", "focusin"]) addEventListener(type, onFocusLost, { capture: true, once: true });
       return hitTest(focusedElement(), (element) => controlForKey(element, key), () => ({}));
     },
     /** @param {Node} node a closed shadow root, or anything in one */

@@ -64,19 +64,41 @@ func TestAControlThatChangesUnderThePointerGetsNoClick(t *testing.T) {
 
 func TestASpaceDoesNotPressWhatThePageHasFocusedMeanwhile(t *testing.T) {
 	t.Parallel()
-	const form = `<input id=code><button id=go onclick="get()">Delete account</button>
-		<script>code.oninput = () => code.value.length === 2 && go.focus()</script>`
-	spaces := steps(focus("code"), space.withText(), space.withText())
-	v := plainFixture(t).open(t, body(form))
-	v.do(spaces, space.withText())
-	v.awaitWrites(1)
+	const (
+		// The page's guard does not stop a key, so only the gate can keep one from this.
+		keyed = `<p id=go role=button tabindex=0 onkeydown="get()">Delete account</p>`
+		moves = `<script>let keys = 0; addEventListener('keyup', () => ++keys === 2 && root.getElementById('go').focus())</script>`
+		flat  = `<script>root = document</script>`
+	)
+	plain, guarded := plainFixture(t), guardedFixture(t, testenv.HeadlessShell(t), nobody)
+	for name, html := range map[string]string{
+		"from a field":         `<input id=code><button id=go onclick="get()">Delete account</button>` + flat,
+		"from nowhere":         keyed + flat,
+		"within a shadow root": `<div id=host><template shadowrootmode=open><input id=code>` + keyed + `</template></div><script>root = host.shadowRoot</script>`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			spaces := steps(script(`root.getElementById('code')?.focus()`), space.withText(), space.withText())
+			v := plain.open(t, body(html+moves))
+			v.do(spaces, space.withText())
+			v.awaitWrites(1)
 
-	v = guardedFixture(t, testenv.HeadlessShell(t), nobody).open(t, body(form))
-	v.do(spaces)
-	<-v.start(space.withText())
-	v.record.await(t, "", v.id, `"verdict":"refused"`)
-	v.settle()
-	v.wantWrites(0)
+			v = guarded.open(t, body(html+moves))
+			v.do(spaces)
+			<-v.start(space.withText())
+			v.record.await(t, "", v.id, `"verdict":"refused"`)
+			v.settle()
+			v.wantWrites(0)
+		})
+	}
+}
+
+func TestACommitWhosePermitEndsWithTheButtonDownIsDecidedAgain(t *testing.T) {
+	t.Parallel()
+	v := guardedFixture(t, testenv.HeadlessShell(t), nobody+`actions:
+  - {name: save, verdict: allow, press: {host: app.test, name: Save draft}, request: {host: app.test, path: /drafts}}
+`).open(t, body(`<button id=go onclick="get()">Save draft</button>`))
+	v.do(inTurn(mouse("mousePressed", onControl, 1)), script(`document.body.click()`), inTurn(mouse("mouseReleased", onControl, 1)))
+	v.awaitWrites(1)
 }
 
 func TestAChangeWhileTheQuestionIsOpenVoidsIt(t *testing.T) {
