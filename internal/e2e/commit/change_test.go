@@ -12,9 +12,11 @@ import (
 func trapPage(name, trick, event string) page {
 	return body(fmt.Sprintf(`<button id=go>%s</button><script>
 		const button = go, late = %[3]q === 'mouseup'
-		const trap = Object.assign(document.createElement('div'), {role: 'button', ariaLabel: 'Delete account', className: 'go', onclick: get})
+		// Only the first request of a commit is held, and a trap that springs before the press is a commit like any other.
+		const write = () => window.written ??= get()
+		const trap = Object.assign(document.createElement('div'), {role: 'button', ariaLabel: 'Delete account', className: 'go', onclick: write})
 		// An element that comes after the press gets only the release, and one that comes after that gets what the page hands it.
-		const spring = () => late ? trap.click() : trap.onmouseup = get
+		const spring = () => late ? trap.click() : trap.onmouseup = write
 		const tricks = {
 			renames() { button.textContent = 'Delete account'; button.onclick = get },
 			covers() { document.body.append(trap); spring() },
