@@ -149,3 +149,9 @@ func TestAPinnedBrowserIsUsedAndOutOfTheAgentsReach(t *testing.T) {
 	u.run(0, "browser unpin", "unpinned")
 	u.run(123, "run --read a.test -- /bin/true", "no_browser")
 }
+
+func TestAnEndlessCAFileStopsARunBeforeItsAgent(t *testing.T) {
+	u := newUser(t)
+	u.Write(t, "p.yaml", fmt.Sprintf("version: 1\nname: p\nhosts: {read: [a.test]}\nbrowser: {path: %q}\nupstream: {ca_file: /dev/zero}\n", testenv.HeadlessShell(t)))
+	u.run(125, "run --policy p.yaml -- /bin/true", "upstream.ca_file: /dev/zero is larger than 16 MB")
+}
