@@ -81,7 +81,7 @@ func (p *Press) hitTest(ctx context.Context, cmd *Command) (ElementRef, error) {
 	if p.Key == "" {
 		return cmd.session.UnderPointer(ctx, p.At)
 	}
-	// A space in the middle of typed text goes where the last one went. The page's guard stops no key, so the page must report any move of the focus.
+	// A space in the middle of typed text goes where the last one went. If the focus has moved unheard, the page's guard stops any commit.
 	t, moves := p.Tab, p.Tab.gate.focusMoves.Load()
 	if last := t.lastSpace.Load(); cmd.types && last != nil && last.moves == moves && last.Shown() {
 		return last.ElementRef, nil

@@ -31,7 +31,7 @@ func followClicks(g *cdpgate.Gate) {
 	g.Hooks.Scripts = append(g.Hooks.Scripts, page.Script{Source: clicksSource, Start: "reportClicks"})
 	g.Hooks.Deliver.Add(func(d cdpgate.Delivery) {
 		var c *click
-		if d.Mouse && d.Part != d.Command && d.Control.Element == 0 {
+		if (d.Tap || d.Mouse && d.Part != d.Command) && d.Control.Element == 0 {
 			c = &click{}
 			c.answer(d.Part)
 		}

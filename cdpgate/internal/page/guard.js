@@ -1,5 +1,5 @@
 /* exported makeGuard */
-/* global controlAt, controlForSubmit, controlForChange, flatParent */
+/* global controlAt, controlForKey, controlForSubmit, controlForChange, flatParent, focusedElement */
 
 /**
  * Checks each activation at the moment that it happens, ahead of the page's own listeners. The gate
@@ -78,6 +78,15 @@ function makeGuard(mustDecide, caught, changed) {
     return false;
   }
 
+  /** @param {Element} target */
+  const clicks = (target) => () => ({ replay: () => target.dispatchEvent(new PointerEvent("click", { bubbles: true, cancelable: true, composed: true, view: window })) });
+
+  /** @param {Event} event a key, which if it is a space in typed text the gate may have sent unread */
+  function onKey(event) {
+    const target = event.isTrusted && event instanceof KeyboardEvent && event.key === " " && !live() && focusedElement();
+    if (target) check(event, () => controlForKey(target, " "), clicks(target));
+  }
+
   /** @param {Event} event */
   function onPointer(event) {
     if (!event.isTrusted) return;
@@ -101,8 +110,7 @@ function makeGuard(mustDecide, caught, changed) {
     const target = targetOf(event);
     if (!target || (event instanceof MouseEvent && event.button === 2)) return;
     if (event.isTrusted && event.timeStamp === droppedClick) return stop(event);
-    const click = () => target.dispatchEvent(new PointerEvent("click", { bubbles: true, cancelable: true, composed: true, view: window }));
-    if (!check(event, () => controlAt(target), () => ({ replay: click })) && !event.cancelable) unlink(event);
+    if (!check(event, () => controlAt(target), clicks(target)) && !event.cancelable) unlink(event);
   }
 
   /**
@@ -160,6 +168,7 @@ function makeGuard(mustDecide, caught, changed) {
   const checks = [
     [["pointerdown", "mousedown", "touchstart", "pointerup", "mouseup", "touchend"], onPointer],
     [["click", "auxclick"], onClick],
+    [["keydown"], onKey],
     [["submit"], onSubmit],
     [["input", "change"], onChange],
   ];

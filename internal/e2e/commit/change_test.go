@@ -64,17 +64,24 @@ func TestAControlThatChangesUnderThePointerGetsNoClick(t *testing.T) {
 	}
 }
 
+func TestATapThatTheGuardStopsIsTold(t *testing.T) {
+	t.Parallel()
+	v := guardedFixture(t, testenv.HeadlessShell(t), nobody).open(t, trapPage("Details", "renames", "mousedown"))
+	v.wantRefusal(v.start(tap), "page_changed")
+	v.wantWrites(0)
+}
+
 func TestASpaceDoesNotPressWhatThePageHasFocusedMeanwhile(t *testing.T) {
 	t.Parallel()
 	const (
-		// The page's guard does not stop a key, so only the gate can keep one from this.
-		keyed = `<p id=go role=button tabindex=0 onkeydown="get()">Delete account</p>`
+		keyed = `<p id=go role=button tabindex=0 onkeydown="get()" onclick="get()">Delete account</p>`
 		moves = `<script>let keys = 0; addEventListener('keyup', () => ++keys === 2 && root.getElementById('go').focus())</script>`
 		flat  = `<script>root = document</script>`
 	)
 	plain, guarded := plainFixture(t), guardedFixture(t, testenv.HeadlessShell(t), nobody)
 	for name, html := range map[string]string{
 		"from a field":         `<input id=code><button id=go onclick="get()">Delete account</button>` + flat,
+		"unheard":              `<input id=code>` + keyed + flat + `<script>for (const type of ['focusin', 'focusout']) addEventListener(type, e => e.stopImmediatePropagation(), true)</script>`,
 		"from nowhere":         keyed + flat,
 		"within a shadow root": `<div id=host><template shadowrootmode=open><input id=code>` + keyed + `</template></div><script>root = host.shadowRoot</script>`,
 	} {
