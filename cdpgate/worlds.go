@@ -1,8 +1,6 @@
 package cdpgate
 
 import (
-	"maps"
-
 	"sallyport/cdpgate/wire"
 )
 
@@ -52,16 +50,6 @@ func (g *Gate) trackWorlds(e Event) (own bool) {
 		}
 	})
 	return own
-}
-
-// Worlds is what Chromium has told the session, by numeric id. A nil session has none.
-func (s *Session) Worlds() map[int64]World {
-	if s == nil {
-		return nil
-	}
-	s.gate.mu.Lock()
-	defer s.gate.mu.Unlock()
-	return maps.Clone(s.worlds)
 }
 
 // FindWorld returns one of the session's worlds that matches. match must not call the gate.

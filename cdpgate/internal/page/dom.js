@@ -66,6 +66,11 @@ function within(element, selector) {
  */
 function elementsIn(scope, selector) {
   const maxElements = 500000; //limit:page-elements
+  const { querySelectorAll } = /** @type {ParentNode} */ (Object.getPrototypeOf(scope));
+  // With no shadow root or slot in the way, the browser's own search gives the same. The tags left out can be neither.
+  const others = [scope, ...querySelectorAll.call(scope, ":not(a,b,i,br,td,tr,li,img,path,label,input,option,button)")];
+  const flat = !others.some((e) => e instanceof HTMLSlotElement || (e instanceof Element && shadowOf(e)));
+  if (flat && querySelectorAll.call(scope, "*").length <= maxElements) return [...querySelectorAll.call(scope, selector)];
   const found = [];
   const pending = [scope];
   const walker = document.createTreeWalker(document, NodeFilter.SHOW_ELEMENT); // It is four times as quick as a list of children.
