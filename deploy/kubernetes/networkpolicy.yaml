@@ -24,9 +24,13 @@ spec:
       ports:
         - {protocol: TCP, port: console}
   egress:
+    # DNS. A cache on the node is in no namespace, so it goes by its address. If it answers on the
+    # kube-dns Service's address, as in kube-proxy's iptables mode, add that here and for the hub.
     - to:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: kube-system}
+        - ipBlock: {cidr: 169.254.20.10/32} # NodeLocal DNSCache
+        - ipBlock: {cidr: 169.254.169.254/32} # GKE's Cloud DNS. It is the metadata server: add no port.
       ports:
         - {protocol: UDP, port: 53}
         - {protocol: TCP, port: 53}
@@ -34,7 +38,8 @@ spec:
     - to:
         - ipBlock:
             cidr: 0.0.0.0/0
-            except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
+            # 168.63.129.16 is Azure's host agent.
+            except: [10.0.0.0/8, 100.64.0.0/10, 168.63.129.16/32, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
         - ipBlock:
             cidr: 2000::/3
       ports:
@@ -54,6 +59,8 @@ spec:
     - to:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: kube-system}
+        - ipBlock: {cidr: 169.254.20.10/32}
+        - ipBlock: {cidr: 169.254.169.254/32}
       ports:
         - {protocol: UDP, port: 53}
         - {protocol: TCP, port: 53}
