@@ -123,6 +123,8 @@ func (f *Fleet) track(ctx context.Context, base *url.URL, unresolved *server) {
 		}
 		if err != nil && !failing {
 			f.config.Report(stateOf(base.Host, notResolved(err)))
+		} else if err == nil && failing {
+			f.config.Report(stateOf(base.Host, nil))
 		}
 		if failing = err != nil; !sleep(ctx, f.config.Interval) {
 			return

@@ -298,6 +298,7 @@ func TestAServicesPodsComeAndGoAndMustProveItsName(t *testing.T) {
 	if left := await(t, snapshots, "on-3", `"servers":[{"name":"127.0.0.3:9224","up":true}]`); strings.Contains(left, "on-2") {
 		t.Errorf("a pod that has gone is still shown: %s", left)
 	}
+	await(t, &r.reports, "pods.test:9224 is up")
 	pods.Store(&[]byte{3, 4, 5})
 	await(t, &r.reports, "127.0.0.4:9224 is down", "bad_certificate")
 	await(t, &r.reports, "127.0.0.5:9224 is down", "bad_certificate")
