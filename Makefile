@@ -1,4 +1,4 @@
-.PHONY: build install deb rpm tarball packages cross-build test test-full test-apps test-deploy test-vm measure-planted docs lint bench bench-load fuzz demo clean
+.PHONY: build install deb rpm tarball packages cross-build test test-full test-apps test-deploy test-vm test-node measure-planted docs lint bench bench-load fuzz demo clean
 .NOTPARALLEL:
 
 # Narrow a run with: make test PACKAGES=./proxy TESTFLAGS='-v -run Redirect'
@@ -58,10 +58,17 @@ test-deploy:
 # Narrow a run with: make test-vm TESTFLAGS="-test.run '/(install|demo)'"
 test-vm:
 	@scripts/setup.sh vm
-	@scripts/vm-image.sh
+	@scripts/vm-image.sh vm
 	@rm -rf bin/vm
 	$(MAKE) deb ARCH=amd64 DIST=bin/vm
 	@scripts/test-vm.sh bin/vm/*.deb $(TESTFLAGS)
+
+test-node: export SALLYPORT_TEST_BINARY = $(CURDIR)/bin/sallyport
+test-node: build
+	@scripts/setup.sh node
+	@scripts/node-images.sh .tools/node/images.tar
+	@scripts/vm-image.sh node
+	@scripts/test-node.sh $(TESTFLAGS)
 
 measure-planted:
 	python3 scripts/agentdojo.py | go run ./internal/guard/injection/measure

@@ -10,6 +10,9 @@ readonly gitea_version=1.25.5
 readonly oauth2_proxy_version=7.15.1
 readonly wordpress_version=6.1
 readonly nfpm_version=2.45.2
+readonly cluster_packages=(kubernetes-{server,node,client}"=1.34.3" etcd=3.4.16 runc=1.4.1 coredns=1.8.4)
+readonly containerd_version=2.2.10
+readonly network_policies_version=0.8.0
 readonly clients=testdata/clients
 readonly apps=testdata/apps
 readonly venv=.tools/venv
@@ -111,6 +114,22 @@ install_nfpm() {
 	say "installing nfpm $nfpm_version in .tools/bin"
 	GOBIN=$PWD/.tools/bin CGO_ENABLED=0 go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$nfpm_version
 	echo $nfpm_version >$stamp
+}
+
+install_cluster() {
+	local home=$PWD/.tools/node want="${cluster_packages[*]} $containerd_version $network_policies_version"
+	stamped "$home/.installed" "$want" && return
+	have micromamba || die "Kubernetes comes from conda-forge: put micromamba on PATH, then run this again"
+	say "installing Kubernetes and containerd in .tools/node; this takes a few minutes, once"
+	micromamba create --quiet --yes --prefix "$home/conda" --override-channels --channel conda-forge "${cluster_packages[@]}" >/dev/null ||
+		die "could not install ${cluster_packages[*]} from conda-forge; mend what micromamba reports, then run this again"
+	local install=(env GOBIN="$home/bin" CGO_ENABLED=0 go install -trimpath -ldflags '-s -w')
+	# A pod's user namespace needs containerd 2, which neither Debian 12 nor conda-forge has.
+	"${install[@]}" -tags no_btrfs,no_devmapper,no_zfs,no_tracing \
+		github.com/containerd/containerd/v2/cmd/{containerd,containerd-shim-runc-v2,ctr}@v$containerd_version
+	"${install[@]}" sigs.k8s.io/kube-network-policies/cmd@v$network_policies_version
+	mv "$home/bin/cmd" "$home/bin/kube-network-policies"
+	echo "$want" >"$home/.installed"
 }
 
 # Unpacked and not installed, since Debian's packages would enable and start a server.
@@ -274,6 +293,14 @@ for_vm() {
 	install_missing
 }
 
+for_node() {
+	need buildah have buildah
+	need iproute2 have ip
+	need openssl have openssl
+	for_vm
+	install_cluster
+}
+
 for_lint() {
 	need shellcheck have shellcheck
 	need_python
@@ -296,7 +323,8 @@ for purpose in "$@"; do
 	packages) install_nfpm ;;
 	deploy) for_deploy ;;
 	vm) for_vm ;;
+	node) for_node ;;
 	lint) for_lint ;;
-	*) die "unknown purpose '$purpose'; usage: scripts/setup.sh [demo] [test] [apps] [bench] [packages] [deploy] [vm] [lint]" ;;
+	*) die "unknown purpose '$purpose'; usage: scripts/setup.sh [demo] [test] [apps] [bench] [packages] [deploy] [vm] [node] [lint]" ;;
 	esac
 done

@@ -1,23 +1,23 @@
 #!/usr/bin/env bash
-# Builds the Debian guest of `make test-vm` in .tools/vm: root.img, vmlinuz and
-# initrd.img. It is built again only when this script changes.
+# Builds a Debian guest in .tools/NAME: root.img, vmlinuz and initrd.img. NAME is vm,
+# for `make test-vm`, or node, for `make test-node`. It is built again only when this script changes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly vm=$PWD/.tools/vm
-readonly packages=systemd,systemd-sysv,udev,dbus,dbus-user-session,libpam-systemd,login,linux-image-cloud-amd64,initramfs-tools,chromium-headless-shell,ca-certificates,man-db
+packages=systemd,systemd-sysv,udev,dbus,initramfs-tools
+case ${1-} in
+vm) packages+=,linux-image-cloud-amd64,dbus-user-session,libpam-systemd,login,chromium-headless-shell,ca-certificates,man-db ;;
+# A pod's user namespace needs Linux 6.3, and Debian 12 has 6.1 by default.
+node) packages+=,linux-image-6.12-cloud-amd64,apparmor,containernetworking-plugins,iproute2,iptables,nftables ;;
+*)
+	echo "usage: scripts/vm-image.sh vm|node" >&2
+	exit 2
+	;;
+esac
+readonly vm=$PWD/.tools/$1
 
 want=$(sha256sum <scripts/vm-image.sh)
 [ "$(cat "$vm/.built" 2>/dev/null)" != "$want" ] || exit 0
-
-# The guest is this machine's release of Debian, from this machine's sources.
-# shellcheck disable=SC2016 # these are apt's fields
-sources=$(apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Origin: Debian' 'Identifier: Packages' | sort -u)
-if [ -z "$sources" ]; then
-	echo "vm-image: apt knows no Debian source here; run apt-get update, or use a Debian machine" >&2
-	exit 1
-fi
-suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 
 as_root=()
 [ "$(id -u)" -eq 0 ] || as_root=(sudo)
@@ -26,9 +26,8 @@ trap '"${as_root[@]}" rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 mkdir -p "$vm"
 
-echo "vm-image: building a Debian $suite guest in .tools/vm; this takes a few minutes, once" >&2
-"${as_root[@]}" mmdebstrap --quiet --variant=apt --architectures=amd64 --include="$packages" \
-	--aptopt="$(apt-config dump Acquire)" --dpkgopt=force-unsafe-io "$suite" "$root" - <<<"$sources"
+echo "vm-image: building a Debian guest in .tools/$1; this takes a few minutes, once" >&2
+"${as_root[@]}" scripts/debian-root.sh "$root" --include="$packages"
 
 # The second disk is a tar archive, whose program `run` is the test.
 "${as_root[@]}" tee "$root/etc/systemd/system/payload.service" >/dev/null <<'UNIT'
@@ -52,5 +51,5 @@ echo '127.0.0.1 localhost guest' | "${as_root[@]}" tee "$root/etc/hosts" >/dev/n
 "${as_root[@]}" cat "$root"/boot/vmlinuz-* | cat >"$vm/vmlinuz"
 "${as_root[@]}" cat "$root"/boot/initrd.img-* | cat >"$vm/initrd.img"
 : >"$vm/root.img"
-"${as_root[@]}" /sbin/mke2fs -q -t ext4 -d "$root" "$vm/root.img" 4G
+"${as_root[@]}" /sbin/mke2fs -q -t ext4 -d "$root" "$vm/root.img" 8G
 echo "$want" >"$vm/.built"

@@ -21,9 +21,9 @@ func markOf(folder, test string) string {
 	if need := skips.Find(folder, test); need != nil {
 		return need.Mark
 	}
-	for prefix, target := range map[string]string{"internal/e2e/vm": "`make test-vm`", "internal/e2e/deploy": "`make test-deploy`"} {
-		if strings.HasPrefix(folder, prefix) {
-			return target
+	for _, suite := range []string{"vm", "node", "deploy"} {
+		if strings.HasPrefix(folder, "internal/e2e/"+suite) {
+			return "`make test-" + suite + "`"
 		}
 	}
 	return ""
