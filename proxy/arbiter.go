@@ -58,7 +58,7 @@ type Request struct {
 // ErrRevoked is the cause of a request's context when a later policy has ended it.
 var ErrRevoked = errors.New("a reload took it back")
 
-// AwaitTurn waits until a message is the next of its socket to be recorded, and is false if it will never leave.
+// AwaitTurn waits until a message is the next of its socket to be recorded or, after PassTurn, to leave. It is false if it never will.
 func (r *Request) AwaitTurn(ctx context.Context) bool {
 	if r.turn == nil {
 		return true
@@ -71,6 +71,7 @@ func (r *Request) AwaitTurn(ctx context.Context) bool {
 func (r *Request) PassTurn() {
 	if r.turn != nil {
 		r.turn.pass()
+		r.turn.toRecord = r.turn.toLeave // Any further line would be of its fate.
 	}
 }
 

@@ -54,3 +54,34 @@ func TestAMessageThatIsAllowedEarlyLeavesOnlyAfterTheOneBeforeIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessageThatHasPassedItsTurnLearnsOfAnEarlierRefusal(t *testing.T) {
+	secondPassed, mayLeave := make(chan struct{}), make(chan bool, 1)
+	r := (&rig{decide: func(ctx context.Context, req *Request) policy.Decision {
+		if req.Method != payload.Message {
+			return allowAll(ctx, req)
+		}
+		body, _ := req.Spool()
+		req.AwaitTurn(ctx)
+		if req.PassTurn(); body.Size() == 1 {
+			<-secondPassed
+		} else {
+			close(secondPassed)
+			mayLeave <- req.AwaitTurn(ctx)
+		}
+		return policy.Decision{Verdict: policy.Refuse}
+	}}).start(t, func(w http.ResponseWriter, req *http.Request) {
+		if c, err := websocket.Accept(w, req, nil); err == nil {
+			_, _, _ = c.Read(context.Background())
+			_ = c.CloseNow()
+		}
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	c, _, err := websocket.Dial(ctx, app, &websocket.DialOptions{HTTPClient: r.newClient(false)})
+	check(t, err)
+	check(t, c.Write(ctx, websocket.MessageText, []byte("1")))
+	check(t, c.Write(ctx, websocket.MessageText, []byte("22")))
+	_, _, _ = c.Read(ctx) // It answers a close.
+	equal(t, "the second may leave", receive(t, mayLeave), false)
+}

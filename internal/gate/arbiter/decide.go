@@ -48,7 +48,10 @@ func (a *Arbiter) Decide(ctx context.Context, sent *proxy.Request) policy.Decisi
 	if d.Verdict == policy.Allow && r.secret != nil {
 		d = a.putInSecret(r)
 	}
-	d = recorded(d, func(d policy.Decision) error { return a.config.Journal.Request(r.copy(), d, r.PassTurn) })
+	record := func(d policy.Decision) error { return a.config.Journal.Request(r.copy(), d, r.PassTurn) }
+	if d = recorded(d, record); d.Verdict == policy.Allow && !r.AwaitTurn(ctx) { // No guard may take it for delivered.
+		d = recorded(socketClosed.Decision(), record)
+	}
 	if d.Verdict == policy.Allow {
 		a.sockets.open(sent, d.Unjudged)
 		a.expectRepeat(r, d)

@@ -8,13 +8,9 @@ import (
 	"sallyport/proxy"
 )
 
-func (a *Arbiter) undecided(sent *proxy.Request) *outgoing {
-	return &outgoing{Request: sent, arbiter: a}
-}
-
 // Refused records a refusal of the network gate's own.
 func (a *Arbiter) Refused(sent *proxy.Request, d policy.Decision) {
-	r := a.undecided(sent)
+	r := &outgoing{Request: sent, arbiter: a}
 	a.ended(sent)
 	d.Verdict = policy.Refuse
 	_ = a.config.Journal.Request(r.copy(), d, r.PassTurn) // It is refused either way.
@@ -38,7 +34,7 @@ func (a *Arbiter) ended(sent *proxy.Request) {
 
 // Redirected records an http navigation that was sent to https.
 func (a *Arbiter) Redirected(sent *proxy.Request, to string) {
-	a.config.Journal.Redirected(a.undecided(sent).copy(), to)
+	a.config.Journal.Redirected((&outgoing{Request: sent, arbiter: a}).copy(), to)
 }
 
 // FetchesIssuer records the fetch of a certificate that a host has left out of its chain.
