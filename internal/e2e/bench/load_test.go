@@ -39,7 +39,8 @@ func BenchmarkPageLoad(b *testing.B) {
 	})
 	b.Run("jupyterlab", func(b *testing.B) {
 		atEachDistance(b, webapp.JupyterLab(b).Front, sitePage{
-			path: "/lab?token=" + webapp.Password, drawn: ".jp-DirListing-item", check: `document.body.innerText.includes("draft.txt")`, requests: 50,
+			path: "/lab?token=" + webapp.Password, requests: 50,
+			drawn: `.jp-DirListing-item[title*="draft.txt"]`, check: `document.body.textContent.includes("old.csv")`,
 		})
 	})
 }
@@ -60,7 +61,10 @@ func compareLoads(b *testing.B, binary string, site *testenv.Origin, address str
 	hosts, detour := hostNames(warmUp+rounds), strings.NewReplacer(site.Addr(), address)
 	list, rest := "read", detour.Replace(site.Upstream(hosts...))
 	if pages[0].drawn != "" {
-		list, rest = "write", rest+"\nallow: {websockets: ["+strings.Join(hosts, ", ")+"]}\nactions: [{name: own, verdict: allow, request: {path: /**}}]\n"
+		list, rest = "write", rest+"\nallow: {websockets: ["+strings.Join(hosts, ", ")+"]}\nactions:\n"
+		for _, host := range hosts {
+			rest += fmt.Sprintf("  - {name: %s, verdict: allow, request: {host: %s, path: /**}}\n", strings.TrimSuffix(host, ".test"), host)
+		}
 	}
 	clients := newSides(b, binary, benchPolicy(binary, list, hosts, rest))
 	var flags []string
