@@ -233,10 +233,10 @@ func (s *socket) refuse(d policy.Decision) {
 	defer time.AfterFunc(closeGrace, s.end).Stop()
 	s.browserWrites.Lock() // A frame after the close, or an end before the browser's reply, would hide the code from the page.
 	defer s.browserWrites.Unlock()
+	defer s.end() // Even if it is ending already: this returns only once the later messages know.
 	if s.ctx.Err() != nil {
 		return
 	}
-	defer s.end()
 	reason := ws.NewCloseFrameBody(ws.StatusPolicyViolation, "Sallyport refused a message ("+string(d.Reason)+")")
 	if s.writeToBrowser(ws.Header{Fin: true, OpCode: ws.OpClose, Length: int64(len(reason))}, bytes.NewReader(reason)) == nil {
 		select {
