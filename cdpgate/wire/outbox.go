@@ -43,9 +43,9 @@ func (o *Outbox) Put(message []byte) {
 	defer o.mu.Unlock()
 	// Events come in bursts, which Run joins into one write.
 	if o.bytes == 0 && !o.ending && bytes.HasPrefix(message, idPrefix) && o.Direct != nil && o.Direct.HasRoom(len(message)) {
-		defer time.AfterFunc(o.stall, func() { _ = o.conn.Close() }).Stop() // The client may hold our end too, and fill it.
-		if o.conn.Write(message) != nil {
-			o.ending = true
+		timer := time.AfterFunc(o.stall, func() { _ = o.conn.Close() }) // The client may hold our end too, and fill it.
+		if err, late := o.conn.Write(message), !timer.Stop(); err != nil || late {
+			o.ending, o.stalled = true, late
 			o.changed.Broadcast()
 		}
 		return

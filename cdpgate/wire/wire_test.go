@@ -93,6 +93,23 @@ func TestRepliesToAClientThatReadsLateKeepTheirOrderAndDoNotWait(t *testing.T) {
 	}
 }
 
+// falseRoom is a client that fills its pipe just after the look at it.
+type falseRoom struct{}
+
+func (falseRoom) HasRoom(int) bool { return true }
+
+func TestAClientThatStallsADirectReplyIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ours, _ := net.Pipe()
+		outbox := NewOutbox(frame.Pipe(ours, ours), time.Minute)
+		outbox.Direct = falseRoom{}
+		outbox.Put(Reply(1, "", Object{}))
+		if !outbox.Run() {
+			t.Error("the stall was not reported")
+		}
+	})
+}
+
 func TestAStalledClientStopsTheQueueAndIsDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ours, theirs := net.Pipe()
