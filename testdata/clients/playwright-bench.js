@@ -1,7 +1,7 @@
 // playwright-bench.js ADDRESS|LAUNCH_OPTIONS does one step for each line of input, ["step", ...arguments],
 // and answers with its milliseconds and with what the page shows to have been done.
-import { createInterface } from "node:readline";
 import { chromium } from "playwright";
+import { serve } from "./bench-steps.js";
 
 const way = process.argv[2];
 const browser = await (way.startsWith("{") ? chromium.launch(JSON.parse(way)) : chromium.connectOverCDP(way));
@@ -15,7 +15,6 @@ async function timed(work, proof) {
 }
 
 const steps = {
-  ready: () => ({}),
   async open(route) {
     page = await (await browser.newContext()).newPage();
     [routed, failed] = [0, []];
@@ -76,8 +75,5 @@ const steps = {
     ),
 };
 
-for await (const line of createInterface({ input: process.stdin })) {
-  const [step, ...values] = JSON.parse(line);
-  console.log(JSON.stringify(await steps[step](...values)));
-}
+await serve(steps);
 await browser.close();

@@ -1,6 +1,6 @@
 // playwright-traffic-bench.js LAUNCH_OPTIONS is as playwright-bench.js, with steps for WebSockets and for context.request.
-import { createInterface } from "node:readline";
 import { chromium } from "playwright";
+import { serve } from "./bench-steps.js";
 
 const browser = await chromium.launch(JSON.parse(process.argv[2]));
 const context = await browser.newContext();
@@ -39,7 +39,6 @@ async function repeat(count, request) {
 }
 
 const steps = {
-  ready: () => ({}),
   async connect(url, socket) {
     await page.goto(url);
     await page.evaluate((url) => new Promise((resolve) => ((globalThis.socket = new WebSocket(url)).onopen = () => resolve())), socket);
@@ -50,8 +49,5 @@ const steps = {
   post: (url, count, bytes) => repeat(count, () => context.request.post(url, { data: message(bytes) })),
 };
 
-for await (const line of createInterface({ input: process.stdin })) {
-  const [step, ...values] = JSON.parse(line);
-  console.log(JSON.stringify(await steps[step](...values)));
-}
+await serve(steps);
 await browser.close();

@@ -35,15 +35,24 @@ func startPlaywright(b *testing.B, node *exec.Cmd) *playwright {
 	return client
 }
 
-// do returns the milliseconds of a step, and fails unless its proof is the one wanted.
-func (p *playwright) do(want string, step ...any) float64 {
+// answer returns the milliseconds of a step, and its proof.
+func (p *playwright) answer(step ...any) (ms float64, proof string) {
 	var answer struct {
 		MS    float64
 		Proof string
 	}
 	testenv.Check(p.b, p.steps.Encode(step))
-	if err := p.answers.Decode(&answer); err != nil || answer.Proof != want {
-		p.b.Fatalf("%v: got %q and %v, want %q", step, answer.Proof, err, want)
+	if err := p.answers.Decode(&answer); err != nil {
+		p.b.Fatalf("%v: %v", step, err)
 	}
-	return answer.MS
+	return answer.MS, answer.Proof
+}
+
+// do returns the milliseconds of a step, and fails unless its proof is the one wanted.
+func (p *playwright) do(want string, step ...any) float64 {
+	ms, proof := p.answer(step...)
+	if proof != want {
+		p.b.Fatalf("%v: got %q, want %q", step, proof, want)
+	}
+	return ms
 }
