@@ -10,7 +10,7 @@ import (
 	"sallyport/policy"
 )
 
-// maxLinger bounds the wait for a page's next task: one that navigates, or shows a dialog, runs none.
+// maxLinger bounds Linger: a page that navigates, or shows a dialog, does not answer.
 const maxLinger = 200 * time.Millisecond
 
 // Act is something that a peer does in a tab, from which requests may follow.
@@ -71,7 +71,7 @@ func (t *Tab) Handling() (anything, input, actingScript bool) {
 // MarkAction says that a script call seems to do more than read, and so is a new act.
 func (cmd *Command) MarkAction() { cmd.forceful = true }
 
-// Linger makes an act's answer wait for the page's next task, by when the page's guard has reported what it stopped.
+// Linger makes an act's answer wait until the page's guard has reported what it stopped.
 func (cmd *Command) Linger() { cmd.lingers = true }
 
 // AnswerAfter makes an act's answer wait for outcome, and be any refusal that it returns.
@@ -118,7 +118,9 @@ func (t *Tab) finish(a *openAct, reply wire.Message) {
 	if a.cmd.lingers { // The page's guard has yet to report what the command has set off.
 		ctx, cancel := context.WithTimeout(a.cmd.peer.ctx, maxLinger)
 		defer cancel()
-		if at, err := a.cmd.session.Enter(ctx); err == nil {
+		if a.cmd.IsInput() { // It is handled by now. After input, the next task would come only with the next frame.
+			t.CatchUp(ctx)
+		} else if at, err := a.cmd.session.Enter(ctx); err == nil {
 			at.NextTask(ctx)
 		}
 	}
