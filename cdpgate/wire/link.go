@@ -17,10 +17,11 @@ import (
 // Ids start with ten digits so that a client's id fits over one without moving the payload.
 const firstID = 1_000_000_000
 
-// A loading page sends a trickle of small Network events. Waking for each one costs more
-// than relaying it, so after one the link lets the next few gather, unless a reply is due.
+// Many requests at once send a trickle of small Network events. Waking for each one costs more than
+// relaying it, so the link lets them gather, unless a reply is due. The last few requests do not wait.
 const (
 	gatherEvents = 6 * time.Millisecond
+	manyRequests = 8                     // begun since the last reply, and not finished
 	replyDue     = 10 * time.Millisecond // after a command
 )
 
@@ -64,7 +65,7 @@ func (l *Link) Run(onEvent func(Message)) {
 	defer l.failPending()
 	defer l.Close()
 	buffered, _ := l.conn.(interface{ Buffered() int })
-	for {
+	for requests := 0; ; {
 		raw, err := l.conn.Read()
 		if err != nil {
 			return
@@ -81,7 +82,15 @@ func (l *Link) Run(onEvent func(Message)) {
 		} else if w, ok := l.take(m.ID); ok {
 			w.onReply(m)
 		}
-		if buffered != nil && buffered.Buffered() == 0 && strings.HasPrefix(m.Method, "Network.") {
+		switch m.Method {
+		case "":
+			requests = 0
+		case "Network.requestWillBeSent":
+			requests++
+		case "Network.loadingFinished", "Network.loadingFailed":
+			requests--
+		}
+		if requests > manyRequests && buffered != nil && buffered.Buffered() == 0 && strings.HasPrefix(m.Method, "Network.") {
 			l.gather()
 		}
 	}
