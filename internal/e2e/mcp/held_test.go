@@ -34,7 +34,7 @@ func (c *Client) showForm(t *testing.T, value string) Args {
 
 func TestHeldCommitLeavesOnceHoweverItIsRetried(t *testing.T) {
 	t.Parallel()
-	o := NewOffice(t, "")
+	o := NewOffice(t, "mcp: {pictures: true}\n")
 	c := o.Connect(t)
 	// giveUp returns once the server has let the call go, which a call behind it shows.
 	giveUp := func(t *testing.T, click Args) operator.Question {
@@ -71,21 +71,23 @@ func TestHeldCommitLeavesOnceHoweverItIsRetried(t *testing.T) {
 		testenv.Contains(t, (<-retry).Worked(t).Text, "Received")
 		testenv.Contains(t, c.Must(t, "browser_click", click).Text, "not made again", "Received")
 	})
-	try("a write that comes after its call has returned is told of later", 0, func(t *testing.T) {
-		page := c.showHTML(t, `<p onclick="setTimeout(() => fetch('/echo', {method: 'POST', body: 'Late'}), 400)" role=tab>Details</p>`)
-		click := c.Start(t.Context(), "browser_click", Args{"ref": page.Ref(t, "Details")})
-		q := o.Person(t).Await(nil)
-		if len(click) > 0 { // On a slow machine the call sees the write itself.
-			testenv.Contains(t, c.Must(t, "browser_read", nil).Text, "waits for a person")
-		}
-		o.Person(t).Decline(q.ID)
-		if (<-click).Reason == "" {
-			testenv.Eventually(t, "the refusal", func() bool { return strings.Contains(c.Must(t, "browser_read", nil).Text, "was refused (declined)") })
-		}
-		if told := c.Must(t, "browser_read", nil).Text; !strings.HasPrefix(told, "<<UNTRUSTED") {
-			t.Error("it is told twice: ", told)
-		}
-	})
+	for _, tool := range []string{"browser_read", "browser_look", "browser_handoff"} {
+		try("a write that comes after its call has returned is told of by "+tool, 0, func(t *testing.T) {
+			page := c.showHTML(t, `<p onclick="setTimeout(() => fetch('/echo', {method: 'POST', body: 'Late'}), 400)" role=tab>Details</p>`)
+			click := c.Start(t.Context(), "browser_click", Args{"ref": page.Ref(t, "Details")})
+			q := o.Person(t).Await(nil)
+			if len(click) > 0 { // On a slow machine the call sees the write itself.
+				testenv.Contains(t, c.Must(t, tool, nil).Text, "waits for a person")
+			}
+			o.Person(t).Decline(q.ID)
+			if (<-click).Reason == "" {
+				testenv.Eventually(t, "the refusal", func() bool { return strings.Contains(c.Must(t, tool, nil).Text, "was refused (declined)") })
+			}
+			if told := c.Must(t, "browser_read", nil).Text; !strings.HasPrefix(told, "<<UNTRUSTED") {
+				t.Error("it is told twice: ", told)
+			}
+		})
+	}
 	try("retry after the approval", 1, func(t *testing.T) {
 		click := c.showForm(t, "Second")
 		o.Person(t).Approve(giveUp(t, click).ID)

@@ -42,6 +42,7 @@ type verdict struct {
 	Time     string         `json:"time" jsonschema:"From Sallyport's clock, in RFC 3339"`
 	Fields   []fieldVerdict `json:"fields"`
 	AllMatch bool           `json:"all_match" jsonschema:"At least one field was claimed, and each matches"`
+	Notice   string         `json:"notice,omitempty" jsonschema:"Sallyport's word on a write that still waits, or was refused"`
 	Evidence string         `json:"evidence" jsonschema:"Untrusted page data: between two fence lines, one line of JSON with the url, the title, and each field's locator and read_back"`
 }
 
@@ -115,12 +116,12 @@ func (s *session) handOff(ctx context.Context, req *sdk.CallToolRequest, in hand
 		if err != nil {
 			return nil, err
 		}
-		v := verdict{Summary: h.Summary, Time: h.Time, Fields: []fieldVerdict{}, AllMatch: h.AllMatch, Evidence: untrusted(string(text))}
+		v := verdict{Summary: h.Summary, Time: h.Time, Fields: []fieldVerdict{}, AllMatch: h.AllMatch, Notice: s.looseEnds(b), Evidence: untrusted(string(text))}
 		for i, c := range in.Fields {
 			e := h.Fields[i]
 			v.Fields = append(v.Fields, fieldVerdict{c.ref(), quoted(c.Label, maxTitle), e.Claimed, e.Matches, e.Secret})
 		}
-		result := textResult(v.Evidence)
+		result := textResult(paragraph(v.Notice, v.Evidence))
 		result.StructuredContent = v
 		return result, nil
 	})
