@@ -42,7 +42,7 @@ func newBuilder(run string) *builder {
 			Version: Version, Run: run, State: Unknown, Problems: []Problem{},
 			Sent: []Write{}, Held: []Held{}, Refused: []Refusal{}, Review: []Note{}, Notes: []Note{}, Forms: []Form{}, Expect: []Check{},
 		},
-		inFlight: map[string]int{}, open: map[string]int{}, groups: map[group]int{},
+		inFlight: map[string]int{}, unlisted: [2]map[string]bool{{}}, open: map[string]int{}, groups: map[group]int{},
 	}
 }
 
@@ -58,11 +58,12 @@ func IsWrite(e audit.Entry) bool {
 
 type builder struct {
 	*Report
-	inFlight    map[string]int // request → its place in Sent, or -1
-	open        map[string]int // question → its place in Held
-	groups      map[group]int  // → its place in Refused
-	otherGroups int            // those that are no commit, and not the agent's own
-	expected    bool           // the run had --expect
+	inFlight    map[string]int     // request → its place in Sent
+	unlisted    [2]map[string]bool // the latest requests that have no place there, and those before them
+	open        map[string]int     // question → its place in Held
+	groups      map[group]int      // → its place in Refused
+	otherGroups int                // those that are no commit, and not the agent's own
+	expected    bool               // the run had --expect
 	losses      losses
 	answers     answers
 	runFacts    runFacts
@@ -136,22 +137,27 @@ func (b *builder) sent(e audit.Entry) {
 	if b.Counts.Sent++; e.Method == payload.Message {
 		b.Counts.Messages++
 	}
-	place := -1
 	// Approved writes have room of their own, so that no flood of allowed ones hides them.
 	if question := detail(e, "question"); len(b.Sent) < maxListed || question != "" && len(b.Sent) < 2*maxListed {
-		place = len(b.Sent)
+		b.inFlight[detail(e, "request")] = len(b.Sent)
 		b.Sent = append(b.Sent, Write{Time: e.Time, Method: e.Method, URL: short(e.URL), Operation: operationOf(e), Rule: e.Rule, Question: question})
+		return
 	}
-	if place >= 0 || e.Method != payload.Message && len(b.inFlight) < 4*maxListed {
-		b.inFlight[detail(e, "request")] = place
+	if len(b.unlisted[0]) >= 4*maxListed { // No line ends a message that has left, so the oldest are forgotten.
+		b.unlisted = [2]map[string]bool{{}, b.unlisted[0]}
 	}
+	b.unlisted[0][detail(e, "request")] = true
 }
 
-// finishRequest ends the wait for the write that a line is about, if it is about one.
+// finishRequest ends the wait for the write that a line is about, if it is about one. place is -1 unless it is listed.
 func (b *builder) finishRequest(e audit.Entry) (place int, ok bool) {
 	id := detail(e, "request")
-	place, ok = b.inFlight[id]
+	if place, ok = b.inFlight[id]; !ok {
+		place, ok = -1, b.unlisted[0][id] || b.unlisted[1][id]
+	}
 	delete(b.inFlight, id)
+	delete(b.unlisted[0], id)
+	delete(b.unlisted[1], id)
 	return place, ok && id != ""
 }
 

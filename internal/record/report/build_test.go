@@ -135,6 +135,25 @@ func TestFloodsAreCountedAndHideNoCommit(t *testing.T) {
 	contains(t, r.Text(), "/pay -> no answer recorded (approved in q1)\n  and 50 more", `dry_run:  "Pay"`)
 }
 
+func TestAMessageThatIsCutOffAfterAFloodIsNotCountedAsSent(t *testing.T) {
+	const sent = 10 * maxListed
+	var events []audit.Event
+	message := func(id int, verdict string) {
+		e := write(id, verdict, "wss://a.test/")
+		e.Method = "MESSAGE"
+		events = append(events, e)
+	}
+	for id := range sent + 2 {
+		message(id, "allowed")
+	}
+	message(sent-maxListed, "refused")
+	message(sent+1, "refused")
+	state, _ := record(t, nil, events...)
+	if got := Build(state, "run").Counts; got != (Counts{Sent: sent, Messages: sent, Refused: 2}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestFormsAreMaskedPrivateAndBoundToTheRecord(t *testing.T) {
 	state, w := record(t, details{"expect": 1})
 	line, err := SaveForms(state, "run", sampleForms, Compare([]Expectation{{"total", []string{"2"}}}, sampleForms))
