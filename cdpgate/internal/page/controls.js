@@ -1,4 +1,4 @@
-/* exported harmlessControl, controlAt, controlForKey, controlForSubmit, controlForChange, namedByRule, rulesNaming, isSubmitter, methodOf */
+/* exported harmlessControl, controlAt, controlForKey, controlForSubmit, controlForChange, namedByRule, rulesNaming, ruleIndex, isSubmitter, methodOf */
 /* global attr, tagOf, fits, ancestry, ownerOf, rootOf, formProperty, shadowOf, roleOf, namesOf, labelOf, markupOf, coreName, shownText,
    controlSelector, plainWords, vocabulary, namesAnOrder, linkGivesOrder, isSearchForm, whyChoiceCommits, declaresWrite, inCookieBanner,
    isSecretField, formSignsIn, signsIn */
