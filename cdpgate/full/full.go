@@ -20,6 +20,7 @@ import (
 	"sallyport/cdpgate/focus"
 	"sallyport/cdpgate/forms"
 	"sallyport/cdpgate/frame"
+	"sallyport/cdpgate/frame/gather"
 	"sallyport/cdpgate/listeners"
 	"sallyport/cdpgate/notes"
 	"sallyport/cdpgate/pagetext"
@@ -79,7 +80,7 @@ type Config struct {
 
 // Start takes over a browser's DevTools pipe. ctx bounds only the start.
 func Start(ctx context.Context, browser frame.Conn, c Config) (*Gate, error) {
-	g := assemble(cdpgate.New(browser, c.Config), c)
+	g := assemble(cdpgate.New(gather.Events(browser), c.Config), c)
 	if err := g.core.Start(ctx); err != nil {
 		return nil, err
 	}

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"math"
 	"strconv"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,14 +14,6 @@ import (
 
 // Ids start with ten digits so that a client's id fits over one without moving the payload.
 const firstID = 1_000_000_000
-
-// Many requests at once send a trickle of small Network events. Waking for each one costs more than
-// relaying it, so the link lets them gather, unless a reply is due. The last few requests do not wait.
-const (
-	gatherEvents = 6 * time.Millisecond
-	manyRequests = 8                     // begun since the last reply, and not finished
-	replyDue     = 10 * time.Millisecond // after a command
-)
 
 // ErrClosed ends every call once the browser is gone.
 var ErrClosed = errors.New("the browser has closed")
@@ -38,14 +28,12 @@ type Link struct {
 
 	conn frame.Conn
 	done chan struct{}
-	sent chan struct{} // ends a gathering
 
 	writing sync.Mutex
 
-	mu       sync.Mutex
-	lastID   int64
-	lastSent time.Time
-	pending  map[int64]waiter
+	mu      sync.Mutex
+	lastID  int64
+	pending map[int64]waiter
 }
 
 type waiter struct {
@@ -55,7 +43,7 @@ type waiter struct {
 
 // NewLink wraps the browser's connection. Nothing is read until Run.
 func NewLink(conn frame.Conn) *Link {
-	return &Link{conn: conn, done: make(chan struct{}), sent: make(chan struct{}, 1), lastID: firstID, pending: map[int64]waiter{}}
+	return &Link{conn: conn, done: make(chan struct{}), lastID: firstID, pending: map[int64]waiter{}}
 }
 
 // Run reads until the browser closes or sends something unreadable. Events and replies are
@@ -64,8 +52,7 @@ func (l *Link) Run(onEvent func(Message)) {
 	defer close(l.done)
 	defer l.failPending()
 	defer l.Close()
-	buffered, _ := l.conn.(interface{ Buffered() int })
-	for requests := 0; ; {
+	for {
 		raw, err := l.conn.Read()
 		if err != nil {
 			return
@@ -81,33 +68,6 @@ func (l *Link) Run(onEvent func(Message)) {
 			onEvent(m)
 		} else if w, ok := l.take(m.ID); ok {
 			w.onReply(m)
-		}
-		switch m.Method {
-		case "":
-			requests = 0
-		case "Network.requestWillBeSent":
-			requests++
-		case "Network.loadingFinished", "Network.loadingFailed":
-			requests--
-		}
-		if requests > manyRequests && buffered != nil && buffered.Buffered() == 0 && strings.HasPrefix(m.Method, "Network.") {
-			l.gather()
-		}
-	}
-}
-
-func (l *Link) gather() {
-	select {
-	case <-l.sent:
-	default:
-	}
-	l.mu.Lock()
-	due := len(l.pending) > 0 && time.Since(l.lastSent) < replyDue
-	l.mu.Unlock()
-	if !due {
-		select {
-		case <-l.sent:
-		case <-time.After(gatherEvents):
 		}
 	}
 }
@@ -213,11 +173,7 @@ func (l *Link) expect(session string, onReply func(Message)) int64 {
 		}
 	}
 	if onReply != nil {
-		l.pending[l.lastID], l.lastSent = waiter{session, onReply}, time.Now()
-		select {
-		case l.sent <- struct{}{}:
-		default:
-		}
+		l.pending[l.lastID] = waiter{session, onReply}
 	}
 	return l.lastID
 }
