@@ -1,6 +1,9 @@
 package cdpgate
 
 import (
+	"maps"
+	"slices"
+
 	"sallyport/cdpgate/wire"
 )
 
@@ -50,6 +53,13 @@ func (g *Gate) trackWorlds(e Event) (own bool) {
 		}
 	})
 	return own
+}
+
+// Worlds lists the session's worlds.
+func (s *Session) Worlds() []World {
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	return slices.Collect(maps.Values(s.worlds))
 }
 
 // FindWorld returns one of the session's worlds that matches. match must not call the gate.

@@ -3,7 +3,6 @@ package presses
 import (
 	_ "embed"
 	"sync/atomic"
-	"time"
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/internal/frames"
@@ -14,9 +13,6 @@ import (
 
 //go:embed clicks.js
 var clicksSource string
-
-// prepareAfter a page's load, the agent is likely to be thinking.
-const prepareAfter = 400 * time.Millisecond
 
 // click is the release of a harmless press, which the gate sends without looking at the page again.
 type click struct {
@@ -37,11 +33,6 @@ func followClicks(g *cdpgate.Gate) {
 		}
 		if c != nil || !d.Mouse || d.Control.Element != 0 { // A harmless press may be sent before the last click is heard of.
 			cdpgate.Local[lastClick](d.Tab).Store(c)
-		}
-	})
-	g.Hooks.Event.Add(func(e cdpgate.Event) {
-		if e.Method == "Page.loadEventFired" && e.Session.Parent() == nil {
-			time.AfterFunc(prepareAfter, func() { prepare(e.Session) })
 		}
 	})
 	onClick := func(kind string, take func(*cdpgate.Tab, *click)) {
@@ -76,12 +67,4 @@ func (c *click) answer(release *cdpgate.Command) {
 		}
 		next(m)
 	})
-}
-
-// prepare takes some milliseconds off the first press in a page.
-func prepare(s *cdpgate.Session) {
-	top := s.Info().ID
-	if _, w, found := s.FindWorld(func(w cdpgate.World) bool { return w.Own && w.Frame == top }); found && cdpgate.IsWeb(s.Info().URL) {
-		cdpgate.ElementRef{Session: s, Frame: top, World: w.Unique}.Tell("prepare")
-	}
 }

@@ -60,6 +60,7 @@ func Install(g *cdpgate.Gate) {
 		}
 	})
 	followClicks(g)
+	warmUp(g)
 }
 
 // dropRepeat is for a press that came while the last one, or its write, was held, and for the rest of a double click.

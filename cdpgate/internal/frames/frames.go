@@ -22,12 +22,11 @@ func Watched(g *cdpgate.Gate) []*cdpgate.Session {
 // Of returns the gate's world in each of a tab's frames.
 func Of(g *cdpgate.Gate, t *cdpgate.Tab) (all []cdpgate.ElementRef) {
 	for _, s := range Sessions(g, t) {
-		s.FindWorld(func(w cdpgate.World) bool {
+		for _, w := range s.Worlds() {
 			if w.Own {
 				all = append(all, cdpgate.ElementRef{Session: s, Frame: w.Frame, World: w.Unique})
 			}
-			return false // So that it goes through them all.
-		})
+		}
 	}
 	return all
 }
