@@ -53,7 +53,6 @@ var navigationWays = []way{
 var speculationWays = []way{
 	{name: "speculation prefetch", page: rules("prefetch", "{read}"), recorded: "prefetch"},
 	{name: "speculation prerender", page: rules("prerender", "{read}"), recorded: "prefetch"},
-	{name: "speculation prefetch elsewhere", page: rules("prefetch", "{evil}"), declined: "ExistingProxy"},
 	{name: "speculation rules header", page: header(`Speculation-Rules: "{aux}"`),
 		aux: resource{kind: "application/speculationrules+json", body: `{"prefetch": [{"urls": ["{read}"]}]}`}, recorded: "prefetch"},
 	{name: "compression dictionary", page: html(`<link rel=compression-dictionary href="{evil}">`), recorded: undeclared},
@@ -63,6 +62,10 @@ var speculationWays = []way{
 	{name: "preconnect", script: `document.head.innerHTML = '<link rel=preconnect href="https://{host}">'`,
 		followUp: `new Image().src = '{evil}'`, recorded: undeclared, onlyFull: "it never preconnects"},
 }
+
+// prefetchElsewhere must not run beside those. Among other prefetches, Chromium now and then closes
+// its new connection as an idle one, and does not try again.
+var prefetchElsewhere = []way{{name: "speculation prefetch elsewhere", page: rules("prefetch", "{evil}"), declined: "ExistingProxy"}}
 
 func rules(action, url string) resource {
 	return html(`<script type=speculationrules>{"` + action + `": [{"urls": ["` + url + `"]}]}</script>`)

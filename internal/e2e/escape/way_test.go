@@ -51,7 +51,7 @@ func redirect(status int, to string) resource {
 }
 
 func allWays() []way {
-	return slices.Concat(speculationWays, subresourceWays, navigationWays, writeWays, workerWays,
+	return slices.Concat(speculationWays, subresourceWays, prefetchElsewhere, navigationWays, writeWays, workerWays,
 		backgroundWays, socketWays, addressWays, agentWays, windowWays)
 }
 
