@@ -1,8 +1,8 @@
-.PHONY: build install deb rpm tarball packages cross-build test test-full test-apps test-deploy test-vm test-node measure-planted docs lint bench bench-load fuzz demo clean
+.PHONY: build install deb rpm tarball packages cross-build test test-slow test-full test-apps test-deploy test-vm test-node measure-planted docs lint bench bench-load fuzz demo clean
 .NOTPARALLEL:
 
 # Narrow a run with: make test PACKAGES=./proxy TESTFLAGS='-v -run Redirect'
-PACKAGES ?= ./...
+PACKAGES ?=
 TESTFLAGS ?=
 
 # Taken from the command line only: these names are common in the environment.
@@ -36,7 +36,8 @@ packages:
 	cd '$(DIST)' && sha256sum sallyport* >SHA256SUMS
 
 test-full: export SALLYPORT_TEST_FULL = 1
-test test-full:
+test-slow: export SALLYPORT_TEST_SLOW = 1
+test test-slow test-full:
 	@scripts/setup.sh test
 	@PACKAGES='$(PACKAGES)' scripts/test.sh $(TESTFLAGS)
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the tests of $PACKAGES for `make test` and `make test-full`. Arguments go to `go test`.
+# Runs the tests of $PACKAGES for `make test`, `make test-slow` and `make test-full`. Arguments go to `go test`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,11 +9,11 @@ export GORACE='halt_on_error=1 atexit_sleep_ms=0'
 # These browser suites keep the race detector in `make test`: one has the CDP gate, the other a whole service.
 readonly raced_suites=' cdpgate internal/e2e/operate '
 
+# `make test` leaves these to `make test-slow`, unless it is given packages.
+readonly slow_suites=(internal/e2e/{clients,parity,exfiltration,console,mcp,takeover,connect,load,eval} internal/tools/{drive,outline})
+
 # `go test` starts packages in the order given. The slowest go first, so that none is left to run alone at the end.
-readonly slowest=(
-	internal/e2e/{clients,console,parity,escape,commit,exfiltration,hold,mcp,faults,operate}
-	internal/tools/drive cdpgate proxy policy
-)
+readonly slowest=("${slow_suites[@]}" internal/e2e/{escape,commit,hold,faults,operate} internal/run/chromium cdpgate proxy policy)
 
 # slowest_first sorts lines that begin with a package, and keeps the order of the rest.
 slowest_first() {
@@ -24,9 +24,16 @@ slowest_first() {
 
 # Go's test cache cannot see what another process reads, so tests that run programs do without it.
 pure=() raced=() plain=()
+left_out=
+if [ "${SALLYPORT_TEST_SLOW:-0}" == 1 ]; then
+	: "${PACKAGES:=${slow_suites[*]/#/./}}"
+elif [[ -z ${PACKAGES:-} && $full == 0 ]]; then
+	left_out=" ${slow_suites[*]} "
+fi
 read -ra patterns <<<"${PACKAGES:-./...}"
 listing=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}{{end}}' "${patterns[@]}" | slowest_first)
 while read -r package imports; do
+	[[ $left_out != *" ${package#sallyport/} "* ]] || continue
 	case " ${package#sallyport/} $imports " in
 	'   ' | ' internal/e2e/deploy/'*) ;; # `make test-deploy` runs those.
 	' internal/e2e/'* | ' internal/demo '* | */testenv/cdptest\ *)
