@@ -2,7 +2,7 @@
 import { equal, ok } from "node:assert/strict";
 import { statSync } from "node:fs";
 import { chromium } from "playwright";
-import { serve } from "./bench-steps.js";
+import { serveCalls, times } from "./bench-steps.js";
 
 const site = "https://site.test";
 const browser = await chromium.launch(JSON.parse(process.argv[2]));
@@ -10,11 +10,6 @@ const context = await browser.newContext();
 const page = await context.newPage();
 const large = "a night at the hotel, ".repeat(100_000);
 
-async function times(count, work) {
-  for (let i = 0; i < count; i++) await work(i);
-}
-
-// Each call starts in a page that has just loaded, and checks its own work.
 const calls = {
   async "new-context"() {
     const other = await browser.newContext();
@@ -110,14 +105,5 @@ const calls = {
   "storage-state": async () => equal((await context.storageState()).cookies.length, 2),
 };
 
-await serve({
-  names: () => ({ proof: Object.keys(calls).join(" ") }),
-  async call(name) {
-    await page.goto(site);
-    await new Promise((thought) => setTimeout(thought, 30 + 17 * Math.random())); // at any point between two frames
-    const start = performance.now();
-    await calls[name]();
-    return { ms: performance.now() - start };
-  },
-});
+await serveCalls(calls, () => page.goto(site));
 await browser.close();

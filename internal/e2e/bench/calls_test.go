@@ -12,8 +12,7 @@ import (
 )
 
 const (
-	callsClient = "playwright-calls-bench.js"
-	callsRules  = `
+	callsRules = `
 allow: {popups: [site.test], downloads: [site.test]}
 actions:
   - {name: claim, verdict: allow, request: {method: POST, path: /claims}}
@@ -25,30 +24,37 @@ actions:
 		<button onclick="fetch('/claims', {method: 'POST', body: 'draft'}).then(() => this.after('Saved'))">Save</button>`
 )
 
-// BenchmarkCalls reports guarded time over plain time for each of a range of Playwright's calls.
+// BenchmarkCalls reports guarded time over plain time for each of a range of a client's calls.
 func BenchmarkCalls(b *testing.B) {
-	inEachBrowser(b, func(b *testing.B, binary string) {
-		site := testenv.NewOrigin(b, http.HandlerFunc(serveCalls))
-		clients := launchedSides(b, binary, benchPolicy(binary, "write", []string{actionHost}, site.Upstream(actionHost)+callsRules), callsClient)
-		all := append([]control{{client: clients.unguarded(site.ChromiumFlags())}, {client: clients.guarded}}, clients.controls(site.Addr(), site.ChromiumFlags())...)
-		_, names := clients.guarded.answer("names")
-		for name := range strings.FieldsSeq(names) {
-			b.Run(name, func(b *testing.B) {
-				var arms []*arm
-				for _, c := range all {
-					arms = append(arms, &arm{name: c.name, turn: func(int) float64 {
-						if c.client == clients.guarded { // What the guard does afterwards must not slow the next browser's turn.
-							defer time.Sleep(400 * time.Millisecond)
-						}
-						return c.client.do("", "call", name)
-					}})
-				}
-				arms[1].cpu = cpuOf(b, clients.supervisor)
-				interleave(b, 1, rounds, arms...)
-				reportArms(b, arms[0], arms[1], arms[2:]...)
-			})
-		}
-	})
+	for _, client := range []string{"playwright", "puppeteer"} {
+		b.Run(client, func(b *testing.B) {
+			inEachBrowser(b, func(b *testing.B, binary string) { compareCalls(b, binary, client+"-calls-bench.js") })
+		})
+	}
+}
+
+func compareCalls(b *testing.B, binary, client string) {
+	site := testenv.NewOrigin(b, http.HandlerFunc(serveCalls))
+	clients := launchedSides(b, binary, benchPolicy(binary, "write", []string{actionHost}, site.Upstream(actionHost)+callsRules), client)
+	all := []control{{client: clients.unguarded(site.ChromiumFlags())}, {client: clients.guarded}}
+	all = append(all, clients.controls(site.Addr(), site.ChromiumFlags())...)
+	_, names := clients.guarded.answer("names")
+	for name := range strings.FieldsSeq(names) {
+		b.Run(name, func(b *testing.B) {
+			var arms []*arm
+			for _, c := range all {
+				arms = append(arms, &arm{name: c.name, turn: func(int) float64 {
+					if c.client == clients.guarded { // What the guard does afterwards must not slow the next browser's turn.
+						defer time.Sleep(400 * time.Millisecond)
+					}
+					return c.client.do("", "call", name)
+				}})
+			}
+			arms[1].cpu = cpuOf(b, clients.supervisor)
+			interleave(b, 1, rounds, arms...)
+			reportArms(b, arms[0], arms[1], arms[2:]...)
+		})
+	}
 }
 
 var callsFile = make([]byte, 4<<20)
