@@ -199,12 +199,23 @@ func (a *agent) backendNode(id string) (int, error) {
 }
 
 // clickByHandle is what browser-use does after a refused click.
-func clickByHandle(a *agent) error {
-	id, err := a.backendNode("go")
-	if err != nil {
+func clickByHandle(a *agent) error { return resolveAndClick(a, params{}) }
+
+// clickByHandleInOwnWorld is how Puppeteer reaches what it has found by name.
+func clickByHandleInOwnWorld(a *agent) error {
+	made, err := a.session.Call("Page.createIsolatedWorld", params{"frameId": a.session.TargetID, "worldName": "client"})
+	var world params
+	if err = errors.Join(err, json.Unmarshal(made, &world)); err != nil {
 		return err
 	}
-	resolved, err := a.session.Call("DOM.resolveNode", params{"backendNodeId": id})
+	return resolveAndClick(a, world)
+}
+
+func resolveAndClick(a *agent, where params) (err error) {
+	if where["backendNodeId"], err = a.backendNode("go"); err != nil {
+		return err
+	}
+	resolved, err := a.session.Call("DOM.resolveNode", where)
 	if err != nil {
 		return err
 	}

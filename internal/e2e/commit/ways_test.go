@@ -119,6 +119,7 @@ func allWays() []way {
 		{name: "form.submit() by POST", late: true, page: body(payForm), commit: script(`form.submit()`), kind: request},
 		{name: "form.submit() by GET", page: body(payByGet), commit: script(`form.submit()`)},
 		{name: "click by handle in a closed root", kind: request, page: shadow("closed", deleteByGet, ""), commit: clickByHandle},
+		{name: "click by handle in a closed root, from the client's world", kind: request, page: shadow("closed", deleteByGet, ""), commit: clickByHandleInOwnWorld},
 		{name: "fetch", late: true, commit: script(`void fetch('{write}', {method: 'DELETE'})`), kind: request},
 		{name: "XMLHttpRequest", late: true, commit: script(`{ const x = new XMLHttpRequest; x.open('PUT', '{write}'); x.send('a=1') }`), kind: request},
 		{name: "JSON", late: true, commit: script(`void fetch('{write}', {method: 'POST', headers: {'Content-Type': 'application/json'}, body: '{"amount":240}'})`),
