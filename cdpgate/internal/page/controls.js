@@ -1,8 +1,9 @@
-/* exported harmlessControl, controlAt, controlForKey, controlForSubmit, controlForChange, namedByRule, rulesNaming, ruleIndex, isSubmitter, methodOf */
+/* exported handlerSelector, harmlessControl, controlAt, controlForKey, controlForSubmit, controlForChange, namedByRule, rulesNaming, ruleIndex, isSubmitter, methodOf */
 /* global attr, tagOf, fits, ancestry, ownerOf, rootOf, formProperty, shadowOf, roleOf, namesOf, labelOf, markupOf, coreName, shownText,
    controlSelector, plainWords, vocabulary, namesAnOrder, linkGivesOrder, isSearchForm, whyChoiceCommits, declaresWrite, inCookieBanner,
    isSecretField, formSignsIn, signsIn */
 
+const handlerSelector = "[onclick],[onmousedown],[onmouseup],[onpointerdown],[onpointerup],[ontouchstart],[ontouchend],[ng-click],[hx-post],[hx-put],[hx-patch],[hx-delete]";
 const openerSelector =
   "summary,[role=tab],[aria-expanded],[aria-haspopup]:not([aria-haspopup=false]),[popovertarget],[commandfor],[data-modal],[data-modal-target]," +
   "[data-dismiss],[data-bs-dismiss],[data-toggle]:not([data-toggle=tooltip]),[data-bs-toggle]:not([data-bs-toggle=tooltip])";
@@ -152,7 +153,7 @@ function controlAt(start) {
     let control = declaredControl(element instanceof HTMLLabelElement ? (element.control ?? element) : element);
     // What is drawn inside a real control is a part of it.
     if (control) lookalikes = [];
-    else if (fits(element, "[onclick],[onmousedown],[onmouseup],[onpointerdown],[onpointerup],[ontouchstart],[ontouchend],[ng-click],[hx-post],[hx-put],[hx-patch],[hx-delete]")) {
+    else if (fits(element, handlerSelector)) {
       control = impliedControl(element);
     } else if (depth < maxLookalikeDepth) {
       const opaque = depth === 0 && tagOf(element).includes("-") && !shadowOf(element);

@@ -1,6 +1,6 @@
 /* exported readControl */
 /* global attr, fits, ancestry, within, elementsIn, isShown, formProperty, shownText, foldName, controlSelector, controlAt, namedByRule, rulesNaming, isSubmitter,
-   methodOf, isChosenList, fieldsIn, fieldScope, readFields, filesOf, bounded, readProblems, isEarlyStep, isSecretField, withLabels, namesOf, coreName, ruleIndex */
+   methodOf, isChosenList, fieldsIn, fieldScope, readFields, filesOf, bounded, readProblems, isEarlyStep, isSecretField, withLabels, namesOf, coreName, ruleIndex, handlerSelector */
 
 const dialogSelector = "dialog[open],[role=dialog],[role=alertdialog],[aria-modal=true],.modal";
 const maxPassage = 20000; // characters of a dialog, a fact, or the text near a control
@@ -117,7 +117,7 @@ function peersOf(control, rules) {
   const wanted = ruleIndex(named); // Most controls are plain links and buttons, and judging one costs four times as much as naming it.
   /** @type {Map<Element, Control>} */
   const peers = new Map();
-  for (const element of elementsIn(document, `${controlSelector},[role=checkbox],[role=radio],.btn,.button`)) {
+  for (const element of elementsIn(document, `${controlSelector},${handlerSelector},[role=checkbox],[role=radio],.btn,.button`)) {
     const other = fits(element, ":is(a[href],button):not([role])") && !namesOf(element).some((name) => wanted.has(coreName(name)));
     const peer = !other && isShown(element) ? controlAt(element) : null;
     if (peer && peer.element !== control.element && namedByRule(peer, named)) peers.set(peer.element, peer);

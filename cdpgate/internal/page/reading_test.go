@@ -101,6 +101,21 @@ func TestReadsWhatRulesAskFor(t *testing.T) {
 	}
 }
 
+func TestAControlsNamesakesAreFound(t *testing.T) {
+	b := openTab(t)
+	for html, want := range map[string]int{
+		`<a href="#">DELETE…</a><button>Delete all</button>`:                       1,
+		`<div ng-click=a title=Delete><a href="#"><i>×</i></a></div>`:              1,
+		`<div hx-delete=/a aria-label=Delete><button type=button>×</button></div>`: 1,
+		`<div ng-click=a>Delete <a href=/help>help</a></div>`:                      1,
+		`<div ng-click=a>Keep <a href=/help>help</a></div>`:                        0,
+	} {
+		if r := b.read(t, `<button x>Delete</button>`+html, "", dom.Rule{Name: "delete", Names: []string{"Delete"}}); len(r.Peers) != want {
+			t.Errorf("%s has the peers %+v", html, r.Peers)
+		}
+	}
+}
+
 func TestProblems(t *testing.T) {
 	b := openTab(t)
 	for html, want := range map[string]string{
