@@ -3,15 +3,11 @@ package cdpgate
 import (
 	"context"
 	"slices"
-	"time"
 
 	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/policy"
 )
-
-// maxLinger bounds Linger: a page that navigates, or shows a dialog, does not answer.
-const maxLinger = 200 * time.Millisecond
 
 // Act is something that a peer does in a tab, from which requests may follow.
 type Act struct {
@@ -71,9 +67,6 @@ func (t *Tab) Handling() (anything, input, actingScript bool) {
 // MarkAction says that a script call seems to do more than read, and so is a new act.
 func (cmd *Command) MarkAction() { cmd.forceful = true }
 
-// Linger makes an act's answer wait until the page's guard has reported what it stopped.
-func (cmd *Command) Linger() { cmd.lingers = true }
-
 // AnswerAfter makes an act's answer wait for outcome, and be any refusal that it returns.
 func (cmd *Command) AnswerAfter(outcome func() *policy.Decision) { cmd.outcome = outcome }
 
@@ -105,7 +98,7 @@ func (t *Tab) forwardAct(cmd *Command, seen chan struct{}) {
 		if cmd.IsInput() { // A busy page writes late, and answers input only then.
 			t.gate.Senders.Extend(t, pagestate.ActWindow/2)
 		}
-		if cmd.lingers || cmd.outcome != nil {
+		if cmd.outcome != nil {
 			go t.finish(a, m)
 		} else {
 			t.finish(a, m)
@@ -115,15 +108,6 @@ func (t *Tab) forwardAct(cmd *Command, seen chan struct{}) {
 
 // finish takes the browser's reply to an act.
 func (t *Tab) finish(a *openAct, reply wire.Message) {
-	if a.cmd.lingers { // The page's guard has yet to report what the command has set off.
-		ctx, cancel := context.WithTimeout(a.cmd.peer.ctx, maxLinger)
-		defer cancel()
-		if a.cmd.IsInput() { // It is handled by now. After input, the next task would come only with the next frame.
-			t.CatchUp(ctx)
-		} else if at, err := a.cmd.session.Enter(ctx); err == nil {
-			at.NextTask(ctx)
-		}
-	}
 	t.mu.Lock()
 	t.acts = slices.DeleteFunc(t.acts, func(other *openAct) bool { return other == a })
 	t.mu.Unlock()

@@ -1,6 +1,7 @@
 package cdpgate
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -50,10 +51,14 @@ func (g *Gate) onActivation(at ElementRef) {
 	g.caught.Add(1)
 	person := g.Hooks.TakenOver() // The agent's acts are then no cause.
 	cause, ctx := t.holdCause(person)
-	press := pagestate.Press{Unprompted: cause == nil && g.Senders.Current(t) == nil, Person: person, Scripted: true}
+	act, release := g.Senders.Current(t), func(pagestate.Ending) {}
+	if cause == nil && act != nil && act.Waits { // Its act has been answered, so the next command must tell of it.
+		release = t.Hold()
+	}
+	press := pagestate.Press{Unprompted: cause == nil && act == nil, Person: person, Scripted: true}
 	go func() {
 		if cause == nil {
-			t.decideActivation(ctx, at, press, nil)
+			release(pagestate.Ending{Decision: *cmp.Or(t.decideActivation(ctx, at, press, nil), &harmless.Decision), Told: func() {}})
 			g.caught.Add(-1)
 			return
 		}
@@ -65,7 +70,7 @@ func (g *Gate) onActivation(at ElementRef) {
 
 func (t *Tab) decideActivation(ctx context.Context, at ElementRef, press pagestate.Press, cause *Command) (refused *policy.Decision) {
 	g := t.gate
-	// With no command to answer, nobody is kept waiting, and nobody will retry.
+	// With no command to answer, nobody will retry.
 	if press.ClockPausable = true; cause != nil {
 		if veto, vetoed := g.Hooks.Activation.ask(Press{Tab: t, Command: cause, Control: at}); vetoed {
 			at.Tell("release", at.Element, "undo")

@@ -24,7 +24,6 @@ type Command struct {
 	isolated bool // it runs script in an isolated world
 	pinned   bool // its context's number was swapped for the unique id
 	forceful bool // it is a script that names an action, or accepts a dialog
-	lingers  bool // it may activate a control just after the browser answers it
 	types    bool // it is a key that only types a character, or the release of a key
 	waits    bool // one of inLane may wait
 

@@ -102,7 +102,7 @@ func (at ElementRef) Run(expression string, onReply func(wire.Message)) {
 	at.Session.Send("Runtime.evaluate", wire.Object{"expression": expression, "uniqueContextId": at.World, "silent": true, "returnByValue": true}, onReply)
 }
 
-// NextTask waits for the page to finish what it is doing, or to go.
-func (at ElementRef) NextTask(ctx context.Context) {
-	_ = at.Evaluate(ctx, wire.Object{"expression": "new Promise(next => setTimeout(next))", "awaitPromise": true}, nil)
+// CatchUp waits for the renderer to answer, by which time it has sent every event that it held back. s may be nil.
+func (s *Session) CatchUp(ctx context.Context) (answered bool) {
+	return s != nil && s.Call(ctx, "Runtime.getIsolateId", nil, nil) == nil
 }

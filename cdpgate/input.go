@@ -123,8 +123,6 @@ func dispatchKeyEvent(cmd *Command, e KeyEvent) {
 	key := e.ActivatingKey()
 	cmd.types = key != "Enter" && (e.Type == "keyUp" || e.Text >= " " && e.Text == e.Key && !e.Alt())
 	if key == "" {
-		// An access key or an arrow may activate a control, and the browser may answer before the guard's report arrives.
-		cmd.lingers = e.Type != "keyUp" && (e.Alt() || e.Text == "")
 		actInput(cmd)
 		return
 	}

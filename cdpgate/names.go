@@ -118,7 +118,7 @@ func (cmd *Command) withWorld(id int64, next func()) {
 	cmd.Queue(&s.lookups, func() {
 		ctx, cancel := context.WithTimeout(cmd.peer.ctx, watchTimeout)
 		defer cancel()
-		if own := s.Own(); own == nil || own.Call(ctx, "Runtime.getIsolateId", nil, nil) != nil {
+		if !s.Own().CatchUp(ctx) {
 			cmd.Fail(noSuchWorld)
 			return
 		}

@@ -2,8 +2,10 @@ package cdpgate
 
 import (
 	"context"
+	"errors"
 
 	"sallyport/cdpgate/wire"
+	"sallyport/policy"
 )
 
 // Handle is an object of a world.
@@ -38,35 +40,40 @@ type resolution struct {
 // resolveNode is how a client gets hold of an element in a closed shadow root. The gate's
 // world is handed that root first, or a click by script in there would look like one on the host.
 func resolveNode(cmd *Command, p resolution) {
-	adopted, early := make(chan struct{}), p.World != 0
-	if early { // Its frame is known, so both can be under way at once.
-		go p.adopt(cmd.session, adopted)
-	}
+	early := make(chan error, 1)
+	go func() { early <- p.adopt(cmd.session, p.World) }() // If the world is named, both are under way at once.
 	cmd.forwardThen(func(m wire.Message) {
-		if !early {
+		go func() {
 			var resolved Resolved
-			_ = m.Result(&resolved) // After a failure there is no world.
-			p.World, _ = worldOfObject(resolved.Object.ID)
-			go p.adopt(cmd.session, adopted)
-		}
-		go func() { <-adopted; cmd.relay(m) }()
+			if m.Result(&resolved) == nil && <-early != nil {
+				// Any other failure means that the document has gone, or is not one that the guard watches.
+				world, _ := worldOfObject(resolved.Object.ID)
+				if errors.Is(p.adopt(cmd.session, world), context.DeadlineExceeded) {
+					cmd.Refuse(Refusal(policy.ReasonPageChanged, "The page did not answer while the gate looked at the node.", "Try again."))
+					return
+				}
+			}
+			cmd.relay(m)
+		}()
 	})
 }
 
-// adopt does its best. If it fails, the network gate still holds the write.
-func (p resolution) adopt(s *Session, done chan<- struct{}) {
-	defer close(done)
-	ctx, cancel := context.WithTimeout(s.peer.ctx, BestEffortTimeout)
+func (p resolution) adopt(s *Session, world int64) error {
+	if s.target == nil || world == 0 {
+		return noSuchWorld
+	}
+	ctx, cancel := context.WithTimeout(s.peer.ctx, ReadTimeout)
 	defer cancel()
-	var described struct {
+	w, _, _ := s.world(world)
+	at, err := s.gate.enter(ctx, s.Own(), w.Frame)
+	described := struct {
 		Node node `json:"node"`
+	}{node{ID: p.Backend}}
+	if err == nil && p.Backend == 0 {
+		err = s.Call(ctx, "DOM.describeNode", wire.Object{"nodeId": p.Node}, &described)
 	}
-	described.Node.ID = p.Backend
-	if s.target == nil || p.World == 0 || p.Backend == 0 && s.Call(ctx, "DOM.describeNode", wire.Object{"nodeId": p.Node}, &described) != nil {
-		return
+	if err != nil {
+		return err
 	}
-	w, _, _ := s.world(p.World)
-	if at, err := s.gate.enter(ctx, s.Own(), w.Frame); err == nil {
-		_ = at.adopt(ctx, described.Node.ID)
-	}
+	return at.adopt(ctx, described.Node.ID)
 }

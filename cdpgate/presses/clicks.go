@@ -1,6 +1,7 @@
 package presses
 
 import (
+	"context"
 	_ "embed"
 	"sync/atomic"
 
@@ -29,7 +30,7 @@ func followClicks(g *cdpgate.Gate) {
 		var c *click
 		if (d.Tap || d.Mouse && d.Part != d.Command) && d.Control.Element == 0 {
 			c = &click{}
-			c.answer(d.Part)
+			c.answer(d.Part, d.Control.Session)
 		}
 		if c != nil || !d.Mouse || d.Control.Element != 0 { // A harmless press may be sent before the last click is heard of.
 			cdpgate.Local[lastClick](d.Tab).Store(c)
@@ -59,12 +60,18 @@ func followClicks(g *cdpgate.Gate) {
 }
 
 // answer waits for the page only if the browser answers the release before the click is heard of.
-func (c *click) answer(release *cdpgate.Command) {
+func (c *click) answer(release *cdpgate.Command, frame *cdpgate.Session) {
 	release.OnReply(func(m wire.Message, next func(wire.Message)) {
-		if !c.passed.Load() {
-			release.Linger()
-			release.AnswerAfter(c.refusal.Load)
+		if c.passed.Load() {
+			next(m)
+			return
 		}
-		next(m)
+		go func() {
+			ctx, cancel := context.WithTimeout(release.Peer().Context(), frames.MaxLinger)
+			defer cancel()
+			frame.CatchUp(ctx)
+			release.AnswerAfter(c.refusal.Load)
+			next(m)
+		}()
 	})
 }

@@ -138,12 +138,12 @@ func (tr *Tracker) heardAll(ctx context.Context) bool {
 	return !failed.Load() && !slices.ContainsFunc(sessions, func(s *cdpgate.Session) bool { return cdpgate.Local[hearing](s).missed })
 }
 
-// roundTrip waits for each renderer to answer, by which time it has sent every event that it held back.
+// roundTrip catches up with each of the sessions.
 func roundTrip(ctx context.Context, sessions []*cdpgate.Session, onFailure func()) {
 	var calls sync.WaitGroup
 	for _, s := range sessions {
 		calls.Go(func() {
-			if s.Call(ctx, "Runtime.getIsolateId", nil, nil) != nil {
+			if !s.CatchUp(ctx) {
 				onFailure()
 			}
 		})

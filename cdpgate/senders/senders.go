@@ -16,6 +16,7 @@ import (
 
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/internal/agentscript"
+	"sallyport/cdpgate/internal/frames"
 	"sallyport/cdpgate/wire"
 	"sallyport/internal/gate/pagestate"
 	"sallyport/internal/gate/payload"
@@ -121,7 +122,7 @@ func (tr *Tracker) onScript(cmd *cdpgate.Command, next func()) {
 		}
 		if agentscript.Acts(cmd) {
 			if cmd.MarkAction(); bytes.Contains(cmd.Params(), []byte("submit")) {
-				cmd.Linger() // form.submit() starts its navigation in a later task.
+				frames.Linger(cmd) // form.submit() starts its navigation in a later task.
 			}
 		}
 	}

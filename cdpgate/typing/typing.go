@@ -12,6 +12,7 @@ import (
 	"sallyport/cdpgate"
 	"sallyport/cdpgate/actions"
 	"sallyport/cdpgate/exfiltration"
+	"sallyport/cdpgate/internal/frames"
 	"sallyport/cdpgate/notes"
 	"sallyport/cdpgate/wire"
 	"sallyport/internal/guard/pagewatch"
@@ -78,7 +79,11 @@ func (t typing) admitKey(cmd *cdpgate.Command) bool {
 	if e.Key == "Tab" || e.Number == '\t' {
 		actions.LeaveField(cmd.Peer())
 	}
-	switch pressed := e.ActivatingKey() != ""; {
+	pressed := e.ActivatingKey() != ""
+	if !pressed && e.Type != "keyUp" && (e.Alt() || e.Text == "") { // An access key or an arrow may activate a control.
+		frames.Linger(cmd)
+	}
+	switch {
 	case !pressed && e.types():
 		return t.admit(cmd, cmp.Or(e.Text, e.Key), e.Text)
 	case pressed && e.Text == " ":

@@ -199,7 +199,7 @@ func (w *waiter) awaitHandlers(cmd *cdpgate.Command, t *cdpgate.Tab, at cdpgate.
 			at, err = t.Page().Enter(ctx)
 		}
 		if err == nil {
-			at.NextTask(ctx)
+			frames.NextTask(ctx, at)
 		}
 	case w.gate.Senders.JudgedSockets.Load() > 0:
 		// A message can be let out before the browser has mentioned those behind it. A tab that posts a form never answers.
