@@ -45,12 +45,12 @@ func TestAHandleIntoAClosedRootOfABusyPageIsGuarded(t *testing.T) {
 	v := d.open(t, shadow("closed", deleteByGet, ""))
 	var where params
 	testenv.Check(t, json.Unmarshal(v.session.Must(t, "Page.createIsolatedWorld", params{"frameId": v.session.TargetID, "worldName": "client"}), &where))
-	node, err := v.agent.backendNode("go")
+	node, err := v.backendNode("go")
 	testenv.Check(t, err)
 	where["backendNodeId"] = node
 	v.session.Must(t, "Runtime.enable", nil)
 	busy := v.start(script(`{ fetch('{read}?busy', {keepalive: true}); for (const end = Date.now() + 2500; Date.now() < end; ); }`))
-	v.site.Origin.WaitFor(t, func(a testenv.Arrival) bool { return a.Query == "busy" })
+	v.site.WaitFor(t, func(a testenv.Arrival) bool { return a.Query == "busy" })
 	button := cdptest.Field(v.session.Must(t, "DOM.resolveNode", where), "object", "objectId")
 	v.wantSuccess(busy)
 	_, _ = v.session.Call("Runtime.callFunctionOn", params{"objectId": button, "functionDeclaration": "function () { this.click() }"})
