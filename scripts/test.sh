@@ -10,10 +10,10 @@ export GORACE='halt_on_error=1 atexit_sleep_ms=0'
 readonly raced_suites=' cdpgate internal/e2e/operate '
 
 # `make test` leaves these to `make test-slow`, unless it is given packages.
-readonly slow_suites=(internal/e2e/{clients,parity,exfiltration,console,mcp,takeover,connect,load,eval} internal/tools/{drive,outline})
+readonly slow_suites=(internal/e2e/{clients,parity,exfiltration,console,mcp,faults,takeover,connect,cli,load,eval,limits,oversize} internal/tools/{drive,outline} internal/run/chromium)
 
 # `go test` starts packages in the order given. The slowest go first, so that none is left to run alone at the end.
-readonly slowest=("${slow_suites[@]}" internal/e2e/{escape,commit,hold,faults,operate} internal/run/chromium cdpgate proxy policy)
+readonly slowest=("${slow_suites[@]}" internal/e2e/{escape,commit,hold,operate} cdpgate proxy policy)
 
 # slowest_first sorts lines that begin with a package, and keeps the order of the rest.
 slowest_first() {
