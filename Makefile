@@ -86,7 +86,7 @@ bench bench-load: export SALLYPORT_TEST_BINARY = $(CURDIR)/bin/sallyport
 bench bench-load: export SALLYPORT_TEST_STRICT = 1
 bench: build
 	@scripts/setup.sh bench
-	go test ./internal/e2e/bench -run '^$$' -bench . -benchtime 1x -timeout 60m $(BENCHFLAGS)
+	go test ./internal/e2e/bench -run '^$$' -bench . -benchtime 1x -timeout 120m $(BENCHFLAGS)
 	$(if $(BENCHFLAGS),,go test ./policy -run '^$$' -bench DecisionScale -benchtime 3x)
 	$(if $(BENCHFLAGS),,go test ./internal/e2e/console -run '^$$' -bench . -benchtime 11x)
 
