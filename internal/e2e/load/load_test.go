@@ -13,7 +13,7 @@ var scenarios = []struct {
 	{"requests", requestsInOneRun, 200, 100_000},
 	{"direct", directRequestsInOneRun, 200, 1_000_000},
 	{"tabs", tabsInOneRun, 3, 1000},
-	{"held", heldWrites, 4, 200},
+	{"held", heldWrites, 4, 128}, // as many as may wait
 }
 
 func TestTheSupervisorReturnsToItsLevel(t *testing.T) {
