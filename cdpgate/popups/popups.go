@@ -198,9 +198,9 @@ func (j *Judge) expireBlank(s *cdpgate.Session) {
 	p, scriptful := cdpgate.Local[popup](s), s.Info().Scriptful
 	if scriptful {
 		// Its renderer is its opener's, and answers only between scripts. So a slow one does not use the grace up.
-		_ = s.Call(ctx, "Runtime.getIsolateId", nil, nil)
+		s.CatchUp(ctx)
 		time.Sleep(blankGrace)
-		_ = s.Call(ctx, "Runtime.getIsolateId", nil, nil)
+		s.CatchUp(ctx)
 	}
 	if !s.Banned() && (!scriptful || p.navigating.Load()) {
 		<-ctx.Done()
